@@ -1,0 +1,1 @@
+"""Neo tests the next build on today's production traffic."""

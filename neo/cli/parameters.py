@@ -1,0 +1,33 @@
+"""The flags and value types that several commands share."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from neo.quantities import parse_address, parse_duration, parse_time
+
+
+class Parsed(click.ParamType):  # type: ignore[type-arg, unused-ignore]  # Generic only in newer Clicks.
+    """A value read by a function that raises ValueError with the way out."""
+
+    def __init__(self, name: str, parse: Callable[[str], Any]) -> None:
+        self.name = name
+        self._parse = parse
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        try:
+            return self._parse(value) if isinstance(value, str) else value
+        except ValueError as error:
+            self.fail(f'"{value}": {error}', param, ctx)
+
+
+DURATION = Parsed("duration", parse_duration)
+TIME = Parsed("time", parse_time)
+ADDRESS = Parsed("host:port", parse_address)
+PATH = click.Path(path_type=Path)
+
+config_option = click.option(
+    "--config", type=PATH, metavar="FILE", help="The rules file. Default: MIRROR_CONFIG, or neo.toml if present."
+)

@@ -1,0 +1,234 @@
+"""A delta: all that one comparison found, and all that the report shows. Format 1."""
+
+from datetime import datetime
+from pathlib import Path
+from typing import Any, Literal
+
+import msgspec
+
+from neo.difference import Part
+from neo.errors import NeoError
+from neo.files import read_text, write_whole
+from neo.record import Headers, Side
+
+FORMAT = 1
+
+Verdict = Literal["pass", "issues", "inconclusive"]
+Status = Literal["issue", "accepted", "noise"]
+Severity = Literal["critical", "high", "medium", "low"]
+BlindSpotKind = Literal[
+    "dropped", "unpaired", "late", "damaged", "uncompared", "withheld", "masking", "noisy", "fallback", "few_pairs",
+    "visual", "limit",
+]  # fmt: skip
+
+
+class Window(msgspec.Struct, frozen=True):
+    since: datetime
+    until: datetime
+
+
+class Totals(msgspec.Struct, frozen=True, kw_only=True):
+    """`pairs` is the sum of the next five: a pair counts once, under its worst difference."""
+
+    pairs: int = 0
+    identical: int = 0
+    noise: int = 0
+    accepted: int = 0
+    issue: int = 0
+    uncompared: int = 0
+    unpaired: int = 0
+    pending: int = 0
+    lost: int = 0
+    late: int = 0
+
+
+class Deployment(msgspec.Struct, frozen=True, kw_only=True):
+    """What ran on one side of one pool."""
+
+    pool: str
+    side: Side
+    builds: list[str] = []
+    hosts: list[str] = []
+
+
+class SampleRequest(msgspec.Struct, frozen=True, kw_only=True):
+    """A masked request, enough to send it again."""
+
+    method: str
+    url: str
+    headers: Headers = []
+    body: str = ""
+    body_cut: bool = False
+
+
+class Call(msgspec.Struct, frozen=True, kw_only=True):
+    """A node of one side's call tree. `times` alike calls stand as one."""
+
+    pool: str
+    method: str
+    target: str
+    outcome: str
+    duration_ms: float | None = None
+    times: int = 1
+    differs: bool = False
+    calls: list["Call"] = []
+
+
+class Picture(msgspec.Struct, frozen=True, kw_only=True):
+    """Both pages of an example at one width. The images are keys of `Delta.images`."""
+
+    width: int
+    base: str
+    new: str
+    changed: str | None = None
+    """The changed region, marked; None when nothing visible changed."""
+
+
+class Example(msgspec.Struct, frozen=True, kw_only=True):
+    id: str
+    base: Any = None
+    new: Any = None
+    route: str = ""
+    location: str = ""
+    request: SampleRequest | None = None
+    base_context: str = ""
+    new_context: str = ""
+    """The lines around the value: pretty JSON, markup, or `name: value` for headers."""
+    base_calls: list[Call] = []
+    new_calls: list[Call] = []
+    pictures: list[Picture] = []
+
+
+class Finding(msgspec.Struct, frozen=True, kw_only=True):
+    """One cause: the differences that share a fingerprint and a status."""
+
+    fingerprint: str
+    status: Status
+    severity: Severity
+    pool: str
+    comparator: str
+    kind: str
+    path: str
+    routes: list[str]
+    pairs: int
+    examples: list[Example] = []
+    part: Part = "response"
+    base_type: str = ""
+    new_type: str = ""
+    pairs_by_route: dict[str, int] = {}
+    reason: str = ""
+    """Why it has its status: the accept rule's reason, the noise rule, or what the control showed."""
+    is_new: bool | None = None
+    """Since the `--after` delta; None without one."""
+    trait: str | None = None
+    """What sets the differing pairs apart, as a phrase: `header Accept-Language is "de"`."""
+    group: str | None = None
+    """Shared by findings that occur in exactly the same pairs."""
+    origin: str | None = None
+    """The deepest pool at which the sides first part."""
+    visible: bool | None = None
+    """Whether a browser shows the change; None if none was asked."""
+
+
+class Latency(msgspec.Struct, frozen=True, kw_only=True):
+    pairs: int
+    base_p50_ms: float
+    new_p50_ms: float
+    base_p95_ms: float
+    new_p95_ms: float
+    ratio: float
+    """The typical NEW / BASE within a pair."""
+    ratio_low: float | None = None
+    ratio_high: float | None = None
+    """Its 95% interval, given enough pairs."""
+
+
+class Route(msgspec.Struct, frozen=True, kw_only=True):
+    pool: str
+    route: str
+    pairs: int
+    issue: int = 0
+    uncompared: int = 0
+    base_statuses: dict[str, int] = {}
+    new_statuses: dict[str, int] = {}
+    latency: Latency | None = None
+
+
+class Interval(msgspec.Struct, frozen=True, kw_only=True):
+    """One bar of the chart over the window."""
+
+    start: datetime
+    minutes: int = 1
+    totals: Totals
+
+
+class BlindSpot(msgspec.Struct, frozen=True, kw_only=True):
+    kind: BlindSpotKind
+    cause: str
+    count: int
+    pool: str = ""
+    where: list[str] = []
+    """Some of the routes, paths, hosts or segments concerned."""
+
+
+class UseCase(msgspec.Struct, frozen=True, kw_only=True):
+    """A kind of production request that the team's tests never send."""
+
+    pool: str
+    route: str
+    status: str
+    query_keys: list[str] = []
+    dimensions: dict[str, str] = {}
+    pairs: int
+    share: float
+    example_id: str = ""
+    example: SampleRequest | None = None
+
+
+class Coverage(msgspec.Struct, frozen=True, kw_only=True):
+    source: str
+    use_cases: int
+    covered: int
+    covered_share: float
+
+
+class IdleRule(msgspec.Struct, frozen=True, kw_only=True):
+    """A rule of `neo.toml` that had no effect."""
+
+    state: Literal["expired", "unused"]
+    rule: str
+    reason: str = ""
+
+
+class Delta(msgspec.Struct, frozen=True, kw_only=True):
+    format: int = FORMAT
+    window: Window
+    verdict: Verdict
+    reasons: list[str] = []
+    """Why the verdict is what it is, in sentences."""
+    totals: Totals
+    findings: list[Finding] = []
+    """Issues first, the worst of them first."""
+    routes: list[Route] = []
+    uncovered: list[UseCase] = []
+    coverage: Coverage | None = None
+    deployments: list[Deployment] = []
+    timeline: list[Interval] = []
+    blind_spots: list[BlindSpot] = []
+    idle_rules: list[IdleRule] = []
+    images: dict[str, bytes] = {}
+    """PNG files by a hash of their content."""
+
+
+def read_delta(path: str | Path) -> Delta:
+    try:
+        delta = msgspec.json.decode(read_text(Path(path)), type=Delta)
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise NeoError(f"{path} is not a delta ({error}): give the file that `neo compare -o` wrote") from error
+    if delta.format > FORMAT:
+        raise NeoError(f"{path} has format {delta.format}, and this Neo reads up to {FORMAT}: upgrade Neo")
+    return delta
+
+
+def write_delta(delta: Delta, path: Path) -> None:
+    write_whole(path, msgspec.json.format(msgspec.json.encode(delta), indent=1) + b"\n")

@@ -1,0 +1,53 @@
+"""Reading the files that people save, and writing the ones that they keep."""
+
+import os
+from pathlib import Path
+
+from neo.errors import NeoError
+
+MEGABYTE = 1024 * 1024
+
+
+def read_bytes(path: Path, limit: int = 512 * MEGABYTE) -> bytes:
+    try:
+        with path.open("rb") as file:
+            too_large = os.fstat(file.fileno()).st_size > limit
+            # A pipe has no size, so the read is bounded too.
+            data = b"" if too_large else file.read(limit + 1)
+    except OSError as error:
+        raise NeoError(f"cannot read {path}: {error.strerror}") from error
+    if too_large or len(data) > limit:
+        raise NeoError(f"{path} is larger than {limit / MEGABYTE:g} MB, the limit for such a file")
+    return data
+
+
+def read_text(path: Path, limit: int = 512 * MEGABYTE) -> str:
+    """The file's text with `\\n` line ends, whichever editor or system saved it."""
+    return saved_text(read_bytes(path, limit))
+
+
+def saved_text(data: bytes) -> str:
+    from bs4.dammit import UnicodeDammit
+
+    text = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup if data else ""
+    return (text or "").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def write_whole(path: Path, data: bytes) -> None:
+    """Replace the file in one step, so that a reader or a crash never leaves half of it."""
+    try:
+        if path.exists() and not path.is_file():
+            path.write_bytes(data)  # A device such as /dev/stdout must not be replaced.
+            return
+        target = path.resolve()
+        target.parent.mkdir(parents=True, exist_ok=True)
+        draft = target.with_name(f".{target.name}.{os.getpid()}")
+        try:
+            draft.write_bytes(data)
+            if target.exists():
+                draft.chmod(target.stat().st_mode)
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise NeoError(f"cannot write {path}: {error.strerror}") from error

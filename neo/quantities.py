@@ -1,0 +1,68 @@
+"""Durations, times and addresses, as people type them. Each parser raises ValueError with the way out."""
+
+import re
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+_SECONDS = {
+    name: seconds
+    for seconds, names in {
+        0.001: "ms millisecond milliseconds",
+        1: "s sec secs second seconds",
+        60: "m min mins minute minutes",
+        3600: "h hr hrs hour hours",
+        86400: "d day days",
+        604800: "w week weeks",
+    }.items()
+    for name in names.split()
+}
+_AMOUNT = re.compile(r"(\d{1,9}(?:\.\d{1,9})?|\.\d{1,9}) *([a-z]+) *")
+_LONGEST = 50 * 365 * 86400
+
+
+def parse_duration(text: str) -> float:
+    """Seconds, from `90s`, `1h30m`, `2 days` or a bare number of seconds."""
+    spelled = text.strip().lower()
+    if spelled.replace(".", "", 1).isdecimal():
+        spelled += "s"
+    amounts = _AMOUNT.findall(spelled)
+    if not amounts or _AMOUNT.sub("", spelled) or any(unit not in _SECONDS for _, unit in amounts):
+        raise ValueError("give a duration such as 30s, 10m, 1h30m or 7d")
+    seconds = sum(float(number) * _SECONDS[unit] for number, unit in amounts)
+    if seconds > _LONGEST:
+        raise ValueError("give a duration of at most 50 years")
+    return seconds
+
+
+def parse_time(text: str) -> datetime:
+    """An ISO 8601 time, in UTC unless it names a zone."""
+    try:
+        moment = datetime.fromisoformat(text.strip().upper())
+        return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+    except (ValueError, OverflowError):
+        raise ValueError("give a time such as 2026-12-25T10:00Z") from None
+
+
+class Address(NamedTuple):
+    host: str
+    port: int
+
+    def __str__(self) -> str:
+        return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
+
+
+def parse_address(text: str) -> Address:
+    """`HOST:PORT` to listen on. Without a host it is loopback."""
+    host, _, port = text.strip().rpartition(":")
+    if not (port.isascii() and port.isdigit()) or int(port) > 65535 or "/" in host:
+        raise ValueError("give HOST:PORT, such as 127.0.0.1:8080")
+    return Address(host.strip("[]") or "127.0.0.1", int(port))
+
+
+def is_loopback(host: str) -> bool:
+    from ipaddress import ip_address
+
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"

@@ -1,0 +1,54 @@
+"""The rules of `neo.toml`: one module for each of its tables."""
+
+import os
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+
+import msgspec
+
+from neo.errors import NeoError
+from neo.files import MEGABYTE, read_text
+from neo.rules.compare import CompareRules
+from neo.rules.coverage import CoverageRules
+from neo.rules.judging import AcceptRule, Criteria, RouteRules
+from neo.rules.mask import MaskRules
+from neo.rules.mirror import MirrorRules
+from neo.rules.table import Table, convert
+
+DEFAULT_FILE = Path("neo.toml")
+
+
+class Rules(Table, frozen=True):
+    mirror: MirrorRules = msgspec.field(default_factory=MirrorRules)
+    mask: MaskRules = msgspec.field(default_factory=MaskRules)
+    compare: CompareRules = msgspec.field(default_factory=CompareRules)
+    routes: RouteRules = msgspec.field(default_factory=RouteRules)
+    criteria: Criteria = msgspec.field(default_factory=Criteria)
+    coverage: CoverageRules = msgspec.field(default_factory=CoverageRules)
+    accept: tuple[AcceptRule, ...] = ()
+
+
+def rules_file(given: Path | None = None, environ: Mapping[str, str] = os.environ) -> Path | None:
+    """The flag's file, else that of `MIRROR_CONFIG`, else `neo.toml` if there is one."""
+    if given is not None:
+        return given
+    if named := environ.get("MIRROR_CONFIG", "").strip():
+        return Path(named)
+    return DEFAULT_FILE if DEFAULT_FILE.exists() else None
+
+
+def load_rules(given: Path | None = None, environ: Mapping[str, str] = os.environ) -> Rules:
+    path = rules_file(given, environ)
+    return Rules() if path is None else parse_rules(read_text(path, 4 * MEGABYTE), str(path))
+
+
+def parse_rules(text: str, source: str) -> Rules:
+    try:
+        return convert(tomllib.loads(text), Rules)
+    except tomllib.TOMLDecodeError as error:
+        raise NeoError(f"{source} is not valid TOML: {error}") from error
+    except RecursionError as error:
+        raise NeoError(f"{source} is nested too deeply to be a rules file") from error
+    except ValueError as error:
+        raise NeoError(f"{source}: {error}") from error

@@ -1,0 +1,105 @@
+"""Starting real processes on loopback, and ending them."""
+
+import contextlib
+import os
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+
+import pytest
+
+NEO = [sys.executable, "-m", "neo"]
+_given_ports = set()
+
+
+def free_port():
+    while True:
+        with socket.socket() as probe:
+            probe.bind(("127.0.0.1", 0))
+            port = probe.getsockname()[1]
+        if port not in _given_ports:
+            _given_ports.add(port)
+            return port
+
+
+def wait_until(condition, what="the condition", timeout=60):
+    """The condition's first true value."""
+    deadline = time.monotonic() + timeout
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"gave up waiting for {what}"
+        time.sleep(0.05)
+    return value
+
+
+def is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+def neo(*arguments, env=None, cwd=None, input=None, timeout=150):
+    """Run a command to its end, as a user would."""
+    return subprocess.run(
+        [*NEO, *map(str, arguments)],
+        env=os.environ | (env or {}),
+        cwd=cwd,
+        input=input,
+        capture_output=True,
+        text=True,
+        timeout=timeout,
+    )
+
+
+class Process(subprocess.Popen):
+    """A server in a process group of its own, with its output in `log`."""
+
+    def __init__(self, command, env=None, cwd=None):
+        self._log = tempfile.TemporaryFile("a+b")  # noqa: SIM115
+        super().__init__(
+            list(map(str, command)),
+            env=os.environ | {name: str(value) for name, value in (env or {}).items()},
+            cwd=cwd,
+            stdin=subprocess.DEVNULL,
+            stdout=self._log,
+            stderr=subprocess.STDOUT,
+            start_new_session=True,
+        )
+
+    @property
+    def log(self):
+        return os.pread(self._log.fileno(), 1 << 24, 0).decode(errors="replace")
+
+    def stop(self, timeout=60):
+        """SIGTERM, and the exit code."""
+        self.terminate()
+        return self.wait(timeout)
+
+    def close(self):
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(self.pid, signal.SIGKILL)
+        self.wait()
+        self._log.close()
+
+
+@contextlib.contextmanager
+def processes():
+    """Yields `start(command, port=None, env=None, cwd=None)`, which waits for the port if one is given."""
+    with contextlib.ExitStack() as stack:
+
+        def start(command, port=None, env=None, cwd=None):
+            process = Process(command, env, cwd)
+            stack.callback(process.close)
+            if port:
+                wait_until(lambda: is_listening(port) or process.poll() is not None, f"{command} to listen")
+                assert process.poll() is None, process.log
+            return process
+
+        yield start
+
+
+@pytest.fixture
+def start():
+    with processes() as start:
+        yield start
