@@ -1,0 +1,40 @@
+"""The traits of a request that the user named as telling use cases apart."""
+
+from urllib.parse import parse_qsl
+
+from neo.mask_token import with_kinds
+from neo.record import Request
+from neo.rules.coverage import CoverageRules, split_dimension
+
+_NONE = "(none)"
+_LONGEST_VALUE = 60
+
+
+def dimensions_of(request: Request, rules: CoverageRules) -> dict[str, str]:
+    return {
+        dimension: with_kinds(_value(request, *split_dimension(dimension)) or _NONE)[:_LONGEST_VALUE]
+        for dimension in rules.dimensions
+    }
+
+
+def _value(request: Request, source: str, name: str) -> str | None:
+    if source == "header":
+        return request.header(name.lower())
+    if source == "query":
+        return dict(parse_qsl(request.url.partition("?")[2])).get(name)
+    if source == "locale":
+        return (request.header("accept-language") or "").partition(",")[0].partition(";")[0].strip().lower()
+    return _device((request.header("user-agent") or "").lower())
+
+
+def _device(agent: str) -> str:
+    if any(word in agent for word in ("bot", "crawler", "spider")):
+        return "bot"
+    if "ipad" in agent or "tablet" in agent:
+        return "tablet"
+    # Browsers say "Mobi" on phones alone, so an Android without it is a tablet.
+    if "mobi" in agent or "iphone" in agent:
+        return "phone"
+    if "android" in agent:
+        return "tablet"
+    return "desktop" if agent.startswith("mozilla/") else "other"
