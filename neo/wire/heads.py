@@ -1,0 +1,126 @@
+"""The heads of HTTP/1 messages, with no I/O.
+
+One parser reads the replies of both builds, so no difference between them comes from parsing. Headers stay ordered
+pairs of bytes. A head is always written anew from its parts, so the next hop cannot split it in another way.
+"""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+RawHeaders = Sequence[tuple[bytes, bytes]]
+
+LARGEST_HEAD = 256 * 1024
+TOKEN = rb"[!#$%&'*+\-.^_`|~0-9A-Za-z]++"
+# RFC 9110, 9.2.1. Only these are sent again when a kept connection turns out to be closed.
+SAFE_METHODS = frozenset({b"GET", b"HEAD", b"OPTIONS", b"TRACE"})
+
+_END = re.compile(rb"\n\r?\n")
+_FOLD = re.compile(rb"\r?\n[ \t]+")
+_REQUEST_LINE = re.compile(rb"(%s) ([^\x00-\x20\x7f]++) (HTTP/1\.[01])" % TOKEN)
+_STATUS_LINE = re.compile(rb"(HTTP/1\.[01]) ([1-9]\d\d)(?: ([^\r\x00]*+))?")
+_REQUEST_FIELDS = re.compile(rb"(?:%s:[^\r\n\x00]*+\r?\n)*+" % TOKEN)
+# Applications do send names with spaces and brackets, and browsers accept them.
+_RESPONSE_FIELDS = re.compile(rb"(?:[^\x00-\x20:][^\x00-\x1f:]*+:[^\r\n\x00]*+\r?\n)*+")
+
+
+class ProtocolError(Exception):
+    """Bytes that are not HTTP/1. The message never quotes them."""
+
+
+class HeadTooLarge(ProtocolError):
+    pass
+
+
+class RequestHead(NamedTuple):
+    method: bytes
+    path: bytes
+    """The request target: the path with its query, as typed."""
+    headers: RawHeaders
+    version: bytes = b"HTTP/1.1"
+
+    def to_bytes(self) -> bytes:
+        return _assemble(b"%s %s %s" % (self.method, self.path, self.version), self.headers)
+
+
+class ResponseHead(NamedTuple):
+    status: int
+    reason: bytes
+    headers: RawHeaders
+    version: bytes = b"HTTP/1.1"
+
+    def to_bytes(self) -> bytes:
+        return _assemble(b"%s %d %s" % (self.version, self.status, self.reason), self.headers)
+
+
+class HeadReader:
+    """Collects bytes until a head is whole. Time is linear however the bytes are split."""
+
+    def __init__(self) -> None:
+        self.buffer = bytearray()
+        self._searched = 0
+
+    def take_head(self) -> bytes | None:
+        buffer = self.buffer
+        if buffer[:1] in (b"\r", b"\n"):  # RFC 9112, 2.2: empty lines may come between messages.
+            buffer[:] = buffer.lstrip(b"\r\n")
+        end = _END.search(buffer, self._searched)
+        if (end.start() if end else len(buffer)) > LARGEST_HEAD:
+            raise HeadTooLarge(f"the headers are longer than {LARGEST_HEAD // 1024} KB")
+        if end is None:
+            self._searched = max(0, len(buffer) - 2)
+            return None
+        head = bytes(buffer[: end.start() + 1])
+        del buffer[: end.end()]
+        self._searched = 0
+        return head
+
+    def take_rest(self) -> bytes:
+        rest = bytes(self.buffer)
+        self.buffer.clear()
+        self._searched = 0
+        return rest
+
+
+def parse_request(head: bytes) -> RequestHead:
+    line, _, fields = head.partition(b"\n")
+    parts = _REQUEST_LINE.fullmatch(line.removesuffix(b"\r"))
+    if parts is None:
+        raise ProtocolError("the request line is not HTTP/1")
+    return RequestHead(parts[1], parts[2], _parse_fields(fields, _REQUEST_FIELDS), parts[3])
+
+
+def parse_response(head: bytes) -> ResponseHead:
+    line, _, fields = head.partition(b"\n")
+    parts = _STATUS_LINE.fullmatch(line.removesuffix(b"\r"))
+    if parts is None:
+        raise ProtocolError("the status line is not HTTP/1")
+    return ResponseHead(int(parts[2]), parts[3] or b"", _parse_fields(fields, _RESPONSE_FIELDS), parts[1])
+
+
+def values(headers: RawHeaders, name: bytes) -> list[bytes]:
+    """Every value of the header with this lower-case name."""
+    return [value for key, value in headers if key.lower() == name]
+
+
+def tokens(headers: RawHeaders, name: bytes) -> list[bytes]:
+    """The items of a comma-separated header, in lower case."""
+    return [item.strip(b" \t") for key, value in headers if key.lower() == name for item in value.lower().split(b",")]
+
+
+def keeps_alive(head: RequestHead | ResponseHead) -> bool:
+    options = tokens(head.headers, b"connection")
+    return b"close" not in options and (head.version == b"HTTP/1.1" or b"keep-alive" in options)
+
+
+def _parse_fields(fields: bytes, shape: re.Pattern[bytes]) -> RawHeaders:
+    if not shape.fullmatch(fields):
+        fields = _FOLD.sub(b" ", fields)  # RFC 9112, 5.2: a proxy may unfold a continued line.
+        if not shape.fullmatch(fields):
+            raise ProtocolError("a header line is malformed")
+    parts = (line.partition(b":") for line in fields.splitlines())
+    return [(name.rstrip(b" "), value.strip(b" \t")) for name, _, value in parts]
+
+
+def _assemble(line: bytes, headers: RawHeaders) -> bytes:
+    return b"\r\n".join([line, *map(b": ".join, headers), b"\r\n"])
