@@ -1,0 +1,29 @@
+"""Where masked records wait and rest. Importing this package does not import boto3."""
+
+from neo.storage.address import StoreAddress, open_store, parse_store_address
+from neo.storage.layout import Segment, check_pool, list_segments
+from neo.storage.losses import read_losses, write_losses
+from neo.storage.reading import DamagedSegment, find_records, read_segment
+from neo.storage.spool import Spool, SpoolCounts, default_spool_folder
+from neo.storage.store import Store, StoreError
+from neo.storage.writing import write_records
+
+__all__ = [
+    "DamagedSegment",
+    "Segment",
+    "Spool",
+    "SpoolCounts",
+    "Store",
+    "StoreAddress",
+    "StoreError",
+    "check_pool",
+    "default_spool_folder",
+    "find_records",
+    "list_segments",
+    "open_store",
+    "parse_store_address",
+    "read_losses",
+    "read_segment",
+    "write_losses",
+    "write_records",
+]

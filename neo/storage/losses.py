@@ -1,0 +1,48 @@
+"""Loss counts in the store: JSON arrays, keyed by pool and minute as segments are."""
+
+import secrets
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
+
+import msgspec
+from msgspec.structs import replace
+
+from neo.loss import Loss
+from neo.storage.layout import LOSSES, list_timed, timed_key
+from neo.storage.store import PARALLEL_REQUESTS, Store, Stored
+
+
+def summed(losses: Iterable[Loss]) -> list[Loss]:
+    """One loss for all that differ only in their count."""
+    counts: Counter[Loss] = Counter()
+    for loss in losses:
+        counts[replace(loss, minute=loss.minute.astimezone(UTC).replace(second=0, microsecond=0), count=0)] += (
+            loss.count
+        )
+    return [replace(kind, count=count) for kind, count in counts.items() if count]
+
+
+def write_losses(store: Store, losses: Iterable[Loss], name: str | None = None) -> None:
+    """Writing again under the same `name` is harmless."""
+    files: defaultdict[str, list[Loss]] = defaultdict(list)
+    name = name or f"{secrets.token_hex(8)}-0"
+    for loss in summed(losses):
+        files[timed_key(LOSSES, loss.pool, loss.minute, name)].append(loss)
+    for key, content in files.items():
+        store.put(key, msgspec.json.encode(content))
+
+
+def read_losses(store: Store, since: datetime | None = None, until: datetime | None = None) -> list[Loss]:
+    """The losses of the minutes that overlap the window. A file that cannot be read counts as one loss."""
+
+    def read(listed: tuple[Stored, str, datetime]) -> list[Loss]:
+        stored, pool, minute = listed
+        try:
+            return msgspec.json.decode(store.get(stored.key) or b"", type=list[Loss])
+        except ValueError:
+            return [Loss(minute=minute, pool=pool, host="", cause="loss_file_damaged", count=1)]
+
+    with ThreadPoolExecutor(PARALLEL_REQUESTS) as threads:
+        return summed(loss for file in threads.map(read, list_timed(store, LOSSES, since, until)) for loss in file)

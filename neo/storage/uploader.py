@@ -1,0 +1,74 @@
+"""Moves a spool's finished journals to the store, whichever process wrote them."""
+
+import logging
+import os
+import secrets
+from datetime import UTC, datetime
+from pathlib import Path
+
+from neo.loss import Loss
+from neo.storage.journal import SUFFIX, Contents, claimed, journals_in
+from neo.storage.losses import write_losses
+from neo.storage.store import Refused, Store
+from neo.storage.tally import Tally
+
+log = logging.getLogger(__name__)
+
+
+class Uploader:
+    def __init__(self, folder: Path, store: Store, tally: Tally) -> None:
+        self._folder = folder
+        self._store = store
+        self._tally = tally
+        self._set_aside: set[Path] = set()
+        self._unsent_losses: tuple[str, list[Loss]] | None = None
+
+    def upload_journals(self) -> None:
+        """Oldest first. Raises StoreError, and goes on from there the next time."""
+        journals = journals_in(self._folder)
+        for path in sorted(journals.keys() - self._set_aside, key=lambda path: journals[path].st_mtime):
+            try:
+                with claimed(path) as file:
+                    if file:
+                        written = datetime.fromtimestamp(os.fstat(file.fileno()).st_mtime, UTC)
+                        self._upload(path.name.removesuffix(SUFFIX), Contents(file.read()), written)
+                        path.unlink(missing_ok=True)
+            except OSError as error:
+                self._set_aside.add(path)
+                log.error("cannot read or remove %s, which stays until the next start: %s", path, error.strerror)
+
+    def upload_losses(self, *, take_new: bool) -> None:
+        """Sends losses from memory, for when the disk does not take them."""
+        self._send_losses()
+        if take_new and (losses := self._tally.take_losses()):
+            self._unsent_losses = f"{secrets.token_hex(8)}-0", losses
+            self._send_losses()
+
+    def _send_losses(self) -> None:
+        if self._unsent_losses:
+            self._write_losses(*self._unsent_losses)
+            self._unsent_losses = None
+
+    def _write_losses(self, name: str, losses: list[Loss]) -> None:
+        try:
+            write_losses(self._store, losses, name)
+        except Refused as error:
+            log.error("%s; these loss counts are dropped", error)
+
+    def _upload(self, name: str, contents: Contents, written: datetime) -> None:
+        refused = {}
+        self._write_losses(name, contents.losses)
+        for place, draft in contents.drafts.items():
+            try:
+                draft.write(self._store, place, name)
+            except Refused as error:
+                log.error("%s; %d records are dropped", error, len(draft.lines))
+                refused[place] = len(draft.lines)
+        # Counted only now, because a journal that fails half-way is uploaded again from its start.
+        self._tally.stored += sum(len(draft.lines) for draft in contents.drafts.values()) - sum(refused.values())
+        for place, count in refused.items():
+            self._tally.drop("store_refused", *place, count=count)
+        if contents.spoiled_frames:
+            log.error("part of the journal %s is damaged; the rest of it is stored", name)
+            side, pool, _ = next(iter(contents.drafts), (None, "default", None))
+            self._tally.drop("spool_damaged", side, pool, written, count=contents.spoiled_frames)

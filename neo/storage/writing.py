@@ -1,0 +1,76 @@
+"""Masked records into a store, as sorted segments of one side, pool and minute."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Iterable
+from datetime import datetime
+from typing import NamedTuple
+
+import msgspec
+
+from neo.files import MEGABYTE
+from neo.mirror_id import minute_of
+from neo.record import Record, Side
+from neo.storage.layout import timed_key
+from neo.storage.lines import compress
+from neo.storage.store import Store
+
+SEGMENT_BYTES = 16 * MEGABYTE
+"""Before compression. A segment ends with the record that takes it past this."""
+_BUFFER_BYTES = 3 * SEGMENT_BYTES
+
+
+class Place(NamedTuple):
+    side: Side
+    pool: str
+    minute: datetime
+
+
+class Draft:
+    """The lines of a segment that is not written yet."""
+
+    def __init__(self) -> None:
+        self.lines: list[tuple[str, str, bytes]] = []
+        self.size = 0
+
+    def add(self, mirror_id: str, exchange: str | None, line: bytes) -> None:
+        self.lines.append((mirror_id, exchange or "", line))
+        self.size += len(line)
+
+    def fingerprint(self) -> str:
+        """The same for the same records, whichever key masked them."""
+        digest = hashlib.sha256()
+        for mirror_id, exchange, line in sorted(self.lines):
+            digest.update(f"{mirror_id} {exchange}\n".encode() if exchange else line)
+        return digest.hexdigest()[:24]
+
+    def write(self, store: Store, place: Place, name: str) -> None:
+        store.put(timed_key(*place, name), compress(b"\n".join([*(line for *_, line in sorted(self.lines)), b""])))
+
+
+def write_records(store: Store, masked_records: Iterable[Record], writer: str = "") -> int:
+    """Returns their number. Segments are named after their records, so writing the same again adds nothing."""
+    drafts: defaultdict[Place, Draft] = defaultdict(Draft)
+    count = buffered = 0
+
+    def write(place: Place) -> int:
+        draft = drafts.pop(place)
+        draft.write(store, place, f"{writer}{draft.fingerprint()}-0")
+        return draft.size
+
+    for record in masked_records:
+        place = Place(record.side, record.pool, minute_of(record.id))
+        line = msgspec.json.encode(record)
+        drafts[place].add(record.id, record.exchange, line)
+        count += 1
+        buffered += len(line)
+        if drafts[place].size >= SEGMENT_BYTES:
+            buffered -= write(place)
+        if buffered >= _BUFFER_BYTES:
+            for largest in sorted(drafts, key=lambda place: -drafts[place].size):
+                buffered -= write(largest)
+                if buffered < _BUFFER_BYTES // 2:
+                    break
+    for place in list(drafts):
+        write(place)
+    return count
