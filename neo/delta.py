@@ -200,6 +200,18 @@ class IdleRule(msgspec.Struct, frozen=True, kw_only=True):
     reason: str = ""
 
 
+class Ledger(msgspec.Struct, frozen=True, kw_only=True):
+    """What has been read of the last day, so that `--after` counts a late upload exactly once."""
+
+    since: datetime
+    settled: datetime
+    """An id from before this that lacked a partner was counted as unpaired; a later one was only pending."""
+    segments: dict[int, bytes] = {}
+    """By minute since 1970: short hashes of the segments' keys, joined."""
+    losses: dict[int, dict[str, int]] = {}
+    """By minute since 1970: the counts that were reported, by a short hash of what was lost."""
+
+
 class Delta(msgspec.Struct, frozen=True, kw_only=True):
     format: int = FORMAT
     window: Window
@@ -218,6 +230,8 @@ class Delta(msgspec.Struct, frozen=True, kw_only=True):
     idle_rules: list[IdleRule] = []
     images: dict[str, bytes] = {}
     """PNG files by a hash of their content."""
+    entry_pools: list[str] = []
+    ledger: Ledger | None = None
 
 
 def read_delta(path: str | Path) -> Delta:

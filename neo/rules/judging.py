@@ -1,8 +1,15 @@
 """`[[accept]]`, `[criteria]` and `[routes]`: how differences become a verdict."""
 
+import re
 from datetime import date
 
+from neo.json_path import ROOT, parse_pattern
 from neo.rules.table import Table
+
+OTHER_ROUTE = "(other)"
+"""Stands for all routes past the bound on their number."""
+
+_ROUTE = re.compile(r"(?:(?:[A-Za-z_-]+|\*)\s+)?/[^?]*")
 
 
 class AcceptRule(Table, frozen=True):
@@ -10,12 +17,56 @@ class AcceptRule(Table, frozen=True):
     fingerprint: str | None = None
     route: str | tuple[str, ...] | None = None
     path: str | None = None
+    pool: str | None = None
     expires: date | None = None
+    """The last day, in UTC, on which the rule holds."""
+
+    def __post_init__(self) -> None:
+        if not self.reason.strip():
+            raise ValueError("the reason is empty: say why this difference is fine")
+        if self.fingerprint is None and not (self.path or "").strip():
+            raise ValueError('give a fingerprint or a path; path = "*" accepts every difference')
+        if self.fingerprint is not None and not re.fullmatch("[0-9a-f]{12}", self.fingerprint.strip().lower()):
+            raise ValueError(f'"{self.fingerprint}" is not a fingerprint: copy its 12 characters from the report')
+        if self.path is not None and self.path.strip().startswith(ROOT):
+            parse_pattern(self.path)
+        if self.route == ():
+            raise ValueError("the list of routes is empty: leave `route` out to mean every route")
+        for route in self.routes:
+            if route != OTHER_ROUTE:
+                _check_route(route)
+
+    @property
+    def routes(self) -> tuple[str, ...]:
+        return (self.route,) if isinstance(self.route, str) else self.route or ()
 
 
 class Criteria(Table, frozen=True):
     min_pairs: int = 1
+    max_missing_percent: float = 5
+    """Unpaired, lost and uncompared together."""
+    max_slowdown_percent: float | None = None
+    min_slowdown_ms: float = 5
+    """A route that slows by less is no issue, whatever the percentage."""
+
+    def __post_init__(self) -> None:
+        if self.min_pairs < 1:
+            raise ValueError(f"min_pairs is {self.min_pairs}: give 1 or more, since no pairs is never a pass")
+        if not 0 <= self.max_missing_percent <= 100:
+            raise ValueError(f"max_missing_percent is {self.max_missing_percent:g}: give a number from 0 to 100")
+        for key in ("max_slowdown_percent", "min_slowdown_ms"):
+            if (value := getattr(self, key)) is not None and not value >= 0:
+                raise ValueError(f"{key} is {value:g}: give 0 or more")
 
 
 class RouteRules(Table, frozen=True):
     declared: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        for route in self.declared:
+            _check_route(route)
+
+
+def _check_route(route: str) -> None:
+    if not _ROUTE.fullmatch(route.strip()):
+        raise ValueError(f'"{route}" is not a route: write it as "GET /items/{{id}}", with no host and no query')
