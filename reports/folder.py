@@ -1,0 +1,24 @@
+"""The report's folder: every file, from the delta alone."""
+
+from pathlib import Path
+
+from neo.delta import Delta
+from neo.files import write_whole
+from neo.reports.html_report import html_files, is_numbered_file
+from neo.reports.junit import junit
+from neo.reports.markdown import markdown
+
+
+def write_report(delta: Delta, folder: Path) -> Path:
+    """Write the pages, `junit.xml` and `summary.md`, and return the first page's path."""
+    written = set()
+    for name, content in html_files(delta):
+        write_whole(folder / name, content)
+        written.add(name)
+    write_whole(folder / "junit.xml", junit(delta).encode())
+    write_whole(folder / "summary.md", markdown(delta).encode())
+    # A job that renders into one workspace every hour would otherwise publish the last hour's pages too.
+    for path in list(folder.iterdir()):
+        if is_numbered_file(path.name) and path.name not in written:
+            path.unlink()
+    return folder / "index.html"

@@ -1,0 +1,158 @@
+"""An example's two sides, aligned line by line, with the changed words marked.
+
+Sequence matching is quadratic, so all that it gets is cut to a fixed size first, around the first change.
+"""
+
+import re
+from collections.abc import Sequence
+from difflib import SequenceMatcher
+from itertools import zip_longest
+from typing import Any, NamedTuple
+
+from neo.delta import Example, Finding
+from neo.difference import ABSENT
+from neo.mask_token import TOKEN
+from neo.reports.wording import as_json
+
+_MOST_LINES = 40
+_LINES_BEFORE = 8
+_LONGEST_LINE = 400
+_LONGEST_GLANCE = 56
+_WORD = re.compile(r"\d+(?:\.\d+)+|\w+|\s+|.", re.DOTALL)
+
+
+class Span(NamedTuple):
+    text: str
+    marked: bool = False
+
+
+Line = list[Span]
+
+
+class Row(NamedTuple):
+    base: Line | None
+    new: Line | None
+    changed: bool
+    name: str = ""
+    """In a table of headers."""
+
+
+class SideBySide(NamedTuple):
+    rows: list[Row]
+    is_cut: bool
+    has_names: bool = False
+
+
+def side_by_side(finding: Finding, example: Example) -> SideBySide:
+    base, new = example.base_context, example.new_context
+    if base == new:
+        base, new = (text or "" for text in _values(finding, example, indent=2))
+    elif finding.comparator == "header":
+        return _header_table(finding.path, base, new)
+    return _align(base.split("\n") if base else [], new.split("\n") if new else [])
+
+
+def glance(finding: Finding) -> tuple[str, str] | None:
+    """The first example's two values in a few words each, where they add to the sentence."""
+    if not finding.examples or finding.comparator == "status":
+        return None
+    base, new = _values(finding, finding.examples[0])
+    if base == new:
+        return None
+    base, new = (None if text is None else TOKEN.sub(_short_token, text) for text in (base, new))
+    start = _first_change(base or "", new or "")
+    if max(len(base or ""), len(new or "")) <= _LONGEST_GLANCE:
+        start = 0
+
+    def brief(text: str | None) -> str:
+        if not text:
+            return "(none)" if text is None else "(empty)"
+        return re.sub(r"\s*\n\s*", " ", _around(text, start, _LONGEST_GLANCE))
+
+    return brief(base), brief(new)
+
+
+def _short_token(token: re.Match[str]) -> str:
+    return f"{{{token['kind']} {token[0][-4:]}}}"
+
+
+def _values(finding: Finding, example: Example, indent: int | None = None) -> tuple[str | None, str | None]:
+    """Both values as text; None for a side that lacks the thing."""
+
+    def text(value: Any, lacks: bool) -> str | None:
+        if value is None and (lacks or finding.comparator != "json"):
+            return None
+        return value if isinstance(value, str) and finding.comparator != "json" else as_json(value, indent)
+
+    return (
+        text(example.base, finding.base_type == ABSENT or finding.kind == "added"),
+        text(example.new, finding.new_type == ABSENT or finding.kind == "removed"),
+    )
+
+
+def _align(base: list[str], new: list[str]) -> SideBySide:
+    first_change = _first_change(base, new)
+    longest = max(len(base), len(new))
+    start = max(0, first_change - _LINES_BEFORE) if longest > _MOST_LINES else 0
+    base, new = base[start : start + _MOST_LINES], new[start : start + _MOST_LINES]
+    # A comma that only says "another member follows" is no change.
+    matcher = SequenceMatcher(
+        None, *([line.removesuffix(",") for line in side] for side in (base, new)), autojunk=False
+    )
+    blocks = matcher.get_opcodes()
+    only_commas_differ = all(block[0] == "equal" for block in blocks)
+    rows = []
+    for tag, base_from, base_to, new_from, new_to in blocks:
+        for one, other in zip_longest(base[base_from:base_to], new[new_from:new_to]):
+            rows.append(_row(one, other, changed=tag != "equal" or (only_commas_differ and one != other)))
+    return SideBySide(rows, longest > _MOST_LINES or any(len(line) > _LONGEST_LINE for line in base + new))
+
+
+def _header_table(name_in_question: str, base: str, new: str) -> SideBySide:
+    values: dict[str, tuple[list[str], list[str]]] = {}
+    for side, context in enumerate((base, new)):
+        for line in filter(None, context.split("\n")):
+            name, _, value = line.partition(":")
+            values.setdefault(name.lower(), ([], []))[side].append(value.strip())
+    lines = [(name, one, other) for name, both in values.items() for one, other in zip_longest(*both)]
+    is_cut = len(lines) > _MOST_LINES or any(len(text or "") > _LONGEST_LINE for line in lines for text in line)
+    if len(lines) > _MOST_LINES:
+        lines.sort(key=lambda line: not name_in_question.startswith(line[0]))
+    rows = [
+        _row(one, other, changed=one != other and name_in_question.startswith(name))._replace(name=name[:_LONGEST_LINE])
+        for name, one, other in lines[:_MOST_LINES]
+    ]
+    return SideBySide(rows, is_cut, has_names=True)
+
+
+def _row(base: str | None, new: str | None, changed: bool) -> Row:
+    start = _first_change(base or "", new or "") if changed else 0
+    if max(len(base or ""), len(new or "")) > _LONGEST_LINE:
+        base, new = (None if line is None else _around(line, start, _LONGEST_LINE) for line in (base, new))
+    if changed and base is not None and new is not None:
+        return Row(*mark_words(base, new), changed)
+    return Row(None if base is None else [Span(base)], None if new is None else [Span(new)], changed)
+
+
+def _first_change(base: Sequence[str], new: Sequence[str]) -> int:
+    return next((at for at, (one, other) in enumerate(zip_longest(base, new)) if one != other), 0)
+
+
+def _around(text: str, place: int, length: int) -> str:
+    start = max(0, place - length // 3)
+    return f"{'…' if start else ''}{text[start : start + length]}{'…' if start + length < len(text) else ''}"
+
+
+def mark_words(base: str, new: str) -> tuple[Line, Line]:
+    words = _WORD.findall(base), _WORD.findall(new)
+    lines: tuple[Line, Line] = [], []
+    for tag, base_from, base_to, new_from, new_to in SequenceMatcher(None, *words).get_opcodes():
+        texts = "".join(words[0][base_from:base_to]), "".join(words[1][new_from:new_to])
+        # A lone space between two changed words reads better as part of the change.
+        marked = tag != "equal" or (texts[0] == " " and base_from > 0 and base_to < len(words[0]))
+        for line, text in zip(lines, texts, strict=True):
+            if line and line[-1].marked == marked:
+                line[-1] = Span(line[-1].text + text, marked)
+            elif text:
+                line.append(Span(text, marked))
+    return lines
