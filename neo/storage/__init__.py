@@ -4,11 +4,13 @@ from neo.storage.address import StoreAddress, open_store, parse_store_address
 from neo.storage.layout import Segment, check_pool, list_segments
 from neo.storage.losses import read_losses, write_losses
 from neo.storage.reading import DamagedSegment, find_records, read_segment
-from neo.storage.spool import Spool, SpoolCounts, default_spool_folder
-from neo.storage.store import Store, StoreError
+from neo.storage.spool import Spool, default_spool_folder
+from neo.storage.store import Store, StoreError, WrongSetting
+from neo.storage.tally import DROP_CAUSES, SpoolCounts
 from neo.storage.writing import write_records
 
 __all__ = [
+    "DROP_CAUSES",
     "DamagedSegment",
     "Segment",
     "Spool",
@@ -16,6 +18,7 @@ __all__ = [
     "Store",
     "StoreAddress",
     "StoreError",
+    "WrongSetting",
     "check_pool",
     "default_spool_folder",
     "find_records",

@@ -6,7 +6,9 @@ import tempfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from neo.storage.store import PROBE_KEY, Stored, StoreError
+from neo.storage.store import PROBE_KEY, Stored, StoreError, WrongSetting
+
+_WRONG_SETTINGS = (FileExistsError, FileNotFoundError, NotADirectoryError, PermissionError)
 
 
 def make_private_folder(folder: Path) -> None:
@@ -78,7 +80,7 @@ class FolderStore:
 
     def check(self, *, write: bool = False) -> None:
         if self._root.is_file():
-            raise StoreError(f"the store {self.address} is a file, not a folder; `neo import` puts a file in a store")
+            raise WrongSetting(f"the store {self.address} is a file, not a folder; `neo import` puts a file in a store")
         if write:
             self.put(PROBE_KEY, b"")
             self.delete([PROBE_KEY])
@@ -106,4 +108,5 @@ class FolderStore:
             yield
         except OSError as error:
             cause = f"{error.filename} is not a folder" if isinstance(error, FileExistsError) else error.strerror
-            raise StoreError(f"cannot {action} the store {self.address}: {cause}") from error
+            kind = WrongSetting if isinstance(error, _WRONG_SETTINGS) else StoreError
+            raise kind(f"cannot {action} the store {self.address}: {cause}") from error

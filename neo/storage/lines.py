@@ -1,11 +1,17 @@
 """Compressed JSON Lines as a stream, in memory that does not depend on how far the data expands."""
 
+import codecs
+import contextlib
+import os
+import sys
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
+from pathlib import Path
 
 import zstandard
 
+from neo.errors import NeoError
 from neo.files import MEGABYTE
 
 LONGEST_LINE = 64 * MEGABYTE
@@ -67,3 +73,32 @@ def split_lines(chunks: Iterable[bytes]) -> Iterator[bytes]:
                 raise LineTooLong(f"a line is longer than {LONGEST_LINE // MEGABYTE} MB, the limit for one record")
     if begun:
         yield b"".join(begun)
+
+
+def saved_lines(content: Iterable[bytes]) -> Iterator[bytes]:
+    """The lines of text that any editor or system saved, without a BOM or line ends. UTF-16 becomes UTF-8."""
+    chunks = iter(content)
+    first = next(chunks, b"")
+    content = chain([first], chunks)
+    if first.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        content = (text.encode() for text in codecs.iterdecode(content, "utf-16", "replace"))
+    for line in split_lines(content):
+        yield from line.removeprefix(codecs.BOM_UTF8).rstrip(b"\r").split(b"\r")
+
+
+def file_content(path: Path, progress: Callable[[int, int], None] | None = None) -> Iterator[bytes]:
+    """Decompressed; `-` is standard input. `progress` hears of the kilobytes read, and of those in all."""
+
+    def chunks() -> Iterator[bytes]:
+        try:
+            with contextlib.nullcontext(sys.stdin.buffer) if str(path) == "-" else path.open("rb") as file:
+                done, size = 0, os.fstat(file.fileno()).st_size
+                while chunk := file.read(MEGABYTE):
+                    yield chunk
+                    done += len(chunk)
+                    if progress:
+                        progress(done // 1024, max(done, size) // 1024)
+        except OSError as error:
+            raise NeoError(f"cannot read {path}: {error.strerror}") from error
+
+    return decompressed(chunks())

@@ -13,7 +13,7 @@ import boto3
 from botocore import exceptions
 from botocore.config import Config
 
-from neo.storage.store import PARALLEL_REQUESTS, PROBE_KEY, Stored, StoreError
+from neo.storage.store import PARALLEL_REQUESTS, PROBE_KEY, Stored, StoreError, WrongSetting
 
 if TYPE_CHECKING:
     from mypy_boto3_s3 import S3Client
@@ -32,6 +32,7 @@ _CONFIG = Config(
 _KEYS = "check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"
 _CAUSES = {
     "NoSuchBucket": "the bucket does not exist; create it, or correct its name",
+    "InvalidBucketName": "that is not a valid name for a bucket",
     "AccessDenied": "access is denied; check the policy of these AWS credentials",
     "InvalidAccessKeyId": f"the server does not know the access key; {_KEYS}",
     "SignatureDoesNotMatch": f"the secret key is wrong; {_KEYS}",
@@ -112,7 +113,9 @@ class S3Store:
         except (exceptions.BotoCoreError, exceptions.ClientError, ValueError, OSError) as error:
             if isinstance(error, exceptions.NoCredentialsError):
                 self._client_of_process = None  # A client looks for credentials only once.
-            raise StoreError(f"cannot {action} the store {self.address}: {_cause(error)}") from error
+            wrong = isinstance(error, exceptions.ClientError) and _code(error) in _CAUSES
+            kind = WrongSetting if wrong or isinstance(error, ValueError) else StoreError
+            raise kind(f"cannot {action} the store {self.address}: {_cause(error)}") from error
 
 
 def _new_client() -> "S3Client":

@@ -67,13 +67,13 @@ class Spool:
         self._folder = folder / _folder_name(store.address)
         self._limit_bytes = limit_bytes
         self._tally = Tally()
-        self._uploader = Uploader(self._folder, store, self._tally)
+        writer = secrets.token_hex(8)
+        self._uploader = Uploader(self._folder, store, self._tally, writer)
 
         self._lock = threading.Lock()
         self._buffer: list[_Buffered] = []
         self._buffer_bytes = 0
 
-        writer = secrets.token_hex(8)
         self._names = (f"{writer}-{number}{SUFFIX}" for number in count())
         self._journal: OpenJournal | None = None
         self._journal_seconds = _FIRST_JOURNAL_SECONDS
@@ -120,8 +120,8 @@ class Spool:
         self._flushing.join(max(timeout, 4 * _FLUSH_SECONDS))
         self._uploading.join(max(0, deadline - time.monotonic()))
         self._measure()
-        if arrived := not self._uploading.is_alive() and self._tally.store_error is None:
-            return arrived
+        if not self._uploading.is_alive() and self._tally.store_error is None:
+            return True
         log.warning("%d bytes wait in the spool %s for the next start", self._used_bytes, self._folder)
         return False
 

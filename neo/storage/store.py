@@ -13,6 +13,10 @@ class StoreError(NeoError):
     """The store did not do what was asked. Trying again may help."""
 
 
+class WrongSetting(StoreError):
+    """No outage: the bucket, the folder or the credentials are wrong, and somebody must correct them."""
+
+
 class Refused(StoreError):
     """The store will never take this content, however often it is sent."""
 

@@ -12,6 +12,7 @@ from neo.loss import Loss
 from neo.record import Side
 from neo.storage.losses import summed
 
+DROP_CAUSES = ("spool_full", "disk_error", "disk_slow", "record_too_large", "store_refused", "spool_damaged")
 _MOST_UNSUMMED = 1000
 
 
@@ -19,7 +20,9 @@ class SpoolCounts(msgspec.Struct, frozen=True):
     spooled: int
     """Records made durable."""
     stored: int
-    """Records uploaded, with those that other processes left behind."""
+    """Records of this spool that it uploaded."""
+    taken_over: int
+    """Records that it uploaded for other processes."""
     dropped: dict[str, int]
     """Records by cause. Each is also reported to the store as a loss."""
     waiting_bytes: int
@@ -34,6 +37,7 @@ class Tally:
     def __init__(self) -> None:
         self.spooled = 0
         self.stored = 0
+        self.taken_over = 0
         self.store_error: str | None = None
         self._dropped: Counter[str] = Counter()
         self._losses: list[Loss] = []
@@ -60,4 +64,6 @@ class Tally:
 
     def counts(self, waiting_bytes: int) -> SpoolCounts:
         with self._lock:
-            return SpoolCounts(self.spooled, self.stored, dict(self._dropped), waiting_bytes, self.store_error)
+            return SpoolCounts(
+                self.spooled, self.stored, self.taken_over, dict(self._dropped), waiting_bytes, self.store_error
+            )

@@ -16,7 +16,8 @@ log = logging.getLogger(__name__)
 
 
 class Uploader:
-    def __init__(self, folder: Path, store: Store, tally: Tally) -> None:
+    def __init__(self, folder: Path, store: Store, tally: Tally, writer: str) -> None:
+        self._writer = writer
         self._folder = folder
         self._store = store
         self._tally = tally
@@ -65,7 +66,11 @@ class Uploader:
                 log.error("%s; %d records are dropped", error, len(draft.lines))
                 refused[place] = len(draft.lines)
         # Counted only now, because a journal that fails half-way is uploaded again from its start.
-        self._tally.stored += sum(len(draft.lines) for draft in contents.drafts.values()) - sum(refused.values())
+        stored = sum(len(draft.lines) for draft in contents.drafts.values()) - sum(refused.values())
+        if name.startswith(self._writer):
+            self._tally.stored += stored
+        else:
+            self._tally.taken_over += stored
         for place, count in refused.items():
             self._tally.drop("store_refused", *place, count=count)
         if contents.spoiled_frames:

@@ -1,0 +1,73 @@
+from pathlib import Path
+
+import click
+
+from neo.cli.parameters import PATH, config_option
+from neo.errors import NeoError
+from neo.printable import printable
+from neo.record import SIDES, Side
+
+
+@click.command("import")
+@click.argument("file", type=PATH)
+@click.argument("store")
+@click.option(
+    "--side",
+    type=click.Choice(SIDES, case_sensitive=False),
+    metavar="BASE|NEW|CONTROL",
+    help="Store every record as this side. Default: as each line says; BASE for a HAR file.",
+)
+@click.option("--pool", envvar="MIRROR_POOL", default="default", help="The pool of records that name none.")
+@config_option
+def command(file: Path, store: str, side: Side | None, pool: str, config: Path | None) -> None:
+    """Mask the records of a file and put them in a store.
+
+    FILE is JSON Lines (plain, gzip or zstd; - for standard input) or HAR. If a line is broken, nothing is
+    imported. A file that is imported twice counts once.
+
+    \b
+    Examples:
+      neo import records.jsonl.gz s3://bucket/neo
+      neo import old.har store --side BASE && neo import new.har store --side NEW
+    """
+    from neo.cli.progress import progress
+    from neo.masking import Masker, MaskKey
+    from neo.replay.har import is_har
+    from neo.replay.har_import import records_from_har
+    from neo.replay.skipped import Skipped
+    from neo.rules import load_rules
+    from neo.storage import check_pool, open_store, parse_store_address
+    from neo.storage.importing import import_records, records_from_lines
+    from neo.storage.intake import masked_records, secret_from_environment
+
+    opened = open_store(store)
+    side = side or parse_store_address(store).side
+    secret = secret_from_environment()
+    masker = Masker(load_rules(config).mask, MaskKey.from_secret(secret))
+    try:
+        pool = check_pool(pool.strip())
+    except ValueError as error:
+        raise NeoError(f'the pool is "{pool}": {error}') from None
+
+    opened.check(write=True)
+    # Looking into a pipe would use up its start.
+    if file.is_file() and is_har(file):
+        skipped = Skipped()
+        sides = import_records(records_from_har(file, opened, side or "BASE", pool, masker, skipped), opened)
+        for line in [*skipped.lines(), "HAR records keep their own times: compare them with --all."]:
+            click.echo(printable(line), err=True)
+    else:
+        with progress("Kilobytes read") as advance:
+            records = records_from_lines(file, opened, side, pool, advance)
+            sides = import_records(masked_records(records, masker), opened)
+    if not sides:
+        raise NeoError(f"{file} holds no records")
+
+    by_side = ", ".join(f"{sides[side]:,} {side}" for side in SIDES if side in sides)
+    click.echo(f"Imported {sides.total():,} record{'s' * (sides.total() != 1)} ({by_side}) into {opened.address}")
+    if secret is None:
+        click.echo(
+            "MIRROR_SECRET is not set, so this import has a mask key of its own: its masked values cannot be "
+            "compared with those of another import. To compare two files, set the same secret for both.",
+            err=True,
+        )

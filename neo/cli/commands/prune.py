@@ -1,0 +1,48 @@
+from datetime import UTC, datetime, timedelta
+
+import click
+
+from neo.cli.parameters import DURATION, Parsed
+from neo.errors import NeoError
+from neo.printable import printable
+
+
+def _age(text: str) -> float:
+    if text.strip().replace(".", "").isdecimal():
+        raise ValueError("name the unit, as in 7d or 12h")
+    return float(DURATION.convert(text, None, None))
+
+
+@click.command("prune")
+@click.argument("store")
+@click.option("--older-than", type=Parsed("duration", _age), required=True, help="The age to delete from, such as 7d.")
+@click.option("--dry-run", is_flag=True, help="Only say what would be deleted.")
+def command(store: str, older_than: float, dry_run: bool) -> None:
+    """Delete old records and their loss counts, and nothing else.
+
+    \b
+    Example:
+      neo prune s3://bucket/neo --older-than 7d --dry-run
+    """
+    from rich.filesize import decimal
+
+    from neo.storage import open_store, parse_store_address
+    from neo.storage.pruning import prune
+
+    opened = open_store(store)
+    if parse_store_address(store).side:
+        raise NeoError(f"pruning deletes from all sides, so give the store without a side: {opened.address}")
+    before = datetime.now(UTC) - timedelta(seconds=older_than)
+    pruned = prune(opened, before, dry_run=dry_run)
+    for folder, part in pruned.items():
+        span = f"{part.first:%Y-%m-%d %H:%M} to {part.last:%Y-%m-%d %H:%M}"
+        click.echo(f"{printable(folder)}: {_files(part.files)}, {decimal(part.size)}, {span}")
+    files, size = sum(part.files for part in pruned.values()), sum(part.size for part in pruned.values())
+    click.echo(
+        f"{'Would delete' if dry_run else 'Deleted'} {_files(files)} ({decimal(size)}) "
+        f"from before {before:%Y-%m-%d %H:%M} UTC in {opened.address}"
+    )
+
+
+def _files(count: int) -> str:
+    return f"{count:,} file{'s' * (count != 1)}"

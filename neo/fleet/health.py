@@ -1,0 +1,32 @@
+"""Whether an application is well enough to be mirrored."""
+
+import contextlib
+import http.client
+import ssl
+from urllib.parse import quote
+
+from neo.wire.target import Target, describe, trusting
+
+_TIMEOUT_SECONDS = 3
+
+
+def find_sickness(server: Target, path: str = "/", tls: ssl.SSLContext | None = None) -> str | None:
+    """None if a GET of the path is answered in time, and not with a server error. No body is read."""
+    if server.scheme == "https":
+        connection: http.client.HTTPConnection = http.client.HTTPSConnection(
+            server.host, server.port, timeout=_TIMEOUT_SECONDS, context=tls or trusting()
+        )
+    else:
+        connection = http.client.HTTPConnection(server.host, server.port, timeout=_TIMEOUT_SECONDS)
+    path = quote("/" + path.strip().removeprefix("/"), safe="/?&=%:@+,;")
+    try:
+        with contextlib.closing(connection):
+            connection.request("GET", path, headers={"User-Agent": "neo-health", "Connection": "close"})
+            with connection.getresponse() as response:
+                return f"it answers {response.status}" if response.status >= 500 else None
+    except TimeoutError:
+        return f"it does not answer in {_TIMEOUT_SECONDS} seconds"
+    except OSError as error:
+        return describe(error)[1]
+    except http.client.HTTPException:
+        return "it does not answer in HTTP"

@@ -1,0 +1,41 @@
+"""A store's records as one stream, in order of id."""
+
+import heapq
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from itertools import groupby
+
+from neo.mirror_id import made_at
+from neo.record import Record, Side
+from neo.storage.layout import Segment, list_segments
+from neo.storage.reading import DamagedSegment, read_segment, without_repeats
+from neo.storage.store import Store
+
+
+def stored_records(
+    store: Store,
+    damaged: list[DamagedSegment],
+    *,
+    sides: Sequence[Side] = (),
+    pool: str | None = None,
+    since: datetime | None = None,
+    until: datetime | None = None,
+) -> Iterator[Record]:
+    """Each record once. Damaged segments are added to `damaged`, and the rest is still read."""
+
+    def read(segment: Segment) -> Iterator[Record]:
+        try:
+            yield from read_segment(store, segment)
+        except DamagedSegment as error:
+            damaged.append(error)
+
+    first = since.timestamp() if since else 0
+    end = until.timestamp() if until else float("inf")
+    segments = [
+        segment
+        for segment in list_segments(store, since, until)
+        if (not sides or segment.side in sides) and pool in (None, segment.pool)
+    ]
+    for _, of_minute in groupby(segments, key=lambda segment: segment.minute):
+        merged = heapq.merge(*map(read, of_minute), key=lambda record: record.id)
+        yield from (record for record in without_repeats(merged) if first <= made_at(record.id) < end)

@@ -1,0 +1,206 @@
+"""A record as any interceptor may write it. What can be meant is read; the rest is a ValueError.
+
+The input is not masked yet, so no message quotes a value from it.
+"""
+
+import json
+import math
+import re
+import uuid
+from datetime import UTC, datetime
+from typing import Any, Literal
+
+import msgspec
+
+from neo.files import saved_text
+from neo.mirror_id import is_id, made_at
+from neo.quantities import parse_time
+from neo.record import FORMAT, SIDES, Failure, Headers, Record, Request, Response, Side, Withheld
+from neo.storage.layout import check_pool
+
+_Name = str | int | None
+_HEADER_FORMS = 'must be a list of pairs, such as [["Accept", "*/*"]], or an object'
+
+
+class _Message(msgspec.Struct):
+    method: str | None = None
+    url: str | None = None
+    status: int | None = None
+    headers: Any = None
+    body: msgspec.Raw = msgspec.Raw(b"null")
+    body_base64: bytes | None = None
+    withheld: Withheld | None = None
+    cut: bool | None = None
+
+
+class _Line(msgspec.Struct):
+    id: _Name
+    request: _Message
+    format: int | None = None
+    side: str | None = None
+    pool: _Name = None
+    host: _Name = None
+    started_at: str | float | None = None
+    duration_ms: float | None = None
+    response: _Message | None = None
+    error: str | None = None
+    failure: Failure | None = None
+    build: str | int | float | None = None
+    parent: _Name = None
+    exchange: _Name = None
+    role: Literal["entry", "recorder"] | None = None
+    target: str | None = None
+    mask_key: str | None = None
+
+
+_decode = msgspec.json.Decoder(_Line, strict=False).decode
+
+
+def read_record(text: bytes, side: Side | None, pool: str) -> Record:
+    """`side` and `pool` serve where the line names none. The record's id may still be of another kind than ours."""
+    try:
+        try:
+            return _record(_decode(text), side, pool)
+        except (msgspec.DecodeError, UnicodeDecodeError) as error:
+            if isinstance(error, msgspec.ValidationError):
+                raise
+            return _record(_decode(_as_strict_json(text)), side, pool)
+    except msgspec.ValidationError as error:
+        raise ValueError(re.sub(r"(?s)(?<=enum value) .*(?= - at `)", "", str(error))) from None
+    except msgspec.DecodeError:
+        raise ValueError("it is not valid JSON: it holds NaN or Infinity") from None
+    except RecursionError:
+        raise ValueError("it is nested too deeply") from None
+
+
+def _as_strict_json(text: bytes) -> bytes:
+    """Mends another charset, and the halves of surrogate pairs that JavaScript and Java write."""
+    try:
+        return json.dumps(json.loads(saved_text(text), strict=False), ensure_ascii=False).encode(errors="replace")
+    except json.JSONDecodeError as error:
+        cause = f"{error.msg.removesuffix(' at')} at column {error.colno}"
+        raise ValueError(f"it is not valid JSON ({cause}); each line must hold one whole record") from None
+
+
+def _record(line: _Line, side: Side | None, pool: str) -> Record:
+    if line.format not in (None, FORMAT):
+        raise ValueError(f"`format` must be {FORMAT}, the one that this version of Neo reads")
+    if line.response is None and not line.error:
+        raise ValueError("it has neither `response` nor `error`")
+    if line.duration_ms is not None and not 0 <= line.duration_ms < math.inf:
+        raise ValueError("`duration_ms` must be a number from 0 up")
+    try:
+        pool = check_pool(_name(line.pool, "pool") or pool)
+    except ValueError as error:
+        raise ValueError(f"`pool` cannot be used: {error}") from None
+    mirror_id = _id(line.id)
+    return Record(
+        format=FORMAT,
+        id=mirror_id,
+        side=_side(line.side, side),
+        pool=pool,
+        host=_name(line.host, "host") or "",
+        started_at=_started_at(line.started_at, mirror_id),
+        duration_ms=line.duration_ms,
+        request=_request(line.request),
+        response=_response(line.response) if line.response else None,
+        error=line.error or None,
+        failure=line.failure,
+        build=_name(line.build, "build"),
+        parent=_name(line.parent, "parent"),
+        exchange=_name(line.exchange, "exchange"),
+        role=line.role,
+        target=_name(line.target, "target"),
+        mask_key=_name(line.mask_key, "mask_key"),
+    )
+
+
+def _name(value: str | float | None, field: str) -> str | None:
+    text = "" if value is None else str(value).strip()
+    if len(text) > 1000:
+        raise ValueError(f"`{field}` is longer than 1,000 characters")
+    return text or None
+
+
+def _id(value: _Name) -> str:
+    if not (text := _name(value, "id")):
+        raise ValueError("`id` is empty: give both sides of one request the same id")
+    try:
+        return str(uuid.UUID(text))
+    except ValueError:
+        return text
+
+
+def _side(named: str | None, default: Side | None) -> Side:
+    name = (named or "").strip().upper() or default
+    for side in SIDES:
+        if side == name:
+            return side
+    raise ValueError("`side` must be BASE, NEW or CONTROL" if name else "it has no `side`: add one, or give --side")
+
+
+def _started_at(value: str | float | None, mirror_id: str) -> datetime:
+    if value is None and is_id(mirror_id):
+        value = made_at(mirror_id)
+    try:
+        if isinstance(value, str) and not re.fullmatch(r"\d{10,19}(\.\d+)?", value):
+            moment = parse_time(value)
+        else:
+            # Since 1973 a Unix time's size tells whether it is in seconds, or milli-, micro- or nanoseconds.
+            number = float(value or 0)
+            moment = datetime.fromtimestamp(next(number / 1000**n for n in range(4) if number < 1e11 * 1000**n), UTC)
+        if 1973 < moment.year < 3000:
+            return moment
+    except (ValueError, OverflowError, OSError, StopIteration):
+        pass
+    raise ValueError("`started_at` must be a time such as 2026-12-25T10:17:37.120Z, or a Unix time")
+
+
+def _request(message: _Message) -> Request:
+    method, url = (message.method or "").strip().upper(), (message.url or "").strip()
+    if not (method and url):
+        raise ValueError("`request` needs a `method` and a `url`")
+    return Request(method=method, url=url, **_content(message, "request"))
+
+
+def _response(message: _Message) -> Response:
+    if message.status is None or not 100 <= message.status <= 999:
+        raise ValueError("`response` needs a `status` from 100 to 999; where there was none, give `error` instead")
+    return Response(status=message.status, **_content(message, "response"))
+
+
+def _content(message: _Message, field: str) -> dict[str, Any]:
+    written = bytes(message.body)
+    # A body given as a JSON value keeps its spelling, so that no number is rounded.
+    body = msgspec.json.decode(written) if written.startswith((b'"', b"null")) else written.decode()
+    if sum(map(bool, (body, message.body_base64, message.withheld))) > 1:
+        raise ValueError(f"`{field}` has more than one of `body`, `body_base64` and `withheld`")
+    if message.withheld and not (
+        re.fullmatch(r"[0-9a-f]{0,128}", message.withheld.digest)
+        and re.fullmatch(r"[\w ,'()-]{0,100}", message.withheld.reason)
+    ):
+        raise ValueError(f"`{field}.withheld` needs a few plain words as `reason`, and hex digits as `digest`")
+    return {
+        "headers": _headers(message.headers, field),
+        "body": None if message.body_base64 or message.withheld else body,
+        "body_base64": message.body_base64 or None,
+        "withheld": message.withheld,
+        "cut": bool(message.cut),
+    }
+
+
+def _headers(given: Any, field: str) -> Headers:
+    if not isinstance(given, dict | list | None):
+        raise ValueError(f"`{field}.headers` {_HEADER_FORMS}")
+    headers = []
+    for header in given.items() if isinstance(given, dict) else given or ():
+        match header:
+            case [str(name), values] | {"name": str(name), "value": values}:
+                for value in values if isinstance(values, list) else [values]:
+                    if isinstance(value, dict | list):
+                        raise ValueError(f"`{field}.headers` holds a value that is not text")
+                    if value is not None:
+                        headers.append((name, value if isinstance(value, str) else json.dumps(value)))
+            case _:
+                raise ValueError(f"`{field}.headers` {_HEADER_FORMS}")
+    return headers
