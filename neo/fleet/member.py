@@ -7,7 +7,7 @@ import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import msgspec
@@ -54,8 +54,8 @@ class Member:
         tls: ssl.SSLContext | None = None,
         environ: Mapping[str, str] = os.environ,
     ) -> None:
-        self._open_store = lambda: open_store(store_address, environ)
-        self._find_sickness = lambda: find_sickness(upstream, health_path, tls)
+        self._open_store = partial(open_store, store_address, environ)
+        self._find_sickness = partial(find_sickness, upstream, health_path, tls)
         self._pool = pool
         self._host = host
         self._targets = tuple(map(str, targets))

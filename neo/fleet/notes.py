@@ -35,8 +35,8 @@ class Lease(msgspec.Struct, frozen=True, kw_only=True):
     targets: tuple[str, ...] = ()
     """Empty leaves it to each host's settings, as does no `percentage`."""
     percentage: Annotated[float, msgspec.Meta(ge=0, le=100)] | None = None
-    held_until: Time | None = None
-    """Set by a stop: until then, a pick is refused."""
+    stopped: bool = False
+    """It was ended by hand, which a scheduled pick must not undo."""
 
 
 Note = TypeVar("Note", Heartbeat, Lease)

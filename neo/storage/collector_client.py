@@ -13,7 +13,8 @@ from neo.storage.layout import FLEET
 from neo.storage.store import Refused, Stored, StoreError, WrongSetting
 from neo.wire.target import describe, trusting
 
-_TIMEOUT_SECONDS = 30
+GREETING = b"neo collector\n"
+_TIMEOUT_SECONDS = 60
 _LONGEST_ANSWER = 1024 * 1024
 
 
@@ -50,7 +51,7 @@ class CollectorStore:
         if not write:
             raise self._write_only()
         status, answer = self._ask("POST", "check", b"")
-        if status in (404, 405) or (status < 300 and answer != b"neo collector\n"):
+        if status in (404, 405) or (status < 300 and answer != GREETING):
             raise WrongSetting(f"{self.address} answers, but not as a `neo collector` does; check the address")
         self._expect_success(status, answer)
 

@@ -13,15 +13,15 @@ from neo.masking import Masker
 from neo.mirror_id import is_id, new_id
 from neo.record import Message, Record, Side
 from neo.storage.foreign_record import read_record
-from neo.storage.lines import BrokenStream, LineTooLong, saved_lines
+from neo.storage.lines import saved_lines
 
 _LOOKALIKES_REMEMBERED = 20_000
 
 
 class BadLine(ValueError):
-    def __init__(self, number: int, cause: str, *, too_large: bool = False) -> None:
+    def __init__(self, number: int, cause: str) -> None:
         super().__init__(f"line {number}: {cause}")
-        self.too_large = too_large
+        self.number = number
 
 
 def secret_from_environment() -> bytes | None:
@@ -37,8 +37,7 @@ def read_lines(content: Iterable[bytes], side: Side | None, pool: str = "default
                 yield number, read_record(text, side, pool)
             number += 1
     except ValueError as error:
-        cause = f"the rest cannot be read: {error}" if type(error) is BrokenStream else str(error)
-        raise BadLine(number, cause, too_large=isinstance(error, LineTooLong)) from None
+        raise BadLine(number, str(error)) from None
 
 
 class ForeignIds:

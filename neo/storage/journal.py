@@ -31,7 +31,6 @@ class _Line(msgspec.Struct):
     id: str = ""
     side: Side = "BASE"
     pool: str = ""
-    exchange: str | None = None
     loss: Loss | None = None
 
 
@@ -134,7 +133,7 @@ class Contents:
             if line.loss:
                 self.losses.append(line.loss)
             elif is_id(line.id):
-                self.drafts[Place(line.side, line.pool, minute_of(line.id))].add(line.id, line.exchange, text)
+                self.drafts[Place(line.side, line.pool, minute_of(line.id))].add(line.id, text)
             else:
                 self.spoiled_frames += 1
         return start - len(frame.unused_data)

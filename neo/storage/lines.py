@@ -22,11 +22,7 @@ _STEP = 1024
 
 
 class BrokenStream(ValueError):
-    """The message continues a sentence about the data, such as "it ends too early"."""
-
-
-class LineTooLong(BrokenStream):
-    pass
+    """Data that cannot be read any further."""
 
 
 def compress(data: bytes, level: int = 3) -> bytes:
@@ -52,9 +48,9 @@ def decompressed(chunks: Iterable[bytes]) -> Iterator[bytes]:
                         yield content
                     data, frame = (frame.unused_data, None) if frame.eof else (b"", frame)
     except (zstandard.ZstdError, zlib.error) as error:
-        raise BrokenStream(f"its compressed data is corrupt ({error})") from error
+        raise BrokenStream(f"the compressed data is corrupt ({error})") from error
     if frame is not None:
-        raise BrokenStream("its compressed data ends too early")
+        raise BrokenStream("the compressed data ends too early")
 
 
 def split_lines(chunks: Iterable[bytes]) -> Iterator[bytes]:
@@ -70,7 +66,7 @@ def split_lines(chunks: Iterable[bytes]) -> Iterator[bytes]:
             begun.append(chunk[start:])
             length += len(chunk) - start
             if length > LONGEST_LINE:
-                raise LineTooLong(f"a line is longer than {LONGEST_LINE // MEGABYTE} MB, the limit for one record")
+                raise BrokenStream(f"a line is longer than {LONGEST_LINE // MEGABYTE} MB, the limit for one record")
     if begun:
         yield b"".join(begun)
 

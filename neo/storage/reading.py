@@ -82,14 +82,14 @@ def find_records(store: Store, mirror_id: str, damaged: list[DamagedSegment] | N
 
 
 def without_repeats(records: Iterator[Record]) -> Iterator[Record]:
-    """Of records in order of id, the first with each `exchange`."""
-    mirror_id, seen = "", set[tuple[str, str, str]]()
+    """Of records in order of id, the first with each `exchange`. An entry and a recorder may both store one copy."""
+    mirror_id, seen = "", set[tuple[str | None, ...]]()
     for record in records:
         if record.id != mirror_id:
             mirror_id, seen = record.id, set()
         if record.exchange is None:
             yield record
-        elif (identity := (record.side, record.pool, record.exchange)) not in seen:
+        elif (identity := (record.side, record.pool, record.role, record.exchange)) not in seen:
             seen.add(identity)
             yield record
 

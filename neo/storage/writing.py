@@ -33,15 +33,16 @@ class Draft:
         self.lines: list[tuple[str, str, bytes]] = []
         self.size = 0
 
-    def add(self, mirror_id: str, exchange: str | None, line: bytes) -> None:
-        self.lines.append((mirror_id, exchange or "", line))
+    def add(self, mirror_id: str, line: bytes, identity: str = "") -> None:
+        """`identity` tells the record from others of its id."""
+        self.lines.append((mirror_id, identity, line))
         self.size += len(line)
 
     def fingerprint(self) -> str:
         """The same for the same records, whichever key masked them."""
         digest = hashlib.sha256()
-        for mirror_id, exchange, line in sorted(self.lines):
-            digest.update(f"{mirror_id} {exchange}\n".encode() if exchange else line)
+        for mirror_id, identity, line in sorted(self.lines):
+            digest.update(f"{mirror_id} {identity}\n".encode() if identity else line)
         return digest.hexdigest()[:24]
 
     def write(self, store: Store, place: Place, name: str) -> None:
@@ -61,7 +62,7 @@ def write_records(store: Store, masked_records: Iterable[Record], writer: str = 
     for record in masked_records:
         place = Place(record.side, record.pool, minute_of(record.id))
         line = msgspec.json.encode(record)
-        drafts[place].add(record.id, record.exchange, line)
+        drafts[place].add(record.id, line, f"{record.exchange} {record.role}" if record.exchange else "")
         count += 1
         buffered += len(line)
         if drafts[place].size >= SEGMENT_BYTES:

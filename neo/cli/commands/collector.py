@@ -1,0 +1,32 @@
+import os
+from pathlib import Path
+
+import click
+
+from neo.cli.parameters import ADDRESS, PATH, config_option
+from neo.quantities import Address
+
+
+@click.command("collector")
+@click.argument("store")
+@click.option("--listen", type=ADDRESS, required=True, help="Beyond loopback, this needs MIRROR_COLLECTOR_TOKEN.")
+@click.option("--tls-cert", type=PATH, metavar="FILE", help="Serve HTTPS with this PEM certificate chain.")
+@click.option("--tls-key", type=PATH, metavar="FILE", help="Its key, unless that is in the same file.")
+@config_option
+def command(store: str, listen: Address, tls_cert: Path | None, tls_key: Path | None, config: Path | None) -> None:
+    """Take records over HTTP for hosts without keys to the store.
+
+    \b
+    Example:
+      neo collector s3://bucket/neo --listen 127.0.0.1:8300
+      curl --data-binary @base.jsonl http://127.0.0.1:8300/BASE
+    """
+    from neo.collector import run_collector
+    from neo.masking import Masker, MaskKey
+    from neo.rules import load_rules
+    from neo.storage import open_store
+    from neo.storage.intake import secret_from_environment
+
+    masker = Masker(load_rules(config).mask, MaskKey.from_secret(secret_from_environment()))
+    token = os.environ.get("MIRROR_COLLECTOR_TOKEN", "").strip()
+    run_collector(open_store(store), listen, masker, token, tls_cert, tls_key)

@@ -1,0 +1,238 @@
+import json
+import os
+import shlex
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from neo.cli.exit_code import ExitCode
+from neo.cli.parameters import DURATION, PATH, Parsed
+from neo.errors import NeoError
+from neo.printable import printable
+
+if TYPE_CHECKING:
+    from neo.fleet.picking import Pick, Wish
+    from neo.fleet.status import PoolStatus
+
+_SHORTEST_LEASE = 1
+_REASONS_SHOWN = 20
+
+
+def _percentage(text: str) -> float:
+    try:
+        if 0 <= (percentage := float(text.strip().removesuffix("%"))) <= 100:
+            return percentage
+    except ValueError:
+        pass
+    raise ValueError("give a number from 0 to 100, such as 2.5")
+
+
+def _targets(text: str) -> tuple[str, ...]:
+    from neo.wire.target import parse_target
+
+    names = tuple(name.strip() for name in text.split(",") if name.strip())
+    for name in names:
+        parse_target(name)
+    return names
+
+
+@click.group("fleet")
+def command() -> None:
+    """Choose which hosts with MIRROR_ENABLED=auto mirror now.
+
+    \b
+    Example:
+      neo fleet pick s3://bucket/neo --pool shop --count 3 --for 2h
+    """
+
+
+@command.command("pick")
+@click.argument("store")
+@click.option("--pool", envvar="MIRROR_POOL", help="Needed if the fleet has several pools.")
+@click.option("--count", type=click.IntRange(min=1), default=1, show_default=True, help="How many hosts.")
+@click.option("--for", "seconds", type=DURATION, default="2h", show_default=True, help="When the lease ends by itself.")
+@click.option(
+    "--target",
+    "targets",
+    type=Parsed("host", _targets),
+    multiple=True,
+    help="Mirror only to this one of the hosts' own targets; can be repeated.",
+)
+@click.option("--percentage", type=Parsed("number", _percentage), help="In place of the hosts' MIRROR_PERCENTAGE.")
+@click.option("--rotate", is_flag=True, help="Prefer hosts that are not picked now.")
+@click.option("--unless-stopped", is_flag=True, help="For scheduled picks: do not undo a `neo fleet stop`.")
+@click.option("--hosts", type=PATH, metavar="FILE", help="Lease nothing: probe these hosts, and print settings.")
+@click.option("--json", "as_json", is_flag=True, help="Print the picked hosts as JSON.")
+def pick_command(
+    store: str,
+    pool: str | None,
+    count: int,
+    seconds: float,
+    targets: tuple[tuple[str, ...], ...],
+    percentage: float | None,
+    rotate: bool,
+    unless_stopped: bool,
+    hosts: Path | None,
+    as_json: bool,
+) -> None:
+    """Lease healthy hosts at random.
+
+    Hosts that are picked and healthy stay; those that have left or are sick are replaced. Exits with 1 if there
+    were too few hosts or the pool stays stopped, and with 2 if there was none.
+
+    \b
+    Examples:
+      neo fleet pick s3://bucket/neo --pool shop --count 3 --for 2h
+      neo fleet pick s3://bucket/neo --hosts hosts.txt --count 3 --target new-1 --percentage 5
+    """
+    from neo.fleet.picking import Wish
+
+    wish = Wish(count=count, targets=sum(targets, ()), percentage=percentage, rotate=rotate)
+    pool = pool.strip() if pool else None
+    picked = (
+        _pick_listed(store, pool, wish, hosts, as_json)
+        if hosts
+        else _lease(store, pool, wish, seconds, unless_stopped, as_json)
+    )
+    if len(picked.hosts) < count:
+        for host, reason in list(picked.passed_over.items())[:_REASONS_SHOWN]:
+            _warn(f"{host} was passed over: {reason}")
+        if not picked.hosts:
+            raise NeoError("no host can be picked")
+        _warn(f"only {len(picked.hosts)} of the {count} hosts could be picked")
+        raise click.exceptions.Exit(ExitCode.ISSUES)
+
+
+def _lease(address: str, pool: str | None, wish: "Wish", seconds: float, unless_stopped: bool, as_json: bool) -> "Pick":
+    from neo.fleet.picking import pick
+    from neo.fleet.status import pools_of, read_status
+    from neo.storage import open_store
+
+    if seconds < _SHORTEST_LEASE:
+        raise NeoError("--for must be at least a second; `neo fleet stop` ends a lease")
+    store = open_store(address)
+    pool, *others = pools = pools_of(store, pool)
+    if others:
+        raise NeoError(f"the fleet has several pools ({', '.join(pools)}): choose one with --pool")
+    now = datetime.now(UTC)
+    status = read_status(store, pool, now)
+    if status.stopped_at and unless_stopped:
+        _warn(f"the pool {pool} was stopped at {_time(status.stopped_at)}; a pick without --unless-stopped resumes it")
+        raise click.exceptions.Exit(ExitCode.ISSUES)
+    until = now + timedelta(seconds=seconds)
+    picked = pick(store, status, wish, now, until)
+    if as_json:
+        click.echo(json.dumps({"pool": pool, "hosts": picked.hosts, "until": until.isoformat()}))
+    elif picked.hosts:
+        before = status.lease.hosts if status.lease else ()
+        _say(f"Picked {len(picked.hosts)} of {len(status.hosts)} hosts in the pool {pool}, until {_time(until)}")
+        for host in picked.hosts:
+            _say(f"  {host}  {'kept' if host in before else 'new'}")
+        for host in sorted(set(before) - set(picked.hosts)):
+            _warn(f"{host} is released{f': {picked.passed_over[host]}' if host in picked.passed_over else ''}")
+    return picked
+
+
+def _pick_listed(address: str, pool: str | None, wish: "Wish", file: Path, as_json: bool) -> "Pick":
+    from neo.fleet.host_list import pick_listed, read_hosts, settings_for
+    from neo.storage import open_store
+    from neo.wire.target import trusting
+
+    settings = settings_for(open_store(address).address, pool or "", wish)
+    ca_file = os.environ.get("MIRROR_CA_FILE", "").strip()
+    picked = pick_listed(read_hosts(file), wish.count, trusting(Path(ca_file) if ca_file else None))
+    if as_json:
+        click.echo(json.dumps({"hosts": picked.hosts, "settings": settings}))
+    elif picked.hosts:
+        lines = "\n".join(f"{name}={shlex.quote(value)}" for name, value in settings.items())
+        click.echo("\n\n".join(f"# {printable(host)}\n{lines}" for host in picked.hosts))
+    if picked.hosts:
+        _warn("These settings do not end by themselves: give all other hosts MIRROR_ENABLED=false.")
+        if not wish.targets or wish.percentage is None:
+            _warn("Without --target and --percentage, each host needs its own settings for them.")
+    return picked
+
+
+@command.command("status")
+@click.argument("store")
+@click.option("--pool", help="Only this pool.")
+@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+def status_command(store: str, pool: str | None, as_json: bool) -> None:
+    """List the hosts, their health, and which of them mirror.
+
+    \b
+    Example:
+      neo fleet status s3://bucket/neo
+    """
+    import msgspec
+
+    from neo.fleet.status import pools_of, read_status
+    from neo.storage import open_store
+
+    opened, now = open_store(store), datetime.now(UTC)
+    statuses = [read_status(opened, name, now) for name in pools_of(opened, pool)]
+    if as_json:
+        click.echo(msgspec.json.encode(statuses))
+        return
+    for status in statuses:
+        _print_status(status, now)
+
+
+def _print_status(status: "PoolStatus", now: datetime) -> None:
+    if lease := status.lease:
+        share = "" if lease.percentage is None else f", at {lease.percentage:g}%"
+        targets = f", to {', '.join(lease.targets)}" if lease.targets else ""
+        _say(f"Pool {status.pool}: {len(lease.hosts)} picked until {_time(lease.until)}{share}{targets}")
+    else:
+        _say(f"Pool {status.pool}: {f'stopped at {_time(status.stopped_at)}' if status.stopped_at else 'no lease'}")
+    rows = [("HOST", "HEALTH", "STATE", "SEEN", "")]
+    for host in status.hosts:
+        state = [["idle", "stopping"], ["picked", "mirroring"]][host.picked][host.mirroring]
+        seen = f"{max(0, (now - host.heartbeat.at).total_seconds()):,.0f} s ago"
+        rows.append((host.host, host.health, state, seen, host.heartbeat.sickness or ""))
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        _say("  " + "  ".join(map(str.ljust, row, widths)).rstrip())
+    for damage in status.damaged:
+        _warn(damage)
+
+
+@command.command("stop")
+@click.argument("store")
+@click.option("--pool", help="Only this pool. Default: all.")
+def stop_command(store: str, pool: str | None) -> None:
+    """The kill switch: end every lease.
+
+    \b
+    Example:
+      neo fleet stop s3://bucket/neo
+    """
+    from neo.fleet.picking import stop
+    from neo.fleet.status import pools_of
+    from neo.storage import StoreError, open_store
+
+    opened, now = open_store(store), datetime.now(UTC)
+    failures = []
+    for name in pools_of(opened, pool):
+        try:
+            stop(opened, name, now)
+        except StoreError as error:
+            failures.append(f"the pool {name} is NOT stopped: {error}")
+        else:
+            _say(f"Stopped the pool {name}: its hosts stop mirroring within seconds")
+    if failures:
+        raise NeoError("\n".join(failures))
+
+
+def _time(moment: datetime) -> str:
+    return f"{moment.astimezone(UTC):%Y-%m-%d %H:%M:%S} UTC"
+
+
+def _say(line: str) -> None:
+    click.echo(printable(line))
+
+
+def _warn(line: str) -> None:
+    click.echo(printable(line), err=True)

@@ -1,0 +1,80 @@
+"""The collector's process: its checks at the start, its socket, and a stop that finishes what is under way."""
+
+import asyncio
+import logging
+import os
+import signal
+import ssl
+from pathlib import Path
+
+from aiohttp import web
+
+from neo.collector.routes import Routes
+from neo.errors import NeoError
+from neo.masking import Masker
+from neo.quantities import Address, is_loopback
+from neo.storage import Store, StoreError, WrongSetting
+
+log = logging.getLogger(__name__)
+
+
+def run_collector(
+    store: Store, listen: Address, masker: Masker, token: str, certificate: Path | None, key: Path | None
+) -> None:
+    """Serves until SIGTERM or SIGINT."""
+    if not is_loopback(listen.host) and not token:
+        raise NeoError(f"to listen on {listen}, beyond loopback, set MIRROR_COLLECTOR_TOKEN to a long random text")
+    tls = _tls(certificate, key)
+    if not is_loopback(listen.host) and not tls:
+        log.warning("without --tls-cert, the token and the records cross the network in the clear")
+    try:
+        store.check(write=True)
+    except WrongSetting:
+        raise
+    except StoreError as error:
+        log.warning("%s; batches get 503 until it is back", error)
+    asyncio.run(_serve(Routes(store, masker, os.fsencode(token)).application(), listen, tls, store.address))
+
+
+async def _serve(application: web.Application, listen: Address, tls: ssl.SSLContext | None, store: str) -> None:
+    stopped = asyncio.Event()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        asyncio.get_running_loop().add_signal_handler(number, stopped.set)
+    http_log = log.getChild("http")
+    http_log.addFilter(_without_request_text)
+    runner = web.AppRunner(application, logger=http_log, access_log=None, auto_decompress=False, keepalive_timeout=75)
+    await runner.setup()
+    try:
+        try:
+            await web.TCPSite(runner, listen.host, listen.port, ssl_context=tls).start()
+        except OSError as error:
+            cause = os.strerror(error.errno) if error.errno and error.errno > 0 else "the name does not resolve"
+            raise NeoError(f"cannot listen on {listen}: {cause}") from error
+        bound = Address(listen.host, runner.addresses[0][1])
+        log.info("collecting at %s://%s for the store %s", "https" if tls else "http", bound, store)
+        await stopped.wait()
+    finally:
+        await runner.cleanup()
+
+
+def _without_request_text(entry: logging.LogRecord) -> bool:
+    """The error for a malformed request quotes it, and it is not masked."""
+    if entry.exc_info and entry.exc_info[0]:
+        entry.msg, entry.args, entry.exc_info = "a request failed with %s", (entry.exc_info[0].__name__,), None
+    return True
+
+
+def _tls(certificate: Path | None, key: Path | None) -> ssl.SSLContext | None:
+    if certificate is None:
+        if key:
+            raise NeoError("--tls-key needs --tls-cert")
+        return None
+    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    try:
+        context.load_cert_chain(certificate, key, password="")
+    except OSError as error:
+        unusable = "give a PEM certificate and its own key, with no password"
+        files = f"{certificate} and {key}" if key else certificate
+        cause = unusable if isinstance(error, ssl.SSLError) else error.strerror
+        raise NeoError(f"cannot use {files} for TLS: {cause}") from error
+    return context
