@@ -1,0 +1,211 @@
+"""The router's addresses. `/ping`, `/quota` and `/host` answer as Ggr does, and `/stats` as GridRouter."""
+
+import time
+from collections.abc import Awaitable, Callable
+from datetime import UTC, datetime
+from importlib.metadata import version
+from itertools import groupby
+from typing import Any
+
+from aiohttp import web
+
+from neo.files import MEGABYTE
+from neo.grid import status_page
+from neo.grid.capabilities import read_wishes, speaks_json_wire
+from neo.grid.configuration import Configuration
+from neo.grid.history import History
+from neo.grid.hub_client import HubClient, passed_on
+from neo.grid.login import Login
+from neo.grid.metrics import Metrics
+from neo.grid.occupancy import Occupancy
+from neo.grid.options import Options
+from neo.grid.placement import Order, Placement
+from neo.grid.protocol import WebDriverError, json_object
+from neo.grid.quota import Browser, Hub, Quota
+from neo.grid.relay import Relay
+from neo.grid.shared_ledger import SharedLedger
+from neo.grid.tally import hub_tally, of_kind
+from neo.reports.pages import STYLESHEET
+
+BODY_LIMIT = 64 * MEGABYTE
+_LATE_SESSIONS_SECONDS = 5
+
+Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
+
+
+class Router:
+    def __init__(self, options: Options, configuration: Configuration) -> None:
+        self._configuration = configuration
+        self._started = time.monotonic()
+        self._version = version("neo-mirror")
+        self._metrics = Metrics()
+        self._history = History()
+        shared = SharedLedger(options.state) if options.state else None
+        self._hubs = HubClient()
+        self._login = Login(configuration, self._metrics)
+        self._occupancy = Occupancy(configuration, self._hubs, self._metrics, shared, options.session_timeout)
+        self._placement = Placement(options, configuration, self._occupancy, self._hubs, self._metrics)
+        self._relay = Relay(configuration, self._occupancy, self._hubs, self._metrics)
+
+    def application(self) -> web.Application:
+        application = web.Application(middlewares=[_errors_in_webdriver_form], client_max_size=BODY_LIMIT)
+        add = application.router
+        for base in ("/wd/hub", ""):
+            add.add_post(f"{base}/session", self._new_session)
+            add.add_post(f"{base}/session/", self._new_session)
+            add.add_route("*", f"{base}/session/{{rest:.+}}", self._relay.handle)
+            add.add_get(f"{base}/status", self._status)
+        for selenoid_path in ("devtools", "vnc"):
+            add.add_get(f"/{selenoid_path}/{{rest:.+}}", self._relay.handle)
+        for selenoid_path in ("video", "logs", "download", "clipboard"):
+            add.add_route("*", f"/{selenoid_path}/{{rest:.+}}", self._session_file)
+        add.add_get("/ping", self._ping)
+        add.add_get("/quota", self._quota)
+        add.add_get("/stats", self._stats)
+        add.add_get("/host/{id}", self._host)
+        add.add_get("/metrics", self._exposition)
+        add.add_get("/", self._page)
+        add.add_get(f"/{STYLESHEET.name}", self._stylesheet)
+        application.on_shutdown.append(self._stop_waiting)
+        application.on_cleanup.append(self._close)
+        return application
+
+    async def keep_up(self) -> None:
+        await self._occupancy.keep_up()
+        self._history.note(datetime.now(UTC), await self._occupancy.best_known())
+
+    async def _stop_waiting(self, _: web.Application) -> None:
+        self._placement.is_closing = True
+        await self._relay.close_sockets()
+
+    async def _close(self, _: web.Application) -> None:
+        await self._placement.close(_LATE_SESSIONS_SECONDS)
+        await self._occupancy.close()
+        await self._hubs.close()
+        self._login.close()
+
+    async def _new_session(self, request: web.Request) -> web.Response:
+        # A browser that has shown the status page knows the password, and would send it for any site.
+        if request.headers.get("Sec-Fetch-Site") in ("cross-site", "same-site"):
+            raise WebDriverError(403, "session not created", "Pages of other sites may not start sessions.")
+        user = await self._login.user(request)
+        body = json_object(await request.read())
+        if body is None:
+            raise WebDriverError(400, "invalid argument", "The body of this request is no JSON object.")
+        try:
+            order = Order(user, read_wishes(body), passed_on(request.headers), lambda: request.transport is None)
+            session_id, started = await self._placement.place(order)
+        except WebDriverError as error:
+            return error.response(json_wire=speaks_json_wire(body))
+        return web.json_response(started.for_client(session_id, _socket_origin(request)))
+
+    async def _session_file(self, request: web.Request) -> web.StreamResponse:
+        await self._login.user(request)
+        return await self._relay.handle(request)
+
+    async def _status(self, _: web.Request) -> web.Response:
+        return web.json_response({"value": {"ready": True, "message": f"Neo grid {self._version}"}})
+
+    async def _ping(self, _: web.Request) -> web.Response:
+        return web.json_response(
+            {
+                "uptime": f"{time.monotonic() - self._started:.0f}s",
+                "lastReloadTime": self._configuration.loaded_at.isoformat(timespec="seconds"),
+                "numRequests": self._placement.requests,
+                "numSessions": self._placement.sessions,
+                "version": self._version,
+                "state": self._occupancy.source,
+            }
+        )
+
+    async def _quota(self, request: web.Request) -> web.Response:
+        quota = self._configuration.quotas.get(await self._login.user(request), Quota())
+        return web.json_response([_browser_json(browser) for browser in quota.browsers])
+
+    async def _stats(self, request: web.Request) -> web.Response:
+        asking = await self._login.user(request)
+        stats: dict[str, dict[str, int]] = {}
+        for (user, browser, number), count in of_kind("user", await self._occupancy.best_known()).items():
+            if user == asking:
+                stats.setdefault(browser, {})[number] = count
+        return web.json_response(stats)
+
+    async def _host(self, request: web.Request) -> web.Response:
+        await self._login.user(request)
+        if not (hub := self._configuration.hub_of(request.match_info["id"])):
+            raise WebDriverError(404, "invalid session id", "This session id names no hub of this router.")
+        return web.json_response(_host_json(hub, self._configuration.capacities.get(hub_tally(hub), 0)))
+
+    async def _exposition(self, _: web.Request) -> web.Response:
+        text = self._metrics.exposition(
+            await self._occupancy.best_known(),
+            self._configuration.capacities,
+            state_down=self._occupancy.source == "down",
+            broken_files=len(self._configuration.faults),
+        )
+        return web.Response(body=text, headers={"Content-Type": "text/plain; version=0.0.4; charset=utf-8"})
+
+    async def _page(self, request: web.Request) -> web.Response:
+        await self._login.user(request)
+        running = await self._occupancy.best_known()
+        self._history.note(datetime.now(UTC), running)
+        page = status_page.render(
+            self._configuration,
+            self._history,
+            running,
+            source=self._occupancy.source,
+            queued=self._placement.queued,
+            ailing_hubs=self._placement.ailing_hubs,
+        )
+        return web.Response(text=page, content_type="text/html", headers=status_page.HEADERS)
+
+    async def _stylesheet(self, _: web.Request) -> web.Response:
+        return web.Response(text=STYLESHEET.read_text("utf-8"), content_type="text/css")
+
+
+@web.middleware
+async def _errors_in_webdriver_form(request: web.Request, handler: Handler) -> web.StreamResponse:
+    try:
+        return await handler(request)
+    except WebDriverError as error:
+        return error.response()
+    except web.HTTPNotFound:
+        return WebDriverError(404, "unknown command", "The router has no such address.").response()
+    except web.HTTPMethodNotAllowed:
+        return WebDriverError(405, "unknown method", "This address takes another method.").response()
+    except web.HTTPRequestEntityTooLarge:
+        message = f"The body is larger than {BODY_LIMIT // MEGABYTE} MB."
+        return WebDriverError(413, "invalid argument", message).response()
+    except ConnectionError:
+        return web.Response(status=499)  # The client left before it had sent all.
+
+
+def _socket_origin(request: web.Request) -> str:
+    """The address by which this client reaches the router, also through a load balancer."""
+    scheme = request.headers.get("X-Forwarded-Proto", request.scheme).partition(",")[0].strip().lower()
+    host = request.headers.get("X-Forwarded-Host", request.host).partition(",")[0].strip().rpartition("@")[2]
+    return f"{'wss' if scheme == 'https' else 'ws'}://{host}"
+
+
+def _browser_json(browser: Browser) -> dict[str, Any]:
+    versions = [
+        {
+            "Number": number,
+            "Platform": platform,
+            "Regions": [
+                {"Name": region, "Hosts": [_host_json(offer.hub, offer.count) for offer in in_region]}
+                for region, in_region in groupby(offers, lambda offer: offer.region)
+            ],
+        }
+        for (number, platform), offers in groupby(browser.offers, lambda offer: (offer.version, offer.platform))
+    ]
+    return {
+        "Name": browser.name,
+        "DefaultVersion": browser.default_version,
+        "DefaultPlatform": browser.default_platform,
+        "Versions": versions,
+    }
+
+
+def _host_json(hub: Hub, count: int) -> dict[str, Any]:
+    return {"Name": hub.name, "Port": hub.port, "Count": count, "Scheme": hub.scheme}

@@ -1,0 +1,89 @@
+"""The status page: what runs now and what ran, by user, browser and hub."""
+
+import math
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import dataclass
+from pathlib import Path
+
+from markupsafe import Markup
+
+from neo.grid.configuration import Configuration
+from neo.grid.history import ALL, History, use_of
+from neo.grid.tally import Counts, Tally, hub_tally
+from neo.reports.chart import Series, line_chart
+from neo.reports.pages import templates
+
+HEADERS = {"Content-Security-Policy": "default-src 'none'; style-src 'self'", "Cache-Control": "no-store"}
+_MOST_POINTS = 120
+_MOST_LINES = 6
+
+
+@dataclass(frozen=True)
+class _Row:
+    name: str
+    running: int
+    peak: int
+
+
+@dataclass(frozen=True)
+class _Section:
+    rows: list[_Row]
+    chart: Markup
+
+
+def render(
+    configuration: Configuration,
+    history: History,
+    running: Counts,
+    *,
+    source: str,
+    queued: int,
+    ailing_hubs: Collection[str],
+) -> str:
+    now = use_of(running)
+    labels, points = _points(history)
+    peaks = _peaks(points)
+    offers = [offer for quota in configuration.quotas.values() for offer in quota.offers]
+    capacities = {hub.address: configuration.capacities.get(hub_tally(hub), 0) for hub in configuration.hubs.values()}
+
+    def section(kind: str, configured: Collection[str]) -> _Section:
+        names = {*configured, *(name for of_kind, name in peaks if of_kind == kind)}
+        rows = [_Row(name, now[kind, name], peaks[kind, name]) for name in sorted(names)]
+        busiest = sorted(rows, key=lambda row: -row.peak)[:_MOST_LINES]
+        series = [Series(row.name, [point[kind, row.name] for point in points]) for row in busiest]
+        which = f"the {_MOST_LINES} busiest" if len(rows) > _MOST_LINES else f"each {kind}"
+        return _Section(rows, line_chart(f"Most sessions at once, for {which}", labels, series, unit="times in UTC"))
+
+    return (
+        templates(Path(__file__).parent / "templates")
+        .get_template("status.html")
+        .render(
+            running=now[ALL],
+            peak=peaks[ALL],
+            since=history.minutes[0][0],
+            queued=queued,
+            source=source,
+            faults=configuration.faults,
+            capacities=capacities,
+            regions={offer.hub.address: offer.region for offer in offers},
+            ailing={hub.address for hub in configuration.hubs.values() if hub.id in ailing_hubs},
+            users=section("user", configuration.quotas),
+            browsers=section("browser", [f"{offer.browser} {offer.version}" for offer in offers]),
+            hubs=section("hub", capacities),
+        )
+    )
+
+
+def _points(history: History) -> tuple[list[str], list[Counter[Tally]]]:
+    minutes = list(history.minutes)
+    step = math.ceil(len(minutes) / _MOST_POINTS)
+    spans = [minutes[start : start + step] for start in range(0, len(minutes), step)]
+    return [f"{span[0][0]:%H:%M}" for span in spans], [_peaks([use for _, use in span]) for span in spans]
+
+
+def _peaks(uses: list[Counter[Tally]]) -> Counter[Tally]:
+    peaks = Counter(uses[0])
+    for use in uses[1:]:
+        peaks |= use
+    return peaks

@@ -1,0 +1,144 @@
+"""Who may start sessions: GridRouter's `users.properties` (Jetty's format), or Ggr's htpasswd."""
+
+import hashlib
+import hmac
+import os
+import re
+from dataclasses import dataclass, field
+from typing import Any
+
+import bcrypt
+from passlib import hash as hashes
+
+from neo.errors import NeoError
+
+_PROPERTY = re.compile(r"(?P<name>(?:\\.|[^\s:=\\])++)\s*+[:=]\s*+(?P<value>.*)")
+_ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|.)")
+_BCRYPT = re.compile(r"\$2[abxy]\$(0[4-9]|1[0-7])\$[./A-Za-z0-9]{53}")
+_BCRYPT_READS = 72
+_PASSLIB_SCHEMES = {
+    "$apr1$": "apr_md5_crypt",
+    "$1$": "md5_crypt",
+    "$5$": "sha256_crypt",
+    "$6$": "sha512_crypt",
+    "{SHA}": "ldap_sha1",
+    "{SSHA}": "ldap_salted_sha1",
+}
+_JETTY_SCHEMES = {"MD5:": "hex_md5", "CRYPT:": "des_crypt"}
+
+
+@dataclass(frozen=True)
+class _Password:
+    scheme: str
+    stored: str = field(repr=False)
+
+    def matches(self, given: bytes) -> bool:
+        """Every branch takes the same time however much of the password is right."""
+        if self.scheme == "plain":
+            return hmac.compare_digest(hashlib.sha256(given).digest(), hashlib.sha256(self.stored.encode()).digest())
+        try:
+            if self.scheme == "bcrypt":
+                return bcrypt.checkpw(given[:_BCRYPT_READS], self.stored.encode())
+            return bool(_handler(self.scheme).verify(given, self.stored))
+        except ValueError:  # The password is too long for the scheme, or holds a NUL.
+            return False
+
+
+class Users:
+    def __init__(self, passwords: dict[str, _Password]) -> None:
+        self._passwords = passwords
+        self._key = os.urandom(32)
+        self._proven: dict[str, bytes] = {}
+
+    @property
+    def names(self) -> list[str]:
+        return list(self._passwords)
+
+    def remembers(self, name: str, password: bytes) -> bool:
+        """Whether `check` has passed this password before. Quick, where a password hash is slow on purpose."""
+        return hmac.compare_digest(self._proven.get(name, b""), self._proof(password))
+
+    def check(self, name: str, password: bytes) -> bool:
+        # An unknown name costs a hash too, so that the time does not tell which names exist.
+        stored = self._passwords.get(name) or next(iter(self._passwords.values()), None)
+        if stored is None or not stored.matches(password) or name not in self._passwords:
+            return False
+        self._proven[name] = self._proof(password)
+        return True
+
+    def _proof(self, password: bytes) -> bytes:
+        return hmac.digest(self._key, password, "sha256")
+
+
+def parse_users(text: str, source: str) -> Users:
+    if not text.strip():
+        raise NeoError(f"{source} is empty: add a line such as `name:password, user`")
+    passwords = {}
+    for number, line in enumerate(text.split("\n"), 1):
+        line = line.strip()
+        if line and not line.startswith(("#", "!")):
+            try:
+                name, password = _user(line, in_properties=source.lower().endswith(".properties"))
+            except ValueError as error:
+                # The line itself holds a password, so it is never quoted.
+                raise NeoError(f"{source}, line {number}: {error}") from None
+            passwords[name] = password
+    return Users(passwords)
+
+
+def _user(line: str, *, in_properties: bool) -> tuple[str, _Password]:
+    entry = _PROPERTY.fullmatch(line)
+    secret, has_roles, _ = entry["value"].partition(",") if entry else ("", "", "")
+    secret = secret.strip()
+    if not entry or not secret:
+        raise ValueError("give `name:password, user`, or `name:hash` as htpasswd writes it")
+    name = _unescaped(entry["name"])
+    if hashed := _htpasswd_hash(secret):
+        return name, hashed
+    if in_properties or has_roles:
+        return name, _jetty_password(_unescaped(secret))
+    if secret.startswith(("$", "{")):
+        raise ValueError("this kind of hash is not known: make it again with `htpasswd -B`")
+    return name, _Password(
+        "des_crypt" if _handler("des_crypt").identify(secret) and len(secret) == 13 else "plain", secret
+    )
+
+
+def _htpasswd_hash(secret: str) -> _Password | None:
+    if secret.startswith(("$2a$", "$2b$", "$2x$", "$2y$")):
+        if not _BCRYPT.fullmatch(secret):
+            raise ValueError("the bcrypt hash is damaged, or its cost is over 17: make it again with `htpasswd -B`")
+        return _Password("bcrypt", secret)
+    for prefix, scheme in _PASSLIB_SCHEMES.items():
+        if secret.startswith(prefix):
+            return _checked(scheme, secret)
+    return None
+
+
+def _jetty_password(secret: str) -> _Password:
+    for prefix, scheme in _JETTY_SCHEMES.items():
+        if secret.startswith(prefix):
+            return _checked(scheme, secret.removeprefix(prefix))
+    if secret.startswith("OBF:"):
+        raise ValueError("Jetty's OBF: passwords are not read: give the password, or a hash from `htpasswd -nB`")
+    return _Password("plain", secret)
+
+
+def _checked(scheme: str, stored: str) -> _Password:
+    try:
+        is_whole = bool(_handler(scheme).from_string(stored).checksum)
+    except ValueError:
+        is_whole = False
+    if not is_whole:
+        raise ValueError("the password's hash is damaged: make it again with `htpasswd -B`")
+    return _Password(scheme, stored)
+
+
+def _handler(scheme: str) -> Any:
+    return getattr(hashes, scheme)
+
+
+def _unescaped(text: str) -> str:
+    """Java's escapes: `\\:` is a colon, and `\\u00e9` is é."""
+    units = _ESCAPE.sub(lambda escape: chr(int(escape[1][1:], 16)) if len(escape[1]) > 1 else escape[1], text)
+    return units.encode("utf-16", "surrogatepass").decode("utf-16", "replace")

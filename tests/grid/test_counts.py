@@ -1,0 +1,122 @@
+"""Limits, the queue and expiry: with counts in memory, and shared through a real Redis."""
+
+import signal
+
+import pytest
+
+from tests.grid.stage import Client, browser, host
+from tests.support.processes import wait_until
+
+
+@pytest.fixture(params=["memory", "redis"])
+def two_routers(request, stage):
+    """Two addresses that share their counts. In memory, both are the one instance."""
+
+    def start(**options):
+        if request.param == "memory":
+            return [stage.router(**options)] * 2
+        return [stage.router(state=redis.url, **options) for _ in range(2)]
+
+    redis = request.getfixturevalue("redis") if request.param == "redis" else None
+    return start
+
+
+def ask_at_once(routers, times, user="ann"):
+    connections = [routers[number % len(routers)].begin_asking(user) for number in range(times)]
+    return [Client.finish(connection) for connection in connections]
+
+
+def test_a_burst_fills_each_hub_exactly(stage, two_routers):
+    small, large = stage.hub(), stage.hub()
+    stage.give(browser(host(small, count=3), host(large, count=7)))
+    replies = ask_at_once(two_routers(queue_timeout=0), 30)
+    assert (len(small.asked), len(large.asked)) == (3, 7)
+    refusals = [reply.value["message"] for reply in replies if reply.status != 200]
+    assert len(refusals) == 20
+    assert all("as many sessions as their `count`" in message for message in refusals)
+
+
+def test_a_users_limit_holds_in_a_burst_and_leaves_others_alone(stage, two_routers, hub):
+    for user in ("ann", "bob"):
+        stage.give(browser(host(hub), attributes='permittedCount="4"'), user=user)
+    routers = two_routers(queue_timeout=0.3)
+    replies = ask_at_once(routers, 20)
+    assert len(hub.sessions) == routers[0].running() == routers[1].running() == 4
+    assert sum("permittedCount of 4" in reply.value.get("message", "") for reply in replies) == 16
+    assert routers[0].ask("bob").status == 200
+
+
+def test_requests_wait_in_order_and_those_who_leave_take_no_place(stage, two_routers, hub):
+    stage.give(browser(host(hub, count=1)))
+    one, other = two_routers()
+    session_id, waiting = one.open(), []
+    for number in range(3):
+        waiting.append(one.begin_asking(**{"test:number": number}))
+        wait_until(lambda: one.metric("neo_grid_queued") == len(waiting))
+    waiting.pop(1).close()
+    for connection in waiting:
+        other.quit(session_id)
+        session_id = Client.finish(connection).value["sessionId"]
+    assert [asked["capabilities"]["alwaysMatch"].get("test:number") for asked in hub.asked] == [None, 0, 2]
+
+
+def test_an_abandoned_session_expires_and_one_in_a_long_command_does_not(stage, two_routers, hub):
+    one, other = two_routers(session_timeout=2)
+    busy, abandoned = one.open(), one.open()
+    hub.open.clear()
+    command = other.begin("GET", f"/wd/hub/session/{busy}/slow")
+    wait_until(lambda: one.metric("neo_grid_expired_sessions_total") + other.metric("neo_grid_expired_sessions_total"))
+    assert one.running() == 1
+    if one is not other:
+        wait_until(lambda: abandoned[32:] not in hub.sessions)
+    hub.open.set()
+    assert Client.finish(command).status == 200
+
+
+def test_without_shared_state_a_session_that_ended_elsewhere_blocks_nobody(stage, hub):
+    stage.give(browser(host(hub, count=1)))
+    one, other = stage.router(), stage.router()
+    other.quit(one.open())
+    assert one.ask().status == 200
+
+
+def test_weights_only_lets_a_hub_run_more_than_its_count(stage, hub):
+    stage.give(browser(host(hub, count=1), attributes='permittedCount="3"'))
+    ask_at_once([stage.router(weights_only=True, queue_timeout=0)], 5)
+    assert len(hub.sessions) == 3
+
+
+def test_a_shutdown_answers_those_who_wait(stage, hub):
+    stage.give(browser(host(hub, count=1)))
+    router = stage.router()
+    router.open()
+    waiting = router.begin_asking()
+    wait_until(lambda: router.metric("neo_grid_queued"))
+    stage.stop(router)
+    assert "shutting down" in Client.finish(waiting).value["message"]
+
+
+def test_routing_goes_on_without_redis_and_the_counts_come_back_with_it(stage, redis, hub):
+    stage.give(browser(host(hub, count=2)))
+    one, other = stage.router(state=redis.url), stage.router(state=redis.url)
+    before, ended_elsewhere = one.open(), one.open()
+    redis.kill()
+    other.open()
+    one.open()
+    other.quit(ended_elsewhere)
+    assert (one.state(), other.title(before).status, one.metric("neo_grid_state_down")) == ("down", 200, 1)
+
+    redis.start()
+    wait_until(lambda: one.state() == other.state() == "shared" and one.running() == other.running() == 3)
+
+
+def test_a_frozen_redis_is_given_up_and_what_ended_meanwhile_is_caught_up(stage, redis, hub):
+    router = stage.router(state=redis.url)
+    session_id = router.open()
+    redis.process.send_signal(signal.SIGSTOP)
+    router.open()
+    assert router.state() == "down"
+    router.quit(session_id)
+    redis.process.send_signal(signal.SIGCONT)
+    wait_until(lambda: router.state() == "shared")
+    assert router.running() == 1
