@@ -27,6 +27,8 @@ class Difference(msgspec.Struct, frozen=True, kw_only=True):
     """Where exactly in this pair, when that says more than the path: `$.items[3].price`."""
     noise: str | None = None
     """The reason, when a built-in rule knows this for noise."""
+    shaped: bool = False
+    """A value changed and kept its shape: only its numbers or ids differ, and its words are the same."""
 
     def fingerprint(self, pool: str) -> str:
         """Users commit these, so the recipe never changes."""

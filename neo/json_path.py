@@ -20,6 +20,8 @@ Step = str | int | None
 """A key, a position, or None for any of them."""
 
 _BARE_KEY = re.compile(r"[^\W\d][\w-]*")
+_QUOTED = r'''"(?:[^"\\\x00-\x1f]|\\["\\/bfnrt]|\\u[0-9a-f]{4})*"'''
+_UNION = re.compile(rf"\[{_QUOTED}(?:,{_QUOTED})+\]$")
 _STEP = re.compile(
     r"""(?P<dots>\.{0,2})(?:
         \[\s*(?:(?P<star>\*)?|(?P<index>\d{1,18})|(?P<double>"(?:[^"\\]|\\.)*")|'(?P<single>(?:[^'\\]|\\.)*)')\s*\]
@@ -35,6 +37,19 @@ def child(path: str, step: Step) -> str:
         return path + ANY_ITEM if step is None else f"{path}[{step}]"
     key = with_kinds(step)
     return f"{path}.{key}" if _BARE_KEY.fullmatch(key) else f"{path}[{json.dumps(key, ensure_ascii=False)}]"
+
+
+def union(path: str, keys: Iterable[str]) -> str:
+    """Several members of one object: `$["a","b"]`."""
+    return f"{path}[{','.join(json.dumps(with_kinds(key), ensure_ascii=False) for key in keys)}]"
+
+
+def members_of(path: str) -> list[str]:
+    """Each of the paths that a union stands for; any other path alone."""
+    found = _UNION.search(path)
+    if found is None:
+        return [path]
+    return [child(path[: found.start()], key) for key in json.loads(found[0])]
 
 
 def spell(steps: Iterable[Step]) -> str:
@@ -57,6 +72,8 @@ class Pattern(NamedTuple):
         return self._reaches(place, or_above=True)
 
     def _reaches(self, place: str | Sequence[Step], *, or_above: bool) -> bool:
+        if isinstance(place, str) and len(members := members_of(place)) > 1:
+            return all(self._reaches(member, or_above=or_above) for member in members)
         steps = steps_of(place) if isinstance(place, str) else place
         if steps is None:
             return False

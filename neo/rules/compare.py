@@ -1,7 +1,77 @@
 """`[compare]`: how values are lined up, and how close counts as equal."""
 
+import math
+
+from neo.json_path import ROOT, parse_pattern
+from neo.quantities import parse_duration
 from neo.rules.table import Table
 
 
+class ListKey(Table, frozen=True):
+    """The items of the list at `path` are the same item where these members are equal."""
+
+    path: str
+    key: tuple[str, ...]
+
+    def __post_init__(self) -> None:
+        parse_pattern(self.path)
+        if not self.key:
+            raise ValueError('the key is empty: name a member of the items, such as "sku"')
+
+
+class Tolerance(Table, frozen=True):
+    path: str
+    absolute: float | None = None
+    relative: float | str | None = None
+    time: float | str | None = None
+
+    def __post_init__(self) -> None:
+        _check_path(self.path)
+        if self.absolute is None and self.relative is None and self.time is None:
+            raise ValueError(f'the tolerance for "{self.path}" has no size: give absolute, relative or time')
+        if not all(math.isfinite(size) and size >= 0 for size in (self.absolute or 0, self.share, self.seconds)):
+            raise ValueError(f'the tolerance for "{self.path}" must be a number of 0 or more')
+        if self.share >= 1:
+            raise ValueError(f'relative is {self.relative}, which lets nearly anything pass: write "1%" or 0.01')
+
+    @property
+    def share(self) -> float:
+        text = str(self.relative or 0).strip()
+        try:
+            return float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
+        except ValueError:
+            raise ValueError(f'relative is "{self.relative}": write "1%" or 0.01') from None
+
+    @property
+    def seconds(self) -> float:
+        return parse_duration(self.time) if isinstance(self.time, str) else self.time or 0
+
+
 class CompareRules(Table, frozen=True):
+    keys: tuple[ListKey, ...] = ()
     unordered: tuple[str, ...] = ()
+    tolerances: tuple[Tolerance, ...] = ()
+
+    def __post_init__(self) -> None:
+        for path in self.unordered:
+            _check_path(path)
+
+
+def names(rule_path: str, path: str, location: str = "") -> bool:
+    """Whether a rule's path names this place. A JSONPath also reaches the JSON in a page or a form."""
+    rule_path = rule_path.strip()
+    if not rule_path.startswith(ROOT):
+        return rule_path.lower() == path.lower()
+    pattern = parse_pattern(rule_path)
+    return any(pattern.matches(_json_part(place)) for place in (path, location) if place)
+
+
+def _json_part(path: str) -> str:
+    return path if path.startswith(ROOT) else path[path.find(f" {ROOT}") + 1 :]
+
+
+def _check_path(path: str) -> None:
+    if not path.strip():
+        raise ValueError("a path is empty: give one as a finding shows it, such as $.items or ul.tags")
+    if path.strip().startswith(ROOT):
+        parse_pattern(path)

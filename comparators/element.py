@@ -1,0 +1,110 @@
+"""An element of HTML or XML, as the tree walk sees it. Its parts are read only when the walk gets there."""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Hashable, Iterable
+from functools import cached_property
+from typing import TypeAlias
+
+Node: TypeAlias = "Element | str"
+
+TEXT = "#text"
+_WHITESPACE = re.compile(r"[ \t\n\r\f]{2,}|[\t\n\r\f]")
+_BLANKS = " \t\n\r\f"
+
+
+class Element(ABC):
+    tag: str
+    markup: str
+    """Equal markup means equal elements, but not the reverse."""
+    parent: "Element | None"
+    keeps_whitespace: bool = False
+
+    @property
+    @abstractmethod
+    def attributes(self) -> dict[str, str]:
+        """Each in its one spelling."""
+
+    @property
+    @abstractmethod
+    def parts(self) -> list[Node]:
+        """The children, with text as it was written."""
+
+    @property
+    @abstractmethod
+    def text(self) -> str:
+        """All the text within."""
+
+    @abstractmethod
+    def identity(self) -> Hashable | None:
+        """What tells it from its siblings and outlasts a change of its content."""
+
+    @abstractmethod
+    def selector(self, other: "Element | None" = None) -> str:
+        """A short CSS selector, free of values and of what differs from its counterpart."""
+
+    @abstractmethod
+    def selector_below(self, child: "Element") -> str:
+        """The selector that an element of the other side would have here."""
+
+    @cached_property
+    def children(self) -> list[Node]:
+        return self.tidied(self.parts)
+
+    @cached_property
+    def signature(self) -> Hashable:
+        return self.tag, self.attributes.get("class"), self.identity()
+
+    def tidied(self, parts: Iterable[Node]) -> list[Node]:
+        """With neighbouring texts joined, and without the whitespace that is only formatting."""
+        nodes: list[Node] = []
+        texts: list[str] = []
+        for part in (*parts, None):
+            if isinstance(part, str):
+                texts.append(part)
+                continue
+            if texts:
+                text = "".join(texts)
+                texts.clear()
+                if text := text if self.keeps_whitespace else text.strip(_BLANKS):
+                    nodes.append(text if self.keeps_whitespace else _WHITESPACE.sub(" ", text))
+            if part is not None:
+                nodes.append(part)
+        return nodes
+
+    def location(self) -> str:
+        """The last steps from the root, with positions."""
+        steps: list[str] = []
+        element = self
+        while element.parent is not None and len(steps) < 4:
+            if own_id := element.attributes.get("id"):
+                steps.append(f"{element.tag}#{own_id}")
+                break
+            steps.append(element.tag + element.parent._positions.get(id(element), ""))
+            element = element.parent
+        return " > ".join(reversed(steps))
+
+    @cached_property
+    def _positions(self) -> dict[int, str]:
+        by_tag: dict[str, list[Element]] = {}
+        for part in self.parts:
+            if not isinstance(part, str):
+                by_tag.setdefault(part.tag, []).append(part)
+        return {
+            id(element): f":nth-of-type({position})"
+            for elements in by_tag.values()
+            if len(elements) > 1
+            for position, element in enumerate(elements, 1)
+        }
+
+
+def markup_of(node: Node) -> str:
+    return node if isinstance(node, str) else node.markup
+
+
+def key_of(node: Node) -> Hashable:
+    return (node,) if isinstance(node, str) else node.markup
+
+
+def signature_of(node: Node) -> Hashable:
+    return TEXT if isinstance(node, str) else node.signature

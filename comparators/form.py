@@ -1,0 +1,96 @@
+"""Named fields: a query, a form, the parts of a multipart body. Their order means nothing, that of a repeated one does."""
+
+import re
+from collections.abc import Iterable
+from functools import partial
+from html import unescape
+from urllib.parse import parse_qsl, unquote, unquote_plus
+
+from neo.comparators.limits import Unfit
+from neo.comparators.notes import Around, Notes, Place
+from neo.comparators.script import compare_embedded_json
+from neo.comparators.shown import clipped
+
+Fields = dict[str, list[str]]
+
+ENCODED_TWICE = "encoded twice"
+_MAX_FIELDS = 10_000
+_INDEX = re.compile(r"\d{3,}|(?<=[\[._-])\d+|^\d+$")
+_BOUNDARY = re.compile(r"\s*--([^\r\n]{1,200})\r?\n")
+_END_OF_HEADERS = re.compile(r"\r?\n\r?\n")
+_NAME = re.compile(r'(?i)[; ]name=(?:"([^"\r\n]*)"|([^;\s]+))')
+_FILE_NAME = re.compile(r'(?i)[; ]filename\*?=(?:"([^"\r\n]*)"|([^;\s]+))')
+_CONTENT_TYPE = re.compile(r"(?im)^content-type:([^;\r\n]*)")
+
+
+def grouped(pairs: Iterable[tuple[str, str]]) -> Fields:
+    fields: Fields = {}
+    for name, value in pairs:
+        fields.setdefault(name, []).append(value)
+    return fields
+
+
+def read_form(text: str) -> Fields:
+    try:
+        return grouped(parse_qsl(text, keep_blank_values=True, errors="backslashreplace", max_num_fields=_MAX_FIELDS))
+    except ValueError:
+        raise Unfit(f"a form of over {_MAX_FIELDS:,} fields") from None
+
+
+def read_multipart(text: str) -> Fields:
+    """By the boundary that the body begins with, which is random and means nothing."""
+    boundary = _BOUNDARY.match(text)
+    if boundary is None or f"--{boundary[1]}--" not in text:
+        raise Unfit("not a whole multipart body")
+    fields = []
+    for part in text[: text.rindex(f"--{boundary[1]}--")].split(f"--{boundary[1]}")[1:]:
+        head, *content = _END_OF_HEADERS.split(part, maxsplit=1)
+        name = "".join(named.groups("")) if (named := _NAME.search(head)) else "part"
+        fields.append((name, "".join(content).removesuffix("\n").removesuffix("\r")))
+        if file_name := _FILE_NAME.search(head):
+            fields.append((f"{name}@filename", "".join(file_name.groups(""))))
+        if (named_type := _CONTENT_TYPE.search(head)) and (media := named_type[1].strip().lower()) != "text/plain":
+            fields.append((f"{name}@content-type", media))
+    return grouped(fields)
+
+
+def compare_fields(base: Fields, new: Fields, notes: Notes, prefix: str = "form", around: Around | None = None) -> None:
+    for name in base | new:
+        one, other = base.get(name, []), new.get(name, [])
+        if one == other:
+            continue
+        place = Place(f"{prefix}:{without_ids(name)}", f"{prefix}:{name}", name)
+        excerpts = around or partial(_excerpts, base, new, name)
+        if len(one) == len(other) > 1 and sorted(one) == sorted(other):
+            if not notes.is_unordered(place):
+                notes.add("reordered", place, one, other, ("array", "array"), excerpts)
+        elif len(one) == len(other):
+            for first, second in zip(one, other, strict=True):
+                compare_value(place, first, second, notes, excerpts)
+        elif one and other:
+            notes.add("changed", place, one, other, ("array", "array"), excerpts)
+        else:
+            notes.text(place, ", ".join(one) if one else None, ", ".join(other) if other else None, excerpts)
+
+
+def compare_value(place: Place, base: str | None, new: str | None, notes: Notes, around: Around) -> None:
+    if base == new:
+        return
+    if base and new and base in (unquote(new), unquote_plus(new), unescape(new)):
+        notes.add("changed", place, base, new, ("string", ENCODED_TWICE), around)
+    elif not (base and new and compare_embedded_json(base, new, place, notes)):
+        notes.text(place, base, new, around)
+
+
+def without_ids(name: str) -> str:
+    return _INDEX.sub("*", name)
+
+
+def _excerpts(base: Fields, new: Fields, name: str) -> tuple[str, str]:
+    names = list(base | new)
+    near = names[max(0, names.index(name) - 5) :][:11]
+    base_lines, new_lines = (
+        "\n".join(clipped(f"{key} = {value}", 400) for key in near for value in fields.get(key, [])[:5])
+        for fields in (base, new)
+    )
+    return base_lines, new_lines

@@ -1,0 +1,155 @@
+"""HTML as a browser parses it, with one spelling for what means the same."""
+
+import re
+from collections import Counter
+from collections.abc import Hashable
+from functools import cached_property
+
+from selectolax.lexbor import LexborHTMLParser, LexborNode
+
+from neo.comparators.element import Element, Node
+from neo.comparators.limits import MAX_DEPTH, Unfit, too_deep
+from neo.comparators.selectors import css_selector
+
+RAW_TEXT = frozenset({"script", "style"})
+_KEEP_WHITESPACE = RAW_TEXT | {"pre", "textarea", "listing", "plaintext", "xmp"}
+_BOOLEAN = frozenset(
+    """allowfullscreen async autofocus autoplay checked controls default defer disabled formnovalidate hidden inert ismap
+    itemscope loop multiple muted nomodule novalidate open playsinline readonly required reversed selected""".split()  # noqa: SIM905
+)
+_TOKEN_SETS = frozenset({"class", "rel", "sandbox"})
+_CASELESS = frozenset({"charset", "method", "http-equiv", "enctype", "lang", "dir"})
+_IDENTIFYING = ("id", "data-id", "data-key", "data-sku")
+_TOKEN = re.compile(r"[^ \t\n\r\f]+")
+_STYLE_SPACING = re.compile(r" ?([:;,]) ?")
+
+_NEVER_NEST = frozenset(
+    """a area base body br button caption col colgroup dd dt embed form head hr html img input li link meta optgroup
+    option p param rp rt select source tbody td tfoot th thead tr track wbr""".split()  # noqa: SIM905
+)
+_SVG_SHAPES = frozenset(
+    {"circle", "ellipse", "g", "image", "line", "path", "polygon", "polyline", "rect", "stop", "use"}
+)
+_TAG = re.compile(
+    r"<!--.*?(?:-->|\Z)|<(script|style)\b.*?(?:</\1|\Z)|<(/?)([a-z][^\s/<>]*)([^<>]*)", re.IGNORECASE | re.DOTALL
+)
+_QUOTED = re.compile(r"\"[^\"]*\"?|'[^']*'?")
+_DOCTYPE = re.compile(r"<!doctype([^>]{0,300})", re.IGNORECASE)
+# Below these, even the parser's quadratic cases take well under a second.
+_SAFE_CHARS = 150_000
+_SAFE_TAGS = 6_000
+_MAX_ATTRIBUTES = 1_000
+
+
+class HtmlElement(Element):
+    def __init__(self, node: LexborNode, parent: "HtmlElement | None") -> None:
+        self._node = node
+        self.parent = parent
+        self.tag = node.tag or ""
+        self.markup = node.html or ""
+        self.keeps_whitespace = self.tag in _KEEP_WHITESPACE or (parent is not None and parent.keeps_whitespace)
+
+    @cached_property
+    def attributes(self) -> dict[str, str]:
+        attributes = {}
+        for name, value in self._node.attributes.items():
+            if not value:
+                value = ""
+            elif name in _TOKEN_SETS:
+                value = " ".join(sorted(set(_TOKEN.findall(value))))
+            elif name in _BOOLEAN and value != "until-found":
+                value = ""
+            elif name in _CASELESS:
+                value = value.lower()
+            elif name == "style":
+                value = _STYLE_SPACING.sub(r"\1", " ".join(value.split())).strip(";")
+            if value or name not in ("class", "style"):
+                attributes[name] = value
+        if self.tag == "meta":
+            _forget_charset(attributes)
+        return attributes
+
+    @cached_property
+    def parts(self) -> list[Node]:
+        holder = self._node
+        if self.tag == "template" and holder.first_child is None:
+            holder = next(iter(holder.template_fragments()), holder)
+        parts: list[Node] = []
+        node = holder.first_child
+        while node is not None:
+            if node.is_text_node:
+                parts.append(node.text_content or "")
+            elif node.is_element_node:
+                parts.append(HtmlElement(node, self))
+            node = node.next
+        return parts
+
+    @cached_property
+    def text(self) -> str:
+        return self._node.text()
+
+    def identity(self) -> Hashable | None:
+        attributes = self.attributes
+        for name in _IDENTIFYING:
+            if name in attributes:
+                return f"{name}={attributes[name]}"
+        if self.tag in ("script", "link"):
+            source = attributes.get("src") or attributes.get("href")
+            return (self.tag, source.partition("?")[0]) if source else None
+        name = attributes.get("name") or attributes.get("property")
+        if self.tag == "option" or attributes.get("type") in ("radio", "checkbox"):
+            return self.tag, name, attributes.get("value")
+        return (self.tag, name) if name else None
+
+    def selector(self, other: Element | None = None) -> str:
+        return css_selector(self, self.parent, other)
+
+    def selector_below(self, child: Element) -> str:
+        return css_selector(child, self, None)
+
+
+class HtmlDocument(HtmlElement):
+    def __init__(self, text: str) -> None:
+        _check_size(text)
+        parser = LexborHTMLParser(text.encode(errors="backslashreplace"))
+        if parser.root is None or parser.root.parent is None:
+            raise Unfit("not valid HTML")
+        self._node = parser.root
+        self.parent = None
+        self.tag = "html"
+        # Serializing the whole page would only repeat the work of its head and its body.
+        self.markup = text
+        # The parser keeps no more of the doctype than its name, and the rest decides on quirks mode.
+        first = parser.root.parent.first_child
+        while first is not None and first.is_comment_node:
+            first = first.next
+        written = _DOCTYPE.search(text) if first is not None and first.tag == "-doctype" else None
+        self.doctype = " ".join(written[1].lower().replace("'", '"').split()) if written else None
+
+
+def _forget_charset(attributes: dict[str, str]) -> None:
+    """The text is decoded by now, and the same text in another charset means the same."""
+    if "charset" in attributes or attributes.get("http-equiv") == "content-type":
+        attributes.pop("http-equiv", None)
+        attributes.pop("content", None)
+        attributes["charset"] = ""
+
+
+def _check_size(text: str) -> None:
+    """The parser is quadratic in depth and in one tag's attributes, so a large page is measured first."""
+    if len(text) < _SAFE_CHARS and text.count("<") < _SAFE_TAGS:
+        return
+    unclosed: Counter[str] = Counter()
+    depth = 0
+    for _, closing, tag, rest in _TAG.findall(text):
+        tag = tag.lower()
+        if len(rest) > 2 * _MAX_ATTRIBUTES and len(_QUOTED.sub(" ", rest).split()) > _MAX_ATTRIBUTES:
+            raise Unfit(f"a tag has over {_MAX_ATTRIBUTES:,} attributes")
+        if not tag or tag in _NEVER_NEST or (tag in _SVG_SHAPES and rest.endswith("/")):
+            continue
+        change = -min(unclosed[tag], 1) if closing else 1
+        unclosed[tag] += change
+        depth += change
+        # Tags that a browser closes by itself make this count high, so it gets room.
+        if depth > 10 * MAX_DEPTH:
+            raise too_deep()

@@ -1,0 +1,188 @@
+"""The built-in noise rules. Each asks for a name and a shape, so a price is never excused for looking like an id.
+
+A value is judged whole by its own name. Failing that, the two texts are cut into words, and each word that differs is
+judged by the text just before it. Every pattern here is bounded, so time is linear in the text.
+"""
+
+import re
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+from neo.comparators.timestamps import TIMESTAMP, follow_the_clock
+from neo.mask_token import TOKEN
+
+CSRF = "a CSRF token"
+NONCE = "a nonce"
+SESSION = "a fresh session id"
+REQUEST_ID = "a request or trace id"
+TIMING = "the time that the server took"
+NOW = "a timestamp near the time of the exchange"
+ASSET_HASH = "the hash in an asset's URL"
+OWN_HOST = "each side's own host"
+
+_WORK = (
+    "query|queries|response|request|processing|process|execution|exec|render|rendering|generation|gen|server|search"
+    "|db|sql|load|page|service|compute|eval|run"
+)
+_UNIT = "ms|msec|millis|milliseconds|us|micros|ns|nanos|s|sec|secs|seconds"
+# Matched at the end of a name that is spelled as lower-case words.
+_NAMES = {
+    CSRF: "(?:csrf|xsrf)[a-z ]{0,24}|(?:authenticity|verification|forgery|form|antiforgery) ?token|form key"
+    "|form build id|view ?state|event ?validation",
+    NONCE: "(?:wp)?nonce",
+    SESSION: "(?:j|php|asp net )?sess(?:ion)? ?(?:id|key|token)?|sid",
+    REQUEST_ID: "(?:request|req|trace|span|correlation|cf|rid) ?(?:id|uuid|guid)(?: 2)?|traceparent|tracestate"
+    "|traceresponse|(?:sentry|cloud) trace(?: context)?|cf ray|ray id|amz id 2|azure ref|x varnish|x vercel id|b 3",
+    TIMING: f"(?:took|elapsed|latency|q ?time|time taken|(?:{_WORK}) ?(?:time|duration))(?: time)?(?: in)?"
+    f"(?: (?:{_UNIT}))?|(?:{_WORK}) (?:{_UNIT})|x runtime|x timer|server timing",
+}
+_NAME_RULES = [(reason, re.compile(rf"(?:^| )(?:{names})$")) for reason, names in _NAMES.items()]
+_EXPIRY = re.compile(r"(?:^| )(?:exp|expires?|expiry|expiration|valid until|not after|deadline|reset)(?: |$)")
+_NAME_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
+_FRESH_KINDS = {"csrf": CSRF, "session": SESSION}
+
+_ID = re.compile(r"[\w+/=.:;|~%$!-]{6,4096}", re.ASCII)
+_PLAIN_WORDS = re.compile(r"[a-z_.:/-]{1,15}|[A-Z][a-z]{1,14}|[A-Z_]{1,11}|(.)\1*|\[?object.*")
+_DIGITS = re.compile(r"\d+(?:\.\d+)?(?:e-\d+)?")
+_HASH = re.compile(r"[0-9a-f]{6,64}|(?=.*[\dA-Z])[\w-]{8,64}", re.ASCII)
+
+_WORD = re.compile(rf"({TIMESTAMP}|\d+\.\d+(?:e-\d+)?|\d+(?=[mµnu]?s\b)|[\w+]+(?:-[\w+]+)*)")
+_NAME_BEFORE = re.compile(r"""([\w.-]{2,40})\\?["'\]]{0,2}(?: ?[=:,] ?|%3D| )\\?["']?$""")
+_NAMED_SECRET = re.compile(r"""(?i)((?:nonce|[cx]srf[\w-]{0,20})\\?["']?(?:-| ?[=:] ?\\?["']?))([\w+/=.:-]{8,512})""")
+_TIMING_BEFORE = re.compile(
+    r"(?i)(?:\b(?:took|elapsed|latency|(?:generated|rendered|loaded|processed|executed|served|completed|built|found"
+    rf"|results?|queries|created) in|(?:{_WORK}|template) ?(?:time|duration)?:|(?:{_WORK}) time)\W{{0,3}}"
+    r"|results? \(|\bdur=)$"
+)
+_TIME_UNIT_AFTER = re.compile(r"(?i) ?(?:[mµnu]?s|m?secs?|(?:milli|micro)?seconds?)\b")
+_AGO_AFTER = re.compile(r" (?:second|sec|minute|min)s? ago\b")
+_ASSET_TYPES = "m?js|css|map|woff2?|ttf|otf|eot|svg|png|jpe?g|gif|webp|avif|ico|wasm"
+_ASSET_AFTER = re.compile(rf"(?:\.(?:min|chunk|bundle))?\.(?P<type>{_ASSET_TYPES})\b")
+_ASSET_QUERY_BEFORE = re.compile(rf"\.(?:{_ASSET_TYPES})\?(?:_?(?:v|ver|version|h|hash|id|rev|t|ts|cb|build)?=)?$")
+_HASHED_ASSET = re.compile(rf"[./_-]([\w-]{{6,64}})(?:\.(?:min|chunk|bundle))?\.(?:{_ASSET_TYPES})(?:\.map)?$")
+_INTEGRITY = re.compile(r"sha(?:256|384|512)-[\w+/=]{40,90}")
+_SIGHT = 60
+_MAX_ECHOES = 8
+
+
+@dataclass
+class NoiseRules:
+    """The rules as they apply to one pair. A fresh value, once known by its name, is known wherever it is repeated."""
+
+    base_time: float
+    new_time: float
+    echoes: dict[tuple[str, str], str] = field(default_factory=dict)
+
+    def reason(self, name: str, base: str, new: str) -> str | None:
+        """Why this change of the value called `name` is noise, if it is."""
+        if reason := self.echoes.get((base, new)) or self._by_name(name, base, new):
+            return reason
+        if name == "integrity" and _INTEGRITY.fullmatch(base) and _INTEGRITY.fullmatch(new):
+            return ASSET_HASH
+        reasons = []
+        for (base_echo, new_echo), reason in self.echoes.items():
+            if len(base_echo) >= 8 and base_echo in base and new_echo in new:
+                base, new = base.replace(base_echo, "0"), new.replace(new_echo, "0")
+                reasons.append(reason)
+        if base != new:
+            base, new = self._without_secrets(base, new, reasons)
+        if base != new and not self._by_words(name, base, new, reasons):
+            return None
+        return reasons[0]
+
+    def _by_name(self, name: str, base: str, new: str) -> str | None:
+        reason = rule_for_name(name)
+        first, second = TOKEN.fullmatch(base), TOKEN.fullmatch(new)
+        if first and second:
+            fresh = _FRESH_KINDS.get(first["kind"]) if first["kind"] == second["kind"] else None
+            return (reason or fresh) if first["type"] == second["type"] else None
+        if reason == TIMING:
+            return reason if _DIGITS.sub("0", base) == _DIGITS.sub("0", new) else None
+        if reason is None or not (_is_id(base) and _is_id(new)) or not 0.5 < len(base) / len(new) < 2:
+            return None
+        if len(self.echoes) < _MAX_ECHOES:
+            self.echoes[base, new] = reason
+        return reason
+
+    def _without_secrets(self, base: str, new: str, reasons: list[str]) -> tuple[str, str]:
+        """Base64 spans several words, so a named nonce or token is taken out whole."""
+        lowered = base.lower()
+        if "nonce" not in lowered and "srf" not in lowered:
+            return base, new
+        base_parts, new_parts = _NAMED_SECRET.split(base), _NAMED_SECRET.split(new)
+        if len(base_parts) != len(new_parts):
+            return base, new
+        for at in range(2, len(base_parts), 3):
+            name = "nonce" if "nonce" in base_parts[at - 1].lower() else "csrf"
+            if base_parts[at] != new_parts[at] and (reason := self._by_name(name, base_parts[at], new_parts[at])):
+                base_parts[at] = new_parts[at] = "0"
+                reasons.append(reason)
+        return "".join(base_parts), "".join(new_parts)
+
+    def _by_words(self, name: str, base: str, new: str, reasons: list[str]) -> bool:
+        base_parts, new_parts = _WORD.split(base), _WORD.split(new)
+        if base_parts[::2] != new_parts[::2]:
+            return False
+        at = 0
+        for base_part, new_part in zip(base_parts, new_parts, strict=True):
+            end = at + len(base_part)
+            if base_part != new_part:
+                reason = self._word(name, base_part, new_part, base[max(0, at - _SIGHT) : at], base[end : end + _SIGHT])
+                if reason is None:
+                    return False
+                reasons.append(reason)
+            at = end
+        return True
+
+    def _word(self, own_name: str, base: str, new: str, before: str, after: str) -> str | None:
+        named = _NAME_BEFORE.search(before)
+        name = named[1] if named else ""
+        if base[0].isdigit():
+            if _DIGITS.fullmatch(base) and _DIGITS.fullmatch(new):
+                if (_TIME_UNIT_AFTER.match(after) or before.endswith("dur=")) and _TIMING_BEFORE.search(before):
+                    return TIMING
+                if _AGO_AFTER.match(after) and abs(float(base) - float(new)) <= 1:
+                    return NOW
+            ahead = _EXPIRY.search(_words(f"{own_name} {name}")) is not None
+            if follow_the_clock(base, new, self.base_time, self.new_time, may_be_ahead=ahead):
+                return NOW
+        if _ASSET_QUERY_BEFORE.search(before) and _HASH.fullmatch(base) and _HASH.fullmatch(new):
+            return ASSET_HASH
+        if (asset := _ASSET_AFTER.match(after)) and _differ_in_hash(base, new, before, asset["type"]):
+            return ASSET_HASH
+        return self.echoes.get((base, new)) or self._by_name(name, base, new)
+
+
+@lru_cache(maxsize=4096)
+def rule_for_name(name: str) -> str | None:
+    """The rule that knows this name, in any spelling."""
+    words = _words(name[-80:])
+    return next((reason for reason, names in _NAME_RULES if names.search(words)), None)
+
+
+def is_hashed_asset(path: str) -> bool:
+    found = _HASHED_ASSET.search(path[-200:])
+    return found is not None and _is_file_hash(found[1].rpartition("-")[2])
+
+
+def _differ_in_hash(base: str, new: str, before: str, asset_type: str) -> bool:
+    base_name, _, base_hash = base.rpartition("-")
+    new_name, _, new_hash = new.rpartition("-")
+    # A picture that is named by a hash alone is content: another name is another picture.
+    has_name = bool(base_name) or before.endswith(".") or asset_type in ("js", "mjs", "css")
+    same_form = base_name == new_name and len(base_hash) == len(new_hash)
+    return has_name and same_form and _is_file_hash(base_hash) and _is_file_hash(new_hash)
+
+
+def _is_file_hash(text: str) -> bool:
+    return (
+        _HASH.fullmatch(text) is not None and not text.isdigit() and not re.fullmatch(r"[A-Z]?[a-z_]+\d*|\d+x\d+", text)
+    )
+
+
+def _is_id(text: str) -> bool:
+    return _ID.fullmatch(text) is not None and not _PLAIN_WORDS.fullmatch(text)
+
+
+def _words(name: str) -> str:
+    return " ".join(_NAME_WORD.findall(name)).lower()

@@ -1,0 +1,47 @@
+"""A record with what has been read of it, so that three comparisons with a control parse it once."""
+
+from functools import cached_property
+
+from neo.comparators.formats import Document, read_document
+from neo.comparators.request import without_additions
+from neo.content import UnreadableBody, media_type, read_body
+from neo.record import Headers, Message, Record
+
+
+class Body:
+    def __init__(self, message: Message) -> None:
+        self.message = message
+        self.content: str | bytes = ""
+        self.unreadable: str | None = None
+        self._documents: dict[str, Document] = {}
+        try:
+            self.content = read_body(message)
+        except UnreadableBody as error:
+            self.content, self.unreadable = message.body_base64 or b"", error.reason
+
+    @cached_property
+    def media_type(self) -> str:
+        return media_type(self.message)
+
+    def document(self, text: str) -> Document:
+        """The text is the content, or the content as it is rewritten for one comparison."""
+        if text not in self._documents:
+            self._documents[text] = read_document(text, self.media_type)
+        return self._documents[text]
+
+
+class Parsed:
+    def __init__(self, record: Record) -> None:
+        self.record = record
+
+    @cached_property
+    def request_headers(self) -> Headers:
+        return without_additions(self.record.request.headers)
+
+    @cached_property
+    def request_body(self) -> Body:
+        return Body(self.record.request)
+
+    @cached_property
+    def response_body(self) -> Body:
+        return Body(self.record.response or Message())

@@ -1,0 +1,161 @@
+"""The walk over two trees of elements, for HTML and XML. It skips every subtree whose markup is equal."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import groupby
+
+from neo.comparators.alignment import Alignment, align, differing_ranges
+from neo.comparators.element import Element, Node, key_of, markup_of, signature_of
+from neo.comparators.excerpts import element_excerpts, sibling_excerpt
+from neo.comparators.kinship import NODES, find_wrappers
+from neo.comparators.limits import Budget
+from neo.comparators.notes import Notes, Place
+from neo.comparators.script import compare_embedded_json
+from neo.comparators.shown import clipped
+from neo.difference import Kind
+
+ELEMENT = "element"
+_NAMING_ATTRIBUTES = ("name", "property", "itemprop", "id", "class")
+_VALUE_ATTRIBUTES = ("value", "content", "")
+_MAX_MOVED_SHOWN = 6
+
+
+class TreeWalk:
+    def __init__(self, notes: Notes) -> None:
+        self.notes = notes
+        self._budget = Budget()
+
+    def run(self, base: Element, new: Element) -> None:
+        pending = [(base, new, 0)]
+        while pending:
+            base, new, depth = pending.pop()
+            self._budget.spend(len(base.markup) + len(new.markup), depth)
+            if base.tag != new.tag:
+                types = (ELEMENT, ELEMENT)
+                self.notes.add("changed", place_of(base, new), *_start_tags(base, new), types, _around(base, new))
+            if base.attributes != new.attributes:
+                self._attributes(base, new)
+            pending.extend((*pair, depth + 1) for pair in reversed(list(self.content(base, new))))
+
+    def content(self, base: Element, new: Element) -> Iterator[tuple[Element, Element]]:
+        """Notes how the children differ, and yields those that are to be walked."""
+        left, right = base.children, new.children
+        found = _in_place(left, right)
+        if found is None:
+            left, right = self._without_wrappers(base, new)
+            found = align(left, right, list(map(key_of, left)), list(map(key_of, right)), NODES)
+            self._note_structure(base, new, left, right, found)
+        for i, j in found.pairs:
+            one, other = left[i], right[j]
+            if isinstance(one, str) or isinstance(other, str):
+                around = partial(_sibling_excerpts, base, new, left, right, i, j)
+                self.notes.changed(place_of(base, new), one, other, around)
+            else:
+                yield one, other
+
+    def _attributes(self, base: Element, new: Element) -> None:
+        around = _around(base, new)
+        come = sorted(new.attributes.keys() - base.attributes.keys())
+        if len(come) > 1:
+            values = " ".join(f'{name}="{new.attributes[name]}"' for name in come)
+            self.notes.added(place_of(base, new, ",".join(come)), values, around)
+        for name in sorted(base.attributes.keys() | (() if len(come) > 1 else come)):
+            one, other = base.attributes.get(name), new.attributes.get(name)
+            if one != other:
+                place = place_of(base, new, name)
+                if not (one and other and compare_embedded_json(one, other, place, self.notes)):
+                    self.notes.text(place, one, other, around)
+
+    def _without_wrappers(self, base: Element, new: Element) -> tuple[list[Node], list[Node]]:
+        left, right = base.children, new.children
+        base_range, new_range = differing_ranges(list(map(key_of, left)), list(map(key_of, right)))
+        base_rest, new_rest = [left[i] for i in base_range], [right[j] for j in new_range]
+        if wrappers := find_wrappers(new_rest, base_rest):
+            return left, self._opened("wrapped", base, new, new, wrappers)
+        if wrappers := find_wrappers(base_rest, new_rest):
+            return self._opened("unwrapped", base, new, base, wrappers), right
+        return left, right
+
+    def _opened(
+        self, kind: Kind, base: Element, new: Element, holder: Element, wrappers: dict[Element, list[Node]]
+    ) -> list[Node]:
+        for wrapper, parts in wrappers.items():
+            inside = clipped("".join(map(markup_of, parts)).strip())
+            values = (inside, wrapper.markup) if holder is new else (wrapper.markup, inside)
+            place = Place(base.selector_below(wrapper), wrapper.location())
+            self.notes.add(kind, place, *values, (ELEMENT, ELEMENT), _around(base, new))
+        return holder.tidied(
+            inner
+            for part in holder.parts
+            for inner in ([part] if isinstance(part, str) else wrappers.get(part, [part]))
+        )
+
+    def _note_structure(
+        self, base: Element, new: Element, left: list[Node], right: list[Node], found: Alignment
+    ) -> None:
+        around = partial(_sibling_excerpts, base, new, left, right)
+        if found.moved and not self.notes.is_unordered(place := place_of(base, new)):
+            first = min(min(pair) for pair in found.moved)
+            values = ("\n".join(map(_summary, nodes[first : first + _MAX_MOVED_SHOWN])) for nodes in (left, right))
+            base_order, new_order = values
+            self.notes.add("reordered", place, base_order, new_order, (ELEMENT, ELEMENT), partial(around, first, first))
+        for note, nodes, positions in (
+            (self.notes.removed, left, found.removed),
+            (self.notes.added, right, found.added),
+        ):
+            for run in _runs(positions):
+                lead = next((node for at in run if not isinstance(node := nodes[at], str)), None)
+                value = "\n".join(markup_of(nodes[at]) for at in run)
+                if lead is None:
+                    note(place_of(base, new), value, partial(around, run[0], run[0]))
+                else:
+                    place = Place(base.selector_below(lead), lead.location())
+                    note(place, value, partial(around, run[0], run[0]), ELEMENT)
+
+
+def place_of(base: Element, new: Element, attribute: str = "") -> Place:
+    suffix = f"@{attribute}" if attribute else ""
+    name = attribute
+    if attribute in _VALUE_ATTRIBUTES:
+        name = next(filter(None, map(base.attributes.get, _NAMING_ATTRIBUTES)), base.tag)
+    return Place(base.selector(new) + suffix, base.location() + suffix, name)
+
+
+def _in_place(left: Sequence[Node], right: Sequence[Node]) -> Alignment | None:
+    """The usual case: the same children, and no two of those that differ could be taken for each other."""
+    if len(left) != len(right):
+        return None
+    pairs, seen = [], set()
+    for at, (one, other) in enumerate(zip(left, right, strict=True)):
+        if key_of(one) != key_of(other):
+            signature = signature_of(one)
+            if signature in seen or signature != signature_of(other):
+                return None
+            seen.add(signature)
+            pairs.append((at, at))
+    return Alignment(pairs)
+
+
+def _runs(positions: list[int]) -> list[list[int]]:
+    """Neighbours that came or went together are one block."""
+    return [[at for _, at in run] for _, run in groupby(enumerate(positions), lambda item: item[1] - item[0])]
+
+
+def _summary(node: Node) -> str:
+    return clipped(node if isinstance(node, str) else " ".join(node.text.split()) or node.markup, 160)
+
+
+def _start_tags(base: Element, new: Element) -> tuple[str, str]:
+    return f"<{base.tag}>", f"<{new.tag}>"
+
+
+def _around(base: Element, new: Element) -> partial[tuple[str, str]]:
+    return partial(element_excerpts, base, new)
+
+
+def _sibling_excerpts(
+    base: Element, new: Element, left: list[Node], right: list[Node], i: int, j: int
+) -> tuple[str, str]:
+    if len(left) <= 1 and len(right) <= 1:
+        return element_excerpts(base, new)
+    return sibling_excerpt(base, left, i), sibling_excerpt(new, right, j)
