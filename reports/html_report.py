@@ -7,7 +7,7 @@ from typing import Any
 
 from markupsafe import Markup
 
-from neo.accepting import default_expiry, rule_for, rule_text
+from neo.accepting import parse_expiry, rule_text
 from neo.delta import Delta, Finding, Status
 from neo.reports import overview
 from neo.reports.call_tree import call_tree
@@ -53,7 +53,7 @@ def html_files(delta: Delta) -> Iterator[tuple[str, bytes]]:
 
 
 def _context(delta: Delta, pictures: dict[str, str]) -> dict[str, Any]:
-    expires = default_expiry()
+    expires = parse_expiry("30d")
     return {
         "delta": delta,
         "narrator": Narrator(delta),
@@ -61,7 +61,7 @@ def _context(delta: Delta, pictures: dict[str, str]) -> dict[str, Any]:
         "pictures": pictures,
         "side_names": SIDE_NAMES,
         "is_code": lambda part: isinstance(part, Code),
-        "accept_rule": lambda finding: rule_text(rule_for(finding, "Why this is intended", expires)).rstrip(),
+        "accept_rule": lambda each: rule_text(each.fingerprint, each.routes, "Why this is intended", expires).rstrip(),
         **{
             each.__name__: each for each in (call_tree, change, curl_line, glance, mark_words, shell_word, side_by_side)
         },

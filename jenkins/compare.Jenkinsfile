@@ -1,0 +1,71 @@
+// Every hour: compare what was mirrored since the last archived delta, and hand the result to the report job.
+//
+// The parameters (NEO_STORE and the rest) are declared in seed.groovy; declaring them here too would overwrite your
+// values with each build. Shell steps are single-quoted, so parameters reach them only as environment variables.
+
+def credentialBindings() {
+    def bindings = []
+    if (params.NEO_STORE_CREDENTIALS) {
+        bindings.add(usernamePassword(credentialsId: params.NEO_STORE_CREDENTIALS,
+                usernameVariable: 'AWS_ACCESS_KEY_ID', passwordVariable: 'AWS_SECRET_ACCESS_KEY'))
+    }
+    if (params.NEO_SECRET_CREDENTIALS) {
+        bindings.add(string(credentialsId: params.NEO_SECRET_CREDENTIALS, variable: 'MIRROR_SECRET'))
+    }
+    return bindings
+}
+
+pipeline {
+    agent { label 'neo' }
+
+    triggers { cron('H * * * *') }
+
+    options {
+        disableConcurrentBuilds()
+        // Generous, since the first build after an outage has all the missed hours to compare.
+        timeout(time: 6, unit: 'HOURS')
+        buildDiscarder(logRotator(daysToKeepStr: '14'))
+        copyArtifactPermission('compare,report')
+    }
+
+    stages {
+        stage('Fetch the last delta') {
+            steps {
+                sh 'rm -rf delta.json neo-last'
+                // A build that failed archived nothing, so its hour is taken up now. The first build finds none.
+                copyArtifacts(projectName: "/${env.JOB_NAME}", selector: lastWithArtifacts(), filter: 'delta.json',
+                        target: 'neo-last', optional: true)
+            }
+        }
+
+        stage('Compare') {
+            steps {
+                script {
+                    def status = 2
+                    withCredentials(credentialBindings()) {
+                        status = sh(returnStatus: true, script: '''
+                            set -- --after neo-last/delta.json -o delta.json
+                            if [ -n "$NEO_COVERED_BY" ]; then set -- "$@" --covered-by="$NEO_COVERED_BY"; fi
+                            neo compare "$@" -- "${NEO_STORE:?give the address of the store}"
+                        ''')
+                    }
+                    if (!(status in [0, 1, 3]) || !fileExists('delta.json')) {
+                        error("neo compare exited with ${status} and no delta. The next build takes up this window.")
+                    }
+                    archiveArtifacts(artifacts: 'delta.json')
+                    // Never failed: Jenkins keeps the last build that did not fail, and with it the last delta.
+                    if (status != 0) {
+                        unstable(status == 1 ? 'Potential issues: see the report job' : 'Inconclusive: see the report job')
+                    }
+                }
+            }
+        }
+    }
+
+    post {
+        // Also without a delta, or the report job would stay green on an old one.
+        always {
+            build(job: 'report', parameters: [string(name: 'COMPARE_BUILD', value: env.BUILD_NUMBER)], wait: false)
+        }
+    }
+}

@@ -1,0 +1,75 @@
+// Job DSL: makes a folder with the jobs compare, report and, if a pool is named, fleet.
+// The settings are the seed job's own parameters; docs/jenkins.md lists them.
+
+def setting = { String name, String fallback = null ->
+    def value = binding.variables[name]?.toString()?.trim() ?: fallback
+    if (value == null) {
+        throw new IllegalArgumentException("Give the seed job the parameter ${name}")
+    }
+    value
+}
+
+def home = setting('NEO_FOLDER', 'neo')
+def store = setting('NEO_STORE')
+def repository = setting('NEO_REPOSITORY')
+
+def neoJob = { String name, String purpose, boolean hourly, Map<String, List<String>> settings ->
+    pipelineJob("${home}/${name}") {
+        description(purpose)
+        parameters {
+            settings.each { parameter, facts -> stringParam(parameter, facts[0], facts[1]) }
+        }
+        // The Jenkinsfile says the same, but Jenkins reads it only in a build, and seeding again resets the job.
+        properties {
+            disableConcurrentBuilds()
+            if (hourly) {
+                pipelineTriggers {
+                    triggers {
+                        cron { spec('H * * * *') }
+                    }
+                }
+            }
+        }
+        definition {
+            cpsScm {
+                scm {
+                    git {
+                        remote {
+                            url(repository)
+                            if (setting('NEO_REPOSITORY_CREDENTIALS', '')) {
+                                credentials(setting('NEO_REPOSITORY_CREDENTIALS'))
+                            }
+                        }
+                        branch(setting('NEO_BRANCH', 'main'))
+                    }
+                }
+                scriptPath("jenkins/${name}.Jenkinsfile")
+                lightweight(true)
+            }
+        }
+    }
+}
+
+def storeSettings = [
+    NEO_STORE: [store, 'The store: s3://bucket/prefix, or a folder on the agent.'],
+    NEO_STORE_CREDENTIALS: [setting('NEO_STORE_CREDENTIALS', ''),
+        'The id of a "Username with password" that holds the S3 keys. Empty: the agent has its own.'],
+]
+
+folder(home)
+
+neoJob('compare', 'Compares what was mirrored since the last delta.', true, storeSettings + [
+    NEO_SECRET_CREDENTIALS: [setting('NEO_SECRET_CREDENTIALS', ''), 'The id of a "Secret text" that holds MIRROR_SECRET.'],
+    NEO_COVERED_BY: [setting('NEO_COVERED_BY', ''), 'Test traffic or an OpenAPI file, for neo compare --covered-by.'],
+])
+
+neoJob('report', 'Publishes a delta. Unstable: potential issues. Failed: no verdict.', false, [
+    COMPARE_BUILD: ['lastCompletedBuild', 'The number of the build of the compare job whose delta to publish.'],
+])
+
+if (setting('NEO_POOL', '')) {
+    neoJob('fleet', 'Picks the hosts that mirror.', true, storeSettings + [
+        NEO_POOL: [setting('NEO_POOL'), 'The pool whose hosts to pick from.'],
+        NEO_HOST_COUNT: [setting('NEO_HOST_COUNT', '3'), 'How many hosts mirror at a time.'],
+    ])
+}

@@ -1,0 +1,137 @@
+import json
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import pytest
+
+from neo.masking import Masker, MaskKey
+from neo.rules import Rules
+from neo.storage import open_store, write_records
+from tests.jenkins.conftest import CREDENTIALS
+from tests.support.processes import neo
+from tests.support.programs import ROOT
+from tests.support.records import a_record, a_response, an_id
+
+NOON = datetime(2026, 1, 5, 12, tzinfo=UTC)
+SECRET = CREDENTIALS["mirror-secret"]["variable"]
+AWKWARD = 'it\'s a "store"; $(touch pwned) `touch pwned` *'
+
+
+def hour(number):
+    return NOON + timedelta(hours=number)
+
+
+def mirror(store, at, pairs, new_price=5):
+    masker = Masker(Rules().mask, MaskKey.from_secret(SECRET.encode()))
+    records = [
+        a_record(side, an_id(number, at), f"/items/{number}", a_response({"price": price}))
+        for number in range(pairs)
+        for side, price in (("BASE", 5), ("NEW", new_price))
+    ]
+    write_records(open_store(str(store)), map(masker.mask, records))
+
+
+def delta_of(build):
+    return json.loads(Path(build["archive"], "delta.json").read_text())
+
+
+def calls(recorded, name):
+    return [found for call in recorded for found in [call] * (call["name"] == name) + calls(call["calls"], name)]
+
+
+@pytest.fixture(scope="module")
+def store(tmp_path_factory):
+    return tmp_path_factory.mktemp("stores") / AWKWARD
+
+
+@pytest.fixture(scope="module")
+def seeded(jenkins, store):
+    return jenkins.seed(
+        NEO_STORE=str(store),
+        NEO_STORE_CREDENTIALS="store-keys",
+        NEO_SECRET_CREDENTIALS="mirror-secret",
+        NEO_POOL="shop",
+    )
+
+
+@pytest.fixture(scope="module")
+def day(jenkins, store, seeded):
+    """The compare build and the report build of each hour."""
+    for number, pairs, new_price in [(0, 10, 5), (1, 20, 5), (2, 40, "5")]:
+        mirror(store, hour(number) - timedelta(minutes=30), pairs, new_price)
+    first = jenkins.build("neo/compare", hour(0))
+    away = store.rename(store.with_name("away"))
+    store_down = jenkins.build("neo/compare", hour(1))
+    away.rename(store)
+    return {
+        "first": first,
+        "store down": store_down,
+        "caught up": jenkins.build("neo/compare", hour(2)),
+        "no traffic": jenkins.build("neo/compare", hour(3)),
+    }
+
+
+def results(builds):
+    return [(build["job"], build["result"]) for build in builds]
+
+
+def test_the_first_build_needs_no_earlier_delta_and_a_pass_is_stable(day):
+    compare, report = day["first"]
+    assert results(day["first"]) == [("neo/compare", "SUCCESS"), ("neo/report", "SUCCESS")], compare["log"]
+    assert delta_of(compare)["totals"]["pairs"] == 10
+    assert "Pass: no issues in 10 pairs" in report["published"]["html"]
+    assert report["published"]["failed"] == []
+
+
+def test_with_the_store_down_both_jobs_fail_and_no_old_delta_is_published(day):
+    compare, report = day["store down"]
+    assert results(day["store down"]) == [("neo/compare", "FAILURE"), ("neo/report", "FAILURE")]
+    assert not Path(compare["archive"]).exists()
+    assert report["published"] == {}
+    assert "Build 2 of the compare job has no delta" in report["log"]
+
+
+def test_the_next_build_takes_up_the_failed_hour_and_issues_are_unstable(day):
+    compare, report = day["caught up"]
+    assert results(day["caught up"]) == [("neo/compare", "UNSTABLE"), ("neo/report", "UNSTABLE")]
+    delta = delta_of(compare)
+    assert delta["window"]["since"] == delta_of(day["first"][0])["window"]["until"]
+    assert (delta["totals"]["pairs"], delta["totals"]["issue"]) == (60, 40)
+    assert report["published"]["failed"] == ["GET /items/{id}"]
+    assert delta_of(report) == delta
+
+
+def test_an_hour_without_traffic_is_published_and_fails(day):
+    compare, report = day["no traffic"]
+    assert results(day["no traffic"]) == [("neo/compare", "UNSTABLE"), ("neo/report", "FAILURE")]
+    assert delta_of(compare)["totals"]["pairs"] == 0
+    assert "Inconclusive" in report["published"]["html"]
+    assert report["published"]["failed"] == ["verdict"]
+
+
+def test_credentials_reach_the_comparison_alone_and_no_log(jenkins, day):
+    bound = {"AWS_ACCESS_KEY_ID=jenkins-key", "AWS_SECRET_ACCESS_KEY=jenkins-password", f"MIRROR_SECRET={SECRET}"}
+    assert bound <= set(jenkins.environment_of("compare"))
+    assert not bound & set(jenkins.environment_of("report"))
+    logs = "".join(build["log"] for builds in day.values() for build in builds)
+    assert "jenkins-password" not in logs
+    assert SECRET not in logs
+
+
+def test_a_parameter_never_runs_as_a_command(jenkins, day):
+    assert day["first"][0]["result"] == "SUCCESS"
+    assert not list(jenkins.repository.parent.rglob("pwned"))
+
+
+def test_the_comparison_is_hourly_and_never_overlaps_itself(seeded, day):
+    directives = day["first"][0]["directives"]
+    assert calls(directives["triggers"], "cron")[0]["values"] == ["H * * * *"]
+    assert calls(directives["options"], "disableConcurrentBuilds")
+    schedules = {job["values"][0]: len(calls(job["calls"], "cron")) for job in calls(seeded, "pipelineJob")}
+    assert schedules == {"neo/compare": 1, "neo/report": 0, "neo/fleet": 1}
+
+
+def test_the_plugin_list_has_the_plugin_of_every_step(day):
+    listed = (ROOT / "jenkins" / "plugins.txt").read_text().splitlines()[1:]
+    used = {plugin for builds in day.values() for build in builds for plugin in build["plugins"]}
+    assert set(listed) == used | {"job-dsl", "cloudbees-folder", "git"}

@@ -1,0 +1,51 @@
+import pytest
+
+from neo.delta import Route
+from neo.reports import sentence
+from neo.reports.wording import percent
+from tests.reports.deltas import ROUTE, a_delta, a_finding
+
+
+def test_a_finding_reads_as_a_plain_sentence():
+    assert sentence(a_finding(), a_delta()) == "`$.price` became a string in 98% of `GET /items/{id}`"
+
+
+@pytest.mark.parametrize(
+    ("comparator", "kind", "path", "types", "words"),
+    [
+        ("json", "removed", "$.tax", ("number", "absent"), "`$.tax` is gone"),
+        ("json", "type_changed", "$.rows[*]", ("array", "object"), "`$.rows[*]` became an object"),
+        ("json", "reordered", "$", ("array", "array"), "The body changed order"),
+        ("header", "added", "vary", ("absent", "string"), "Header `vary` was added"),
+        ("html", "removed", "input#q@value", ("string", "absent"), "The `value` of `input#q` is gone"),
+        ("status", "changed", "status", ("200", "404"), "Status `200` became `404`"),
+        ("status", "changed", "status", ("200", "timeout"), "N+1 timed out where N answered `200`"),
+        ("calls", "removed", "stock GET /levels", ("", ""), "N+1 no longer calls `stock GET /levels`"),
+        ("latency", "changed", "latency", ("", ""), "N+1 is slower"),
+    ],
+)
+def test_each_kind_of_change_has_its_words(comparator, kind, path, types, words):
+    finding = a_finding(comparator=comparator, kind=kind, path=path, base_type=types[0], new_type=types[1])
+    assert sentence(finding, a_delta()) == f"{words} in 98% of `{ROUTE}`"
+
+
+@pytest.mark.parametrize(
+    ("pairs", "routes", "extent"),
+    [
+        (1, {"GET /a": 1}, "the only request to `GET /a`"),
+        (2, {"GET /a": 3}, "2 of 3 requests to `GET /a`"),
+        (50, {"GET /a": 60, "GET /b": 40}, "50% of `GET /a` and `GET /b`"),
+        (30, {"GET /a": 10, "GET /b": 10, "GET /c": 10}, "100% of requests to 3 routes"),
+        (7, {"GET /a": 0}, "7 requests to `GET /a`"),
+    ],
+)
+def test_the_share_is_of_the_findings_own_routes(pairs, routes, extent):
+    delta = a_delta(routes=[Route(pool="shop", route=name, pairs=total) for name, total in routes.items()])
+    assert sentence(a_finding(pairs=pairs, routes=list(routes)), delta) == f"`$.price` became a string in {extent}"
+
+
+@pytest.mark.parametrize(
+    ("part", "spelled"), [(0, "0%"), (1, "<0.1%"), (250, "2.5%"), (9960, "99.6%"), (9999, ">99.9%"), (10000, "100%")]
+)
+def test_a_share_never_rounds_to_none_or_all(part, spelled):
+    assert percent(part, 10000) == spelled
