@@ -1,65 +1,248 @@
-"""Masks a whole record."""
+"""Masks a whole record, and withholds what it cannot."""
 
 import hashlib
-import re
-from typing import TypeVar
+import logging
+import traceback
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, TypeVar
 
 import msgspec
 from msgspec.structs import replace
 
-from neo.content import UnreadableBody, read_body
-from neo.mask_token import TOKEN
+from neo.content import MAX_BODY_BYTES, UnreadableBody, media_type, read_body
+from neo.masking import json_text
+from neo.masking.align import escaped_values
+from neo.masking.body import is_image, last_word, syntax_of
+from neo.masking.document import Document, Finders
+from neo.masking.echo import Echoes
+from neo.masking.forms import multipart_hits, query_hits
+from neo.masking.head import Head, encoded
+from neo.masking.hit import Hit, Reason
 from neo.masking.key import MaskKey
+from neo.masking.names import Names
+from neo.masking.places import Places
 from neo.record import Message, Record, Withheld
 from neo.rules.mask import MaskRules
 
+# Raised whenever the built-in rules find more, so that readers mask older records again.
+_BUILT_IN_RULES_VERSION = 1
+_FAILED = "masker failed"
+_PLACEHOLDERS = frozenset(b"deleted undefined null none nan true false 0".split())
+
+log = logging.getLogger(__name__)
 M = TypeVar("M", bound=Message)
-_NAMES = "password|secret|token|csrf|session|email|phone|authorization|api.?key"
-_NAME = re.compile(_NAMES, re.IGNORECASE)
-_PAIR = re.compile(rf'(?:({_NAMES})(?:": ?"|=(?!")))([^"&;<>\s\\]+)', re.IGNORECASE)
-_EMAIL = re.compile(r"\b[\w.+-]{1,64}@[\w-]{1,63}(?:\.[a-z]{2,20})+")
+Token = Callable[[Hit], bytes]
+
+
+class Masked(NamedTuple):
+    """One masked value, for the preview."""
+
+    place: str
+    rule: str
+    token: str
 
 
 class Masker:
+    """Build one for each process: it compiles its patterns."""
+
     def __init__(self, rules: MaskRules, key: MaskKey) -> None:
+        self._rules = rules
         self._key = key
-        self._rules_name = hashlib.sha256(msgspec.json.encode(rules)).hexdigest()[:12]
+        self._rules_name = _short_hash(_BUILT_IN_RULES_VERSION, rules)
+        self._names = Names(rules)
+        self._finders = Finders(rules, self._names)
+        self._places = Places(rules, self._names)
+        self._logged_failures: set[str] = set()
 
     def mask(self, record: Record) -> Record:
-        return replace(
-            record,
-            request=replace(self._message(record.request, record.id), url=self._text(record.request.url, record.id)),
-            response=record.response and self._message(record.response, record.id),
-            mask_key=record.mask_key or self._key.name,
-            mask_rules=self._rules_name,
-        )
+        """Never raises. Masking a masked record changes nothing."""
+        return self._mask(record, None)
+
+    def explain(self, record: Record) -> tuple[Record, list[Masked]]:
+        notes: list[Masked] = []
+        masked = self._mask(record, notes)
+        for part, message in (("request", masked.request), ("response", masked.response)):
+            if message and (withheld := message.withheld):
+                stand_in = f"its length ({withheld.length:,} bytes) and a keyed hash"
+                notes.append(Masked(f"{part} body", f"withheld: {withheld.reason}", stand_in))
+        return masked, notes
 
     def refresh(self, record: Record) -> Record:
-        return record if record.mask_rules == self._rules_name else self.mask(record)
+        """For readers: the record under today's rules."""
+        if record.mask_rules == self._rules_name and record.mask_key:
+            return record
+        # Whether or not it gained a token: sides that were comparable before must be so after.
+        return replace(self.mask(record), mask_key=self._mixed_key_name(record))
 
-    def _token(self, name: str, value: str, mirror_id: str) -> str:
-        kind = re.sub("[^a-z]", "", name.lower())
-        digest = self._key.value_digest(mirror_id, value.encode()).decode()
-        return value if TOKEN.fullmatch(value) else f"neo_{kind}_string_{digest}"
+    def align(self, sides: Sequence[Record | None]) -> list[Record | None]:
+        """The sides of one pair, each also masked where it holds in the clear a value that another has a token for.
 
-    def _text(self, text: str, mirror_id: str) -> str:
-        text = _PAIR.sub(lambda m: m[0].removesuffix(m[2]) + self._token(m[1], m[2], mirror_id), text)
-        return _EMAIL.sub(lambda m: self._token("email", m[0], mirror_id), text)
+        That takes the key which masked them. Without it, they come back as they are.
+        """
+        comparable = [side for side in sides if side and side.mask_key == self._key.name]
+        found = {id(side): echoes for side, echoes in escaped_values(comparable, self._key)}
+        return [self._mask(side, None, found[id(side)]) if side and id(side) in found else side for side in sides]
 
-    def _message(self, message: M, mirror_id: str) -> M:
-        headers = [
-            (k, self._token(name[0], v, mirror_id) if (name := _NAME.search(k)) else self._text(v, mirror_id))
-            for k, v in message.headers
-        ]
-        message = replace(message, headers=headers)
-        if message.withheld:
-            return message
+    def _mixed_key_name(self, record: Record) -> str:
+        if record.mask_key in (None, self._key.name):
+            return self._key.name
+        return f"{record.mask_key}+{_short_hash(self._key.name, record.mask_rules)}"
+
+    def _mask(self, record: Record, notes: list[Masked] | None, echoes: Echoes | None = None) -> Record:
+        tokens = _Tokens(self._key, record.id)
         try:
-            body, reason = read_body(message), "binary"
-        except UnreadableBody as error:
-            body, reason = message.body_base64 or b"", error.reason
-        if isinstance(body, str):
-            return replace(message, body=self._text(body, mirror_id), body_base64=None)
+            masked = self._masked(record, tokens, notes, echoes)
+        except Exception as error:
+            self._log_failure(error)
+            masked = self._blanked(record, tokens)
+        gained_digest = any(
+            after and before and after.withheld and not before.withheld
+            for before, after in ((record.request, masked.request), (record.response, masked.response))
+        )
+        is_unchanged = record.mask_key and not tokens.digests and not gained_digest
+        key_name = record.mask_key if is_unchanged else self._mixed_key_name(record)
+        return replace(masked, mask_key=key_name, mask_rules=self._rules_name)
+
+    def _masked(self, record: Record, token: Token, notes: list[Masked] | None, echoes: Echoes | None) -> Record:
+        head = Head(record, self._names, strict=self._rules.strict)
+        head_document = Document(head.text, "head", self._finders, head.hits)
+        request, request_body = self._opened(record.request, record.id)
+        response, response_body = self._opened(record.response, record.id) if record.response else (None, None)
+        if echoes is None:
+            documents = filter(None, (response_body, request_body, head_document))
+            values = [value for document in documents for value in document.named_values()]
+            echoes = Echoes.of(head.hidden_values + values)
+        if echoes:
+            head_document.add_echoes(echoes)
+
+        text, hits = head_document.masked(token)
+        if hits:
+            url, request_headers, response_headers, error = head.split(text)
+            request = replace(request, url=url, headers=request_headers)
+            response = response and replace(response, headers=response_headers)
+            record = replace(record, error=error)
+            if notes is not None:
+                notes += [Masked(head.place(hit.start), hit.reason.rule, token(hit).decode()) for hit in hits]
+
+        def closed(message: M, body: Document | None, part: str) -> M:
+            if body is None:
+                return message
+            try:
+                if echoes:
+                    body.add_echoes(echoes)
+                text, hits = body.masked(token)
+                if notes is not None:
+                    notes.extend(_body_notes(part, body.text, hits, token))
+                return replace(message, body=text.decode(), body_base64=None)
+            except Exception as error:
+                return self._withheld(message, record.id, self._cause(error), body.text)
+
+        return replace(
+            record,
+            request=closed(request, request_body, "request"),
+            response=response and closed(response, response_body, "response"),
+        )
+
+    def _opened(self, message: M, mirror_id: str) -> tuple[M, Document | None]:
+        """The message with its body to search, or in its final form if there is nothing to search."""
+        if message.withheld or not (message.body or message.body_base64):
+            is_tidy = message.body_base64 is None and not message.body
+            return (message if is_tidy else replace(message, body=None, body_base64=None)), None
+        data = message.body_base64
+        try:
+            content = read_body(message)
+            if isinstance(content, bytes):
+                if self._rules.keep_images and is_image(media_type(message), content):
+                    return replace(message, body=None, body_base64=content), None
+                return self._withheld(message, mirror_id, "binary", content), None
+            data = encoded(content)
+            return message, self._document(message, data)
+        except Exception as error:
+            return self._withheld(message, mirror_id, self._cause(error), data or encoded(message.body or "")), None
+
+    def _document(self, message: Message, text: bytes) -> Document:
+        if len(text) > MAX_BODY_BYTES:
+            raise UnreadableBody("too large")
+        syntax = syntax_of(media_type(message), text)
+        if syntax == "json" and json_text.is_too_deep(text):
+            raise UnreadableBody("too deep")
+        strict = self._rules.strict
+        hits: list[Hit] | None = []
+        if syntax == "form":
+            hits = query_hits(text, 0, len(text), self._names, strict=strict)
+        elif syntax == "multipart":
+            hits = multipart_hits(text, message.header("content-type") or "", self._names, strict=strict)
+        if hits is None:
+            raise UnreadableBody("multipart without parts")
+        document = Document(text, syntax, self._finders, hits)
+        document.add(self._places.find(text, syntax) + (last_word(text) if message.cut else []))
+        return document
+
+    def _withheld(self, message: M, mirror_id: str, reason: str, data: bytes) -> M:
         digest = self._key.body_digest(mirror_id)
-        digest.update(body)
-        return replace(message, body=None, body_base64=None, withheld=Withheld(reason, len(body), digest.hexdigest()))
+        digest.update(data)
+        return replace(message, body=None, body_base64=None, withheld=Withheld(reason, len(data), digest.hexdigest()))
+
+    def _blanked(self, record: Record, token: Token) -> Record:
+        """All that is left of a record whose head could not be masked."""
+
+        def hidden(text: str) -> str:
+            return token(Hit(0, 0, Reason("value", _FAILED), encoded(text))).decode()
+
+        def blanked(message: M) -> M:
+            message = replace(message, headers=[(name, hidden(value)) for name, value in message.headers])
+            data = message.body_base64 or encoded(message.body or "")
+            return self._withheld(message, record.id, _FAILED, data) if data else message
+
+        return replace(
+            record,
+            request=replace(blanked(record.request), url=f"/{hidden(record.request.url)}"),
+            response=record.response and blanked(record.response),
+            error=record.error and hidden(record.error),
+        )
+
+    def _cause(self, error: Exception) -> str:
+        if isinstance(error, UnreadableBody):
+            return error.reason
+        self._log_failure(error)
+        return _FAILED
+
+    def _log_failure(self, error: Exception) -> None:
+        """Once for each place, and never with the error's own words, which may quote the body."""
+        frame, line = list(traceback.walk_tb(error.__traceback__))[-1]
+        place = f"{type(error).__name__} in {frame.f_code.co_name}, line {line}"
+        if place not in self._logged_failures:
+            self._logged_failures.add(place)
+            log.error("masking failed (%s), so content was withheld: this is a bug in Neo; please report it", place)
+
+
+class _Tokens:
+    """Makes the tokens of one mirror id."""
+
+    def __init__(self, key: MaskKey, mirror_id: str) -> None:
+        self._key = key
+        self._mirror_id = mirror_id
+        self.digests: dict[bytes, bytes] = {}
+
+    def __call__(self, hit: Hit) -> bytes:
+        value, kind = hit.value, hit.reason.kind
+        digest = self.digests.get(value)
+        if digest is None:
+            digest = self.digests[value] = self._key.value_digest(self._mirror_id, value)
+        if kind in ("session", "csrf") and value.lower() in _PLACEHOLDERS:
+            kind = "token"  # Fresh ids count as noise, and a broken one must not.
+        return b"neo_%b_%b_%b" % (kind.encode(), hit.type, digest)
+
+
+def _body_notes(part: str, text: bytes, hits: list[Hit], token: Token) -> list[Masked]:
+    notes = []
+    line, counted = 1, 0
+    for hit in hits:
+        line += text.count(b"\n", counted, hit.start)
+        counted = hit.start
+        notes.append(Masked(f"{part} body, line {line}", hit.reason.rule, token(hit).decode()))
+    return notes
+
+
+def _short_hash(*facts: object) -> str:
+    return hashlib.sha256(msgspec.json.encode(facts)).hexdigest()[:12]

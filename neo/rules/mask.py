@@ -1,9 +1,90 @@
-"""`[mask]`: what is masked on top of the built-in rules."""
+"""`[mask]`: what is masked on top of the built-in rules, and what is spared."""
 
+import re
+
+from neo.json_path import ROOT, parse_pattern
 from neo.rules.table import Table
+
+SELECTOR_PREFIX = "css:"
+_ATTRIBUTE_SUFFIX = re.compile(r"\s*@([\w:-]+)$")
 
 
 class MaskRules(Table, frozen=True):
     keys: tuple[str, ...] = ()
+    paths: tuple[str, ...] = ()
     selectors: tuple[str, ...] = ()
     patterns: tuple[str, ...] = ()
+    exempt: tuple[str, ...] = ()
+    """Fields that no rule masks: names, JSONPaths, and selectors after `css:`."""
+    strict: bool = False
+    allow: tuple[str, ...] = ()
+    """Fields, written as in `exempt`, that strict mode leaves to the other rules."""
+    keep_images: bool = False
+
+    def __post_init__(self) -> None:
+        if self.allow and not self.strict:
+            raise ValueError("allow has no effect without strict = true: to spare a field, list it under exempt")
+        for key in self.keys:
+            if key.strip().startswith((ROOT + ".", ROOT + "[")):
+                raise ValueError(f'the key "{key}" is a JSONPath: list it under paths')
+            _check_name(key)
+        for path in self.paths:
+            parse_pattern(path)
+        for selector in self.selectors:
+            _check_selector(selector)
+        for pattern in self.patterns:
+            _check_pattern(pattern)
+        names, paths, selectors = sort_fields(self.exempt + self.allow)
+        for check, entries in ((_check_name, names), (parse_pattern, paths), (_check_selector, selectors)):
+            for entry in entries:
+                check(entry)
+
+
+def sort_fields(entries: tuple[str, ...]) -> tuple[list[str], list[str], list[str]]:
+    """The names, the JSONPaths and the selectors of `exempt` or `allow`."""
+    names, paths, selectors = [], [], []
+    for entry in map(str.strip, entries):
+        if entry.startswith(ROOT):
+            paths.append(entry)
+        elif entry.lower().startswith(SELECTOR_PREFIX):
+            selectors.append(entry[len(SELECTOR_PREFIX) :].strip())
+        else:
+            names.append(entry)
+    return names, paths, selectors
+
+
+def split_selector(selector: str) -> tuple[str, str | None]:
+    """`a.profile@href` as the CSS and the attribute."""
+    found = _ATTRIBUTE_SUFFIX.search(selector.strip())
+    return (selector.strip()[: found.start()], found[1].lower()) if found else (selector.strip(), None)
+
+
+def _check_name(name: str) -> None:
+    if not any(map(str.isalnum, name)) or "*" in name or name.strip().startswith((".", "#")):
+        raise ValueError(
+            f'"{name}" is not a field\'s name: give one such as loyalty_id, which also matches x-user-loyalty-id '
+            f"(in exempt and allow, a selector begins with {SELECTOR_PREFIX})"
+        )
+
+
+def _check_selector(selector: str) -> None:
+    from selectolax.lexbor import LexborHTMLParser, SelectolaxError
+
+    try:
+        LexborHTMLParser("<p>").css(split_selector(selector)[0] or "!")
+    except SelectolaxError as error:
+        raise ValueError(f'"{selector}" is not a CSS selector: give one such as .buyer-name or a@href') from error
+
+
+def _check_pattern(pattern: str) -> None:
+    import re2
+
+    options = re2.Options()
+    options.log_errors = False
+    try:
+        compiled = re2.compile(pattern, options)
+    except re2.error as error:
+        cause = error.args[0].decode(errors="replace")
+        raise ValueError(f"'{pattern}' is not an RE2 pattern, which has no lookaround: {cause}") from error
+    if compiled.fullmatch(""):
+        raise ValueError(f"the pattern '{pattern}' matches empty text: use + in place of *")

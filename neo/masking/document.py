@@ -1,0 +1,135 @@
+"""One text on its way to being masked: its layers of escapes, and the hits in each."""
+
+import re
+from collections.abc import Callable
+from itertools import chain
+
+import re2
+
+from neo.content import UnreadableBody
+from neo.mask_token import TOKEN
+from neo.masking import json_text
+from neo.masking.echo import Echoes
+from neo.masking.escapes import Layer
+from neo.masking.fields import FieldFinder
+from neo.masking.hit import EXEMPT, Hit, Reason, Spans, Syntax, in_order
+from neo.masking.names import Names
+from neo.masking.neighbours import Field
+from neo.masking.shapes import URL_PASSWORD, find_shapes
+from neo.rules.mask import MaskRules
+
+MAX_LAYERS = 8
+TOKENS = re.compile(TOKEN.pattern.encode())
+
+_TOO_DEEP = Reason("value", "escaped too many times")
+
+
+class Finders:
+    """All that looks at any text, whatever its format."""
+
+    def __init__(self, rules: MaskRules, names: Names) -> None:
+        self._fields = FieldFinder(names)
+        self._patterns = [
+            (re2.compile(pattern.encode()), Reason("custom", f"patterns: {pattern}")) for pattern in rules.patterns
+        ]
+
+    def find(self, text: bytes, syntax: Syntax, below: Layer) -> list[Hit]:
+        loose = find_shapes(text)
+        contacts = [
+            Field(hit.start - 1, "object", hit.reason, [])
+            for hit in loose
+            if hit.reason.kind in ("email", "phone") and text.endswith((b':"', b': "'), 0, hit.start)
+        ]
+        for pattern, reason in self._patterns:
+            for found in pattern.finditer(text):
+                start, end = found.span(1 if pattern.groups and found.start(1) >= 0 else 0)
+                loose.append(Hit(start, end, reason, text[start:end]))
+        if loose and below.stretches:
+            # Here `%20ada@example.com` begins with "20". The layer below sees it as it is meant.
+            covered = below.covered
+            loose = [hit for hit in loose if hit.reason is URL_PASSWORD or not covered.hold(hit.start, hit.end)]
+        return self._fields.find(text, syntax, contacts) + loose
+
+
+class Document:
+    def __init__(self, text: bytes, syntax: Syntax, finders: Finders | None, hits: list[Hit]) -> None:
+        """`hits` are those that the format itself gave. Without `finders`, only echoes are looked for."""
+        self.text = text
+        self._syntax = syntax
+        self.texts = [text]
+        """The text and each layer below it."""
+        self._hits = [hits]
+        self._late_hits: list[Hit] = []
+        self._layers: list[Layer] = []
+        while True:
+            below = Layer(text)
+            if finders:
+                self._hits[-1] += finders.find(text, syntax, below)
+            if not below.stretches:
+                break
+            if len(self._layers) == MAX_LAYERS:
+                self._hits[-1] += [Hit(start, end, _TOO_DEEP, text[start:end]) for start, end, _ in below.stretches]
+                break
+            text, syntax = below.text, "code" if syntax == "code" else "text"
+            self._layers.append(below)
+            self.texts.append(text)
+            self._hits.append([])
+
+    def add(self, hits: list[Hit]) -> None:
+        """On the same stretch, these yield to what was found before, whose kind says more."""
+        self._late_hits += hits
+
+    def named_values(self) -> list[tuple[bytes, Reason]]:
+        hits = list(chain(self._late_hits, *self._hits))
+        spared = {hit.value for hit in hits if hit.reason is EXEMPT}
+        return [(hit.value, hit.reason) for hit in hits if hit.reason.echoes and hit.value not in spared]
+
+    def add_echoes(self, echoes: Echoes) -> None:
+        for text, hits in zip(self.texts, self._hits, strict=True):
+            hits += echoes.find(text, hits)
+
+    def masked(self, token: Callable[[Hit], bytes]) -> tuple[bytes, list[Hit]]:
+        """The text with its tokens, and the hits that they stand for."""
+        hits = self._final_hits()
+        if not hits:
+            return self.text, hits
+        masked = _replaced(self.text, hits, token)
+        if self._syntax == "json" and not json_text.is_valid(masked) and json_text.is_valid(self.text):
+            hits = self._without_tokens(in_order(json_text.fitted(self.text, hits)))
+            masked = _replaced(self.text, hits, token)
+            if not json_text.is_valid(masked):
+                raise UnreadableBody("too intricate")
+        return masked, hits
+
+    def _final_hits(self) -> list[Hit]:
+        hits = self._hits[-1]
+        for layer, above in zip(reversed(self._layers), reversed(self._hits[:-1]), strict=True):
+            hits = above + [layer.lift(hit) for hit in hits if hit.end > hit.start]
+        hits = hits + self._late_hits
+        if not hits:
+            return hits
+        if exempt := [hit for hit in hits if hit.reason is EXEMPT]:
+            spared = Spans([(hit.start, hit.end) for hit in in_order(exempt)])
+            hits = [hit for hit in hits if hit.reason is not EXEMPT and not spared.hold(hit.start, hit.end)]
+        return in_order(self._without_tokens([hit for hit in hits if hit.end > hit.start]))
+
+    def _without_tokens(self, hits: list[Hit]) -> list[Hit]:
+        """A token is never masked again, in whole or in part."""
+        if b"neo_" not in self.text:
+            return hits
+        tokens = Spans([found.span() for found in TOKENS.finditer(self.text)])
+        return [
+            hit
+            for hit in hits
+            if not (tokens.hold(hit.start, hit.end) or tokens.are_cut_at(hit.start) or tokens.are_cut_at(hit.end))
+        ]
+
+
+def _replaced(text: bytes, hits: list[Hit], token: Callable[[Hit], bytes]) -> bytes:
+    pieces = []
+    copied = 0
+    for hit in hits:
+        pieces += (text[copied : hit.start], hit.quote, token(hit), hit.quote)
+        copied = hit.end
+    pieces.append(text[copied:])
+    return b"".join(pieces)

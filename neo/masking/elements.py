@@ -1,0 +1,121 @@
+"""Values that markup names: `<password>`, `<input name="password">`, and their JSON twin with `name` and `value`."""
+
+import re
+from collections.abc import Callable
+from functools import cached_property
+
+from neo.masking import json_text, markup
+from neo.masking.hit import Hit, Reason, Syntax
+from neo.masking.names import Names
+from neo.masking.neighbours import Field, below
+
+_LABELS = (b"name", b"autocomplete", b"itemprop", b"property", b"key", b"id", b"type")
+_ONLY_ON_CONTROLS = (b"id", b"type")
+_CONTROLS = (b"input", b"textarea")
+_BUTTONS = (b"submit", b"button", b"reset", b"image", b"checkbox", b"radio")
+_JSON_PAIR = re.compile(rb'"\w+"\s*:\s*"([^"]*)"\s*,\s*"\w+"\s*:\s*')
+_CLOSING_TAG = re.compile(rb"</([^\s<>]++)")
+
+
+def element_pattern(name: bytes) -> bytes:
+    element = rb"<(?:[\w.-]+:)?%b[\s>]" % name
+    labelled = rb"""\s(?:%b)\s*=\s*["']?(?:[\w-]+[ :])?%b["'\s>/]""" % (b"|".join(_LABELS), name)
+    json_pair = rb'"(?:name|key)"\s*:\s*"%b"\s*,\s*"value"\s*:' % name
+    return b"(?i)" + b"|".join([element, labelled, json_pair])
+
+
+class ElementReader:
+    def __init__(self, text: bytes, syntax: Syntax, names: Names, judge: Callable[[bytes], Reason | None]) -> None:
+        self._text = text
+        self._syntax = syntax
+        self._names = names
+        self._judge = judge
+        self.done = 0
+        """No stretch is read twice, which keeps the time linear."""
+
+    def read(self, start: int, end: int) -> Field | None:
+        """The field at a match of `element_pattern`."""
+        if self._text[start] == ord('"'):
+            return self._json_pair(start)
+        tag = self._tag_around(start)
+        if tag is None:
+            self.done = start
+            return None
+        self.done = tag.end()
+        if reason := self._judge(tag["name"][-160:]):
+            own = [self._hit(span, reason, name) for name, span in markup.data_attributes(tag)]
+            return Field(tag.start(), "element", reason, own + self._content(tag, reason))
+        return self._labelled(tag)
+
+    def _json_pair(self, start: int) -> Field | None:
+        pair = _JSON_PAIR.match(self._text, start)
+        reason = pair and self._judge(pair[1])
+        value = pair and json_text.SCALAR.match(self._text, pair.end())
+        if not reason or not value:
+            return None
+        self.done = value.end()
+        return Field(start, "form", reason, [json_text.scalar_hit(self._text, value.span(), reason)])
+
+    def _tag_around(self, position: int) -> re.Match[bytes] | None:
+        start = position + 1
+        for _ in range(8):  # An earlier attribute may hold a `<` of its own.
+            start = self._text.rfind(b"<", self.done, start)
+            if start < 0:
+                break
+            if (tag := markup.TAG.match(self._text, start)) and tag.end() > position:
+                return tag
+        return None
+
+    def _labelled(self, tag: re.Match[bytes]) -> Field | None:
+        spans = dict(markup.attributes(tag))
+        values = {name: self._text[start:end] for name, (start, end) in spans.items()}
+        element = tag["name"].lower()
+        if element == b"button" or values.get(b"type", b"").lower() in _BUTTONS:
+            return None
+        labels = [label for label in _LABELS if element in _CONTROLS or label not in _ONLY_ON_CONTROLS]
+        reason = next(filter(None, (self._judge(values[label][-160:]) for label in labels if label in values)), None)
+        if reason is None:
+            return None
+        hits = [markup.text_hit(self._text, spans[name], reason) for name in (b"value", b"content") if name in spans]
+        if not hits and (element == b"textarea" or b"itemprop" in spans or self._syntax != "html"):
+            hits = self._content(tag, reason)
+        return Field(tag.start(), "form", reason, hits)
+
+    def _content(self, tag: re.Match[bytes], reason: Reason) -> list[Hit]:
+        """Every text and attribute below the element."""
+        if not markup.opens(tag):
+            return []
+        name = tag["name"].lower()
+        is_closed = self._last_closing_tags.get(name, -1) > tag.start()
+        # A `<token>` that nothing closes is a placeholder in prose, unless the document was cut within it.
+        if not is_closed and self._syntax != "xml" and (self._syntax != "html" or self._last_tag > tag.start()):
+            return []
+        hits = []
+        depth = 0
+        inner = b""
+        for part in markup.parts(self._text, tag.start()):
+            if isinstance(part, tuple):
+                hits.append(self._hit(part, reason, inner))
+                self.done = part[1]
+                continue
+            self.done = part.end()
+            if part["name"].lower() == name:
+                depth += -1 if part["closing"] else markup.opens(part)
+                if depth == 0:
+                    break
+            inner = b"" if part["closing"] else part["name"]
+            if part.start() > tag.start():
+                hits += [self._hit(span, reason, attribute) for attribute, span in markup.data_attributes(part)]
+        return hits
+
+    def _hit(self, span: tuple[int, int], reason: Reason, name: bytes) -> Hit:
+        is_own_text = name and self._judge(name[-160:]) == reason
+        return markup.text_hit(self._text, span, reason if is_own_text else below(reason, name, self._names))
+
+    @cached_property
+    def _last_closing_tags(self) -> dict[bytes, int]:
+        return {found[1].lower(): found.start() for found in _CLOSING_TAG.finditer(self._text)}
+
+    @cached_property
+    def _last_tag(self) -> int:
+        return self._text.rfind(b"<")

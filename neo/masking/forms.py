@@ -1,0 +1,89 @@
+"""The fields of a query, a form body or a multipart body, where each value's end is known exactly."""
+
+import re
+
+from neo.masking.escapes import url_value
+from neo.masking.hit import Hit, Reason
+from neo.masking.names import Names, weak_reason
+from neo.masking.vocabulary import CONTACT_KINDS
+
+STRICT = Reason("value", "strict")
+_FILE = Reason("file", "uploaded file")
+_ENCODED = Reason("file", "encoded part")
+
+_BOUNDARY = re.compile(r'boundary="?([^";]+)', re.IGNORECASE)
+_FIRST_BOUNDARY = re.compile(rb"\s*--(\S+)")
+_BLANK_LINE = re.compile(rb"\r?\n\r?\n")
+_PART_NAME = re.compile(rb'[;\s]name=(?:"([^"\r\n]*)|([^;\s]*))', re.IGNORECASE)
+_FILE_NAME = re.compile(rb'filename\*?=(?:"([^"\r\n]*)|([^;\s]*))', re.IGNORECASE)
+_TRANSFER_ENCODED = re.compile(rb"content-transfer-encoding:\s*(?:base64|quoted)|content-encoding:", re.IGNORECASE)
+
+_Field = tuple[bytes, int, int]
+
+
+def query_hits(text: bytes, start: int, end: int, names: Names, *, strict: bool) -> list[Hit]:
+    fields = []
+    for pair in text[start:end].split(b"&"):
+        name, equals, _ = pair.partition(b"=")
+        if equals:
+            fields.append((name, start + len(name) + 1, start + len(pair)))
+        elif strict and not names.is_allowed(name):
+            fields.append((b"", start, start + len(pair)))
+        start += len(pair) + 1
+    return [
+        Hit(first, last, reason, url_value(text[first:last].replace(b"+", b" ")))
+        for first, last, reason in _judged(fields, names, strict)
+    ]
+
+
+def multipart_hits(text: bytes, content_type: str, names: Names, *, strict: bool) -> list[Hit] | None:
+    """None if the body has no parts."""
+    declared = _BOUNDARY.search(content_type)
+    boundary = declared[1].strip().encode() if declared else b""
+    if not declared or b"--" + boundary not in text:
+        if not (first := _FIRST_BOUNDARY.match(text)):
+            return None
+        boundary = first[1]
+    hits = []
+    fields = []
+    start = 0
+    for part in text.split(b"--" + boundary):
+        if blank := _BLANK_LINE.search(part):
+            head = part[: blank.start()]
+            first_byte = start + blank.end()
+            last_byte = max(first_byte, start + len(part.removesuffix(b"\n").removesuffix(b"\r")))
+            named = _PART_NAME.search(head)
+            name = (named[1] or named[2] or b"") if named else b""
+            file_names = [found.span(found.lastindex or 0) for found in _FILE_NAME.finditer(head)]
+            hits += [Hit(start + a, start + b, _FILE, head[a:b]) for a, b in file_names]
+            if file_names or _TRANSFER_ENCODED.search(head):
+                reason = names.reason(name) or (_FILE if file_names else _ENCODED)
+                hits.append(Hit(first_byte, last_byte, reason, text[first_byte:last_byte]))
+            else:
+                fields.append((name, first_byte, last_byte))
+        start += len(part) + len(boundary) + 2
+    return hits + [Hit(first, last, reason, text[first:last]) for first, last, reason in _judged(fields, names, strict)]
+
+
+def _judged(fields: list[_Field], names: Names, strict: bool) -> list[tuple[int, int, Reason]]:
+    reasons = [_reason(name, names) for name, _, _ in fields]
+    has_contact = any(reason and reason.kind in CONTACT_KINDS for reason in reasons)
+    judged = []
+    for (name, start, end), reason in zip(fields, reasons, strict=True):
+        if reason is None and has_contact:
+            reason = weak_reason(name[-64:])
+        if reason is None and strict and not names.is_allowed(name):
+            reason = STRICT
+        if reason:
+            judged.append((start, end, reason))
+    return judged
+
+
+def _reason(name: bytes, names: Names) -> Reason | None:
+    """`address[country]` and `address.country` lie below a sensitive key."""
+    if reason := names.reason(name):
+        return reason
+    if b"[" in name or b"." in name or b"%5" in name:
+        outer_names = re.split(rb"[.\[]|%5[Bb]", name[-160:])[:-1]
+        return next(filter(None, map(names.reason, outer_names)), None)
+    return None

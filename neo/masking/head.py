@@ -1,0 +1,149 @@
+"""The head of an exchange: its URL, its headers and its error, joined so that one pass searches them all."""
+
+import re
+
+from neo.masking.escapes import url_value
+from neo.masking.forms import STRICT, query_hits
+from neo.masking.hit import BREAK, EXEMPT, Hit, Reason
+from neo.masking.names import Names
+from neo.masking.shapes import basic_credentials
+from neo.record import Headers, Record
+
+_COOKIE = Reason("cookie", "every cookie", echoes=True)
+_BASIC_PASSWORD = Reason("password", "password of a basic credential", echoes=True)
+
+_PLAIN = re.compile(r"[\w.:\[\], -]{0,100}", re.ASCII)
+_PLAIN_TYPE = re.compile(r"[\w.+-]{1,40}/[\w.+-]{1,80}(?:; ?(?:charset|boundary)=\"?[\w.=-]{1,80}\"?){0,2}", re.ASCII)
+# Readers need these as they are, so no echo, pattern or strict mode may touch them while they look as they should.
+_FRAMING = {
+    **dict.fromkeys(["host", "content-length", "content-encoding", "transfer-encoding", "connection"], _PLAIN),
+    **dict.fromkeys(["requestmirrorid", "requestmirrorside", "requestmirrorparent", "requestmirrorstored"], _PLAIN),
+    "content-type": _PLAIN_TYPE,
+    "date": re.compile(r"\w{3}, \d\d \w{3} \d{4} \d\d:\d\d:\d\d GMT"),
+}
+_ALLOWED_IN_STRICT_MODE = re.compile(
+    r"accept(?:-encoding|-ranges)?|access-control-(?:allow|expose|max)-.*|age|allow|cache-control|expires|keep-alive"
+    r"|pragma|referrer-policy|server|strict-transport-security|vary|x-content-type-options|x-frame-options"
+)
+_ORIGIN = re.compile(r"https?://[\w.:\[\]-]+(?=[/?]|\Z)")
+_COOKIE_PAIR = re.compile(rb'(?:([^=;]*+)=)?\s*+"?([^;]*+);?')
+_FOLDED_COOKIE = re.compile(
+    rb'(?:\A|\n|,(?=\s*+[^\s=;,]++=))(?:([^=;,]*+)=)?\s*+"?((?:[^;,\n]++|,(?!\s[^\s=;,]++=))*+)'
+)
+_SCHEME = re.compile(rb"(?:bearer|basic|digest|negotiate|ntlm|token|oauth|dpop|api-?key|aws4-hmac-sha256) +", re.I)
+_LIST_ITEM = re.compile(rb"[^,\s]+")
+_TAG_MEMBER = re.compile(rb"(?<![^,\s])neo=[\w.-]{1,120}(?![^,\s])")
+_COPY_MARK = re.compile(rb"(?:\A|,\s?)nocache=true\Z")
+_SEGMENT = re.compile(rb"[^/]+")
+_ROUTE_WORD = re.compile(rb"[a-z_.-]{1,30}|v\d{1,2}")
+_RANDOM_SEGMENT = re.compile(rb"(?=.*\d)[\w.~=%-]{16,}")
+_CREDENTIAL_KINDS = ("token", "session", "key", "secret", "password", "custom")
+
+
+class Head:
+    def __init__(self, record: Record, names: Names, *, strict: bool) -> None:
+        self._record = record
+        self._names = names
+        self._strict = strict
+        origin = _ORIGIN.match(record.request.url)
+        self._origin = origin[0] if origin else ""
+        self._headers = record.request.headers + (record.response.headers if record.response else [])
+        self._searched: list[int] = []
+        self.hidden_values: list[tuple[bytes, Reason]] = []
+        """Secrets that the head holds in another form, and that an echo may spell out."""
+
+        target = encoded(record.request.url[len(self._origin) :])
+        self.hits = self._target_hits(target)
+        pieces = [target]
+        start = len(target) + 1
+        for index, (name, text) in enumerate(self._headers):
+            lower_name = name.lower()
+            if (usual := _FRAMING.get(lower_name)) and usual.fullmatch(text):
+                continue
+            value = encoded(text)
+            for hit in self._header_hits(name, lower_name, value):
+                hit.start += start
+                hit.end += start
+                self.hits.append(hit)
+            self._searched.append(index)
+            pieces.append(value)
+            start += len(value) + 1
+        pieces.append(encoded(record.error or ""))
+        self.text = BREAK.join(pieces)
+
+    def place(self, position: int) -> str:
+        """In words, for the preview."""
+        index = self.text.count(BREAK, 0, position) - 1
+        if not 0 <= index < len(self._searched):
+            return "URL" if index < 0 else "error"
+        header = self._searched[index]
+        part = "request" if header < len(self._record.request.headers) else "response"
+        return f"{part} header {self._headers[header][0]}"
+
+    def split(self, masked: bytes) -> tuple[str, Headers, Headers, str | None]:
+        """The URL, the request's and the response's headers, and the error."""
+        target, *values, error = (piece.decode(errors="replace") for piece in masked.split(BREAK))
+        headers = list(self._headers)
+        for index, value in zip(self._searched, values, strict=True):
+            headers[index] = (headers[index][0], value)
+        count = len(self._record.request.headers)
+        return self._origin + target, headers[:count], headers[count:], self._record.error and error
+
+    def _target_hits(self, target: bytes) -> list[Hit]:
+        path, question_mark, _ = target.partition(b"?")
+        hits = query_hits(target, len(path) + 1, len(target), self._names, strict=self._strict) if question_mark else []
+        if len(path) < 20 and not self._strict:
+            return hits
+        before = b""
+        for segment in _SEGMENT.finditer(path):
+            reason = self._names.reason(before) if _RANDOM_SEGMENT.fullmatch(segment[0]) else None
+            if reason is None or reason.kind not in _CREDENTIAL_KINDS:
+                is_route = not self._strict or _ROUTE_WORD.fullmatch(segment[0]) or self._names.is_allowed(segment[0])
+                reason = None if is_route else STRICT
+            if reason:
+                hits.append(Hit(*segment.span(), reason, url_value(segment[0])))
+            before = segment[0]
+        return hits
+
+    def _header_hits(self, name: str, lower_name: str, value: bytes) -> list[Hit]:
+        written_name = encoded(name)
+        reason = self._names.reason(written_name)
+        if lower_name in ("cookie", "set-cookie", "cookie2", "set-cookie2") and reason is not EXEMPT:
+            pairs = (_FOLDED_COOKIE if lower_name.startswith("set") else _COOKIE_PAIR).finditer(value)
+            return [self._cookie_hit(pair) for pair in pairs]
+        if lower_name == "baggage":
+            members = _LIST_ITEM.finditer(value) if self._strict else ()
+            tags = [Hit(*member.span(), EXEMPT, b"") for member in _TAG_MEMBER.finditer(value)]
+            return tags + [Hit(*member.span(), STRICT, member[0]) for member in members]
+        if reason is None:
+            if not self._strict or _ALLOWED_IN_STRICT_MODE.fullmatch(lower_name):
+                return []
+            return [] if self._names.is_allowed(written_name) else [_whole_value(value, 0, STRICT)]
+        if reason.kind == "ip":  # Each hop adds its own address, and the others must still be equal.
+            return [Hit(*item.span(), reason, item[0]) for item in _LIST_ITEM.finditer(value)]
+        scheme = _SCHEME.match(value)
+        hit = _whole_value(value, scheme.end() if scheme else 0, reason)
+        if scheme and scheme[0].lower().startswith(b"basic") and (pair := basic_credentials(hit.value)):
+            self.hidden_values.append((pair.partition(b":")[2], _BASIC_PASSWORD))
+        return [hit]
+
+    def _cookie_hit(self, pair: re.Match[bytes]) -> Hit:
+        name = (pair[1] or b"").strip()
+        reason = self._names.reason(name)
+        if reason is None or reason.kind in ("token", "auth", "secret"):
+            words = name.lower()
+            is_csrf = b"csrf" in words or b"xsrf" in words or b"antiforgery" in words
+            reason = _COOKIE._replace(kind="csrf" if is_csrf else "session" if b"sess" in words else "cookie")
+        value = pair[2].rstrip().removesuffix(b'"')
+        return Hit(pair.start(2), pair.start(2) + len(value), reason, url_value(value))
+
+
+def encoded(text: str) -> bytes:
+    return text.encode(errors="replace")
+
+
+def _whole_value(value: bytes, start: int, reason: Reason) -> Hit:
+    """Without the mark that a copy gets, so that the copy's token equals the original's."""
+    mark = _COPY_MARK.search(value) if value.endswith(b"=true") else None
+    end = max(start, mark.start()) if mark else len(value)
+    return Hit(start, end, reason, value[start:end])

@@ -1,0 +1,111 @@
+"""Which names are sensitive, in any spelling."""
+
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+from urllib.parse import unquote_to_bytes
+
+from neo.masking import vocabulary
+from neo.masking.hit import EXEMPT, Reason
+from neo.rules.mask import MaskRules, sort_fields
+
+# One character of a name, and what may stand between two of its words.
+NAME_CHARACTER = rb"(?:[\w.$\[\]\x80-\xfe-]|%5[bd])"
+_GAP = rb"(?:[ _.+\[\]-]|%5[bd]|%20){0,2}"
+_WORD = re.compile(r"[A-Z]+s?(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W\d_A-Za-z]+")
+_LONGEST_NAME = 160
+_MOST_WORDS = 12
+
+_TRAILERS = frozenset(vocabulary.TRAILERS.split())
+_PHRASES = {phrase: kind for kind, phrases in vocabulary.SENSITIVE.items() for phrase in phrases.split()}
+_BUILT_IN: dict[str, Reason | None] = {
+    **{phrase.replace("-", ""): Reason(kind, f"name {phrase}", echoes=True) for phrase, kind in _PHRASES.items()},
+    **{phrase.replace("-", ""): None for phrase in vocabulary.ORDINARY.split()},
+}
+_WEAK = {
+    phrase.replace("-", ""): Reason(kind, f"{phrase} beside contact details", echoes=True)
+    for phrase, kind in vocabulary.WEAK.items()
+}
+
+
+class Names:
+    def __init__(self, rules: MaskRules) -> None:
+        exempt = sort_fields(rules.exempt)[0]
+        self._own = {_joined(key): Reason("custom", f"keys: {key}", echoes=True) for key in rules.keys}
+        self._own |= dict.fromkeys(map(_joined, exempt), EXEMPT)
+        self._allowed = frozenset(map(_joined, sort_fields(rules.allow)[0]))
+        self._cached_reason = lru_cache(maxsize=8192)(self._reason)
+        self._cached_allowed = lru_cache(maxsize=8192)(self._is_allowed)
+        self.pattern = _name_pattern([*map(_phrase_pattern, _PHRASES), *map(_letters_pattern, self._own)])
+        """Finds every name that `reason` knows, and a few more."""
+
+    def reason(self, name: bytes) -> Reason | None:
+        """Why a value of this name is masked; `EXEMPT` if it must not be."""
+        return self._cached_reason(name[-_LONGEST_NAME:])
+
+    def is_allowed(self, name: bytes) -> bool:
+        return self._cached_allowed(name[-_LONGEST_NAME:])
+
+    def _is_allowed(self, name: bytes) -> bool:
+        # The whole name must be listed: `id` does not allow `national_id`.
+        return "".join(_words(name)) in self._allowed
+
+    def _reason(self, name: bytes) -> Reason | None:
+        words = _words(name)
+        while words:
+            tails = ["".join(words[index:]) for index in range(len(words))]
+            for known in (self._own, _BUILT_IN):
+                for tail in tails:
+                    for form in (tail, tail.removesuffix("s"), tail.removesuffix("sses") + "ss"):
+                        if form in known:
+                            return known[form]
+            for ending in vocabulary.GLUED:
+                if words[-1].endswith(ending):
+                    return _BUILT_IN[ending]
+            last = words.pop()
+            if not last.isdigit() and last.removesuffix("s") not in _TRAILERS:
+                trailer = next((word for word in ("number", "line", "hash") if last.endswith(word)), None)
+                if trailer is None:
+                    return None
+                words.append(last.removesuffix(trailer))
+        return None
+
+
+@lru_cache(maxsize=1024)
+def weak_reason(name: bytes) -> Reason | None:
+    """For `name`, `user[name]` and `data-name`, but not `product_name`."""
+    last_part = re.split(rb"[.\[:]|%5[Bb]", name.removeprefix(b"data-"))[-1]
+    return _WEAK.get("".join(_words(last_part)))
+
+
+def is_built_in(word: bytes) -> bool:
+    return word.isalpha() and word.decode().lower() in _BUILT_IN
+
+
+def is_switch(name: bytes) -> bool:
+    return not vocabulary.SWITCH_WORDS.isdisjoint(_words(name[-_LONGEST_NAME:])[:1])
+
+
+def _words(name: bytes) -> list[str]:
+    return [word.lower() for word in _WORD.findall(unquote_to_bytes(name).decode(errors="replace"))[-_MOST_WORDS:]]
+
+
+def _joined(name: str) -> str:
+    return "".join(_words(name.encode()))
+
+
+def _phrase_pattern(phrase: str) -> bytes:
+    return phrase.encode().replace(b"-", _GAP)
+
+
+def _letters_pattern(joined: str) -> bytes:
+    """Where the words of a user's key part is not known, so they may part anywhere."""
+    return _GAP.join(b"(?:%b|%b)" % (letter.encode(), letter.upper().encode()) for letter in joined)
+
+
+def _name_pattern(stems: Iterable[bytes]) -> bytes:
+    trailer = _GAP + rb"(?:%b|\d)" % "|".join(sorted(_TRAILERS)).encode()
+    return rb"%b*(?:%b)(?:e?s)?(?:%bs?)*(?:[_\[\]]|%%5[bd])*" % (NAME_CHARACTER, b"|".join(stems), trailer)
+
+
+WEAK_PATTERN = rb"%b*(?:%b)(?:\]|%%5d)?" % (NAME_CHARACTER, b"|".join(map(_phrase_pattern, vocabulary.WEAK)))
