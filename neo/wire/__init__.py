@@ -3,6 +3,7 @@
 from neo.wire.capture import Allowance, Capture
 from neo.wire.client import Client, Reply
 from neo.wire.heads import RawHeaders, RequestHead
+from neo.wire.selection import why_not_copied, with_copy_rules
 from neo.wire.tag import Tag, copy_tag, is_stored_by, new_exchange, with_tag, with_tracking, without_tag
 from neo.wire.target import Target, parse_target, trusting
 
@@ -20,6 +21,8 @@ __all__ = [
     "new_exchange",
     "parse_target",
     "trusting",
+    "why_not_copied",
+    "with_copy_rules",
     "with_tag",
     "with_tracking",
     "without_tag",

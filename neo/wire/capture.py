@@ -46,6 +46,10 @@ class Capture:
             self._digest.update(data)
 
     @property
+    def is_whole(self) -> bool:
+        return self._digest is None
+
+    @property
     def whole(self) -> bytes | None:
         """The body, unless it was too large to keep."""
         return None if self._digest else bytes(self._kept)

@@ -1,6 +1,7 @@
 """An HTTP/1 client that sends the bytes it is given: no added header, no redirect, no cookie, no decoding."""
 
 import asyncio
+import errno
 import ssl
 import time
 from collections.abc import Callable
@@ -36,6 +37,8 @@ class Reply:
     """From the request sent to the first byte back; after a timeout, how long it was waited for."""
     failure: Failure | None = None
     error: str | None = None
+    out_of_sockets: bool = False
+    """The failure is this host's own, and says nothing about the target."""
 
     @property
     def response(self) -> Response | None:
@@ -90,10 +93,16 @@ class Client:
             reply.failure, reply.error = "reset", closed_early(began=reply.head is not None)
         except OSError as error:
             reply.failure, reply.error = describe(error)
+            reply.out_of_sockets = error.errno in (errno.EMFILE, errno.ENFILE, errno.ENOBUFS, errno.EADDRNOTAVAIL)
             if deadline.expired():
                 reply.error = f"{'the reply did not end' if reply.head else 'no reply'} within {timeout:g} s"
                 reply.duration_ms = round((loop.time() - started) * 1000, 3)
         return reply
+
+    def trust(self, tls: ssl.SSLContext) -> None:
+        """Verify new connections with this context."""
+        self._tls = tls
+        self.close()
 
     def close(self) -> None:
         for connections in self._idle.values():

@@ -5,45 +5,53 @@ import contextlib
 import socket
 import threading
 import time
-from collections.abc import Callable
 from concurrent.futures import Future
 from typing import Any
 
 from neo.wire.target import Target
 
 _SECONDS_TO_REMEMBER = 5
+_SECONDS_BEFORE_NEXT_ADDRESS = 3
 
 
 class Dialer:
-    """Each name has at most one look-up under way, in a thread of its own: a hung one fills no shared pool."""
+    """Each name has at most one look-up under way, in a thread of its own: a hung one fills no shared pool.
+
+    The addresses last found are used meanwhile, so only a first connection waits for the resolver or fails with it.
+    """
 
     def __init__(self) -> None:
-        self._lookups: dict[Target, tuple[float, asyncio.Future[list[Any] | OSError]]] = {}
+        self._found: dict[Target, tuple[float, list[Any]]] = {}
+        self._lookups: dict[Target, asyncio.Future[OSError | None]] = {}
 
     async def connect(self, target: Target) -> socket.socket:
-        addresses = await asyncio.shield(self._lookup(target))
-        if isinstance(addresses, OSError):
-            raise type(addresses)(*addresses.args)
+        if target not in self._found and (error := await asyncio.shield(self._lookup(target))):
+            raise type(error)(*error.args)
+        found_at, addresses = self._found[target]
+        if time.monotonic() - found_at > _SECONDS_TO_REMEMBER:
+            self._found[target] = time.monotonic(), addresses
+            self._lookup(target)
         for address in addresses[:-1]:
             with contextlib.suppress(OSError):
-                return await _connect(address)
+                async with asyncio.timeout(_SECONDS_BEFORE_NEXT_ADDRESS):
+                    return await _connect(address)
         return await _connect(addresses[-1])
 
-    def _lookup(self, target: Target) -> asyncio.Future[list[Any] | OSError]:
-        started, lookup = self._lookups.get(target, (0.0, None))
-        if lookup is None or (lookup.done() and time.monotonic() - started > _SECONDS_TO_REMEMBER):
-            found: Future[list[Any] | OSError] = Future()
-            threading.Thread(target=_resolve, args=(target, found.set_result), daemon=True).start()
-            lookup = asyncio.wrap_future(found)
-            self._lookups[target] = time.monotonic(), lookup
-        return lookup
+    def _lookup(self, target: Target) -> asyncio.Future[OSError | None]:
+        if target not in self._lookups or self._lookups[target].done():
+            outcome: Future[OSError | None] = Future()
+            self._lookups[target] = asyncio.wrap_future(outcome)
+            threading.Thread(target=self._resolve, args=(target, outcome), daemon=True).start()
+        return self._lookups[target]
 
-
-def _resolve(target: Target, answer: Callable[[list[Any] | OSError], None]) -> None:
-    try:
-        answer(socket.getaddrinfo(target.host, target.port, type=socket.SOCK_STREAM))
-    except OSError as error:
-        answer(error)
+    def _resolve(self, target: Target, outcome: Future[OSError | None]) -> None:
+        try:
+            addresses = socket.getaddrinfo(target.host, target.port, type=socket.SOCK_STREAM)
+        except OSError as error:
+            outcome.set_result(error)
+        else:
+            self._found[target] = time.monotonic(), addresses
+            outcome.set_result(None)
 
 
 async def _connect(address_info: Any) -> socket.socket:

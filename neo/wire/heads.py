@@ -113,6 +113,11 @@ def keeps_alive(head: RequestHead | ResponseHead) -> bool:
     return b"close" not in options and (head.version == b"HTTP/1.1" or b"keep-alive" in options)
 
 
+def is_event_stream(headers: RawHeaders, name: bytes) -> bool:
+    """Whether `accept` or `content-type` names server-sent events."""
+    return any(item.startswith(b"text/event-stream") for item in tokens(headers, name))
+
+
 def _parse_fields(fields: bytes, shape: re.Pattern[bytes]) -> RawHeaders:
     if not shape.fullmatch(fields):
         fields = _FOLD.sub(b" ", fields)  # RFC 9112, 5.2: a proxy may unfold a continued line.

@@ -4,15 +4,15 @@ import hashlib
 import os
 import re
 from typing import NamedTuple
-from urllib.parse import unquote_to_bytes
+from urllib.parse import quote, unquote_to_bytes
 
 from neo.mirror_id import is_id
 from neo.record import SIDES, Side
 from neo.wire.heads import RawHeaders, tokens, values
 
-STORED_HEADER = b"RequestMirrorStored"
+_STORED = b"RequestMirrorStored"
 _ID, _SIDE, _PARENT = b"RequestMirrorId", b"RequestMirrorSide", b"RequestMirrorParent"
-_NAMES = frozenset(name.lower() for name in (_ID, _SIDE, _PARENT, STORED_HEADER))
+_NAMES = frozenset(name.lower() for name in (_ID, _SIDE, _PARENT, _STORED))
 _EXCHANGE = re.compile(r"[0-9A-Za-z_-]{1,64}")
 _SIDE_BY_NAME: dict[str, Side] = {side: side for side in SIDES}
 
@@ -86,9 +86,14 @@ def with_tracking(headers: RawHeaders, name: bytes = b"X-Tracking") -> RawHeader
     return _appended(headers, name, b"nocache=true")
 
 
+def stored_by(pool: str) -> tuple[bytes, bytes]:
+    """The header with which a recorder answers a copy."""
+    return _STORED, quote(pool).encode()
+
+
 def is_stored_by(headers: RawHeaders, pool: str) -> bool:
     """Whether a reply says that this pool's recorder has stored it."""
-    return pool.encode().lower() in tokens(headers, STORED_HEADER.lower())
+    return stored_by(pool)[1].lower() in tokens(headers, _STORED.lower())
 
 
 def _appended(headers: RawHeaders, name: bytes, item: bytes) -> RawHeaders:

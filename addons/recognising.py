@@ -1,0 +1,34 @@
+"""Step 1: a request that comes with a tag is recorded if the tag can be trusted, and is never mirrored."""
+
+import time
+
+from neo.addons.step import Step, guarded
+from neo.proxy import metrics
+from neo.proxy.exchange import Exchange
+from neo.proxy.flow import Flow
+from neo.proxy.trust import trusted_tag
+from neo.wire.tag import has_tag, with_tag, without_tag
+
+
+class Recognising(Step):
+    @guarded
+    def requestheaders(self, flow: Flow) -> None:
+        self.mirror.row.add(metrics.SEEN)
+        if (setup := self.mirror.setup) is None:
+            self.only_pass_on(flow, "off")
+            return
+        headers, is_entry = flow.request.headers, bool(setup.settings.targets)
+        if not has_tag(headers.fields):
+            if not is_entry:
+                self.only_pass_on(flow, "untagged")
+            return
+        head = flow.request_head
+        if is_entry:
+            headers.fields = tuple(without_tag(head.headers))
+        if (tag := trusted_tag(head.headers, setup.settings, time.time())) is None:
+            self.only_pass_on(flow, "forged_tag")
+            return
+        flow.exchange = Exchange(self.mirror, setup, tag, head, flow.request.scheme)
+        flow.tagged = flow.decided = True
+        self.mirror.row.add(metrics.RECORDED)
+        headers.fields = tuple(with_tag(head.headers, tag._replace(parent=flow.exchange.name)))

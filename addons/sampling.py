@@ -1,0 +1,59 @@
+"""Step 3: an entry picks its share of the requests, and tags those of which a copy can be sent."""
+
+import time
+
+from neo.addons.step import Step, guarded
+from neo.files import MEGABYTE
+from neo.mirror_id import new_id
+from neo.proxy import metrics
+from neo.proxy.exchange import Exchange
+from neo.proxy.flow import Flow
+from neo.proxy.mirror import CAPTURE_MEMORY
+from neo.proxy.sampler import is_sampled
+from neo.proxy.setup import Setup
+from neo.rules.mirror import MirrorRules
+from neo.wire.heads import RequestHead, tokens
+from neo.wire.selection import why_not_copied
+from neo.wire.tag import Tag, with_tag
+
+
+class Sampling(Step):
+    @guarded
+    def requestheaders(self, flow: Flow) -> None:
+        mirror, setup = self.mirror, self.mirror.setup
+        if flow.decided or setup is None:
+            return
+        head = flow.request_head
+        if not mirror.targets:
+            self.only_pass_on(flow, "off")
+        elif head.method not in setup.settings.methods:
+            self.only_pass_on(flow, "method")
+        elif not is_sampled(head.headers, mirror.percentage, setup.rules.mirror):
+            self.only_pass_on(flow, "unsampled")
+        elif (cause := why_not_copied(head, setup.rules.mirror)) == "filter":
+            self.only_pass_on(flow, cause)
+        else:
+            if cause := cause or self._limit_reached(head, setup.rules.mirror) or self._tag(flow, head, setup):
+                mirror.note_unsent(cause)
+            flow.decided = True
+            mirror.row.add(metrics.SAMPLED)
+
+    def _limit_reached(self, head: RequestHead, rules: MirrorRules) -> str | None:
+        if any(int(length) > rules.capture_limit_mb * MEGABYTE for length in tokens(head.headers, b"content-length")):
+            return "too_large"
+        if not self.mirror.is_within_rate(rules.max_per_second):
+            return "rate_cap"
+        if not self.mirror.copier.has_room("NEW", rules):
+            return "in_flight_cap"
+        if self.mirror.allowance.left < CAPTURE_MEMORY / 2:  # The rest is for the replies under way.
+            return "memory_cap"
+        return None
+
+    def _tag(self, flow: Flow, head: RequestHead, setup: Setup) -> str | None:
+        tag = Tag(new_id(time.time(), setup.settings.secret), "BASE")
+        if (target := self.mirror.copier.choose(self.mirror.targets, tag.id)) is None:
+            return "breaker_open"
+        flow.exchange = Exchange(self.mirror, setup, tag, head, flow.request.scheme, target)
+        flow.tagged = True
+        flow.request.headers.fields = tuple(with_tag(head.headers, tag._replace(parent=flow.exchange.name)))
+        return None

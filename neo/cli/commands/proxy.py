@@ -1,0 +1,55 @@
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from neo.cli.parameters import ADDRESS, PATH, Parsed
+from neo.quantities import Address
+
+if TYPE_CHECKING:
+    from neo.wire.target import Target
+
+
+def _parse_upstream(text: str) -> "Target":
+    from neo.wire.target import parse_target
+
+    return parse_target(text)
+
+
+@click.command("proxy")
+@click.option("--listen", type=ADDRESS, required=True, help="Where clients connect.")
+@click.option("--upstream", type=Parsed("url", _parse_upstream), required=True, help="The application.")
+@click.option("--workers", type=click.IntRange(1, 256), default=1, metavar="N", help="Processes that share the port.")
+@click.option("--metrics", metavar="HOST:PORT", help="Where to serve /metrics and /healthz.")
+@click.option("--env-file", type=PATH, metavar="FILE", help="MIRROR_* and AWS_* settings; changes apply at once.")
+@click.option("--tls-cert", type=PATH, metavar="FILE", help="Serve TLS with this PEM certificate chain.")
+@click.option("--tls-key", type=PATH, metavar="FILE", help="Its key, if that is not in the same file.")
+@click.option("--upstream-ca", type=PATH, metavar="FILE", help="A private authority to trust for an https upstream.")
+def command(
+    listen: Address,
+    upstream: "Target",
+    workers: int,
+    metrics: str | None,
+    env_file: Path | None,
+    tls_cert: Path | None,
+    tls_key: Path | None,
+    upstream_ca: Path | None,
+) -> None:
+    """Pass traffic to an application, and mirror or record a share of it.
+
+    With MIRROR_TARGET_HOSTNAME it is an entry, which sends copies to build N+1. Without, it is a recorder, which
+    stores the requests that come with a tag. A wrong MIRROR_* setting is logged, and traffic passes unmirrored.
+
+    \b
+    Example:
+      MIRROR_ENABLED=true MIRROR_TARGET_HOSTNAME=new-1:8080 MIRROR_PERCENTAGE=2.5 \\
+      MIRROR_RESPONSE_DISPATCH_PATH=s3://mirror/shop \\
+      neo proxy --listen 0.0.0.0:8080 --upstream http://127.0.0.1:8000
+    """
+    from neo.proxy.logs import log_safely
+    from neo.proxy.plan import make_plan
+    from neo.proxy.supervisor import Supervisor
+
+    log_safely()
+    plan = make_plan(listen, upstream, tls_cert=tls_cert, tls_key=tls_key, upstream_ca=upstream_ca, metrics=metrics)
+    Supervisor(plan, workers, env_file).run()

@@ -1,0 +1,136 @@
+"""mitmproxy's connection handler, with the timeouts, TLS and back pressure that production needs."""
+
+import asyncio
+import contextlib
+import ssl
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from mitmproxy.connection import Connection, ConnectionState
+from mitmproxy.master import Master
+from mitmproxy.proxy import commands, events, server
+from mitmproxy.proxy.mode_specs import ProxyMode
+
+from neo.proxy.relay import ConnectError, Relay
+from neo.wire.dialer import Dialer
+from neo.wire.target import Target, describe
+
+_CONNECT_SECONDS = 10
+_FLUSH_SECONDS = 60
+
+
+@dataclass
+class Upstream:
+    target: Target
+    tls: ssl.SSLContext | None
+    on_failure: Callable[[str], None]
+    dialer: Dialer = field(default_factory=Dialer)
+
+
+class ClientConnection(server.LiveConnectionHandler):
+    def __init__(
+        self, master: Master, reader: asyncio.StreamReader, writer: asyncio.StreamWriter, upstream: Upstream
+    ) -> None:
+        super().__init__(reader, writer, master.options, ProxyMode.parse(f"reverse:{upstream.target}"))
+        context = self.layer.context
+        context.server.address = upstream.target.host, upstream.target.port
+        context.client.tls = writer.get_extra_info("ssl_object") is not None
+        self.layer = self.relay = Relay(context, upstream.on_failure)
+        self._master = master
+        self._upstream = upstream
+        self._writer = writer
+        self._upstream_writer: asyncio.StreamWriter | None = None
+        self._has_room = asyncio.Event()
+
+    @property
+    def is_busy(self) -> bool:
+        unsent = self._writer.transport.get_write_buffer_size() if not self._is_over() else 0
+        return self.relay.is_busy or unsent > 0
+
+    async def serve(self) -> None:
+        try:
+            await self.handle_client()
+            with contextlib.suppress(OSError):
+                async with asyncio.timeout(_FLUSH_SECONDS):
+                    await self._writer.wait_closed()
+        finally:
+            if not self._is_over():
+                self._writer.transport.abort()
+
+    def close_if_idle(self) -> None:
+        if self.relay.is_idle and self.client in self.transports and self.transports[self.client].handler:
+            self.close_connection(self.client)
+
+    async def handle_hook(self, hook: commands.StartHook) -> None:
+        await self._master.addons.trigger_event(hook)
+
+    async def server_event(self, event: events.Event) -> None:
+        if isinstance(event, events.ConnectionClosed):
+            reader = self.transports[event.connection].reader
+            if isinstance(reader, asyncio.StreamReader) and reader.exception():
+                event.connection.error = "reset"
+                event.connection.state = ConnectionState.CLOSED
+        await super().server_event(event)
+        if not self.relay.is_full:
+            self._has_room.set()
+
+    async def drain_writers(self) -> None:
+        """Each reader waits only for the other side's writer. Waiting for both would lock up an echo of an upload."""
+        client = self.transports.get(self.client)
+        from_client = client is not None and client.handler is asyncio.current_task()
+        while from_client and self.relay.is_full:
+            self._has_room.clear()
+            await self._has_room.wait()
+        try:
+            if writer := self._upstream_writer if from_client else self._writer:
+                await writer.drain()
+        except OSError:
+            if not from_client and client and client.handler:
+                client.handler.cancel()
+
+    async def open_connection(self, command: commands.OpenConnection) -> None:
+        connection, upstream = command.connection, self._upstream
+        connection.timestamp_start = time.time()
+        try:
+            async with asyncio.timeout(_CONNECT_SECONDS):
+                reader, writer = await asyncio.open_connection(
+                    sock=await upstream.dialer.connect(upstream.target),
+                    ssl=upstream.tls,
+                    server_hostname=upstream.target.host if upstream.tls else None,
+                )
+        except (OSError, asyncio.CancelledError) as error:
+            failure, words = describe(error) if isinstance(error, OSError) else ("client_left", "the client left")
+            reply = ConnectError(words)
+            reply.failure = failure
+            del self.transports[connection]
+            await self.server_event(events.OpenConnectionCompleted(command, reply))
+            return
+        connection.state = ConnectionState.OPEN
+        self.transports[connection] = server.ConnectionIO(asyncio.current_task(), reader, writer)
+        self._upstream_writer = writer
+        try:
+            await self.server_event(events.OpenConnectionCompleted(command, None))
+            await self.handle_connection(connection)
+        finally:
+            if writer.transport.get_write_buffer_size():  # An application that stopped reading would hold it for ever.
+                asyncio.get_running_loop().call_later(_FLUSH_SECONDS, writer.transport.abort)
+
+    def close_connection(self, connection: Connection, half_close: bool = False) -> None:
+        writer = self.transports[connection].writer
+        can_half_close = isinstance(writer, asyncio.StreamWriter) and writer.can_write_eof()
+        if can_half_close or not half_close:
+            super().close_connection(connection, half_close)
+        elif connection is not self.client:  # TLS has no half-close.
+            super().close_connection(connection)
+
+    async def on_timeout(self) -> None:
+        """How long a request or a tunnel may be silent is for the application to say."""
+        watchdog = self.timeout_watchdog
+        while len(self.transports) > 1 or time.time() - watchdog.last_activity < watchdog.timeout:
+            await asyncio.sleep(watchdog.timeout / 10)
+        await super().on_timeout()
+
+    def _is_over(self) -> bool:
+        socket = self._writer.get_extra_info("socket")
+        return socket is None or socket.fileno() < 0

@@ -1,0 +1,360 @@
+"""The mitmproxy layer that carries HTTP/1 between one client and the application, with no I/O.
+
+It stands in for mitmproxy's own HTTP layer, which is made for a debugging tool: that one buffers bodies, takes a 103
+for the final reply, answers `Expect` itself, and hangs on trailers. Here only heads are parsed. Bodies, 1xx replies and
+upgraded connections pass as the bytes they came in, and a connection to the application serves one client only.
+"""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from http import HTTPStatus
+
+from mitmproxy import http
+from mitmproxy.connection import ConnectionState, Server
+from mitmproxy.flow import Error
+from mitmproxy.proxy import commands, events
+from mitmproxy.proxy.context import Context
+from mitmproxy.proxy.layer import CommandGenerator, Layer
+from mitmproxy.proxy.layers import http as hooks
+
+from neo.proxy.flow import Flow
+from neo.record import Failure
+from neo.wire.client import closed_early
+from neo.wire.framing import Framing, request_framing, response_framing
+from neo.wire.heads import (
+    LARGEST_HEAD,
+    SAFE_METHODS,
+    HeadReader,
+    HeadTooLarge,
+    ProtocolError,
+    ResponseHead,
+    is_event_stream,
+    keeps_alive,
+    parse_request,
+    parse_response,
+    values,
+)
+
+Commands = CommandGenerator[None]
+
+_LINGER_SECONDS = 5
+_HALF_CLOSED_SECONDS = 60
+
+
+class ConnectError(str):
+    """mitmproxy passes on why a connection failed as text; this text also knows its kind."""
+
+    failure: Failure = "refused"
+
+
+@dataclass
+class _Turn:
+    """One request and its reply."""
+
+    flow: Flow
+    upload: Framing
+    download: Framing | None = None
+    reused: bool = False
+    """The connection to the application had served an earlier request."""
+    heard: bool = False
+    reported: bool = False
+    """The addons have had `response` or `error`."""
+    last: bool = False
+
+
+class Relay(Layer):
+    def __init__(self, context: Context, on_upstream_failure: Callable[[str], None]) -> None:
+        super().__init__(context)
+        self.stopping = False
+        """Tell the client with the next reply that the connection will close."""
+        self._on_upstream_failure = on_upstream_failure
+        self._client = context.client
+        self._server = context.server
+        self._requests = HeadReader()
+        self._replies = HeadReader()
+        self._turn: _Turn | None = None
+        self._tunnel = False
+        self._closed = False
+        self._client_finished = False
+        self._heard_at = 0.0
+
+    @property
+    def is_full(self) -> bool:
+        """More has come from the client than can be passed on yet."""
+        return len(self._paused_event_queue) > 2 or len(self._requests.buffer) > 2 * LARGEST_HEAD
+
+    @property
+    def is_idle(self) -> bool:
+        return not (self._turn or self._tunnel or self._closed or self._requests.buffer)
+
+    @property
+    def is_busy(self) -> bool:
+        """A request is under way that will end by itself."""
+        if self._closed or self._tunnel or self._client_finished:
+            return False
+        if self._turn is None:
+            return bool(self._requests.buffer)
+        return not (self._turn.download and is_event_stream(self._turn.flow.response_head.headers, b"content-type"))
+
+    def _handle_event(self, event: events.Event) -> Commands:
+        if isinstance(event, events.DataReceived):
+            if self._closed:
+                return
+            if self._tunnel:
+                yield commands.SendData(self._server if event.connection is self._client else self._client, event.data)
+            elif event.connection is self._client:
+                yield from self._from_client(event.data)
+            elif event.connection is self._server:
+                yield from self._from_server(event.data)
+        elif isinstance(event, events.ConnectionClosed):
+            if event.connection is self._client:
+                yield from self._on_client_closed()
+            elif event.connection is self._server and not self._closed:
+                yield from self._on_server_closed()
+        elif isinstance(event, events.Wakeup):
+            if self._closed or time.time() - self._heard_at >= _HALF_CLOSED_SECONDS:
+                yield from self._close()
+            else:
+                yield commands.RequestWakeup(_HALF_CLOSED_SECONDS)
+
+    def _from_client(self, data: bytes) -> Commands:
+        turn = self._turn
+        try:
+            if turn and not turn.upload.done:
+                yield commands.SendData(self._server, self._read_upload(turn, data))
+                yield from self._after_upload(turn)
+                return
+            self._requests.buffer += data
+            if turn is None and (head := self._requests.take_head()):
+                yield from self._begin(head)
+        except ProtocolError as error:
+            status = 431 if isinstance(error, HeadTooLarge) else 400
+            yield from self._fail("client_left", f"the request is broken: {error}", status)
+
+    def _begin(self, raw: bytes) -> Commands:
+        head = parse_request(raw)
+        upload = request_framing(head)
+        flow = Flow(self._client, self._server, live=True)
+        host, port = self._server.address or ("", 0)
+        scheme = b"https" if self._client.tls else b"http"
+        headers = http.Headers(head.headers)
+        flow.request = http.Request(
+            host, port, head.method, scheme, b"", head.path, head.version, headers, None, None, time.time(), None
+        )
+        turn = self._turn = _Turn(flow, upload, reused=self._server.connected, last=not keeps_alive(head))
+        yield hooks.HttpRequestHeadersHook(flow)
+        if flow.response or flow.error:  # Under mitmdump, another addon may refuse the request.
+            yield from self._answer(flow)
+            return
+        body = b"" if upload.done else self._read_upload(turn, self._requests.take_rest())
+        error = yield from self._send(turn, flow.request_head.to_bytes() + body)
+        yield from self._after_upload(turn)
+        if error:
+            yield from self._fail(error.failure, error)
+
+    def _send(self, turn: _Turn, data: bytes) -> CommandGenerator[ConnectError | None]:
+        if not self._server.connected:
+            turn.reused = False
+            if self._server.timestamp_start is not None:
+                yield commands.CloseConnection(self._server)
+                self._server = turn.flow.server_conn = Server(address=self._server.address)
+                if self.context.server.tls:  # Under mitmdump, a layer above holds TLS for the first connection only.
+                    return ConnectError(closed_early(began=False))
+            self._replies.take_rest()
+            if error := (yield commands.OpenConnection(self._server)):
+                return error if isinstance(error, ConnectError) else ConnectError(error)
+        yield commands.SendData(self._server, data)
+        return None
+
+    def _read_upload(self, turn: _Turn, data: bytes) -> bytes:
+        piece = turn.upload.feed(data)
+        self._requests.buffer += piece.rest
+        if turn.flow.on_request_body:
+            turn.flow.on_request_body(turn.flow, piece)
+        return piece.wire
+
+    def _after_upload(self, turn: _Turn) -> Commands:
+        if turn.upload.done:
+            turn.flow.request.timestamp_end = time.time()
+            if turn.flow.tagged and not turn.reported:
+                yield _unawaited(hooks.HttpRequestHook(turn.flow))
+            yield from self._finish(turn)
+
+    def _from_server(self, data: bytes) -> Commands:
+        turn = self._turn
+        if turn is None or (turn.download and turn.download.done):
+            yield from self._drop_server()  # Bytes that nobody asked for must not be taken for the next reply.
+            return
+        turn.heard, self._heard_at = True, time.time()
+        head = b""
+        try:
+            if turn.download is None:
+                self._replies.buffer += data
+                head = yield from self._read_heads(turn)
+                if not head:
+                    return
+                data = self._replies.take_rest()
+            assert turn.download
+            piece = turn.download.feed(data)
+        except ProtocolError as error:
+            turn.download = None if head else turn.download
+            yield from self._fail("protocol", f"the reply is broken: {error}")
+            return
+        # One write: a front can still retry a request elsewhere until it has the head.
+        yield commands.SendData(self._client, head + piece.wire)
+        if turn.flow.on_response_body:
+            turn.flow.on_response_body(turn.flow, piece)
+        if turn.download.done:
+            yield from self._report(turn)
+            if _opens_tunnel(turn.flow):
+                yield from self._open_tunnel(piece.rest)
+                return
+            if piece.rest:
+                yield from self._drop_server()
+            yield from self._finish(turn)
+
+    def _read_heads(self, turn: _Turn) -> CommandGenerator[bytes]:
+        """Passes on any 1xx, and returns the final head for the client once it is there."""
+        flow = turn.flow
+        while raw := self._replies.take_head():
+            head = parse_response(raw)
+            if head.status < 200 and head.status != 101:
+                yield commands.SendData(self._client, head.to_bytes())
+                continue
+            if head.status == 101 and not values(flow.request.headers.fields, b"upgrade"):
+                raise ProtocolError("it switches protocols unasked")
+            download = response_framing(flow.request.data.method, head)
+            headers = http.Headers(head.headers)
+            flow.response = http.Response(
+                head.version, head.status, head.reason, headers, None, None, self._heard_at, None
+            )
+            turn.last = turn.last or self.stopping or download.ends_at_close or not keeps_alive(head)
+            if flow.tagged:
+                yield hooks.HttpResponseHeadersHook(flow)
+            if self.stopping and not _opens_tunnel(flow):
+                turn.last = True
+                flow.response.headers["Connection"] = "close"
+            turn.download = download
+            return flow.response_head.to_bytes()
+        return b""
+
+    def _finish(self, turn: _Turn) -> Commands:
+        if not (turn.upload.done and turn.download and turn.download.done):
+            return
+        self._turn = None
+        if turn.last:
+            yield from self._close()
+        elif self._requests.buffer:
+            yield from self._from_client(b"")
+        if self._client_finished and self._turn is None:
+            yield from self._close()
+
+    def _open_tunnel(self, from_server: bytes) -> Commands:
+        self._tunnel, self._turn = True, None
+        yield commands.SendData(self._client, from_server)
+        yield commands.SendData(self._server, self._requests.take_rest())
+
+    def _on_client_closed(self) -> Commands:
+        turn = self._turn
+        gone = self._client.state is ConnectionState.CLOSED
+        pipelined = bool(self._requests.buffer) and not gone
+        self._client_finished = True
+        if turn and not pipelined:
+            yield from self._report(turn, "client_left", "the client left before the reply ended")
+        if gone or self._closed or not (turn or self._tunnel) or not self._server.connected:
+            yield from self._close()
+            return
+        # It may only have finished sending. The application sees the same, and decides whether to answer.
+        if not pipelined:
+            yield commands.CloseTcpConnection(self._server, half_close=True)
+        yield commands.RequestWakeup(_HALF_CLOSED_SECONDS)
+
+    def _on_server_closed(self) -> Commands:
+        turn = self._turn
+        if self._tunnel:
+            yield from self._close()
+        elif turn is None:
+            yield from self._drop_server()
+        elif turn.download and (turn.download.done or (turn.download.ends_at_close and not self._server.error)):
+            yield from self._report(turn)
+            yield from self._close(linger=not turn.upload.done)
+        elif turn.heard or not turn.reused or self._client_finished:
+            yield from self._fail("reset", closed_early(began=turn.download is not None))
+        # The application closed an idle connection just as the request went out.
+        elif turn.flow.request.data.method in SAFE_METHODS and getattr(turn.upload, "length", None) == 0:
+            if error := (yield from self._send(turn, turn.flow.request_head.to_bytes())):
+                yield from self._fail(error.failure, error)
+        else:  # Sending it twice could do harm. The client sees what it would without a proxy, and decides.
+            yield from self._report(turn, "reset", closed_early(began=False))
+            yield from self._close()
+
+    def _drop_server(self) -> Commands:
+        yield commands.CloseConnection(self._server)
+        if self.context.server.tls:
+            yield from self._close()
+
+    def _fail(self, failure: Failure, error: str, status: int = 502) -> Commands:
+        turn = self._turn
+        if status == 502 and not self._client_finished:
+            self._on_upstream_failure(error)
+        if turn is None:
+            yield commands.SendData(self._client, _own_reply(status).to_bytes() + _own_body(status))
+        elif turn.download is None:
+            flow, head = turn.flow, _own_reply(status)
+            flow.response = http.Response.make(status, _own_body(status), list(head.headers))
+            if flow.tagged and not turn.reported:
+                flow.failure = failure
+                yield hooks.HttpResponseHeadersHook(flow)
+            yield from self._report(turn, failure, error)
+            yield from self._answer(flow)
+            return
+        else:
+            yield from self._report(turn, failure, error)
+        yield from self._close(linger=True)
+
+    def _answer(self, flow: Flow) -> Commands:
+        if flow.response:
+            flow.response.headers["Connection"] = "close"
+            body = b"" if flow.request.data.method == b"HEAD" else flow.response.raw_content or b""
+            yield commands.SendData(self._client, flow.response_head.to_bytes() + body)
+        yield from self._close(linger=True)
+
+    def _report(self, turn: _Turn, failure: Failure | None = None, error: str = "") -> Commands:
+        flow = turn.flow
+        if flow.tagged and not turn.reported:
+            turn.reported, flow.live = True, False
+            flow.on_request_body = flow.on_response_body = None
+            if failure:
+                flow.failure, flow.error = failure, Error(str(error))
+            yield _unawaited(hooks.HttpErrorHook(flow) if failure else hooks.HttpResponseHook(flow))
+
+    def _close(self, *, linger: bool = False) -> Commands:
+        self._closed, self._turn = True, None
+        self._requests.take_rest()
+        yield commands.CloseConnection(self._server)
+        if linger and not self._client_finished:
+            # Closing on unread input resets the connection, and the client could lose the reply.
+            yield commands.CloseTcpConnection(self._client, half_close=True)
+            yield commands.RequestWakeup(_LINGER_SECONDS)
+        else:
+            yield commands.CloseConnection(self._client)
+
+
+def _opens_tunnel(flow: Flow) -> bool:
+    return flow.response is not None and flow.response.status_code == 101
+
+
+def _unawaited(hook: commands.StartHook) -> commands.StartHook:
+    hook.blocking = False
+    return hook
+
+
+def _own_body(status: int) -> bytes:
+    return b"%d %s\n" % (status, HTTPStatus(status).phrase.encode())
+
+
+def _own_reply(status: int) -> ResponseHead:
+    length = b"%d" % len(_own_body(status))
+    headers = [(b"Content-Type", b"text/plain"), (b"Content-Length", length), (b"Connection", b"close")]
+    return ResponseHead(status, HTTPStatus(status).phrase.encode(), headers)

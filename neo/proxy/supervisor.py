@@ -1,0 +1,146 @@
+"""The parent of the workers. It holds the port, and replaces a worker that has died or frozen."""
+
+import contextlib
+import ctypes
+import logging
+import os
+import resource
+import signal
+import sys
+import time
+from pathlib import Path
+from typing import NoReturn
+
+from neo.errors import NeoError
+from neo.masking import MaskKey
+from neo.proxy import metrics
+from neo.proxy.plan import Plan
+from neo.proxy.setup import SetupWatch
+
+log = logging.getLogger(__name__)
+
+STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)
+CANNOT_LISTEN = 3
+_TICK_SECONDS = 0.25
+_FROZEN_SECONDS = 5
+_START_SECONDS = 60
+_STOP_SECONDS = 60
+_SECONDS_BETWEEN_STARTS = 1
+_PR_SET_PDEATHSIG = 1
+
+
+class Supervisor:
+    """It has no threads, so that it can fork, and never loads mitmproxy, so that it stays small."""
+
+    def __init__(self, plan: Plan, workers: int, env_file: Path | None) -> None:
+        self._plan = plan
+        self._board = metrics.Board.for_workers(workers)
+        self._watch = SetupWatch(env_file)
+        self._spare_key = MaskKey.from_secret(None)
+        self._pids: list[int | None] = [None] * workers
+        self._started_at = [0.0] * workers
+        self._stopping = False
+
+    def run(self) -> None:
+        """Returns after SIGTERM or SIGINT, once open requests are answered and records are safe."""
+        _set_limits()
+        for number in STOP_SIGNALS:
+            signal.signal(number, self._on_stop)
+        signal.signal(signal.SIGHUP, signal.SIG_IGN)  # Files are read again by themselves; a reload must not kill.
+        refreshed_at = time.monotonic()
+        try:
+            while not self._stopping:
+                self._tend_workers()
+                tick = time.monotonic()
+                time.sleep(_TICK_SECONDS)
+                if time.monotonic() - tick > _FROZEN_SECONDS / 2:
+                    time.sleep(1)  # The whole machine stood still: let the workers catch up before they are judged.
+                if time.monotonic() - refreshed_at >= 2 * _TICK_SECONDS:
+                    refreshed_at = time.monotonic()
+                    self._watch.refresh()
+        finally:
+            self._stop_workers()
+
+    def _on_stop(self, *_: object) -> None:
+        self._stopping = True
+        self._signal_workers(signal.SIGTERM)
+        for listener in self._plan.sockets:
+            listener.close()
+
+    def _tend_workers(self) -> None:
+        for worker, pid in enumerate(self._pids):
+            row = self._board.worker_row(worker)
+            if pid is None:
+                if time.monotonic() - self._started_at[worker] > _SECONDS_BETWEEN_STARTS and not self._stopping:
+                    self._start_worker(worker)
+            elif (code := self._exit_code(worker)) is not None:
+                if code == CANNOT_LISTEN:
+                    raise NeoError("cannot listen: the address is already in use; give --listen another address")
+                if not self._stopping:
+                    log.error("worker %d ended with code %d; starting another", pid, code)
+                    row.add(metrics.WORKER_RESTARTS)
+            elif time.monotonic() - row.get(metrics.HEARTBEAT) > _FROZEN_SECONDS:
+                log.error("worker %d is frozen; killing it", pid)
+                row.set(metrics.HEARTBEAT, time.monotonic() + _START_SECONDS)
+                os.kill(pid, signal.SIGKILL)
+
+    def _start_worker(self, worker: int) -> None:
+        is_first = self._started_at[worker] == 0
+        self._started_at[worker] = time.monotonic()
+        self._board.worker_row(worker).set(metrics.HEARTBEAT, time.monotonic() + _START_SECONDS)
+        parent = os.getpid()
+        # The worker unblocks them once it can stop in good order.
+        signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)
+        try:
+            if (pid := os.fork()) == 0:
+                self._be_worker(worker, parent, is_first)
+            self._pids[worker] = pid
+        except OSError as error:
+            log.error("cannot start a worker: %s", error.strerror)
+        finally:
+            signal.pthread_sigmask(signal.SIG_UNBLOCK, STOP_SIGNALS)
+
+    def _be_worker(self, worker: int, parent: int, is_first: bool) -> NoReturn:
+        code = 1
+        try:
+            if sys.platform == "linux":
+                ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+            from neo.proxy.worker import Worker
+
+            self._watch.logs = False
+            code = Worker(self._plan, self._board, worker, parent).run(self._watch, self._spare_key, is_first)
+        except Exception:
+            log.exception("a worker failed")
+        finally:
+            os._exit(code)
+
+    def _stop_workers(self) -> None:
+        self._signal_workers(signal.SIGTERM)
+        deadline = time.monotonic() + _STOP_SECONDS
+        while any(self._pids):
+            time.sleep(0.01)
+            for worker, pid in enumerate(self._pids):
+                if pid and self._exit_code(worker) is None:
+                    silence = time.monotonic() - self._board.worker_row(worker).get(metrics.HEARTBEAT)
+                    if silence > _FROZEN_SECONDS or time.monotonic() > deadline:
+                        os.kill(pid, signal.SIGKILL)
+
+    def _signal_workers(self, number: int) -> None:
+        for pid in filter(None, self._pids):
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(pid, number)
+
+    def _exit_code(self, worker: int) -> int | None:
+        ended, status = os.waitpid(self._pids[worker] or 0, os.WNOHANG)
+        if not ended:
+            return None
+        self._pids[worker] = None
+        return os.waitstatus_to_exitcode(status)
+
+
+def _set_limits() -> None:
+    """Allows as many sockets as the system does, and no core dump, which would hold unmasked traffic."""
+    with contextlib.suppress(ValueError, OSError):
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
