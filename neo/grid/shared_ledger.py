@@ -76,7 +76,7 @@ class SharedLedger:
     def __init__(self, url: str) -> None:
         try:
             pool = BlockingConnectionPool.from_url(url, max_connections=16, decode_responses=True)
-            pool.make_connection()
+            pool.make_connection()  # type: ignore[no-untyped-call, unused-ignore]  # Refuses an unknown option.
         except (ValueError, TypeError, RedisError):
             # The address may hold a password, so neither it nor the library's words about it are shown.
             raise NeoError("--state is no Redis address: give one such as redis://:password@host:6379/0") from None
