@@ -1,6 +1,7 @@
 // Every hour: lease a fresh pick of healthy hosts to mirror from.
 //
 // A lease outlasts one missed build and then ends by itself, so mirroring stops if Jenkins does.
+// After `neo fleet stop` this job picks nothing, until someone runs `neo fleet pick` by hand.
 // The parameters are declared in seed.groovy, and reach the shell only as environment variables.
 
 def credentialBindings() {
@@ -30,8 +31,8 @@ pipeline {
                     def status = 2
                     withCredentials(credentialBindings()) {
                         status = sh(returnStatus: true, script: '''
-                            neo fleet pick --rotate --pool="$NEO_POOL" --count="$NEO_HOST_COUNT" --for=150m \
-                                -- "${NEO_STORE:?give the address of the store}"
+                            neo fleet pick --rotate --unless-stopped --for=150m \
+                                --pool="$NEO_POOL" --count="$NEO_HOST_COUNT" -- "${NEO_STORE:?give the address of the store}"
                         ''')
                     }
                     if (status == 1) {

@@ -96,10 +96,8 @@ def _align(base: list[str], new: list[str]) -> SideBySide:
     start = max(0, first_change - _LINES_BEFORE) if longest > _MOST_LINES else 0
     base, new = base[start : start + _MOST_LINES], new[start : start + _MOST_LINES]
     # A comma that only says "another member follows" is no change.
-    matcher = SequenceMatcher(
-        None, *([line.removesuffix(",") for line in side] for side in (base, new)), autojunk=False
-    )
-    blocks = matcher.get_opcodes()
+    bare = [[line.removesuffix(",") for line in side] for side in (base, new)]
+    blocks = SequenceMatcher(None, bare[0], bare[1], autojunk=False).get_opcodes()
     only_commas_differ = all(block[0] == "equal" for block in blocks)
     rows = []
     for tag, base_from, base_to, new_from, new_to in blocks:

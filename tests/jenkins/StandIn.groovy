@@ -206,7 +206,7 @@ class Controller {
     private void evaluate(String file, Object delegate, Map variables) {
         def configuration = new CompilerConfiguration(scriptBaseClass: DelegatingScript.name)
         def script = new GroovyShell(new Binding(variables), configuration).parse(new File(repository, file).text)
-        script.delegate = delegate
+        script.setDelegate(delegate)
         script.run()
     }
 

@@ -1,14 +1,18 @@
 import json
+import sys
+from contextlib import ExitStack
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
 
+from neo.fleet import Member
 from neo.masking import Masker, MaskKey
 from neo.rules import Rules
 from neo.storage import open_store, write_records
+from neo.wire.target import parse_target
 from tests.jenkins.conftest import CREDENTIALS
-from tests.support.processes import neo
+from tests.support.processes import free_port, neo, wait_until
 from tests.support.programs import ROOT
 from tests.support.records import a_record, a_response, an_id
 
@@ -135,3 +139,29 @@ def test_the_plugin_list_has_the_plugin_of_every_step(day):
     listed = (ROOT / "jenkins" / "plugins.txt").read_text().splitlines()[1:]
     used = {plugin for builds in day.values() for build in builds for plugin in build["plugins"]}
     assert set(listed) == used | {"job-dsl", "cloudbees-folder", "git"}
+
+
+def test_the_fleet_job_rotates_the_pick_and_never_undoes_the_kill_switch(jenkins, seeded, start, tmp_path):
+    port, store = free_port(), str(tmp_path)
+    start([sys.executable, "-m", "http.server", "--bind", "127.0.0.1", port], port, cwd=tmp_path)
+    origin = parse_target(f"http://127.0.0.1:{port}")
+
+    def hosts():
+        (pool,) = json.loads(neo("fleet", "status", store, "--json").stdout or '[{"hosts": []}]')
+        return pool["hosts"]
+
+    def pick():
+        (build,) = jenkins.build("neo/fleet", NEO_STORE=store, NEO_HOST_COUNT="2")
+        return build["result"], {host["host"] for host in hosts() if host["picked"]}
+
+    with ExitStack() as stack:
+        for number in range(4):
+            stack.callback(
+                Member(store, "shop", f"web-{number}", upstream=origin, targets=[origin], percentage=5).close
+            )
+        wait_until(lambda: [host["health"] for host in hosts()] == ["healthy"] * 4, "four healthy hosts")
+        (first_result, first), (second_result, second) = pick(), pick()
+        assert (first_result, second_result) == ("SUCCESS", "SUCCESS")
+        assert (len(first), len(second), first & second) == (2, 2, set())
+        neo("fleet", "stop", store)
+        assert pick() == ("UNSTABLE", set())

@@ -94,7 +94,8 @@ def a_full_delta(text="plain"):
         reasons=[text, text],
         routes=[
             Route(
-                pool="shop", route=route, pairs=100, issue=98, base_statuses={"200": 100}, new_statuses={"200": 2, text: 98},
+                pool="shop", route=route, pairs=100, issue=98,
+                base_statuses={"200": 100}, new_statuses={"200": 2, text: 98},
                 latency=Latency(pairs=100, base_p50_ms=10, new_p50_ms=21, base_p95_ms=30, new_p95_ms=64, ratio=2.1),
             )
         ],
