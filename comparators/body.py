@@ -50,7 +50,7 @@ def _compare_texts(base: Body, new: Body, base_text: str, new_text: str, notes: 
         cause = too_deep().cause
     except Exception as error:
         cause = f"a fault in Neo ({type(error).__name__})"
-    notes.forget_since(start)
+    notes.rewrite_since(start, lambda _: [])
     notes.gaps.append(Gap("fallback", f"a body was compared as text: {cause}", BODY.path))
     notes.comparator = TEXT.comparator
     compare_text(base_text, new_text, notes)

@@ -8,6 +8,7 @@ from neo.comparators.element import Element, Node
 from neo.comparators.excerpts import element_excerpts
 from neo.comparators.html_elements import RAW_TEXT, HtmlDocument
 from neo.comparators.notes import Notes, Place
+from neo.comparators.redesign import folded
 from neo.comparators.script import compare_code
 from neo.comparators.tree import TreeWalk, place_of
 
@@ -22,7 +23,9 @@ def compare_html(base: HtmlDocument, new: HtmlDocument, notes: Notes) -> None:
     doctypes = (f"<!doctype {page.doctype}>" if page.doctype is not None else None for page in (base, new))
     base_doctype, new_doctype = doctypes
     notes.text(Place("!doctype"), base_doctype, new_doctype, lambda: (base_doctype or "", new_doctype or ""))
+    start = len(notes)
     _PageWalk(notes).run(base, new)
+    notes.rewrite_since(start, folded)
 
 
 class _PageWalk(TreeWalk):

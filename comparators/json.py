@@ -14,6 +14,7 @@ from neo.comparators.limits import Budget
 from neo.comparators.noise import rule_for_name
 from neo.comparators.notes import Around, Notes, Place
 from neo.comparators.shown import MORE, shown
+from neo.difference import Kind
 from neo.rules.compare import names
 
 _ID_KEY = re.compile(
@@ -61,6 +62,13 @@ def compare_json(base: Any, new: Any, notes: Notes, holder: Place | None = None)
 
 def _members(step: _Step, notes: Notes, budget: Budget) -> Iterator[_Step]:
     base, new, place = step.base, step.new, step.place
+    if base.keys() != new.keys():
+        if (envelope := _envelope(base, new)) is not None:
+            _note_envelope("wrapped", step, envelope, notes)
+            new = _opened(new, envelope)
+        elif (envelope := _envelope(new, base)) is not None:
+            _note_envelope("unwrapped", step, envelope, notes)
+            base = _opened(base, envelope)
     differing, size = [], 0
     for key, value in base.items():
         other = new.get(key, value)
@@ -121,6 +129,26 @@ def _items(step: _Step, notes: Notes, budget: Budget) -> Iterator[_Step]:
         notes.added(below(j), new[j], partial(around, j, j), type_of(new[j]))
     for i, j in found.pairs:
         yield _Step(base[i], new[j], below(i), step.depth + 1, (base, new), (i, j))
+
+
+def _envelope(plain: dict[str, Any], wrapped: dict[str, Any]) -> str | None:
+    """The new member that holds the members which are gone, as `data` does in `{"data": {"id": 7}}`."""
+    gone = plain.keys() - wrapped.keys()
+    for key, value in wrapped.items():
+        if type(value) is dict and key not in plain:
+            moved = len(gone & value.keys()) if len(gone) <= 2 * len(value) else 0
+            if moved and 2 * moved >= max(len(gone), len(value)) and value.keys().isdisjoint(wrapped.keys() - {key}):
+                return key
+    return None
+
+
+def _note_envelope(kind: Kind, step: _Step, key: str, notes: Notes) -> None:
+    place = Place(json_path.child(step.place.path, key), json_path.child(step.place.location, key))
+    notes.add(kind, place, step.base, step.new, ("object", "object"), step.around)
+
+
+def _opened(wrapped: dict[str, Any], envelope: str) -> dict[str, Any]:
+    return {key: value for key, value in wrapped.items() if key != envelope} | dict(wrapped[envelope])
 
 
 def _is_id(key: str) -> bool:

@@ -59,6 +59,7 @@ _AGO_AFTER = re.compile(r" (?:second|sec|minute|min)s? ago\b")
 _ASSET_TYPES = "m?js|css|map|woff2?|ttf|otf|eot|svg|png|jpe?g|gif|webp|avif|ico|wasm"
 _ASSET_AFTER = re.compile(rf"(?:\.(?:min|chunk|bundle))?\.(?P<type>{_ASSET_TYPES})\b")
 _ASSET_QUERY_BEFORE = re.compile(rf"\.(?:{_ASSET_TYPES})\?(?:_?(?:v|ver|version|h|hash|id|rev|t|ts|cb|build)?=)?$")
+_HASH_QUERY = re.compile(r"(?:(?<=\.js)|(?<=\.css))\?(?:_?(?:v|h|hash|id)=)?[0-9a-f]{6,64}$")
 _HASHED_ASSET = re.compile(rf"[./_-]([\w-]{{6,64}})(?:\.(?:min|chunk|bundle))?\.(?:{_ASSET_TYPES})(?:\.map)?$")
 _INTEGRITY = re.compile(r"sha(?:256|384|512)-[\w+/=]{40,90}")
 _SIGHT = 60
@@ -78,6 +79,8 @@ class NoiseRules:
         if reason := self.echoes.get((base, new)) or self._by_name(name, base, new):
             return reason
         if name == "integrity" and _INTEGRITY.fullmatch(base) and _INTEGRITY.fullmatch(new):
+            return ASSET_HASH
+        if _HASH_QUERY.sub("", base) == _HASH_QUERY.sub("", new):
             return ASSET_HASH
         reasons = []
         for (base_echo, new_echo), reason in self.echoes.items():

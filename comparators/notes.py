@@ -39,7 +39,7 @@ class Place(NamedTuple):
 
 
 @dataclass(slots=True)
-class _Note:
+class Note:
     comparator: str
     kind: Kind
     place: Place
@@ -60,20 +60,20 @@ class Notes:
         self.comparator = ""
         self.gaps: list[Gap] = []
         self._noise = noise
-        self._notes: list[_Note] = []
+        self._notes: list[Note] = []
         self._hidden = Hidden(), Hidden()
 
     def __len__(self) -> int:
         return len(self._notes)
 
-    def forget_since(self, length: int) -> None:
-        del self._notes[length:]
+    def rewrite_since(self, length: int, rewrite: Callable[[list[Note]], list[Note]]) -> None:
+        self._notes[length:] = rewrite(self._notes[length:])
 
     def add(
         self, kind: Kind, place: Place, base: Any, new: Any, types: tuple[str, str], around: Around,
         noise: str | None = None,
     ) -> None:  # fmt: skip
-        self._notes.append(_Note(self.comparator, kind, place, base, new, types, around, noise))
+        self._notes.append(Note(self.comparator, kind, place, base, new, types, around, noise))
 
     def added(self, place: Place, value: Any, around: Around, value_type: str = "string") -> None:
         self.add("added", place, None, value, (ABSENT, value_type), around)
@@ -111,7 +111,7 @@ class Notes:
         )
         shaped = noise is not None or value_type != "string" or _shape(base_text) == _shape(new_text)
         types = (value_type, value_type)
-        self._notes.append(_Note(self.comparator, "changed", place, base, new, types, around, noise, shaped))
+        self._notes.append(Note(self.comparator, "changed", place, base, new, types, around, noise, shaped))
 
     def is_unordered(self, place: Place) -> bool:
         return any(names(path, place.path, place.location) for path in self.rules.unordered)
@@ -135,7 +135,7 @@ class Notes:
         base, new = around()
         return clipped(self._hidden[0].text(base), 6000), clipped(self._hidden[1].text(new), 6000)
 
-    def _difference(self, note: _Note) -> Difference:
+    def _difference(self, note: Note) -> Difference:
         base, new = shown_pair(note.base, note.new)
         path, location = _tidy(note.place.path), _tidy(note.place.location)
         if note.comparator != "status":
@@ -185,7 +185,7 @@ class Notes:
             self._hidden[side].add(words_in(only_here, keys=False) - words_in(masked_text), min(kinds))
 
     @staticmethod
-    def _replace_whole(note: _Note, side: int, kind: str) -> None:
+    def _replace_whole(note: Note, side: int, kind: str) -> None:
         own_type = note.types[side]
         token = stand_in(kind, own_type if own_type in ("number", "boolean", "object", "array") else "string")
         note.base, note.new = (note.base, token) if side else (token, note.new)

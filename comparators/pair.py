@@ -99,6 +99,10 @@ class _Pair:
 
     def _compare_responses(self) -> None:
         base, new = self._base.response_body, self._new.response_body
+        if base.media_type != new.media_type and base.content and new.content and base.format_name != new.format_name:
+            # Another kind of reply has other headers and another body, as another status has.
+            compare_headers(_content_type(base), _content_type(new), self._response)
+            return
         headers = (self._levelling.headers(_own(body.message.headers)) for body in (base, new))
         base_headers, new_headers = headers
         # A reply without a body, such as that to HEAD, still describes one.
@@ -119,6 +123,10 @@ class _Pair:
         texts = [value for _, value in body.message.headers]
         texts += [side.record.request.url] if is_request else []
         return "\n".join([*texts, body.content if isinstance(body.content, str) else ""])
+
+
+def _content_type(body: Body) -> Headers:
+    return [header for header in body.message.headers if header[0].lower() == "content-type"]
 
 
 def _own(headers: Headers) -> Headers:

@@ -1,5 +1,6 @@
 """A record with what has been read of it, so that three comparisons with a control parse it once."""
 
+from collections.abc import Iterable
 from functools import cached_property
 
 from neo.comparators.formats import Document, read_document
@@ -23,6 +24,10 @@ class Body:
     def media_type(self) -> str:
         return media_type(self.message)
 
+    @property
+    def format_name(self) -> str:
+        return self.document(self.content).format.name if isinstance(self.content, str) else "bytes"
+
     def document(self, text: str) -> Document:
         """The text is the content, or the content as it is rewritten for one comparison."""
         if text not in self._documents:
@@ -31,12 +36,14 @@ class Body:
 
 
 class Parsed:
-    def __init__(self, record: Record) -> None:
+    def __init__(self, record: Record, own_headers: Iterable[str] = ()) -> None:
+        """`own_headers` are the request headers that Neo's rules set or drop on a copy."""
         self.record = record
+        self._own_headers = {name.lower() for name in own_headers}
 
     @cached_property
     def request_headers(self) -> Headers:
-        return without_additions(self.record.request.headers)
+        return without_additions(self.record.request.headers, self._own_headers)
 
     @cached_property
     def request_body(self) -> Body:

@@ -18,11 +18,11 @@ _TRACKING = re.compile(r"(?:^|, ?)nocache=true")
 _TARGET = re.compile(r"(?:[A-Za-z][\w+.-]*://[^/?#]*)?([^?#]*)\??([^#]*)", re.DOTALL)
 
 
-def without_additions(headers: Headers) -> Headers:
+def without_additions(headers: Headers, own_headers: set[str]) -> Headers:
     kept = []
     for name, value in headers:
         lowered = name.lower()
-        if _ADDED_ON_THE_WAY.fullmatch(lowered):
+        if lowered in own_headers or _ADDED_ON_THE_WAY.fullmatch(lowered):
             continue
         own = _TRACKING.sub("", value) if "nocache=true" in value else value
         if lowered == "baggage":

@@ -1,0 +1,73 @@
+"""Two files as the bodies of two responses."""
+
+import mimetypes
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import NamedTuple
+
+from neo.comparators import Comparison, Parsed, compare, contexts
+from neo.content import MAX_BODY_BYTES, UnreadableBody, read_body
+from neo.difference import Difference
+from neo.errors import NeoError
+from neo.files import read_bytes
+from neo.record import FORMAT, Record, Request, Response, Side
+from neo.rules.compare import CompareRules
+
+_TYPES = {
+    ".json": "application/json",
+    ".jsonl": "application/jsonl",
+    ".ndjson": "application/jsonl",
+    ".har": "application/json",
+    ".xml": "application/xml",
+    ".rss": "application/xml",
+    ".atom": "application/xml",
+}
+_CODINGS = {".gz": "gzip", ".br": "br", ".zst": "zstd"}
+
+
+class Change(NamedTuple):
+    """The differences with one fingerprint, by the first of them."""
+
+    first: Difference
+    times: int
+    context: tuple[str, str]
+
+
+class FileDiff(NamedTuple):
+    comparison: Comparison
+    changes: list[Change]
+
+    @property
+    def issues(self) -> list[Change]:
+        return [change for change in self.changes if not change.first.noise]
+
+
+def diff_files(base: Path, new: Path, rules: CompareRules, media_type: str | None = None) -> FileDiff:
+    media_type = media_type or _media_type(base) or _media_type(new) or "text/plain"
+    sides = Parsed(_record(base, "BASE", media_type)), Parsed(_record(new, "NEW", media_type))
+    comparison = compare(*sides, rules)
+    alike: dict[tuple[str, str | None], list[Difference]] = {}
+    for difference in comparison.differences:
+        # Every line of a text has the same path, and each is worth showing.
+        place = difference.location if difference.comparator == "text" else ""
+        alike.setdefault((difference.fingerprint(place), difference.noise), []).append(difference)
+    firsts = [differences[0] for differences in alike.values()]
+    return FileDiff(comparison, list(map(Change, firsts, map(len, alike.values()), contexts(firsts, *sides, rules))))
+
+
+def _media_type(path: Path) -> str | None:
+    suffix = (path.with_suffix("") if path.suffix.lower() in _CODINGS else path).suffix.lower()
+    return _TYPES.get(suffix) or mimetypes.types_map.get(suffix)
+
+
+def _record(path: Path, side: Side, media_type: str) -> Record:
+    headers = [("Content-Type", media_type), ("Content-Encoding", _CODINGS.get(path.suffix.lower(), "identity"))]
+    response = Response(status=200, headers=headers, body_base64=read_bytes(path, MAX_BODY_BYTES))
+    try:
+        read_body(response)
+    except UnreadableBody as error:
+        raise NeoError(f"cannot read {path}: {error.reason}") from error
+    # A page that was just saved shows a time near that of its file.
+    saved_at = datetime.fromtimestamp(path.stat().st_mtime, UTC)
+    request = Request(method="GET", url="/")
+    return Record(format=FORMAT, id="", side=side, pool="", started_at=saved_at, request=request, response=response)
