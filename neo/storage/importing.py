@@ -42,12 +42,14 @@ def import_records(masked_records: Iterable[Record], store: Store) -> Counter[Si
     return sides
 
 
-def records_from_lines(path: Path, store: Store, side: Side | None, pool: str, progress: Progress) -> Iterator[Record]:
+def records_from_lines(
+    path: Path, store: Store, pool: str, progress: Progress, *, side: Side | None, default_side: Side | None
+) -> Iterator[Record]:
     """Unmasked, from JSON Lines (`-` is standard input). `side` relabels a file that holds one side only."""
     ids = _ImportedIds(store)
     first_side = None
     try:
-        for number, record in read_lines(file_content(path, progress), side, pool):
+        for number, record in read_lines(file_content(path, progress), side or default_side, pool):
             first_side = first_side or record.side
             if side and record.side != first_side:
                 raise BadLine(number, f"the file has both {first_side} and {record.side}, so leave out --side")

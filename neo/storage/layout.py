@@ -17,7 +17,7 @@ LOSSES = "LOSSES"
 FLEET = "FLEET"
 
 _LONGEST_NAME = 200
-_TIMED = re.compile(r"([^/]+)/(\d{4}-\d\d-\d\d)/(\d\d)/(\d\d)-[^/]+-[^/]+", re.ASCII)
+_TIMED = re.compile(r"([^/]+)/(\d{4}-\d\d-\d\d)/(\d\d)/(\d\d)-[^/]+", re.ASCII)
 
 
 class Segment(msgspec.Struct, frozen=True):

@@ -2,7 +2,6 @@
 
 import codecs
 import contextlib
-import os
 import sys
 import zlib
 from collections.abc import Callable, Iterable, Iterator
@@ -87,8 +86,9 @@ def file_content(path: Path, progress: Callable[[int, int], None] | None = None)
 
     def chunks() -> Iterator[bytes]:
         try:
-            with contextlib.nullcontext(sys.stdin.buffer) if str(path) == "-" else path.open("rb") as file:
-                done, size = 0, os.fstat(file.fileno()).st_size
+            piped = str(path) == "-"
+            with contextlib.nullcontext(sys.stdin.buffer) if piped else path.open("rb") as file:
+                done, size = 0, 0 if piped else path.stat().st_size
                 while chunk := file.read(MEGABYTE):
                     yield chunk
                     done += len(chunk)

@@ -4,6 +4,7 @@
 journals, so neither a slow disk nor a slow store holds up the caller. Each store has a folder of its own.
 """
 
+import contextlib
 import hashlib
 import logging
 import os
@@ -24,7 +25,7 @@ from neo.mirror_id import minute_of
 from neo.record import Record, Side
 from neo.storage.address import open_store
 from neo.storage.journal import SUFFIX, OpenJournal, journals_in, loss_line
-from neo.storage.lines import LONGEST_LINE, compress
+from neo.storage.lines import compress
 from neo.storage.store import StoreError
 from neo.storage.tally import SpoolCounts, Tally
 from neo.storage.uploader import Uploader
@@ -40,6 +41,8 @@ _LOOK_SECONDS = 2.0
 _LONGEST_RETRY_SECONDS = 10.0
 _FRAME_BYTES = MEGABYTE
 _BUFFER_BYTES = 32 * MEGABYTE
+_LARGEST_RECORD = 32 * MEGABYTE
+_STRANDED_SECONDS = 3600
 _SHARE_FOR_RECORDS = 0.98
 """Of the size limit. The rest is kept for the counts of what was dropped."""
 
@@ -81,6 +84,7 @@ class Spool:
         self._used_bytes = 0
         self._complained: dict[str, float] = {}
         self._disk_takes_losses = True
+        self._caught_up = False
 
         self._closing = False
         self._flush_now = threading.Event()
@@ -94,8 +98,8 @@ class Spool:
     def add(self, masked_record: Record) -> None:
         record = masked_record
         item = _Buffered(record.id, record.side, record.pool, record.host, msgspec.json.encode(record))
-        if len(item.line) > LONGEST_LINE - 2 * SEGMENT_BYTES:
-            self._drop([item], "record_too_large", "a record is larger than 32 MB")
+        if len(item.line) > _LARGEST_RECORD:
+            self._drop([item], "record_too_large", f"a record is larger than {_LARGEST_RECORD // MEGABYTE} MB")
             return
         with self._lock:
             if has_room := self._buffer_bytes < _BUFFER_BYTES:
@@ -134,8 +138,9 @@ class Spool:
             last_round = self._closing
             self._flush_records()
             self._flush_losses()
-            # While the store is down, a journal may as well grow: that makes for fewer, larger segments.
-            if last_round or (time.monotonic() >= self._journal_due and self._tally.store_error is None):
+            # While the store is down or slow, a journal may as well grow: that makes for fewer, larger segments.
+            due = time.monotonic() >= self._journal_due or self._used_bytes > self._limit_bytes / 4
+            if last_round or (due and self._caught_up):
                 self._finish_journal()
         self._flushed_all.set()
         self._upload_now.set()
@@ -207,6 +212,7 @@ class Spool:
             log.error("%s; records are dropped and counted as %s", reason, cause)
 
     def _keep_uploading(self) -> None:
+        _mention_stranded_journals(self._folder)
         retry_seconds = 0.0
         losses_due = 0.0
         while True:
@@ -215,10 +221,11 @@ class Spool:
             take_losses = last_round or (not self._disk_takes_losses and time.monotonic() >= losses_due)
             if take_losses:
                 losses_due = time.monotonic() + _JOURNAL_SECONDS / 2
-            arrived = self._upload(take_losses)
+            self._caught_up = False
+            self._caught_up = self._upload(take_losses)
             if last_round:
                 return
-            if arrived:
+            if self._caught_up:
                 retry_seconds = 0
                 self._upload_now.wait(0 if self._flushed_all.is_set() else _LOOK_SECONDS)
             else:
@@ -241,7 +248,14 @@ class Spool:
 
 
 def _folder_name(store_address: str) -> str:
-    """Two servers may each have a bucket of the same name."""
+    """Two servers may each have a bucket of the same name, and two users cannot read each other's files."""
     server = os.environ.get("AWS_ENDPOINT_URL_S3") or os.environ.get("AWS_ENDPOINT_URL", "")
     identity = f"{store_address} {server.rstrip('/')}" if store_address.startswith("s3://") else store_address
-    return hashlib.sha256(os.fsencode(identity)).hexdigest()[:16]
+    return hashlib.sha256(os.fsencode(f"{identity} {os.geteuid()}")).hexdigest()[:16]
+
+
+def _mention_stranded_journals(own: Path) -> None:
+    with contextlib.suppress(OSError):
+        for folder in set(own.parent.iterdir()) - {own}:
+            if any(status.st_mtime < time.time() - _STRANDED_SECONDS for status in journals_in(folder).values()):
+                log.warning("%s holds old records for another store; only a proxy for that one uploads them", folder)

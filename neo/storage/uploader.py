@@ -1,8 +1,9 @@
 """Moves a spool's finished journals to the store, whichever process wrote them."""
 
 import logging
-import os
+import math
 import secrets
+import time
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -14,6 +15,8 @@ from neo.storage.tally import Tally
 
 log = logging.getLogger(__name__)
 
+_SET_ASIDE_SECONDS = 60
+
 
 class Uploader:
     def __init__(self, folder: Path, store: Store, tally: Tally, writer: str) -> None:
@@ -21,22 +24,27 @@ class Uploader:
         self._folder = folder
         self._store = store
         self._tally = tally
-        self._set_aside: set[Path] = set()
+        self._set_aside_until: dict[Path, float] = {}
         self._unsent_losses: tuple[str, list[Loss]] | None = None
 
     def upload_journals(self) -> None:
         """Oldest first. Raises StoreError, and goes on from there the next time."""
         journals = journals_in(self._folder)
-        for path in sorted(journals.keys() - self._set_aside, key=lambda path: journals[path].st_mtime):
-            try:
-                with claimed(path) as file:
-                    if file:
-                        written = datetime.fromtimestamp(os.fstat(file.fileno()).st_mtime, UTC)
-                        self._upload(path.name.removesuffix(SUFFIX), Contents(file.read()), written)
-                        path.unlink(missing_ok=True)
-            except OSError as error:
-                self._set_aside.add(path)
-                log.error("cannot read or remove %s, which stays until the next start: %s", path, error.strerror)
+        for path in sorted(journals, key=lambda path: journals[path].st_mtime):
+            if time.monotonic() >= self._set_aside_until.get(path, 0):
+                self._upload_file(path, datetime.fromtimestamp(journals[path].st_mtime, UTC))
+
+    def _upload_file(self, path: Path, written: datetime) -> None:
+        uploaded = False
+        try:
+            with claimed(path) as file:
+                if file:
+                    self._upload(path.name.removesuffix(SUFFIX), Contents(file.read()), written)
+                    uploaded = True
+                    path.unlink(missing_ok=True)
+        except OSError as error:
+            self._set_aside_until[path] = math.inf if uploaded else time.monotonic() + _SET_ASIDE_SECONDS
+            log.error("cannot %s the journal %s: %s", "remove" if uploaded else "read", path, error.strerror)
 
     def upload_losses(self, *, take_new: bool) -> None:
         """Sends losses from memory, for when the disk does not take them."""
@@ -58,13 +66,13 @@ class Uploader:
 
     def _upload(self, name: str, contents: Contents, written: datetime) -> None:
         refused = {}
-        self._write_losses(name, contents.losses)
         for place, draft in contents.drafts.items():
             try:
                 draft.write(self._store, place, name)
             except Refused as error:
                 log.error("%s; %d records are dropped", error, len(draft.lines))
                 refused[place] = len(draft.lines)
+        self._write_losses(name, contents.losses)
         # Counted only now, because a journal that fails half-way is uploaded again from its start.
         stored = sum(len(draft.lines) for draft in contents.drafts.values()) - sum(refused.values())
         if name.startswith(self._writer):

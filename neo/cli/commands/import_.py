@@ -41,7 +41,7 @@ def command(file: Path, store: str, side: Side | None, pool: str, config: Path |
     from neo.storage.intake import masked_records, secret_from_environment
 
     opened = open_store(store)
-    side = side or parse_store_address(store).side
+    default_side = parse_store_address(store).side
     secret = secret_from_environment()
     masker = Masker(load_rules(config).mask, MaskKey.from_secret(secret))
     try:
@@ -53,12 +53,14 @@ def command(file: Path, store: str, side: Side | None, pool: str, config: Path |
     # Looking into a pipe would use up its start.
     if file.is_file() and is_har(file):
         skipped = Skipped()
-        sides = import_records(records_from_har(file, opened, side or "BASE", pool, masker, skipped), opened)
+        sides = import_records(
+            records_from_har(file, opened, side or default_side or "BASE", pool, masker, skipped), opened
+        )
         for line in [*skipped.lines(), "HAR records keep their own times: compare them with --all."]:
             click.echo(printable(line), err=True)
     else:
         with progress("Kilobytes read") as advance:
-            records = records_from_lines(file, opened, side, pool, advance)
+            records = records_from_lines(file, opened, pool, advance, side=side, default_side=default_side)
             sides = import_records(masked_records(records, masker), opened)
     if not sides:
         raise NeoError(f"{file} holds no records")

@@ -1,0 +1,136 @@
+import gzip
+import random
+import tracemalloc
+from datetime import timedelta
+
+import msgspec
+import pytest
+import zstandard
+from hypothesis import given
+from hypothesis import strategies as st
+
+from neo.loss import Loss
+from neo.storage import (
+    DamagedSegment,
+    find_records,
+    list_segments,
+    open_store,
+    read_losses,
+    read_segment,
+    write_losses,
+    write_records,
+    writing,
+)
+from neo.storage.lines import compress, decompressed, split_lines
+from tests.storage.contents import files_in, records_in
+from tests.support.records import START, a_record, a_response, an_id
+
+
+def test_a_segment_is_sorted_json_lines_of_one_minute_that_plain_zstd_reads(tmp_path):
+    records = [a_record(id=an_id(number)) for number in (2, 60_000, 0, 1)]
+
+    assert write_records(open_store(tmp_path), records) == 4
+
+    first, second = files_in(tmp_path)
+    assert first.startswith("BASE/shop/2026-01-05/10/17-")
+    assert second.startswith("BASE/shop/2026-01-05/10/18-")
+    lines = zstandard.decompress((tmp_path / first).read_bytes()).splitlines()
+    assert [msgspec.json.decode(line)["id"] for line in lines] == [an_id(0), an_id(1), an_id(2)]
+
+
+def test_a_segment_larger_than_one_read_comes_back_whole_from_s3(minio_store):
+    noise = random.Random(1)
+    records = [a_record(id=an_id(n), response=a_response(noise.randbytes(300_000).hex())) for n in range(8)]
+    write_records(open_store(minio_store), records)
+
+    assert list_segments(open_store(minio_store))[0].size > 2 * 1024 * 1024
+    assert records_in(minio_store) == records
+
+
+def test_writing_and_reading_hold_only_part_of_the_records_in_memory(tmp_path, monkeypatch):
+    monkeypatch.setattr(writing, "_BUFFER_BYTES", 1_000_000)
+    store = open_store(tmp_path)
+    body = a_response("x" * 20_000)
+    tracemalloc.start()
+    try:
+        write_records(store, (a_record(id=an_id(n % 5 * 60_000 + n), response=body) for n in range(1000)))
+        count = sum(1 for segment in list_segments(store) for _ in read_segment(store, segment))
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+    assert count == 1000
+    assert peak < 5_000_000
+
+
+def lines_of(*records):
+    return compress(b"".join(msgspec.json.encode(record) + b"\n" for record in records))
+
+
+@pytest.mark.parametrize(
+    ("damage", "cause"),
+    [
+        (lambda data: b"", "it is empty"),
+        (lambda data: data[:-1], "ends too early"),
+        (lambda data: data[:-1] + bytes([data[-1] ^ 1]), "corrupt"),
+        (lambda data: data + b"trailing junk", "corrupt"),
+        (lambda data: b"<html>an error page</html>", "line 1 is not a record"),
+        (lambda data: lines_of(a_record(id=an_id(2)), a_record(id=an_id(1))), "line 2 is out of order"),
+        (lambda data: lines_of(a_record("NEW")), "another side"),
+        (lambda data: lines_of(msgspec.structs.replace(a_record(), format=2)), "format 2"),
+    ],
+)
+def test_a_damaged_segment_is_named_with_its_cause(tmp_path, damage, cause):
+    store = open_store(tmp_path)
+    write_records(store, [a_record(id=an_id(number)) for number in range(3)])
+    (segment,) = list_segments(store)
+    store.put(segment.key, damage(store.get(segment.key)))
+
+    with pytest.raises(DamagedSegment, match=f"{segment.key} is damaged: .*{cause}"):
+        records_in(tmp_path)
+
+
+def test_no_flipped_bit_passes_for_a_record(tmp_path):
+    store = open_store(tmp_path)
+    records = [a_record(id=an_id(number), response=a_response({"price": number})) for number in range(3)]
+    write_records(store, records)
+    (segment,) = list_segments(store)
+    whole = store.get(segment.key)
+
+    for place in range(len(whole)):
+        (tmp_path / segment.key).write_bytes(whole[:place] + bytes([whole[place] ^ 1]) + whole[place + 1 :])
+        try:
+            assert next(read_segment(store, segment)) == records[0]
+        except DamagedSegment:
+            continue
+
+
+def test_an_id_is_found_on_every_side_and_pool_once_even_beside_a_damaged_segment(tmp_path):
+    store = open_store(tmp_path)
+    wanted = [a_record(exchange="a"), a_record("NEW", exchange="b"), a_record("NEW", pool="stock", exchange="c")]
+    write_records(store, [*wanted, a_record(id=an_id(1))])
+    write_records(store, wanted[:1])
+    store.put("NEW/shop/2026-01-05/10/17-bad-0.jsonl.zst", b"")
+    damaged = []
+
+    assert find_records(store, an_id(), damaged) == wanted
+    assert [error.key for error in damaged] == ["NEW/shop/2026-01-05/10/17-bad-0.jsonl.zst"]
+
+
+def test_losses_are_summed_by_window_and_an_unreadable_file_is_a_loss_itself(tmp_path):
+    store = open_store(tmp_path)
+    for seconds in (0, 59, 60):
+        write_losses(store, [Loss(minute=START + timedelta(0, seconds), pool="shop", host="a", cause="x", count=2)])
+    store.put("LOSSES/shop/2026-01-05/10/17-zz-0.json", b"[{")
+
+    losses = read_losses(store, START, START + timedelta(minutes=1))
+
+    assert [(loss.cause, loss.count) for loss in losses] == [("x", 4), ("loss_file_damaged", 1)]
+
+
+@given(st.lists(st.text("ab\n", max_size=30).map(str.encode), min_size=1), st.integers(4, 40), st.booleans())
+def test_lines_are_the_same_however_the_data_is_framed_and_cut(parts, size, with_gzip):
+    data = b"".join(map(gzip.compress if with_gzip else compress, parts))
+    chunks = [data[start : start + size] for start in range(0, len(data), size)]
+
+    assert list(split_lines(decompressed(chunks))) == b"".join(parts).splitlines()
