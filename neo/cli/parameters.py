@@ -2,11 +2,13 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import click
 
 from neo.quantities import parse_address, parse_duration, parse_time
+
+T = TypeVar("T")
 
 
 class Parsed(click.ParamType):  # type: ignore[type-arg, unused-ignore]  # Generic only in newer Clicks.
@@ -21,6 +23,14 @@ class Parsed(click.ParamType):  # type: ignore[type-arg, unused-ignore]  # Gener
             return self._parse(value) if isinstance(value, str) else value
         except ValueError as error:
             self.fail(f'"{value}": {error}', param, ctx)
+
+
+def parsed(flag: str, parse: Callable[[str], T], text: str) -> T:
+    """For a parser that is imported late, or a value that may hold a credential and so is not quoted."""
+    try:
+        return parse(text)
+    except ValueError as error:
+        raise click.BadParameter(str(error), param_hint=f"'{flag}'") from None
 
 
 DURATION = Parsed("duration", parse_duration)

@@ -10,7 +10,9 @@ class CoverageRules(Table, frozen=True):
         for dimension in self.dimensions:
             source, name = split_dimension(dimension)
             if not (name if source in ("header", "query") else source in ("device", "locale") and not name):
-                raise ValueError(f'"{dimension}" is no dimension: give "device", "locale", "header:NAME" or "query:KEY"')
+                raise ValueError(
+                    f'"{dimension}" is no dimension: give "device", "locale", "header:NAME" or "query:KEY"'
+                )
 
 
 def split_dimension(dimension: str) -> tuple[str, str]:

@@ -1,0 +1,106 @@
+from pathlib import Path
+
+import click
+
+from neo.cli.exit_code import ExitCode
+from neo.cli.parameters import DURATION, PATH, config_option
+
+_POSITIVE = click.FloatRange(0, min_open=True)
+
+
+@click.command("replay")
+@click.argument("source")
+@click.option("--base", required=True, metavar="URL", help="Build N.")
+@click.option("--new", required=True, metavar="URL", help="Build N+1.")
+@click.option("--control", metavar="URL", help="Build N again, to learn what is noise. It can be the same as --base.")
+@click.option("--store", required=True, metavar="STORE", help="Where the pairs go.")
+@click.option("--pool", envvar="MIRROR_POOL", help="The pool of the pairs, and the one to read from a store.")
+@click.option("--rate", type=_POSITIVE, metavar="N", help="At most this many requests a second to each build.")
+@click.option("--speed", type=_POSITIVE, metavar="FACTOR", help="Keep the original pacing, this many times faster.")
+@click.option(
+    "--concurrency", type=click.IntRange(1, 250), default=4, metavar="N", help="Requests in flight. Default: 4."
+)
+@click.option("--limit", type=click.IntRange(1), metavar="N", help="Stop after this many requests.")
+@click.option("--methods", default="GET,HEAD,OPTIONS", metavar="LIST", help="Default: GET,HEAD,OPTIONS.")
+@click.option("-H", "--header", "headers", multiple=True, metavar="'NAME: VALUE'", help="Set a header; repeatable.")
+@click.option("--site", "sites", multiple=True, metavar="HOST", help="Of a HAR file: its host. Default: the first.")
+@click.option("--last", type=DURATION, help="Of a store: only the records of this long ago and since.")
+@click.option("--ca-file", type=PATH, envvar="MIRROR_CA_FILE", metavar="FILE", help="A private authority to trust.")
+@config_option
+def command(
+    source: str,
+    base: str,
+    new: str,
+    control: str | None,
+    store: str,
+    pool: str | None,
+    rate: float | None,
+    speed: float | None,
+    concurrency: int,
+    limit: int | None,
+    methods: str,
+    headers: tuple[str, ...],
+    sites: tuple[str, ...],
+    last: float | None,
+    ca_file: Path | None,
+    config: Path | None,
+) -> None:
+    """Send saved requests to builds N and N+1, and store the pairs.
+
+    SOURCE is a HAR file, an access log (common or combined format), a list of URLs or a store. Requests go only to
+    the URLs given here, whatever host the source names.
+
+    \b
+    Example:
+      neo replay access.log --base http://127.0.0.1:8001 --new http://127.0.0.1:8002 --store store
+    """
+    import os
+    from datetime import UTC, datetime, timedelta
+
+    from neo.cli.parameters import parsed
+    from neo.cli.progress import progress
+    from neo.printable import printable
+    from neo.record import SIDES
+    from neo.replay.outgoing import Outgoing, parse_header
+    from neo.replay.pace import Pace
+    from neo.replay.run import Replay, replay
+    from neo.replay.sources import Source
+    from neo.rules import load_rules
+    from neo.secret import read_secret
+    from neo.storage import check_pool, open_store
+    from neo.wire import parse_target
+
+    rules = load_rules(config)
+    pool = pool and parsed("--pool", check_pool, pool.strip())
+    now = datetime.now(UTC)
+    urls = zip(SIDES, (base, new, control), strict=True)
+    plan = Replay(
+        source=Source(source, sites, pool, now - timedelta(seconds=last) if last else None, now),
+        targets={side: parsed(f"--{side.lower()}", parse_target, url) for side, url in urls if url is not None},
+        store=open_store(store),
+        pool=pool or "default",
+        outgoing=Outgoing(
+            frozenset(methods.upper().replace(",", " ").split()),
+            [parsed("--header", parse_header, header) for header in headers],
+            rules.mirror,
+        ),
+        pace=Pace(rate, speed),
+        concurrency=concurrency,
+        limit=limit,
+        rules=rules,
+        secret=read_secret(),
+        ca_file=ca_file,
+        tracking_header=parsed(
+            "MIRROR_TRACKING_HEADER", parse_header, f"{os.environ.get('MIRROR_TRACKING_HEADER') or 'X-Tracking'}:"
+        )[0],
+    )
+    with progress("Requests replayed") as advance:
+        tally = replay(plan, advance)
+
+    for line in tally.skipped.lines():
+        click.echo(printable(line), err=True)
+    for (side, error), count in sorted(tally.failures.items()):
+        click.echo(f"{count:,} failed at {plan.targets[side]} (--{side.lower()}): {error}", err=True)
+    click.echo(f"Replayed {tally.sent:,} of {tally.planned:,} requests into {plan.store.address}")
+    if tally.sent < tally.planned:
+        raise click.exceptions.Exit(ExitCode.ERROR)

@@ -1,0 +1,1 @@
+"""Traffic that was saved elsewhere: reading it, and sending it to two builds."""
