@@ -131,6 +131,8 @@ class Masker:
                 if echoes:
                     body.add_echoes(echoes)
                 text, hits = body.masked(token)
+                if len(text) > MAX_BODY_BYTES:
+                    raise UnreadableBody("too large")
                 if notes is not None:
                     notes.extend(_body_notes(part, body.text, hits, token))
                 return replace(message, body=text.decode(), body_base64=None)

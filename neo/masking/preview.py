@@ -1,46 +1,69 @@
 """What masking does to a saved body or to records, laid out for a person."""
 
-import mimetypes
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from datetime import UTC, datetime
+from pathlib import PurePath
 
 from neo.masking.masker import Masked, Masker
 from neo.mirror_id import new_id
+from neo.printable import printable
 from neo.record import FORMAT, Record, Request, Response
 
-_LINE_TYPES = {".ndjson": "application/json", ".jsonl": "application/json"}
+# Any other file is told by its first bytes, as a mislabelled body is.
+_TYPES = {
+    ".json": "application/json",
+    ".html": "text/html",
+    ".htm": "text/html",
+    ".xml": "application/xml",
+    ".js": "text/javascript",
+    ".css": "text/css",
+    **{f".{name}": f"image/{name}" for name in ("png", "jpg", "jpeg", "gif", "webp", "avif", "ico")},
+}
+
+
+def stand_alone_record(request: Request, response: Response | None) -> Record:
+    return Record(
+        format=FORMAT,
+        id=new_id(0, entropy=bytes(10)),
+        side="BASE",
+        pool="preview",
+        started_at=datetime.fromtimestamp(0, UTC),
+        request=request,
+        response=response,
+    )
 
 
 def preview_body(data: bytes, file_name: str, masker: Masker) -> tuple[str, list[Masked]]:
-    """The masked text, empty if none would be stored, and each value that was masked."""
-    name = file_name.lower()
-    content_type = _LINE_TYPES.get(name[name.rfind(".") :]) or mimetypes.guess_type(name)[0] or "text/plain"
-    if content_type.startswith("text/") and _is_form(data):
-        content_type = "application/x-www-form-urlencoded"
+    """The masked text, which is empty if none would be stored, and each value that was masked."""
+    content_type = _TYPES.get(PurePath(file_name.lower().removesuffix(".gz")).suffix, "text/plain")
+    if content_type == "text/plain" and data[:1].isalnum() and b"=" in data and len(data.split(None, 1)) == 1:
+        content_type, data = "application/x-www-form-urlencoded", data.rstrip()
     elif data.startswith(b"--") and b"content-disposition:" in data[:400].lower():
         content_type = "multipart/form-data"
-    record, notes = masker.explain(
-        Record(
-            format=FORMAT,
-            id=new_id(0, entropy=bytes(10)),
-            side="BASE",
-            pool="preview",
-            started_at=datetime.fromtimestamp(0, UTC),
-            request=Request(method="GET", url="/"),
-            response=Response(status=200, headers=[("Content-Type", content_type)], body_base64=data),
-        )
-    )
-    body = record.response.body if record.response else None
-    return body or "", [
+    response = Response(status=200, headers=[("Content-Type", content_type)], body_base64=data)
+    record, notes = masker.explain(stand_alone_record(Request(method="GET", url="/"), response))
+    text = record.response.body if record.response else None
+    return text or "", [
         note._replace(place=note.place.removeprefix("response ").removeprefix("body, ")) for note in notes
     ]
 
 
-def preview_records(records: Iterable[Record], masker: Masker) -> Iterator[tuple[Record, list[Masked]]]:
-    for number, record in enumerate(records, 1):
-        masked, notes = masker.explain(record)
-        yield masked, [note._replace(place=f"record {number}, {note.place}") for note in notes]
+def preview_records(records: Iterable[Record], masker: Masker) -> tuple[list[Record], list[Masked]]:
+    explained = [masker.explain(record) for record in records]
+    return [record for record, _ in explained], [
+        note._replace(place=f"record {number}, {note.place}")
+        for number, (_, notes) in enumerate(explained, 1)
+        for note in notes
+    ]
 
 
-def _is_form(data: bytes) -> bool:
-    return b"=" in data and b"&" in data and len(data.split(None, 1)) == 1 and data[:1].isalnum()
+def listing(notes: list[Masked]) -> str:
+    if not notes:
+        return "Nothing is masked."
+    rows = [
+        ("Place", "Rule", "Stored as"),
+        *((printable(place), printable(rule), token) for place, rule, token in notes),
+    ]
+    place_width, rule_width = (min(max(len(row[column]) for row in rows), 60) for column in (0, 1))
+    lines = [f"{place:{place_width}}  {rule:{rule_width}}  {token}" for place, rule, token in rows]
+    return "\n".join([*lines, f"{len(notes):,} masked."])

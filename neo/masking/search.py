@@ -6,9 +6,11 @@ import re2
 
 from neo.masking.hit import Span
 
+_ANYWHERE = re2._Anchor.UNANCHORED
+
 
 class Search:
-    """The pattern must not match empty text, and should have no groups: they slow RE2 down many times."""
+    """The pattern must not match empty text. It has no groups: they slow RE2 down many times."""
 
     def __init__(self, pattern: bytes) -> None:
         options = re2.Options()
@@ -16,12 +18,15 @@ class Search:
         options.never_capture = True
         options.log_errors = False
         options.max_mem = 64 << 20
-        self._compiled = re2.compile(pattern, options)
+        # The binding itself: on a short text, the `re`-like wrapper around it costs more than the search.
+        self._match = re2.compile(pattern, options)._regexp.Match
 
-    def first(self, text: bytes, start: int) -> Span | None:
-        found = self._compiled.search(text, start)
-        return found.span() if found else None
+    def first(self, text: bytes, start: int = 0) -> Span | None:
+        span: Span = self._match(_ANYWHERE, text, start, len(text))[0]
+        return span if span[0] >= 0 else None
 
     def spans(self, text: bytes) -> Iterator[Span]:
-        for found in self._compiled.finditer(text):
-            yield found.span()
+        start, end = self._match(_ANYWHERE, text, 0, len(text))[0]
+        while start >= 0:
+            yield start, end
+            start, end = self._match(_ANYWHERE, text, end, len(text))[0]

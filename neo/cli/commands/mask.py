@@ -1,0 +1,95 @@
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+import click
+
+from neo.cli.parameters import PATH, config_option
+from neo.errors import NeoError
+from neo.files import MEGABYTE, write_whole
+from neo.printable import printable
+from neo.record import Record
+
+_LARGEST_FILE = 64 * MEGABYTE
+_RECORD_FIELDS = (re.compile(rb'"request"\s*:\s*\{'), re.compile(rb'"method"\s*:'), re.compile(rb'"url"\s*:'))
+
+
+@click.command("mask")
+@click.argument("file", type=PATH)
+@click.option(
+    "-o", "--output", type=PATH, metavar="FILE", help="Write the masked content here, and print only the list."
+)
+@config_option
+def command(file: Path, output: Path | None, config: Path | None) -> None:
+    """Show what masking does to a file, and by which rule.
+
+    FILE is a saved body (JSON, HTML, XML, a form or text), records as JSON Lines, or HAR; - is standard input.
+    Prints the masked content, then each masked value with its place, rule and token. FILE is never changed.
+
+    \b
+    Examples:
+      neo mask order.json
+      curl -s http://localhost:8000/account | neo mask - --config neo.toml
+    """
+    import msgspec
+
+    from neo.masking import Masker, MaskKey
+    from neo.masking.preview import listing, preview_body, preview_records
+    from neo.rules import load_rules
+    from neo.secret import read_secret
+
+    if output and output.exists() and file.exists() and output.samefile(file):
+        raise NeoError(f"{output} is the file to be read: give another name to write to")
+    masker = Masker(load_rules(config).mask, MaskKey.from_secret(read_secret()))
+    data = _content(file)
+    if records := list(_records(file, data)):
+        masked, notes = preview_records(records, masker)
+        text = "".join(msgspec.json.encode(record).decode() + "\n" for record in masked)
+    else:
+        text, notes = preview_body(data, file.name, masker)
+    if output:
+        write_whole(output, text.encode())
+    elif text:
+        click.echo(printable(text.replace("\r\n", "\n").rstrip("\n"), lines=True) + "\n")
+    click.echo(listing(notes))
+
+
+def _content(file: Path) -> bytes:
+    from neo.storage.lines import BrokenStream, file_content
+
+    data = bytearray()
+    try:
+        for chunk in file_content(file):
+            data += chunk
+            if len(data) > _LARGEST_FILE:
+                raise NeoError(f"{file} holds more than {_LARGEST_FILE // MEGABYTE} MB, the limit for a preview")
+    except BrokenStream as error:
+        raise NeoError(f"cannot read {file}: {error}") from error
+    return bytes(data)
+
+
+def _records(file: Path, data: bytes) -> Iterator[Record]:
+    """None, if the file is a body."""
+    from neo.masking.preview import stand_alone_record
+    from neo.replay.har import is_har, read_har
+    from neo.replay.skipped import Skipped
+    from neo.storage.intake import BadLine, read_lines
+    from neo.storage.lines import saved_lines
+
+    if file.is_file() and is_har(file):
+        skipped = Skipped()
+        yield from (stand_alone_record(entry.request, entry.response) for entry in read_har(file, skipped))
+        for line in skipped.lines():
+            click.echo(printable(line), err=True)
+        return
+    first_line = next(filter(bytes.strip, saved_lines([data])), b"")
+    if not all(field.search(first_line) for field in _RECORD_FIELDS):
+        return
+    is_first = True
+    try:
+        for _, record in read_lines([data], "BASE"):
+            is_first = False
+            yield record
+    except BadLine as error:
+        if not is_first:
+            raise NeoError(f"{file}, {error}") from error

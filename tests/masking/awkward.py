@@ -1,0 +1,33 @@
+"""Bodies that make a careless masker quadratic. Each is a content type and a maker of text of a given size."""
+
+TEXT, HTML, JSON, XML = "text/plain", "text/html", "application/json", "application/xml"
+
+
+def repeated(unit, before="", after=""):
+    return lambda size: before + unit * (size // len(unit)) + after
+
+
+def numbered(unit, before="", after=""):
+    return lambda size: before + "".join(unit.replace("#", str(n)) for n in range(size // (len(unit) + 8))) + after
+
+
+AWKWARD = {
+    "one word": (TEXT, repeated("a")),
+    "one word before an @": (TEXT, repeated("a", after="@")),
+    "one number": (TEXT, repeated("4")),
+    "groups of digits": (TEXT, repeated("4111 ")),
+    "@ after @": (TEXT, repeated("aaaaaaa.a@")),
+    "keys within one word": (TEXT, repeated("-eyJaaaaaaaaaaaa.AKIAAAAAAAAAAAAAAAAA")),
+    "private keys that never end": (TEXT, repeated("-----BEGIN PRIVATE KEY-----")),
+    "names with no value": (TEXT, repeated("password")),
+    "spaces after a name": (TEXT, repeated(" ", before="password")),
+    "labels on one line": (TEXT, repeated("the password: x, ")),
+    "backslashes": (JSON, repeated("\\", '"', '"')),
+    "percent signs": (TEXT, repeated("%25")),
+    "open strings": (HTML, repeated("password:'\\", "<script>")),
+    "open objects": (HTML, repeated('"address":{', "<script>")),
+    "open tags": (HTML, repeated('<input name="password" ')),
+    "open elements": (XML, repeated("<address>")),
+    "open comments": (XML, repeated("<!--", "<address>")),
+    "names that all echo": (JSON, numbered('{"first_name":"Ada#","note":"Hello Ada#"},', "[", "0]")),
+}
