@@ -68,6 +68,11 @@ class Routes:
         )
         return application
 
+    async def drain(self, seconds: float) -> None:
+        deadline = time.monotonic() + seconds
+        while any(self._under_way.values()) and time.monotonic() < deadline:
+            await asyncio.sleep(0.05)
+
     @web.middleware
     async def _guard(self, request: web.Request, handler: Handler) -> web.StreamResponse:
         kind = "batch" if request.match_info.route.name == "batch" else "other"

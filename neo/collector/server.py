@@ -17,6 +17,8 @@ from neo.storage import Store, StoreError, WrongSetting
 
 log = logging.getLogger(__name__)
 
+_STOP_SECONDS = 20
+
 
 def run_collector(
     store: Store, listen: Address, masker: Masker, token: str, certificate: Path | None, key: Path | None
@@ -33,26 +35,36 @@ def run_collector(
         raise
     except StoreError as error:
         log.warning("%s; batches get 503 until it is back", error)
-    asyncio.run(_serve(Routes(store, masker, os.fsencode(token)).application(), listen, tls, store.address))
+    asyncio.run(_serve(Routes(store, masker, os.fsencode(token)), listen, tls, store.address))
 
 
-async def _serve(application: web.Application, listen: Address, tls: ssl.SSLContext | None, store: str) -> None:
+async def _serve(routes: Routes, listen: Address, tls: ssl.SSLContext | None, store: str) -> None:
     stopped = asyncio.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, stopped.set)
     http_log = log.getChild("http")
     http_log.addFilter(_without_request_text)
-    runner = web.AppRunner(application, logger=http_log, access_log=None, auto_decompress=False, keepalive_timeout=75)
+    runner = web.AppRunner(
+        routes.application(),
+        shutdown_timeout=1,
+        logger=http_log,
+        access_log=None,
+        auto_decompress=False,
+        keepalive_timeout=75,
+    )
     await runner.setup()
+    site = web.TCPSite(runner, listen.host, listen.port, ssl_context=tls)
     try:
         try:
-            await web.TCPSite(runner, listen.host, listen.port, ssl_context=tls).start()
+            await site.start()
         except OSError as error:
             cause = os.strerror(error.errno) if error.errno and error.errno > 0 else "the name does not resolve"
             raise NeoError(f"cannot listen on {listen}: {cause}") from error
         bound = Address(listen.host, runner.addresses[0][1])
         log.info("collecting at %s://%s for the store %s", "https" if tls else "http", bound, store)
         await stopped.wait()
+        await site.stop()
+        await routes.drain(_STOP_SECONDS)  # Once aiohttp shuts down, it reads no more of a body.
     finally:
         await runner.cleanup()
 

@@ -1,0 +1,144 @@
+import codecs
+import json
+from datetime import UTC, datetime, timedelta
+
+import msgspec
+import pytest
+
+from neo.fleet.notes import Heartbeat, chosen_targets, heartbeat_key
+from neo.storage import open_store
+from tests.storage.contents import files_in, run
+from tests.support.processes import free_port
+
+
+def announce(store, *hosts, pool="shop", gone_for=-600, **fields):
+    gone_at = datetime.now(UTC) - timedelta(seconds=gone_for)
+    usual = {"sickness": None, "targets": ("http://new-1:8080",), "percentage": 5, "mirroring": False}
+    for host in hosts:
+        heartbeat = Heartbeat(pool=pool, host=host, at=datetime.now(UTC), gone_at=gone_at, **usual | fields)
+        open_store(store).put(heartbeat_key(pool, host), msgspec.json.encode(heartbeat))
+
+
+def pick(store, *flags):
+    return set(json.loads(run("fleet", "pick", store, "--json", *flags).stdout)["hosts"])
+
+
+def leased(store):
+    pools = json.loads(run("fleet", "status", store, "--json").stdout)
+    return {host["host"] for pool in pools for host in pool["hosts"] if host["picked"]}
+
+
+def test_a_pick_keeps_healthy_hosts_and_replaces_the_sick_and_the_gone(minio_store):
+    announce(minio_store, *"abcde")
+    kept, sick, gone = first = pick(minio_store, "--count", 3)
+    assert pick(minio_store, "--count", 3) == first
+    announce(minio_store, sick, sickness="it answers 500")
+    announce(minio_store, gone, gone_for=1)
+
+    result = run("fleet", "pick", minio_store, "--count", 3)
+
+    assert leased(minio_store) == set("abcde") - {sick, gone}
+    assert f"{kept}  kept" in result.stdout
+    assert f"{sick} is released: its upstream is sick: it answers 500" in result.stderr
+    assert f"{gone} is released: it has left" in result.stderr
+
+
+def test_rotation_moves_to_other_hosts_at_random(tmp_path):
+    announce(tmp_path, *"abcde")
+    picks = [pick(tmp_path, "--count", 2, "--rotate") for _ in range(40)]
+
+    assert all(picks[turn].isdisjoint(picks[turn + 1]) for turn in range(39))
+    assert len(set(map(frozenset, picks))) > 5
+
+
+def test_too_few_hosts_exit_1_and_none_exits_2_leaving_the_lease(tmp_path):
+    announce(tmp_path, "a")
+    announce(tmp_path, "b", percentage=None)
+
+    few = run("fleet", "pick", tmp_path, "--count", 2)
+    none = run("fleet", "pick", tmp_path, "--target", "elsewhere")
+
+    assert (few.exit_code, none.exit_code, leased(tmp_path)) == (1, 2, {"a"})
+    assert "b was passed over: it has no MIRROR_PERCENTAGE" in few.stderr
+    assert "allows only http://new-1:8080" in none.stderr
+    assert pick(tmp_path, "--count", 2, "--percentage", "10%", "--target", "NEW-1, new-2") == {"a", "b"}
+
+
+@pytest.mark.parametrize(
+    ("name", "chosen"),
+    [("new", [0, 1]), ("new:8080", [0]), ("https://new", [1]), ("http://new", []), ("new-", []), ("new:81", [])],
+)
+def test_a_target_fits_in_what_it_names(name, chosen):
+    allowed = ["http://new:8080", "https://new:443", "http://new-2:8080"]
+
+    assert chosen_targets(allowed, [name]) == tuple(allowed[index] for index in chosen)
+
+
+def test_a_stop_ends_every_pool_and_no_scheduled_pick_undoes_it(tmp_path):
+    for pool in ("shop", "cart"):
+        announce(tmp_path, f"{pool}-1", pool=pool)
+        pick(tmp_path, "--pool", pool, "--unless-stopped")
+    assert "choose one with --pool" in run("fleet", "pick", tmp_path).stderr
+
+    assert run("fleet", "stop", tmp_path, env={"MIRROR_POOL": "shop"}).exit_code == 0
+    assert run("fleet", "pick", tmp_path, "--pool", "shop", "--unless-stopped").exit_code == 1
+    assert leased(tmp_path) == set()
+
+    assert pick(tmp_path, "--pool", "shop") == pick(tmp_path, "--pool", "shop", "--unless-stopped") == {"shop-1"}
+
+
+def test_a_stop_that_reaches_no_fleet_is_an_error(tmp_path):
+    assert run("fleet", "stop", tmp_path).exit_code == 2
+    announce(tmp_path, "a")
+
+    result = run("fleet", "stop", tmp_path, "--pool", "shpo")
+
+    assert result.exit_code == 2
+    assert "it has shop" in result.stderr
+
+
+def test_status_lists_each_host_as_text_and_a_pick_forgets_those_long_gone(tmp_path):
+    announce(tmp_path, "web-1")
+    announce(tmp_path, "web-2", sickness="\x1b[2Jdown")
+    announce(tmp_path, "web-3", gone_for=60)
+    announce(tmp_path, "web-4", gone_for=2 * 86400)
+    pick(tmp_path)
+
+    rows = [line.split() for line in run("fleet", "status", tmp_path).stdout.splitlines()[2:]]
+
+    assert [row[:3] for row in rows] == [
+        ["web-1", "healthy", "picked"],
+        ["web-2", "sick", "idle"],
+        ["web-3", "gone", "idle"],
+    ]
+    assert rows[1][-1] == "\\x1b[2Jdown"
+
+
+def test_a_list_of_hosts_is_probed_and_settings_are_printed_for_the_healthy(an_application, tmp_path):
+    well, sick, well_at_its_path = (an_application() for _ in range(3))
+    sick.status = well_at_its_path.status = 500
+    lines = ["# shop", f" {well.address} # twice", f"http://{well.address}", "", sick.address]
+    lines += [f"{well_at_its_path.address}/healthz", f"127.0.0.1:{free_port()}"]
+    (tmp_path / "hosts").write_bytes(codecs.BOM_UTF8 + "\r\n".join(lines).encode())
+    flags = ["--pool", "shop", "--count", 3, "--target", "new-1", "--percentage", 2.5]
+
+    result = run("fleet", "pick", "s3://bucket/neo", "--hosts", tmp_path / "hosts", *flags)
+
+    settings = (
+        "MIRROR_ENABLED=true\nMIRROR_POOL=shop\nMIRROR_TARGET_HOSTNAME=new-1\nMIRROR_PERCENTAGE=2.5\n"
+        "MIRROR_RESPONSE_DISPATCH_PATH=s3://bucket/neo\n"
+    )
+    hosts = sorted([well.address, well_at_its_path.address])
+    assert (result.exit_code, result.stdout) == (1, "\n".join(f"# {host}\n{settings}" for host in hosts))
+    assert f"{sick.address} was passed over: it answers 500" in result.stderr
+    assert "the connection was refused" in result.stderr
+
+
+def test_a_line_that_is_no_host_is_named_before_any_is_probed(an_application, tmp_path):
+    application = an_application()
+    (tmp_path / "hosts").write_text(f"{application.address}\ntwo words\n")
+
+    result = run("fleet", "pick", tmp_path, "--hosts", tmp_path / "hosts")
+
+    assert (result.exit_code, application.paths, files_in(tmp_path)) == (2, [], ["hosts"])
+    assert "hosts line 2 is not a host" in result.stderr
