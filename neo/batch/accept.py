@@ -1,0 +1,58 @@
+"""Which `[[accept]]` rule, if any, covers a difference."""
+
+from collections.abc import Collection, Sequence
+from datetime import date
+
+from neo.batch.routes import RoutePattern, shape_of
+from neo.delta import IdleRule
+from neo.difference import Difference
+from neo.json_path import ROOT, parse_pattern
+from neo.rules.judging import OTHER_ROUTE, AcceptRule
+
+
+class Acceptance:
+    def __init__(self, rules: Sequence[AcceptRule], today: date) -> None:
+        self.rules = rules
+        self._expired = {at for at, rule in enumerate(rules) if rule.expires is not None and rule.expires < today}
+        self._routes = [[RoutePattern.parse(text) for text in rule.routes if text != OTHER_ROUTE] for rule in rules]
+        self._by_fingerprint: dict[str, list[int]] = {}
+        for at, rule in enumerate(rules):
+            if at not in self._expired:
+                self._by_fingerprint.setdefault((rule.fingerprint or "").strip().lower(), []).append(at)
+
+    def rule_for(self, pool: str, route: RoutePattern, fingerprint: str, difference: Difference) -> int | None:
+        """The position of the rule. Routes are matched against the request, so inference cannot change the answer."""
+        for at in self._by_fingerprint.get(fingerprint, []) + self._by_fingerprint.get("", []):
+            rule = self.rules[at]
+            if rule.pool not in (None, pool) or not (rule.path is None or _covers(rule.path.strip(), difference)):
+                continue
+            if not rule.routes or any(p.matches(route) or p.matches(shape_of(route)) for p in self._routes[at]):
+                return at
+        return None
+
+    def idle_rules(self, used: Collection[int]) -> list[IdleRule]:
+        return [
+            IdleRule(state="expired" if at in self._expired else "unused", rule=_describe(rule), reason=rule.reason)
+            for at, rule in enumerate(self.rules)
+            if at not in used
+        ]
+
+
+def _covers(path: str, difference: Difference) -> bool:
+    if path in ("*", difference.path):
+        return True
+    if path.startswith(ROOT):
+        pattern = parse_pattern(path)
+        return pattern.covers(difference.path) or pattern.covers(difference.location)
+    return difference.comparator == "header" and path.lower() == difference.path.lower()
+
+
+def _describe(rule: AcceptRule) -> str:
+    facts = {
+        "fingerprint": rule.fingerprint,
+        "path": rule.path,
+        "route": ", ".join(rule.routes),
+        "pool": rule.pool,
+        "expires": rule.expires,
+    }
+    return "; ".join(f"{key} {value}" for key, value in facts.items() if value)

@@ -1,0 +1,74 @@
+"""All that was not mirrored, stored, paired, compared or kept, with its cause."""
+
+from collections.abc import Iterator, Sequence
+from typing import get_args
+
+from neo.batch.call_tree import SIDE_NAMES
+from neo.batch.findings import Draft
+from neo.batch.route_table import MOST_ROUTES, RouteTable
+from neo.batch.summary import LIMITS, Named, Summary
+from neo.delta import BlindSpot, BlindSpotKind
+from neo.loss import Loss
+from neo.rules.judging import OTHER_ROUTE
+
+FEW_PAIRS = 5
+
+_CUT = {
+    "suspects": f"Past {LIMITS['sightings']:,} kinds of difference by route, these differences were not judged.",
+    "sightings": f"Past {LIMITS['sightings']:,} kinds of difference by route, this noise is not listed.",
+    "control": f"Past {LIMITS['control']:,} kinds of noise by route, the control's evidence was not kept.",
+    "undecided": "These pairs differ in too many ways to count exactly. They count as issues if their pool has one.",
+    "use_cases": f"Past {LIMITS['use_cases']:,} use cases, these pairs were not checked for coverage.",
+    "gaps": f"Past {LIMITS['gaps']:,} causes, further blind spots are only counted.",
+    "findings": "These findings, the least severe, did not fit in the delta.",
+    "examples": "These findings, the least severe, have no example in the delta.",
+}
+
+
+def blind_spots(
+    summary: Summary, routes: RouteTable, drafts: Sequence[Draft], losses: Sequence[Loss]
+) -> list[BlindSpot]:
+    spots: dict[tuple[BlindSpotKind, str, str], Named] = {}
+    for kind, cause, pool, where, count in _occurrences(summary, routes, drafts, losses):
+        spots.setdefault((kind, _sentence(cause), pool), Named()).add(where, count)
+    order = get_args(BlindSpotKind)
+    return [
+        BlindSpot(kind=kind, cause=cause, pool=pool, count=spot.count, where=sorted(spot.names))
+        for (kind, cause, pool), spot in sorted(
+            spots.items(), key=lambda item: (order.index(item[0][0]), -item[1].count, item[0])
+        )
+    ]
+
+
+def _occurrences(
+    summary: Summary, routes: RouteTable, drafts: Sequence[Draft], losses: Sequence[Loss]
+) -> Iterator[tuple[BlindSpotKind, str, str, str | None, int]]:
+    for loss in losses:
+        why = "by a limit that you set" if loss.by_choice else "for this cause"
+        what = f"Records of {SIDE_NAMES[loss.side]}" if loss.side else "Copies"
+        yield "dropped", f"{what} were dropped {why}: {loss.cause}", loss.pool, loss.host, loss.count
+    for (kind, cause, pool), gap in summary.gaps.items():
+        yield kind, cause, pool, None, gap.count
+        for place in gap.names:
+            route, _, path = place.partition("\t")
+            route = routes.final(pool, route) if (pool, route) in summary.routes else route
+            yield kind, cause, pool, f"{route} {path}".strip(), 0
+    for draft in drafts:
+        if draft.too_noisy:
+            cause = (
+                "N, N+1 and the control all give different values here, so a change of the same shape would not show"
+            )
+            yield "noisy", cause, draft.finding.pool, draft.finding.path, draft.too_noisy
+    for (pool, route), counts in routes.counts.items():
+        if route == OTHER_ROUTE:
+            cause = f"Past {MOST_ROUTES:,} routes, these pairs stand together as {OTHER_ROUTE}; declare their routes"
+            yield "limit", cause, pool, None, counts.pairs
+        elif counts.pairs < FEW_PAIRS:
+            yield "few_pairs", f"These routes have fewer than {FEW_PAIRS} pairs each", pool, route, 1
+    for table, count in summary.cut.items():
+        if count:
+            yield "limit", _CUT[table], "", None, count
+
+
+def _sentence(cause: str) -> str:
+    return cause[:1].upper() + cause[1:].rstrip(".") + "."

@@ -1,0 +1,150 @@
+"""What a second copy of build N says about a difference: in one pair, and then over all of them."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from enum import StrEnum
+from typing import Any, NamedTuple
+
+from neo.difference import Difference
+
+SIGNIFICANCE = 0.01
+_FAR_TIMES_THE_GAP = 10
+_FAR_SHARE_OF_VALUE = 0.1
+
+
+class Standing(StrEnum):
+    """Of one fingerprint in one pair."""
+
+    ACCEPTED = "accepted"
+    KNOWN_NOISE = "known noise"
+    LONE = "lone"
+    """The pair has no control."""
+    ODD = "odd"
+    """The other two sides agree."""
+    FAR = "far"
+    """All three numbers differ, and this one is far from the other two."""
+    SHARED = "shared"
+    """BASE is the odd one out."""
+    SCATTERED = "scattered"
+    """All three differ."""
+
+
+SUSPECT = frozenset((Standing.LONE, Standing.ODD, Standing.FAR))
+"""These may turn out to be issues."""
+
+
+class Observation(NamedTuple):
+    fingerprint: str
+    difference: Difference
+    standing: Standing
+    detail: int | str = ""
+    """The accept rule's position, or the built-in rule's reason."""
+
+
+def standing_against(ours: Sequence[Difference], theirs: Sequence[Difference]) -> tuple[Difference, Standing]:
+    """Given one fingerprint's differences from BASE on this side and on the other: the telling one, and its standing.
+
+    NEW and CONTROL are treated alike, so without a regression each is odd as often as the other.
+    """
+    if reshaped := [difference for difference in ours if not difference.shaped]:
+        ours, theirs = reshaped, [difference for difference in theirs if not difference.shaped]
+    others = {_place(difference): difference for difference in theirs}
+    if len(ours) > len(theirs):
+        return next((one for one in ours if _place(one) not in others), ours[0]), Standing.ODD
+    beside = [(one, others[_place(one)]) for one in ours if _place(one) in others]
+    for one, other in beside:
+        if _is_far(one.new, one.base, other.new):
+            return one, Standing.FAR
+    alike = beside and all(one.new == other.new for one, other in beside)
+    return ours[0], Standing.SHARED if alike else Standing.SCATTERED
+
+
+Votes = Counter[tuple[bool, Standing, str]]
+"""Pairs, by whether the value kept its shape, standing and route."""
+
+
+class Jury:
+    """Decides, for each fingerprint, in which of its pairs it is an issue."""
+
+    def __init__(self, new: dict[str, Votes], control: dict[str, Votes]) -> None:
+        self._new = new
+        self._control = control
+        self._threshold = SIGNIFICANCE / max(1, len(new.keys() & control.keys()))
+        self._guilty: dict[tuple[str, bool, Standing], frozenset[str]] = {}
+
+    def is_issue(self, fingerprint: str, shaped: bool, standing: Standing, route: str) -> bool:
+        if standing not in SUSPECT:
+            return False
+        if not self.control_shows(fingerprint, shaped):
+            return True
+        key = (fingerprint, shaped, Standing.FAR if standing is Standing.FAR else Standing.ODD)
+        if key not in self._guilty:
+            self._guilty[key] = self._guilty_routes(*key)
+        return route in self._guilty[key]
+
+    def control_shows(self, fingerprint: str, shaped: bool) -> bool:
+        """A control that changes a value's shape excuses a lesser change too, but not the other way round."""
+        return any(shaped or not its_shape for its_shape, _, _ in self._control.get(fingerprint, ()))
+
+    def tally(self, fingerprint: str, standing: Standing) -> tuple[int, int]:
+        """The pairs with this standing on NEW, and on CONTROL."""
+        new, control = (
+            sum(count for (_, its, _), count in votes.get(fingerprint, Counter()).items() if its is standing)
+            for votes in (self._new, self._control)
+        )
+        return new, control
+
+    def _guilty_routes(self, fingerprint: str, shaped: bool, standing: Standing) -> frozenset[str]:
+        by_route: defaultdict[str, list[int]] = defaultdict(lambda: [0, 0])
+        for side, votes in enumerate((self._new, self._control)):
+            for (its_shape, its_standing, route), count in votes.get(fingerprint, Counter()).items():
+                if (its_shape, its_standing) == (shaped, standing):
+                    by_route[route][side] += count
+        # Each route is tested alone too, so that noise on a busy route cannot drown a bug on a quiet one.
+        alone = {
+            route
+            for route, (new, control) in by_route.items()
+            if sign_test(new, control) < self._threshold / len(by_route)
+        }
+        rest = [votes for route, votes in by_route.items() if route not in alone]
+        together = sign_test(sum(new for new, _ in rest), sum(control for _, control in rest)) < self._threshold
+        return frozenset(by_route if together else alone)
+
+
+def sign_test(new: int, control: int) -> float:
+    """The chance that a fair coin gives NEW this many of the votes or more; 1 if it has no more than half."""
+    if new <= control:
+        return 1.0
+    total = new + control
+    term = math.exp(math.lgamma(total + 1) - math.lgamma(new + 1) - math.lgamma(control + 1) - total * math.log(2))
+    chance = 0.0
+    for heads in range(new, total + 1):
+        chance += term
+        term *= (total - heads) / (heads + 1)
+        if term <= chance * 1e-12:
+            break
+    return chance
+
+
+def _place(difference: Difference) -> str:
+    return "" if difference.comparator == "calls" else difference.location
+
+
+def _is_far(value: Any, *others: Any) -> bool:
+    numbers = list(_numbers((value, *others)))
+    if len(numbers) < 3:
+        return False
+    number, one, other = numbers
+    distance = min(abs(number - one), abs(number - other))
+    return distance > max(_FAR_TIMES_THE_GAP * abs(one - other), _FAR_SHARE_OF_VALUE * abs(one))
+
+
+def _numbers(values: Iterable[Any]) -> Iterable[float]:
+    for value in values:
+        try:
+            number = float(value)
+        except (TypeError, ValueError, OverflowError):
+            return
+        if math.isfinite(number) and not isinstance(value, bool):
+            yield number

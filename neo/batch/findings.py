@@ -1,0 +1,189 @@
+"""From a summary's sightings to findings: one for each fingerprint and status."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+
+from msgspec.structs import replace
+
+from neo.batch.accept import Acceptance
+from neo.batch.control import SUSPECT, Jury, Standing, Votes
+from neo.batch.route_table import RouteTable
+from neo.batch.routes import RoutePattern
+from neo.batch.severity import SEVERITIES
+from neo.batch.summary import EXAMPLES, Sighting, SightingKey, Summary
+from neo.batch.tasks import Wanted
+from neo.batch.traits import telling_trait
+from neo.delta import Finding, Latency, Status
+from neo.difference import Difference
+from neo.rules.judging import Criteria
+
+_SLOWER = Difference(comparator="latency", kind="changed", path="latency", base_type="number", new_type="number")
+_ALWAYS = 0.9
+_OWN_DOING = 0.1
+
+
+@dataclass
+class Draft:
+    """A finding that still lacks its examples."""
+
+    finding: Finding
+    wanted: list[Wanted]
+    checksum: int | None = None
+    too_noisy: int = 0
+    """The pairs in which all three sides differ, if that is so nearly always and the values are no numbers."""
+    latency: dict[Wanted, Latency] = field(default_factory=dict)
+
+
+def empanel(summary: Summary, routes: RouteTable) -> Jury:
+    def votes(counts: dict[SightingKey, int]) -> dict[str, Votes]:
+        found: defaultdict[str, Votes] = defaultdict(Counter)
+        for key, count in counts.items():
+            if key.mark.standing not in (Standing.ACCEPTED, Standing.KNOWN_NOISE):
+                found[key.mark.fingerprint][key.mark.shaped, key.mark.standing, routes.final(key.pool, key.route)] += (
+                    count
+                )
+        return dict(found)
+
+    return Jury(votes({key: sighting.pairs for key, sighting in summary.sightings.items()}), votes(summary.control))
+
+
+def draft_findings(summary: Summary, routes: RouteTable, jury: Jury, acceptance: Acceptance) -> list[Draft]:
+    by_cause: defaultdict[tuple[str, Status], dict[SightingKey, Sighting]] = defaultdict(dict)
+    for key, sighting in summary.sightings.items():
+        status: Status = "noise"
+        if key.mark.standing is Standing.ACCEPTED:
+            status = "accepted"
+        elif jury.is_issue(*key.mark, routes.final(key.pool, key.route)):
+            status = "issue"
+        by_cause[key.mark.fingerprint, status][key] = sighting
+    return [_draft(status, sightings, routes, jury, acceptance) for (_, status), sightings in by_cause.items()]
+
+
+def draft_slowdowns(routes: RouteTable, criteria: Criteria, acceptance: Acceptance, used: set[int]) -> list[Draft]:
+    """A finding for each pool with routes that are surely slower than the limit allows. Adds to the `used` rules."""
+    if criteria.max_slowdown_percent is None:
+        return []
+    limit = 1 + criteria.max_slowdown_percent / 100
+    slow: defaultdict[tuple[str, Status], dict[str, tuple[Latency, int | None]]] = defaultdict(dict)
+    for (pool, route), counts in sorted(routes.counts.items()):
+        latency = counts.timings.latency()
+        if (
+            latency
+            and (latency.ratio_low or 0) > limit
+            and latency.new_p50_ms - latency.base_p50_ms >= criteria.min_slowdown_ms
+        ):
+            rule = acceptance.rule_for(pool, RoutePattern.parse(route), _SLOWER.fingerprint(pool), _SLOWER)
+            slow[pool, "issue" if rule is None else "accepted"][route] = latency, rule
+            used.update(() if rule is None else (rule,))
+    drafts = []
+    for (pool, status), of_pool in slow.items():
+        worst = sorted(of_pool, key=lambda route: -of_pool[route][0].ratio)[:EXAMPLES]
+        latency, rule = of_pool[worst[0]]
+        reason = (
+            f"{worst[0]} takes {latency.ratio:g} times as long on N+1 (95% interval {latency.ratio_low:g} to "
+            f"{latency.ratio_high:g}), and max_slowdown_percent is {criteria.max_slowdown_percent:g}."
+        )
+        pairs = Counter({route: routes.counts[pool, route].timings.slower_than(limit) for route in of_pool})
+        finding = _finding(_SLOWER, pool, status, pairs, SEVERITIES.index("high" if latency.ratio >= 2 else "medium"))
+        typical = {Wanted(routes.counts[pool, route].slowest[1], None, pool): of_pool[route][0] for route in worst}
+        reason = reason if rule is None else acceptance.rules[rule].reason
+        drafts.append(Draft(replace(finding, reason=reason), list(typical), latency=typical))
+    return drafts
+
+
+def _draft(
+    status: Status, sightings: dict[SightingKey, Sighting], routes: RouteTable, jury: Jury, acceptance: Acceptance
+) -> Draft:
+    first = next(iter(sightings))
+    pool, facts = first.pool, sightings[first].facts
+    whole = Sighting(facts, len(SEVERITIES) - 1)
+    pairs: Counter[str] = Counter()
+    standings: Counter[Standing] = Counter()
+    for key, sighting in sightings.items():
+        whole.merge(sighting)
+        pairs[routes.final(pool, key.route)] += sighting.pairs
+        standings[key.mark.standing] += sighting.pairs
+    finding = _finding(facts, pool, status, pairs, len(SEVERITIES) - 1 if status == "noise" else whole.severity)
+    finding = replace(finding, reason=_reason(status, sightings, jury, acceptance))
+    if status == "issue":
+        counts = [routes.counts[pool, route] for route in pairs if (pool, route) in routes.counts]
+        trait = whole.traits and telling_trait(
+            whole.traits, whole.pairs, sum(route.pairs for route in counts), [route.traits for route in counts]
+        )
+        finding = replace(finding, trait=trait, origin=_origin(pool, whole))
+    scattered = standings[Standing.SCATTERED]
+    too_noisy = scattered >= _ALWAYS * whole.pairs and facts.base_type != "number"
+    return Draft(finding, _wanted(sightings, routes, pairs), whole.checksum, scattered if too_noisy else 0)
+
+
+def _finding(facts: Difference, pool: str, status: Status, pairs: Counter[str], severity: int) -> Finding:
+    routes = sorted(pairs, key=lambda route: (-pairs[route], route))
+    return Finding(
+        fingerprint=facts.fingerprint(pool),
+        status=status,
+        severity=SEVERITIES[severity],
+        pool=pool,
+        comparator=facts.comparator,
+        kind=facts.kind,
+        path=facts.path,
+        part=facts.part,
+        base_type=facts.base_type,
+        new_type=facts.new_type,
+        routes=routes,
+        pairs=pairs.total(),
+        pairs_by_route={route: pairs[route] for route in routes},
+    )
+
+
+def _reason(status: Status, sightings: dict[SightingKey, Sighting], jury: Jury, acceptance: Acceptance) -> str:
+    key = min(sightings, key=lambda key: (-sightings[key].pairs, key[:3], str(key.detail)))
+    fingerprint, shaped, standing = key.mark
+    if isinstance(key.detail, int):
+        return acceptance.rules[key.detail].reason
+    if standing is Standing.KNOWN_NOISE:
+        return key.detail
+    if status == "noise":
+        new, control = jury.tally(fingerprint, Standing.ODD)
+        alone = f" N+1 alone differs in {_pairs(new)} and the control alone in {control:,}, which may be chance."
+        return "N differs from its own control in the same way." + (alone if new else "")
+    if not jury.control_shows(fingerprint, shaped):
+        checked = any(key.mark.standing in SUSPECT - {Standing.LONE} for key in sightings)
+        return "N never differs from its own control in this way." if checked else "No rule knows this for noise."
+    if standing is Standing.FAR:
+        new, control = jury.tally(fingerprint, Standing.FAR)
+        return f"The number is noisy, but N+1 is far off in {_pairs(new)}, and the control in {control:,}."
+    new, control = jury.tally(fingerprint, Standing.ODD)
+    return f"This is noisy, but N+1 is the odd one out in {_pairs(new)}, and the control in {control:,}."
+
+
+def _pairs(count: int) -> str:
+    return f"{count:,} pair{'' if count == 1 else 's'}"
+
+
+def _origin(pool: str, whole: Sighting) -> str | None:
+    """What also happens with nothing amiss further down is the pool's own doing."""
+    if not whole.origins:
+        return None
+    further_down = sum(count for origin, count in whole.origins.items() if origin != pool)
+    if whole.pairs - further_down >= _OWN_DOING * whole.pairs:
+        return pool
+    return min(whole.origins, key=lambda origin: (-whole.origins[origin], origin))
+
+
+def _wanted(sightings: dict[SightingKey, Sighting], routes: RouteTable, pairs: Counter[str]) -> list[Wanted]:
+    """The first example comes from the busiest route; each further one differs in its values or its route."""
+    candidates = [
+        (routes.final(key.pool, key.route), values, Wanted(mirror_id, key, key.pool))
+        for key, sighting in sightings.items()
+        for values, mirror_id in sighting.examples.items()
+    ]
+    chosen: dict[tuple[str, int], Wanted] = {}
+    while candidates and len(chosen) < EXAMPLES:
+        shown_routes, shown_values = {route for route, _ in chosen}, {values for _, values in chosen}
+        route, values, want = min(
+            candidates,
+            key=lambda one: (one[1] in shown_values, one[0] in shown_routes, -pairs[one[0]], one[2].id, repr(one)),
+        )
+        chosen[route, values] = want
+        candidates = [one for one in candidates if one[:2] != (route, values) and one[2].id != want.id]
+    return list(chosen.values())

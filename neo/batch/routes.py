@@ -1,0 +1,250 @@
+"""Routes: `GET /items/{id}`. A request's own shape gives a first one, and its many siblings may widen it."""
+
+import json
+import re
+import statistics
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
+from typing import NamedTuple, Self
+from urllib.parse import parse_qsl
+
+from neo.mask_token import with_kinds
+from neo.record import Request
+from neo.rules.judging import OTHER_ROUTE
+
+ID = "{id}"
+SLUG = "{slug}"
+REST = "*"
+
+_MOST_SEGMENTS = 12
+_LONGEST_NAME = 64
+_MOST_QUERY_KEYS = 30
+_URL = re.compile(r"(?:[A-Za-z][A-Za-z0-9+.-]{0,30}://[^/?#]*)?([^?#]*)\??([^#]*)")
+_EXTENSION = re.compile(r"\.[a-z][a-z0-9]{0,4}$")
+_PREFIX = re.compile(r"api|rest|internal|public|-|v\d{1,3}(?:\.\d{1,2})?(?:alpha\d?|beta\d?)?")
+_PLACEHOLDER = re.compile(r"\{[^{}/]*\}")
+_OPERATION = re.compile(r"(?:^|\})\s*(?:query|mutation|subscription)\s+([A-Za-z_]\w*)", re.ASCII)
+_FIRST_FIELD = re.compile(r"\s*(?:query|mutation|subscription)?[^{]{0,500}\{\s*(?:\w+\s*:\s*)?([A-Za-z_]\w*)", re.ASCII)
+
+# How many siblings make a position variable.
+_SLUGS_IN_A_COLLECTION = 4
+_WORDS_IN_A_COLLECTION = 12
+_NAMES_ANYWHERE = 50
+
+
+def split_url(url: str) -> tuple[str, str]:
+    """Path and query. Unlike `urlsplit`, this takes any text that a client may have sent."""
+    found = _URL.match(url)
+    return (found[1] or "/", found[2]) if found else ("/", "")
+
+
+def target_of(request: Request) -> str:
+    path, query = split_url(request.url)
+    return f"{path}?{query}" if query else path
+
+
+def query_keys(request: Request) -> list[str]:
+    """Sorted and without repeats, as a use case has them."""
+    query = parse_qsl(split_url(request.url)[1][:4000], keep_blank_values=True)
+    return sorted({with_kinds(key)[:_LONGEST_NAME] for key, _ in query})[:_MOST_QUERY_KEYS]
+
+
+class RoutePattern(NamedTuple):
+    """A route as a rule or a finding writes it. Without a method or an operation it means any."""
+
+    method: str
+    segments: tuple[str, ...]
+    operation: str = ""
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        method, _, rest = text.strip().partition("/")
+        path, _, operation = rest.partition("#")
+        return cls(method.strip().upper().strip(REST), tuple(path.split("/")), operation)
+
+    def __str__(self) -> str:
+        return f"{self.method} /{'/'.join(self.segments)}" + (f"#{self.operation}" if self.operation else "")
+
+    def matches(self, route: "str | RoutePattern") -> bool:
+        other = RoutePattern.parse(route) if isinstance(route, str) else route
+        if self.method not in ("", other.method) or self.operation not in ("", other.operation):
+            return False
+        if self.segments[-1] == REST:
+            fits = len(other.segments) >= len(self.segments)
+        else:
+            fits = len(other.segments) == len(self.segments)
+        return fits and all(map(_segment_matches, self.segments, other.segments))
+
+
+def concrete_route(request: Request) -> RoutePattern:
+    """The request's method, path and GraphQL operation, with nothing generalised."""
+    path, query = split_url(request.url)
+    method = re.sub("[^A-Z_-]", "", request.method[:20].upper()) or "OTHER"
+    return RoutePattern(method, tuple(path.removeprefix("/").split("/")), _operation(request, path, query))
+
+
+def shape_of(route: RoutePattern) -> RoutePattern:
+    """With a placeholder for each segment that is a value by its looks alone."""
+    segments = [_segment_shape(segment[: 2 * _LONGEST_NAME]) for segment in route.segments[:_MOST_SEGMENTS]]
+    if len(route.segments) > _MOST_SEGMENTS:
+        segments[-1] = REST
+    return route._replace(segments=tuple(segments))
+
+
+def resource_of(route: RoutePattern) -> str:
+    """The path up to its first name, as in `/api/v1/prices`. It needs no inference, so it is the same every hour."""
+    segments = shape_of(route).segments
+    end = next((at for at, segment in enumerate(segments) if not _PREFIX.fullmatch(segment)), len(segments))
+    return "/" + "/".join(segments[: end + 1]) + (f"#{route.operation}" if route.operation else "")
+
+
+class Routes:
+    """Names the route of a request, by the declared routes and by what a count of routes has shown to vary."""
+
+    def __init__(self, declared: Sequence[str], counts: Mapping[tuple[str, str], int]) -> None:
+        # The declaration that spells out most wins, so `/items/search` stands before `/items/{name}`.
+        self._declared = sorted(map(RoutePattern.parse, declared), key=_vagueness)
+        self._fixed_names: dict[tuple[str, ...], frozenset[str]] = {}
+        paths: defaultdict[str, Counter[tuple[str, ...]]] = defaultdict(Counter)
+        for (pool, route), count in counts.items():
+            if self._is_inferred(route):
+                paths[pool][RoutePattern.parse(route).segments] += count
+        for pool, of_pool in paths.items():
+            self._learn((pool,), of_pool)
+        self.known = frozenset((pool, self.widen(pool, route)) for pool, route in counts)
+
+    def of(self, pool: str, route: RoutePattern) -> str:
+        for pattern in self._declared:
+            if pattern.matches(route):
+                return str(route._replace(segments=pattern.segments))
+        return self._widen(pool, shape_of(route))
+
+    def widen(self, pool: str, route: str) -> str:
+        return self._widen(pool, RoutePattern.parse(route)) if self._is_inferred(route) else route
+
+    def _is_inferred(self, route: str) -> bool:
+        parsed = RoutePattern.parse(route)
+        return route != OTHER_ROUTE and not any(
+            pattern.segments == parsed.segments and pattern.matches(parsed) for pattern in self._declared
+        )
+
+    def _widen(self, pool: str, route: RoutePattern) -> str:
+        place: tuple[str, ...] = (pool,)
+        for segment in route.segments:
+            place += (self._widen_segment(place, segment),)
+        return str(route._replace(segments=place[1:]))
+
+    def _widen_segment(self, place: tuple[str, ...], segment: str) -> str:
+        fixed = self._fixed_names.get(place)
+        if fixed is None:
+            return segment
+        name, extension = _split_extension(segment)
+        return segment if name in fixed or not _is_name(name) else SLUG + extension
+
+    def _learn(self, place: tuple[str, ...], paths: Counter[tuple[str, ...]]) -> None:
+        names: Counter[str] = Counter()
+        for path, count in paths.items():
+            names[_split_extension(path[0])[0]] += count
+        if (fixed := _fixed_names(place[1:], names)) is not None:
+            self._fixed_names[place] = fixed
+        below: defaultdict[str, Counter[tuple[str, ...]]] = defaultdict(Counter)
+        for path, count in paths.items():
+            if len(path) > 1:
+                below[self._widen_segment(place, path[0])][path[1:]] += count
+        for segment, rest in below.items():
+            self._learn((*place, segment), rest)
+
+
+def _fixed_names(above: tuple[str, ...], counts: Counter[str]) -> frozenset[str] | None:
+    """The names that stay at a position that varies, or None where it does not vary."""
+    names = {name: count for name, count in counts.items() if _is_name(name)}
+    if not names:
+        return None
+    usual = statistics.median(names.values())
+    parent = above[-1] if above else ""
+    in_collection = SLUG in counts or len(parent) == 1 or parent.endswith("s") or parent in ("blog", "wiki", "itm")
+    if not parent or _PREFIX.fullmatch(parent) or parent in ("settings", "status", "docs"):
+        in_collection = False
+    words = [name for name in names if name.isalpha()]
+    # A large API has many names too, but hardly any that is asked for only once or twice.
+    many = len(names) >= _NAMES_ANYWHERE and (usual <= 2 or len(names) >= 4 * _NAMES_ANYWHERE)
+    if many or (in_collection and len(words) >= _WORDS_IN_A_COLLECTION):
+        often = max(10 * usual, 0.01 * counts.total())
+        return frozenset(name for name, count in names.items() if count >= often)
+    if in_collection and len(names) - len(words) + (SLUG in counts) >= _SLUGS_IN_A_COLLECTION:
+        return frozenset(words)
+    return None
+
+
+def _is_name(segment: str) -> bool:
+    return segment not in ("", REST) and "{" not in segment and not _PREFIX.fullmatch(segment)
+
+
+def _split_extension(segment: str) -> tuple[str, str]:
+    found = _EXTENSION.search(segment)
+    return (segment[: found.start()], found[0]) if found and found.start() else (segment, "")
+
+
+@lru_cache(maxsize=8192)
+def _segment_shape(segment: str) -> str:
+    if (read := with_kinds(segment)) != segment:
+        return read
+    name, extension = _split_extension(segment)
+    if _PREFIX.fullmatch(name):
+        return segment
+    parts = re.split(r"[-_+]|%20", name)
+    words = sum(part.isalpha() and not re.fullmatch("[a-fA-F]{4,}", part) for part in parts)
+    digits = sum(map(str.isdigit, re.sub("%[0-9A-Fa-f]{2}", "", name)))
+    if words >= 4 or (words >= 2 and digits >= 2):
+        return SLUG + extension
+    if len(name) > _LONGEST_NAME or digits >= 3 or (digits and (len(name) >= 20 or not any(map(str.isalpha, name)))):
+        return ID + extension
+    return segment
+
+
+def _segment_matches(pattern: str, segment: str) -> bool:
+    if pattern in (segment, REST):
+        return True
+    found = _PLACEHOLDER.search(pattern)
+    if found is None:
+        return False
+    before, after = pattern[: found.start()], _PLACEHOLDER.split(pattern)[-1]
+    if len(segment) <= len(before) + len(after) or not (segment.startswith(before) and segment.endswith(after)):
+        return False
+    # So that a rule for `/items/{id}` leaves `/items/search` alone.
+    return found[0] != ID or not segment[len(before) : len(segment) - len(after)].isalpha()
+
+
+def _vagueness(pattern: RoutePattern) -> tuple[bool, list[tuple[bool, int]]]:
+    return pattern.segments[-1] == REST, [
+        ("{" in segment or segment == REST, -len(_PLACEHOLDER.sub("", segment))) for segment in pattern.segments
+    ]
+
+
+def _operation(request: Request, path: str, query: str) -> str:
+    at_endpoint = "graphql" in path.lower() or path.endswith("/gql")
+    body = request.body or ""
+    if not (at_endpoint or '"query"' in body):
+        return ""
+    try:
+        sent = json.loads(body) if body else dict(parse_qsl(query))
+    except (ValueError, RecursionError):
+        sent = {"query": body}
+    names = _operation_names(sent if isinstance(sent, list) else [sent], at_endpoint)
+    return "+".join(sorted(set(names))[:3])
+
+
+def _operation_names(operations: list[object], at_endpoint: bool) -> Iterable[str]:
+    for operation in operations:
+        if not isinstance(operation, dict):
+            continue
+        text = re.sub("#.*", "", str(operation.get("query") or "")[:5000])
+        if not (at_endpoint or re.match(r"\s*(?:(?:query|mutation|subscription)\b[^{]{0,500})?\{\s*\w", text)):
+            continue
+        name = operation.get("operationName")
+        if not (isinstance(name, str) and name.isidentifier()):
+            found = _OPERATION.search(text) or _FIRST_FIELD.match(text)
+            name = found[1] if found else ""
+        if name:
+            yield with_kinds(name)[:_LONGEST_NAME]

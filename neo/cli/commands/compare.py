@@ -1,0 +1,75 @@
+"""`neo compare`."""
+
+import contextlib
+from datetime import datetime
+from pathlib import Path
+
+import click
+
+from neo.cli.exit_code import ExitCode
+from neo.cli.parameters import DURATION, PATH, TIME, config_option
+
+_HOUR = 3600.0
+
+
+@click.command("compare")
+@click.argument("store")
+@click.option("--last", type=DURATION, help="The window that ends now. Default: 1h.")
+@click.option("--since", type=TIME, help="The window's start, in UTC unless it names a zone.")
+@click.option("--until", type=TIME, help="The window's end. Default: now.")
+@click.option("--after", type=PATH, metavar="DELTA", help="From where that delta ended to ten minutes ago.")
+@click.option("--all", "everything", is_flag=True, help="All that the store holds.")
+@click.option("-o", "--output", type=PATH, metavar="FILE", default="delta.json", show_default=True, help="The delta.")
+@config_option
+@click.option("--workers", type=click.IntRange(1, 1024), metavar="N", help="Processes. Default: one for each core.")
+@click.option("--scheduler", metavar="ADDRESS", help="Work on this Dask cluster, such as tcp://dask:8786.")
+def command(
+    store: str,
+    last: float | None,
+    since: datetime | None,
+    until: datetime | None,
+    after: Path | None,
+    everything: bool,
+    output: Path,
+    config: Path | None,
+    workers: int | None,
+    scheduler: str | None,
+) -> None:
+    """Compare build N with N+1 over a window, and write the delta.
+
+    Exits 0 for a pass, 1 for potential issues, 3 if the evidence is too thin, and 2 for an error.
+
+    \b
+    Examples:
+      neo compare s3://mirror/shop --last 1h -o delta.json
+      neo compare s3://mirror/shop --after previous.json -o delta.json
+    """
+    windows = {"--last": last is not None, "--since or --until": since or until, "--after": after, "--all": everything}
+    if len(given := [flag for flag, value in windows.items() if value]) > 1:
+        raise click.UsageError(f"{given[0]} and {given[1]} each choose the window: give one of them")
+    if last == 0:
+        raise click.UsageError("--last is 0: give a duration such as 1h")
+    if workers and scheduler:
+        raise click.UsageError("--workers is for this machine, and --scheduler for a cluster: give one of them")
+
+    from neo.batch import WindowChoice, compare_store
+    from neo.cli.progress import progress
+    from neo.delta import write_delta
+    from neo.printable import printable
+    from neo.reports.terminal import print_summary
+    from neo.rules import load_rules
+    from neo.secret import read_secret
+
+    rules = load_rules(config)
+    choice = WindowChoice(last=last if given else _HOUR, since=since, until=until, after=after)
+    with progress("Comparing") as on_progress:
+        outcome = compare_store(
+            store, choice, rules, workers=workers, scheduler=scheduler, secret=read_secret(), on_progress=on_progress
+        )
+    delta = outcome.delta
+    write_delta(delta, output)
+    # A reader that has left, such as `head`, must not turn the verdict into an error.
+    with contextlib.suppress(BrokenPipeError):
+        print_summary(delta)
+        click.echo(f"{'Delta':<12}{printable(str(output))}")
+    raise click.exceptions.Exit(ExitCode[delta.verdict.upper()])
