@@ -1,7 +1,6 @@
 """Records from outside on their way in, for `neo import` and the collector: read, given an id, and masked."""
 
 import hashlib
-import os
 from collections import OrderedDict
 from collections.abc import Iterable, Iterator
 
@@ -22,10 +21,6 @@ class BadLine(ValueError):
     def __init__(self, number: int, cause: str) -> None:
         super().__init__(f"line {number}: {cause}")
         self.number = number
-
-
-def secret_from_environment() -> bytes | None:
-    return os.fsencode(os.environ.get("MIRROR_SECRET", "").strip()) or None
 
 
 def read_lines(content: Iterable[bytes], side: Side | None, pool: str = "default") -> Iterator[tuple[int, Record]]:

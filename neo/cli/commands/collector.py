@@ -24,9 +24,9 @@ def command(store: str, listen: Address, tls_cert: Path | None, tls_key: Path | 
     from neo.collector import run_collector
     from neo.masking import Masker, MaskKey
     from neo.rules import load_rules
+    from neo.secret import read_secret
     from neo.storage import open_store
-    from neo.storage.intake import secret_from_environment
 
-    masker = Masker(load_rules(config).mask, MaskKey.from_secret(secret_from_environment()))
+    masker = Masker(load_rules(config).mask, MaskKey.from_secret(read_secret()))
     token = os.environ.get("MIRROR_COLLECTOR_TOKEN", "").strip()
     run_collector(open_store(store), listen, masker, token, tls_cert, tls_key)

@@ -41,14 +41,14 @@ def command(
 
     from neo.masking import Masker, MaskKey
     from neo.rules import load_rules
+    from neo.secret import read_secret
     from neo.storage import DamagedSegment, open_store, parse_store_address
     from neo.storage.exporting import stored_records
-    from neo.storage.intake import secret_from_environment
 
     opened = open_store(store)
     if not sides and (named := parse_store_address(store).side):
         sides = (named,)
-    masker = Masker(load_rules(config).mask, MaskKey.from_secret(secret_from_environment()))
+    masker = Masker(load_rules(config).mask, MaskKey.from_secret(read_secret()))
     damaged: list[DamagedSegment] = []
     exported = False
     for record in stored_records(opened, damaged, sides=sides, pool=pool, since=since, until=until):

@@ -36,13 +36,14 @@ def command(file: Path, store: str, side: Side | None, pool: str, config: Path |
     from neo.replay.har_import import records_from_har
     from neo.replay.skipped import Skipped
     from neo.rules import load_rules
+    from neo.secret import read_secret
     from neo.storage import check_pool, open_store, parse_store_address
     from neo.storage.importing import import_records, records_from_lines
-    from neo.storage.intake import masked_records, secret_from_environment
+    from neo.storage.intake import masked_records
 
     opened = open_store(store)
     default_side = parse_store_address(store).side
-    secret = secret_from_environment()
+    secret = read_secret()
     masker = Masker(load_rules(config).mask, MaskKey.from_secret(secret))
     try:
         pool = check_pool(pool.strip())
