@@ -17,7 +17,7 @@ PREFIX = b"203.0.113.9 - ann [05/Jan/2026:11:17:00 +0100] "
         (b'"/items?ids=1,2",,', "GET", b"/items?ids=1,2"),
         (PREFIX + b'"POST /basket HTTP/1.1" 200 12', "POST", b"/basket"),
         (PREFIX + b'"GET http://other.example/x HTTP/1.0" 200 -', "GET", b"/x"),
-        (PREFIX + rb'"GET /q=\x22a\x22\"\xC3\xA9\x0D HTTP/2.0" 200 1 "-" "-"', "GET", b'/q="a""%C3%A9%0D'),
+        (PREFIX + rb'"GET /q=\x22a\x22\"\x0D\xC3\xA9 HTTP/2.0" 200 1 "-" "-"', "GET", b'/q="a""%0D%C3%A9'),
         (b"shop.example:443 " + PREFIX + b'"GET /a HTTP/1.1" 200 1 "-" "curl" 0.003', "GET", b"/a"),
     ],
 )

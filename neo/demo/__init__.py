@@ -1,0 +1,1 @@
+"""`neo demo`: a shop at two builds, mirrored through real proxies."""
