@@ -1,0 +1,73 @@
+"""A load test from start to end: the workers, a run for each host, and the results."""
+
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from neo.errors import NeoError
+from neo.load.master import Master
+from neo.load.page import write_results
+from neo.load.plan import Kit, Plan
+from neo.load.result import Result
+from neo.load.run import Run
+from neo.load.summing import result_of
+from neo.load.terminal import live_progress, say
+from neo.load.thresholds import Threshold
+from neo.load.traffic import Source, sample_traffic
+from neo.load.workers import cpu_count
+from neo.quantities import Address
+from neo.reports.wording import count
+
+
+def conduct(
+    plan: Plan,
+    kit: Kit,
+    *,
+    source: Source | None,
+    baseline: str | None,
+    thresholds: Sequence[Threshold],
+    folder: Path,
+    workers: int | None,
+    listen: Address | None,
+    remote_workers: int,
+) -> Result:
+    notes: list[str] = []
+    if source:
+        say(f"Reading the traffic in {source.store}", stderr=True)
+        mirrored, notes = sample_traffic(source, plan.seed)
+        plan = replace(plan, mirrored=mirrored)
+    _check_writable(folder)
+    local = min(cpu_count() if workers is None else workers, plan.clients)
+    master = Master(listen or Address("127.0.0.1", 0))
+    if remote_workers:
+        say(f"Waiting for {count(remote_workers, 'worker')} to join on port {master.address.port}", stderr=True)
+    with master.gathered(kit, local, remote_workers):
+        before = _run(master, replace(plan, host=baseline)) if baseline else None
+        try:
+            run = _run(master, plan) if not master.interrupted else Run(plan, [], interrupted=True)
+        except KeyboardInterrupt:
+            if not before:
+                raise
+            run = Run(plan, [], interrupted=True)  # The baseline's figures are still worth having.
+        result = result_of(run, before, thresholds, notes)
+        write_results(result, folder)
+    return result
+
+
+def _run(master: Master, plan: Plan) -> Run:
+    say(f"Preparing {count(plan.clients, 'client')} for {plan.host}", stderr=True)
+    master.prepare(plan)
+    say(f"Running for {plan.duration:g} s; Ctrl-C ends the run early and still writes the results", stderr=True)
+    with live_progress() as show:
+        return master.run(plan, show)
+
+
+def _check_writable(folder: Path) -> None:
+    """Now, not after an hour's run."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise NeoError(f"cannot write the results to {folder}: {error.strerror}") from error

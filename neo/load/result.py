@@ -1,0 +1,114 @@
+"""`result.json`: a run's figures. Format 1."""
+
+from datetime import datetime
+from typing import Any, Literal
+
+import msgspec
+
+from neo.load.tally import Timings
+
+Verdict = Literal["pass", "issues", "inconclusive"]
+
+
+class Figures(msgspec.Struct, kw_only=True):
+    count: int
+    failures: int
+    per_second: float
+    mean_ms: float | None
+    p50_ms: float | None
+    p95_ms: float | None
+    p99_ms: float | None
+    max_ms: float | None
+
+
+class Phase(msgspec.Struct, kw_only=True):
+    seconds: float
+    total: Figures
+    operations: dict[str, Figures]
+
+
+class Moment(Figures, kw_only=True):
+    second: int
+    clients: int
+
+
+class Clients(msgspec.Struct, kw_only=True):
+    peak: int
+    started: int
+    by_token: int
+    by_password: int
+    with_errors: int
+    error_share: float
+
+
+class Error(msgspec.Struct, kw_only=True):
+    operation: str
+    cause: str
+    place: str | None
+    mistake: bool
+    count: int
+
+
+class Worker(msgspec.Struct, kw_only=True):
+    name: str
+    clients: int
+    cpu_seconds: float
+    memory_mb: float
+    bottleneck: bool
+
+
+class Measured(msgspec.Struct, kw_only=True):
+    """What one host did under the load."""
+
+    host: str
+    started_at: datetime
+    seconds: float
+    interrupted: bool
+    clients: Clients
+    total: Figures
+    operations: dict[str, Figures]
+    scenarios: dict[str, Figures]
+    phases: dict[str, Phase]
+    errors: list[Error]
+    warnings: list[str]
+    gaps: list[str]
+    """Why this is not the whole run that was asked for."""
+    workers: list[Worker]
+    timeline: list[Moment]
+
+
+class Check(msgspec.Struct, kw_only=True):
+    rule: str
+    measured: str | None
+    """With its unit. None if there was nothing to measure."""
+    broken: bool
+
+
+class Result(Measured, kw_only=True):
+    format: int = 1
+    verdict: Verdict
+    reasons: list[str]
+    thresholds: list[Check]
+    settings: dict[str, Any]
+    baseline: Measured | None
+
+    @property
+    def has_mistakes(self) -> bool:
+        return any(error.mistake for error in [*self.errors, *(self.baseline.errors if self.baseline else [])])
+
+
+def figures_of(timings: Timings, seconds: float) -> Figures:
+    def rounded(ms: float | None) -> float | None:
+        return None if ms is None else round(ms, 3)
+
+    timed = timings.timed
+    return Figures(
+        count=timings.count,
+        failures=timings.failures,
+        per_second=round(timed / seconds, 3) if seconds else 0,
+        mean_ms=rounded(timings.sum_ms / timed if timed else None),
+        p50_ms=rounded(timings.percentile(50)),
+        p95_ms=rounded(timings.percentile(95)),
+        p99_ms=rounded(timings.percentile(99)),
+        max_ms=rounded(timings.max_ms if timed else None),
+    )

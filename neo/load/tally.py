@@ -1,0 +1,98 @@
+"""What workers count. Tallies add up in any order, and their size does not grow with the number of requests."""
+
+import math
+from typing import Literal, TypeVar
+
+import msgspec
+
+Kind = Literal["request", "block", "scenario"]
+"""Only requests make up the totals: a block or a scenario is made of requests that are already counted."""
+
+Key = TypeVar("Key")
+
+_BUCKETS_PER_E = 200
+"""Buckets are 0.5% wide, where Locust's own round to whole milliseconds and to two digits."""
+_SHORTEST_MS = 0.001
+
+
+class Timings(msgspec.Struct):
+    count: int = 0
+    failures: int = 0
+    sum_ms: float = 0
+    max_ms: float = 0
+    buckets: dict[int, int] = {}
+
+    def note(self, ms: float | None, failed: bool) -> None:
+        """Without a time, it is a failure that no request had, such as a dropped idle connection."""
+        self.count += 1
+        self.failures += failed
+        if ms is not None:
+            self.sum_ms += ms
+            if ms > self.max_ms:
+                self.max_ms = ms
+            bucket = round(math.log(ms if ms > _SHORTEST_MS else _SHORTEST_MS) * _BUCKETS_PER_E)
+            self.buckets[bucket] = self.buckets.get(bucket, 0) + 1
+
+    def add(self, other: "Timings") -> None:
+        self.count += other.count
+        self.failures += other.failures
+        self.sum_ms += other.sum_ms
+        self.max_ms = max(self.max_ms, other.max_ms)
+        _add_counts(self.buckets, other.buckets)
+
+    @property
+    def timed(self) -> int:
+        return sum(self.buckets.values())
+
+    def percentile(self, percent: int) -> float | None:
+        """By nearest rank."""
+        remaining = math.ceil(self.timed * percent / 100)
+        for bucket in sorted(self.buckets):
+            remaining -= self.buckets[bucket]
+            if remaining <= 0:
+                return min(math.exp(bucket / _BUCKETS_PER_E), self.max_ms)
+        return None
+
+
+class Cause(msgspec.Struct, frozen=True):
+    operation: str
+    cause: str
+    place: str = ""
+    """`file:line`, if the scenario itself raised it."""
+    mistake: bool = False
+
+
+class Tally(msgspec.Struct):
+    steps: dict[tuple[Kind, str, str], Timings] = {}
+    """By kind, name and the phase in which the step began."""
+    totals: dict[str, Timings] = {}
+    """By phase."""
+    moments: dict[int, Timings] = {}
+    """The totals again, by the moment in which the step ended."""
+    present: dict[int, int] = {}
+    """Clients, in the middle of each moment."""
+    clients: dict[str, int] = {}
+    """How many `started`, came `with_errors`, and signed in `by_token` and `by_password`."""
+    causes: dict[Cause, int] = {}
+
+    def add(self, other: "Tally") -> None:
+        _add_timings(self.steps, other.steps)
+        _add_timings(self.totals, other.totals)
+        _add_timings(self.moments, other.moments)
+        _add_counts(self.present, other.present)
+        _add_counts(self.clients, other.clients)
+        _add_counts(self.causes, other.causes)
+
+
+def timings_at(table: dict[Key, Timings], key: Key) -> Timings:
+    return table.get(key) or table.setdefault(key, Timings())
+
+
+def _add_timings(table: dict[Key, Timings], other: dict[Key, Timings]) -> None:
+    for key, timings in other.items():
+        timings_at(table, key).add(timings)
+
+
+def _add_counts(table: dict[Key, int], other: dict[Key, int]) -> None:
+    for key, count in other.items():
+        table[key] = table.get(key, 0) + count

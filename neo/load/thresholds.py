@@ -1,0 +1,87 @@
+"""`--fail-if`: a limit on one figure, of all requests or of one operation."""
+
+import operator
+import re
+from typing import NamedTuple
+
+from neo.load.result import Check, Measured
+from neo.quantities import parse_duration
+
+_RULE = re.compile(
+    r"(?:(?P<operation>.+):)? *(?P<metric>[a-z][a-z0-9 _-]*?) *"
+    r"(?P<sign>[<>]=?) *(?P<limit>\d*\.?\d+) *(?P<unit>[a-z%]*)",
+    re.IGNORECASE,
+)
+_LATENCIES = ("mean", "p50", "p95", "p99", "max")
+_UNITS = {"errors": ("%", ""), "clients-with-errors": ("%", ""), "rps": ("",)}
+_OTHER_SPELLINGS = {"failures": "errors", "median": "p50", "avg": "mean"}
+_SIGNS = {">": operator.gt, ">=": operator.ge, "<": operator.lt, "<=": operator.le}
+_TIMES_THE_BASELINE = "x"
+
+
+class Threshold(NamedTuple):
+    rule: str
+    operation: str | None
+    metric: str
+    sign: str
+    limit: float
+    unit: str
+
+    @property
+    def needs_baseline(self) -> bool:
+        return self.unit == _TIMES_THE_BASELINE
+
+    def check(self, measured: Measured, baseline: Measured | None) -> Check:
+        value = self._value(measured)
+        if self.needs_baseline and value is not None:
+            before = self._value(baseline) if baseline else None
+            value = value / before if before else None
+        if value is None:
+            return Check(rule=self.rule, measured=None, broken=False)
+        shown = f"{value:,.0f}" if value >= 1000 else f"{value:.4g}"
+        return Check(rule=self.rule, measured=shown + self.unit, broken=_SIGNS[self.sign](value, self.limit))
+
+    def _value(self, measured: Measured) -> float | None:
+        if self.metric == "clients-with-errors":
+            return self._share(measured.clients.with_errors, measured.clients.started)
+        figures = measured.total
+        if self.operation:
+            if not (found := measured.operations.get(self.operation) or measured.scenarios.get(self.operation)):
+                return None
+            figures = found
+        if self.metric == "errors":
+            return self._share(figures.failures, figures.count)
+        if self.metric != "rps":
+            latency: float | None = getattr(figures, f"{self.metric}_ms")
+            return latency
+        # The ramps would pull a rate down by however long they happen to be.
+        if not (steady := measured.phases.get("steady")) or (
+            self.operation and self.operation not in measured.operations
+        ):
+            return figures.per_second
+        in_steady = steady.operations.get(self.operation) if self.operation else steady.total
+        return (in_steady.per_second if in_steady else 0) if steady.seconds else None
+
+    def _share(self, part: int, whole: int) -> float | None:
+        return (100 * part / whole if self.unit == "%" else part) if whole else None
+
+
+def parse_threshold(text: str) -> Threshold:
+    found = _RULE.fullmatch(text.strip().replace("≥", ">=").replace("≤", "<="))
+    if not found:
+        raise ValueError('give a rule such as "p95>300ms", "errors>1%" or "checkout:p99>2s", in quotes')
+    metric, unit, limit = re.sub("[ _]", "-", found["metric"].lower()), found["unit"].lower(), float(found["limit"])
+    metric, operation = _OTHER_SPELLINGS.get(metric, metric), (found["operation"] or "").strip() or None
+    if metric not in (*_LATENCIES, *_UNITS):
+        raise ValueError(f"the figure must be one of {', '.join([*_LATENCIES, *_UNITS])}")
+    if metric == "clients-with-errors" and operation:
+        raise ValueError("clients-with-errors is a figure of the whole run: leave out the operation")
+    if unit == _TIMES_THE_BASELINE and metric in (*_LATENCIES, "rps"):
+        pass
+    elif metric in _LATENCIES:
+        if unit in ("", "%"):
+            raise ValueError(f"give the limit a unit, as in {metric}>300ms, or {metric}>1.2x with --baseline")
+        limit, unit = round(1000 * parse_duration(found["limit"] + unit), 6), "ms"
+    elif unit not in _UNITS[metric] or (metric != "rps" and not unit and limit % 1) or (unit == "%" and limit > 100):
+        raise ValueError("give errors as a share or a count, as in errors>1% or errors>0, and rps as in rps<500")
+    return Threshold(text.strip(), operation, metric, found["sign"], limit, unit)

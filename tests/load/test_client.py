@@ -1,0 +1,137 @@
+"""What a scenario's client does on HTTP and plain WebSockets, and what its failures are called."""
+
+import ssl
+import subprocess
+
+import pytest
+
+from tests.load.known_server import known_server
+from tests.load.running import load
+from tests.support.programs import program
+
+STEPS = """
+    def steps(client):
+        def socket():
+            with client.websocket("/ws") as ws:
+                assert ws.ask({"a": 1}) == '{"a": 1}'
+                ws.send(b"\\xff")
+                assert ws.receive() == b"\\xff"
+
+        def goodbye():
+            client.websocket("/ws", name="polite").send("bye")
+            client.think(0.3)
+
+        def redirects():
+            assert client.post("/go?to=/landed", json={}).json() == [{"id": 7}]
+            assert client.get(f"/go?to={OTHER}/lured").status_code == 302
+            client.get(f"{OTHER}/asked")
+
+        def zipped():
+            assert client.get("/zipped").content == b"inside" and client.head("/zipped").content == b""
+
+        return [
+            socket,
+            goodbye,
+            redirects,
+            zipped,
+            lambda: client.get("/drop"),
+            lambda: client.get("/cut"),
+            lambda: client.get("/trickle", timeout=0.3),
+            lambda: client.get("/gone", params={"status": 404}, allow=404),
+            lambda: client.get("/busy?status=503", allow=404),
+            lambda: client.websocket("/ws", name="silent").ask("hush", timeout=0.3),
+            lambda: client.websocket("/ws", name="rude").ask("drop"),
+            lambda: client.websocket("/nothing?status=403", name="shut"),
+            lambda: client.get("/last"),
+        ]
+
+    @scenario
+    def one_each(client):
+        steps(client)[client.number]()
+"""
+
+
+@pytest.fixture(scope="module")
+def stepped(tmp_path_factory):
+    with known_server() as server, known_server() as other:
+        flags = f"--host {server.url} --clients 13 --think 1m --header 'X-Key: k-1234567890'"
+        yield load(tmp_path_factory.mktemp("steps"), f"\n    OTHER = {other.url!r}{STEPS}", flags), server, other
+
+
+def test_errors_timeouts_and_drops_are_failures_and_nothing_else_is(stepped):
+    run, server, _ = stepped
+    assert run.causes == {
+        ("GET /drop", "connection dropped"),
+        ("GET /cut", "connection dropped"),
+        ("GET /trickle", "timeout"),
+        ("GET /busy", "HTTP 503"),
+        ("silent ask", "timeout"),
+        ("rude ask", "connection dropped"),
+        ("shut connect", "HTTP 403"),
+    }
+    assert run.result["total"]["failures"] == 7
+    assert server.hits["/drop"] == 1, "a request is never quietly sent again"
+    assert {"WS /ws connect", "WS /ws ask", "WS /ws send", "WS /ws receive", "GET /last"} <= set(run.operations)
+
+
+def test_redirects_and_credentials_stay_with_the_host_under_test(stepped):
+    _, server, other = stepped
+    assert [seen.method for seen in server.asked("/landed")] == ["GET"]
+    assert all(seen.headers["X-Key"] == "k-1234567890" for seen in server.seen)
+    assert [(seen.target, seen.headers.get("X-Key")) for seen in other.seen] == [("/asked", None)]
+
+
+def test_an_own_login_gives_tokens_and_cookies_and_mistakes_show_their_line_but_no_credential(server, tmp_path):
+    (tmp_path / "users.csv").write_bytes(
+        "Username;Password\r\nannabel;pä'ss&wörd\r\nbo;hunter2\r\n".encode("utf-8-sig")
+    )
+    source = """
+        @login
+        def sign_in(client, user):
+            return client.post("/login", json=user).json()["token"]
+
+        @scenario
+        def careless(client):
+            client.get(f"/people/{client.user['username']}/{client.user['password']}?n={client.number}")
+            if client.number % 2:
+                raise KeyError(client.user, client.headers)
+            assert False, client.user["password"]
+    """
+    run = load(tmp_path, source, f"--host {server.url} --users users.csv --jwt-ratio 80% --clients 10 --think 1m")
+
+    assert server.hits["/login"] == 2 + 2, "two clients, and each account once before the run"
+    assert (run.result["clients"]["by_token"], run.result["clients"]["by_password"]) == (8, 2)
+    for seen in server.asked("/people/"):
+        name = seen.target.split("/")[2]
+        assert seen.headers["Authorization"].startswith(f"Bearer token-of-{name}-")
+        assert seen.headers["Cookie"] == f"session=cookie-of-{name}"
+    assert run.operations["GET /people/{username}/{password}"]["count"] == 10
+    assert [(error["place"], error["mistake"], error["count"]) for error in run.result["errors"]] == [
+        ("scenarios.py:10", True, 5),
+        ("scenarios.py:11", False, 5),
+    ]
+    assert run.code == 2 and "scenarios.py:10: KeyError" in run.stderr
+    assert not any(secret in run.everything for secret in ("annabel", "wörd", "hunter2", "token-of"))
+
+
+def test_a_certificate_is_checked_unless_told_otherwise(tmp_path):
+    key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
+    request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 1 -subj /CN=test"
+    subprocess.run(
+        [program("openssl"), *request.split(), "-keyout", key, "-out", certificate], capture_output=True, check=True
+    )
+    tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    tls.load_cert_chain(certificate, key)
+    source = """
+        @scenario
+        def both(client):
+            client.get("/")
+            with client.websocket("/ws") as ws:
+                assert ws.ask("a") == "a"
+    """
+    with known_server(tls=tls) as server:
+        checked = load(tmp_path, source, f"--host {server.url} --steady 0.3")
+        trusting = load(tmp_path, source, f"--host {server.url} --steady 0.5 --insecure")
+
+    assert checked.causes == {("connect", "the TLS certificate is not trusted (see --insecure)")}
+    assert (trusting.code, trusting.causes) == (0, set())

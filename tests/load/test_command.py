@@ -1,0 +1,52 @@
+import pytest
+from click.testing import CliRunner
+
+from neo.cli import main
+from neo.load.plan import parse_host, parse_think
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ("--host 127.0.0.1:1", "give a file of SCENARIOS, or --from STORE"),
+        ("s.py", "--host"),
+        ("none.py --host 127.0.0.1:1", "there is no none.py"),
+        ("s.py --host http://ann:hunter2@127.0.0.1:1", "'--host': leave the credentials out"),
+        ("s.py --host ftp://127.0.0.1", "give an address such as"),
+        ("s.py --host 127.0.0.1:1 --header hunter2", "Name: value"),
+        ("s.py --host 127.0.0.1:1 --jwt-ratio 90", "a share from 0 to 1"),
+        ("s.py --host 127.0.0.1:1 --think 3s-1s", "a duration or a range"),
+        ("s.py --host 127.0.0.1:1 --ramp-up 0 --steady 0 --ramp-down 0", "no length"),
+        ("s.py --host 127.0.0.1:1 --fail-if p95>2x", "needs --baseline"),
+        ("s.py --host 127.0.0.1:1 --methods POST", "--methods needs --from"),
+        ("s.py --host 127.0.0.1:1 --users none.csv", "cannot read none.csv"),
+        ("s.py --host 127.0.0.1:1 --workers 0", "--listen"),
+        ("s.py --join 127.0.0.1:1 --clients 5", "--clients comes from the run you join"),
+    ],
+)
+def test_bad_flags_exit_with_2_and_the_way_out(tmp_path, monkeypatch, flags, message):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "s.py").touch()
+    done = CliRunner().invoke(main, ["load", *flags.split()])
+
+    assert done.exit_code == 2 and message in done.output
+    assert "hunter2" not in done.output
+
+
+@pytest.mark.parametrize(
+    ("text", "seconds"), [("0", (0, 0)), ("1s-3s", (1, 3)), ("100-300ms", (0.1, 0.3)), ("500ms .. 2", (0.5, 2))]
+)
+def test_think_times_read_as_typed(text, seconds):
+    assert parse_think(text) == seconds
+
+
+@pytest.mark.parametrize(
+    ("text", "host"),
+    [
+        ("localhost:3030", "http://localhost:3030"),
+        (" HTTPS://Shop.test/V2/ ", "https://shop.test/V2"),
+        ("ws://[::1]:1", "http://[::1]:1"),
+    ],
+)
+def test_hosts_read_as_typed(text, host):
+    assert parse_host(text) == host

@@ -1,0 +1,121 @@
+"""Tallies, thresholds, and what is kept out of them."""
+
+import json
+import math
+from urllib.parse import quote
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from neo.load.credentials import Credentials
+from neo.load.failure import Failure
+from neo.load.messages import Effort, Report
+from neo.load.meter import Ledger, Meter
+from neo.load.plan import Kit, Plan
+from neo.load.run import Member, Run
+from neo.load.scenarios import Script
+from neo.load.summing import measure, result_of
+from neo.load.tally import Tally, Timings
+from neo.load.thresholds import parse_threshold
+
+
+def a_plan(**fields):
+    usual = {"host": "http://h", "clients": 10, "ramp_up": 0, "steady": 10, "ramp_down": 0, "think": (1, 1)}
+    rest = {"scenarios_per_client": None, "jwt_ratio": 0.9, "transport": "rest", "api_prefix": "", "socket_path": None}
+    return Plan(**(usual | rest | {"timeout": 30, "insecure": False, "seed": 1} | fields))
+
+
+def a_ledger():
+    return Ledger(a_plan(), Script(), Credentials(Kit()))
+
+
+def a_run(slowness=1):
+    """100 requests that took 1 to 100 ms, of which 2 failed, in 10 seconds."""
+    ledger = a_ledger()
+    for ms in range(1, 101):
+        ledger.note_step("request", "a: b", 0, ms * slowness, ms <= 2)
+        ledger.note_total(0, ms * slowness, ms <= 2)
+    ledger.tally.clients.update(started=10, with_errors=2)
+    return Run(ledger.plan, [], seconds=10, tally=ledger.tally)
+
+
+@given(st.lists(st.floats(0.01, 1e6), min_size=1, max_size=200), st.sampled_from([50, 95, 99]))
+def test_percentiles_of_added_tallies_are_within_a_third_of_a_percent(times, percent):
+    halves = Timings(), Timings()
+    for position, ms in enumerate(times):
+        halves[position % 2].note(ms, False)
+    halves[0].add(halves[1])
+
+    exact = sorted(times)[math.ceil(len(times) * percent / 100) - 1]
+    assert halves[0].percentile(percent) == pytest.approx(exact, rel=0.003)
+
+
+@pytest.mark.parametrize(
+    ("rule", "verdict"),
+    [
+        ("p95>90ms", "issues"),
+        (" P95 > 0.1 s ", "pass"),
+        ("mean>=50.5ms", "issues"),
+        ("max>100ms", "pass"),
+        ("errors>1%", "issues"),
+        ("errors>2%", "pass"),
+        ("errors>1", "issues"),
+        ("a: b:p50>40ms", "issues"),
+        ("clients-with-errors>15%", "issues"),
+        ("rps<11", "issues"),
+        ("a: b:rps<10", "pass"),
+        ("p95>1.9x", "issues"),
+        ("p95>2.1x", "pass"),
+        ("misspelt:p95>1ms", "inconclusive"),
+    ],
+)
+def test_a_threshold_decides_the_verdict(rule, verdict):
+    assert result_of(a_run(), a_run(slowness=0.5), [parse_threshold(rule)], []).verdict == verdict
+
+
+@pytest.mark.parametrize("rule", ["p95", "p95>300", "p42>1s", "p95>1parsec", "errors>0.01", "errors>1s", "errors>1,5%"])
+def test_an_unclear_threshold_is_refused(rule):
+    with pytest.raises(ValueError, match=r"give|must be"):
+        parse_threshold(rule)
+
+
+@given(st.integers(0, 100), st.integers(1, 50), st.integers(1, 5))
+def test_the_token_share_is_exact_and_no_client_number_repeats(percent, clients, turns):
+    plan = a_plan(jwt_ratio=percent / 100, clients=clients)
+    numbers = [plan.client_number(seat, turn) for turn in range(turns) for seat in range(clients)]
+
+    assert sorted(numbers) == list(range(clients * turns))
+    assert sum(map(plan.reuses_token, numbers)) == clients * turns * percent // 100
+
+
+def test_endless_names_and_causes_do_not_grow_the_tally():
+    ledger = a_ledger()
+    meter = Meter(ledger)
+    for number in range(2000):
+        with meter.guard("scenario"), meter.request(f"name {number}"):
+            raise Failure(f"cause {number}")
+
+    assert len(ledger.tally.steps) <= 501 and len(ledger.tally.causes) <= 201
+    assert sum(ledger.tally.causes.values()) == ledger.tally.totals["steady"].failures == 2000
+
+
+@pytest.mark.parametrize(("strained_seconds", "warnings"), [(0, 0), (1, 0), (3, 1)])
+def test_only_lasting_strain_is_called_a_bottleneck(strained_seconds, warnings):
+    run = a_run()
+    run.members.append(Member("w", None, report=Report(Tally(), 0, Effort(10, 5, strained_seconds))))
+    assert len(measure(run).warnings) == warnings
+
+
+@pytest.mark.parametrize("spell", [str, repr, json.dumps, quote, lambda text: repr(text.encode())])
+def test_a_password_is_removed_in_its_usual_escapes(spell):
+    account = {"password": "a'é\\ \"z/9+x"}
+    assert "{password}" in Credentials(Kit()).removed_from(f"got {spell(account['password'])}!", account)
+
+
+def test_other_accounts_headers_and_any_jwt_are_removed_but_ordinary_words_stay():
+    accounts = [{"email": "bo@x.test", "password": "pw", "role": "admin"}]
+    credentials = Credentials(Kit(accounts=accounts, headers={"Authorization": "Basic Ym86cHc="}))
+    text = "admin pwned: 'bo@x.test' pw Ym86cHc= eyJhbGciOiJIUzI1NiJ9.e30.c2ln"
+
+    assert credentials.removed_from(text, {}) == "admin pwned: '{email}' {password} {authorization} {token}"

@@ -1,0 +1,102 @@
+"""`--from STORE`."""
+
+from collections import Counter
+from datetime import timedelta
+
+import pytest
+
+from neo.errors import NeoError
+from neo.load.traffic import Source, sample_traffic
+from neo.masking import Masker, MaskKey
+from neo.record import Request
+from neo.rules import Rules
+from neo.storage import open_store, write_records
+from tests.load.known_server import known_server
+from tests.load.running import load
+from tests.support.records import START, a_record, a_response, an_id
+
+SAFE = {"GET", "HEAD", "OPTIONS"}
+
+
+def stored(folder, requests, at=START, **fields):
+    """Each request is a URL or a `Request`. One with `status=404` in it was answered so."""
+    masker = Masker(Rules().mask, MaskKey.from_secret(b"test"))
+    records = []
+    for number, request in enumerate(requests):
+        if isinstance(request, str):
+            request = Request(method="GET", url=f"http://shop.test{request}")
+        response = a_response(status=404 if "status=404" in request.url else 200)
+        records.append(masker.mask(a_record(id=an_id(number, at), request=request, response=response, **fields)))
+    write_records(open_store(str(folder)), records)
+    return str(folder)
+
+
+def test_production_traffic_goes_by_weight_to_the_given_host_alone_without_writes_or_tokens(server, tmp_path):
+    with known_server() as production:
+        headers = [
+            ("Host", "shop.test"),
+            ("Authorization", "Bearer abcdef0123456789"),
+            ("Cookie", "session=abcdef0123456789"),
+            ("X-Api-Key", "abcdef0123456789"),
+            ("X-HTTP-Method-Override", "DELETE"),
+            ("accept-language", "de"),
+        ]
+        url = production.url
+        requests = [
+            *(
+                Request(method="GET", url=f"{url}/items/{n}?api_key=abcdef012345&a=1", headers=headers)
+                for n in range(70)
+            ),
+            *["/missing?status=404"] * 20,
+            *[f"/away?to={url}/lured"] * 10,
+            *[Request(method="POST", url=f"{url}/orders", body="{}")] * 50,
+            "/people/ann@shop.example",
+        ]
+        store = stored(tmp_path / "store", requests)
+        run = load(tmp_path, None, f"--from {store} --host {server.url} --clients 300 --think 1m --steady 2")
+
+    assert (run.code, run.causes) == (0, set()), run.stdout
+    assert not production.seen
+    shares = {name: figures["count"] / 300 for name, figures in run.operations.items() if name != "connect"}
+    assert shares == pytest.approx({"GET /items/{id}": 0.7, "GET /missing": 0.2, "GET /away": 0.1}, abs=0.07)
+    assert "neo_" not in repr(server.seen)
+    item = server.asked("/items/")[0]
+    assert item.target.endswith("?a=1") and item.headers["Host"] == server.url.removeprefix("http://")
+    assert set(item.headers) == {"Host", "User-Agent", "Accept-Encoding", "Accept-Language"}
+    assert "50 mirrored requests were left out, because their method is not in --methods" in run.stdout
+
+
+def test_writes_are_sent_when_asked_for_unless_their_body_was_masked(tmp_path):
+    json = [("Content-Type", "application/json")]
+    bodies = ['{"item": 7}', '{"password": "hunter2"}']
+    store = stored(tmp_path, [Request(method="POST", url="/cart", headers=json, body=body) for body in bodies])
+
+    [request], notes = sample_traffic(Source(store, None, 3600, {"POST"}), 1)
+    assert (request.method, request.body) == ("POST", b'{"item": 7}')
+    assert "holds a masked value" in notes[0]
+    with pytest.raises(NeoError, match="has no request that can be sent"):
+        sample_traffic(Source(store, None, 3600, SAFE), 1)
+
+
+def test_only_the_newest_production_traffic_of_one_pool_is_used(tmp_path):
+    stored(tmp_path, ["/old"], at=START - timedelta(hours=2))
+    stored(tmp_path, ["/copy"], side="NEW")
+    stored(tmp_path, ["/price"], pool="pricing")
+    store = stored(tmp_path, ["/new"])
+
+    def paths(pool, last):
+        return {request.path for request in sample_traffic(Source(store, pool, last, SAFE), 1)[0]}
+
+    assert paths("shop", 3600) == {"/new"}
+    assert paths("shop", 86400) == {"/new", "/old"}
+    with pytest.raises(NeoError, match="--pool: pricing, shop"):
+        paths(None, 3600)
+
+
+def test_a_large_store_is_sampled_evenly_and_the_same_for_a_seed(tmp_path, monkeypatch):
+    monkeypatch.setattr("neo.load.traffic._MOST_REQUESTS", 200)
+    source = Source(stored(tmp_path, ["/early"] * 750 + ["/late"] * 250), None, 3600, SAFE)
+
+    sample, _ = sample_traffic(source, 1)
+    assert len(sample) == 200 and 35 <= Counter(request.path for request in sample)["/late"] <= 65
+    assert sample == sample_traffic(source, 1)[0] != sample_traffic(source, 2)[0]
