@@ -12,10 +12,11 @@ from neo.delta import Delta, Finding, Status
 from neo.reports import overview
 from neo.reports.call_tree import call_tree
 from neo.reports.curl import curl_line, shell_word
+from neo.reports.glance import glance
 from neo.reports.pages import STYLESHEET, templates
 from neo.reports.paging import Entry, Listing, Room, listing, pack
 from neo.reports.sentences import Code, Narrator, change
-from neo.reports.side_by_side import glance, mark_words, side_by_side
+from neo.reports.side_by_side import side_by_side
 from neo.reports.timeline import timeline_chart
 from neo.reports.wording import SIDE_NAMES
 
@@ -62,9 +63,7 @@ def _context(delta: Delta, pictures: dict[str, str]) -> dict[str, Any]:
         "side_names": SIDE_NAMES,
         "is_code": lambda part: isinstance(part, Code),
         "accept_rule": lambda each: rule_text(each.fingerprint, each.routes, "Why this is intended", expires).rstrip(),
-        **{
-            each.__name__: each for each in (call_tree, change, curl_line, glance, mark_words, shell_word, side_by_side)
-        },
+        **{each.__name__: each for each in (call_tree, change, curl_line, glance, shell_word, side_by_side)},
     }
 
 

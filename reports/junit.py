@@ -5,9 +5,9 @@ from typing import Literal, NamedTuple
 
 from neo.delta import Delta, Finding, Route
 from neo.reports import overview
+from neo.reports.glance import glance
 from neo.reports.pages import templates
 from neo.reports.sentences import Narrator, change, plain
-from neo.reports.side_by_side import glance
 from neo.reports.wording import count, utc
 
 _MOST_ISSUES = 50
@@ -57,7 +57,7 @@ def _failed(route: str, issues: list[Finding], narrator: Narrator) -> _Test:
 def _describe(finding: Finding, route: str, narrator: Narrator) -> str:
     lines = [f"{finding.severity}: {plain(narrator.sentence(finding))}"]
     if values := glance(finding):
-        lines.append(f"  for example: {' -> '.join(values)}")
+        lines.append(f"  {values}")
     if finding.examples:
         example = next((each for each in finding.examples if each.route == route), finding.examples[0])
         lines.append(f"  mirror id: {example.id}")

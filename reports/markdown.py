@@ -9,8 +9,8 @@ import re
 from neo.delta import Delta, Finding
 from neo.printable import printable
 from neo.reports import overview
+from neo.reports.glance import glance
 from neo.reports.sentences import Code, Narrator
-from neo.reports.side_by_side import glance
 from neo.reports.wording import count, percent, period, shorten, some
 
 _MOST_ISSUES = 15
@@ -49,14 +49,23 @@ def markdown(delta: Delta) -> str:
 
 def _issue(finding: Finding, narrator: Narrator) -> str:
     words = "".join(_code(part) if isinstance(part, Code) else part for part in narrator.sentence(finding))
-    values = f": {' → '.join(map(_code, both))}" if (both := glance(finding)) else ""
+    values = ""
+    if seen := glance(finding):
+        values = (
+            f": {seen.lead} {_code(seen.base or seen.new)}"
+            if seen.lead
+            else f": {_code(seen.base)} → {_code(seen.new)}"
+        )
     marks = f"{_prose(finding.severity)}{', new' if finding.is_new else ''}"
     return f"**{marks}** {words}{values} ({_code(finding.fingerprint)})"
 
 
 def _set_aside(delta: Delta) -> str:
     accepted, noise = len(overview.with_status(delta, "accepted")), len(overview.with_status(delta, "noise"))
-    return f"Set aside: {count(accepted, 'accepted finding')} and {noise:,} of noise." if accepted or noise else ""
+    parts = [count(accepted, "accepted finding")] * bool(accepted) + [f"{count(noise, 'finding')} of noise"] * bool(
+        noise
+    )
+    return f"Set aside: {' and '.join(parts)}." if parts else ""
 
 
 def _list(items: list[str], total: int) -> str:

@@ -3,6 +3,7 @@
 import re
 
 from neo.delta import Delta, Finding
+from neo.json_path import members_of
 from neo.printable import printable
 from neo.reports.wording import count, percent, shorten
 
@@ -13,6 +14,7 @@ _FAILURES = {
     "dns": "could not be found in DNS",
     "tls": "failed the TLS handshake",
     "protocol": "sent a reply that is not HTTP",
+    "cut short": "broke off its reply",
 }
 _TYPES = {
     "string": "a string",
@@ -27,12 +29,14 @@ _VERBS = {
     "added": "was added",
     "removed": "is gone",
     "reordered": "changed order",
-    "wrapped": "was wrapped",
-    "unwrapped": "lost its wrapper",
     "repeated": "is repeated",
 }
 _CALL_VERBS = {"added": "calls {} where N does not", "removed": "no longer calls {}", "repeated": "repeats the call {}"}
+_STATES = {"empty": "became empty", "encoded twice": "is encoded twice"}
+_PLACES = {"query": "query parameter", "form": "form field", "cookie": "cookie", "set-cookie": "cookie"}
+_NAMES = re.compile(r"[\w:.,-]+")
 _FEW_PAIRS = 10
+_MEMBERS_NAMED = 2
 
 
 class Code(str):
@@ -72,9 +76,9 @@ class Narrator:
         elif exposure < _FEW_PAIRS:
             share = f"{'all' if finding.pairs == exposure else f'{finding.pairs} of'} {exposure} requests to"
         else:
-            share = f"{percent(finding.pairs, exposure)} of{' requests to' if len(routes) > 2 else ''}"
+            share = f"{percent(finding.pairs, exposure)} of"
         if len(routes) > 2:
-            return [f" in {share} {len(routes):,} routes", *pool]
+            return [*_words(f" in {share} {{}} and {len(routes) - 1:,} other routes", routes[0]), *pool]
         return [*_words(f" in {share} {' and '.join(['{}'] * len(routes))}", *routes), *pool]
 
 
@@ -95,6 +99,12 @@ def change(finding: Finding) -> Words:
         return ["N+1 is slower"]
     if finding.comparator == "calls" and finding.kind in _CALL_VERBS:
         return _words(f"N+1 {_CALL_VERBS[finding.kind]}", finding.path)
+    if finding.kind in ("wrapped", "unwrapped"):
+        return _words(f"Content moved {'into' if finding.kind == 'wrapped' else 'out of'} {{}}", finding.path)
+    if "markup" in (finding.base_type, finding.new_type):
+        return _markup_change(finding)
+    if "members" in (finding.base_type, finding.new_type) and len(members_of(finding.path)) > 1:
+        return _members_change(finding)
     return [*_subject(finding), *_predicate(finding)]
 
 
@@ -113,18 +123,52 @@ def _outcome(status: str) -> Words:
     return _words("answered {}", status) if status.isdigit() else [_FAILURES.get(status, "failed")]
 
 
+def _markup_change(finding: Finding) -> Words:
+    """The comparator folds a page's many small changes into a few findings."""
+    if finding.kind != "added":
+        return ["Classes changed in many places"]
+    return [f"{'Scripts were' if finding.path == 'script' else 'Markup was'} added in many places"]
+
+
+def _members_change(finding: Finding) -> Words:
+    members = members_of(finding.path)
+    named = members if len(members) <= _MEMBERS_NAMED + 1 else members[:_MEMBERS_NAMED]
+    slots = ["{}"] * len(named) + [f"{len(members) - len(named):,} more"] * (len(named) < len(members))
+    verb = "were added" if finding.kind == "added" else "are gone"
+    return _words(f"{', '.join(slots[:-1])} and {slots[-1]} {verb}", *named)
+
+
 def _subject(finding: Finding) -> Words:
-    in_request = finding.part == "request" or finding.comparator == "request"
-    if finding.comparator == "header":
-        return _words("Request header {}" if in_request else "Header {}", finding.path)
-    if finding.path in ("", "$", "body"):
-        return ["The request's body" if in_request else "The body"]
-    if finding.comparator in ("html", "xml") and (match := re.fullmatch(r"(.+?) ?@([\w:.-]+)", finding.path[:500])):
-        return _words("The {} of {}", match[2], match[1])
-    return _words("The request's {}" if in_request else "{}", finding.path)
+    path = finding.path
+    whose = "The request's" if finding.part == "request" or finding.comparator == "request" else ""
+    is_element = "element" in (finding.base_type, finding.new_type)
+    if finding.comparator in ("html", "xml") and not is_element and not {"@", "$", "!"} & set(path):
+        if finding.kind in ("added", "removed") and "string" in (finding.base_type, finding.new_type):
+            return _words("Text in {}", path)
+        return _words("{}", path)
+    if path in ("", "$", "body") and not is_element:
+        return [f"{whose or 'The'} body"]
+    if finding.comparator == "request" and path in ("method", "path", "query"):
+        return [f"{whose} {path}"]
+    if path == "line endings":
+        return [f"{whose or 'The'} line ending"]
+    noun = "header " if finding.comparator == "header" else ""
+    place, _, name = path.partition(":")
+    if name and place in _PLACES and finding.comparator not in ("html", "xml"):
+        noun, path = f"{_PLACES[place]} ", name
+    owner, _, attribute = path.rpartition("@")
+    if owner and (finding.comparator in ("html", "xml") or place == "set-cookie") and _NAMES.fullmatch(attribute):
+        if "," in attribute:
+            return _words("A set of attributes, {} of {},", attribute.replace(",", ", "), owner.strip())
+        return _words(f"The {{}} of {noun}{{}}", attribute, owner.strip())
+    return _words(f"{whose} {noun}{{}}" if whose else f"{noun.capitalize()}{{}}", path)
 
 
 def _predicate(finding: Finding) -> Words:
+    if finding.new_type in _STATES:
+        return [f" {_STATES[finding.new_type]}"]
+    if finding.kind == "reordered" and finding.base_type == "element":
+        return [" has its content in another order"]
     if finding.kind != "type_changed":
         return [f" {_VERBS.get(finding.kind, 'changed')}"]
     if finding.new_type in _TYPES:

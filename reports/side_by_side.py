@@ -11,14 +11,12 @@ from typing import Any, NamedTuple
 
 from neo.delta import Example, Finding
 from neo.difference import ABSENT
-from neo.mask_token import TOKEN
 from neo.reports.wording import as_json
 
 _MOST_LINES = 40
 _LINES_BEFORE = 8
 _LONGEST_LINE = 400
-_LONGEST_GLANCE = 56
-_WORD = re.compile(r"\d+(?:\.\d+)+|\w+|\s+|.", re.DOTALL)
+_WORD = re.compile(r"\w+(?:\.\d\w*)*|\s+|.", re.DOTALL)
 
 
 class Span(NamedTuple):
@@ -35,6 +33,8 @@ class Row(NamedTuple):
     changed: bool
     name: str = ""
     """In a table of headers."""
+    aside: bool = False
+    """The line differs, but as noise or in another finding."""
 
 
 class SideBySide(NamedTuple):
@@ -46,37 +46,29 @@ class SideBySide(NamedTuple):
 def side_by_side(finding: Finding, example: Example) -> SideBySide:
     base, new = example.base_context, example.new_context
     if base == new:
-        base, new = (text or "" for text in _values(finding, example, indent=2))
+        base, new = (text or "" for text in values_of(finding, example, indent=2))
     elif finding.comparator == "header":
         return _header_table(finding.path, base, new)
-    return _align(base.split("\n") if base else [], new.split("\n") if new else [])
+    aligned = _align(base.split("\n") if base else [], new.split("\n") if new else [])
+    return aligned._replace(rows=_with_asides(aligned.rows, finding, example))
 
 
-def glance(finding: Finding) -> tuple[str, str] | None:
-    """The first example's two values in a few words each, where they add to the sentence."""
-    if not finding.examples or finding.comparator == "status":
-        return None
-    base, new = _values(finding, finding.examples[0])
-    if base == new:
-        return None
-    base, new = (None if text is None else TOKEN.sub(_short_token, text) for text in (base, new))
-    start = _first_change(base or "", new or "")
-    if max(len(base or ""), len(new or "")) <= _LONGEST_GLANCE:
-        start = 0
+def _with_asides(rows: list[Row], finding: Finding, example: Example) -> list[Row]:
+    """Where some changed lines hold the example's own values, the other changed lines are not its doing."""
+    values = values_of(finding, example)
+    if finding.comparator in ("status", "calls") or not any(values):
+        return rows
 
-    def brief(text: str | None) -> str:
-        if not text:
-            return "(none)" if text is None else "(empty)"
-        return re.sub(r"\s*\n\s*", " ", _around(text, start, _LONGEST_GLANCE))
+    def is_own(row: Row) -> bool:
+        lines = ("".join(span.text for span in line or ()) for line in (row.base, row.new))
+        return row.changed and all(value in line for value, line in zip(values, lines, strict=True) if value)
 
-    return brief(base), brief(new)
+    if not any(map(is_own, rows)):
+        return rows
+    return [row._replace(aside=row.changed and not is_own(row)) for row in rows]
 
 
-def _short_token(token: re.Match[str]) -> str:
-    return f"{{{token['kind']} {token[0][-4:]}}}"
-
-
-def _values(finding: Finding, example: Example, indent: int | None = None) -> tuple[str | None, str | None]:
+def values_of(finding: Finding, example: Example, indent: int | None = None) -> tuple[str | None, str | None]:
     """Both values as text; None for a side that lacks the thing."""
 
     def text(value: Any, lacks: bool) -> str | None:
@@ -91,7 +83,7 @@ def _values(finding: Finding, example: Example, indent: int | None = None) -> tu
 
 
 def _align(base: list[str], new: list[str]) -> SideBySide:
-    first_change = _first_change(base, new)
+    first_change = first_difference(base, new)
     longest = max(len(base), len(new))
     start = max(0, first_change - _LINES_BEFORE) if longest > _MOST_LINES else 0
     base, new = base[start : start + _MOST_LINES], new[start : start + _MOST_LINES]
@@ -106,7 +98,8 @@ def _align(base: list[str], new: list[str]) -> SideBySide:
     return SideBySide(rows, longest > _MOST_LINES or any(len(line) > _LONGEST_LINE for line in base + new))
 
 
-def _header_table(name_in_question: str, base: str, new: str) -> SideBySide:
+def _header_table(path: str, base: str, new: str) -> SideBySide:
+    own = path.partition(":")[0]
     values: dict[str, tuple[list[str], list[str]]] = {}
     for side, context in enumerate((base, new)):
         for line in filter(None, context.split("\n")):
@@ -115,28 +108,28 @@ def _header_table(name_in_question: str, base: str, new: str) -> SideBySide:
     lines = [(name, one, other) for name, both in values.items() for one, other in zip_longest(*both)]
     is_cut = len(lines) > _MOST_LINES or any(len(text or "") > _LONGEST_LINE for line in lines for text in line)
     if len(lines) > _MOST_LINES:
-        lines.sort(key=lambda line: not name_in_question.startswith(line[0]))
+        lines.sort(key=lambda line: line[0] != own)
     rows = [
-        _row(one, other, changed=one != other and name_in_question.startswith(name))._replace(name=name[:_LONGEST_LINE])
+        _row(one, other, changed=one != other)._replace(name=name[:_LONGEST_LINE], aside=one != other and name != own)
         for name, one, other in lines[:_MOST_LINES]
     ]
     return SideBySide(rows, is_cut, has_names=True)
 
 
 def _row(base: str | None, new: str | None, changed: bool) -> Row:
-    start = _first_change(base or "", new or "") if changed else 0
+    start = first_difference(base or "", new or "") if changed else 0
     if max(len(base or ""), len(new or "")) > _LONGEST_LINE:
-        base, new = (None if line is None else _around(line, start, _LONGEST_LINE) for line in (base, new))
+        base, new = (None if line is None else around(line, start, _LONGEST_LINE) for line in (base, new))
     if changed and base is not None and new is not None:
         return Row(*mark_words(base, new), changed)
     return Row(None if base is None else [Span(base)], None if new is None else [Span(new)], changed)
 
 
-def _first_change(base: Sequence[str], new: Sequence[str]) -> int:
+def first_difference(base: Sequence[str], new: Sequence[str]) -> int:
     return next((at for at, (one, other) in enumerate(zip_longest(base, new)) if one != other), 0)
 
 
-def _around(text: str, place: int, length: int) -> str:
+def around(text: str, place: int, length: int) -> str:
     start = max(0, place - length // 3)
     return f"{'…' if start else ''}{text[start : start + length]}{'…' if start + length < len(text) else ''}"
 
@@ -146,8 +139,8 @@ def mark_words(base: str, new: str) -> tuple[Line, Line]:
     lines: tuple[Line, Line] = [], []
     for tag, base_from, base_to, new_from, new_to in SequenceMatcher(None, *words).get_opcodes():
         texts = "".join(words[0][base_from:base_to]), "".join(words[1][new_from:new_to])
-        # A lone space between two changed words reads better as part of the change.
-        marked = tag != "equal" or (texts[0] == " " and base_from > 0 and base_to < len(words[0]))
+        # A lone space or sign between two changed words reads better as part of the change.
+        marked = tag != "equal" or (len(texts[0]) == 1 and base_from > 0 and base_to < len(words[0]))
         for line, text in zip(lines, texts, strict=True):
             if line and line[-1].marked == marked:
                 line[-1] = Span(line[-1].text + text, marked)

@@ -7,8 +7,8 @@ from rich.text import Text
 from neo.delta import Delta, Finding
 from neo.printable import printable
 from neo.reports import overview
+from neo.reports.glance import glance
 from neo.reports.sentences import Code, Narrator
-from neo.reports.side_by_side import glance
 from neo.reports.wording import count, period, some
 
 _MOST_ISSUES = 10
@@ -45,7 +45,7 @@ def _print_issues(console: Console, issues: list[Finding], narrator: Narrator) -
         words = Text()
         for part in narrator.sentence(finding):
             words.append(printable(part), "cyan" if isinstance(part, Code) else "")
-        notes = [finding.fingerprint, " -> ".join(glance(finding) or ()), "new" if finding.is_new else ""]
+        notes = [finding.fingerprint, str(glance(finding) or ""), "new" if finding.is_new else ""]
         note = Text(printable("  ".join(filter(None, notes))), "dim")
         if console.is_terminal:
             table.add_row(severity, Text("\n").join([words, note]))

@@ -107,7 +107,7 @@ def test_the_next_build_takes_up_the_failed_hour_and_issues_are_unstable(day):
 
 def test_an_hour_without_traffic_is_published_and_fails(day):
     compare, report = day["no traffic"]
-    assert results(day["no traffic"]) == [("neo/compare", "UNSTABLE"), ("neo/report", "FAILURE")]
+    assert results(day["no traffic"]) == [("neo/compare", "UNSTABLE"), ("neo/report", "FAILURE")], compare["log"]
     assert delta_of(compare)["totals"]["pairs"] == 0
     assert "Inconclusive" in report["published"]["html"]
     assert report["published"]["failed"] == ["verdict"]

@@ -21,6 +21,13 @@ def test_a_finding_reads_as_a_plain_sentence():
         ("status", "changed", "status", ("200", "404"), "Status `200` became `404`"),
         ("status", "changed", "status", ("200", "timeout"), "N+1 timed out where N answered `200`"),
         ("calls", "removed", "stock GET /levels", ("", ""), "N+1 no longer calls `stock GET /levels`"),
+        ("json", "added", '$["a","b","c","d"]', ("absent", "members"), "`$.a`, `$.b` and 2 more were added"),
+        ("header", "removed", "set-cookie:id@secure", ("string", "absent"), "The `secure` of cookie `id` is gone"),
+        ("request", "changed", "query:q", ("", "encoded twice"), "The request's query parameter `q` is encoded twice"),
+        ("html", "changed", "h1", ("string", "empty"), "`h1` became empty"),
+        ("html", "added", "*", ("absent", "markup"), "Markup was added in many places"),
+        ("html", "removed", "footer", ("string", "absent"), "Text in `footer` is gone"),
+        ("json", "wrapped", "$.data", ("object", "object"), "Content moved into `$.data`"),
         ("latency", "changed", "latency", ("", ""), "N+1 is slower"),
     ],
 )
@@ -35,7 +42,7 @@ def test_each_kind_of_change_has_its_words(comparator, kind, path, types, words)
         (1, {"GET /a": 1}, "the only request to `GET /a`"),
         (2, {"GET /a": 3}, "2 of 3 requests to `GET /a`"),
         (50, {"GET /a": 60, "GET /b": 40}, "50% of `GET /a` and `GET /b`"),
-        (30, {"GET /a": 10, "GET /b": 10, "GET /c": 10}, "100% of requests to 3 routes"),
+        (30, {"GET /a": 10, "GET /b": 10, "GET /c": 10}, "100% of `GET /a` and 2 other routes"),
         (7, {"GET /a": 0}, "7 requests to `GET /a`"),
     ],
 )

@@ -1,4 +1,5 @@
-from neo.reports.side_by_side import glance, side_by_side
+from neo.reports.glance import glance
+from neo.reports.side_by_side import side_by_side
 from tests.reports.deltas import a_finding, an_example
 
 
@@ -29,7 +30,16 @@ def test_a_change_deep_in_a_long_context_is_shown_and_the_cut_is_told():
 
 def test_headers_make_a_table_in_which_only_the_findings_own_is_marked():
     table = sides("Date: 1\nServer: a", "date: 2\nVary: Cookie\nServer: a", comparator="header", path="vary")
-    assert [(row.name, row.changed) for row in table.rows] == [("date", False), ("server", False), ("vary", True)]
+    assert [(row.name, row.changed, row.aside) for row in table.rows] == [
+        ("date", True, True),
+        ("server", False, False),
+        ("vary", True, False),
+    ]
+
+
+def test_a_neighbour_that_differs_for_another_cause_is_set_aside():
+    rows = sides('"price": 9.5\n"took": 3', '"price": "9.50"\n"took": 4').rows
+    assert [row.aside for row in rows] == [False, True]
 
 
 def test_without_a_context_the_values_are_shown_as_pretty_json():
@@ -39,6 +49,6 @@ def test_without_a_context_the_values_are_shown_as_pretty_json():
 
 
 def test_a_glance_tells_null_from_absent_and_a_string_from_a_number():
-    assert glance(a_finding()) == ("9.5", '"9.50"')
+    assert str(glance(a_finding())) == '9.5 -> "9.50"'
     gone = a_finding(kind="removed", new_type="absent", examples=[an_example(base=None, new=None)])
-    assert glance(gone) == ("null", "(none)")
+    assert str(glance(gone)) == "was null"
