@@ -26,12 +26,15 @@ def summed(losses: Iterable[Loss]) -> list[Loss]:
 
 def write_losses(store: Store, losses: Iterable[Loss], name: str | None = None) -> None:
     """Writing again under the same `name` is harmless."""
+    for key, content in loss_files(losses, name or f"{secrets.token_hex(8)}-0").items():
+        store.put(key, content)
+
+
+def loss_files(losses: Iterable[Loss], name: str) -> dict[str, bytes]:
     files: defaultdict[str, list[Loss]] = defaultdict(list)
-    name = name or f"{secrets.token_hex(8)}-0"
     for loss in summed(losses):
         files[timed_key(LOSSES, loss.pool, loss.minute, name)].append(loss)
-    for key, content in files.items():
-        store.put(key, msgspec.json.encode(content))
+    return {key: msgspec.json.encode(content) for key, content in files.items()}
 
 
 def read_losses(store: Store, since: datetime | None = None, until: datetime | None = None) -> list[Loss]:

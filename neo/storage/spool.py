@@ -221,12 +221,13 @@ class Spool:
             take_losses = last_round or (not self._disk_takes_losses and time.monotonic() >= losses_due)
             if take_losses:
                 losses_due = time.monotonic() + _JOURNAL_SECONDS / 2
-            self._caught_up = False
+            self._caught_up, sent_before = False, self._uploader.objects_sent
             self._caught_up = self._upload(take_losses)
-            if last_round:
+            if last_round and (self._caught_up or self._uploader.objects_sent == sent_before):
                 return
-            if self._caught_up:
+            if self._caught_up or self._uploader.objects_sent > sent_before:
                 retry_seconds = 0
+            if self._caught_up:
                 self._upload_now.wait(0 if self._flushed_all.is_set() else _LOOK_SECONDS)
             else:
                 retry_seconds = min(2 * retry_seconds or 1, _LONGEST_RETRY_SECONDS)

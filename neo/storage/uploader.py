@@ -7,9 +7,9 @@ import time
 from datetime import UTC, datetime
 from pathlib import Path
 
-from neo.loss import Loss
 from neo.storage.journal import SUFFIX, Contents, claimed, journals_in
-from neo.storage.losses import write_losses
+from neo.storage.layout import timed_key
+from neo.storage.losses import loss_files
 from neo.storage.store import Refused, Store
 from neo.storage.tally import Tally
 
@@ -25,7 +25,9 @@ class Uploader:
         self._store = store
         self._tally = tally
         self._set_aside_until: dict[Path, float] = {}
-        self._unsent_losses: tuple[str, list[Loss]] | None = None
+        self._unsent_losses: dict[str, bytes] = {}
+        self._half_done: dict[str, dict[str, bool]] = {}
+        self.objects_sent = 0
 
     def upload_journals(self) -> None:
         """Oldest first. Raises StoreError, and goes on from there the next time."""
@@ -48,32 +50,36 @@ class Uploader:
 
     def upload_losses(self, *, take_new: bool) -> None:
         """Sends losses from memory, for when the disk does not take them."""
-        self._send_losses()
-        if take_new and (losses := self._tally.take_losses()):
-            self._unsent_losses = f"{secrets.token_hex(8)}-0", losses
-            self._send_losses()
+        if take_new:
+            self._unsent_losses |= loss_files(self._tally.take_losses(), f"{secrets.token_hex(8)}-0")
+        for key, content in list(self._unsent_losses.items()):
+            self._put(key, content)
+            del self._unsent_losses[key]
 
-    def _send_losses(self) -> None:
-        if self._unsent_losses:
-            self._write_losses(*self._unsent_losses)
-            self._unsent_losses = None
-
-    def _write_losses(self, name: str, losses: list[Loss]) -> None:
+    def _put(self, key: str, content: bytes) -> bool:
+        """False if the store will never take it."""
         try:
-            write_losses(self._store, losses, name)
+            self._store.put(key, content)
         except Refused as error:
-            log.error("%s; these loss counts are dropped", error)
+            log.error("%s; %s is dropped", error, key)
+            return False
+        self.objects_sent += 1
+        return True
 
     def _upload(self, name: str, contents: Contents, written: datetime) -> None:
+        # After an outage a journal has many minutes: starting over at each failure, it might never get through.
+        taken = self._half_done.setdefault(name, {})
         refused = {}
         for place, draft in contents.drafts.items():
-            try:
-                draft.write(self._store, place, name)
-            except Refused as error:
-                log.error("%s; %d records are dropped", error, len(draft.lines))
+            if (key := timed_key(*place, name)) not in taken:
+                taken[key] = self._put(key, draft.content())
+            if not taken[key]:
                 refused[place] = len(draft.lines)
-        self._write_losses(name, contents.losses)
-        # Counted only now, because a journal that fails half-way is uploaded again from its start.
+        for key, content in loss_files(contents.losses, name).items():
+            if key not in taken:
+                taken[key] = self._put(key, content)
+        del self._half_done[name]
+
         stored = sum(len(draft.lines) for draft in contents.drafts.values()) - sum(refused.values())
         if name.startswith(self._writer):
             self._tally.stored += stored

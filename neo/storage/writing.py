@@ -45,8 +45,8 @@ class Draft:
             digest.update(f"{mirror_id} {identity}\n".encode() if identity else line)
         return digest.hexdigest()[:24]
 
-    def write(self, store: Store, place: Place, name: str) -> None:
-        store.put(timed_key(*place, name), compress(b"\n".join([*(line for *_, line in sorted(self.lines)), b""])))
+    def content(self) -> bytes:
+        return compress(b"\n".join([*(line for *_, line in sorted(self.lines)), b""]))
 
 
 def write_records(store: Store, masked_records: Iterable[Record], writer: str = "") -> int:
@@ -56,7 +56,7 @@ def write_records(store: Store, masked_records: Iterable[Record], writer: str = 
 
     def write(place: Place) -> int:
         draft = drafts.pop(place)
-        draft.write(store, place, f"{writer}{draft.fingerprint()}-0")
+        store.put(timed_key(*place, f"{writer}{draft.fingerprint()}-0"), draft.content())
         return draft.size
 
     for record in masked_records:

@@ -3,14 +3,16 @@ import gzip
 import json
 from datetime import UTC, datetime
 
+import msgspec
 import pytest
 
 from neo.mirror_id import is_id
+from neo.record import Request, Response, Withheld
 from neo.storage import lines
 from neo.storage.foreign_record import read_record
 from tests.storage.contents import a_line, files_in, records_in, run
 from tests.support.programs import case
-from tests.support.records import an_id
+from tests.support.records import a_record, an_id
 
 
 @pytest.fixture
@@ -153,6 +155,21 @@ def test_another_interceptors_spelling_is_read_as_meant():
     assert record.request.headers == [("Accept", "a"), ("Accept", "b"), ("Content-Length", "0")]
     assert (record.response.status, record.response.headers) == (200, [("ETag", "x")])
     assert record.response.body == '{"n": 1.10}'
+
+
+def test_every_field_of_a_record_but_its_claim_to_rules_comes_through():
+    withheld = Withheld("too large", 9, "ab12")
+    record = a_record(
+        request=Request(method="GET", url="/", headers=[("A", "b")], body_base64=b"\xff", cut=True),
+        response=Response(status=200, withheld=withheld),
+        **dict.fromkeys(["error", "build", "parent", "exchange", "target", "mask_key"], "text"),
+        duration_ms=1.5,
+        failure="reset",
+        role="entry",
+    )
+    assert [name for name in record.__struct_fields__ if getattr(record, name) is None] == ["mask_rules"]
+
+    assert read_record(msgspec.json.encode(record), None, "default") == record
 
 
 @pytest.mark.parametrize("time", [1767608220, 1767608220000, "1767608220000000000", "2026-01-05T11:17+01:00", None])

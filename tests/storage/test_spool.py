@@ -1,3 +1,4 @@
+import itertools
 import os
 import random
 import stat
@@ -123,6 +124,22 @@ def test_an_upload_whose_answer_was_lost_is_stored_once(open_spool, tmp_path, mo
 
     wait_until(lambda: waiting.counts().stored == 10)
     assert (answers_lost, ids_in(tmp_path / "store")) == ([], ids(10))
+
+
+def test_a_long_journal_gets_through_a_store_that_fails_again_and_again(open_spool, tmp_path, monkeypatch):
+    put, attempts = FolderStore.put, itertools.count(1)
+
+    def put_two_in_three(*arguments):
+        if next(attempts) % 3 == 0:
+            raise StoreError("slow down")
+        put(*arguments)
+
+    monkeypatch.setattr(FolderStore, "put", put_two_in_three)
+    waiting = open_spool()
+    add(waiting, range(0, 600_000, 60_000))
+
+    wait_until(lambda: waiting.counts().stored == 10)
+    assert len(ids_in(tmp_path / "store")) == 10
 
 
 def test_a_hung_store_holds_up_neither_writing_nor_closing(open_spool, tmp_path, monkeypatch):
