@@ -7,10 +7,11 @@ from neo.delta import SampleRequest
 
 _LONGEST = 16_000
 _TOKEN = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
-# These describe one connection, or the body as it was on the wire; curl writes its own.
+# These describe the way that the request came, or its body as it was on the wire.
 _LEFT_OUT = {
     "accept-encoding", "connection", "content-encoding", "content-length", "expect", "keep-alive", "proxy-connection",
     "te", "transfer-encoding", "upgrade", "requestmirrorid", "requestmirrorparent", "requestmirrorside",
+    "x-forwarded-for",
 }  # fmt: skip
 
 

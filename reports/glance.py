@@ -39,14 +39,14 @@ def glance(finding: Finding) -> Glance | None:
     if finding.comparator == "status":
         target = _ORIGIN.sub("", example.request.url, count=1) if example.request else ""
         is_news = target and not any(route.endswith(f" {target}") for route in finding.routes)
-        return Glance(shorten(_tidy(target), _LONGEST), lead="as for") if is_news else None
+        return Glance(shorten(_tidy(target), _LONGEST), lead="such as") if is_news else None
     if isinstance(example.base, int | float) and isinstance(example.new, int | float):
         if finding.comparator == "latency":
             return Glance(milliseconds(example.base), milliseconds(example.new))
         if finding.comparator == "calls":
             return Glance(f"{example.base:,}", f"{example.new:,} {'call' if example.new == 1 else 'calls'}")
     base, new = (_tidy(text or "") for text in values_of(finding, example))
-    if base == new:
+    if base == new or finding.path.endswith(f"@{base}{new}"):
         return None
     if not (base and new):
         return Glance(around(base, 0, _LONGEST), around(new, 0, _LONGEST), lead="was" if base else "now")

@@ -46,6 +46,18 @@ def headline(delta: Delta) -> str:
     return count(len(issues), "potential issue") if issues else VERDICTS["issues"]
 
 
+def advice(delta: Delta) -> str:
+    if delta.verdict == "issues":
+        return "Fix or accept each one before you ship N+1."
+    if delta.verdict == "inconclusive":
+        return "Do not ship on this run. Fix the cause and compare again."
+    return (
+        "Read the blind spots before you ship N+1."
+        if delta.blind_spots
+        else "Nothing here stands against shipping N+1."
+    )
+
+
 def reasons(delta: Delta) -> list[str]:
     shown = [shorten(reason, 600) for reason in delta.reasons[:_MOST_REASONS]]
     if left_out := len(delta.reasons) - len(shown):
@@ -80,10 +92,11 @@ def evidence(totals: Totals) -> str:
 
 
 def sides(delta: Delta) -> list[Side]:
-    """Each side's builds and hosts, over all pools."""
+    """Each side's builds and hosts, in the pools that clients call."""
+    at_entry = [each for each in delta.deployments if each.pool in delta.entry_pools] or delta.deployments
     found = []
     for side, name in SIDE_NAMES.items():
-        if deployments := [each for each in delta.deployments if each.side == side]:
+        if deployments := [each for each in at_entry if each.side == side]:
             builds = dict.fromkeys(build for each in deployments for build in each.builds)
             hosts = dict.fromkeys(host for each in deployments for host in each.hosts if host)
             found.append(Side(name, list(builds), list(hosts)))

@@ -31,7 +31,7 @@ _VERBS = {
     "reordered": "changed order",
     "repeated": "is repeated",
 }
-_CALL_VERBS = {"added": "calls {} where N does not", "removed": "no longer calls {}", "repeated": "repeats the call {}"}
+_CALL_VERBS = {"added": "adds the call", "removed": "drops the call", "repeated": "repeats the call"}
 _STATES = {"empty": "became empty", "encoded twice": "is encoded twice"}
 _PLACES = {"query": "query parameter", "form": "form field", "cookie": "cookie", "set-cookie": "cookie"}
 _NAMES = re.compile(r"[\w:.,-]+")
@@ -52,6 +52,7 @@ class Narrator:
     def __init__(self, delta: Delta) -> None:
         self._pairs = {(route.pool, route.route): route.pairs for route in delta.routes}
         self.names_pools = len({each.pool for each in delta.routes} | {each.pool for each in delta.findings}) > 1
+        self._only_entry = delta.entry_pools[0] if len(delta.entry_pools) == 1 else None
 
     def pairs_of(self, pool: str, route: str) -> int:
         return self._pairs.get((pool, route), 0)
@@ -66,7 +67,7 @@ class Narrator:
 
     def extent(self, finding: Finding) -> Words:
         routes, exposure = finding.routes, self.exposure(finding)
-        pool = _words(" at {}", finding.pool) if self.names_pools else []
+        pool = _words(" in the pool {}", finding.pool) if self.names_pools and finding.pool != self._only_entry else []
         if not routes:
             return [f" in {count(finding.pairs, 'request')}", *pool]
         if not exposure:
@@ -98,7 +99,8 @@ def change(finding: Finding) -> Words:
     if finding.comparator == "latency":
         return ["N+1 is slower"]
     if finding.comparator == "calls" and finding.kind in _CALL_VERBS:
-        return _words(f"N+1 {_CALL_VERBS[finding.kind]}", finding.path)
+        pool, _, call = finding.path.partition(" ")
+        return _words(f"N+1 {_CALL_VERBS[finding.kind]} {{}} to {{}}", call, pool)
     if finding.kind in ("wrapped", "unwrapped"):
         return _words(f"Content moved {'into' if finding.kind == 'wrapped' else 'out of'} {{}}", finding.path)
     if "markup" in (finding.base_type, finding.new_type):
@@ -160,7 +162,7 @@ def _subject(finding: Finding) -> Words:
     if owner and (finding.comparator in ("html", "xml") or place == "set-cookie") and _NAMES.fullmatch(attribute):
         if "," in attribute:
             return _words("A set of attributes, {} of {},", attribute.replace(",", ", "), owner.strip())
-        return _words(f"The {{}} of {noun}{{}}", attribute, owner.strip())
+        return _words(f"Attribute {{}} of {noun}{{}}", attribute, owner.strip())
     return _words(f"{whose} {noun}{{}}" if whose else f"{noun.capitalize()}{{}}", path)
 
 

@@ -22,7 +22,7 @@ def timeline_chart(delta: Delta) -> Markup | None:
     starts = [utc(interval.start) for interval in delta.timeline]
     step = max(1, *(interval.minutes for interval in delta.timeline))
     first = min(starts)
-    first -= max(0, math.ceil((first - utc(delta.window.since)) / _MINUTE / step - 0.999)) * step * _MINUTE
+    first -= max(0, (first - utc(delta.window.since)) // (step * _MINUTE)) * step * _MINUTE
     minutes = max((utc(delta.window.until) - first) / _MINUTE, (max(starts) - first) / _MINUTE + 1)
     step *= math.ceil(minutes / step / _MOST_BARS)
     bars = range(math.ceil(minutes / step))
@@ -32,7 +32,7 @@ def timeline_chart(delta: Delta) -> Markup | None:
         for outcome in (*OUTCOMES, "unpaired", "lost"):
             pairs[outcome, (start - first) // (step * _MINUTE)] += getattr(interval.totals, outcome)
     series = [Series(name, [pairs[outcome, bar] for bar in bars], outcome) for outcome, name in OUTCOMES.items()]
-    series.append(Series("unpaired or lost", [pairs["unpaired", bar] + pairs["lost", bar] for bar in bars], "series-3"))
+    series.append(Series("unpaired or lost", [pairs["unpaired", bar] + pairs["lost", bar] for bar in bars], "missing"))
     clock = "%H:%M" if minutes <= 24 * 60 else "%m-%d %H:%M"
     return bar_chart(
         "Pairs a minute" if step == 1 else f"Pairs in {step:,} minutes",

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from neo.delta import Window
@@ -39,8 +39,9 @@ def utc(moment: datetime) -> datetime:
 
 def period(window: Window) -> str:
     since, until = utc(window.since), utc(window.until)
-    end = f"{until:%H:%M}" if until.date() == since.date() else f"{until:%Y-%m-%d %H:%M}"
-    return f"{since:%Y-%m-%d %H:%M} to {end} UTC"
+    clock = "%H:%M:%S" if until - since < timedelta(minutes=1) else "%H:%M"
+    day = "" if until.date() == since.date() else f"{until:%Y-%m-%d} "
+    return f"{since:%Y-%m-%d} {since:{clock}} to {day}{until:{clock}} UTC"
 
 
 def shorten(text: str, limit: int) -> str:
