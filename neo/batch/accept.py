@@ -14,7 +14,10 @@ class Acceptance:
     def __init__(self, rules: Sequence[AcceptRule], today: date) -> None:
         self.rules = rules
         self._expired = {at for at, rule in enumerate(rules) if rule.expires is not None and rule.expires < today}
-        self._routes = [[RoutePattern.parse(text) for text in rule.routes if text != OTHER_ROUTE] for rule in rules]
+        # Which routes end up among the others is not known yet, so a rule for them holds for all.
+        self._routes = [
+            [] if OTHER_ROUTE in rule.routes else list(map(RoutePattern.parse, rule.routes)) for rule in rules
+        ]
         self._by_fingerprint: dict[str, list[int]] = {}
         for at, rule in enumerate(rules):
             if at not in self._expired:
@@ -26,7 +29,8 @@ class Acceptance:
             rule = self.rules[at]
             if rule.pool not in (None, pool) or not (rule.path is None or _covers(rule.path.strip(), difference)):
                 continue
-            if not rule.routes or any(p.matches(route) or p.matches(shape_of(route)) for p in self._routes[at]):
+            routes = self._routes[at]
+            if not routes or any(pattern.matches(route) or pattern.matches(shape_of(route)) for pattern in routes):
                 return at
         return None
 
@@ -44,7 +48,7 @@ def _covers(path: str, difference: Difference) -> bool:
     if path.startswith(ROOT):
         pattern = parse_pattern(path)
         return pattern.covers(difference.path) or pattern.covers(difference.location)
-    return difference.comparator == "header" and path.lower() == difference.path.lower()
+    return difference.comparator in ("header", "request") and ":" not in path and path.lower() == difference.path
 
 
 def _describe(rule: AcceptRule) -> str:

@@ -5,6 +5,7 @@ from typing import get_args
 
 from neo.batch.call_tree import SIDE_NAMES
 from neo.batch.findings import Draft
+from neo.batch.plan import MOST_REMEMBERED
 from neo.batch.route_table import MOST_ROUTES, RouteTable
 from neo.batch.summary import LIMITS, Named, Summary
 from neo.delta import BlindSpot, BlindSpotKind
@@ -20,6 +21,7 @@ _CUT = {
     "undecided": "These pairs differ in too many ways to count exactly. They count as issues if their pool has one.",
     "use_cases": f"Past {LIMITS['use_cases']:,} use cases, these pairs were not checked for coverage.",
     "gaps": f"Past {LIMITS['gaps']:,} causes, further blind spots are only counted.",
+    "segments": f"The delta notes only {MOST_REMEMBERED:,} segments, so --after misses what is uploaded beside these.",
     "findings": "These findings, the least severe, did not fit in the delta.",
     "examples": "These findings, the least severe, have no example in the delta.",
 }

@@ -28,3 +28,8 @@ def stable_hash(text: str) -> int:
 
 def clip(text: str, limit: int) -> str:
     return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+def storable(text: str, limit: int) -> str:
+    """Clipped, and with any lone surrogate spelled out, since JSON in UTF-8 cannot hold one."""
+    return clip(text, limit).encode(errors="backslashreplace").decode()

@@ -159,14 +159,14 @@ def _same_request(one: Record, other: Record) -> bool:
 
 def _running_at(node: Node, earlier: list[Node]) -> Node | None:
     """The latest call to another pool that began before this one and ended after it."""
-    start, end = _span(node.record)
+    start, end = span_of(node.record)
     for other in reversed(earlier):
-        other_start, other_end = _span(other.record)
+        other_start, other_end = span_of(other.record)
         if other.record.pool != node.record.pool and other_start <= start and end < other_end:
             return other
     return None
 
 
-def _span(record: Record) -> tuple[float, float]:
+def span_of(record: Record) -> tuple[float, float]:
     start = record.started_at.timestamp()
     return start, start + (record.duration_ms or 0) / 1000

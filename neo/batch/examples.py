@@ -4,7 +4,7 @@ from typing import Any
 
 import msgspec
 
-from neo.batch.bounded import clip
+from neo.batch.bounded import clip, storable
 from neo.batch.call_tree import Node, draw, outcome_of
 from neo.batch.inspection import Inspection, Pair
 from neo.batch.routes import target_of
@@ -56,11 +56,11 @@ def make_examples(
         base_context, new_context = calls.get(id(difference), around)
         example = msgspec.structs.replace(
             bare,
-            base=_storable(difference.base),
-            new=_storable(difference.new),
-            location=_storable(clip(difference.location, _LONGEST_TEXT)),
-            base_context=_storable(clip(base_context, _LONGEST_TEXT)),
-            new_context=_storable(clip(new_context, _LONGEST_TEXT)),
+            base=_storable_value(difference.base),
+            new=_storable_value(difference.new),
+            location=storable(difference.location, _LONGEST_TEXT),
+            base_context=storable(base_context, _LONGEST_TEXT),
+            new_context=storable(new_context, _LONGEST_TEXT),
         )
         examples.append(example)
     return examples
@@ -75,11 +75,11 @@ def _call_lines(nodes: list[Node]) -> str:
     return "\n".join(lines[:_MOST_CALL_LINES] + more)
 
 
-def _storable(value: Any) -> Any:
+def _storable_value(value: Any) -> Any:
     """Whatever a comparator returns, the delta must be written: a lone surrogate or a foreign type becomes text."""
     try:
         if len(msgspec.json.encode(value)) <= 8 * _LONGEST_TEXT:
             return value
     except (TypeError, ValueError, OverflowError, RecursionError):
         pass
-    return clip(str(value), _LONGEST_TEXT).encode(errors="backslashreplace").decode()
+    return storable(str(value), _LONGEST_TEXT)

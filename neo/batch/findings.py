@@ -104,12 +104,13 @@ def _draft(
         pairs[routes.final(pool, key.route)] += sighting.pairs
         standings[key.mark.standing] += sighting.pairs
     finding = _finding(facts, pool, status, pairs, len(SEVERITIES) - 1 if status == "noise" else whole.severity)
-    finding = replace(finding, reason=_reason(status, sightings, jury, acceptance))
+    finding = replace(finding, fingerprint=first.mark.fingerprint, reason=_reason(status, sightings, jury, acceptance))
     if status == "issue":
         counts = [routes.counts[pool, route] for route in pairs if (pool, route) in routes.counts]
-        trait = whole.traits and telling_trait(
-            whole.traits, whole.pairs, sum(route.pairs for route in counts), [route.traits for route in counts]
-        )
+        traits = [route.traits for route in counts]
+        if facts.comparator == "status" or facts.part == "request":
+            traits += [route.traits_of_unread for route in counts]
+        trait = telling_trait(whole.traits, whole.pairs, traits) if whole.traits else None
         finding = replace(finding, trait=trait, origin=_origin(pool, whole))
     scattered = standings[Standing.SCATTERED]
     too_noisy = scattered >= _ALWAYS * whole.pairs and facts.base_type != "number"
@@ -141,7 +142,7 @@ def _reason(status: Status, sightings: dict[SightingKey, Sighting], jury: Jury, 
     if isinstance(key.detail, int):
         return acceptance.rules[key.detail].reason
     if standing is Standing.KNOWN_NOISE:
-        return key.detail
+        return f"A built-in rule knows this for noise: {key.detail}."
     if status == "noise":
         new, control = jury.tally(fingerprint, Standing.ODD)
         alone = f" N+1 alone differs in {_pairs(new)} and the control alone in {control:,}, which may be chance."

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import msgspec
 
-from neo.batch.bounded import clip, stable_hash
+from neo.batch.bounded import clip, stable_hash, storable
 from neo.batch.call_tree import has_failed, outcome_of
 from neo.batch.control import SUSPECT, Observation, Standing
 from neo.batch.examples import sample_request
@@ -82,7 +82,8 @@ class Fold:
         route.pairs += 1
         route.base_statuses[outcome_of(base)] += 1
         route.new_statuses[outcome_of(new)] += 1
-        route.traits.add(traits)
+        was_read = _answered_alike(base, new) and not pair.uncompared
+        (route.traits if was_read else route.traits_of_unread).add(traits)
         # The time to an error page says nothing about the time to the real one.
         if base.duration_ms is not None and new.duration_ms is not None and _answered_alike(base, new):
             route.timings.add(base.duration_ms, new.duration_ms)
@@ -97,8 +98,8 @@ class Fold:
             summary.note_gap("uncompared", pair.uncompared, pool, pair.route)
         places: dict[tuple[str, str], None] = {}
         for gap in pair.gaps:
-            where = clip(f"{pair.route}\t{gap.path or ''}", 300)
-            summary.note_gap(gap.kind, gap.cause, pool, where, count=(gap.kind, gap.cause) not in places)
+            where = storable(f"{pair.route}\t{gap.path or ''}", 300)
+            summary.note_gap(gap.kind, storable(gap.cause, 300), pool, where, count=(gap.kind, gap.cause) not in places)
             places[gap.kind, gap.cause] = None
 
         summary.counts[pool, interval, "pairs"] += 1
@@ -119,7 +120,9 @@ class Fold:
         is_noise = seen.standing is Standing.KNOWN_NOISE
         severity = SEVERITIES.index("low" if is_noise else severity_of(difference))
         if (sighting := self.summary.sightings.get(key)) is None:
-            facts = msgspec.structs.replace(difference, base=None, new=None, location="")
+            facts = msgspec.structs.replace(
+                difference, base=None, new=None, location="", path=storable(difference.path, 1000)
+            )
             sighting = self.summary.sightings[key] = Sighting(facts, severity, traits=traits)
         elif traits and sighting.traits:
             sighting.traits = sighting.traits.meet(traits)

@@ -37,6 +37,7 @@ def judge(summary: Summary, routes: RouteTable, plan: Plan, job: Job, fetch_exam
     for loss in plan.losses:
         if not loss.by_choice:
             summary.counts[loss.pool, plan.span.interval_of(loss.minute.timestamp()), "lost"] += loss.count
+    summary.cut["segments"] = plan.forgotten
     summary.cut["findings"] = max(0, len(drafts) - MOST_FINDINGS)
     summary.cut["examples"] = max(0, min(len(drafts), MOST_FINDINGS) - MOST_WITH_AN_EXAMPLE)
 
@@ -66,7 +67,7 @@ def judge(summary: Summary, routes: RouteTable, plan: Plan, job: Job, fetch_exam
         ],
         blind_spots=blind_spots(summary, routes, drafts, plan.losses),
         idle_rules=acceptance.idle_rules(summary.used_rules),
-        entry_pools=sorted(entry_pools),
+        entry_pools=sorted(entry_pools) or expected,
         ledger=plan.ledger,
     )
 

@@ -7,22 +7,13 @@ from operator import itemgetter
 from typing import NamedTuple
 
 from neo.batch.bounded import stable_hash
-from neo.batch.call_tree import SIDE_NAMES
 from neo.batch.plan import Unit
-from neo.record import Record, Side
+from neo.record import Record
 from neo.storage import DamagedSegment, Segment, Store, read_segment
 from neo.storage.reading import without_repeats
 
 MOST_RECORDS = 3_000
 """Of one id."""
-
-
-def lost_cause(side: Side) -> str:
-    return f"the recorder lost records of {SIDE_NAMES[side]}"
-
-
-def damaged_cause(side: Side) -> str:
-    return f"a segment of {SIDE_NAMES[side]} is damaged"
 
 
 class Group(NamedTuple):
@@ -37,9 +28,8 @@ class Merge:
     def __init__(self, store: Store, unit: Unit) -> None:
         self._store = store
         self._unit = unit
-        self.damaged: dict[Segment, str] = {}
-        self._damaged_sources: set[tuple[str, Side]] = set()
-        self._reached: dict[tuple[str, Side], str] = {}
+        self.damaged: dict[str, tuple[str, str]] = {}
+        """By key: the pool and the cause."""
 
     def __iter__(self) -> Iterator[Group]:
         unit = self._unit
@@ -53,23 +43,10 @@ class Merge:
                 old = sum(1 for _ in without_repeats(record for _, record, was_read in kept if was_read))
                 yield Group(mirror_id, records, old, len(kept) > MOST_RECORDS)
 
-    def doubt(self, pool: str, side: Side, young_id: str | None) -> str | None:
-        """Why the current id may lack records of this pool and side that its recorder did see."""
-        source = (pool, side)
-        if source in self._unit.lossy:
-            return lost_cause(side)
-        if source in self._damaged_sources:
-            return damaged_cause(side)
-        if young_id and source in self._unit.latest and self._reached.get(source, "") < young_id:
-            return f"the recorder's records of {SIDE_NAMES[side]} have not all arrived yet"
-        return None
-
     def _read(self, segment: Segment) -> Iterator[tuple[str, Record, bool]]:
-        source, was_read = (segment.pool, segment.side), segment.key in self._unit.already_read
+        was_read = segment.key in self._unit.already_read
         try:
             for record in read_segment(self._store, segment):
-                self._reached[source] = max(record.id, self._reached.get(source, ""))
                 yield record.id, record, was_read
         except DamagedSegment as error:
-            self.damaged[segment] = error.cause
-            self._damaged_sources.add(source)
+            self.damaged[segment.key] = segment.pool, error.cause

@@ -8,10 +8,10 @@ from datetime import datetime, timedelta
 
 import msgspec
 
+from neo.batch.missing import Source, lossy_sources
 from neo.batch.window import SETTLING, WindowChoice, in_utc, minute_number
 from neo.delta import Delta, Ledger, Window
 from neo.loss import Loss
-from neo.record import Side
 from neo.storage import Segment, Store, list_segments, read_losses
 
 _MINUTE = timedelta(minutes=1)
@@ -19,6 +19,7 @@ _REMEMBERED = timedelta(days=1)
 _HASH_BYTES = 6
 _MOST_INTERVALS = 90
 _INTERVAL_MINUTES = (1, 2, 5, 10, 15, 30, 60, 120, 360, 720, 1440)
+MOST_REMEMBERED = 500_000
 SMALLEST_SHARE = 50_000
 """In stored bytes. Less is compared sooner than another worker starts."""
 
@@ -29,9 +30,9 @@ class Unit:
     segments: tuple[Segment, ...]
     already_read: frozenset[str] = frozenset()
     """The keys that the previous delta has seen."""
-    lossy: frozenset[tuple[str, Side]] = frozenset()
+    lossy: frozenset[Source] = frozenset()
     """The pools and sides whose recorders reported a loss around this minute."""
-    latest: frozenset[tuple[str, Side]] = frozenset()
+    latest: frozenset[Source] = frozenset()
     """Those of which the store holds something, but nothing after this minute."""
     share: int = 0
     shares: int = 1
@@ -69,6 +70,8 @@ class Plan:
     """Those that no earlier delta has reported."""
     ledger: Ledger
     previous: Delta | None
+    forgotten: int
+    """Segments of the last day that the ledger has no room for."""
 
 
 def make_plan(store: Store, choice: WindowChoice, now: datetime) -> Plan:
@@ -92,6 +95,8 @@ def make_plan(store: Store, choice: WindowChoice, now: datetime) -> Plan:
         interval_minutes=_interval_minutes(until - since),
     )
     remembered = max(start, until - _REMEMBERED)
+    forgotten = [segment for segment in segments[:-MOST_REMEMBERED] if segment.minute + _MINUTE > remembered]
+    remembered = min(forgotten[-1].minute + _MINUTE, until) if forgotten else remembered
     ledger = Ledger(
         since=remembered,
         settled=max(min(until, now - SETTLING), was_pending),
@@ -99,7 +104,7 @@ def make_plan(store: Store, choice: WindowChoice, now: datetime) -> Plan:
         losses=_note_losses([loss for loss in own_losses if loss.minute + _MINUTE > remembered]),
     )
     units = _units(segments, losses, before, min(since, was_pending))
-    return Plan(Window(since, until), span, units, _unreported(own_losses, before), ledger, previous)
+    return Plan(Window(since, until), span, units, _unreported(own_losses, before), ledger, previous, len(forgotten))
 
 
 def split(units: list[Unit], workers: int) -> list[Unit]:
@@ -116,15 +121,14 @@ def split(units: list[Unit], workers: int) -> list[Unit]:
 
 def _units(segments: list[Segment], losses: list[Loss], before: Ledger | None, unsettled: datetime) -> list[Unit]:
     by_minute: defaultdict[datetime, list[Segment]] = defaultdict(list)
-    last_minute: dict[tuple[str, Side], datetime] = {}
+    last_minute: dict[Source, datetime] = {}
     for segment in sorted(segments, key=lambda segment: (segment.minute, segment.key)):
         by_minute[segment.minute].append(segment)
         last_minute[segment.pool, segment.side] = segment.minute
-    lossy: defaultdict[datetime, set[tuple[str, Side]]] = defaultdict(set)
+    nearby: defaultdict[datetime, list[Loss]] = defaultdict(list)
     for loss in losses:
-        if loss.side is not None:
-            for minute in (loss.minute - _MINUTE, loss.minute, loss.minute + _MINUTE):
-                lossy[minute].add((loss.pool, loss.side))
+        for minute in (loss.minute - _MINUTE, loss.minute, loss.minute + _MINUTE):
+            nearby[minute].append(loss)
     units = []
     for minute, of_minute in by_minute.items():
         noted = before.segments.get(minute_number(minute), b"") if before else b""
@@ -132,7 +136,7 @@ def _units(segments: list[Segment], losses: list[Loss], before: Ledger | None, u
         read = frozenset(segment.key for segment in of_minute if _short_hash(segment.key) in hashes)
         if len(read) < len(of_minute) or minute + _MINUTE > unsettled:
             latest = frozenset(source for source, last in last_minute.items() if last <= minute)
-            units.append(Unit(minute, tuple(of_minute), read, frozenset(lossy[minute]), latest))
+            units.append(Unit(minute, tuple(of_minute), read, lossy_sources(nearby[minute]), latest))
     return units
 
 

@@ -71,6 +71,8 @@ def _survey(crew: Crew, job: Job, units: list[Unit]) -> Counter[tuple[str, str]]
 def _summarise(crew: Crew, job: Job, units: list[Unit], on_progress: Callable[[int, int], None] | None) -> Summary:
     tasks = [Task(unit, partial(summarise, job)) for unit in split(units, crew.size)]
     whole = Summary()
+    if on_progress:
+        on_progress(0, len(tasks))
     for done, (_, part) in enumerate(crew.run(tasks), 1):
         whole.merge(part)
         whole.bound(job.routes.known, slack=1.5)

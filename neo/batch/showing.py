@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from functools import partial
 
 from rich.console import Console
 from rich.text import Text
@@ -12,7 +13,7 @@ from neo.batch.bounded import clip
 from neo.batch.call_tree import SIDE_NAMES, Node, outcome_of
 from neo.batch.control import SUSPECT, Observation, Standing
 from neo.batch.inspection import Inspection, Inspector, Pair
-from neo.batch.merging import damaged_cause, lost_cause
+from neo.batch.missing import doubt_of, lossy_sources
 from neo.batch.routes import Routes, target_of
 from neo.batch.severity import SEVERITIES, severity_of
 from neo.difference import ABSENT, Difference
@@ -20,7 +21,7 @@ from neo.errors import NeoError
 from neo.masking import MaskKey
 from neo.mirror_id import minute_of
 from neo.printable import printable
-from neo.record import SIDES, Message, Record, Side
+from neo.record import SIDES, Message, Record
 from neo.rules import Rules
 from neo.storage import DamagedSegment, find_records, open_store, read_losses
 
@@ -52,17 +53,11 @@ def find_id(address: str, mirror_id: str, rules: Rules, secret: bytes | None) ->
         why = f"; {damaged[0]}" if damaged else ": it may not be uploaded yet, or pruned"
         raise NeoError(f"the store {store.address} has no record of {mirror_id}{why}")
     minute = minute_of(mirror_id)
-    lossy = {(loss.pool, loss.side) for loss in read_losses(store, minute - _MINUTE, minute + 2 * _MINUTE)}
-
-    def doubt(pool: str, side: Side) -> str | None:
-        if any(error.key.startswith(f"{side}/{pool}/") for error in damaged):
-            return damaged_cause(side)
-        return lost_cause(side) if (pool, side) in lossy else None
-
+    lossy = lossy_sources(read_losses(store, minute - _MINUTE, minute + 2 * _MINUTE))
     routes = Routes(rules.routes.declared, {})
     inspector = Inspector(rules, MaskKey.from_secret(secret), routes, datetime.now(UTC).date())
     records = [inspector.masker.refresh(record) for record in stored]
-    inspection = inspector.inspect(records, doubt)
+    inspection = inspector.inspect(records, partial(doubt_of, lossy, [error.key for error in damaged], None, records))
     return Found(records, inspection, sorted(damaged, key=lambda error: error.key), rules)
 
 

@@ -96,6 +96,8 @@ class RouteCounts:
     new_statuses: Counter[str] = field(default_factory=Counter)
     timings: Timings = field(default_factory=Timings)
     traits: TraitCounts = field(default_factory=TraitCounts)
+    traits_of_unread: TraitCounts = field(default_factory=TraitCounts)
+    """Of the pairs whose content was not compared, since their statuses differ or for another cause."""
     slowest: tuple[float, str] = (0, "")
     """The most milliseconds that NEW added to a pair, and its id."""
 
@@ -106,6 +108,7 @@ class RouteCounts:
         self.new_statuses.update(other.new_statuses)
         self.timings.merge(other.timings)
         self.traits.merge(other.traits)
+        self.traits_of_unread.merge(other.traits_of_unread)
         self.slowest = max(self.slowest, other.slowest)
 
 

@@ -17,6 +17,7 @@ from neo.batch.folding import Fold
 from neo.batch.guard import Guard, PairFailed
 from neo.batch.inspection import Inspection, Inspector, Pair, find_trees
 from neo.batch.merging import MOST_RECORDS, Group, Merge
+from neo.batch.missing import Arrivals, doubt_of
 from neo.batch.plan import Span, Unit
 from neo.batch.routes import Routes, concrete_route
 from neo.batch.summary import SightingKey, Summary, sighting_key
@@ -84,26 +85,28 @@ def survey(job: Job, unit: Unit, guard: Guard) -> Counter[tuple[str, str]]:
 
 
 def summarise(job: Job, unit: Unit, guard: Guard) -> Summary:
-    fold, inspector, merge = Fold(job.rules.coverage, job.has_control), job.inspector(), job.merge(unit)
+    fold, merge = Fold(job.rules.coverage, job.has_control), job.merge(unit)
+    inspect = _inspection_in(job, unit, merge)
     for group in merge:
         if job.span.late_since <= made_at(group.id) < job.span.until:
-            _add_id(fold, job.span, group, partial(_inspect, inspector, merge, job.span, group), guard)
+            _add_id(fold, job.span, group, partial(inspect, group), guard)
             fold.summary.bound(job.routes.known, slack=1.5)
-    for segment, cause in merge.damaged.items():
-        is_news = segment.key not in unit.already_read or unit.minute.timestamp() + 60 > job.span.since
+    for key, (pool, cause) in merge.damaged.items():
+        is_news = key not in unit.already_read or unit.minute.timestamp() + 60 > job.span.since
         if is_news and unit.share == 0:
-            fold.summary.note_gap("damaged", cause, segment.pool, segment.key)
+            fold.summary.note_gap("damaged", f"a segment is damaged: {cause}", pool, key)
     fold.summary.bound(job.routes.known)
     return fold.summary
 
 
 def collect_examples(job: Job, wanted: list[Wanted], unit: Unit, guard: Guard) -> dict[Wanted, Example]:
-    inspector, merge = job.inspector(), job.merge(unit)
+    merge = job.merge(unit)
+    inspect = _inspection_in(job, unit, merge)
     by_id = {mirror_id: list(of_id) for mirror_id, of_id in itertools.groupby(wanted, key=lambda want: want.id)}
     examples: dict[Wanted, Example] = {}
 
     def collect(group: Group, wants: list[Wanted]) -> None:
-        inspection = _inspect(inspector, merge, job.span, group)
+        inspection = inspect(group)
         seen = {
             sighting_key(pair.base.record.pool, pair.route, observation): (pair, observation.difference)
             for pair in reversed(inspection.pairs)
@@ -136,12 +139,23 @@ def _slowdown(pair: Pair) -> float:
     return (pair.new.record.duration_ms or 0) - (pair.base.record.duration_ms or 0)
 
 
-def _inspect(inspector: Inspector, merge: Merge, span: Span, group: Group) -> Inspection:
-    if group.overflows:
-        raise PairFailed(f"the id has more than {MOST_RECORDS:,} records")
-    group.records[:] = map(inspector.masker.refresh, group.records)
-    young_id = group.id if made_at(group.id) >= span.young else None
-    return inspector.inspect(group.records, partial(merge.doubt, young_id=young_id))
+def _inspection_in(job: Job, unit: Unit, merge: Merge) -> Callable[[Group], Inspection]:
+    inspector, arrivals = job.inspector(), None
+    pools = {segment.pool for segment in unit.segments} | {pool for pool, _ in unit.latest}
+    if unit.minute.timestamp() + 60 > job.span.young and len(pools) > 1:
+        arrivals = Arrivals(_open_store(job.address), unit.segments, unit.latest)
+
+    def inspect(group: Group) -> Inspection:
+        if group.overflows:
+            raise PairFailed(f"the id has more than {MOST_RECORDS:,} records")
+        records = group.records
+        records[:] = map(inspector.masker.refresh, records)
+        is_young = made_at(group.id) >= job.span.young
+        return inspector.inspect(
+            records, partial(doubt_of, unit.lossy, merge.damaged, arrivals if is_young else None, records)
+        )
+
+    return inspect
 
 
 def _add_id(fold: Fold, span: Span, group: Group, inspect: Callable[[], Inspection], guard: Guard) -> None:
@@ -153,7 +167,9 @@ def _add_id(fold: Fold, span: Span, group: Group, inspect: Callable[[], Inspecti
     try:
         inspection = guard.run(group.id, inspect)
     except PairFailed as failure:
-        pool = min(group.records, key=lambda record: (record.role != "entry", record.started_at, record.pool)).pool
+        pool = min(
+            group.records, key=lambda record: (record.role != "entry", record.started_at.timestamp(), record.pool)
+        ).pool
         if not counted:
             summary.counts.update([(pool, interval, "pairs"), (pool, interval, "uncompared")])
             summary.entries.update([(pool, "seen"), (pool, "pairs")])

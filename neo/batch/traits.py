@@ -47,13 +47,15 @@ def traits_of(base: Record, new: Record) -> dict[str, str]:
 
 @dataclass(slots=True)
 class TraitCounts:
-    """Of all pairs of a route."""
+    """Of some pairs of a route."""
 
+    pairs: int = 0
     names: dict[str, int] = field(default_factory=dict)
     values: dict[str, dict[str, int] | None] = field(default_factory=dict)
     """None for a name with too many values to count."""
 
     def add(self, traits: dict[str, str]) -> None:
+        self.pairs += 1
         for name, value in traits.items():
             self.names[name] = self.names.get(name, 0) + 1
             if (values := self.values.setdefault(name, {})) is not None:
@@ -63,6 +65,7 @@ class TraitCounts:
         self._trim()
 
     def merge(self, other: "TraitCounts") -> None:
+        self.pairs += other.pairs
         for name, count in other.names.items():
             self.names[name] = self.names.get(name, 0) + count
             mine, theirs = self.values.get(name, {}), other.values[name]
@@ -105,8 +108,9 @@ class SharedTraits:
         return SharedTraits(values, self.seen | other.seen)
 
 
-def telling_trait(shared: SharedTraits, differing: int, pairs: int, routes: list[TraitCounts]) -> str | None:
+def telling_trait(shared: SharedTraits, differing: int, routes: list[TraitCounts]) -> str | None:
     """The trait of all differing pairs that the fewest others have, if that can hardly be chance."""
+    pairs = sum(route.pairs for route in routes)
     if differing < _LEAST_PAIRS or differing >= pairs:
         return None
 

@@ -33,12 +33,17 @@ class WindowChoice:
         if self.last is not None:
             return now - timedelta(seconds=self.last), now
         if self.since is None:
-            return None, self.until
+            return None, self.until and _possible(self.until)
         until = self.until or now
         if self.since >= until:
             end = "--until" if self.until else "now"
             raise NeoError(f"--since ({spell(self.since)}) is not before {end} ({spell(until)}): give an earlier time")
-        return self.since, until
+        return _possible(self.since), _possible(until)
+
+
+def _possible(moment: datetime) -> datetime:
+    """No id is from before 1970, and the very last times leave no room to add a minute."""
+    return min(max(moment, datetime(1970, 1, 1, tzinfo=UTC)), datetime(9999, 1, 1, tzinfo=UTC))
 
 
 def in_utc(moment: datetime) -> datetime:

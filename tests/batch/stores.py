@@ -1,0 +1,41 @@
+"""Small stores to compare."""
+
+from datetime import timedelta
+
+from neo.batch import WindowChoice, compare_store
+from neo.masking import Masker, MaskKey
+from neo.rules import Rules, parse_rules
+from neo.storage import open_store, write_records
+from tests.support.records import START, a_record, a_response, an_id
+
+SECRET = b"a secret for tests"
+LATER = START + timedelta(hours=1)
+_masker = Masker(Rules().mask, MaskKey.from_secret(SECRET))
+
+
+def sides(number, *bodies, path="/", at=START, **fields):
+    """BASE, NEW and perhaps CONTROL of one id. A body may be a whole response; None leaves its side out."""
+    return [
+        a_record(side, an_id(number, at), path, body if hasattr(body, "status") else a_response(body), **fields)
+        for side, body in zip(("BASE", "NEW", "CONTROL"), bodies, strict=False)
+        if body is not None
+    ]
+
+
+def put(folder, *groups):
+    """Each call is one upload, and makes segments of its own."""
+    write_records(open_store(folder), (_masker.mask(record) for group in groups for record in group))
+    return folder
+
+
+def compared(folder, rules="", choice=None, **options):
+    options = {"workers": 0, "now": LATER, "secret": SECRET} | options
+    return compare_store(str(folder), choice or WindowChoice(), parse_rules(rules, "neo.toml"), **options).delta
+
+
+def issues(delta):
+    return {finding.path: finding for finding in delta.findings if finding.status == "issue"}
+
+
+def spots(delta, kind):
+    return [spot for spot in delta.blind_spots if spot.kind == kind]
