@@ -1,0 +1,52 @@
+"""The addresses that a user gives for pictures. An error never quotes one, as it may hold a password."""
+
+from dataclasses import dataclass, field
+from urllib.parse import SplitResult, unquote, urlsplit
+
+from neo.errors import NeoError
+
+_DEFAULT_PORTS = {"http": 80, "https": 443}
+
+
+@dataclass(frozen=True)
+class WebDriverAddress:
+    url: str
+    """Without the name and password."""
+    host: str
+    username: str
+    password: str = field(repr=False)
+
+
+def parse_webdriver_url(text: str) -> WebDriverAddress:
+    if not (parts := _split(text)):
+        raise NeoError("--visual needs a WebDriver's address, such as http://user:password@grid:4444/wd/hub")
+    url = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path.rstrip('/')}"
+    return WebDriverAddress(url, parts.hostname or "", unquote(parts.username or ""), unquote(parts.password or ""))
+
+
+def parse_origin(text: str) -> str:
+    parts = _split(text)
+    if not parts or parts.path.strip("/") or parts.query or "@" in parts.netloc or "*" in parts.netloc:
+        raise NeoError("--visual-origin needs a scheme and a host and nothing else, such as https://cdn.example.com")
+    return origin_of(text)
+
+
+def origin_of(url: str) -> str:
+    """In its one spelling; empty for what is no HTTP address."""
+    if not (parts := _split(url)):
+        return ""
+    host = f"[{parts.hostname}]" if ":" in (parts.hostname or "") else parts.hostname
+    return f"{parts.scheme}://{host}{'' if parts.port in (None, _DEFAULT_PORTS[parts.scheme]) else f':{parts.port}'}"
+
+
+def target_of(url: str) -> str:
+    parts = urlsplit(url)
+    return f"{parts.path or '/'}{'?' if parts.query else ''}{parts.query}"
+
+
+def _split(text: str) -> SplitResult | None:
+    try:
+        parts = urlsplit(text.strip())
+        return parts if parts.scheme in _DEFAULT_PORTS and parts.hostname and parts.port != 0 else None
+    except ValueError:
+        return None

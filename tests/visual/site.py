@@ -1,0 +1,69 @@
+"""Pages in a store, and a web server that notes every connection."""
+
+import contextlib
+import io
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from PIL import Image
+
+from neo.batch import WindowChoice, compare_store
+from neo.masking import Masker, MaskKey
+from neo.rules import Rules
+from neo.storage import open_store, write_records
+from tests.support.records import a_record, a_response, an_id
+
+SECRET = b"a secret for the tests"
+
+
+def masked_pair(base, new, number=0, path="/"):
+    masker = Masker(Rules().mask, MaskKey.from_secret(SECRET))
+    responses = (a_response(each) if isinstance(each, str) else each for each in (base, new))
+    return [
+        masker.mask(a_record(side, an_id(number), path, response))
+        for side, response in zip(("BASE", "NEW"), responses, strict=True)
+    ]
+
+
+def compared(folder, pairs):
+    """The delta of a store with these (N, N+1) by path."""
+    records = [masked_pair(*pair, number, path) for number, (path, pair) in enumerate(pairs.items())]
+    write_records(open_store(str(folder)), [record for pair in records for record in pair])
+    return compare_store(str(folder), WindowChoice(), Rules(), workers=0, secret=SECRET).delta
+
+
+def square(colour):
+    Image.new("RGB", (40, 40), colour).save(file := io.BytesIO(), "PNG")
+    return file.getvalue()
+
+
+def colours(png):
+    image = Image.open(io.BytesIO(png))
+    return {colour for _, colour in image.getcolors(image.width * image.height)}
+
+
+@contextlib.contextmanager
+def web_server(files):
+    """`files` maps a path to (type, content), or to a redirect's address."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def setup(self):
+            server.connections += 1
+            super().setup()
+
+        def do_GET(self):
+            server.paths.append(self.path)
+            found = files.get(self.path)
+            self.send_response(404 if found is None else 302 if isinstance(found, str) else 200)
+            self.send_header(*(("Location", found) if isinstance(found, str) else ("Content-Type", (found or "x")[0])))
+            self.end_headers()
+            self.wfile.write(found[1] if isinstance(found, tuple) else b"")
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.connections, server.paths, server.url = 0, [], f"http://127.0.0.1:{server.server_port}"
+        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+        yield server
+        server.shutdown()
