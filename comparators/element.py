@@ -106,5 +106,17 @@ def key_of(node: Node) -> Hashable:
     return (node,) if isinstance(node, str) else node.markup
 
 
+def meaning_of(node: Node) -> list[object]:
+    """Equal for every spelling of a node."""
+    nodes = [node]
+    for node in nodes:
+        if not isinstance(node, str):
+            nodes += node.children
+    return [
+        node if isinstance(node, str) else (node.tag, sorted(node.attributes.items()), len(node.children))
+        for node in nodes
+    ]
+
+
 def signature_of(node: Node) -> Hashable:
     return TEXT if isinstance(node, str) else node.signature

@@ -1,4 +1,4 @@
-"""Named fields: a query, a form, the parts of a multipart body. Their order means nothing, that of a repeated one does."""
+"""Named fields: a query, a form, a multipart body. Only the order of a repeated field's values means anything."""
 
 import re
 from collections.abc import Iterable

@@ -82,4 +82,6 @@ def _candidates(text: str, declared: Format | None) -> list[Format]:
     says_otherwise = JSON in by_content or (by_content == [XML] and opening.startswith("<?xml"))
     if declared in (HTML, FORM) and says_otherwise:
         return [*by_content, declared]
+    if declared is XML and not opening[:15].lower().startswith(("<!doctype html", "<html")):
+        return [XML, *(format for format in by_content if format not in (HTML, XML))]
     return list(dict.fromkeys([declared, *by_content]))

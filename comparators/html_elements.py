@@ -14,8 +14,9 @@ from neo.comparators.selectors import css_selector
 RAW_TEXT = frozenset({"script", "style"})
 _KEEP_WHITESPACE = RAW_TEXT | {"pre", "textarea", "listing", "plaintext", "xmp"}
 _BOOLEAN = frozenset(
-    """allowfullscreen async autofocus autoplay checked controls default defer disabled formnovalidate hidden inert ismap
-    itemscope loop multiple muted nomodule novalidate open playsinline readonly required reversed selected""".split()  # noqa: SIM905
+    """allowfullscreen async autofocus autoplay checked controls default defer disabled formnovalidate hidden inert
+    ismap itemscope loop multiple muted nomodule novalidate open playsinline readonly required reversed
+    selected""".split()  # noqa: SIM905
 )
 _TOKEN_SETS = frozenset({"class", "rel", "sandbox"})
 _CASELESS = frozenset({"charset", "method", "http-equiv", "enctype", "lang", "dir"})
@@ -52,10 +53,9 @@ class HtmlElement(Element):
     @cached_property
     def attributes(self) -> dict[str, str]:
         attributes = {}
-        for name, value in self._node.attributes.items():
-            if not value:
-                value = ""
-            elif name in _TOKEN_SETS:
+        for name, written in self._node.attributes.items():
+            value = written or ""
+            if name in _TOKEN_SETS:
                 value = " ".join(sorted(set(_TOKEN.findall(value))))
             elif name in _BOOLEAN and value != "until-found":
                 value = ""

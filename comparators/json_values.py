@@ -87,7 +87,7 @@ def canonical(value: Any) -> bytes:
     """Equal bytes mean equal values. Unlike `==`, it tells `true` from `1`."""
     try:
         return _SORTED.encode(value)
-    except UnicodeEncodeError:
+    except ValueError:  # A lone surrogate, or NaN.
         return json.dumps(value, sort_keys=True, default=repr).encode()
 
 

@@ -47,7 +47,7 @@ _DIGITS = re.compile(r"\d+(?:\.\d+)?(?:e-\d+)?")
 _HASH = re.compile(r"[0-9a-f]{6,64}|(?=.*[\dA-Z])[\w-]{8,64}", re.ASCII)
 
 _WORD = re.compile(rf"({TIMESTAMP}|\d+\.\d+(?:e-\d+)?|\d+(?=[mµnu]?s\b)|[\w+]+(?:-[\w+]+)*)")
-_NAME_BEFORE = re.compile(r"""([\w.-]{2,40})\\?["'\]]{0,2}(?: ?[=:,] ?|%3D| )\\?["']?$""")
+_NAME_BEFORE = re.compile(r"""\b((?:\w{2,12} )?[\w.-]{2,40})\\?["'\]]{0,2}(?: ?[=:,] ?|%3D| )\\?["']?$""")
 _NAMED_SECRET = re.compile(r"""(?i)((?:nonce|[cx]srf[\w-]{0,20})\\?["']?(?:-| ?[=:] ?\\?["']?))([\w+/=.:-]{8,512})""")
 _TIMING_BEFORE = re.compile(
     r"(?i)(?:\b(?:took|elapsed|latency|(?:generated|rendered|loaded|processed|executed|served|completed|built|found"

@@ -3,7 +3,6 @@
 import math
 import re
 from decimal import Decimal
-from os.path import commonprefix
 from typing import Any
 
 from neo.comparators.limits import MAX_VALUE_CHARS
@@ -23,8 +22,17 @@ def shown_pair(base: Any, new: Any) -> tuple[Any, Any]:
 
 def around_change(base: str, new: str, limit: int = MAX_VALUE_CHARS) -> tuple[str, str]:
     """Long texts are cut to where they first part."""
-    start = max(0, len(commonprefix([base, new])) - _LEAD) if max(len(base), len(new)) > limit else 0
+    start = max(0, _common_length(base, new) - _LEAD) if max(len(base), len(new)) > limit else 0
     return clipped(base, limit, start), clipped(new, limit, start)
+
+
+def _common_length(base: str, new: str) -> int:
+    """To within a few characters."""
+    at = 0
+    for step in (4096, 16):
+        while at < len(base) and base[at : at + step] == new[at : at + step]:
+            at += step
+    return at if base != new else 0
 
 
 def clipped(text: str, limit: int = MAX_VALUE_CHARS, start: int = 0) -> str:
@@ -46,7 +54,7 @@ def shown(value: Any, limit: int = MAX_VALUE_CHARS) -> Any:
         if isinstance(value, dict | list):
             if level == _MAX_LEVELS and value:
                 return MORE
-            members = {}
+            members: dict[str, Any] = {}
             for key, member in value.items() if isinstance(value, dict) else enumerate(value):
                 if room <= 0:
                     members[MORE] = f"{len(value) - len(members)} more"

@@ -1,11 +1,12 @@
 """The walk over two trees of elements, for HTML and XML. It skips every subtree whose markup is equal."""
 
-from collections.abc import Iterator, Sequence
+import hashlib
+from collections.abc import Hashable, Iterator, Sequence
 from functools import partial
 from itertools import groupby
 
 from neo.comparators.alignment import Alignment, align, differing_ranges
-from neo.comparators.element import Element, Node, key_of, markup_of, signature_of
+from neo.comparators.element import Element, Node, key_of, markup_of, meaning_of, signature_of
 from neo.comparators.excerpts import element_excerpts, sibling_excerpt
 from neo.comparators.kinship import NODES, find_wrappers
 from neo.comparators.limits import Budget
@@ -18,6 +19,8 @@ ELEMENT = "element"
 _NAMING_ATTRIBUTES = ("name", "property", "itemprop", "id", "class")
 _VALUE_ATTRIBUTES = ("value", "content", "")
 _MAX_MOVED_SHOWN = 6
+_CHARS_A_NODE = 500
+"""Reading a node in Python costs about as much as writing this much markup in C."""
 
 
 class TreeWalk:
@@ -44,6 +47,8 @@ class TreeWalk:
         if found is None:
             left, right = self._without_wrappers(base, new)
             found = align(left, right, list(map(key_of, left)), list(map(key_of, right)), NODES)
+            if found.moved or (found.added and found.removed):
+                found = self._align_by_meaning(left, right)
             self._note_structure(base, new, left, right, found)
         for i, j in found.pairs:
             one, other = left[i], right[j]
@@ -52,6 +57,17 @@ class TreeWalk:
                 self.notes.changed(place_of(base, new), one, other, around)
             else:
                 yield one, other
+
+    def _align_by_meaning(self, left: list[Node], right: list[Node]) -> Alignment:
+        """Equal siblings that are spelled in several ways look moved by their markup. This is slower, and sure."""
+        meanings: dict[Hashable, Hashable] = {}
+        for node in left + right:
+            if key_of(node) not in meanings:
+                meaning = meaning_of(node)
+                self._budget.spend(_CHARS_A_NODE * len(meaning), 0)
+                meanings[key_of(node)] = hashlib.sha256(ascii(meaning).encode()).digest()
+        base_keys, new_keys = ([meanings[key_of(node)] for node in nodes] for nodes in (left, right))
+        return align(left, right, base_keys, new_keys, NODES)
 
     def _attributes(self, base: Element, new: Element) -> None:
         around = _around(base, new)

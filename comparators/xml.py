@@ -62,7 +62,8 @@ class XmlElement(Element):
 
 
 def read_xml(text: str) -> XmlElement:
-    from bs4 import BeautifulSoup, CData, NavigableString, Tag
+    from bs4 import BeautifulSoup
+    from bs4.element import CData, NavigableString, Tag
 
     text = text.lstrip()
     _check(text)

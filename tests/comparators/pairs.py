@@ -1,0 +1,39 @@
+"""Short ways to compare two bodies and to state what is expected."""
+
+from neo.comparators import compare
+from neo.record import Request, Response
+from neo.rules import parse_rules
+from tests.support.records import a_record, a_response
+
+
+def token(kind="email", digit="1", json_type="string"):
+    return f"neo_{kind}_{json_type}_{digit * 16}"
+
+
+def records(base, new, content_type=None, **fields):
+    def record(side, given):
+        if isinstance(given, Request):
+            return a_record(side, request=given, **fields)
+        response = given if isinstance(given, Response) else a_response(given, content_type=content_type)
+        return a_record(side, response=response, **fields)
+
+    return record("BASE", base), record("NEW", new)
+
+
+def compared(base, new, content_type=None, rules=""):
+    comparison = compare(*records(base, new, content_type), parse_rules(rules, "neo.toml").compare)
+    assert not any("fault in Neo" in str(cause) for cause in (comparison.uncompared, *comparison.blind_spots))
+    return comparison
+
+
+def found(base, new, content_type=None, rules=""):
+    """`kind path` of each difference that is not noise."""
+    return issues(compared(base, new, content_type, rules))
+
+
+def issues(comparison):
+    return [f"{one.kind} {one.path}" for one in comparison.differences if not one.noise]
+
+
+def with_headers(*lines, body=""):
+    return Response(status=200, headers=[tuple(line.split(": ", 1)) for line in lines], body=body)

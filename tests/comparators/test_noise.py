@@ -1,0 +1,147 @@
+from datetime import timedelta
+from email.utils import format_datetime
+
+import pytest
+
+from neo.errors import NeoError
+from neo.rules import parse_rules
+from tests.comparators.pairs import compared, found, token, with_headers
+from tests.support.records import START
+
+NOW, SOON = START, START + timedelta(seconds=2)
+HOUR, YEAR = timedelta(hours=1), timedelta(days=365)
+UUIDS = "0b9e6c1e-5d0a-4d55-9c1f-2f3a1c0d9e77", "7c1d2e3f-aaaa-4bbb-8ccc-0123456789ab"
+
+
+def both(template, base, new):
+    return template.replace("@", str(base)), template.replace("@", str(new))
+
+
+def member(name, base, new):
+    return {name: base}, {name: new}
+
+
+def header(name, base, new):
+    return with_headers(f"{name}: {base}"), with_headers(f"{name}: {new}")
+
+
+def local(moment):
+    return (moment + 5.5 * HOUR).strftime("%Y-%m-%d %H:%M:%S")
+
+
+@pytest.mark.parametrize(
+    "sides",
+    [
+        header("Date", format_datetime(NOW, True), format_datetime(SOON + HOUR, True)),
+        header("Expires", format_datetime(NOW + HOUR, True), format_datetime(SOON + HOUR, True)),
+        header(
+            "Set-Cookie", *both("a=1; Expires=@", format_datetime(NOW + YEAR, True), format_datetime(SOON + YEAR, True))
+        ),
+        header("X-Request-Id", *UUIDS),
+        header("X-Runtime", "0.012", "0.3"),
+        header("X-Response-Time", "12ms", "7ms"),
+        header("Content-Security-Policy", *both("script-src 'nonce-@'", "aB3/x9+Qw1==", "Zz81kLm2Pq==")),
+        header("Set-Cookie", "JSESSIONID=A1B2C3D4E5F6G7", "JSESSIONID=Z9Y8X7W6V5U4T3"),
+        member("traceId", *UUIDS),
+        member("took", 3, 41),
+        member("query_ms", 1.5, 2e-05),
+        member("generated", NOW.isoformat(), (SOON + timedelta(milliseconds=5)).isoformat()),
+        member("at", int(NOW.timestamp() * 1000), int(SOON.timestamp() * 1000)),
+        member("at", local(NOW), local(SOON)),
+        member("anything", token("csrf"), token("csrf", "2")),
+        both('<input name="authenticity_token" value="@">', "k3J/9a+Qx81==", "Zp0sWm2Lq7a=="),
+        both('<meta name="csrf-token" content="@">', token("token"), token("token", "2")),
+        both('<script nonce="@">go()</script>', "r4nd0mAbc", "0th3rXyz9"),
+        both("<script>init({csrfToken: '@'})</script>", "k3J-9a_Qx81", "Zp0sWm2Lq7a"),
+        both('<script src="/static/app.@.js"></script>', "3f9a1c2e", "77b0d1aa"),
+        both('<link rel="stylesheet" href="/index-@.css">', "BxK3a9Zq", "D_m2Lq7a"),
+        both('<img src="/logo.png?v=@">', "3f9a1c", "77b0d1"),
+        both("<footer>Page generated in @ seconds</footer>", "0.12", "1.5"),
+        both("<footer>Request ID: @</footer>", *UUIDS),
+        both("<p>As of @</p>", "11:17:00", "11:17:02"),
+    ],
+)
+def test_what_has_a_noisy_name_and_shape_is_noise(sides):
+    differences = compared(*sides).differences
+    assert differences
+    assert all(one.noise and one.shaped for one in differences)
+
+
+@pytest.mark.parametrize(
+    "sides",
+    [
+        member("order_id", *UUIDS),
+        member("request_id", UUIDS[0], ""),
+        member("request_id", UUIDS[0], "undefined"),
+        member("request_id", UUIDS[0], None),
+        member("took", 3, "3"),
+        member("duration_ms", 215000, 216000),
+        member("sql_time_limit_ms", 1000, 2000),
+        member("created", (NOW - YEAR).isoformat(), (SOON - YEAR).isoformat()),
+        member("generated", NOW.isoformat(), (NOW + HOUR).isoformat()),
+        member("generated", local(NOW), local(NOW + HOUR)),
+        member("generated", NOW.isoformat(), local(NOW)),
+        member("at", int(NOW.timestamp()), int(NOW.timestamp() * 1000)),
+        member("expires_at", (NOW + HOUR).isoformat(), (NOW + 2 * HOUR).isoformat()),
+        member("email", token(), token(digit="2")),
+        both('<input name="csrf" value="@">', "k3J9aQx81", ""),
+        both('<img src="/photos/@.jpg">', "3f9a1c2e", "77b0d1aa"),
+        both('<img src="/photos/mug-@.jpg">', "100234", "100235"),
+        both('<script src="/@.3f9a1c2e.js"></script>', "app", "admin"),
+        both("<p>Boils in @ seconds</p>", 30, 40),
+        both("<p>Opens at @</p>", "09:00 am", "10:00 am"),
+        ("<p>9 rows. Queries took 1.5ms</p>", "<p>8 rows. Queries took 2.5ms</p>"),
+    ],
+)
+def test_a_name_or_a_shape_alone_is_not_noise(sides):
+    assert len(found(*sides)) == 1
+
+
+def test_a_fresh_value_is_noise_wherever_it_is_repeated():
+    base, new = (with_headers(f"X-Request-Id: {id}", body=f"Quote {id} when you call") for id in UUIDS)
+    assert [one.noise for one in compared(base, new).differences] == ["a request or trace id"] * 2
+
+
+def test_only_a_change_of_numbers_keeps_the_shape_of_a_text():
+    assert compared("<p>12 people look</p>", "<p>7 people look</p>").differences[0].shaped
+    assert not compared("<p>12 people look</p>", "<p>NaN people look</p>").differences[0].shaped
+
+
+@pytest.mark.parametrize(
+    ("rule", "near", "far"),
+    [
+        ('path = "$.price", absolute = 0.01', member("price", 1.1, 1.11), member("price", 1.1, 1.12)),
+        ('path = "$.price", absolute = 1', member("price", 1, 2), member("priceTax", 1, 2)),
+        ('path = "$..n", relative = "1%"', member("n", 200, 202), member("n", 200, 203)),
+        (
+            'path = "b.sum", absolute = 1',
+            both("<b class=sum>€@</b>", "999.50", "1,000.20"),
+            both("<b class=sum>€@</b>", 1, 3),
+        ),
+        (
+            'path = "$.eta", time = "5m"',
+            member("eta", "2027-01-01T23:58:00Z", "2027-01-02T00:03:00Z"),
+            member("eta", "2027-01-01T23:58:00Z", "2027-01-02T00:03:01Z"),
+        ),
+    ],
+)
+def test_a_tolerance_excuses_what_is_close_enough(rule, near, far):
+    rules = f"compare.tolerances = [{{ {rule} }}]"
+    assert "within the tolerance" in compared(*near, rules=rules).differences[0].noise
+    assert len(found(*far, rules=rules)) == 1
+
+
+@pytest.mark.parametrize(
+    ("rule", "message"),
+    [
+        ('tolerances = [{ path = "$.a" }]', "has no size"),
+        ('tolerances = [{ path = "$.a", absolute = -1 }]', "0 or more"),
+        ('tolerances = [{ path = "$.a", relative = 5 }]', 'write "1%"'),
+        ('tolerances = [{ path = "$.a", time = "soon" }]', "give a duration"),
+        ('keys = [{ path = "items", key = "id" }]', "begin with"),
+        ('unordered = ["$.a[1:2]"]', "not a JSONPath"),
+    ],
+)
+def test_a_rule_that_cannot_be_meant_is_refused(rule, message):
+    with pytest.raises(NeoError, match=message):
+        parse_rules(f"[compare]\n{rule}", "neo.toml")
