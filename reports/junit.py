@@ -8,7 +8,7 @@ from neo.reports import overview
 from neo.reports.glance import glance
 from neo.reports.pages import templates
 from neo.reports.sentences import Narrator, change, plain
-from neo.reports.wording import count, utc
+from neo.reports.wording import count, shorten, utc
 
 _MOST_ISSUES = 50
 
@@ -60,5 +60,5 @@ def _describe(finding: Finding, route: str, narrator: Narrator) -> str:
         lines.append(f"  {values}")
     if finding.examples:
         example = next((each for each in finding.examples if each.route == route), finding.examples[0])
-        lines.append(f"  mirror id: {example.id}")
+        lines.append(f"  mirror id: {shorten(example.id, 80)}")
     return "\n".join([*lines, f"  fingerprint: {finding.fingerprint}"])

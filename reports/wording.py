@@ -58,4 +58,7 @@ def some(names: Sequence[str], limit: int = 3) -> str:
 
 
 def as_json(value: Any, indent: int | None = None) -> str:
-    return json.dumps(value, ensure_ascii=False, indent=indent, default=str)
+    try:
+        return json.dumps(value, ensure_ascii=False, indent=indent, default=str)
+    except RecursionError:
+        return "(nested too deeply to show)"

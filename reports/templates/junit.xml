@@ -4,14 +4,14 @@ tests="{{ tests | length }}" failures="{{ tests | selectattr('result', 'eq', 'fa
 {%- endmacro %}
 <testsuites name="neo" {{ counts(tests) }}>
 {% for name, suite in suites.items() %}
-  <testsuite name="{{ name }}" {{ counts(suite) }} skipped="{{ suite | selectattr('result', 'eq', 'skipped') | list | length }}" time="0" timestamp="{{ started }}">
+  <testsuite name="{{ name | shorten(200) }}" {{ counts(suite) }} skipped="{{ suite | selectattr('result', 'eq', 'skipped') | list | length }}" time="0" timestamp="{{ started }}">
   {% for test in suite %}
     {% if test.result %}
-    <testcase classname="{{ name }}" name="{{ test.name }}" time="0">
+    <testcase classname="{{ name | shorten(200) }}" name="{{ test.name | shorten(1000) }}" time="0">
       <{{ test.result }} message="{{ test.message }}">{{ test.text }}</{{ test.result }}>
     </testcase>
     {% else %}
-    <testcase classname="{{ name }}" name="{{ test.name }}" time="0"/>
+    <testcase classname="{{ name | shorten(200) }}" name="{{ test.name | shorten(1000) }}" time="0"/>
     {% endif %}
   {% endfor %}
   </testsuite>

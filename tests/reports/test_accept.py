@@ -3,11 +3,15 @@ from datetime import UTC, date, datetime, timedelta
 import pytest
 
 from neo.accepting import accept, parse_expiry
+from neo.batch import WindowChoice, compare_store
 from neo.delta import write_delta
 from neo.errors import NeoError
-from neo.rules import load_rules
+from neo.masking import Masker, MaskKey
+from neo.rules import Rules, load_rules
+from neo.storage import open_store, write_records
 from tests.reports.deltas import ROUTE, a_delta, a_finding
 from tests.support.processes import neo
+from tests.support.records import a_record, a_response, an_id
 
 FIRST, SECOND = a_finding(0), a_finding(1, routes=["GET /a", 'GET /"b"\\\x1b'])
 DELTA = a_delta(FIRST, SECOND)
@@ -90,3 +94,18 @@ def test_an_expiry_is_a_date_or_a_duration_and_never_past():
     assert parse_expiry("14") == parse_expiry("2 Weeks")
     with pytest.raises(ValueError, match="past"):
         parse_expiry("2020-01-01")
+
+
+def test_accepting_every_issue_turns_the_next_comparison_into_a_pass(tmp_path, rules):
+    paths = ["/items/1", "/items/2", "/a*b/[x]", "/caf%C3%A9/{id}", '/say/"hi"', "/"]
+    records = [
+        a_record(side, an_id(number), path, a_response({"price": price}, headers=headers))
+        for number, path in enumerate(paths)
+        for side, price, headers in (("BASE", 5, []), ("NEW", "5", [("Vary", "Cookie")]))
+    ]
+    store = str(tmp_path / "store")
+    write_records(open_store(store), map(Masker(Rules().mask, MaskKey.from_secret(None)).mask, records))
+    before = compare_store(store, WindowChoice(), Rules(), workers=0).delta
+    accept(before, [finding.fingerprint for finding in before.findings], "Intended", rules, LATER)
+    after = compare_store(store, WindowChoice(), load_rules(rules), workers=0).delta
+    assert (before.verdict, after.verdict, after.totals.accepted) == ("issues", "pass", len(paths))
