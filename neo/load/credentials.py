@@ -19,7 +19,9 @@ _JWT = re.compile(r"eyJ[\w-]{8,}[\w.-]*")
 
 class Credentials:
     def __init__(self, kit: Kit) -> None:
-        self._headers = {name.lower(): [value, *value.split()[1:], *_WORD.findall(value)[1:]] for name, value in kit.headers.items()}
+        self._headers = {
+            name.lower(): [value, *value.split()[1:], *_WORD.findall(value)[1:]] for name, value in kit.headers.items()
+        }
         self._names = {value: name for account in kit.accounts for name, value in _secrets_in(account)}
 
     def removed_from(self, text: str, own: Account) -> str:

@@ -28,7 +28,7 @@ from neo.load.tally import Tally
 from neo.load.workers import local_workers
 from neo.quantities import Address
 
-_POLL_SECONDS = 0.02
+_POLL_SECONDS = 0.1
 _JOIN_SECONDS = 300
 _SILENT_SECONDS = 30
 _STOP_SECONDS = 10

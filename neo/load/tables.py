@@ -73,7 +73,8 @@ def _cells(figures: Figures) -> list[Cell]:
 def _compared(old: Figures | None, new: Figures | None) -> list[Cell]:
     shares = [each.failures / each.count if each and each.count else 0 for each in (old, new)]
     cells = [Cell(f"{each.count if each else 0:,}") for each in (old, new)]
-    cells += [Cell(percent(shares[0])), Cell(percent(shares[1]), "bad" if shares[1] > shares[0] else "")]
+    fails_more = shares[1] > shares[0] * (1 + _NOTABLE_CHANGE)
+    cells += [Cell(percent(shares[0])), Cell(percent(shares[1]), "bad" if fails_more else "")]
     for latency in ("p50_ms", "p95_ms"):
         before, after = (getattr(each, latency, None) for each in (old, new))
         cells += [_number(before), _number(after), _change(before, after)]

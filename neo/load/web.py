@@ -1,5 +1,6 @@
 """One client's HTTP connections and cookies, on Locust's `FastHttpSession`."""
 
+from http.cookiejar import Cookie, CookieJar
 from typing import Any
 from urllib.parse import urljoin, urlsplit
 from urllib.request import Request
@@ -39,6 +40,24 @@ class _Response(FastResponse):
             raise Failure("the reply's Content-Encoding is not gzip, deflate or br") from None
 
 
+class _Cookies(CookieJar):
+    """The standard jar does much work for each request even where no cookie is ever set."""
+
+    _is_used = False
+
+    def set_cookie(self, cookie: Cookie) -> None:
+        self._is_used = True
+        super().set_cookie(cookie)
+
+    def add_cookie_header(self, request: Request) -> None:
+        if self._is_used:
+            super().add_cookie_header(request)
+
+    def extract_cookies(self, response: Any, request: Request) -> None:
+        if "set-cookie" in response.headers:
+            super().extract_cookies(response, request)
+
+
 class Web:
     def __init__(self, plan: Plan, headers: dict[str, str]) -> None:
         self.plan = plan
@@ -60,7 +79,7 @@ class Web:
         self._session.client.valid_response_codes = _ANY_STATUS  # type: ignore[misc]
         self._session.client.redirect_response_codes = frozenset()  # type: ignore[misc]
         self._session.client.response_type = _Response  # type: ignore[misc]
-        self.cookies = self._session.cookiejar
+        self.cookies = self._session.client.cookiejar = _Cookies()
 
     def connect(self) -> None:
         """Opens the connection that the first request will use, so that its cost is timed apart."""

@@ -1,5 +1,7 @@
 """What a scenario's client does on HTTP and plain WebSockets, and what its failures are called."""
 
+import base64
+import json
 import ssl
 import subprocess
 
@@ -135,3 +137,26 @@ def test_a_certificate_is_checked_unless_told_otherwise(tmp_path):
 
     assert checked.causes == {("connect", "the TLS certificate is not trusted (see --insecure)")}
     assert (trusting.code, trusting.causes) == (0, set())
+
+
+def test_a_given_token_is_reused_until_it_expires(server, tmp_path):
+    def jwt(expiry):
+        return "e30." + base64.urlsafe_b64encode(json.dumps({"exp": expiry}).encode()).decode().rstrip("=") + ".x"
+
+    fresh = jwt(2**40)
+    (tmp_path / "users.csv").write_text(f"username,password,token\nann,pw,{fresh}\nbo,pw,{jwt(1)}\n")
+    source = """
+        @login
+        def sign_in(client, user):
+            return client.post("/login", json=user).json()["token"]
+
+        @scenario
+        def visit(client):
+            client.get("/visit")
+    """
+    run = load(tmp_path, source, f"--host {server.url} --users users.csv --jwt-ratio 1 --scenarios-per-client 1")
+
+    assert [json.loads(seen.body) for seen in server.asked("/login")] == [{"username": "bo", "password": "pw"}]
+    tokens = {seen.headers["Authorization"] for seen in server.asked("/visit")}
+    assert tokens == {f"Bearer {fresh}", "Bearer token-of-bo-1"}
+    assert run.result["clients"]["by_password"] == 1

@@ -32,7 +32,7 @@ EVERY_METHOD = """
         assert comments.get(made["id"], allow=404, name="gone")["name"] == "NotFound"
         query = {"a": {"$in": ["x y", "&"]}, "$or": [{"b": "1"}, {"c": "2"}]}
         assert echo.find(query) == query
-        assert echo.get("a b?c") == {"id": "a b?c"}
+        assert echo.get("a/b?c")["id"] in ("a/b?c", "a%2Fb%3Fc"), "Feathers on Koa leaves an id encoded"
         assert echo.create({}) == {}
         try:
             client.service("trouble").get("error")

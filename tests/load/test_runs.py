@@ -114,7 +114,7 @@ def test_a_baseline_gets_the_same_workload_and_is_reported_beside(tmp_path):
             client.get(f"/b/{client.number}/{client.random.randrange(10**9)}", name="get")
     """
     with known_server() as old, known_server(delay=0.15) as new:
-        flags = "--clients 3 --steady 1.5 --think 0-20ms --scenarios-per-client 4 --fail-if p50>1.5x"
+        flags = "--clients 3 --steady 2 --think 0-20ms --scenarios-per-client 4 --fail-if p50>1.5x"
         run = load(tmp_path, source, f"--baseline {old.url} --host {new.url} {flags}")
 
     for number in range(3):
@@ -151,7 +151,7 @@ def test_ctrl_c_still_writes_the_results_and_there_is_a_worker_for_each_cpu(star
 
 def test_a_lost_worker_is_never_a_pass(start, server, tmp_path):
     process = started(start, server, tmp_path)
-    wait_until(lambda: len(server.seen) > 40)
+    wait_until(lambda: server.seen)
     psutil.Process(process.pid).children()[0].kill()
 
     assert process.wait(60) == 3
