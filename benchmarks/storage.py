@@ -1,8 +1,9 @@
 """What it costs to store a record, and whether an import's memory depends on its size.
 
-Records have a 5 KB JSON body. The spool (journal, sync, sort, compress, upload) is run in turns with a peer, one
-boto3 `put_object` for each record, against the same MinIO; the cost is this process's CPU time, and the median of
-three turns counts. Reading is `read_segment` over all that the spool stored.
+Records have a 5 KB JSON body, drawn from a catalogue of 5,000 items, so they compress better than most traffic. The
+spool (journal, sync, sort, compress, upload) is run in turns with a peer, one boto3 `put_object` for each record,
+against the same MinIO; the cost is this process's CPU time, and the median of three turns counts. Reading is
+`read_segment` over all that the spool stored.
 
 `neo import` then reads 5,000 and 50,000 records from a pipe, and the collector takes 5,000 in batches of 500. Both
 mask every record. Their CPU time and peak memory are those of the whole command, its start included.

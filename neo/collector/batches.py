@@ -5,20 +5,23 @@ from collections.abc import Iterator
 
 from neo.files import MEGABYTE
 from neo.masking import Masker
+from neo.mirror_id import minute_of
 from neo.record import Record, Side
 from neo.storage import Store, write_records
 from neo.storage.intake import BadLine, ForeignIds, masked_records, read_lines
 from neo.storage.lines import decompressed
 
 LARGEST_BATCH = 64 * MEGABYTE
-MOST_LINES = 100_000
+_MOST_LINES = 100_000
+_MOST_SEGMENTS = 2000
 _FOREIGN_IDS_REMEMBERED = 200_000
 
 
 class TooMuch(Exception):
     def __init__(self) -> None:
         super().__init__(
-            f"a batch holds at most {LARGEST_BATCH // MEGABYTE} MB, once decompressed, and {MOST_LINES:,} lines"
+            f"a batch holds at most {LARGEST_BATCH // MEGABYTE} MB, once decompressed, and {_MOST_LINES:,} lines, "
+            f"of at most {_MOST_SEGMENTS:,} different pools and minutes"
         )
 
 
@@ -37,10 +40,15 @@ class Batches:
         return write_records(self._store, masked)
 
     def _records(self, side: Side, content: list[bytes]) -> Iterator[Record]:
+        segments = set()
         for number, record in read_lines(content, side):
             if record.side != side:
                 raise BadLine(number, f"a {record.side} record belongs at /{record.side}, not /{side}")
-            yield self._ids.with_mirror_id(record)
+            record = self._ids.with_mirror_id(record)
+            segments.add((record.pool, minute_of(record.id)))
+            if len(segments) > _MOST_SEGMENTS:
+                raise TooMuch
+            yield record
 
 
 def _within_limits(body: bytes) -> list[bytes]:
@@ -49,7 +57,7 @@ def _within_limits(body: bytes) -> list[bytes]:
     for chunk in decompressed([body]):
         size += len(chunk)
         lines += max(chunk.count(b"\n"), chunk.count(b"\r"))
-        if size > LARGEST_BATCH or lines > MOST_LINES:
+        if size > LARGEST_BATCH or lines > _MOST_LINES:
             raise TooMuch
         content.append(chunk)
     return content

@@ -14,7 +14,8 @@ from neo.storage.store import Refused, Stored, StoreError, WrongSetting
 from neo.wire.target import describe, trusting
 
 GREETING = b"neo collector\n"
-_TIMEOUT_SECONDS = 60
+_BATCH_SECONDS = 60
+_OTHER_SECONDS = 10
 _LONGEST_ANSWER = 1024 * 1024
 
 
@@ -62,13 +63,14 @@ class CollectorStore:
         if not self._token.isprintable():
             raise WrongSetting("MIRROR_COLLECTOR_TOKEN holds a control character: give it on one line")
         sent = {"Authorization": f"Bearer {self._token}".encode()} if self._token else {}
+        timeout = _BATCH_SECONDS if key in SIDES else _OTHER_SECONDS
         if url.scheme == "https":
             tls = trusting(Path(self._ca_file) if self._ca_file else None)
             connection: http.client.HTTPConnection = http.client.HTTPSConnection(
-                url.netloc, timeout=_TIMEOUT_SECONDS, context=tls
+                url.netloc, timeout=timeout, context=tls
             )
         else:
-            connection = http.client.HTTPConnection(url.netloc, timeout=_TIMEOUT_SECONDS)
+            connection = http.client.HTTPConnection(url.netloc, timeout=timeout)
         try:
             with contextlib.closing(connection):
                 connection.request(method, f"{url.path}/{quote(key)}", body, {**sent, **headers})

@@ -92,7 +92,7 @@ def file_content(path: Path, progress: Callable[[int, int], None] | None = None)
                 while chunk := file.read(MEGABYTE):
                     yield chunk
                     done += len(chunk)
-                    if progress:
+                    if progress and size:
                         progress(done // 1024, max(done, size) // 1024)
         except OSError as error:
             raise NeoError(f"cannot read {path}: {error.strerror}") from error

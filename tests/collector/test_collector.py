@@ -119,6 +119,7 @@ def test_a_bad_record_gets_400_with_its_line_and_none_of_its_batch_is_stored(col
 def test_too_much_gets_413_and_a_body_that_cannot_be_read_4xx(collector):
     assert collector.ask("POST", "/BASE", compress(b" " * 65 * 1024 * 1024))[0] == 413
     assert collector.ask("POST", "/BASE", b"\n" * 100_001)[0] == 413
+    assert collector.ask("POST", "/BASE", "".join(a_line(n * 60_000) for n in range(2001)))[0] == 413
     with collector.begin_post(10**9) as client:
         assert client.recv(12) == b"HTTP/1.1 413"
     assert collector.ask("POST", "/BASE", gzip.compress(a_line().encode())[:-3])[0] == 400
@@ -209,7 +210,7 @@ def test_heartbeats_and_leases_are_relayed(collector, monkeypatch):
         member.close()
 
 
-def test_sigterm_finishes_a_batch_that_is_under_way(start, tmp_path):
+def test_without_a_token_it_refuses_web_pages_and_sigterm_finishes_a_batch_under_way(start, tmp_path):
     collector = start_collector(start, tmp_path, env={})
     assert collector.ask("POST", "/BASE", a_line(), {"Origin": "http://page.test"})[0] == 403
     batch = a_line().encode()

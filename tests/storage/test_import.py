@@ -41,6 +41,14 @@ def test_a_real_recording_goes_into_s3_and_comes_out_again(minio_store):
     assert [record["side"] for record in exported] == ["NEW"] * 149
 
 
+def test_a_second_har_file_is_paired_with_the_first(store):
+    for side in ("BASE", "NEW", "NEW"):
+        assert run("import", case("har/firefox.har"), store, "--side", side).exit_code == 0
+
+    base, new = ([record.id for record in records_in(store) if record.side == side] for side in ("BASE", "NEW"))
+    assert (len(base), new) == (14, base)
+
+
 def test_importing_twice_counts_once_even_under_another_mask_key(import_, store):
     content = a_line(0, request=with_password("one")) + a_line(1)
     assert "MIRROR_SECRET is not set" in import_(content).stderr
