@@ -138,7 +138,7 @@ def _text_or_bytes(data: bytes, message: Message) -> str | bytes:
     is_text_type = _TEXT_TYPE.search(kind) is not None
     label = _charset_label(data, message, kind)
     charset = _codec(label)
-    text = _decoded(data, charset or "utf-8")
+    text = _decoded(data, charset or "utf-8", message.cut)
     if text is None:
         if label and not charset:
             raise UnreadableBody("unknown charset")
@@ -151,12 +151,12 @@ def _text_or_bytes(data: bytes, message: Message) -> str | bytes:
     return data if controls > (len(narrow) // 100 if is_text_type else 0) else text
 
 
-def _decoded(data: bytes, charset: str) -> str | None:
+def _decoded(data: bytes, charset: str, cut: bool) -> str | None:
     try:
         return data.decode(charset)
     except UnicodeDecodeError as error:
         ends_within_a_character = error.reason in ("unexpected end of data", "truncated data")
-        return data[: error.start].decode(charset) if ends_within_a_character and error.start > 64 else None
+        return data[: error.start].decode(charset) if cut and ends_within_a_character else None
 
 
 def _charset_label(data: bytes, message: Message, kind: str) -> str | None:

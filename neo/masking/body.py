@@ -23,7 +23,7 @@ def syntax_of(media_type: str, text: bytes) -> Syntax:
         return "form"
     if media_type.endswith(("script", "css")):
         return "code"
-    if "html" in media_type or _HTML_START.match(text, start):
+    if "html" in media_type or (_HTML_START.match(text, start) and not media_type.endswith("xml")):
         return "html"
     return "xml" if media_type.endswith("xml") or text[start : start + 1] == b"<" else "text"
 

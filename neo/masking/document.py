@@ -14,7 +14,7 @@ from neo.masking.escapes import Layer
 from neo.masking.fields import FieldFinder
 from neo.masking.hit import EXEMPT, Hit, Reason, Spans, Syntax, in_order
 from neo.masking.names import Names
-from neo.masking.neighbours import Field
+from neo.masking.neighbours import Spot
 from neo.masking.shapes import URL_PASSWORD, find_shapes
 from neo.rules.mask import MaskRules
 
@@ -35,8 +35,8 @@ class Finders:
 
     def find(self, text: bytes, syntax: Syntax, below: Layer) -> list[Hit]:
         loose = find_shapes(text)
-        contacts = [
-            Field(hit.start - 1, "object", hit.reason, [])
+        contacts: list[Spot] = [
+            (hit.start - 1, "object")
             for hit in loose
             if hit.reason.kind in ("email", "phone") and text.endswith((b':"', b': "'), 0, hit.start)
         ]
@@ -88,18 +88,27 @@ class Document:
         for text, hits in zip(self.texts, self._hits, strict=True):
             hits += echoes.find(text, hits)
 
-    def masked(self, token: Callable[[Hit], bytes]) -> tuple[bytes, list[Hit]]:
-        """The text with its tokens, and the hits that they stand for."""
+    def masked(self, token: Callable[[Hit], bytes], *, again: bool) -> tuple[bytes, list[Hit]]:
+        """The text with its tokens, and the hits that they stand for.
+
+        `again` says that these rules have masked it before. A hit that touches a token is then one that the token
+        brought about, as in `<token>@example.com`.
+        """
         hits = self._final_hits()
+        if again and hits:
+            hits = [hit for hit in hits if not _touches_token(self.text, hit)]
         if not hits:
             return self.text, hits
         masked = _replaced(self.text, hits, token)
-        if self._syntax == "json" and not json_text.is_valid(masked) and json_text.is_valid(self.text):
+        if self._syntax == "json" and self._may_break_json(hits, masked) and json_text.is_valid(self.text):
             hits = self._without_tokens(in_order(json_text.fitted(self.text, hits)))
             masked = _replaced(self.text, hits, token)
             if not json_text.is_valid(masked):
                 raise UnreadableBody("too intricate")
         return masked, hits
+
+    def _may_break_json(self, hits: list[Hit], masked: bytes) -> bool:
+        return any(self.text.find(b'"', hit.start, hit.end) >= 0 for hit in hits) or not json_text.is_valid(masked)
 
     def _final_hits(self) -> list[Hit]:
         hits = self._hits[-1]
@@ -123,6 +132,11 @@ class Document:
             for hit in hits
             if not (tokens.hold(hit.start, hit.end) or tokens.are_cut_at(hit.start) or tokens.are_cut_at(hit.end))
         ]
+
+
+def _touches_token(text: bytes, hit: Hit) -> bool:
+    around = max(hit.start - 56, 0), hit.end + 56
+    return any(token.end() >= hit.start and token.start() <= hit.end for token in TOKENS.finditer(text, *around))
 
 
 def _replaced(text: bytes, hits: list[Hit], token: Callable[[Hit], bytes]) -> bytes:

@@ -9,7 +9,6 @@ from neo.masking.names import is_built_in
 
 _SHORTEST_NAME = 3
 _SHORTEST_VALUE = 8
-_FEW = 16
 
 _SAYS_NOTHING = re.compile(rb"(?i)true|false|null|none|undefined|unknown|localhost|127\.0\.0\.1|neo_\w+_[0-9a-f]{16}")
 _NAME_PART = re.compile(r"[^\s,.()]{3,}")
@@ -52,11 +51,11 @@ class Echoes:
                 rest[hit.start : hit.end] = bytes(hit.end - hit.start)
             text = bytes(rest)
         needles = list(self._needles)
-        if len(needles) > _FEW:
+        if not _is_cheap(needles, text):
             words = set(text.translate(_ASCII_WORDS).split())
             needles = [needle for needle in needles if words.issuperset(needle.translate(_ASCII_WORDS).split())]
         hits = []
-        for start, needle in (_one_by_one if len(needles) <= 4 * _FEW else _all_at_once)(text, needles):
+        for start, needle in (_one_by_one if _is_cheap(needles, text) else _all_at_once)(text, needles):
             if _stands_alone(text, start, start + len(needle)):
                 reason, value = self._needles[needle]
                 hits.append(Hit(start, start + len(needle), Reason(reason.kind, f"echo of {reason.rule}"), value))
@@ -69,6 +68,10 @@ def _name_spellings(value: bytes) -> list[bytes]:
         return []
     parts = [part for part in _NAME_PART.findall(name[:200]) if not part.islower()]  # Not "van" or "der".
     return [form.encode() for part in (name, *parts) for form in {part, part.upper(), part.title()}]
+
+
+def _is_cheap(needles: list[bytes], text: bytes) -> bool:
+    return len(needles) <= 48 or len(needles) * len(text) <= 2_000_000
 
 
 def _one_by_one(text: bytes, needles: list[bytes]) -> Iterator[tuple[int, bytes]]:

@@ -1,11 +1,11 @@
 """Values that markup names: `<password>`, `<input name="password">`, and their JSON twin with `name` and `value`."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cached_property
 
 from neo.masking import json_text, markup
-from neo.masking.hit import Hit, Reason, Syntax
+from neo.masking.hit import Hit, Reason, Span, Syntax
 from neo.masking.names import Names
 from neo.masking.neighbours import Field, below
 
@@ -18,7 +18,7 @@ _CLOSING_TAG = re.compile(rb"</([^\s<>]++)")
 
 
 def element_pattern(name: bytes) -> bytes:
-    element = rb"<(?:[\w.-]+:)?%b[\s>]" % name
+    element = rb"<(?:[\w.-]+:)?%b[\s/>]" % name
     labelled = rb"""\s(?:%b)\s*=\s*["']?(?:[\w-]+[ :])?%b["'\s>/]""" % (b"|".join(_LABELS), name)
     json_pair = rb'"(?:name|key)"\s*:\s*"%b"\s*,\s*"value"\s*:' % name
     return b"(?i)" + b"|".join([element, labelled, json_pair])
@@ -30,21 +30,24 @@ class ElementReader:
         self._syntax = syntax
         self._names = names
         self._judge = judge
-        self.done = 0
+        self._done = 0
         """No stretch is read twice, which keeps the time linear."""
 
-    def read(self, start: int, end: int) -> Field | None:
-        """The field at a match of `element_pattern`."""
+    def fields(self, matches: Iterable[Span]) -> list[Field]:
+        """The fields at the matches of `element_pattern`."""
+        return [field for start, _ in matches if start >= self._done and (field := self._read(start))]
+
+    def _read(self, start: int) -> Field | None:
         if self._text[start] == ord('"'):
             return self._json_pair(start)
         tag = self._tag_around(start)
         if tag is None:
-            self.done = start
+            self._done = start
             return None
-        self.done = tag.end()
+        self._done = tag.end()
         if reason := self._judge(tag["name"][-160:]):
             own = [self._hit(span, reason, name) for name, span in markup.data_attributes(tag)]
-            return Field(tag.start(), "element", reason, own + self._content(tag, reason))
+            return Field((tag.start(), "element"), reason, own + self._content(tag, reason))
         return self._labelled(tag)
 
     def _json_pair(self, start: int) -> Field | None:
@@ -53,13 +56,13 @@ class ElementReader:
         value = pair and json_text.SCALAR.match(self._text, pair.end())
         if not reason or not value:
             return None
-        self.done = value.end()
-        return Field(start, "form", reason, [json_text.scalar_hit(self._text, value.span(), reason)])
+        self._done = value.end()
+        return Field((start, "form"), reason, [json_text.scalar_hit(self._text, value.span(), reason)])
 
     def _tag_around(self, position: int) -> re.Match[bytes] | None:
         start = position + 1
         for _ in range(8):  # An earlier attribute may hold a `<` of its own.
-            start = self._text.rfind(b"<", self.done, start)
+            start = self._text.rfind(b"<", self._done, start)
             if start < 0:
                 break
             if (tag := markup.TAG.match(self._text, start)) and tag.end() > position:
@@ -79,7 +82,7 @@ class ElementReader:
         hits = [markup.text_hit(self._text, spans[name], reason) for name in (b"value", b"content") if name in spans]
         if not hits and (element == b"textarea" or b"itemprop" in spans or self._syntax != "html"):
             hits = self._content(tag, reason)
-        return Field(tag.start(), "form", reason, hits)
+        return Field((tag.start(), "form"), reason, hits)
 
     def _content(self, tag: re.Match[bytes], reason: Reason) -> list[Hit]:
         """Every text and attribute below the element."""
@@ -96,9 +99,9 @@ class ElementReader:
         for part in markup.parts(self._text, tag.start()):
             if isinstance(part, tuple):
                 hits.append(self._hit(part, reason, inner))
-                self.done = part[1]
+                self._done = part[1]
                 continue
-            self.done = part.end()
+            self._done = part.end()
             if part["name"].lower() == name:
                 depth += -1 if part["closing"] else markup.opens(part)
                 if depth == 0:
@@ -108,7 +111,7 @@ class ElementReader:
                 hits += [self._hit(span, reason, attribute) for attribute, span in markup.data_attributes(part)]
         return hits
 
-    def _hit(self, span: tuple[int, int], reason: Reason, name: bytes) -> Hit:
+    def _hit(self, span: Span, reason: Reason, name: bytes) -> Hit:
         is_own_text = name and self._judge(name[-160:]) == reason
         return markup.text_hit(self._text, span, reason if is_own_text else below(reason, name, self._names))
 

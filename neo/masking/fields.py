@@ -6,16 +6,17 @@ from functools import cached_property
 
 from neo.masking import json_text, markup, vocabulary
 from neo.masking.elements import ElementReader, element_pattern
-from neo.masking.escapes import markup_value, url_value
-from neo.masking.hit import Hit, Reason, Spans, Syntax
-from neo.masking.names import WEAK_PATTERN, Names, is_switch, weak_reason
-from neo.masking.neighbours import Field, Setting, beside_contact_details, below
+from neo.masking.escapes import markup_value, string_value, url_value
+from neo.masking.hit import Hit, Reason, Span, Spans, Syntax
+from neo.masking.names import NAME_CHARACTER, WEAK_PATTERN, Names, is_switch, weak_reason
+from neo.masking.neighbours import Field, Spot, below, beside
 from neo.masking.search import Search
 
 _SEPARATOR = rb"""["']?\s*[:=]"""
 _SPACES = re.compile(rb">?\s*+")
 _QUERY_ONLY = {name.encode(): Reason("token", f"name {name} in a query", echoes=True) for name in vocabulary.QUERY_ONLY}
 
+_PLAIN_STRING = re.compile(rb' ?"([^"\\\xff]*+)"')
 _QUERY_VALUE = re.compile(rb"""(?:[^&#\s"'<>\\`\xff]++|'(?=\w))*+""")
 _WORD_VALUE = re.compile(rb"""(?:[^&;,?\s"'<>\\`)}\]\xff]++|['?](?=\w++(?!=)))*+""")
 _ATTRIBUTE_VALUE = re.compile(rb""""([^"\xff]*+)|'([^'\xff]*+)""")
@@ -33,36 +34,38 @@ class FieldFinder:
     def __init__(self, names: Names) -> None:
         self._names = names
         in_query = rb"|[?&;](?:%b)=" % b"|".join(_QUERY_ONLY)
-        self._pairs = Search(b"(?i)" + names.pattern + _SEPARATOR + in_query)
+        escaped_key = rb'|%b*(?:\\u[0-9a-f]{4}%b*)+"\s*:' % (NAME_CHARACTER, NAME_CHARACTER)
+        self._pairs = Search(b"(?i)" + names.pattern + _SEPARATOR + in_query + escaped_key)
         self._elements = Search(element_pattern(names.pattern))
         self._weak_pairs = Search(b"(?i)" + WEAK_PATTERN + _SEPARATOR)
         self._weak_elements = Search(element_pattern(WEAK_PATTERN))
 
-    def find(self, text: bytes, syntax: Syntax, contacts: list[Field]) -> list[Hit]:
+    def find(self, text: bytes, syntax: Syntax, contacts: list[Spot]) -> list[Hit]:
         """`contacts` are the e-mail addresses and phone numbers that were found by shape."""
-        fields = self._fields(text, syntax, self._pairs, self._elements, self._names.reason)
-        hits = [hit for field in fields for hit in field.hits]
-        contacts = contacts + [field for field in fields if field.reason.kind in vocabulary.CONTACT_KINDS]
-        if contacts:
-            weak = self._fields(text, syntax, self._weak_pairs, self._weak_elements, weak_reason)
-            hits += [hit for field in beside_contact_details(text, weak, contacts) for hit in field.hits]
-        return hits
-
-    def _fields(
-        self, text: bytes, syntax: Syntax, pairs: Search, elements: Search, judge: Callable[[bytes], Reason | None]
-    ) -> list[Field]:
+        names = self._names
         fields = []
-        reader = None
-        for start, end in pairs.spans(text):
-            reader = reader or _PairReader(text, syntax, self._names, judge)
-            if start >= reader.done and (field := reader.read(start, end)):
-                fields.append(field)
-        if b"<" in text or b'alue"' in text:
-            element_reader = ElementReader(text, syntax, self._names, judge)
-            for start, end in elements.spans(text):
-                if start >= element_reader.done and (field := element_reader.read(start, end)):
-                    fields.append(field)
-        return fields
+        if first := self._pairs.first(text):
+            fields = _PairReader(text, syntax, names, names.reason).fields([first, *self._pairs.spans(text, first[1])])
+        has_elements = b"<" in text or b'alue"' in text
+        if has_elements:
+            fields += ElementReader(text, syntax, names, names.reason).fields(self._elements.spans(text))
+        contacts = contacts + [field.spot for field in fields if field.reason.kind in vocabulary.CONTACT_KINDS]
+        if contacts:
+            pairs = {_spot(text, *span): span for span in self._weak_pairs.spans(text)}
+            matches = self._weak_elements.spans(text) if has_elements else ()
+            elements = ElementReader(text, syntax, names, weak_reason).fields(matches)
+            personal = beside(text, contacts, [*pairs, *(field.spot for field in elements)])
+            fields += [field for field in elements if field.spot in personal]
+            spans = [span for spot, span in pairs.items() if spot in personal]
+            fields += _PairReader(text, syntax, names, weak_reason).fields(spans)
+        return [hit for field in fields for hit in field.hits]
+
+
+def _spot(text: bytes, start: int, end: int) -> Spot:
+    """The end of a key lies outside every string, which is where a walk over objects must begin."""
+    if text[end - 1] == ord(":") or text[end - 2] in b"\"'":
+        return end, "object"
+    return start, "query" if text[start - 1 : start] in b"?&;#\xff" else "tag"
 
 
 class _PairReader:
@@ -73,40 +76,42 @@ class _PairReader:
         self._syntax = syntax
         self._names = names
         self._judge = judge
-        self.done = 0
+        self._done = 0
         """No value is read twice, which keeps the time linear."""
 
-    def read(self, start: int, end: int) -> Field | None:
+    def fields(self, matches: list[Span]) -> list[Field]:
+        return [field for start, end in matches if start >= self._done and (field := self._read(start, end))]
+
+    def _read(self, start: int, end: int) -> Field | None:
         text = self._text
         if text[start] in b"?&;":
             return self._query_only(start, end)
         name = text[start : end - 1].rstrip()
         quote = name[-1:] if name[-1] in b"\"'" else b""
-        name = name.removesuffix(quote)
+        name = string_value(name.removesuffix(quote))
         reason = self._judge(name)
         if reason is None:
             return None
-        setting: Setting = "object"
-        if quote:
-            is_ternary = text[start - 2 : start - 1] == b"?"
-            hits = [] if is_ternary else self._data(name, self._skip_spaces(end), reason, quote)
-            start = end  # Outside every string, which is where the search for neighbours must begin.
-        elif text[end - 1] == ord("="):
-            setting, hits = self._assigned(name, start, end, reason)
+        if not quote:
+            hits = (self._assigned if text[end - 1] == ord("=") else self._labelled)(name, start, end, reason)
+        elif plain := _PLAIN_STRING.match(text, end):
+            hits = [] if text.endswith(b'?"', 0, start) else [Hit(*plain.span(1), reason, plain[1])]  # A ternary.
         else:
-            hits = self._labelled(name, start, end, reason)
-        if hits:
-            self.done = max(self.done, hits[-1].end)
-        return Field(start, setting, reason, hits)
+            hits = [] if text.endswith(b"?'", 0, start) else self._data(name, self._skip_spaces(end), reason, quote)
+        if hits and hits[-1].end > self._done:
+            self._done = hits[-1].end
+        return Field(_spot(text, start, end), reason, hits)
 
     def _query_only(self, start: int, end: int) -> Field | None:
         name = self._text[start + 1 : end - 1].lower()
         reason = self._judge(name) or _QUERY_ONLY[name]
         hit = self._query_value(end, reason)
-        self.done = hit.end
         is_random = len(hit.value) >= 12 and b" " not in hit.value and re.search(rb"\d", hit.value)
         has_state = name == b"code" and re.search(rb"[?&;]state=", self._text[max(start - 200, 0) : hit.end + 12])
-        return Field(start, "query", reason, [hit]) if is_random or has_state or self._judge(name) else None
+        if not (is_random or has_state or len(hit.value) > 100 or self._judge(name)):
+            return None
+        self._done = hit.end
+        return Field((start, "query"), reason, [hit])
 
     def _skip_spaces(self, position: int) -> int:
         found = _SPACES.match(self._text, position)
@@ -121,7 +126,7 @@ class _PairReader:
             for span, place in values:
                 key = next((step for step in place[:-4:-1] if isinstance(step, str)), "")
                 hits.append(json_text.scalar_hit(text, span, below(reason, key.encode(), self._names), quote))
-            self.done = values.end
+            self._done = values.end
             return hits
         found = json_text.SCALAR.match(text, position)
         if found is None:
@@ -135,30 +140,30 @@ class _PairReader:
             return False
         return mark in (b'"', b"'") and not _CLOSING_QUOTE.match(self._text, position)
 
-    def _assigned(self, name: bytes, start: int, end: int, reason: Reason) -> tuple[Setting, list[Hit]]:
+    def _assigned(self, name: bytes, start: int, end: int, reason: Reason) -> list[Hit]:
         text = self._text
         before = text[max(start - 6, 0) : start]
         if text[end : end + 1] == b"=" or before == b"xmlns:":
-            return "tag", []
+            return []
         in_query = before.endswith((b"?", b"&", b"#", b"&amp;")) and not before.endswith(b"&&")
         if in_query or (start == 0 and self._syntax == "form"):
-            return "query", [self._query_value(end, reason)]
+            return [self._query_value(end, reason)]
         position = self._skip_spaces(end)
         is_attribute = self._syntax in ("html", "xml") and position == end and not self._is_code(start)
         if is_attribute and before[-1:].isspace() and (quoted := _ATTRIBUTE_VALUE.match(text, position)):
             first, last = quoted.span(quoted.lastindex or 0)
-            return "tag", [Hit(first, last, reason, markup_value(text[first:last]))]
+            return [Hit(first, last, reason, markup_value(text[first:last]))]
         if self._opens_string(position):
-            return "tag", self._data(name, position, reason, b"")
+            return self._data(name, position, reason, b"")
         if self._is_code(start) and before[-1:] not in (b'"', b"'"):
-            return "tag", self._in_code(name, position, reason)
+            return self._in_code(name, position, reason)
         if self._opens_data(position):
-            return "tag", self._data(name, position, reason, b"")
+            return self._data(name, position, reason, b"")
         is_spaced = text[end - 2 : end - 1] == b" "
         found = _WORD_VALUE.match(text, position if is_spaced else end)
         if found is None or found[0].lower() in _NO_VALUE:
-            return "query", []
-        return "query", [Hit(*found.span(), reason, url_value(found[0]))]
+            return []
+        return [Hit(*found.span(), reason, url_value(found[0]))]
 
     def _labelled(self, name: bytes, start: int, end: int, reason: Reason) -> list[Hit]:
         text = self._text

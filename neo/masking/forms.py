@@ -9,6 +9,7 @@ from neo.masking.vocabulary import CONTACT_KINDS
 
 STRICT = Reason("value", "strict")
 _FILE = Reason("file", "uploaded file")
+_NO_PARTS = Reason("file", "multipart body without parts")
 _ENCODED = Reason("file", "encoded part")
 
 _BOUNDARY = re.compile(r'boundary="?([^";]+)', re.IGNORECASE)
@@ -36,13 +37,12 @@ def query_hits(text: bytes, start: int, end: int, names: Names, *, strict: bool)
     ]
 
 
-def multipart_hits(text: bytes, content_type: str, names: Names, *, strict: bool) -> list[Hit] | None:
-    """None if the body has no parts."""
+def multipart_hits(text: bytes, content_type: str, names: Names, *, strict: bool) -> list[Hit]:
     declared = _BOUNDARY.search(content_type)
     boundary = declared[1].strip().encode() if declared else b""
     if not declared or b"--" + boundary not in text:
         if not (first := _FIRST_BOUNDARY.match(text)):
-            return None
+            return [Hit(0, len(text), _NO_PARTS, text)]
         boundary = first[1]
     hits = []
     fields = []

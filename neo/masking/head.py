@@ -9,7 +9,7 @@ from neo.masking.names import Names
 from neo.masking.shapes import basic_credentials
 from neo.record import Headers, Record
 
-_COOKIE = Reason("cookie", "every cookie", echoes=True)
+_COOKIES = {kind: Reason(kind, "every cookie", echoes=True) for kind in ("cookie", "session", "csrf")}
 _BASIC_PASSWORD = Reason("password", "password of a basic credential", echoes=True)
 
 _PLAIN = re.compile(r"[\w.:\[\], -]{0,100}", re.ASCII)
@@ -133,7 +133,7 @@ class Head:
         if reason is None or reason.kind in ("token", "auth", "secret"):
             words = name.lower()
             is_csrf = b"csrf" in words or b"xsrf" in words or b"antiforgery" in words
-            reason = _COOKIE._replace(kind="csrf" if is_csrf else "session" if b"sess" in words else "cookie")
+            reason = _COOKIES["csrf" if is_csrf else "session" if b"sess" in words else "cookie"]
         value = pair[2].rstrip().removesuffix(b'"')
         return Hit(pair.start(2), pair.start(2) + len(value), reason, url_value(value))
 

@@ -12,7 +12,7 @@ TAG = re.compile(
 )
 _PART = re.compile(
     rb"<!--(?P<comment>[^\xff]*?)(?:-->|(?=\xff)|\Z)|<!\[CDATA\[(?P<cdata>[^\xff]*?)(?:\]\]>|(?=\xff)|\Z)"
-    rb"|<[!?][^>\xff]*+>?|%b|(?P<text>[^\xff][^<\xff]*+)|\xff" % TAG.pattern
+    rb"|<[!?][^>\xff]*+>?|%b|(?P<text>[^\xff](?:[^<\xff]++|<(?![A-Za-z_\xc3-\xf4/!?]))*+)|\xff" % TAG.pattern
 )
 _ATTRIBUTE = re.compile(rb"""([^\s=/>"']++)(?:\s*+=\s*+(?:"([^"]*+)"?|'([^']*+)'?|([^\s>]++)))?""")
 _RAW_TEXT_END = {

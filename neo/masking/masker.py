@@ -95,15 +95,12 @@ class Masker:
         except Exception as error:
             self._log_failure(error)
             masked = self._blanked(record, tokens)
-        gained_digest = any(
-            after and before and after.withheld and not before.withheld
-            for before, after in ((record.request, masked.request), (record.response, masked.response))
-        )
-        is_unchanged = record.mask_key and not tokens.digests and not gained_digest
+        is_unchanged = record.mask_key and not tokens.digests and _withheld_bodies(record) == _withheld_bodies(masked)
         key_name = record.mask_key if is_unchanged else self._mixed_key_name(record)
         return replace(masked, mask_key=key_name, mask_rules=self._rules_name)
 
     def _masked(self, record: Record, token: Token, notes: list[Masked] | None, echoes: Echoes | None) -> Record:
+        again = echoes is None and record.mask_rules == self._rules_name
         head = Head(record, self._names, strict=self._rules.strict)
         head_document = Document(head.text, "head", self._finders, head.hits)
         request, request_body = self._opened(record.request, record.id)
@@ -115,7 +112,7 @@ class Masker:
         if echoes:
             head_document.add_echoes(echoes)
 
-        text, hits = head_document.masked(token)
+        text, hits = head_document.masked(token, again=again)
         if hits:
             url, request_headers, response_headers, error = head.split(text)
             request = replace(request, url=url, headers=request_headers)
@@ -130,7 +127,7 @@ class Masker:
             try:
                 if echoes:
                     body.add_echoes(echoes)
-                text, hits = body.masked(token)
+                text, hits = body.masked(token, again=again)
                 if len(text) > MAX_BODY_BYTES:
                     raise UnreadableBody("too large")
                 if notes is not None:
@@ -169,13 +166,11 @@ class Masker:
         if syntax == "json" and json_text.is_too_deep(text):
             raise UnreadableBody("too deep")
         strict = self._rules.strict
-        hits: list[Hit] | None = []
+        hits = []
         if syntax == "form":
             hits = query_hits(text, 0, len(text), self._names, strict=strict)
         elif syntax == "multipart":
             hits = multipart_hits(text, message.header("content-type") or "", self._names, strict=strict)
-        if hits is None:
-            raise UnreadableBody("multipart without parts")
         document = Document(text, syntax, self._finders, hits)
         document.add(self._places.find(text, syntax) + (last_word(text) if message.cut else []))
         return document
@@ -234,6 +229,10 @@ class _Tokens:
         if kind in ("session", "csrf") and value.lower() in _PLACEHOLDERS:
             kind = "token"  # Fresh ids count as noise, and a broken one must not.
         return b"neo_%b_%b_%b" % (kind.encode(), hit.type, digest)
+
+
+def _withheld_bodies(record: Record) -> tuple[Withheld | None, Withheld | None]:
+    return record.request.withheld, record.response.withheld if record.response else None
 
 
 def _body_notes(part: str, text: bytes, hits: list[Hit], token: Token) -> list[Masked]:

@@ -1,7 +1,7 @@
 """What a field takes from those around it: a bare `name` is personal beside contact details."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
 from neo.masking import json_text, markup
@@ -9,6 +9,7 @@ from neo.masking.hit import EXEMPT, Hit, Reason
 from neo.masking.names import Names, weak_reason
 
 Setting = Literal["object", "element", "tag", "query", "form"]
+Spot = tuple[int, Setting]
 
 _BOUNDS: dict[Setting, re.Pattern[bytes]] = {
     "tag": re.compile(rb"[<>;\xff]"),
@@ -19,8 +20,7 @@ _FORM_CONTROL_BEFORE = re.compile(rb"<(?:input|meta|select|textarea|button|form|
 
 
 class Field(NamedTuple):
-    position: int
-    setting: Setting
+    spot: Spot
     reason: Reason
     hits: list[Hit]
 
@@ -35,41 +35,68 @@ def below(outer: Reason, name: bytes, names: Names) -> Reason:
     return outer._replace(kind="secret") if outer.kind in ("session", "csrf") else outer
 
 
-def beside_contact_details(text: bytes, weak: list[Field], contacts: list[Field]) -> Iterator[Field]:
-    for setting in {field.setting for field in weak} & {field.setting for field in contacts}:
-        positions = sorted({field.position for field in weak + contacts if field.setting == setting})
-        groups = _groups(text, setting, positions)
-        personal = {groups[field.position] for field in contacts if field.setting == setting}
-        for field in weak:
-            if field.setting == setting and groups[field.position] in personal and not _names_a_control(text, field):
-                yield field
+def beside(text: bytes, contacts: list[Spot], others: Iterable[Spot]) -> set[Spot]:
+    """Those of the others that share an object, element, tag, query or form with a contact."""
+    found: set[Spot] = set()
+    candidates = list(others)
+    for setting in {setting for _, setting in contacts}:
+        weak = [
+            position for position, own in candidates if own == setting and not _names_a_control(text, position, own)
+        ]
+        if weak:
+            known = {position for position, own in contacts if own == setting}
+            found.update((position, setting) for position in _in_groups_of(text, setting, known, weak))
+    return found
 
 
-def _names_a_control(text: bytes, field: Field) -> bool:
+def _names_a_control(text: bytes, position: int, setting: Setting) -> bool:
     return (
-        field.setting == "tag"
-        and text.startswith(b"name", field.position)
-        and _FORM_CONTROL_BEFORE.search(text, max(field.position - 300, 0), field.position) is not None
+        setting == "tag"
+        and text.startswith(b"name", position)
+        and _FORM_CONTROL_BEFORE.search(text, max(position - 300, 0), position) is not None
     )
 
 
-def _groups(text: bytes, setting: Setting, positions: list[int]) -> dict[int, int]:
-    """A number for each position, the same for those in one object, element, tag, query or form."""
+def _in_groups_of(text: bytes, setting: Setting, contacts: set[int], weak: list[int]) -> list[int]:
+    """Walks outwards from the first contact, and only as far as a group with a contact reaches."""
+    positions = sorted(contacts.union(weak))
+    first, last = positions.index(min(contacts)), max(contacts)
     groups = {}
+    personal = set()
+    for position, around in _walk(text, setting, positions[first:]):
+        groups[position] = around[-1]
+        if position in contacts:
+            personal.add(around[-1])
+        if position >= last and len(around) < 8 and personal.isdisjoint(around):
+            break
+    outermost = min(personal)
+    for position, around in _walk(text, setting, positions[first::-1]):
+        if around[0] < outermost:
+            break
+        groups[position] = around[-1] if len(around) == 1 else outermost - 1
+    return [position for position in weak if groups.get(position) in personal]
+
+
+def _walk(text: bytes, setting: Setting, positions: list[int]) -> Iterator[tuple[int, list[int]]]:
+    """The groups around each position. Those around the first are 0, -1 and so on outwards; others count from 1."""
     around = [0]
-    count = 0
+    entered = 0
     last = positions[0]
     for position in positions:
-        for opens in _crossings(text, setting, last, position):
-            count += 1
-            if opens:
-                around.append(count)
-            else:
+        if position >= last:
+            steps = _crossings(text, setting, last, position)
+        else:
+            steps = [not enters for enters in reversed(_crossings(text, setting, position, last))]
+        for enters in steps:
+            if enters:
+                entered += 1
+                around.append(entered)
+            elif len(around) > 1:
                 around.pop()
-                around = around or [count]
-        groups[position] = around[-1]
+            else:
+                around[0] -= 1
+        yield position, around
         last = position
-    return groups
 
 
 def _crossings(text: bytes, setting: Setting, start: int, end: int) -> list[bool]:
@@ -79,4 +106,4 @@ def _crossings(text: bytes, setting: Setting, start: int, end: int) -> list[bool
         return [not tag["closing"] for tag in tags if tag["closing"] or markup.opens(tag)]
     if setting == "object":
         return [brace == ord("{") for brace in json_text.braces(text, start, end)]
-    return [False] if _BOUNDS[setting].search(text, start, end) else []
+    return [False, True] if _BOUNDS[setting].search(text, start, end) else []

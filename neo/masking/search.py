@@ -25,8 +25,8 @@ class Search:
         span: Span = self._match(_ANYWHERE, text, start, len(text))[0]
         return span if span[0] >= 0 else None
 
-    def spans(self, text: bytes) -> Iterator[Span]:
-        start, end = self._match(_ANYWHERE, text, 0, len(text))[0]
+    def spans(self, text: bytes, start: int = 0) -> Iterator[Span]:
+        start, end = self._match(_ANYWHERE, text, start, len(text))[0]
         while start >= 0:
             yield start, end
             start, end = self._match(_ANYWHERE, text, end, len(text))[0]

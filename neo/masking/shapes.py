@@ -18,6 +18,7 @@ URL_PASSWORD = Reason("password", "shape password in a URL")
 _LABEL = rb"(?:[A-Za-z0-9-]|[\xc3-\xd5][\x80-\xbf]){1,63}+"
 _DOMAIN = re.compile(rb"@(?:%b\.(?=[A-Za-z0-9\xc3-\xd5])){1,8}((?:[A-Za-z]|[\xc3-\xd5][\x80-\xbf]){2,24}+)" % _LABEL)
 _LOCAL_PART_BACKWARDS = re.compile(rb"(?:[\w.+%-]++|[\x80-\xbf][\xc3-\xd5]|'(?=[OoDd](?![A-Za-z])))++")
+_URL_USER_BEFORE = re.compile(rb"""://[^\s/"'<>?#\\\xff:]*+:[^\s/"<>?#\\\xff]++\Z""")
 _FILE_ENDINGS = frozenset(b"png jpg jpeg gif svg webp avif ico js mjs css map json woff".split())
 
 _SPACE = rb"(?:[ +-]|\xc2\xa0)"
@@ -61,7 +62,7 @@ def find_shapes(text: bytes) -> list[Hit]:
         for shape, own_pattern in _OWN_PATTERNS:
             if (found := own_pattern.match(text, start, end + 1)) and (spans := shape.check(text, *found.span())):
                 hits.extend(_hit(text, first, last, shape.reason) for first, last in spans)
-                position = max(position, spans[-1][1])
+                position = max(position, spans[-1][1] - len(b"Bearer"))
                 break
     return hits
 
@@ -93,15 +94,11 @@ def _emails(text: bytes) -> list[Hit]:
         if local is None or domain[1].lower() in _FILE_ENDINGS:
             continue
         start = at - local.end()
-        if text[start - 1 : start] == b":" and _ends_with_url_user(text, start):
+        if b"://" in before and _URL_USER_BEFORE.search(before):
             continue
         end = domain.end()
         hits.append(Hit(start, end, EMAIL, text[start:end]))
     return hits
-
-
-def _ends_with_url_user(text: bytes, end: int) -> bool:
-    return re.search(rb"://[^\s/\"'<>?#\\\xff:]*:\Z", text[max(end - 128, 0) : end]) is not None
 
 
 def _whole(text: bytes, start: int, end: int) -> list[Span]:
@@ -183,7 +180,8 @@ def _bearer(text: bytes, start: int, end: int) -> list[Span]:
 
 def _basic(text: bytes, start: int, end: int) -> list[Span]:
     start += len(b"basic ")
-    return [(start, end)] if basic_credentials(text[start:end]) else []
+    candidates = (text[start:end], text[start:end].partition(b"/")[0])  # In a path, another segment may follow.
+    return [(start, start + len(encoded)) for encoded in candidates if basic_credentials(encoded)][:1]
 
 
 def _private_key(text: bytes, start: int, end: int) -> list[Span]:
@@ -198,7 +196,7 @@ def _url_password(text: bytes, start: int, end: int) -> list[Span]:
 _SHAPES = (
     Shape(
         Reason("phone", "shape international phone number"),
-        rb"\+[1-9](?:(?:[ .+()-]|\xc2\xa0){0,2}\d){7,18}",
+        rb"\+[1-9](?:(?:[ .()-]{1,2}|\)?\+\(?|\xc2\xa0)?\d){7,18}",
         _phone,
     ),
     Shape(Reason("card", "shape card number"), rb"(?:^|[^0-9a-fA-F.]|[^0-9]\.)[2-6]\d{13,18}\b", _plain_card),

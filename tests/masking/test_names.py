@@ -1,0 +1,200 @@
+import json
+
+import pytest
+
+from tests.masking.support import FORM, HTML, TEXT, XML, body, header, url
+
+SENSITIVE = {
+    "password": "password Passwd user[password] newPassword password_confirmation PIN userpassword otp password2",
+    "secret": "client_secret credentials SAMLResponse",
+    "token": "access_token refreshToken X-Auth-Token accesstoken tokens",
+    "key": "X-Api-Key apiKey APIKey api_key private_key",
+    "csrf": "csrf_token csrfmiddlewaretoken authenticity_token __RequestVerificationToken X-XSRF-TOKEN",
+    "session": "session sessionId JSESSIONID PHPSESSID sid",
+    "card": "card_number cardNumber cvv CVC creditCard cc-number",
+    "bank": "iban account_number routingNumber sort_code",
+    "nationalid": "ssn social_security_number passportNumber tax_id nationalId",
+    "email": "email E-Mail emailAddress customer_email emails[]",
+    "phone": "phone phoneNumber phonenumber mobile tel home_phone_2",
+    "birth": "dob date_of_birth birthDate birthday",
+    "name": "first_name firstName FirstName FIRST_NAME firstname last-name surname user.full_name cardholder",
+    "address": "address billing_address addresses address_line_1 addressline2 street zip postalCode",
+    "ip": "ip client_ip ipAddress X-Forwarded-For remote_addr CF-Connecting-IP",
+}
+ORDINARY = (
+    "author authority shipping description tooltip skip hotel name product_name filename price order_number version "
+    "id key code token_type email_verified session_timeout max_tokens country compass passenger span company title"
+)
+
+
+@pytest.mark.parametrize(
+    ("kind", "name"), [(kind, name) for kind, names in SENSITIVE.items() for name in names.split()]
+)
+def test_a_sensitive_name_is_known_in_any_spelling_and_place(kind, name):
+    assert json.loads(body({name: "v4lue"})) == {name: f"<{kind}>"}
+    assert url(f"/?a=1&{name}=v4lue&b=2") == f"/?a=1&{name}=<{kind}>&b=2"
+    assert header(name, "v4lue") == f"<{kind}>"
+    assert body(f'<input name="{name}" value="v4lue">', HTML) == f'<input name="{name}" value="<{kind}>">'
+
+
+@pytest.mark.parametrize("name", ORDINARY.split())
+def test_an_ordinary_name_is_left_alone(name):
+    assert json.loads(body({name: "v4lue"})) == {name: "v4lue"}
+    assert url(f"/?{name}=v4lue") == f"/?{name}=v4lue"
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ('{ "pin" : 1234 ,"n":1.50}', '{ "pin" : "<password:number>" ,"n":1.50}'),
+        ('{"password": "", "token": null}', '{"password": "", "token": null}'),
+        (r'{"password":"a\"b\\","n":1}', '{"password":"<password>","n":1}'),
+        (r'{"pass\u0077ord":"x"}', r'{"pass\u0077ord":"<password>"}'),
+        ('{"First Name": "Al"}', '{"First Name": "<name>"}'),
+        ('{"has_password": true}', '{"has_password": true}'),
+        (
+            '{"address":{"lines":["a",2],"main":true,"flat":null,"geo":{}},"n":1}',
+            '{"address":{"lines":["<address>","<address:number>"],"main":"<address:boolean>","flat":null,"geo":{}},"n":1}',
+        ),
+        ('{"session":{"role":"x","csrf":"y"}}', '{"session":{"role":"<secret>","csrf":"<csrf>"}}'),
+        ('[{"name":"password","value":"x"}]', '[{"name":"password","value":"<password>"}]'),
+        ('{"a":"/?token=","b":"password: ","c":"kept"}', '{"a":"/?token=","b":"password: ","c":"kept"}'),
+        (r'{"a":"{\"pin\":12,\"n\":1}"}', r'{"a":"{\"pin\":\"<password:number>\",\"n\":1}"}'),
+        (r'{"a":"\/x?n=1\u0026token=a%26b\u0026m=2"}', r'{"a":"\/x?n=1\u0026token=<token>\u0026m=2"}'),
+        ('{"n":1,"password":"cut sho', '{"n":1,"password":"<password>'),
+        ("{'password': 'x', pin: 'y',}", "{'password': '<password>', pin: '<password>',}"),
+        ('{"pin":1}\n{"pin":2}\n', '{"pin":"<password:number>"}\n{"pin":"<password:number>"}\n'),
+    ],
+)
+def test_json_keeps_its_structure_and_spelling(text, expected):
+    assert body(text) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ('{"name":"Al","email":null}', '{"name":"<name>","email":null}'),
+        ('{"phone":"1","x":{"name":"Lamp"},"name":"Al"}', '{"phone":"<phone>","x":{"name":"Lamp"},"name":"<name>"}'),
+        ('{"name":"Lamp","seller":{"email":"x"}}', '{"name":"Lamp","seller":{"email":"<email>"}}'),
+        ('[{"name":"Lamp"},{"email":"x"},{"name":"Desk"}]', '[{"name":"Lamp"},{"email":"<email>"},{"name":"Desk"}]'),
+        ('{"name":"Al","a":"}{","x":{"tel":""},"zip":""}', '{"name":"<name>","a":"}{","x":{"tel":""},"zip":""}'),
+        ('{"name":"Al","contact":"al@example.com"}', '{"name":"<name>","contact":"<email>"}'),
+        ('{"product_name":"Lamp","email":""}', '{"product_name":"Lamp","email":""}'),
+        ('{"city":"Oslo","degrees":3}', '{"city":"Oslo","degrees":3}'),
+        ('{"city":"Oslo","street":"x"}', '{"city":"<address>","street":"<address>"}'),
+    ],
+)
+def test_a_bare_name_counts_only_beside_contact_details(text, expected):
+    assert body(text) == expected
+
+
+@pytest.mark.parametrize(
+    ("content_type", "text", "expected"),
+    [
+        (FORM, "name=Al&email=x&q=1", "name=<name>&email=<email>&q=1"),
+        (FORM, "name=Lamp&q=1", "name=Lamp&q=1"),
+        (FORM, "user%5Bpassword%5D=a%26b+c'd&q=1", "user%5Bpassword%5D=<password>&q=1"),
+        (FORM, "address[country]=NO", "address[country]=<address>"),
+        (FORM, "d=%7B%22pin%22%3A12%7D", "d=%7B%22pin%22%3A%22<password:number>%22%7D"),
+        (XML, "<a><n:Password> x </n:Password><b>y</b></a>", "<a><n:Password> <password> </n:Password><b>y</b></a>"),
+        (XML, "<a><pin><![CDATA[<1>]]></pin></a>", "<a><pin><![CDATA[<password>]]></pin></a>"),
+        (XML, '<address><l n="1">x</l></address>y', '<address><l n="<address>"><address></l></address>y'),
+        (
+            XML,
+            "<a><name>Al</name><email/><i><name>Lamp</name></i></a>",
+            "<a><name><name></name><email/><i><name>Lamp</name></i></a>",
+        ),
+        (XML, '<u name="Al" phone="1"/><u name="Lamp"/>', '<u name="<name>" phone="<phone>"/><u name="Lamp"/>'),
+        (XML, '<add key="ApiKey" value="x"/>', '<add key="ApiKey" value="<key>"/>'),
+        (XML, '<p name="pin">1</p><q>2</q>', '<p name="pin"><password></p><q>2</q>'),
+        (XML, "<a><password>cut sho", "<a><password><password>"),
+        (HTML, "<input value='a>b' TYPE=password>", "<input value='<password>' TYPE=password>"),
+        (
+            HTML,
+            '<input name="q" autocomplete="shipping tel" value=1>',
+            '<input name="q" autocomplete="shipping tel" value=<phone>>',
+        ),
+        (HTML, '<input type="submit" name="email" value="Go">', '<input type="submit" name="email" value="Go">'),
+        (HTML, '<meta name="csrf-token" content="x">', '<meta name="csrf-token" content="<csrf>">'),
+        (HTML, '<meta name="author" content="Shop">', '<meta name="author" content="Shop">'),
+        (HTML, '<textarea name="address">1 <b> St</textarea>x', '<textarea name="address"><address></textarea>x'),
+        (HTML, '<p data-first-name="Al">', '<p data-first-name="<name>">'),
+        (HTML, '<i title="Password:" class="a">', '<i title="Password:" class="a">'),
+        (HTML, '<a href="/?a=1&amp;token=x&amp;b=2">', '<a href="/?a=1&amp;token=<token>&amp;b=2">'),
+        (HTML, '<p data-x="{&quot;pin&quot;:1}">', '<p data-x="{&quot;pin&quot;:&quot;<password:number>&quot;}">'),
+        (HTML, "<!-- password=x -->", "<!-- password=<password> -->"),
+        (HTML, "<li>Address: 1 Main St</li>", "<li>Address: <address></li>"),
+        (
+            HTML,
+            "<script>var apiKey = 'x';f({pin:1234})</script>",
+            "<script>var apiKey = '<key>';f({pin:\"<password:number>\"})</script>",
+        ),
+        (
+            HTML,
+            "<script>a.token=b.token;c={email:d,pin:0}</script>",
+            "<script>a.token=b.token;c={email:d,pin:0}</script>",
+        ),
+        (HTML, '<script>a=b?"password":"text"</script>', '<script>a=b?"password":"text"</script>'),
+        (TEXT, "Password: a b c\nItems: 3", "Password: <password>\nItems: 3"),
+        (TEXT, "refused for password=x, try again", "refused for password=<password>, try again"),
+        (
+            TEXT,
+            "Invalid token: expired. Send Bearer <token> again",
+            "Invalid token: expired. Send Bearer <token> again",
+        ),
+    ],
+)
+def test_names_are_known_in_forms_markup_scripts_and_prose(content_type, text, expected):
+    assert body(text, content_type) == expected
+
+
+def test_multipart_fields_and_uploads_are_masked_within_their_parts():
+    def form(password, file_name, upload):
+        parts = [('"password"', password), ('"q"', "lamp"), (f'"cv"; filename="{file_name}"', upload)]
+        lines = [f"--B\r\nContent-Disposition: form-data; name={name}\r\n\r\n{value}\r\n" for name, value in parts]
+        return "".join(lines) + "--B--\r\n"
+
+    masked = body(form("a\r\nb", "al.txt", "my life"), "multipart/form-data; boundary=B")
+    assert masked == form("<password>", "<file>", "<file>")
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "expected"),
+    [
+        ("Authorization", "Bearer x", "Bearer <auth>"),
+        ("Authorization", "secret words", "<auth>"),
+        (
+            "Cookie",
+            'lang=en; shop_session="x"; XSRF-TOKEN=y; e=; z',
+            'lang=<cookie>; shop_session="<session>"; XSRF-TOKEN=<csrf>; e=; <cookie>',
+        ),
+        (
+            "Set-Cookie",
+            "sid=x; Path=/; Expires=Wed, 21 Oct 2026 07:28:00 GMT; HttpOnly",
+            "sid=<session>; Path=/; Expires=Wed, 21 Oct 2026 07:28:00 GMT; HttpOnly",
+        ),
+        ("Set-Cookie", "a=1; Path=/, b=2; Secure", "a=<cookie>; Path=/, b=<cookie>; Secure"),
+        ("Set-Cookie", "session=undefined", "session=<token>"),
+        ("X-Forwarded-For", "203.0.113.7, 2001:db8::1", "<ip>, <ip>"),
+        (
+            "Referer",
+            "https://a.test/?q=1&email=x#access_token=y",
+            "https://a.test/?q=1&email=<email>#access_token=<token>",
+        ),
+        ("Location", "/in?next=%2Fa%3Ftoken%3Dx%26b%3D1", "/in?next=%2Fa%3Ftoken%3D<token>%26b%3D1"),
+        ("Location", "/a;jsessionid=x?b=1", "/a;jsessionid=<session>?b=1"),
+        ("Location", "/back?code=abc&state=1", "/back?code=<token>&state=1"),
+        ("X-Session", "x,nocache=true", "<session>,nocache=true"),
+        ("Vary", "Cookie, Authorization", "Cookie, Authorization"),
+        ("Access-Control-Allow-Credentials", "true", "true"),
+        ("Sec-CH-UA-Mobile", "?0", "?0"),
+    ],
+)
+def test_headers_lose_their_secrets_and_keep_their_form(name, value, expected):
+    assert header(name, value) == expected
+
+
+def test_a_path_loses_a_credential_and_keeps_its_route():
+    assert url("/reset/token/a1b2c3d4e5f6a7b8c9/form") == "/reset/token/<token>/form"
+    assert url("/account/password/reset-instructions") == "/account/password/reset-instructions"
+    assert url("https://al:pw@shop.test/users/al%40example.com") == "https://al:<password>@shop.test/users/<email>"

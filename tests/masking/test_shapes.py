@@ -1,0 +1,79 @@
+import pytest
+
+from tests.masking.support import HTML, TEXT, body
+
+KEY = "-----BEGIN RSA PRIVATE KEY-----\nMIIBOgIBAAJBAKj34GkxFhD90vcNLYLInFEX\n6Ppy1tPf9Cnzj4p4WGe+/==\n-----END RSA PRIVATE KEY-----"
+
+
+@pytest.mark.parametrize(
+    ("kind", "value"),
+    [
+        ("email", "ada.berg+shop@mail.example.co.uk"),
+        ("email", "o'neil@example.com"),
+        ("email", "jürgen@müller.de"),
+        ("card", "4111111111111111"),
+        ("card", "5555 5555 5555 4444"),
+        ("card", "4111-1111-1111-1111"),
+        ("card", "3782 822463 10005"),
+        ("bank", "DE89370400440532013000"),
+        ("bank", "GB82 WEST 1234 5698 7654 32"),
+        ("nationalid", "078-05-1120"),
+        ("phone", "+1 (202) 555-0127"),
+        ("phone", "+442079460958"),
+        ("phone", "+49 30 1234 5678"),
+        ("jwt", "eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiIxIn0.c2lnbmF0dXJl"),
+        ("jwt", "eyJhbGciOiJub25lIn0.eyJzdWIiOiIxIn0."),
+        ("key", KEY),
+        ("key", "AKIA" + "IOSFODNN7EXAMPLE"),
+        ("key", "ghp_" + "a1" * 18),
+        ("key", "sk_live_" + "a1" * 12),
+        ("key", "xoxb-" + "12345-" * 3 + "abc"),
+        ("key", "AIza" + "a1b2c" * 7),
+    ],
+)
+def test_a_value_is_known_by_its_shape_in_any_text(kind, value):
+    assert body(f"See {value}, then (and {value})", TEXT) == f"See <{kind}>, then (and <{kind}>)"
+    assert body({"a": value, value: 1}) == f'{{"a": "<{kind}>", "<{kind}>": 1}}'
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("sent Bearer a1b2c3d4e5.", "sent Bearer <auth>."),
+        ("sent Basic YWRhOnNlY3JldA== once", "sent Basic <auth> once"),
+        ("postgres://app:p%21w@db.example.com/x", "postgres://app:<password>@db.example.com/x"),
+        ("in 2024 4111 1111 1111 1111 078-05-1120", "in 2024 <card> <nationalid>"),
+        ("+1 202-555-0127 4111111111111111", "<phone> <card>"),
+        ("'a@example.com'.", "'<email>'."),
+        ("a%20b%40example.com%20c", "a%20<email>%20c"),
+        ("a&nbsp;b&#64;example&period;com&lt;", "a&nbsp;<email>&lt;"),
+        (r"a\nb\u0040example.com\n", r"a\n<email>\n"),
+        ("b%2540example.com b&amp;#x40;example.com", "<email> <email>"),
+        ("q=4111+1111+1111+1111", "q=<card>"),
+    ],
+)
+def test_only_the_value_is_replaced(text, expected):
+    assert body(text, TEXT) == expected
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "4111111111111112",
+        "DE89370400440532013001",
+        "000-12-3456 666-12-3456 123-00-4567 402-123-45-6789",
+        "1700000000004 1700000000000004 0.4111111111111111 4006381333931",
+        "order 4111111111111111, /orders/4111111111111111, 402-1234567-1234567",
+        "01a2acb4-4111-1111-1111-111111111111 41111111-1111-1111-8111-111111111111",
+        "2026-01-05T10:17:00+01:00 1e+10 1.2.3+20240101 +12345678.90 +37.7749295",
+        "logo@2x.png react@18.2.0 @media @ada lodash@4.17.21.min.js",
+        "The bearer certificate, a basic principle, Basic plan",
+        "http://shop.test:8080/a@b $1,299.00 v10.2.33.4",
+    ],
+)
+def test_lookalikes_stay_readable(text):
+    assert body(text, HTML) == text
+
+
+def test_a_card_written_as_a_json_number_leaves_valid_json():
+    assert body('{"a": 4111111111111111, "b": [4111111111111111]}') == '{"a": "<card:number>", "b": ["<card:number>"]}'
