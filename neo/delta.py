@@ -104,7 +104,8 @@ class Finding(msgspec.Struct, frozen=True, kw_only=True):
 
     fingerprint: str
     status: Status
-    severity: Severity
+    severity: str
+    """One of `Severity`; a reader takes any word."""
     pool: str
     comparator: str
     kind: str

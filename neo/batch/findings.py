@@ -172,19 +172,19 @@ def _origin(pool: str, whole: Sighting) -> str | None:
 
 
 def _wanted(sightings: dict[SightingKey, Sighting], routes: RouteTable, pairs: Counter[str]) -> list[Wanted]:
-    """The first example comes from the busiest route; each further one differs in its values or its route."""
+    """The first example comes from the busiest route; each further one differs in its values, route or request."""
     candidates = [
         (routes.final(key.pool, key.route), values, Wanted(mirror_id, key, key.pool))
         for key, sighting in sightings.items()
-        for values, mirror_id in sighting.examples.items()
+        for (values, _), mirror_id in (*sighting.by_values.items(), *sighting.by_request.items())
     ]
-    chosen: dict[tuple[str, int], Wanted] = {}
+    chosen: list[tuple[str, int, Wanted]] = []
     while candidates and len(chosen) < EXAMPLES:
-        shown_routes, shown_values = {route for route, _ in chosen}, {values for _, values in chosen}
-        route, values, want = min(
+        shown_routes, shown_values = {one[0] for one in chosen}, {one[1] for one in chosen}
+        best = min(
             candidates,
             key=lambda one: (one[1] in shown_values, one[0] in shown_routes, -pairs[one[0]], one[2].id, repr(one)),
         )
-        chosen[route, values] = want
-        candidates = [one for one in candidates if one[:2] != (route, values) and one[2].id != want.id]
-    return list(chosen.values())
+        chosen.append(best)
+        candidates = [one for one in candidates if one[2].id != best[2].id]
+    return [want for _, _, want in chosen]

@@ -8,9 +8,10 @@ import msgspec
 from neo.batch.bounded import clip, stable_hash, storable
 from neo.batch.call_tree import has_failed, outcome_of
 from neo.batch.control import SUSPECT, Observation, Standing
+from neo.batch.dimensions import dimensions_of
 from neo.batch.examples import sample_request
 from neo.batch.inspection import Inspection, Pair
-from neo.batch.routes import query_keys
+from neo.batch.routes import query_keys, target_of
 from neo.batch.severity import SEVERITIES, severity_of
 from neo.batch.summary import (
     EXAMPLES,
@@ -24,10 +25,10 @@ from neo.batch.summary import (
     Undecided,
     UseCaseCount,
     UseCaseKey,
+    keep_smallest,
     sighting_key,
 )
 from neo.batch.traits import SharedTraits, traits_of
-from neo.coverage import dimensions_of
 from neo.mask_token import TOKEN
 from neo.record import Record
 from neo.rules.coverage import CoverageRules
@@ -131,9 +132,12 @@ class Fold:
         if key not in counted:
             counted.add(key)
             sighting.checksum += int.from_bytes(hashlib.blake2b(mirror_id.encode(), digest_size=8).digest())
-            if len(sighting.examples) < EXAMPLES:
+            if len(sighting.by_values) < EXAMPLES:
                 # Tokens differ from id to id, which does not make two examples distinct.
-                sighting.add_example(stable_hash(TOKEN.sub("", repr((difference.base, difference.new)))), mirror_id)
+                values = stable_hash(TOKEN.sub("", repr((difference.base, difference.new))))
+                target = stable_hash(TOKEN.sub("", target_of(pair.base.record.request)))
+                keep_smallest(sighting.by_values, (values, 0), mirror_id)
+                keep_smallest(sighting.by_request, (values, target), mirror_id)
         if pair.origin and traits:
             sighting.origins[pair.origin] = sighting.origins.get(pair.origin, 0) + 1
         if isinstance(seen.detail, int):

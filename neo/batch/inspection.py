@@ -44,6 +44,8 @@ class Inspection:
     pool: str | None
     """The entry pool, if a record of it was stored."""
     trees: dict[Side, Tree]
+    lone_route: str = ""
+    """The route of a request that has no pair."""
     pairs: list[Pair] = field(default_factory=list)
     """Callers first."""
     unsure_calls: list[tuple[Surplus, str]] = field(default_factory=list)
@@ -78,6 +80,8 @@ class Inspector:
         inspection = find_trees(records)
         trees = inspection.trees
         if "BASE" not in trees or "NEW" not in trees:
+            if root := next((tree.root.record for tree in trees.values()), None):
+                inspection.lone_route = self.routes.of(root.pool, concrete_route(root.request))
             return inspection
         with_new, inspection.unsure_calls = _match(trees, "NEW", doubt)
         with_control = _match(trees, "CONTROL", doubt)[0] if "CONTROL" in trees else Matching()

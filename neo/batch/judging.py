@@ -124,8 +124,10 @@ def _settle(summary: Summary, routes: RouteTable, jury: Jury, pools_with_issues:
 
 def _finish(drafts: list[Draft], routes: RouteTable, previous: Delta | None, fetch_examples: Fetch) -> list[Finding]:
     for at, draft in enumerate(drafts):
-        if at >= MOST_WITH_ALL_EXAMPLES or draft.finding.status == "noise":
-            del draft.wanted[1 if at < MOST_WITH_AN_EXAMPLE else 0 :]
+        if at >= MOST_WITH_AN_EXAMPLE:
+            draft.wanted.clear()
+        elif at >= MOST_WITH_ALL_EXAMPLES or draft.finding.status == "noise":
+            del draft.wanted[1:]
     fetched = fetch_examples({want for draft in drafts for want in draft.wanted})
     together = Counter(draft.checksum for draft in drafts if draft.finding.status == "issue")
     earlier = {(one.fingerprint, one.status == "noise") for one in previous.findings} if previous else set()

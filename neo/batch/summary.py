@@ -60,6 +60,11 @@ class UseCaseKey(NamedTuple):
     dimensions: tuple[tuple[str, str], ...]
 
 
+def keep_smallest(examples: dict[tuple[int, int], str], key: tuple[int, int], mirror_id: str) -> None:
+    examples[key] = min(mirror_id, examples.get(key, mirror_id))
+    trim(examples, EXAMPLES, lambda key: (examples[key], key))
+
+
 @dataclass(slots=True)
 class Sighting:
     facts: Difference
@@ -68,21 +73,19 @@ class Sighting:
     pairs: int = 0
     checksum: int = 0
     """Of the mirror ids, so equal for what occurs in exactly the same pairs."""
-    examples: dict[int, str] = field(default_factory=dict)
-    """The smallest id for each hash of the two values."""
+    by_values: dict[tuple[int, int], str] = field(default_factory=dict)
+    by_request: dict[tuple[int, int], str] = field(default_factory=dict)
+    """Examples: the smallest ids, by hashes of the two values and, in the second, of the request."""
     origins: dict[str, int] = field(default_factory=dict)
     traits: SharedTraits | None = None
-
-    def add_example(self, values: int, mirror_id: str) -> None:
-        self.examples[values] = min(mirror_id, self.examples.get(values, mirror_id))
-        trim(self.examples, EXAMPLES, lambda key: (self.examples[key], key))
 
     def merge(self, other: "Sighting") -> None:
         self.severity = min(self.severity, other.severity)
         self.pairs += other.pairs
         self.checksum += other.checksum
-        for values, mirror_id in other.examples.items():
-            self.add_example(values, mirror_id)
+        for mine, theirs in ((self.by_values, other.by_values), (self.by_request, other.by_request)):
+            for key, mirror_id in theirs.items():
+                keep_smallest(mine, key, mirror_id)
         for pool, count in other.origins.items():
             self.origins[pool] = self.origins.get(pool, 0) + count
         self.traits = self.traits.meet(other.traits) if self.traits and other.traits else self.traits or other.traits

@@ -185,7 +185,7 @@ def _add_id(fold: Fold, span: Span, group: Group, inspect: Callable[[], Inspecti
             summary.counts[pool, interval, "pending"] += 1
         elif not (is_late and group.already_read and made < span.was_pending):
             summary.counts[pool, interval, "unpaired"] += 1
-            summary.note_gap("unpaired", _why_unpaired(inspection), pool, group.id)
+            summary.note_gap("unpaired", _why_unpaired(inspection), pool, inspection.lone_route or group.id)
         return
     pairs = [
         pair for pair in inspection.pairs if counted.isdisjoint(map(_identity, (pair.base.record, pair.new.record)))

@@ -1,5 +1,5 @@
 """Which of production's use cases the team's tests never exercise."""
 
-from neo.coverage.dimensions import dimensions_of
+from neo.coverage.covering import Tests
 
-__all__ = ["dimensions_of"]
+__all__ = ["Tests"]

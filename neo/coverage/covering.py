@@ -8,8 +8,8 @@ from msgspec.structs import replace
 
 from neo.batch import Outcome
 from neo.batch.call_tree import outcome_of
-from neo.batch.traits import query_keys
-from neo.coverage.dimensions import dimensions_of
+from neo.batch.dimensions import dimensions_of
+from neo.batch.routes import query_keys
 from neo.coverage.openapi import Operation, read_operations
 from neo.coverage.traffic import har_traffic, store_traffic
 from neo.delta import Coverage, Delta, UseCase

@@ -8,6 +8,7 @@ import click
 
 from neo.cli.exit_code import ExitCode
 from neo.cli.parameters import DURATION, PATH, TIME, config_option
+from neo.visual import DEFAULT_MAX_PAGES, add_pictures, check_options
 
 _HOUR = 3600.0
 
@@ -23,6 +24,19 @@ _HOUR = 3600.0
 @config_option
 @click.option("--workers", type=click.IntRange(1, 1024), metavar="N", help="Processes. Default: one for each core.")
 @click.option("--scheduler", metavar="ADDRESS", help="Work on this Dask cluster, such as tcp://dask:8786.")
+@click.option(
+    "--covered-by", metavar="SOURCE", help="List the use cases that these tests lack: a HAR file, a store or OpenAPI."
+)
+@click.option("--visual", metavar="WEBDRIVER_URL", help="Add screenshots of HTML findings, taken by this WebDriver.")
+@click.option("--visual-origin", metavar="URL", multiple=True, help="A site from which the pages may load assets.")
+@click.option(
+    "--visual-pages",
+    type=click.IntRange(1),
+    metavar="N",
+    default=DEFAULT_MAX_PAGES,
+    show_default=True,
+    help="The most pages to render.",
+)
 def command(
     store: str,
     last: float | None,
@@ -34,6 +48,10 @@ def command(
     config: Path | None,
     workers: int | None,
     scheduler: str | None,
+    covered_by: str | None,
+    visual: str | None,
+    visual_origin: tuple[str, ...],
+    visual_pages: int,
 ) -> None:
     """Compare build N with N+1 over a window, and write the delta.
 
@@ -51,22 +69,40 @@ def command(
         raise click.UsageError("--last is 0: give a duration such as 1h")
     if workers and scheduler:
         raise click.UsageError("--workers is for this machine, and --scheduler for a cluster: give one of them")
+    if visual is not None:
+        check_options(visual, visual_origin)
+    elif visual_origin:
+        raise click.UsageError("--visual-origin needs --visual")
 
     from neo.batch import WindowChoice, compare_store
     from neo.cli.progress import progress
+    from neo.coverage import Tests
     from neo.delta import write_delta
     from neo.printable import printable
     from neo.reports.terminal import print_summary
     from neo.rules import load_rules
     from neo.secret import read_secret
 
-    rules = load_rules(config)
+    rules, secret = load_rules(config), read_secret()
+    tests = None if covered_by is None else Tests(covered_by, rules)
     choice = WindowChoice(last=last if given else _HOUR, since=since, until=until, after=after)
     with progress("Comparing") as on_progress:
         outcome = compare_store(
-            store, choice, rules, workers=workers, scheduler=scheduler, secret=read_secret(), on_progress=on_progress
+            store, choice, rules, workers=workers, scheduler=scheduler, secret=secret, on_progress=on_progress
         )
-    delta = outcome.delta
+    delta = outcome.delta if tests is None else tests.with_coverage(outcome)
+    if visual is not None:
+        with progress("Rendering") as on_progress:
+            delta = add_pictures(
+                delta,
+                store,
+                visual,
+                rules,
+                origins=visual_origin,
+                max_pages=visual_pages,
+                secret=secret,
+                on_progress=on_progress,
+            )
     write_delta(delta, output)
     # A reader that has left, such as `head`, must not turn the verdict into an error.
     with contextlib.suppress(BrokenPipeError):
