@@ -25,16 +25,18 @@ from neo.visual.assets import Assets
 from neo.visual.camera import GREATEST_HEIGHT, Camera, CameraFailure, Shot
 from neo.visual.document import Document, standalone
 from neo.visual.isolation import isolate
-from neo.visual.pages import Pages, find_pages
+from neo.visual.pages import BLACKED_OUT, Pages, find_pages
 
 MOST_PICTURE_BYTES = 64 * MEGABYTE
 _MOST_PLACES = 10
 _NOT_RENDERED = re.compile(r"(?:^| )script\b|@on\w+$|viewport|@(?:srcset|sizes|poster)$|(?:^| )source\b")
-_NOT_STYLED = re.compile(r"@(?!(?:.*,)?(?:class|id)(?:,|$))|(?:^| )(?:title|meta)\b")
+_NEVER_DRAWN = re.compile(
+    r"^(?:head )?(?:title|meta)\b|@(?:(?:href|action|method|target|rel|name|title|lang|data-[\w-]+|aria-\w+)(?:,|$))+$"
+)
 
 _NO_STYLES = "A stylesheet is neither in the store nor at a --visual-origin, so its page was drawn without it."
 _NO_MEDIA = "An image or font is neither in the store nor at a --visual-origin, or a frame or video was left empty."
-_BLACKED_OUT = "One side may show a value that the other has masked, so the words that only it has are blacked out."
+_WORDS_HIDDEN = "One side may show a value that the other has masked, so the words that only it has are blacked out."
 _NOT_APART = "A finding could not be set apart from the other changes on its page, so its picture marks them all."
 
 
@@ -126,24 +128,26 @@ class _Illustrator:
         side = isolated.side if isolated else "NEW"
         real = base if side == "BASE" else new
         other = self._document(pages, isolated.edited, side) if isolated else base
+        if _NOT_RENDERED.search(finding.path) and (isolated is None or real.html == other.html):
+            raise _unsure("it is in a script, which does not run, or in what depends on the device")
         base_shots, new_shots, other_shots = self._shots([base, new, other])
         real_shots = base_shots if side == "BASE" else new_shots
         boxes = [regions.changed_boxes(one.image, two.image) for one, two in zip(real_shots, other_shots, strict=True)]
 
         if not any(boxes):
-            is_all_seen = isolated.is_complete if isolated else not pages.has_hidden_words
+            is_all_seen = isolated.is_complete if isolated else not pages.may_leak
             _check_nothing_is_hidden(finding, real, other, is_all_seen, [real_shots[0], other_shots[0]])
         elif isolated is None:
             self._note(finding, _NOT_APART)
-        if pages.has_hidden_words:
-            self._note(finding, _BLACKED_OUT)
+        if pages.may_leak and BLACKED_OUT in pages.base + pages.new:
+            self._note(finding, _WORDS_HIDDEN)
         for cause, one, two in (
             (_NO_STYLES, base.missing_styles, new.missing_styles),
             (_NO_MEDIA, base.missing_media, new.missing_media),
         ):
             if one or two:
                 # An address that only one side has may hold a value that the other side masked.
-                self._note(finding, cause, one & two)
+                self._note(finding, cause, one & two if pages.may_leak else one | two)
         pictures = [self._picture(*parts) for parts in zip(base_shots, new_shots, real_shots, boxes, strict=True)]
         return pictures, None if any(boxes) and isolated is None else any(boxes)
 
@@ -195,16 +199,16 @@ def _check_nothing_is_hidden(
     finding: Finding, one: Document, other: Document, is_all_seen: bool, desktop: list[Shot]
 ) -> None:
     """Equal pictures say "nothing visible changes" only if they could have shown the change."""
-    if _NOT_RENDERED.search(finding.path):
-        why = "it is in a script, which does not run, or in what depends on the device"
-    elif not is_all_seen:
-        why = "not every place where it occurs could be drawn apart"
-    elif one.missing_styles != other.missing_styles or (one.missing_styles and not _NOT_STYLED.search(finding.path)):
-        why = "a stylesheet of its page is neither in the store nor at a --visual-origin"
-    elif one.missing_media != other.missing_media:
-        why = "it is in an image, frame or video that could not be shown"
-    elif any(shot.is_cut for shot in desktop):
-        why = f"its page is wider than a desktop's window, or longer than {GREATEST_HEIGHT:,} pixels"
-    else:
-        return
-    raise _NoPicture(f"Whether a change is visible could not be told: {why}.")
+    if not is_all_seen:
+        raise _unsure("not every place where it occurs could be drawn apart")
+    if one.missing_media != other.missing_media:
+        raise _unsure("it is in an image, frame or video that could not be shown")
+    could_be_drawn = not _NEVER_DRAWN.search(finding.path)
+    if one.missing_styles != other.missing_styles or (one.missing_styles and could_be_drawn):
+        raise _unsure("a stylesheet of its page is neither in the store nor at a --visual-origin")
+    if could_be_drawn and any(shot.is_cut for shot in desktop):
+        raise _unsure(f"its page has parts that scroll, or is longer than {GREATEST_HEIGHT:,} pixels")
+
+
+def _unsure(why: str) -> _NoPicture:
+    return _NoPicture(f"Whether a change is visible could not be told: {why}.")

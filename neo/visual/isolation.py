@@ -118,11 +118,13 @@ def _copy_attributes(node: LexborNode, counterpart: LexborNode, names: list[str]
 
 
 def _copy_content(node: LexborNode, counterpart: LexborNode, *, whole: bool) -> None:
-    children, others = list(node.iter(include_text=True)), list(counterpart.iter(include_text=True))
-    if not whole and [child.tag for child in children] == [child.tag for child in others]:
-        for child, other in zip(children, others, strict=True):
-            if child.is_text_node:
-                child.replace_with(other.text_content or "")
+    texts, others = (
+        [child for child in each.iter(include_text=True) if child.is_text_node and _markup(child)]
+        for each in (node, counterpart)
+    )
+    if not whole and len(texts) == len(others):
+        for text, other in zip(texts, others, strict=True):
+            text.replace_with(other.text_content or "")
     elif node.tag not in ("html", "head", "body"):
         node.replace_with(counterpart)
 

@@ -18,6 +18,7 @@ from neo.masking import Masker
 from neo.record import Record, Response
 from neo.rules.compare import CompareRules
 
+BLACKED_OUT = "████"
 _MOST_CANDIDATES = 25
 _WORD = re.compile(r"\w+")
 _STAND_IN_END = stand_in("value").removeprefix("neo_value_string")
@@ -32,7 +33,8 @@ class Pages:
     base: str
     new: str
     rules: CompareRules
-    has_hidden_words: bool = False
+    may_leak: bool
+    """One side may have held in the clear what the other masked, so its own words are blacked out."""
 
     def differences(self, base: str, new: str) -> list[Difference]:
         """Between any two versions of this page."""
@@ -76,9 +78,15 @@ def _body(record: Record) -> str:
 def _fit_to_show(base: Record, new: Record, differences: list[Difference], rules: CompareRules) -> Pages:
     levelling = Levelling(base, new)
     one, other = levelling.text(_body(base)), levelling.text(_body(new))
-    shown_base = _without_new_words(one, other) if _may_leak(one, other, [each.base for each in differences]) else one
-    shown_new = _without_new_words(other, one) if _may_leak(other, one, [each.new for each in differences]) else other
-    return Pages(base, shown_base, shown_new, rules, (shown_base, shown_new) != (one, other))
+    base_may_leak = _may_leak(one, other, [each.base for each in differences])
+    new_may_leak = _may_leak(other, one, [each.new for each in differences])
+    return Pages(
+        base,
+        _without_new_words(one, other) if base_may_leak else one,
+        _without_new_words(other, one) if new_may_leak else other,
+        rules,
+        may_leak=base_may_leak or new_may_leak,
+    )
 
 
 def _may_leak(page: str, other: str, differing_values: list[object]) -> bool:
@@ -90,14 +98,9 @@ def _may_leak(page: str, other: str, differing_values: list[object]) -> bool:
 def _without_new_words(page: str, other: str) -> str:
     """Which words a token stands for is unknown, so each word that the other page lacks is blacked out."""
     known = {word for text in _shown_texts(parse(other)) for word in _WORD.findall(text)}
-    hidden = 0
 
     def black_out(word: re.Match[str]) -> str:
-        nonlocal hidden
-        if word[0] in known or TOKEN.fullmatch(word[0]):
-            return word[0]
-        hidden += 1
-        return "█" * 4
+        return word[0] if word[0] in known or TOKEN.fullmatch(word[0]) else BLACKED_OUT
 
     tree = parse(page)
     for node in _nodes(tree):
@@ -109,7 +112,7 @@ def _without_new_words(page: str, other: str) -> str:
                 node.replace_with(_WORD.sub(black_out, text))
         for name, value in _shown_attributes(node):
             node.attrs[name] = _WORD.sub(black_out, value)
-    return serialized(tree, page) if hidden else page
+    return serialized(tree, page)
 
 
 def _in_strings(css: str, replacement: Callable[[re.Match[str]], str]) -> str:

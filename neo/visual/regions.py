@@ -12,7 +12,7 @@ SHOWN_HEIGHT = 1200
 _LEAST_HEIGHT = 240
 _GAP = 24
 """Changed pixels that are closer than this share a box."""
-_PADDING = 5
+_PADDING = 9
 _MARK = (220, 40, 60)
 
 
@@ -45,7 +45,7 @@ def marked(image: Image.Image, boxes: Sequence[Box]) -> Image.Image:
     for left, top, right, bottom in padded:
         box = (left, top, right, min(bottom, image.height))
         result.paste(image.crop(box), box)
-        ImageDraw.Draw(result).rectangle((left, top, right - 1, box[3] - 1), outline=_MARK, width=3)
+        ImageDraw.Draw(result).rectangle((left, top, right - 1, box[3] - 1), outline=_MARK, width=4)
     return result
 
 

@@ -26,6 +26,11 @@ function isLoaded({ contentDocument: page }) {
   return page.readyState === "complete" && page.fonts.status === "loaded";
 }
 
+function scrolls(element) {
+  const overflows = element.scrollHeight > element.clientHeight + 1 || element.scrollWidth > element.clientWidth + 1;
+  return overflows && /auto|scroll/.test(getComputedStyle(element).overflow);
+}
+
 function settle(frame) {
   const page = frame.contentDocument;
   for (const animation of page.getAnimations()) {
@@ -35,7 +40,8 @@ function settle(frame) {
   const height = Math.min(Math.max(extent(page, "scrollHeight"), screenHeight), greatestHeight);
   frame.style.height = `${height}px`;
   // A page that is as high as its frame plus its margins outgrows any frame, and hides nothing by that.
-  const isCut = height === greatestHeight || extent(page, "scrollWidth") > frame.clientWidth + 1;
+  const isWider = extent(page, "scrollWidth") > frame.clientWidth + 1;
+  const isCut = height === greatestHeight || isWider || [...page.querySelectorAll("body *")].some(scrolls);
   return { height, isCut };
 }
 

@@ -43,13 +43,14 @@ def test_a_value_that_the_other_side_masked_is_not_shown(escaped, secret):
 
 def test_new_words_stay_where_both_sides_are_masked_alike():
     pages, _ = pages_of("<p>ann@shop.test<h1>Old", "<p>bob@shop.test<h1>New", "body h1")
-    assert ("New" in pages.new, pages.has_hidden_words) == (True, False)
+    assert ("New" in pages.new, pages.may_leak) == (True, False)
 
 
 @pytest.mark.parametrize(
     ("base", "new", "path"),
     [
         ("<p class=a>one <b>x</b></p>", "<p class=a>two <b>y</b></p>", "p.a"),
+        ("<p class=a>one</p>", "<p class=a><b>x</b>two</p>", "p.a"),
         ("<p class=a>one</p>" * 30, "<p class=a>two</p>" * 30, "p.a"),
         ("<p class=a>one</p>", "<p class=a></p>", "p.a"),
         ("<input id=q value=a>", "<input id=q>", "input#q@value"),

@@ -122,16 +122,17 @@ def test_what_the_pictures_cannot_show_is_not_called_invisible_and_the_budget_ho
     pairs = {
         "/class": (f'{link}<p id="a" class="on">A', f'{link}<p id="a" class="off">A'),
         "/image": ('<img id="b" src="/cat.png">', '<img id="b" src="/dog.png">'),
+        "/box": [f'<div style="height: 9px; overflow: auto"><br><br><p id="d">{word}' for word in ("up", "down")],
         "/long": [f'<div style="height: 9000px"></div><p id="c">{word}' for word in ("up", "down")],
     }
     plain = compared(tmp_path, pairs)
     delta = add_pictures(plain, str(tmp_path), webdriver_url, Rules(), secret=SECRET)
-    assert [(each.visible, each.examples[0].pictures) for each in delta.findings] == [(None, [])] * 3
+    assert [(each.visible, each.examples[0].pictures) for each in delta.findings] == [(None, [])] * 4
     causes = " ".join(visual_causes(delta))
     assert all(word in causes for word in ("stylesheet", "image", "longer than 8,000"))
 
     (spot,) = add_pictures(plain, str(tmp_path), webdriver_url, Rules(), max_pages=0).blind_spots[-1:]
-    assert (spot.cause, spot.count) == ("The budget of 0 pages was spent; --visual-pages raises it.", 3)
+    assert (spot.cause, spot.count) == ("The budget of 0 pages was spent; --visual-pages raises it.", 4)
 
 
 def test_a_browser_that_dies_costs_one_finding(tmp_path, webdriver_url, monkeypatch):

@@ -1,0 +1,26 @@
+from neo.delta import read_delta
+from tests.grid.stage import PASSWORD, Files, browser, host
+from tests.support.processes import NEO, free_port, neo
+from tests.support.programs import program
+from tests.visual.site import compared
+
+
+def test_pictures_come_through_the_router_and_travel_with_the_delta_into_the_report(start, tmp_path):
+    hub_port, router_port, files = free_port(), free_port(), Files(tmp_path)
+    start([program("chromedriver"), f"--port={hub_port}", "--url-base=/wd/hub"], hub_port, {"TMPDIR": tmp_path})
+    files.give(browser(host(hub_port)))
+    router = start([*NEO, "grid", "--listen", f"127.0.0.1:{router_port}", *files.flags], router_port)
+    compared(tmp_path / "store", {"/": ('<h1>Old</h1><a href="/a">x</a>', '<h1>New</h1><a href="/b">x</a>')})
+
+    url, delta_file = f"http://ann:{PASSWORD}@127.0.0.1:{router_port}/wd/hub", tmp_path / "delta.json"
+    result = neo("compare", tmp_path / "store", "--all", "--workers", 1, "-o", delta_file, "--visual", url)
+    assert result.returncode == 1, result.stderr
+    assert {each.path: each.visible for each in read_delta(delta_file).findings} == {
+        "body h1": True,
+        "body a@href": False,
+    }
+    assert PASSWORD not in result.stdout + result.stderr + router.log + delta_file.read_text()
+
+    neo("report", delta_file, "-o", tmp_path / "report")
+    assert "nothing visible changes" in (tmp_path / "report" / "index.html").read_text()
+    assert len(list((tmp_path / "report").rglob("*.png"))) == len(read_delta(delta_file).images) == 6
