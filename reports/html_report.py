@@ -9,6 +9,7 @@ from markupsafe import Markup
 
 from neo.accepting import parse_expiry, rule_text
 from neo.delta import Delta, Finding, Status
+from neo.json_path import members_of
 from neo.reports import overview
 from neo.reports.call_tree import call_tree
 from neo.reports.curl import curl_line, shell_word
@@ -63,7 +64,9 @@ def _context(delta: Delta, pictures: dict[str, str]) -> dict[str, Any]:
         "side_names": SIDE_NAMES,
         "is_code": lambda part: isinstance(part, Code),
         "accept_rule": lambda each: rule_text(each.fingerprint, each.routes, "Why this is intended", expires).rstrip(),
-        **{each.__name__: each for each in (call_tree, change, curl_line, glance, shell_word, side_by_side)},
+        **{
+            each.__name__: each for each in (call_tree, change, curl_line, glance, members_of, shell_word, side_by_side)
+        },
     }
 
 
@@ -96,7 +99,11 @@ def _listings(delta: Delta, context: dict[str, Any]) -> list[Listing]:
 
 def _group_entries(group: list[Finding], cards: Any) -> Iterator[Entry]:
     """The group as one entry, or as several if it is very large. Its lesser findings are folded."""
-    rendered = (Entry(cards.finding(each, follows=each is not group[0])) for each in group)
+    worst, *followers = group
+    rendered = [
+        Entry(cards.finding(worst, follows=False, companions=followers if len(group) <= _GROUP.things else [])),
+        *(Entry(cards.finding(each, follows=True, companions=[])) for each in followers),
+    ]
     serious = sum(each.severity in ("critical", "high") for each in group)
     in_sight = max(serious, 1 + _FOLLOWERS_IN_SIGHT)
     for entries in filter(None, pack(rendered, _GROUP, _GROUP)):

@@ -66,6 +66,7 @@ def test_findings_that_always_occur_together_stand_together(tmp_path):
     index = page(write_report(a_delta(*findings), tmp_path))
     assert texts(index, ".sentence strong code") == ["$.a", "$.c", "$.b"]
     assert texts(index, ".group .sentence")[1] == "$.c became a string in the same requests"
+    assert 'neo accept delta.json 5c1f09be77a2 5c1f09be77a4 --reason "Why this is intended"' in texts(index, "pre")
 
 
 def test_every_part_of_a_delta_is_shown(tmp_path):
