@@ -66,7 +66,7 @@ class Cluster:
 @contextmanager
 def connect(address: str) -> Iterator[Cluster]:
     try:
-        client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
+        client = distributed.Client(address, timeout=CONNECT_SECONDS)  # type: ignore[no-untyped-call]
     except (OSError, ValueError) as error:
         raise NeoError(f"cannot reach a Dask scheduler at {address} ({error}): give it as tcp://HOST:8786") from error
     with client:

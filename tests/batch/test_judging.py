@@ -192,7 +192,7 @@ def test_thin_evidence_is_inconclusive(tmp_path, groups, rules, reason):
 
 def test_exactly_five_percent_missing_still_passes(tmp_path):
     delta = compared(put(tmp_path, *same(19), sides(19, "x")))
-    assert (delta.verdict, delta.totals.unpaired, spots(delta, "unpaired")[0].where) == ("pass", 1, [an_id(19)])
+    assert (delta.verdict, delta.totals.unpaired, spots(delta, "unpaired")[0].where) == ("pass", 1, ["GET /"])
 
 
 @pytest.mark.parametrize(
