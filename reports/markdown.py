@@ -6,7 +6,7 @@ Lists stand in for tables, which most chats do not draw.
 
 import re
 
-from neo.delta import Delta, Finding
+from neo.delta import Delta, Finding, UseCase
 from neo.printable import printable
 from neo.reports import overview
 from neo.reports.glance import glance
@@ -30,10 +30,7 @@ def markdown(delta: Delta) -> str:
     worst = set(map(id, overview.with_status(delta, "issue")[:_MOST_ISSUES]))
     shown = [_issue(finding, narrator) for finding in issues if id(finding) in worst]
     spots = [_prose(overview.blind_spot(spot)) for spot in delta.blind_spots[:_MOST_OTHERS]]
-    use_cases = [
-        f"{_code(shorten(f'{case.route} {case.status}', 200))}, {percent(case.share)} of the traffic"
-        for case in delta.uncovered[:_MOST_OTHERS]
-    ]
+    use_cases = [_use_case(case) for case in delta.uncovered[:_MOST_OTHERS]]
     blocks = [
         f"## {_ICONS[delta.verdict]} Neo: {overview.headline(delta)}",
         *map(_prose, overview.reasons(delta)),
@@ -58,6 +55,13 @@ def _issue(finding: Finding, narrator: Narrator) -> str:
         )
     marks = f"{_prose(finding.severity)}{', new' if finding.is_new else ''}"
     return f"**{marks}** {words}{values} ({_code(finding.fingerprint)})"
+
+
+def _use_case(case: UseCase) -> str:
+    facts = [f"{_code(shorten(case.route, 200))} answered {_code(shorten(case.status, 24))}"]
+    facts += [f"query {_code(some(case.query_keys, 8))}"] if case.query_keys else []
+    facts += [_code(shorten(f"{name} = {value}", 120)) for name, value in case.dimensions.items()]
+    return f"{percent(case.share)} of the traffic: {', '.join(facts)}"
 
 
 def _set_aside(delta: Delta) -> str:

@@ -70,7 +70,7 @@ def day(jenkins, store, seeded):
     return {
         "first": first,
         "store down": store_down,
-        "caught up": jenkins.build("neo/compare", hour(2)),
+        "caught up": jenkins.build("neo/compare", hour(2), NEO_COVERED_BY=str(store)),
         "no traffic": jenkins.build("neo/compare", hour(3)),
     }
 
@@ -102,6 +102,7 @@ def test_the_next_build_takes_up_the_failed_hour_and_issues_are_unstable(day):
     assert delta["window"]["since"] == delta_of(day["first"][0])["window"]["until"]
     assert (delta["totals"]["pairs"], delta["totals"]["issue"]) == (60, 40)
     assert report["published"]["failed"] == ["GET /items/{id}"]
+    assert delta["coverage"]["covered_share"] == 1
     assert delta_of(report) == delta
 
 

@@ -83,6 +83,12 @@ def test_every_part_of_a_delta_is_shown(tmp_path):
     assert (len(bars), bars[4], bars[5]) == (60, "10:04", "10:05, with issues 98, identical 2")
 
 
+def test_the_markdown_tells_use_cases_of_one_route_apart(tmp_path):
+    write_report(a_full_delta("de"), tmp_path)
+    summary = (tmp_path / "summary.md").read_text()
+    assert "- 25% of the traffic: `GET /de` answered `de`, query `de`, `de = de`\n" in summary
+
+
 def test_a_wide_call_tree_keeps_the_call_that_differs_and_counts_the_rest(tmp_path):
     calls = [Call(pool="stock", method="GET", target=f"/{at}", outcome="200", differs=at == 499) for at in range(500)]
     index = page(write_report(a_delta(a_finding(examples=[an_example(new_calls=calls)])), tmp_path))
