@@ -1,5 +1,6 @@
-"""Durations, times and addresses, as people type them. Each parser raises ValueError with the way out."""
+"""Durations, times, percentages and addresses, as people type them. Each parser raises ValueError with the way out."""
 
+import math
 import re
 from datetime import UTC, datetime
 from typing import NamedTuple
@@ -41,6 +42,16 @@ def parse_time(text: str) -> datetime:
         return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
     except (ValueError, OverflowError):
         raise ValueError("give a time such as 2026-12-25T10:00Z") from None
+
+
+def parse_percentage(text: str) -> float:
+    try:
+        number = float(text.strip().removesuffix("%").replace(",", "."))
+    except ValueError:
+        number = math.nan
+    if not 0 <= number <= 100:
+        raise ValueError("give a number from 0 to 100, such as 2.5")
+    return number
 
 
 class Address(NamedTuple):

@@ -1,6 +1,7 @@
 """The `neo` command. Each module of `commands` is one subcommand, with its heavy imports inside the function."""
 
 import importlib
+import io
 import logging
 import os
 import pkgutil
@@ -53,5 +54,7 @@ def main() -> None:
     Example:
       neo demo
     """
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A build agent's locale may not hold every character.
+        sys.stdout.reconfigure(errors="backslashreplace")
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", datefmt="%Y-%m-%dT%H:%M:%S%z")
     logging.getLogger("neo").setLevel(logging.INFO)

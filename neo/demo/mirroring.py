@@ -1,8 +1,8 @@
 """The demo's site, with a proxy where each would stand in production, and its traffic.
 
-visitors -> entry -> shop N ---------------\\
-              |----> shop N, the control ---+-> recorder -> stock
-              \\----> recorder -> shop N+1 -/
+visitors -> entry -> shop N ---------------------+
+              +----> recorder -> shop N+1 -------+-> recorder -> stock
+              +----> recorder -> shop N, again --+
 """
 
 import os
@@ -49,7 +49,7 @@ def mirror_visits(store: str, secret: str, log_file: Path) -> None:
             "1.8.0",
             MIRROR_PERCENTAGE="100",
             MIRROR_TARGET_HOSTNAME=behind_proxy(build_next, "shop", "test-1", "1.9.0-rc1"),
-            MIRROR_CONTROL_HOSTNAME=control,
+            MIRROR_CONTROL_HOSTNAME=behind_proxy(control, "shop", "test-2", "1.8.0"),
         )
         for proxy in proxies:
             proxy.wait_until_listening()

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from neo.batch import WindowChoice, compare_store
+from neo.coverage import Tests
 from neo.delta import Delta, write_delta
 from neo.demo.mirroring import mirror_visits
 from neo.demo.visitors import REQUESTS
@@ -13,6 +14,7 @@ from neo.errors import NeoError
 from neo.reports import write_report
 from neo.rules import Rules
 from neo.storage import open_store
+from neo.visual import add_pictures, local_driver
 
 
 def run_demo(folder: Path, store: str | None, say: Callable[[str], None]) -> tuple[Delta, Path]:
@@ -32,6 +34,14 @@ def run_demo(folder: Path, store: str | None, say: Callable[[str], None]) -> tup
     mirror_visits(store, secret, folder / "proxies.log")
     say("Comparing")
     window = WindowChoice(since=since, until=datetime.now(UTC))
-    delta = compare_store(store, window, Rules(), secret=secret.encode()).delta
+    outcome = compare_store(store, window, Rules(), secret=secret.encode())
+    delta = Tests(str(Path(__file__).with_name("openapi.yaml")), Rules()).with_coverage(outcome)
+    with local_driver() as webdriver_url:
+        try:
+            if webdriver_url:
+                say("Taking pictures of the pages that changed")
+                delta = add_pictures(delta, store, webdriver_url, Rules(), secret=secret.encode())
+        except NeoError as missing_extra:
+            say(f"No pictures: {missing_extra}")
     write_delta(delta, folder / "delta.json")
     return delta, write_report(delta, folder / "report")

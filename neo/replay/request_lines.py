@@ -20,7 +20,7 @@ _LOG_TIME = re.compile(r"(\d\d?)/(\w{3})/(\d{4}):(\S{8}) ?(\S*)")
 def parse_line(place: str, line: bytes) -> SavedRequest | None:
     """None for an empty line or a comment. Raises ValueError with the cause, which never quotes the line."""
     line = line.strip()
-    if not line or line.startswith(b"#"):
+    if not line or line.startswith((b"#", b"// ")):
         return None
     if logged := _LOG_LINE.search(line):
         time, request_line, referer, agent = (_unescaped(part or b"") for part in logged.groups())

@@ -31,7 +31,7 @@ def test_a_combined_line_gives_its_time_and_headers():
     assert request.headers == [(b"Referer", b"https://shop.example/"), (b"User-Agent", b'Agent "7"')]
 
 
-@pytest.mark.parametrize("line", [b"", b"  ", b"# a comment", b",,"])
+@pytest.mark.parametrize("line", [b"", b"  ", b"# a comment", b"// another", b",,"])
 def test_empty_lines_and_comments_are_no_requests(line):
     assert parse_line("", line) is None
 

@@ -21,6 +21,6 @@ def command(output: Path, store: str | None) -> None:
     from neo.demo.run import run_demo
     from neo.reports.terminal import print_summary
 
-    delta, page = run_demo(output, store, lambda step: click.echo(f"{step}...", err=True))
+    delta, page = run_demo(output, store, lambda step: click.echo(step, err=True))
     print_summary(delta)
     click.echo(f"\nReport: {page.resolve()}")

@@ -11,6 +11,7 @@ from neo.cli.exit_code import ExitCode
 from neo.cli.parameters import DURATION, PATH, Parsed
 from neo.errors import NeoError
 from neo.printable import printable
+from neo.quantities import parse_percentage
 
 if TYPE_CHECKING:
     from neo.fleet.picking import Pick, Wish
@@ -18,15 +19,6 @@ if TYPE_CHECKING:
 
 _SHORTEST_LEASE = 1
 _REASONS_SHOWN = 20
-
-
-def _percentage(text: str) -> float:
-    try:
-        if 0 <= (percentage := float(text.strip().removesuffix("%"))) <= 100:
-            return percentage
-    except ValueError:
-        pass
-    raise ValueError("give a number from 0 to 100, such as 2.5")
 
 
 def _targets(text: str) -> tuple[str, ...]:
@@ -60,7 +52,7 @@ def command() -> None:
     multiple=True,
     help="Mirror only to this one of the hosts' own targets; can be repeated.",
 )
-@click.option("--percentage", type=Parsed("number", _percentage), help="In place of the hosts' MIRROR_PERCENTAGE.")
+@click.option("--percentage", type=Parsed("number", parse_percentage), help="In place of the hosts' MIRROR_PERCENTAGE.")
 @click.option("--rotate", is_flag=True, help="Prefer hosts that are not picked now.")
 @click.option("--unless-stopped", is_flag=True, help="For scheduled picks: do not undo a `neo fleet stop`.")
 @click.option("--hosts", type=PATH, metavar="FILE", help="Lease nothing: probe these hosts, and print settings.")

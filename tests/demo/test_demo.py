@@ -1,0 +1,65 @@
+import json
+import subprocess
+import sys
+import sysconfig
+from pathlib import Path
+
+from tests.support.processes import neo
+from tests.support.programs import ROOT
+
+PLANTED = {
+    ("status", "changed", "status", "GET /api/search"),
+    ("json", "type_changed", "$.price", "GET /api/items/{id}"),
+    ("header", "removed", "set-cookie:session@httponly", "GET /account"),
+    ("html", "removed", "button#buy", "GET /items/{id}"),
+    ("html", "changed", "p.delivery", "GET /items/{id}"),
+    ("calls", "repeated", "stock GET /stock", "GET /api/items"),
+}
+
+
+def issues(folder):
+    findings = json.loads((folder / "delta.json").read_text())["findings"]
+    return {
+        (found["comparator"], found["kind"], found["path"], *found["routes"]): found
+        for found in findings
+        if found["status"] == "issue"
+    }
+
+
+def test_the_demo_finds_each_planted_regression_and_none_of_the_noise(tmp_path, minio_store):
+    # Settings of the user's own must not steer it.
+    result = neo("demo", "-o", tmp_path, "--store", minio_store, env={"MIRROR_METHODS": "POST"})
+    assert result.returncode == 0, result.stderr
+    found = issues(tmp_path)
+    assert set(found) == PLANTED
+    assert "accept-language" in found["html", "changed", "p.delivery", "GET /items/{id}"]["trait"].lower()
+    assert str(tmp_path / "report" / "index.html") in result.stdout
+    stored = neo("export", minio_store, "--side", "NEW").stdout
+    assert "Receipts go to neo_email_" in stored
+    assert "@example.com" not in stored
+    assert "4111 1111" not in stored
+
+
+def test_the_demo_works_from_a_built_wheel(tmp_path):
+    def run(*command):
+        result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+        assert result.returncode == 0, result.stdout + result.stderr
+        return result.stdout
+
+    # `build` makes the wheel from the sdist, so this shows that both hold the linked folders.
+    run(sys.executable, "-m", "build", "--no-isolation", "--outdir", "dist", ROOT)
+    run(sys.executable, "-m", "venv", "env")
+    run("env/bin/pip", "install", "--no-deps", "--no-index", *tmp_path.glob("dist/*.whl"))
+    # It borrows the dependencies, but not the link to the checkout: a .pth file's own folder is not searched for more.
+    (next(tmp_path.glob("env/lib/*/site-packages")) / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
+    installed = run("env/bin/python", "-c", "import neo.reports; print(neo.reports.__file__)")
+    assert Path(installed.strip()).is_relative_to(tmp_path)
+
+    run("env/bin/neo", "demo")
+    assert set(issues(tmp_path / "neo-demo")) == PLANTED
+
+
+def test_a_missing_bucket_is_named_before_anything_starts(tmp_path, moto_store):
+    result = neo("demo", "-o", tmp_path, "--store", "s3://no-such-bucket/neo")
+    assert (result.returncode, len(result.stderr.splitlines())) == (2, 1)
+    assert "no-such-bucket" in result.stderr
