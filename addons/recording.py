@@ -31,7 +31,7 @@ class Recording(Step):
             duration_ms = round(
                 max(0, flow.response.timestamp_start - (sent_at or flow.request.timestamp_start)) * 1000, 3
             )
-        flow.exchange.store(duration_ms, flow.failure, flow.error and flow.error.msg, cut=sent_at is None)
+        flow.exchange.store(duration_ms, flow.failure, flow.error.msg if flow.error else None, cut=sent_at is None)
 
     error = response
 

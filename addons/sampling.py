@@ -32,11 +32,10 @@ class Sampling(Step):
             self.only_pass_on(flow, "unsampled")
         elif (cause := why_not_copied(head, setup.rules.mirror)) == "filter":
             self.only_pass_on(flow, cause)
+        elif cause := cause or self._limit_reached(head, setup.rules.mirror):
+            self._leave_out(flow, cause)
         else:
-            if cause := cause or self._limit_reached(head, setup.rules.mirror) or self._tag(flow, head, setup):
-                mirror.note_unsent(cause)
-            flow.decided = True
-            mirror.row.add(metrics.SAMPLED)
+            self._tag(flow, head, setup)
 
     def _limit_reached(self, head: RequestHead, rules: MirrorRules) -> str | None:
         if any(int(length) > rules.capture_limit_mb * MEGABYTE for length in tokens(head.headers, b"content-length")):
@@ -49,11 +48,17 @@ class Sampling(Step):
             return "memory_cap"
         return None
 
-    def _tag(self, flow: Flow, head: RequestHead, setup: Setup) -> str | None:
+    def _tag(self, flow: Flow, head: RequestHead, setup: Setup) -> None:
         tag = Tag(new_id(time.time(), setup.settings.secret), "BASE")
         if (target := self.mirror.copier.choose(self.mirror.targets, tag.id)) is None:
-            return "breaker_open"
+            self._leave_out(flow, "breaker_open")
+            return
         flow.exchange = Exchange(self.mirror, setup, tag, head, flow.request.scheme, target)
-        flow.tagged = True
+        flow.tagged = flow.decided = True
+        self.mirror.row.add(metrics.SAMPLED)
         flow.request.headers.fields = tuple(with_tag(head.headers, tag._replace(parent=flow.exchange.name)))
-        return None
+
+    def _leave_out(self, flow: Flow, cause: str) -> None:
+        flow.decided = True
+        self.mirror.row.add(metrics.SAMPLED)
+        self.mirror.note_unsent(cause)

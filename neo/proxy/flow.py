@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from neo.proxy.exchange import Exchange
 
 
-class Flow(http.HTTPFlow):
+class Flow(http.HTTPFlow):  # type: ignore[no-untyped-call]
     tagged = False
     """Every flow gets the `requestheaders` hook. Only a tagged one gets the later ones, which saves most of the CPU."""
     decided = False

@@ -178,6 +178,6 @@ class Mirror:
         if copies > 0:
             self.note_unsent("worker_died", copies)
         if records > 0:
-            settings = self._watch.setup and self._watch.setup.settings
+            settings = self._watch.setup.settings if self._watch.setup else None
             side = "BASE" if settings is None or settings.targets else settings.store.side or "NEW"
             self.outbox.drop("worker_died", side, records)

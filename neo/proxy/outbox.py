@@ -20,8 +20,8 @@ from neo.loss import Loss
 from neo.proxy import metrics
 from neo.proxy.logs import Complaints
 from neo.proxy.messages import Kind, Orders, Report, frame, take_frames
+from neo.proxy.settings import Settings
 from neo.record import Record, Side
-from neo.settings import Settings
 
 log = logging.getLogger(__name__)
 

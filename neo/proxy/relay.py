@@ -16,7 +16,7 @@ from mitmproxy.flow import Error
 from mitmproxy.proxy import commands, events
 from mitmproxy.proxy.context import Context
 from mitmproxy.proxy.layer import CommandGenerator, Layer
-from mitmproxy.proxy.layers import http as hooks
+from mitmproxy.proxy.layers.http import _hooks as hooks
 
 from neo.proxy.flow import Flow
 from neo.record import Failure
@@ -57,6 +57,7 @@ class _Turn:
     download: Framing | None = None
     reused: bool = False
     """The connection to the application had served an earlier request."""
+    sent_at: float = 0
     heard: bool = False
     reported: bool = False
     """The addons have had `response` or `error`."""
@@ -122,6 +123,7 @@ class Relay(Layer):
         turn = self._turn
         try:
             if turn and not turn.upload.done:
+                turn.sent_at = time.time()
                 yield commands.SendData(self._server, self._read_upload(turn, data))
                 yield from self._after_upload(turn)
                 return
@@ -164,6 +166,7 @@ class Relay(Layer):
             self._replies.take_rest()
             if error := (yield commands.OpenConnection(self._server)):
                 return error if isinstance(error, ConnectError) else ConnectError(error)
+        turn.sent_at = time.time()
         yield commands.SendData(self._server, data)
         return None
 
@@ -176,7 +179,7 @@ class Relay(Layer):
 
     def _after_upload(self, turn: _Turn) -> Commands:
         if turn.upload.done:
-            turn.flow.request.timestamp_end = time.time()
+            turn.flow.request.timestamp_end = turn.sent_at or time.time()
             if turn.flow.tagged and not turn.reported:
                 yield _unawaited(hooks.HttpRequestHook(turn.flow))
             yield from self._finish(turn)

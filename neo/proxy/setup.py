@@ -10,8 +10,8 @@ from pathlib import Path
 from neo.errors import NeoError
 from neo.files import MEGABYTE, read_text
 from neo.printable import printable
+from neo.proxy.settings import Settings, misspelt_variables, read_settings, read_switch, risks
 from neo.rules import Rules, load_rules, rules_file
-from neo.settings import Settings, misspelt_variables, read_settings, read_switch, risks
 
 log = logging.getLogger(__name__)
 

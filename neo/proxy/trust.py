@@ -1,7 +1,7 @@
 """Which incoming tags a host believes."""
 
 from neo.mirror_id import is_signed, made_at
-from neo.settings import Settings
+from neo.proxy.settings import Settings
 from neo.wire.heads import RawHeaders
 from neo.wire.tag import Tag, copy_tag, read_tag
 

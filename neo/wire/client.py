@@ -72,6 +72,7 @@ class Client:
         loop = asyncio.get_running_loop()
         reply = Reply(capture)
         started = loop.time()
+        timer: asyncio.TimerHandle
 
         def at_deadline() -> None:
             nonlocal timer

@@ -62,7 +62,7 @@ class HeadReader:
 
     def take_head(self) -> bytes | None:
         buffer = self.buffer
-        if buffer[:1] in (b"\r", b"\n"):  # RFC 9112, 2.2: empty lines may come between messages.
+        if buffer.startswith((b"\r", b"\n")):  # RFC 9112, 2.2: empty lines may come between messages.
             buffer[:] = buffer.lstrip(b"\r\n")
         end = _END.search(buffer, self._searched)
         if (end.start() if end else len(buffer)) > LARGEST_HEAD:

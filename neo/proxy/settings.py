@@ -11,6 +11,7 @@ from typing import Literal, TypeVar
 
 from neo.errors import NeoError
 from neo.quantities import is_loopback
+from neo.secret import read_secret
 from neo.storage import StoreAddress, check_pool, default_spool_folder, parse_store_address
 from neo.wire.heads import TOKEN
 from neo.wire.target import Target, parse_target, trusting
@@ -95,7 +96,7 @@ def read_settings(environ: Mapping[str, str]) -> Settings:
         pool=_optional(environ, "MIRROR_POOL", check_pool) or "default",
         host=_optional(environ, "MIRROR_HOST", _name) or socket.gethostname(),
         build=_optional(environ, "MIRROR_BUILD", _name),
-        secret=environ.get("MIRROR_SECRET", "").strip().encode(errors="surrogateescape") or None,
+        secret=read_secret(environ),
     )
 
 

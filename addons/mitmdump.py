@@ -1,0 +1,8 @@
+"""Neo's addons in a stock mitmdump:
+
+mitmdump -q -s addons/mitmdump.py --mode reverse:http://127.0.0.1:8000 --listen-port 8080
+"""
+
+from neo.addons.relaying import Relaying
+
+addons = [Relaying()]

@@ -1,0 +1,28 @@
+from pathlib import Path
+
+import click
+
+from neo.cli.exit_code import ExitCode
+from neo.cli.parameters import PATH
+from neo.printable import printable
+
+
+@click.command("doctor")
+@click.option("--env-file", type=PATH, metavar="FILE", help="The file that `neo proxy --env-file` is given.")
+def command(env_file: Path | None) -> None:
+    """Check this host's settings, targets, spool and store.
+
+    Exits 2 for a fault, and 0 if there are only warnings. Run it as the proxy's user, in its folder.
+
+    \b
+    Example:
+      neo doctor --env-file /etc/neo/neo.env
+    """
+    from neo.proxy.doctor import examine
+
+    outcomes = set()
+    for outcome, message in examine(env_file):
+        outcomes.add(outcome)
+        click.echo(f"{outcome:8}{printable(message)}")
+    if "fault" in outcomes:
+        raise click.exceptions.Exit(ExitCode.ERROR)

@@ -1,0 +1,99 @@
+"""Checks what a proxy on this host would run with, before it runs."""
+
+import os
+import socket
+import tempfile
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from neo.errors import NeoError
+from neo.proxy.settings import VARIABLES, Settings, misspelt_variables, read_settings, read_switch, risks
+from neo.proxy.setup import read_environment
+from neo.rules import load_rules, rules_file
+from neo.storage import open_store
+from neo.storage.folder import make_private_folder
+from neo.wire.target import Target, describe, trusting
+
+_CONNECT_SECONDS = 5
+_WAYS_OUT = {
+    "dns": "correct the name in {variable}",
+    "tls": "check the scheme and the name in {variable}, or give the private authority in MIRROR_CA_FILE",
+}
+
+
+class Check(NamedTuple):
+    outcome: Literal["ok", "warning", "fault"]
+    message: str
+
+
+def examine(env_file: Path | None) -> Iterator[Check]:
+    """A host that is switched off is checked too: that is when people ask."""
+    try:
+        environ = read_environment(env_file)
+    except NeoError as error:
+        yield Check("fault", str(error))
+        return
+    yield from (Check("warning", message) for message in misspelt_variables(environ))
+    yield _check_rules(environ)
+    try:
+        if read_switch(environ) == "false":
+            yield Check("warning", "mirroring is off: set MIRROR_ENABLED to true or auto to switch it on")
+            if not any(environ.get(name) for name in VARIABLES if name not in ("MIRROR_ENABLED", "MIRROR_CONFIG")):
+                return
+        settings = read_settings(environ)
+    except NeoError as error:
+        yield Check("fault", str(error))
+        return
+    role = f"an entry that mirrors {settings.percentage:g}%" if settings.targets else "a recorder"
+    yield Check("ok", f"settings: {settings.host} is {role} in the pool {settings.pool}")
+    yield from (Check("warning", message) for message in risks(settings, environ))
+    with ThreadPoolExecutor(16) as threads:
+        reached = [
+            threads.submit(_check_target, target, variable, settings)
+            for variable, targets in {
+                "MIRROR_TARGET_HOSTNAME": settings.targets,
+                "MIRROR_CONTROL_HOSTNAME": settings.controls,
+            }.items()
+            for target in targets
+        ]
+        yield from (check.result() for check in reached)
+    yield _check_spool(settings.spool_folder)
+    os.environ.update({name: value for name, value in environ.items() if name.startswith("AWS_")})  # For boto3.
+    try:
+        open_store(settings.store.location, environ).check(write=True)
+        yield Check("ok", f"the store {settings.store.location} can be written")
+    except NeoError as error:
+        yield Check("fault", f"MIRROR_RESPONSE_DISPATCH_PATH: {error}")
+
+
+def _check_rules(environ: dict[str, str]) -> Check:
+    try:
+        load_rules(None, environ)
+    except NeoError as error:
+        return Check("fault", str(error))
+    return Check("ok", f"rules: {rules_file(None, environ) or 'no file, so the built-in ones'}")
+
+
+def _check_target(target: Target, variable: str, settings: Settings) -> Check:
+    """Connects and, for https, verifies the certificate. It sends no request."""
+    try:
+        with socket.create_connection((target.host, target.port), _CONNECT_SECONDS) as connection:
+            if target.scheme == "https":
+                trusting(settings.ca_file).wrap_socket(connection, server_hostname=target.host).close()
+    except OSError as error:
+        failure, cause = describe(error)
+        way_out = _WAYS_OUT.get(failure, "start the host, open the firewall, or correct {variable}")
+        return Check("fault", f"{target}: {cause}; {way_out.format(variable=variable)}")
+    return Check("ok", f"{target} accepts connections")
+
+
+def _check_spool(folder: Path) -> Check:
+    try:
+        make_private_folder(folder)
+        with tempfile.TemporaryFile(dir=folder, buffering=0) as probe:
+            probe.write(b"neo")
+    except OSError as error:
+        return Check("fault", f"cannot write to the spool {folder}: {error.strerror}; set MIRROR_SPOOL_DIR elsewhere")
+    return Check("ok", f"the spool {folder} can be written")
