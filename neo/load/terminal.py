@@ -62,8 +62,9 @@ def _status(run: Run) -> str:
     step = run.plan.moment_seconds
     latest = run.tally.moments.get(int((run.seconds - _REPORTS_SETTLE_SECONDS) / step) - 1, Timings())
     p95, failures = latest.percentile(95), summed(run.tally.totals.values()).failures
+    phase = tables.PHASE_NAMES[run.plan.phase_at(run.seconds)] if run.seconds < run.plan.duration else "Finishing"
     return (
-        f"{tables.PHASE_NAMES[run.plan.phase_at(run.seconds)]} {run.seconds:.0f}/{run.plan.duration:.0f} s: "
+        f"{phase} {run.seconds:.0f}/{run.plan.duration:.0f} s: "
         f"{count(run.present, 'client')}, {number(latest.timed / step)}/s, "
         f"p95 {'-' if p95 is None else milliseconds(p95)}, {failures:,} failed"
     )
