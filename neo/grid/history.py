@@ -8,6 +8,8 @@ from neo.grid.tally import Counts, Tally, of_kind
 KEPT = timedelta(days=1)
 ALL: Tally = ("all", "")
 
+Minute = tuple[datetime, Counter[Tally]]
+
 
 def use_of(running: Counts) -> Counter[Tally]:
     """Sessions by ("user", name), ("browser", name and version), ("hub", address) and in `ALL`."""
@@ -19,13 +21,13 @@ def use_of(running: Counts) -> Counter[Tally]:
 
 class History:
     def __init__(self) -> None:
-        self.minutes: deque[tuple[datetime, Counter[Tally]]] = deque()
+        self.minutes: deque[Minute] = deque()
 
     def note(self, now: datetime, running: Counts) -> None:
         minute = now.replace(second=0, microsecond=0)
         if not self.minutes or self.minutes[-1][0] < minute:
             self.minutes.append((minute, Counter()))
-        peaks = self.minutes[-1][1]
-        peaks |= use_of(running)
+        # Replaced, not changed: a page may be drawing the old one in another thread.
+        self.minutes[-1] = (self.minutes[-1][0], self.minutes[-1][1] | use_of(running))
         while self.minutes[0][0] <= minute - KEPT:
             self.minutes.popleft()

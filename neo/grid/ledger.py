@@ -12,7 +12,7 @@ from neo.grid.tally import Counts, Tally
 class Entry:
     tallies: tuple[Tally, ...]
     heard_at: float
-    checked_at: float = 0
+    checked_at: float = float("-inf")
 
 
 class Ledger:

@@ -23,7 +23,7 @@ from neo.grid.tally import Counts, Tally
 _RESERVED = "reserved-"
 _RESERVATION_SECONDS = 15
 """Renewed while its hub is being asked, so it runs out only when its instance has died."""
-_CHECK_EVERY = 5
+_LEAST_BETWEEN_CHECKS, _MOST_BETWEEN_CHECKS = 5, 90
 _CHECKS_AT_ONCE = 32
 _MOST_UNSENT = 100_000
 
@@ -111,8 +111,7 @@ class Occupancy:
 
     async def wait_for_room(self, seconds: float) -> None:
         """Returns early when a place comes free here. One freed by another instance shows only by looking again."""
-        if self._shared is None:
-            self._check_silent_sessions()
+        self._check_silent_sessions()
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(seconds):
                 await self._freed.wait()
@@ -166,8 +165,10 @@ class Occupancy:
         """Before anyone waits long: a session may have ended through another instance, or with its hub."""
         now = time.monotonic()
         for key, entry in self._own.entries.items():
-            is_silent = now - entry.heard_at > 1 and key not in self._heard and key not in self._busy
-            if is_silent and now - entry.checked_at > _CHECK_EVERY:
+            silence = 0 if key in self._heard or key in self._busy else now - entry.heard_at
+            # Ever more seldom: to its hub a check is a command, and would keep an abandoned session alive.
+            pause = min(max(silence / 2, _LEAST_BETWEEN_CHECKS), _MOST_BETWEEN_CHECKS)
+            if silence > 1 and now - entry.checked_at > pause:
                 entry.checked_at = float("inf")
                 self._start_errand(self._check(key))
 

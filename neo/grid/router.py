@@ -1,5 +1,6 @@
 """The router's addresses. `/ping`, `/quota` and `/host` answer as Ggr does, and `/stats` as GridRouter."""
 
+import asyncio
 import time
 from collections.abc import Awaitable, Callable
 from datetime import UTC, datetime
@@ -149,9 +150,10 @@ class Router:
         await self._login.user(request)
         running = await self._occupancy.best_known()
         self._history.note(datetime.now(UTC), running)
-        page = status_page.render(
+        page = await asyncio.to_thread(
+            status_page.render,
             self._configuration,
-            self._history,
+            list(self._history.minutes),
             running,
             source=self._occupancy.source,
             queued=self._placement.queued,

@@ -9,7 +9,7 @@ from pathlib import Path
 from markupsafe import Markup
 
 from neo.grid.configuration import Configuration
-from neo.grid.history import ALL, History, use_of
+from neo.grid.history import ALL, Minute, use_of
 from neo.grid.tally import Counts, Tally, hub_tally
 from neo.reports.chart import Series, line_chart
 from neo.reports.pages import templates
@@ -34,7 +34,7 @@ class _Section:
 
 def render(
     configuration: Configuration,
-    history: History,
+    minutes: list[Minute],
     running: Counts,
     *,
     source: str,
@@ -42,7 +42,7 @@ def render(
     ailing_hubs: Collection[str],
 ) -> str:
     now = use_of(running)
-    labels, points = _points(history)
+    labels, points = _points(minutes)
     peaks = _peaks(points)
     offers = [offer for quota in configuration.quotas.values() for offer in quota.offers]
     capacities = {hub.address: configuration.capacities.get(hub_tally(hub), 0) for hub in configuration.hubs.values()}
@@ -61,7 +61,7 @@ def render(
         .render(
             running=now[ALL],
             peak=peaks[ALL],
-            since=history.minutes[0][0],
+            since=minutes[0][0],
             queued=queued,
             source=source,
             faults=configuration.faults,
@@ -75,8 +75,7 @@ def render(
     )
 
 
-def _points(history: History) -> tuple[list[str], list[Counter[Tally]]]:
-    minutes = list(history.minutes)
+def _points(minutes: list[Minute]) -> tuple[list[str], list[Counter[Tally]]]:
     step = math.ceil(len(minutes) / _MOST_POINTS)
     spans = [minutes[start : start + step] for start in range(0, len(minutes), step)]
     return [f"{span[0][0]:%H:%M}" for span in spans], [_peaks([use for _, use in span]) for span in spans]

@@ -4,6 +4,7 @@ import hashlib
 import hmac
 import os
 import re
+import unicodedata
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -35,7 +36,7 @@ class _Password:
     def matches(self, given: bytes) -> bool:
         """Every branch takes the same time however much of the password is right."""
         if self.scheme == "plain":
-            return hmac.compare_digest(hashlib.sha256(given).digest(), hashlib.sha256(self.stored.encode()).digest())
+            return hmac.compare_digest(_digest(given.decode(errors="surrogateescape")), _digest(self.stored))
         try:
             if self.scheme == "bcrypt":
                 return bcrypt.checkpw(given[:_BCRYPT_READS], self.stored.encode())
@@ -132,6 +133,11 @@ def _checked(scheme: str, stored: str) -> _Password:
     if not is_whole:
         raise ValueError("the password's hash is damaged: make it again with `htpasswd -B`")
     return _Password(scheme, stored)
+
+
+def _digest(password: str) -> bytes:
+    """Of one length whatever the password's, and the same however an editor composed its accents."""
+    return hashlib.sha256(unicodedata.normalize("NFC", password).encode(errors="surrogateescape")).digest()
 
 
 def _handler(scheme: str) -> Any:

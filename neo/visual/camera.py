@@ -49,6 +49,13 @@ _CHROMIUM_FLAGS = (
     "--host-resolver-rules=MAP * ~NOTFOUND",
     "--window-size={},{}".format(*_WINDOW),
 )
+_FIREFOX_PREFERENCES = {
+    "network.dns.disabled": True,
+    "app.normandy.enabled": False,
+    "app.shield.optoutstudies.enabled": False,
+    "app.update.auto": False,
+    "datareporting.policy.dataSubmissionEnabled": False,
+}
 _FAILURES = (WebDriverException, HTTPError, OSError, ValueError, KeyError, TypeError)
 
 log = logging.getLogger(__name__)
@@ -121,6 +128,8 @@ class Camera:
         for options, flag in product((chrome, edge), _CHROMIUM_FLAGS + (("--no-sandbox",) if as_root else ())):
             options.add_argument(flag)
         firefox.add_argument("-headless")
+        for name, value in _FIREFOX_PREFERENCES.items():
+            firefox.set_preference(name, value)
         config = ClientConfig(
             self._address.url,
             username=self._address.username or None,

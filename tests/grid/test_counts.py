@@ -80,6 +80,14 @@ def test_without_shared_state_a_session_that_ended_elsewhere_blocks_nobody(stage
     assert one.ask().status == 200
 
 
+def test_a_session_that_its_hub_lost_blocks_nobody(stage, two_routers, hub):
+    stage.give(browser(host(hub, count=1)))
+    router, _ = two_routers()
+    router.open()
+    hub.sessions.clear()
+    assert router.ask().status == 200
+
+
 def test_weights_only_lets_a_hub_run_more_than_its_count(stage, hub):
     stage.give(browser(host(hub, count=1), attributes='permittedCount="3"'))
     ask_at_once([stage.router(weights_only=True, queue_timeout=0)], 5)

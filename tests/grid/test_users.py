@@ -24,6 +24,7 @@ def test_every_hash_of_htpasswd_is_read(kind):
         ("ann:sesame, user", "sesame"),
         ("  ann : sesame ,user,admin ", "sesame"),
         ("ann=a:b=c#d", "a:b=c#d"),
+        ("ann:cafe\u0301, user", "café"),
         ("ann:thirteenchars", "thirteenchars"),
         ("ann:$dollar$, user", "$dollar$"),
         (r"ann:caf\u00e9\\1, user", "café\\1"),
