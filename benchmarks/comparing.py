@@ -6,12 +6,15 @@ The pairs are generated shop pages and API replies of 20 to 100 KB, half HTML an
 Date, a request id, a CSRF token, a nonce, timestamps, a timing), and every tenth also by a price. Both programs start
 from the text of both bodies and take turns, pair by pair, so that they meet the same load on the machine.
 
-The peer is what a team would first write: DeepDiff on the headers and on parsed JSON, by position; for HTML, DeepDiff
-on the nested lists that it makes of Beautiful Soup's tree, with the fast lxml parser. It judges no noise.
+The peer is what a team would first write: DeepDiff on the headers and on parsed JSON, by position; for HTML, a line
+diff of Beautiful Soup's `prettify`, with the fast lxml parser. (DeepDiff on the tree itself is several times slower.)
+It judges no noise.
 
 Growth is timed on a list of objects and on a table, at one size and at ten times that, with three kinds of change.
 """
 
+import difflib
+import gc
 import json
 import time
 from collections import Counter
@@ -22,7 +25,7 @@ from functools import partial
 from random import Random
 from typing import Any
 
-from bs4 import BeautifulSoup, Tag
+from bs4 import BeautifulSoup
 from deepdiff import DeepDiff
 
 from neo.comparators import compare
@@ -82,27 +85,30 @@ def repriced(items: list[Item], every: int) -> list[Item]:
 
 
 def peer(base: Record, new: Record) -> object:
-    def nested(tag: Tag) -> list[Any]:
-        children = [nested(child) if isinstance(child, Tag) else str(child).strip() for child in tag.children]
-        return [tag.name, dict(tag.attrs), [child for child in children if child]]
-
-    def read(record: Record) -> Any:
-        assert record.response and record.response.body
-        body = record.response.body
-        content = json.loads(body) if body.startswith("{") else nested(BeautifulSoup(body, "lxml"))
-        return [record.response.status, dict(record.response.headers), content]
-
-    return DeepDiff(read(base), read(new))
+    assert base.response and base.response.body and new.response and new.response.body
+    headers = DeepDiff(dict(base.response.headers), dict(new.response.headers))
+    bodies = base.response.body, new.response.body
+    if bodies[0].startswith("{"):
+        return headers, DeepDiff(json.loads(bodies[0]), json.loads(bodies[1]))
+    base_lines, new_lines = (BeautifulSoup(body, "lxml").prettify().splitlines() for body in bodies)
+    return headers, list(difflib.unified_diff(base_lines, new_lines))
 
 
 def cpu_seconds(work: Callable[[], object]) -> float:
     start = time.process_time()
     work()
+    gc.collect()  # Each pays for its own garbage.
     return time.process_time() - start
 
 
 def rates() -> None:
     pick = Random(1)
+    for kind in ("HTML", "JSON"):
+        warm_up = reply(kind, catalogue(3, pick), pick), reply(kind, catalogue(3, pick), pick)
+        compare(*warm_up)
+        peer(*warm_up)
+    gc.collect()
+    gc.freeze()
     ours: Counter[str] = Counter()
     theirs: Counter[str] = Counter()
     for number in range(PAIRS):
@@ -110,11 +116,9 @@ def rates() -> None:
         items = catalogue(pick.randrange(20_000, 100_000) // bytes_an_item, pick)
         has_regression = number % 20 < 2
         pair = reply(kind, items, pick), reply(kind, repriced(items, len(items)) if has_regression else items, pick)
-        start = time.process_time()
-        differences = compare(*pair).differences
-        ours[kind] += time.process_time() - start
+        ours[kind] += cpu_seconds(partial(compare, *pair))
         theirs[kind] += cpu_seconds(partial(peer, *pair))
-        assert sum(not difference.noise for difference in differences) == has_regression
+        assert sum(not difference.noise for difference in compare(*pair).differences) == has_regression
     for name, count, own, other in (
         *((kind, PAIRS / 2, ours[kind], theirs[kind]) for kind in ours),
         ("All", PAIRS, ours.total(), theirs.total()),

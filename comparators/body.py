@@ -3,7 +3,7 @@
 import re
 
 from neo.comparators.binary import compare_bytes, note_changed_bytes
-from neo.comparators.formats import HTML, JSON, JSON_LINES, TEXT, XML, Document
+from neo.comparators.formats import HTML, JSON, JSON_LINES, TEXT, XML
 from neo.comparators.levelling import Levelling
 from neo.comparators.limits import Unfit, too_deep
 from neo.comparators.notes import EMPTY, Gap, Notes
@@ -14,6 +14,8 @@ from neo.comparators.text import BODY, compare_text
 from neo.record import Withheld
 
 _TEXT_TYPE = re.compile(r"^text/|^multipart/|json|xml|script|urlencoded")
+# Content alone cannot tell one line of JSON Lines from JSON, nor every piece of HTML from XML.
+_WIDER = {frozenset((JSON, JSON_LINES)): JSON_LINES, frozenset((XML, HTML)): HTML}
 
 
 def are_equal(base: Body, new: Body) -> bool:
@@ -57,7 +59,9 @@ def _compare_texts(base: Body, new: Body, base_text: str, new_text: str, notes: 
 
 
 def _compare_documents(base: Body, new: Body, base_text: str, new_text: str, notes: Notes) -> None:
-    one, other = _in_one_format(base.document(base_text), new.document(new_text), base_text, new_text)
+    one, other = base.document(base_text), new.document(new_text)
+    if (wider := _WIDER.get(frozenset((one.format, other.format)))) and "<?xml" not in base_text + new_text:
+        one, other = base.document(base_text, wider), new.document(new_text, wider)
     base_type = one.format.name if base_text.strip() else EMPTY
     new_type = other.format.name if new_text.strip() else EMPTY
     notes.comparator = (other if base_type == EMPTY else one).format.comparator
@@ -76,19 +80,6 @@ def _compare_documents(base: Body, new: Body, base_text: str, new_text: str, not
     else:
         types = (base_type, new_type)
         notes.add("type_changed", BODY, base_text, new_text, types, lambda: around_change(base_text, new_text, 800))
-
-
-def _in_one_format(base: Document, new: Document, base_text: str, new_text: str) -> tuple[Document, Document]:
-    """Content alone cannot tell one line of JSON Lines from JSON, nor every piece of HTML from XML."""
-    for narrow, wide in ((JSON, JSON_LINES), (XML, HTML)):
-        if {base.format, new.format} == {narrow, wide} and not (base_text + new_text).count("<?xml"):
-            base, new = (
-                document
-                if document.format is wide
-                else Document(wide, wide.read(text) if wide is HTML else [document.value])
-                for document, text in ((base, base_text), (new, new_text))
-            )
-    return base, new
 
 
 def _compare_withheld(base: Body, new: Body, levelling: Levelling, notes: Notes) -> str | None:

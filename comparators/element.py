@@ -1,24 +1,36 @@
 """An element of HTML or XML, as the tree walk sees it. Its parts are read only when the walk gets there."""
 
 import re
+import weakref
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterable
 from functools import cached_property
+from itertools import pairwise
 from typing import TypeAlias
 
 Node: TypeAlias = "Element | str"
 
 TEXT = "#text"
 _WHITESPACE = re.compile(r"[ \t\n\r\f]{2,}|[\t\n\r\f]")
+_MAX_LABEL_CHARS = 120
 _BLANKS = " \t\n\r\f"
 
 
 class Element(ABC):
-    tag: str
-    markup: str
-    """Equal markup means equal elements, but not the reverse."""
-    parent: "Element | None"
-    keeps_whitespace: bool = False
+    def __init__(self, tag: str, parent: "Element | None", keeps_whitespace: bool = False) -> None:
+        self.tag = tag
+        self.keeps_whitespace: bool = keeps_whitespace or (parent is not None and parent.keeps_whitespace)
+        # Weak, so that a large page is freed with its pair and not at some later collection.
+        self._parent = None if parent is None else weakref.ref(parent)
+
+    @property
+    def parent(self) -> "Element | None":
+        return self._parent() if self._parent else None
+
+    @property
+    @abstractmethod
+    def markup(self) -> str:
+        """Equal markup means equal elements, but not the reverse."""
 
     @property
     @abstractmethod
@@ -83,6 +95,17 @@ class Element(ABC):
             steps.append(element.tag + element.parent._positions.get(id(element), ""))
             element = element.parent
         return " > ".join(reversed(steps))
+
+    def label(self) -> str:
+        """The words just before it, as in `Took: <b>3 ms</b>` or in the cell beside it."""
+        before = self.parent._predecessors.get(id(self), "") if self.parent else ""
+        if not isinstance(before, str):
+            before = before.text if len(before.markup) < _MAX_LABEL_CHARS else ""
+        return before[-_MAX_LABEL_CHARS:].strip()
+
+    @cached_property
+    def _predecessors(self) -> dict[int, Node]:
+        return {id(node): before for before, node in pairwise(self.children)}
 
     @cached_property
     def _positions(self) -> dict[int, str]:

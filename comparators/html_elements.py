@@ -44,11 +44,13 @@ _MAX_ATTRIBUTES = 1_000
 
 class HtmlElement(Element):
     def __init__(self, node: LexborNode, parent: "HtmlElement | None") -> None:
+        tag = node.tag or ""
+        super().__init__(tag, parent, tag in _KEEP_WHITESPACE)
         self._node = node
-        self.parent = parent
-        self.tag = node.tag or ""
-        self.markup = node.html or ""
-        self.keeps_whitespace = self.tag in _KEEP_WHITESPACE or (parent is not None and parent.keeps_whitespace)
+
+    @cached_property
+    def markup(self) -> str:
+        return self._node.html or ""
 
     @cached_property
     def attributes(self) -> dict[str, str]:
@@ -114,11 +116,7 @@ class HtmlDocument(HtmlElement):
         parser = LexborHTMLParser(text.encode(errors="backslashreplace"))
         if parser.root is None or parser.root.parent is None:
             raise Unfit("not valid HTML")
-        self._node = parser.root
-        self.parent = None
-        self.tag = "html"
-        # Serializing the whole page would only repeat the work of its head and its body.
-        self.markup = text
+        super().__init__(parser.root, None)
         # The parser keeps no more of the doctype than its name, and the rest decides on quirks mode.
         first = parser.root.parent.first_child
         while first is not None and first.is_comment_node:

@@ -2,6 +2,7 @@
 
 import json
 from decimal import Decimal, InvalidOperation
+from functools import lru_cache
 from typing import Any
 
 import msgspec
@@ -13,10 +14,14 @@ from neo.mask_token import TOKEN
 _CONSTANTS = {name: Decimal(name) for name in ("NaN", "Infinity", "-Infinity")}
 _TYPES = {dict: "object", list: "array", str: "string", bool: "boolean", type(None): "null"}
 _EXACT_CHARS = 15
+_MAX_NUMBER_CHARS = 4_300
 _MAX_WHOLE_DIGITS = 400
 
 
+@lru_cache(maxsize=8192)  # The sides of a pair hold mostly the same numbers.
 def _number(text: str) -> int | float | Decimal:
+    if len(text) > _MAX_NUMBER_CHARS:
+        raise ValueError("too many digits")
     rounded = float(text)
     if len(text) <= _EXACT_CHARS and 1e-300 < abs(rounded) < 1e15:
         return int(rounded) if rounded.is_integer() else rounded

@@ -142,7 +142,9 @@ class NoiseRules:
         name = named[1] if named else ""
         if base[0].isdigit():
             if _DIGITS.fullmatch(base) and _DIGITS.fullmatch(new):
-                if (_TIME_UNIT_AFTER.match(after) or before.endswith("dur=")) and _TIMING_BEFORE.search(before):
+                if (_TIME_UNIT_AFTER.match(after) or before.endswith("dur=")) and _TIMING_BEFORE.search(
+                    before or own_name
+                ):
                     return TIMING
                 if _AGO_AFTER.match(after) and abs(float(base) - float(new)) <= 1:
                     return NOW

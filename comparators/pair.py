@@ -51,7 +51,8 @@ def contexts(
     """The same for several differences of one pair, for the cost of one."""
     try:
         found: dict[object, tuple[Notes, Around]] = {}
-        for difference, notes, around in _Pair(base, new, rules).differences():
+        pair = _Pair(base, new, rules)  # It keeps the documents alive for the excerpts.
+        for difference, notes, around in pair.differences():
             found.setdefault(_identity(difference), (notes, around))
         sources = [found.get(_identity(difference)) for difference in differences]
         return [source[0].excerpts(source[1]) if source else ("", "") for source in sources]

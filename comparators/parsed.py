@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from functools import cached_property
 
-from neo.comparators.formats import Document, read_document
+from neo.comparators.formats import Document, Format, read_document
 from neo.comparators.request import without_additions
 from neo.content import UnreadableBody, media_type, read_body
 from neo.record import Headers, Message, Record
@@ -14,7 +14,7 @@ class Body:
         self.message = message
         self.content: str | bytes = ""
         self.unreadable: str | None = None
-        self._documents: dict[str, Document] = {}
+        self._documents: dict[tuple[str, Format | None], Document] = {}
         try:
             self.content = read_body(message)
         except UnreadableBody as error:
@@ -28,11 +28,12 @@ class Body:
     def format_name(self) -> str:
         return self.document(self.content).format.name if isinstance(self.content, str) else "bytes"
 
-    def document(self, text: str) -> Document:
+    def document(self, text: str, format: Format | None = None) -> Document:
         """The text is the content, or the content as it is rewritten for one comparison."""
-        if text not in self._documents:
-            self._documents[text] = read_document(text, self.media_type)
-        return self._documents[text]
+        if (text, format) not in self._documents:
+            document = Document(format, format.read(text)) if format else read_document(text, self.media_type)
+            self._documents[text, format] = document
+        return self._documents[text, format]
 
 
 class Parsed:

@@ -10,6 +10,7 @@ from neo.comparators.element import Element, Node, key_of, markup_of, meaning_of
 from neo.comparators.excerpts import element_excerpts, sibling_excerpt
 from neo.comparators.kinship import NODES, find_wrappers
 from neo.comparators.limits import Budget
+from neo.comparators.noise import rule_for_name
 from neo.comparators.notes import Notes, Place
 from neo.comparators.script import compare_embedded_json
 from neo.comparators.shown import clipped
@@ -18,6 +19,7 @@ from neo.difference import Kind
 ELEMENT = "element"
 _NAMING_ATTRIBUTES = ("name", "property", "itemprop", "id", "class")
 _VALUE_ATTRIBUTES = ("value", "content", "")
+_FRAMES = frozenset({"body", "div", "main", "section", "form"})
 _MAX_MOVED_SHOWN = 6
 _CHARS_A_NODE = 500
 """Reading a node in Python costs about as much as writing this much markup in C."""
@@ -32,7 +34,7 @@ class TreeWalk:
         pending = [(base, new, 0)]
         while pending:
             base, new, depth = pending.pop()
-            self._budget.spend(len(base.markup) + len(new.markup), depth)
+            self._budget.spend(0, depth)
             if base.tag != new.tag:
                 types = (ELEMENT, ELEMENT)
                 self.notes.add("changed", place_of(base, new), *_start_tags(base, new), types, _around(base, new))
@@ -43,8 +45,11 @@ class TreeWalk:
     def content(self, base: Element, new: Element) -> Iterator[tuple[Element, Element]]:
         """Notes how the children differ, and yields those that are to be walked."""
         left, right = base.children, new.children
-        found = _in_place(left, right)
+        frame = _frame(left, right)
+        self._budget.spend(2 * sum(len(markup_of(node)) for at, node in enumerate(left) if at != frame), 0)
+        found = _in_place(left, right, frame)
         if found is None:
+            self._budget.spend(0 if frame is None else 2 * len(markup_of(left[frame])), 0)
             left, right = self._without_wrappers(base, new)
             found = align(left, right, list(map(key_of, left)), list(map(key_of, right)), NODES)
             if found.moved or (found.added and found.removed):
@@ -134,16 +139,24 @@ def place_of(base: Element, new: Element, attribute: str = "") -> Place:
     name = attribute
     if attribute in _VALUE_ATTRIBUTES:
         name = next(filter(None, map(base.attributes.get, _NAMING_ATTRIBUTES)), base.tag)
+    if not attribute and not rule_for_name(name) and (label := base.label()).endswith((":", "ID", "id", "took", "in")):
+        name = label
     return Place(base.selector(new) + suffix, base.location() + suffix, name)
 
 
-def _in_place(left: Sequence[Node], right: Sequence[Node]) -> Alignment | None:
+def _frame(left: Sequence[Node], right: Sequence[Node]) -> int | None:
+    """The only child that frames others. It holds most of the page, so entering it is cheaper than reading it."""
+    frames = [at for at, node in enumerate(left) if not isinstance(node, str) and node.tag in _FRAMES]
+    return frames[0] if len(frames) == 1 and len(left) == len(right) else None
+
+
+def _in_place(left: Sequence[Node], right: Sequence[Node], frame: int | None) -> Alignment | None:
     """The usual case: the same children, and no two of those that differ could be taken for each other."""
     if len(left) != len(right):
         return None
     pairs, seen = [], set()
     for at, (one, other) in enumerate(zip(left, right, strict=True)):
-        if key_of(one) != key_of(other):
+        if at == frame or key_of(one) != key_of(other):
             signature = signature_of(one)
             if signature in seen or signature != signature_of(other):
                 return None

@@ -20,10 +20,14 @@ _MAX_MARKUP_CHARS = 100_000_000
 
 class XmlElement(Element):
     def __init__(self, tag: str, attributes: dict[str, str], parent: "XmlElement | None") -> None:
-        self.tag = tag
-        self.parent = parent
+        super().__init__(tag, parent, attributes.get("space") == "preserve")
         self._attributes = attributes
         self._parts: list[Node] = []
+        self._markup = ""
+
+    @property
+    def markup(self) -> str:
+        return self._markup
 
     @property
     def attributes(self) -> dict[str, str]:
@@ -58,7 +62,7 @@ class XmlElement(Element):
         inside = "".join(
             escape(node, quote=False) if isinstance(node, str) else markup_of(node) for node in self.children
         )
-        self.markup = f"<{self.tag}{attributes}>{inside}</{self.tag}>"
+        self._markup = f"<{self.tag}{attributes}>{inside}</{self.tag}>"
 
 
 def read_xml(text: str) -> XmlElement:
@@ -75,7 +79,6 @@ def read_xml(text: str) -> XmlElement:
         for child in tag.children:
             if isinstance(child, Tag):
                 below = XmlElement(child.name.rpartition(":")[2], _attributes(child, tag), element)
-                below.keeps_whitespace = element.keeps_whitespace or child.get("xml:space") == "preserve"
                 element.parts.append(below)
                 made.append((child, below))
             elif type(child) in (NavigableString, CData):

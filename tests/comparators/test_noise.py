@@ -58,6 +58,8 @@ def local(moment):
         both('<img src="/logo.png?v=@">', "3f9a1c", "77b0d1"),
         both("<footer>Page generated in @ seconds</footer>", "0.12", "1.5"),
         both("<footer>Request ID: @</footer>", *UUIDS),
+        both("<p>Page: <b>@ms</b></p>", 12, 7),
+        both("<dl><dt>Trace ID</dt><dd>@</dd></dl>", *UUIDS),
         both("<p>As of @</p>", "11:17:00", "11:17:02"),
     ],
 )
