@@ -36,7 +36,7 @@ from neo.storage import list_segments, open_store, write_records
 from tests.support.processes import NEO
 from tests.support.records import START, an_id
 
-PAIRS = 600
+PAIRS = 480
 MINUTES = 6
 REQUESTS_A_DAY = 350_000_000
 SECRET = "a secret for the benchmark"
@@ -112,7 +112,8 @@ def main() -> None:
         f"{runs['large'].megabytes / runs['small'].megabytes:.2f} times the memory; "
         f"{runs['large'].cpu / runs['large'].wall:.1f} of {os.cpu_count()} cores were busy"
     )
-    rates = {"small": 10 * PAIRS / net["large"], "control": PAIRS / net["control"]}
+    rates = {"small": 10 * PAIRS / net["large"]}
+    rates["control"] = rates["small"] * net["small"] / net["control"]
     peer_rate = 20 / sum(cpu_seconds(partial(peer, base, new)) for base, new, _ in made[:20])
     print(
         f"{rates['small']:.0f} pairs per CPU second, the peer {peer_rate:.1f}: {rates['small'] / peer_rate:.0f} times"

@@ -71,6 +71,7 @@ class Jury:
         self._new = new
         self._control = control
         self._threshold = SIGNIFICANCE / max(1, len(new.keys() & control.keys()))
+        self._reshaped_by_control = {key for key, votes in control.items() if not all(shaped for shaped, _, _ in votes)}
         self._guilty: dict[tuple[str, bool, Standing], frozenset[str]] = {}
 
     def is_issue(self, fingerprint: str, shaped: bool, standing: Standing, route: str) -> bool:
@@ -85,7 +86,7 @@ class Jury:
 
     def control_shows(self, fingerprint: str, shaped: bool) -> bool:
         """A control that changes a value's shape excuses a lesser change too, but not the other way round."""
-        return any(shaped or not its_shape for its_shape, _, _ in self._control.get(fingerprint, ()))
+        return fingerprint in (self._control if shaped else self._reshaped_by_control)
 
     def tally(self, fingerprint: str, standing: Standing) -> tuple[int, int]:
         """The pairs with this standing on NEW, and on CONTROL."""

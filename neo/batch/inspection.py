@@ -84,11 +84,16 @@ class Inspector:
                 inspection.lone_route = self.routes.of(root.pool, concrete_route(root.request))
             return inspection
         with_new, inspection.unsure_calls = _match(trees, "NEW", doubt)
-        with_control = _match(trees, "CONTROL", doubt)[0] if "CONTROL" in trees else Matching()
+        builds = {side: tree.root.record.build for side, tree in trees.items()}
+        # Such a control would excuse every regression.
+        wrong_control = builds["NEW"] not in (None, builds["BASE"]) and builds.get("CONTROL") == builds["NEW"]
+        with_control = _match(trees, "CONTROL", doubt)[0] if "CONTROL" in trees and not wrong_control else Matching()
         surpluses, control_surpluses = _by_caller(with_new), _by_caller(with_control)
         for base, new in with_new.partners.items():
             control = with_control.partners.get(base)
             inspection.pairs.append(self._pair(base, new, control, surpluses[base], control_surpluses[base]))
+        if wrong_control:
+            inspection.pairs[0].gaps.append(Gap("noisy", "the control names the build of N+1, so it was not used"))
         if trees["BASE"].calls or trees["NEW"].calls:
             _trace_origins(inspection.pairs)
         return inspection

@@ -2,6 +2,7 @@ import math
 import random
 
 import pytest
+from msgspec.structs import replace
 
 from neo.batch.control import sign_test
 from tests.batch.stores import compared, issues, put, sides, spots
@@ -83,6 +84,12 @@ def test_noise_excuses_only_values_of_the_same_shape(tmp_path, broken):
 def test_a_control_that_is_down_excuses_nothing(tmp_path):
     groups = [sides(number, {"price": 1}, {"price": 2}, a_response(status=503)) for number in range(20)]
     assert issues(compared(put(tmp_path, *groups)))["$.price"].pairs == 20
+
+
+def test_a_control_that_runs_the_new_build_excuses_nothing(tmp_path):
+    base, *copies = sides(0, {"price": 1}, {"price": 2}, {"price": 2}, build="2.0")
+    delta = compared(put(tmp_path, [replace(base, build="1.0"), *copies]))
+    assert (delta.verdict, "not used" in spots(delta, "noisy")[0].cause) == ("issues", True)
 
 
 def test_a_status_that_flickers_on_all_sides_is_noise(tmp_path):

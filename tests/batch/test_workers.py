@@ -98,6 +98,8 @@ def test_the_delta_is_the_same_for_any_segments_and_number_of_workers(tmp_path, 
     for uploads, workers in ((2, 1), (7, 4)):
         delta = compared(scattered(tmp_path / str(uploads), traffic(1), uploads, uploads), workers=workers)
         assert content(delta) == content(expected)
+    monkeypatch.setattr("neo.batch.merging.MOST_OPENED_AT_ONCE", 1)
+    assert content(compared(tmp_path / "7")) == content(expected)
 
 
 @pytest.mark.parametrize("limit", [3, 20, 10_000])
