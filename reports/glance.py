@@ -2,6 +2,7 @@
 
 import re
 from typing import NamedTuple
+from urllib.parse import unquote
 
 from neo.delta import Finding
 from neo.mask_token import TOKEN
@@ -39,7 +40,7 @@ def glance(finding: Finding) -> Glance | None:
     if finding.comparator == "status":
         target = _ORIGIN.sub("", example.request.url, count=1) if example.request else ""
         is_news = target and not any(route.endswith(f" {target}") for route in finding.routes)
-        return Glance(shorten(_tidy(target), _LONGEST), lead="such as") if is_news else None
+        return Glance(shorten(_tidy(unquote(target)), _LONGEST), lead="such as") if is_news else None
     if isinstance(example.base, int | float) and isinstance(example.new, int | float):
         if finding.comparator == "latency":
             return Glance(milliseconds(example.base), milliseconds(example.new))

@@ -120,7 +120,8 @@ def coverage(delta: Delta) -> str:
 
 
 def severities(issues: list[Finding]) -> str:
-    parts = [f"{amount:,} {severity}" for severity, amount in Counter(each.severity for each in issues).items()]
+    tally = Counter(shorten(each.severity, 10) for each in issues)
+    parts = [f"{amount:,} {severity}" for severity, amount in tally.items()]
     new = sum(bool(each.is_new) for each in issues)
     has_history = any(each.is_new is not None for each in issues)
     return ", ".join(parts) + (f"; {f'{new:,}' if new else 'none'} new since the last run" if has_history else "")

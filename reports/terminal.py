@@ -41,7 +41,7 @@ def _print_issues(console: Console, issues: list[Finding], narrator: Narrator) -
     table.add_column(no_wrap=True, min_width=8)
     table.add_column(overflow="fold")
     for finding in issues:
-        severity = Text(f"{finding.severity:<8}", _SEVERITY_STYLES.get(finding.severity, ""))
+        severity = Text(f"{printable(finding.severity):<8}", _SEVERITY_STYLES.get(finding.severity, ""))
         words = Text()
         for part in narrator.sentence(finding):
             words.append(printable(part), "cyan" if isinstance(part, Code) else "")

@@ -87,7 +87,7 @@ def a_full_delta(text="plain"):
     shared = {"path": text, "routes": [route], "examples": [example, an_example()], "reason": text, "trait": text}
     return a_delta(
         a_finding(0, **shared, comparator="html", kind="changed", origin=text, is_new=True, visible=True, group=text),
-        a_finding(1, **shared, comparator="header", kind="changed", severity="medium", pool=text),
+        a_finding(1, **shared, comparator="header", kind="changed", severity=text, pool=text),
         a_finding(2, **shared, comparator="status", base_type=text, new_type="500", visible=False, group=text),
         a_finding(3, **shared, status="accepted", new_type=text),
         a_finding(4, **shared, status="noise", fingerprint=text),
