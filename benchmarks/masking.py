@@ -92,7 +92,7 @@ def real_workloads() -> dict[str, list[Record]]:
 
     def of_type(records: list[Record], word: str) -> list[Record]:
         return [
-            record for record in records if word in (record.response and record.response.header("content-type") or "")
+            record for record in records if word in ((record.response and record.response.header("content-type")) or "")
         ]
 
     return {

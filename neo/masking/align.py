@@ -14,8 +14,6 @@ from neo.masking.hit import BREAK, Reason
 from neo.masking.key import MaskKey
 from neo.record import Record
 
-# These differ in nearly every pair, so looking for them would slow every comparison.
-_FRESH_KINDS = (b"session", b"csrf")
 _RUNS = (
     re.compile(rb'[^"<>\r\n\xff]+'),
     re.compile(rb"""[^"'<>\r\n\xff&=?/;,]+"""),
@@ -29,7 +27,8 @@ _STRUCTURE = frozenset({b"", b"true", b"false", b"null"})
 def escaped_values(sides: Sequence[Record], key: MaskKey) -> Iterator[tuple[Record, Echoes]]:
     texts = [_text(side) for side in sides]
     kinds = [_kinds_by_digest(text) for text in texts]
-    if all(own.keys() == kinds[0].keys() for own in kinds):
+    # As many values of each kind means that values changed, as a session's does in every pair, and none escaped.
+    if all(sorted(own.values()) == sorted(kinds[0].values()) for own in kinds):
         return
     candidates = [_candidates(text) for text in texts]
     for side, own_kinds, own_candidates in zip(sides, kinds, candidates, strict=True):
@@ -55,7 +54,7 @@ def _text(record: Record) -> bytes:
 
 
 def _kinds_by_digest(text: bytes) -> dict[bytes, bytes]:
-    return {token[0][-16:]: token["kind"] for token in TOKENS.finditer(text) if token["kind"] not in _FRESH_KINDS}
+    return {token[0][-16:]: token["kind"] for token in TOKENS.finditer(text)}
 
 
 def _candidates(text: bytes) -> set[bytes]:

@@ -140,7 +140,7 @@ def _touches_token(text: bytes, hit: Hit) -> bool:
 
 
 def _replaced(text: bytes, hits: list[Hit], token: Callable[[Hit], bytes]) -> bytes:
-    pieces = []
+    pieces: list[bytes] = []
     copied = 0
     for hit in hits:
         pieces += (text[copied : hit.start], hit.quote, token(hit), hit.quote)

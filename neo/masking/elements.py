@@ -19,8 +19,8 @@ _CLOSING_TAG = re.compile(rb"</([^\s<>]++)")
 
 def element_pattern(name: bytes) -> bytes:
     element = rb"<(?:[\w.-]+:)?%b[\s/>]" % name
-    labelled = rb"""\s(?:%b)\s*=\s*["']?(?:[\w-]+[ :])?%b["'\s>/]""" % (b"|".join(_LABELS), name)
-    json_pair = rb'"(?:name|key)"\s*:\s*"%b"\s*,\s*"value"\s*:' % name
+    labelled = rb"""[\s"'/](?:%b)\s*=\s*["']?(?:[\w-]+[ :])?%b["'\s>/.\[]""" % (b"|".join(_LABELS), name)
+    json_pair = rb'"(?:name|key|field)"\s*:\s*"%b"\s*,\s*"(?:rejected_?)?value"\s*:' % name
     return b"(?i)" + b"|".join([element, labelled, json_pair])
 
 
@@ -38,26 +38,25 @@ class ElementReader:
         return [field for start, _ in matches if start >= self._done and (field := self._read(start))]
 
     def _read(self, start: int) -> Field | None:
-        if self._text[start] == ord('"'):
-            return self._json_pair(start)
+        if pair := _JSON_PAIR.match(self._text, start):
+            return self._json_pair(pair)
         tag = self._tag_around(start)
         if tag is None:
             self._done = start
             return None
         self._done = tag.end()
-        if reason := self._judge(tag["name"][-160:]):
+        if reason := self._judge(tag["name"]):
             own = [self._hit(span, reason, name) for name, span in markup.data_attributes(tag)]
             return Field((tag.start(), "element"), reason, own + self._content(tag, reason))
         return self._labelled(tag)
 
-    def _json_pair(self, start: int) -> Field | None:
-        pair = _JSON_PAIR.match(self._text, start)
-        reason = pair and self._judge(pair[1])
-        value = pair and json_text.SCALAR.match(self._text, pair.end())
+    def _json_pair(self, pair: re.Match[bytes]) -> Field | None:
+        reason = self._judge(pair[1])
+        value = json_text.SCALAR.match(self._text, pair.end())
         if not reason or not value:
             return None
         self._done = value.end()
-        return Field((start, "form"), reason, [json_text.scalar_hit(self._text, value.span(), reason)])
+        return Field((pair.start(), "form"), reason, [json_text.scalar_hit(self._text, value.span(), reason)])
 
     def _tag_around(self, position: int) -> re.Match[bytes] | None:
         start = position + 1
@@ -76,7 +75,7 @@ class ElementReader:
         if element == b"button" or values.get(b"type", b"").lower() in _BUTTONS:
             return None
         labels = [label for label in _LABELS if element in _CONTROLS or label not in _ONLY_ON_CONTROLS]
-        reason = next(filter(None, (self._judge(values[label][-160:]) for label in labels if label in values)), None)
+        reason = next(filter(None, (self._judge(values[label]) for label in labels if label in values)), None)
         if reason is None:
             return None
         hits = [markup.text_hit(self._text, spans[name], reason) for name in (b"value", b"content") if name in spans]
@@ -112,7 +111,7 @@ class ElementReader:
         return hits
 
     def _hit(self, span: Span, reason: Reason, name: bytes) -> Hit:
-        is_own_text = name and self._judge(name[-160:]) == reason
+        is_own_text = name and self._judge(name) == reason
         return markup.text_hit(self._text, span, reason if is_own_text else below(reason, name, self._names))
 
     @cached_property

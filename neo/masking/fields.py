@@ -10,24 +10,31 @@ from neo.masking.escapes import markup_value, string_value, url_value
 from neo.masking.hit import Hit, Reason, Span, Spans, Syntax
 from neo.masking.names import NAME_CHARACTER, WEAK_PATTERN, Names, is_switch, weak_reason
 from neo.masking.neighbours import Field, Spot, below, beside
+from neo.masking.payments import HOLDER_PATTERN, payment_hits
 from neo.masking.search import Search
 
-_SEPARATOR = rb"""["']?\s*[:=]"""
+_SEPARATOR = rb"""(?:["']\]?)?\s*[:=]"""
+# As in `["Authorization", "..."]` and `setItem("token", "...")`.
+_LISTED_PAIR = rb"""(?:authorization|cookie|token|password|secret|api.?key)["'], ?["']"""
+_IDENTIFIER = re.compile(rb"[a-z_]{0,24}|[A-Z][a-z]+(?:-[A-Z][a-z]+)*")
+_HOLDER = re.compile(HOLDER_PATTERN, re.IGNORECASE)
 _SPACES = re.compile(rb">?\s*+")
 _QUERY_ONLY = {name.encode(): Reason("token", f"name {name} in a query", echoes=True) for name in vocabulary.QUERY_ONLY}
 
 _PLAIN_STRING = re.compile(rb' ?"([^"\\\xff]*+)"')
 _QUERY_VALUE = re.compile(rb"""(?:[^&#\s"'<>\\`\xff]++|'(?=\w))*+""")
-_WORD_VALUE = re.compile(rb"""(?:[^&;,?\s"'<>\\`)}\]\xff]++|['?](?=\w++(?!=)))*+""")
+_WORD_VALUE = re.compile(rb"""(?:[^&;,?\s"'<>\\`)}\]\xff]++|['?,;](?=[\w!$*@]++(?![=:.-])))*+""")
 _ATTRIBUTE_VALUE = re.compile(rb""""([^"\xff]*+)|'([^'\xff]*+)""")
+_UNQUOTED = re.compile(rb"[\w@.+=/\x80-\xf4-]++")
 _LINE_VALUE = re.compile(rb"""[^\r\n"<\\\xff]*+""")
 _PROSE_VALUE = re.compile(rb"""[^\s"'<>\\,;\xff]++(?:[ ](?:[\d(][\d()-]*+|[A-Z][\w\x80-\xf4'-]*+)(?![:=])){0,6}+""")
-_LOOKS_LIKE_DATA = re.compile(rb"\A[A-Z\xc3-\xf4]|\d")
+_LOOKS_LIKE_DATA = re.compile(rb"\A[A-Z\xc3-\xf4]|\A.{40}|\d")
 # The quote after `placeholder="Password:` ends a string and opens none.
 _CLOSING_QUOTE = re.compile(
     rb"""["'](?:\s*+(?:[,:+]\s*+["'{\[\w]|[}\])]*+\s*+(?:[,;<\xff]|\Z)|/?>)|\s++[\w:-]++[=>])"""
 )
-_NO_VALUE = frozenset({b"null", b"none", b"nil", b"undefined", b"true", b"false"})
+_FETCH_MODES = (b"same-origin", b"include", b"omit")
+_NO_VALUE = frozenset({b"nan", b"null", b"none", b"nil", b"undefined", b"true", b"false"})
 
 
 class FieldFinder:
@@ -35,7 +42,8 @@ class FieldFinder:
         self._names = names
         in_query = rb"|[?&;](?:%b)=" % b"|".join(_QUERY_ONLY)
         escaped_key = rb'|%b*(?:\\u[0-9a-f]{4}%b*)+"\s*:' % (NAME_CHARACTER, NAME_CHARACTER)
-        self._pairs = Search(b"(?i)" + names.pattern + _SEPARATOR + in_query + escaped_key)
+        named = names.pattern + _SEPARATOR + in_query + escaped_key
+        self._pairs = Search(b"(?i)" + b"|".join([named, _LISTED_PAIR, HOLDER_PATTERN]))
         self._elements = Search(element_pattern(names.pattern))
         self._weak_pairs = Search(b"(?i)" + WEAK_PATTERN + _SEPARATOR)
         self._weak_elements = Search(element_pattern(WEAK_PATTERN))
@@ -48,7 +56,7 @@ class FieldFinder:
             fields = _PairReader(text, syntax, names, names.reason).fields([first, *self._pairs.spans(text, first[1])])
         has_elements = b"<" in text or b'alue"' in text
         if has_elements:
-            fields += ElementReader(text, syntax, names, names.reason).fields(self._elements.spans(text))
+            fields += ElementReader(text, syntax, names, names.nested_reason).fields(self._elements.spans(text))
         contacts = contacts + [field.spot for field in fields if field.reason.kind in vocabulary.CONTACT_KINDS]
         if contacts:
             pairs = {_spot(text, *span): span for span in self._weak_pairs.spans(text)}
@@ -86,12 +94,16 @@ class _PairReader:
         text = self._text
         if text[start] in b"?&;":
             return self._query_only(start, end)
-        name = text[start : end - 1].rstrip()
+        if text[end - 1] in b"\"'":
+            return self._listed(start, end)
+        name = text[start : end - 1].rstrip().removesuffix(b"]")
         quote = name[-1:] if name[-1] in b"\"'" else b""
         name = string_value(name.removesuffix(quote))
         reason = self._judge(name)
         if reason is None:
-            return None
+            is_holder = quote and _HOLDER.fullmatch(text, start, end)
+            hits = payment_hits(text, end) if is_holder else []
+            return Field((end, "object"), hits[0].reason, hits) if hits else None
         if not quote:
             hits = (self._assigned if text[end - 1] == ord("=") else self._labelled)(name, start, end, reason)
         elif plain := _PLAIN_STRING.match(text, end):
@@ -101,6 +113,15 @@ class _PairReader:
         if hits and hits[-1].end > self._done:
             self._done = hits[-1].end
         return Field(_spot(text, start, end), reason, hits)
+
+    def _listed(self, start: int, end: int) -> Field | None:
+        text = self._text
+        reason = self._judge(text[start : end - 1].rstrip(b"\"', "))
+        value = json_text.SCALAR.match(text, end - 1)
+        if not reason or not value or text[value.end() : value.end() + 1] not in (b")", b"]"):
+            return None
+        hit = json_text.scalar_hit(text, value.span(), reason)
+        return None if _IDENTIFIER.fullmatch(hit.value) else Field((start, "tag"), reason, [hit])  # A list of names.
 
     def _query_only(self, start: int, end: int) -> Field | None:
         name = self._text[start + 1 : end - 1].lower()
@@ -121,7 +142,7 @@ class _PairReader:
         """A JSON or JavaScript value, with everything below it."""
         text = self._text
         if text[position : position + 1] in (b"{", b"["):
-            values = json_text.Values(text, position, one_value=True)
+            values = json_text.Values(text, position, ends=b";<(\xff" if self._is_code(position) else b";<\xff")
             hits = []
             for span, place in values:
                 key = next((step for step in place[:-4:-1] if isinstance(step, str)), "")
@@ -130,20 +151,21 @@ class _PairReader:
             return hits
         found = json_text.SCALAR.match(text, position)
         if found is None:
-            return []
+            word = None if self._is_code(position) else _UNQUOTED.match(text, position)
+            return [Hit(*word.span(), reason, word[0])] if word and word[0].lower() not in _NO_VALUE else []
         hit = json_text.scalar_hit(text, found.span(), reason, quote)
-        return [] if hit.type == b"boolean" and is_switch(name) else [hit]
+        return [] if (hit.type == b"boolean" and is_switch(name)) or hit.value in _FETCH_MODES else [hit]
 
     def _opens_string(self, position: int) -> bool:
         mark = self._text[position : position + 1]
         if mark == b'"' and self._syntax == "json":  # A name without quotes can only stand within a string.
             return False
-        return mark in (b'"', b"'") and not _CLOSING_QUOTE.match(self._text, position)
+        return mark in (b'"', b"'", b"`") and not _CLOSING_QUOTE.match(self._text, position)
 
     def _assigned(self, name: bytes, start: int, end: int, reason: Reason) -> list[Hit]:
         text = self._text
         before = text[max(start - 6, 0) : start]
-        if text[end : end + 1] == b"=" or before == b"xmlns:":
+        if text[end : end + 1] == b"=" or before == b"xmlns:" or name == b"accesskey":
             return []
         in_query = before.endswith((b"?", b"&", b"#", b"&amp;")) and not before.endswith(b"&&")
         if in_query or (start == 0 and self._syntax == "form"):
@@ -180,7 +202,8 @@ class _PairReader:
             end:position
         ]:
             return []
-        begins_line = before.rstrip(b" \t")[-1:] in (b"", b"\n", b">", b"\xff") and position > end
+        begins_line = before.rstrip(b" \t")[-1:] in (b"", b"\n", b">", b'"', b"\xff")
+        begins_line = (begins_line or reason.kind == "cookie") and position > end
         found = (_LINE_VALUE if begins_line else _PROSE_VALUE).match(text, position)
         value = found[0].rstrip().rstrip(b".") if found else b""
         is_data = begins_line or reason.kind in ("password", "custom") or _LOOKS_LIKE_DATA.search(value)

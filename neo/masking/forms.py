@@ -65,25 +65,17 @@ def multipart_hits(text: bytes, content_type: str, names: Names, *, strict: bool
     return hits + [Hit(first, last, reason, text[first:last]) for first, last, reason in _judged(fields, names, strict)]
 
 
-def _judged(fields: list[_Field], names: Names, strict: bool) -> list[tuple[int, int, Reason]]:
-    reasons = [_reason(name, names) for name, _, _ in fields]
+def judge_together(field_names: list[bytes], names: Names, *, strict: bool) -> list[Reason | None]:
+    """The reason to mask each of the fields that stand beside one another."""
+    reasons = [names.nested_reason(name) for name in field_names]
     has_contact = any(reason and reason.kind in CONTACT_KINDS for reason in reasons)
-    judged = []
-    for (name, start, end), reason in zip(fields, reasons, strict=True):
-        if reason is None and has_contact:
-            reason = weak_reason(name[-64:])
-        if reason is None and strict and not names.is_allowed(name):
-            reason = STRICT
-        if reason:
-            judged.append((start, end, reason))
-    return judged
+    for index, name in enumerate(field_names if has_contact or strict else ()):
+        reasons[index] = reasons[index] or (weak_reason(name) if has_contact else None)
+        if reasons[index] is None and strict and not names.is_allowed(name):
+            reasons[index] = STRICT
+    return reasons
 
 
-def _reason(name: bytes, names: Names) -> Reason | None:
-    """`address[country]` and `address.country` lie below a sensitive key."""
-    if reason := names.reason(name):
-        return reason
-    if b"[" in name or b"." in name or b"%5" in name:
-        outer_names = re.split(rb"[.\[]|%5[Bb]", name[-160:])[:-1]
-        return next(filter(None, map(names.reason, outer_names)), None)
-    return None
+def _judged(fields: list[_Field], names: Names, strict: bool) -> list[tuple[int, int, Reason]]:
+    reasons = judge_together([name for name, _, _ in fields], names, strict=strict)
+    return [(start, end, reason) for (_, start, end), reason in zip(fields, reasons, strict=True) if reason]

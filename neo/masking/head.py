@@ -28,7 +28,7 @@ _ALLOWED_IN_STRICT_MODE = re.compile(
 _ORIGIN = re.compile(r"https?://[\w.:\[\]-]+(?=[/?]|\Z)")
 _COOKIE_PAIR = re.compile(rb'(?:([^=;]*+)=)?\s*+"?([^;]*+);?')
 _FOLDED_COOKIE = re.compile(
-    rb'(?:\A|\n|,(?=\s*+[^\s=;,]++=))(?:([^=;,]*+)=)?\s*+"?((?:[^;,\n]++|,(?!\s[^\s=;,]++=))*+)'
+    rb'(?:\A|\n|,(?=\s*+[^\s=;,]++=))(?:([^=;,\n]*+)=)?[ \t]*+"?((?:[^;,\n]++|,(?!\s[^\s=;,]++=))*+)'
 )
 _SCHEME = re.compile(rb"(?:bearer|basic|digest|negotiate|ntlm|token|oauth|dpop|api-?key|aws4-hmac-sha256) +", re.I)
 _LIST_ITEM = re.compile(rb"[^,\s]+")

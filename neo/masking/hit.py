@@ -12,7 +12,7 @@ import msgspec
 # Never part of UTF-8. It parts the texts that are searched in one pass, and no hit reaches across it.
 BREAK = b"\xff"
 
-Syntax = Literal["json", "html", "xml", "code", "form", "multipart", "head", "text"]
+Syntax = Literal["json", "html", "xml", "code", "form", "multipart", "csv", "head", "text"]
 Span = tuple[int, int]
 
 

@@ -1,5 +1,6 @@
 """JSON read by position and with no parser, so that cut, malformed and embedded JSON read like the rest."""
 
+import codecs
 import re
 from array import array
 from collections.abc import Iterator
@@ -17,9 +18,10 @@ Place = list[str | int]
 STRING = rb'"(?:[^"\\\xff]++|\\[^\xff])*+"?'
 _SINGLE_QUOTED = rb"'(?:[^'\\\n\xff]++|\\[^\xff])*+'?"
 _LITERAL = rb"-?\d[\w.+-]*+|(?:[Tt]rue|[Ff]alse)\b"
-SCALAR = re.compile(b"|".join([STRING, _SINGLE_QUOTED, _LITERAL]))
+_TEMPLATE = rb"`[^`\"$\xff]*+`"
+SCALAR = re.compile(b"|".join([STRING, _SINGLE_QUOTED, _TEMPLATE, _LITERAL]))
 _PART = re.compile(
-    rb"(?P<scalar>%b)(?P<colon>\s*+(?::|=>))?|(?P<word>[A-Za-z_$][\w$]*+)(?P<word_colon>\s*+:)?|[][{},;<\xff]"
+    rb"(?P<scalar>%b)(?P<colon>\s*+(?::|=>))?|(?P<word>[A-Za-z_$][\w$]*+)(?P<word_colon>\s*+:)?|[][{},;<(\xff]"
     % SCALAR.pattern
 )
 _STRINGS = re.compile(STRING)
@@ -33,9 +35,10 @@ _VALIDATOR = msgspec.json.Decoder(msgspec.Raw)
 class Values:
     """The strings, numbers and booleans from a position on, each with its place. The place is reused: copy it."""
 
-    def __init__(self, text: bytes, start: int = 0, *, one_value: bool = False) -> None:
+    def __init__(self, text: bytes, start: int = 0, *, ends: bytes | None = None) -> None:
+        """With `ends`, only one value is read, and each of these marks ends it early."""
         self._text = text
-        self._one_value = one_value
+        self._ends = ends
         self.end = start
         """How far the text has been read."""
 
@@ -55,9 +58,9 @@ class Values:
                 del place[-1:]
             elif mark == b"," and place and isinstance(place[-1], int):
                 place[-1] += 1
-            elif self._one_value and mark in (b";", b"<", b"\xff"):
+            elif self._ends and mark in self._ends:
                 return
-            if self._one_value and not place:
+            if self._ends and not place:
                 return
 
 
@@ -65,7 +68,7 @@ def scalar_hit(text: bytes, span: Span, reason: Reason, quote: bytes = b'"') -> 
     start, end = span
     written = text[start:end]
     mark = written[:1]
-    if mark in (b'"', b"'"):
+    if mark in (b'"', b"'", b"`"):
         content = written[1:]
         if content.endswith(mark) and (not content.endswith(b"\\" + mark) or _CLOSED_STRING.fullmatch(written)):
             content = content[:-1]
@@ -77,6 +80,7 @@ def scalar_hit(text: bytes, span: Span, reason: Reason, quote: bytes = b'"') -> 
 
 def is_valid(text: bytes) -> bool:
     """Also for JSON Lines."""
+    text = text.removeprefix(codecs.BOM_UTF8)
     try:
         _VALIDATOR.decode(text)
     except (msgspec.DecodeError, RecursionError):

@@ -13,6 +13,7 @@ from neo.content import MAX_BODY_BYTES, UnreadableBody, media_type, read_body
 from neo.masking import json_text
 from neo.masking.align import escaped_values
 from neo.masking.body import is_image, last_word, syntax_of
+from neo.masking.columns import column_hits
 from neo.masking.document import Document, Finders
 from neo.masking.echo import Echoes
 from neo.masking.forms import multipart_hits, query_hits
@@ -171,6 +172,8 @@ class Masker:
             hits = query_hits(text, 0, len(text), self._names, strict=strict)
         elif syntax == "multipart":
             hits = multipart_hits(text, message.header("content-type") or "", self._names, strict=strict)
+        elif syntax == "csv":
+            hits = column_hits(text, self._names, strict=strict)
         document = Document(text, syntax, self._finders, hits)
         document.add(self._places.find(text, syntax) + (last_word(text) if message.cut else []))
         return document

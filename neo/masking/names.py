@@ -13,6 +13,7 @@ from neo.rules.mask import MaskRules, sort_fields
 NAME_CHARACTER = rb"(?:[\w.$\[\]\x80-\xfe-]|%5[bd])"
 _GAP = rb"(?:[ _.+\[\]-]|%5[bd]|%20){0,2}"
 _WORD = re.compile(r"[A-Z]+s?(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W\d_A-Za-z]+")
+_NESTING = re.compile(rb"[.\[:]|%5[Bb]")
 _LONGEST_NAME = 160
 _MOST_WORDS = 12
 
@@ -30,27 +31,35 @@ _WEAK = {
 
 class Names:
     def __init__(self, rules: MaskRules) -> None:
-        exempt = sort_fields(rules.exempt)[0]
+        self._exempt = frozenset(map(_joined, sort_fields(rules.exempt)[0]))
         self._own = {_joined(key): Reason("custom", f"keys: {key}", echoes=True) for key in rules.keys}
-        self._own |= dict.fromkeys(map(_joined, exempt), EXEMPT)
         self._allowed = frozenset(map(_joined, sort_fields(rules.allow)[0]))
         self._cached_reason = lru_cache(maxsize=8192)(self._reason)
         self._cached_allowed = lru_cache(maxsize=8192)(self._is_allowed)
-        self.pattern = _name_pattern([*map(_phrase_pattern, _PHRASES), *map(_letters_pattern, self._own)])
+        own = map(_letters_pattern, [*self._own, *self._exempt])
+        self.pattern = _name_pattern([*map(_phrase_pattern, _PHRASES), *own])
         """Finds every name that `reason` knows, and a few more."""
 
     def reason(self, name: bytes) -> Reason | None:
         """Why a value of this name is masked; `EXEMPT` if it must not be."""
         return self._cached_reason(name[-_LONGEST_NAME:])
 
+    def nested_reason(self, name: bytes) -> Reason | None:
+        """For a form's field: `address[country]` and `address.country` lie below a sensitive key."""
+        if reason := self.reason(name):
+            return reason
+        outer_names = _NESTING.split(name[-_LONGEST_NAME:])[:-1]
+        return next(filter(None, map(self.reason, outer_names)), None) if outer_names else None
+
     def is_allowed(self, name: bytes) -> bool:
         return self._cached_allowed(name[-_LONGEST_NAME:])
 
     def _is_allowed(self, name: bytes) -> bool:
-        # The whole name must be listed: `id` does not allow `national_id`.
-        return "".join(_words(name)) in self._allowed
+        return _is_listed(name, self._allowed)
 
     def _reason(self, name: bytes) -> Reason | None:
+        if self._exempt and _is_listed(name, self._exempt):
+            return EXEMPT
         words = _words(name)
         while words:
             tails = ["".join(words[index:]) for index in range(len(words))]
@@ -71,10 +80,14 @@ class Names:
         return None
 
 
-@lru_cache(maxsize=1024)
 def weak_reason(name: bytes) -> Reason | None:
     """For `name`, `user[name]` and `data-name`, but not `product_name`."""
-    last_part = re.split(rb"[.\[:]|%5[Bb]", name.removeprefix(b"data-"))[-1]
+    return _weak_reason(name[-_LONGEST_NAME:])
+
+
+@lru_cache(maxsize=1024)
+def _weak_reason(name: bytes) -> Reason | None:
+    last_part = _NESTING.split(name.removeprefix(b"data-"))[-1]
     return _WEAK.get("".join(_words(last_part)))
 
 
@@ -88,6 +101,11 @@ def is_switch(name: bytes) -> bool:
 
 def _words(name: bytes) -> list[str]:
     return [word.lower() for word in _WORD.findall(unquote_to_bytes(name).decode(errors="replace"))[-_MOST_WORDS:]]
+
+
+def _is_listed(name: bytes, listed: frozenset[str]) -> bool:
+    """What spares a field must name it whole: `id` does not spare `national_id`."""
+    return any("".join(_words(part)) in listed for part in (name, _NESTING.split(name)[-1]))
 
 
 def _joined(name: str) -> str:

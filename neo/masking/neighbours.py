@@ -29,7 +29,7 @@ def below(outer: Reason, name: bytes, names: Names) -> Reason:
     """The reason for a value somewhere below a sensitive name."""
     if outer is EXEMPT:
         return outer
-    if own := names.reason(name) or weak_reason(name[-64:]):
+    if own := names.reason(name) or weak_reason(name):
         return own
     # What a session holds is not itself a fresh id, and a change in it must not pass for noise.
     return outer._replace(kind="secret") if outer.kind in ("session", "csrf") else outer

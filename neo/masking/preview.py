@@ -15,6 +15,7 @@ _TYPES = {
     ".html": "text/html",
     ".htm": "text/html",
     ".xml": "application/xml",
+    ".csv": "text/csv",
     ".js": "text/javascript",
     ".css": "text/css",
     **{f".{name}": f"image/{name}" for name in ("png", "jpg", "jpeg", "gif", "webp", "avif", "ico")},

@@ -27,7 +27,6 @@ _ORDER_LABEL = re.compile(
     rb"(?:order|invoice|tracking|sku|gtin|ean|imei|timestamp)(?:s/|[\W_]?(?:number|no|id)?[\"' :=#/-]{1,4})\Z",
     re.IGNORECASE,
 )
-_JSON_KEY_BEFORE = re.compile(rb'"\s?:\s?\Z')
 _JWT_REST = re.compile(rb"(?:\.[\w-]*+){1,3}\.[\w-]++|\.[\w-]++\.")
 _KEY_REST = re.compile(
     rb"""(?=[^"'`\xff]{16})(?:[^-"'`<\\\xff]++|\\[nr/u]|-(?!----)|<br\s?/?>)++(?:-----END[A-Z0-9 +]{1,40}-----)?"""
@@ -78,9 +77,14 @@ def basic_credentials(encoded: bytes) -> bytes | None:
 
 def _hit(text: bytes, start: int, end: int, reason: Reason) -> Hit:
     value = text[start:end]
-    if value.isdigit() and _JSON_KEY_BEFORE.search(text, max(start - 4, 0), start):
+    if value.isdigit() and _is_json_number(text, start, end):
         return Hit(start, end, reason, value, b"number", b'"')
     return Hit(start, end, reason, url_value(value) if reason is URL_PASSWORD else value)
+
+
+def _is_json_number(text: bytes, start: int, end: int) -> bool:
+    before, after = text[max(start - 4, 0) : start].rstrip(), text[end : end + 1]
+    return before.endswith((b'":', b'" :')) or before[-1:] + after in (b"[]", b"[,", b",]")
 
 
 def _emails(text: bytes) -> list[Hit]:
@@ -173,7 +177,7 @@ def _jwt(text: bytes, start: int, end: int) -> list[Span]:
 
 def _bearer(text: bytes, start: int, end: int) -> list[Span]:
     credential = text[start + len(b"bearer ") : end].rstrip(b".")
-    is_word = credential.isalpha() and credential[1:].islower() and len(credential) < 20
+    is_word = re.fullmatch(rb"[A-Za-z][a-z_]{0,18}=?", credential)
     start += len(b"bearer ")
     return [] if is_word else [(start, start + len(credential))]
 
@@ -200,7 +204,7 @@ _SHAPES = (
         _phone,
     ),
     Shape(Reason("card", "shape card number"), rb"(?:^|[^0-9a-fA-F.]|[^0-9]\.)[2-6]\d{13,18}\b", _plain_card),
-    Shape(Reason("card", "shape card number"), rb"\b\d{4}(?:%b\d{3,6}){2,}\b" % _SPACE, _grouped_cards),
+    Shape(Reason("card", "shape card number"), rb"\b\d{4}(?:(?:\.|%b)\d{3,6}){2,}\b" % _SPACE, _grouped_cards),
     Shape(
         Reason("bank", "shape IBAN"),
         rb"\b(?i:%b)\d\d%b?[A-Za-z0-9]{4}" % (b"|".join(checksums.IBAN_LENGTHS), _SPACE),

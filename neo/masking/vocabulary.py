@@ -1,20 +1,21 @@
 """The built-in sensitive names. `-` parts the words; a name counts when it ends with one of these."""
 
 SENSITIVE = {
-    "password": "password passwd pwd pass pw passphrase passcode pin pin-code otp totp otp-code mfa-code "
+    "password": "password password-salt passwd pwd pass pw passphrase passcode pin pin-code otp totp otp-code mfa-code "
     "verification-code one-time-code recovery-code backup-code security-answer secret-answer",
     "secret": "secret credential creds code-verifier connection-string client-assertion saml-response saml-art "
     "amz-signature goog-signature hub-signature oauth-signature",
     "auth": "authorization authorisation auth authentication bearer auth-code authorization-code",
     "token": "token jwt",
     "key": "api-key access-key access-key-id secret-key private-key auth-key app-key signing-key encryption-key "
-    "license-key subscription-key master-key account-key consumer-key",
+    "license-key subscription-key master-key account-key consumer-key client-cert",
     "csrf": "csrf xsrf csrf-token xsrf-token csrfmiddlewaretoken authenticity-token request-verification-token "
     "anti-forgery-token",
     "session": "session session-id sess sess-id session-key session-token sid jsessionid phpsessid",
     "cookie": "cookie",
     "card": "card-number card-no card-num credit-card debit-card payment-card cc-number cc-num pan cvv cvc csc "
-    "security-code card-code card-expiry card-expiration cc-exp exp-month exp-year expiry-month expiry-year",
+    "security-code card-code card-expiry card-expiration cc-exp exp-month exp-year expiry-month expiry-year "
+    "last-4 last-four",
     "bank": "iban bic swift-code bank-account bank-details payment-details account-number account-no routing-number "
     "sort-code bank-code",
     "nationalid": "ssn social-security national-id national-insurance nino tax-id tax-number taxpayer-id passport "
@@ -25,14 +26,21 @@ SENSITIVE = {
     "name": "first-name last-name middle-name given-name family-name sur-name fore-name full-name maiden-name "
     "nick-name real-name legal-name fname lname customer-name buyer-name recipient-name contact-name person-name "
     "patient-name billing-name holder-name card-holder account-holder name-on-card cc-name",
-    "user": "user-name",
+    "user": "user-name forwarded-user remote-user auth-user",
     "address": "address addr street street-name house-number postal-code post-code zip zip-code po-box",
     "ip": "ip ip-address ip-addr ipv4 ipv6 remote-addr remote-address client-addr client-address forwarded "
     "forwarded-for envoy-external-address viewer-address",
 }
 
 # Personal only beside an e-mail, a phone or an address.
-WEAK = {"name": "name", "display-name": "name", "city": "address", "town": "address"}
+WEAK = {
+    "name": "name",
+    "display-name": "name",
+    "city": "address",
+    "town": "address",
+    "line-1": "address",
+    "line-2": "address",
+}
 CONTACT_KINDS = frozenset({"email", "phone", "address"})
 
 # Secret only in a query, and only with a value that looks like one.

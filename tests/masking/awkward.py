@@ -26,6 +26,8 @@ AWKWARD = {
     "percent signs": (TEXT, repeated("%25")),
     "open strings": (HTML, repeated("password:'\\", "<script>")),
     "open objects": (HTML, repeated('"address":{', "<script>")),
+    "open cards": (HTML, repeated('"card":{"no":"')),
+    "lists of names": (TEXT, repeated("token', '\\")),
     "open tags": (HTML, repeated('<input name="password" ')),
     "open elements": (XML, repeated("<address>")),
     "open comments": (XML, repeated("<!--", "<address>")),

@@ -12,6 +12,7 @@ from neo.record import Record
 
 # The recordings' only personal fields.
 EMAIL_OR_PHONE = re.compile(r"user\d+@example\.com|\+1 202-555-\d{4}")
+_NAME_IN_CSV = re.compile(r"(?m)^\d+,([^,]+),user\d+@")
 _NAME = re.compile(r'"name": "([^"]+)", "email"')
 
 
@@ -25,6 +26,7 @@ def wrongly_masked(records, masker):
     wrong, ordinary = [], 0
     for record in records:
         names = {json.loads(f'"{name}"') for name in _NAME.findall(record.response.body or "")}
+        names |= set(_NAME_IN_CSV.findall(record.response.body or ""))
         for before, after in zip(_values(record), _values(masker.mask(record)), strict=True):
             if before not in names and not EMAIL_OR_PHONE.fullmatch(str(before).strip()):
                 ordinary += 1

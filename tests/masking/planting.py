@@ -16,10 +16,10 @@ import brotli
 import re2
 import zstandard
 
-NAMES = (
-    "password X-Api-Key access_token sessionId client_secret card_number iban ssn email phone dateOfBirth "
-    "first_name lastName user[password] street client_ip"
-).split()
+NAMES = [
+    *("password", "X-Api-Key", "access_token", "sessionId", "client_secret", "card_number", "iban", "ssn", "email"),
+    *("phone", "dateOfBirth", "first_name", "lastName", "user[password]", "street", "client_ip"),
+]
 
 
 @dataclass
@@ -180,6 +180,10 @@ BY_NAME = {
     "script objects": _page(lambda pair: f"<script>f({{{_tag(pair[0]).replace('-', '')}: '{pair[1]}'}})</script>"),
     "JSON in attributes": _page(lambda pair: f'<p data-x="{html.escape(json.dumps(dict([pair])))}">'),
     "HTML in JSON": _json(lambda pairs: json.dumps(['<input name="{}" value="{}">'.format(*pair) for pair in pairs])),
+    "CSV columns": lambda pairs: {
+        "content_type": "text/csv",
+        "body": "\n".join(map(",".join, zip(*pairs, strict=True))),
+    },
     "error text": _body("text/plain", lambda pair: "Failed with {}={}, sorry\n".format(*pair)),
 }
 ECHOES = {

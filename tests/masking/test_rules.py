@@ -51,6 +51,10 @@ def test_rules_add_to_what_is_masked_and_exempt_from_it(rules, content_type, tex
     assert body(text, content_type, rules) == expected
 
 
+def test_an_exemption_names_its_field_whole():
+    assert body('{"national_id":"1"}', JSON, 'exempt = ["id"]') == '{"national_id":"<nationalid>"}'
+
+
 def test_a_cookie_can_be_exempt():
     assert header("Cookie", "lang=en; a=b", 'exempt = ["lang"]') == "lang=en; a=<cookie>"
 
@@ -76,6 +80,7 @@ STRICT = 'strict = true\nallow = ["price", "$.meta", "css:h1", "X-Version", "not
         (HTML, "<script>hi('Ada')</script>", "<script><value></script>"),
         (XML, "<a><price>1</price><b>2</b></a>", "<a><price>1</price><b><value></b></a>"),
         (FORM, "price=1&a=2&Ada", "price=1&a=<value>&<value>"),
+        ("text/csv", "price,Ada\n1,2,3", "price,<value>\n1,<value>,<value>"),
         (TEXT, "a b\nc", "<value>\n<value>"),
     ],
 )

@@ -2,7 +2,7 @@ import pytest
 
 from tests.masking.support import HTML, TEXT, body
 
-KEY = "-----BEGIN RSA PRIVATE KEY-----\nMIIBOgIBAAJBAKj34GkxFhD90vcNLYLInFEX\n6Ppy1tPf9Cnzj4p4WGe+/==\n-----END RSA PRIVATE KEY-----"
+KEY = "-----BEGIN RSA PRIVATE KEY-----\nMIIBOgIBAAJBAKj34Gkx\n6Ppy1tPf9Cnzj+/==\n-----END RSA PRIVATE KEY-----"
 
 
 @pytest.mark.parametrize(

@@ -50,7 +50,7 @@ def command(file: Path, output: Path | None, config: Path | None) -> None:
     if output:
         write_whole(output, text.encode())
     elif text:
-        click.echo(printable(text.replace("\r\n", "\n").rstrip("\n"), lines=True) + "\n")
+        click.echo(printable(text.removeprefix("\ufeff").replace("\r\n", "\n").rstrip("\n"), lines=True) + "\n")
     click.echo(listing(notes))
 
 

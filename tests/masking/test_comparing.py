@@ -1,0 +1,86 @@
+"""Masked records through a store and a comparison: what stays useful, and what stays hidden."""
+
+import msgspec
+import pytest
+
+from neo.batch import WindowChoice, compare_store
+from neo.reports import write_report
+from neo.rules import parse_rules
+from neo.storage import open_store, write_records
+from tests.masking.support import masker, with_request
+from tests.support.records import a_response
+
+SECRET = b"shared"
+
+
+@pytest.fixture
+def delta_of(tmp_path):
+    def delta_of(base, new, *, url="/", secrets=(SECRET, SECRET), reader=SECRET, rules=""):
+        records = [
+            masker(secret=secret).mask(with_request(url, side=side, response=a_response(**content)))
+            for side, content, secret in zip(("BASE", "NEW"), (base, new), secrets, strict=True)
+        ]
+        write_records(open_store(str(tmp_path / "store")), records)
+        rules = parse_rules(rules, "neo.toml")
+        return compare_store(str(tmp_path / "store"), WindowChoice(), rules, workers=0, secret=reader).delta
+
+    return delta_of
+
+
+def issues(delta):
+    return sorted((finding.kind, finding.path) for finding in delta.findings if finding.status == "issue")
+
+
+def test_a_changed_value_or_type_is_a_finding_and_an_equal_value_is_none(delta_of):
+    delta = delta_of({"body": {"pin": "1", "zip": "2", "ssn": "3"}}, {"body": {"pin": "9", "zip": 2, "ssn": "3"}})
+    assert issues(delta) == [("changed", "$.pin"), ("type_changed", "$.zip")]
+
+
+def test_a_fresh_session_and_csrf_token_are_noise(delta_of):
+    def page(fresh):
+        body = f'<input name="csrf_token" value="c{fresh}"><a href="/out/c{fresh}">Out</a>'
+        return {"body": body, "headers": [("Set-Cookie", f"session=s{fresh}; HttpOnly")]}
+
+    delta = delta_of(page("a1b2c3d4e5f6"), page("f6e5d4c3b2a1"))
+    assert (delta.verdict, delta.totals.noise) == ("pass", 1)
+
+
+@pytest.mark.parametrize("reader", [SECRET, None])
+@pytest.mark.parametrize(
+    ("base", "new"),
+    [
+        ({"surname": "Qwertz"}, {"sn": "Qwertz"}),
+        ({"surname": "Qwertz", "text": "Hi Qwertz"}, {"text": "Hi Qwertz"}),
+        ({"name": "Qwertz", "email": "x"}, {"name": "Qwertz"}),
+        ({"name": "Qwertz"}, {"name": "Qwertz", "email": "x"}),
+        ({"to": "qwertz@example.com"}, {"to": "qwertz at example.com"}),
+        ('<input name="surname" value="Qwertz"><p>Qwertz', '<input name="sn" value="Qwertz"><p>Qwertz'),
+    ],
+)
+def test_what_escaped_masking_on_one_side_is_a_finding_that_shows_tokens_only(delta_of, base, new, reader):
+    delta = delta_of({"body": base}, {"body": new}, reader=reader)
+    assert issues(delta)
+    assert b"qwertz" not in msgspec.json.encode(delta).lower()
+
+
+@pytest.mark.parametrize("reader", [SECRET, None])
+def test_an_echo_of_one_sides_response_is_no_difference_in_the_request(delta_of, reader):
+    delta = delta_of({"body": {"surname": "Qwertz"}}, {"status": 500}, url="/users/Qwertz", reader=reader)
+    assert issues(delta) == [("changed", "status")]
+    assert b"Qwertz" not in msgspec.json.encode(delta)
+
+
+@pytest.mark.parametrize("reader", [SECRET, None])
+def test_a_rule_added_later_keeps_older_records_values_out_of_the_delta(delta_of, reader):
+    base, new = (
+        {"body": {"pin": 1, "a": {"loyalty_id": "Same"}, "loyalty_id": value}} for value in ("Qwertz", "Yxcvb")
+    )
+    delta = delta_of(base, new, reader=reader, rules='[mask]\nkeys = ["loyalty_id"]')
+    assert issues(delta) == [("changed", "$.loyalty_id")]
+    assert b"Qwertz" not in msgspec.json.encode(delta)
+
+
+def test_without_a_shared_secret_the_report_says_what_cannot_be_compared(delta_of, tmp_path):
+    delta = delta_of({"body": {"pin": 1}}, {"body": {"pin": 1}}, secrets=(b"one", b"another"), reader=None)
+    assert issues(delta) == []
+    assert "MIRROR_SECRET" in write_report(delta, tmp_path / "report").read_text()
