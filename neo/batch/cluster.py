@@ -1,6 +1,7 @@
 """The same tasks on a Dask cluster, which runs a lost worker's tasks again."""
 
 import itertools
+import logging
 import os
 import threading
 import time
@@ -47,7 +48,9 @@ class Cluster:
             except TimeoutError:
                 self.size = self._threads()
                 continue
-            except (distributed.KilledWorker, CancelledError, OSError, ImportError) as error:
+            except CancelledError as error:
+                raise NeoError(f"the Dask scheduler at {self._address} was lost, or cancelled the work") from error
+            except (distributed.KilledWorker, OSError, ImportError) as error:
                 raise NeoError(f"the Dask cluster at {self._address} gave up: {error}") from error
             yield from results
 
@@ -65,6 +68,9 @@ class Cluster:
 
 @contextmanager
 def connect(address: str) -> Iterator[Cluster]:
+    # Dask logs a traceback for each fault that it also raises.
+    logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
+    logging.getLogger("distributed.utils").setLevel(logging.CRITICAL)
     try:
         client = distributed.Client(address, timeout=CONNECT_SECONDS)  # type: ignore[no-untyped-call]
     except (OSError, ValueError) as error:

@@ -57,6 +57,9 @@ class Fold:
             self._add_pair(pair, interval, counted)
             if pair is inspection.pairs[0]:
                 self._add_entry(pair)
+                if inspection.wrong_control:
+                    cause = "the control names the build of N+1, so it was not used"
+                    self.summary.note_gap("noisy", cause, pair.base.record.pool, None)
 
     def _name(self, record: Record, what: str, name: str | None) -> None:
         key = (record.pool, record.side, what)

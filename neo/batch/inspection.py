@@ -46,6 +46,8 @@ class Inspection:
     trees: dict[Side, Tree]
     lone_route: str = ""
     """The route of a request that has no pair."""
+    wrong_control: bool = False
+    """The control names the build of N+1, and would excuse every regression."""
     pairs: list[Pair] = field(default_factory=list)
     """Callers first."""
     unsure_calls: list[tuple[Surplus, str]] = field(default_factory=list)
@@ -85,15 +87,15 @@ class Inspector:
             return inspection
         with_new, inspection.unsure_calls = _match(trees, "NEW", doubt)
         builds = {side: tree.root.record.build for side, tree in trees.items()}
-        # Such a control would excuse every regression.
-        wrong_control = builds["NEW"] not in (None, builds["BASE"]) and builds.get("CONTROL") == builds["NEW"]
-        with_control = _match(trees, "CONTROL", doubt)[0] if "CONTROL" in trees and not wrong_control else Matching()
+        inspection.wrong_control = (
+            builds["NEW"] not in (None, builds["BASE"]) and builds.get("CONTROL") == builds["NEW"]
+        )
+        has_control = "CONTROL" in trees and not inspection.wrong_control
+        with_control = _match(trees, "CONTROL", doubt)[0] if has_control else Matching()
         surpluses, control_surpluses = _by_caller(with_new), _by_caller(with_control)
         for base, new in with_new.partners.items():
             control = with_control.partners.get(base)
             inspection.pairs.append(self._pair(base, new, control, surpluses[base], control_surpluses[base]))
-        if wrong_control:
-            inspection.pairs[0].gaps.append(Gap("noisy", "the control names the build of N+1, so it was not used"))
         if trees["BASE"].calls or trees["NEW"].calls:
             _trace_origins(inspection.pairs)
         return inspection

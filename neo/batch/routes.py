@@ -7,7 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple, Self
-from urllib.parse import parse_qsl
+from urllib.parse import parse_qsl, unquote
 
 from neo.mask_token import with_kinds
 from neo.record import Request
@@ -204,7 +204,7 @@ def _segment_shape(segment: str) -> str:
 
 
 def _segment_matches(pattern: str, segment: str) -> bool:
-    if pattern in (segment, REST):
+    if pattern in (segment, REST, unquote(segment)):
         return True
     found = _PLACEHOLDER.search(pattern)
     if found is None:

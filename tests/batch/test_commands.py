@@ -105,6 +105,13 @@ def test_a_terminal_gets_a_progress_bar():
     os.close(theirs)
 
 
+def test_a_reader_that_has_left_does_not_turn_a_pass_into_issues():
+    put("store", sides(0, "x", "x"))
+    with subprocess.Popen([*NEO, "compare", "store", "--all"], stdout=subprocess.PIPE) as process:
+        process.stdout.close()
+    assert process.returncode == 0
+
+
 def test_show_draws_both_trees_and_every_difference():
     base, new = shop(price(1, TAX, body={"p": [1, 2]})), shop(price(1, body={"p": [3, 2], "note": "\x1b[2J"}))
     put("store", records("BASE", base), records("NEW", new))

@@ -69,6 +69,7 @@ def test_the_most_specific_declared_route_wins():
     assert route_of("/shops/acme", declared=declared) == "GET /shops/{name}"
     assert route_of("/shops/search", declared=declared) == "GET /shops/search"
     assert route_of("/shops/acme/7", declared=declared) == "GET /shops/*"
+    assert route_of("/caf%C3%A9/oak", declared=["/café/{name}"]) == "GET /café/{name}"
 
 
 @pytest.mark.parametrize(

@@ -104,8 +104,8 @@ def command(
                 on_progress=on_progress,
             )
     write_delta(delta, output)
-    # A reader that has left, such as `head`, must not turn the verdict into an error.
-    with contextlib.suppress(BrokenPipeError):
+    # A reader that has left, such as `head`, must not change the exit code. Rich would exit with 1.
+    with contextlib.suppress(BrokenPipeError, SystemExit):
         print_summary(delta)
         click.echo(f"{'Delta':<12}{printable(str(output))}")
     raise click.exceptions.Exit(ExitCode[delta.verdict.upper()])
