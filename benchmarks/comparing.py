@@ -124,7 +124,7 @@ def rates() -> None:
         ("All", PAIRS, ours.total(), theirs.total()),
     ):
         print(
-            f"{name}: Neo {count / own:,.0f} pairs per CPU second, the peer {count / other:.1f}: {other / own:.0f} times"
+            f"{name}: Neo {count / own:,.0f} pairs a CPU second, the peer {count / other:.1f}: {other / own:.0f} times"
         )
 
 
@@ -143,9 +143,7 @@ def growth() -> None:
                 comparison = compare(*pair)
                 seconds.append(time.process_time() - start)
                 assert not comparison.blind_spots and not comparison.uncompared, comparison[1:]
-            print(
-                f"{kind}, {size:,} items, {name}: {seconds[1]:.2f} s, {seconds[1] / seconds[0]:.1f} times a tenth of them"
-            )
+            print(f"{kind}, {size:,} items, {name}: {seconds[1]:.2f} s, {seconds[1] / seconds[0]:.1f} times a tenth")
 
 
 if __name__ == "__main__":

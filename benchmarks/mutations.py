@@ -133,9 +133,7 @@ def report(application: str, recording: list[Sides]) -> None:
     planned = list(trials(recording))
     total, rare = len(planned) - 1, sum(bool(trial.clean) for trial in planned[1:])
     kinds = len({trial.name for trial in planned[1:]})
-    print(
-        f"{application}: {len(recording)} requests; {total} regressions of {kinds} kinds, {rare} of them in 5% of a route"
-    )
+    print(f"{application}: {len(recording)} requests; {total} regressions of {kinds} kinds, {rare} in 5% of a route")
     for control in (True, False):
         results = issues_by_trial(planned, control=control)
         missed = [trial for trial, (hits, _) in zip(planned[1:], results[1:], strict=True) if not hits]

@@ -93,7 +93,7 @@ def _own_text(node: LexborNode) -> str:
 
 
 def _in_html(selector: str, edit: Callable[[LexborNode, str], object]) -> Regression:
-    """The edit gets a node and all that the other processes agree on, and returns something false if it does not fit."""
+    """The edit gets a node and what the other processes agree on in it, and says whether it fits there."""
 
     def plant(reply: Response, others: list[Response], pick: Random) -> Response:
         page = LexborHTMLParser(reply.body or "")

@@ -1,9 +1,11 @@
 """The markup around a difference, one element a line."""
 
+from functools import partial
 from html import escape
 
 from neo.comparators.element import Element, Node
-from neo.comparators.shown import MORE, clipped
+from neo.comparators.notes import Around
+from neo.comparators.shown import MORE, around_change, clipped
 
 _INDENT = "  "
 _LINE_CHARS = 360
@@ -13,6 +15,13 @@ _LINES_OF_A_NEIGHBOUR = 3
 
 def element_excerpts(base: Element, new: Element) -> tuple[str, str]:
     return _among_siblings(base), _among_siblings(new)
+
+
+def unless_long(around: Around, base: str, new: str) -> Around:
+    """A long text would be cut before its change shows, so it stands alone, with its own lines."""
+    if max(len(base), len(new)) <= _LINE_CHARS and "\n" not in base + new:
+        return around
+    return partial(around_change, base, new, 2 * _LINE_CHARS)
 
 
 def sibling_excerpt(parent: Element, nodes: list[Node], at: int) -> str:

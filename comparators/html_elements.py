@@ -1,14 +1,14 @@
 """HTML as a browser parses it, with one spelling for what means the same."""
 
 import re
-from collections import Counter
 from collections.abc import Hashable
 from functools import cached_property
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from neo.comparators.element import Element, Node
-from neo.comparators.limits import MAX_DEPTH, Unfit, too_deep
+from neo.comparators.html_size import check_size
+from neo.comparators.limits import Unfit
 from neo.comparators.selectors import css_selector
 
 RAW_TEXT = frozenset({"script", "style"})
@@ -23,23 +23,7 @@ _CASELESS = frozenset({"charset", "method", "http-equiv", "enctype", "lang", "di
 _IDENTIFYING = ("id", "data-id", "data-key", "data-sku")
 _TOKEN = re.compile(r"[^ \t\n\r\f]+")
 _STYLE_SPACING = re.compile(r" ?([:;,]) ?")
-
-_NEVER_NEST = frozenset(
-    """a area base body br button caption col colgroup dd dt embed form head hr html img input li link meta optgroup
-    option p param rp rt select source tbody td tfoot th thead tr track wbr""".split()  # noqa: SIM905
-)
-_SVG_SHAPES = frozenset(
-    {"circle", "ellipse", "g", "image", "line", "path", "polygon", "polyline", "rect", "stop", "use"}
-)
-_TAG = re.compile(
-    r"<!--.*?(?:-->|\Z)|<(script|style)\b.*?(?:</\1|\Z)|<(/?)([a-z][^\s/<>]*)([^<>]*)", re.IGNORECASE | re.DOTALL
-)
-_QUOTED = re.compile(r"\"[^\"]*\"?|'[^']*'?")
 _DOCTYPE = re.compile(r"<!doctype([^>]{0,300})", re.IGNORECASE)
-# Below these, even the parser's quadratic cases take well under a second.
-_SAFE_CHARS = 150_000
-_SAFE_TAGS = 6_000
-_MAX_ATTRIBUTES = 1_000
 
 
 class HtmlElement(Element):
@@ -112,7 +96,7 @@ class HtmlElement(Element):
 
 class HtmlDocument(HtmlElement):
     def __init__(self, text: str) -> None:
-        _check_size(text)
+        check_size(text)
         parser = LexborHTMLParser(text.encode(errors="backslashreplace"))
         if parser.root is None or parser.root.parent is None:
             raise Unfit("not valid HTML")
@@ -131,23 +115,3 @@ def _forget_charset(attributes: dict[str, str]) -> None:
         attributes.pop("http-equiv", None)
         attributes.pop("content", None)
         attributes["charset"] = ""
-
-
-def _check_size(text: str) -> None:
-    """The parser is quadratic in depth and in one tag's attributes, so a large page is measured first."""
-    if len(text) < _SAFE_CHARS and text.count("<") < _SAFE_TAGS:
-        return
-    unclosed: Counter[str] = Counter()
-    depth = 0
-    for _, closing, tag, rest in _TAG.findall(text):
-        tag = tag.lower()
-        if len(rest) > 2 * _MAX_ATTRIBUTES and len(_QUOTED.sub(" ", rest).split()) > _MAX_ATTRIBUTES:
-            raise Unfit(f"a tag has over {_MAX_ATTRIBUTES:,} attributes")
-        if not tag or tag in _NEVER_NEST or (tag in _SVG_SHAPES and rest.endswith("/")):
-            continue
-        change = -min(unclosed[tag], 1) if closing else 1
-        unclosed[tag] += change
-        depth += change
-        # Tags that a browser closes by itself make this count high, so it gets room.
-        if depth > 10 * MAX_DEPTH:
-            raise too_deep()

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from neo import json_path
 from neo.comparators.json_lists import align_lists
-from neo.comparators.json_values import canonical, type_of
+from neo.comparators.json_values import canonical, type_of, written
 from neo.comparators.limits import Budget
 from neo.comparators.noise import rule_for_name
 from neo.comparators.notes import Around, Notes, Place
@@ -74,12 +74,12 @@ def _members(step: _Step, notes: Notes, budget: Budget) -> Iterator[_Step]:
         other = new.get(key, value)
         if value is other:
             continue
-        if type(value) is not type(other) or value != other:
-            differing.append(key)
-        elif type(value) is dict or type(value) is list:
-            size += len(written := canonical(value))
-            if written != canonical(other):
+        if type(value) is dict or type(value) is list:
+            size += len(text := written(value))
+            if text != written(other):
                 differing.append(key)
+        elif type(value) is not type(other) or value != other:
+            differing.append(key)
     budget.spend(size, step.depth)
     is_map = _is_map(base, new)
 
@@ -107,6 +107,7 @@ def _members(step: _Step, notes: Notes, budget: Budget) -> Iterator[_Step]:
 
 def _items(step: _Step, notes: Notes, budget: Budget) -> Iterator[_Step]:
     base, new, place = step.base, step.new, step.place
+    budget.spend_on_nodes(len(base) + len(new))
     base_keys, new_keys = list(map(canonical, base)), list(map(canonical, new))
     budget.spend(sum(map(len, base_keys)), step.depth)
     key = next((rule.key for rule in notes.rules.keys if names(rule.path, place.path, place.location)), ())

@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from neo.comparators.limits import Unfit, too_deep
+from neo.comparators.limits import MAX_JSON_VALUES, Unfit, too_deep
 from neo.mask_token import TOKEN
 
 # One object each, since NaN equals itself only by identity.
@@ -61,6 +61,7 @@ _SORTED = msgspec.json.Encoder(decimal_format="number", enc_hook=Decimal, order=
 
 
 def read_json(text: str) -> Any:
+    _check_size(text)
     try:
         value = _FAST.decode(text)
         # A member that was lost to a repeated key took its colon with it.
@@ -77,7 +78,13 @@ def read_json(text: str) -> Any:
 
 
 def read_json_lines(text: str) -> list[Any]:
+    _check_size(text)
     return [read_json(line) for line in text.replace("\x1e", "").split("\n") if line.strip()]
+
+
+def _check_size(text: str) -> None:
+    if len(text) > MAX_JSON_VALUES and text.count(",") + text.count("[") > MAX_JSON_VALUES:
+        raise Unfit(f"over {MAX_JSON_VALUES:,} values")
 
 
 def read_json_start(text: str) -> tuple[Any, int] | None:
@@ -89,9 +96,14 @@ def read_json_start(text: str) -> tuple[Any, int] | None:
 
 
 def canonical(value: Any) -> bytes:
-    """Equal bytes mean equal values. Unlike `==`, it tells `true` from `1`."""
+    """The same bytes for equal values, and for no others. Unlike `==`, it tells `true` from `1`."""
+    return written(value, _SORTED)
+
+
+def written(value: Any, encoder: msgspec.json.Encoder = _PLAIN) -> bytes:
+    """Faster than `canonical`, but the order of members shows."""
     try:
-        return _SORTED.encode(value)
+        return encoder.encode(value)
     except ValueError:  # A lone surrogate, or NaN.
         return json.dumps(value, sort_keys=True, default=repr).encode()
 

@@ -7,11 +7,11 @@ from itertools import groupby
 
 from neo.comparators.alignment import Alignment, align, differing_ranges
 from neo.comparators.element import Element, Node, key_of, markup_of, meaning_of, signature_of
-from neo.comparators.excerpts import element_excerpts, sibling_excerpt
+from neo.comparators.excerpts import element_excerpts, sibling_excerpt, unless_long
 from neo.comparators.kinship import NODES, find_wrappers
 from neo.comparators.limits import Budget
 from neo.comparators.noise import rule_for_name
-from neo.comparators.notes import Notes, Place
+from neo.comparators.notes import Around, Notes, Place
 from neo.comparators.script import compare_embedded_json
 from neo.comparators.shown import clipped
 from neo.difference import Kind
@@ -21,8 +21,6 @@ _NAMING_ATTRIBUTES = ("name", "property", "itemprop", "id", "class")
 _VALUE_ATTRIBUTES = ("value", "content", "")
 _FRAMES = frozenset({"body", "div", "main", "section", "form"})
 _MAX_MOVED_SHOWN = 6
-_CHARS_A_NODE = 500
-"""Reading a node in Python costs about as much as writing this much markup in C."""
 
 
 class TreeWalk:
@@ -46,10 +44,10 @@ class TreeWalk:
         """Notes how the children differ, and yields those that are to be walked."""
         left, right = base.children, new.children
         frame = _frame(left, right)
-        self._budget.spend(2 * sum(len(markup_of(node)) for at, node in enumerate(left) if at != frame), 0)
+        self._budget.spend(2 * sum(len(markup_of(node)) for at, node in enumerate(left) if at != frame))
         found = _in_place(left, right, frame)
         if found is None:
-            self._budget.spend(0 if frame is None else 2 * len(markup_of(left[frame])), 0)
+            self._budget.spend(0 if frame is None else 2 * len(markup_of(left[frame])))
             left, right = self._without_wrappers(base, new)
             found = align(left, right, list(map(key_of, left)), list(map(key_of, right)), NODES)
             if found.moved or (found.added and found.removed):
@@ -58,7 +56,8 @@ class TreeWalk:
         for i, j in found.pairs:
             one, other = left[i], right[j]
             if isinstance(one, str) or isinstance(other, str):
-                around = partial(_sibling_excerpts, base, new, left, right, i, j)
+                around: Around = partial(_sibling_excerpts, base, new, left, right, i, j)
+                around = unless_long(around, markup_of(one), markup_of(other))
                 self.notes.changed(place_of(base, new), one, other, around)
             else:
                 yield one, other
@@ -69,7 +68,7 @@ class TreeWalk:
         for node in left + right:
             if key_of(node) not in meanings:
                 meaning = meaning_of(node)
-                self._budget.spend(_CHARS_A_NODE * len(meaning), 0)
+                self._budget.spend_on_nodes(len(meaning))
                 meanings[key_of(node)] = hashlib.sha256(ascii(meaning).encode()).digest()
         base_keys, new_keys = ([meanings[key_of(node)] for node in nodes] for nodes in (left, right))
         return align(left, right, base_keys, new_keys, NODES)
@@ -85,7 +84,7 @@ class TreeWalk:
             if one != other:
                 place = place_of(base, new, name)
                 if not (one and other and compare_embedded_json(one, other, place, self.notes)):
-                    self.notes.text(place, one, other, around)
+                    self.notes.text(place, one, other, unless_long(around, one or "", other or ""))
 
     def _without_wrappers(self, base: Element, new: Element) -> tuple[list[Node], list[Node]]:
         left, right = base.children, new.children
@@ -178,7 +177,7 @@ def _start_tags(base: Element, new: Element) -> tuple[str, str]:
     return f"<{base.tag}>", f"<{new.tag}>"
 
 
-def _around(base: Element, new: Element) -> partial[tuple[str, str]]:
+def _around(base: Element, new: Element) -> Around:
     return partial(element_excerpts, base, new)
 
 

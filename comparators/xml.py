@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from xml.parsers import expat
 
 from neo.comparators.element import Element, Node, markup_of
-from neo.comparators.limits import MAX_DEPTH, Unfit, too_deep
+from neo.comparators.limits import MAX_DEPTH, Unfit, check_tags, too_deep
 from neo.comparators.notes import Notes
 from neo.comparators.tree import TreeWalk
 
@@ -108,6 +108,7 @@ def _attributes(tag: "Tag", parent: "Tag") -> dict[str, str]:
 
 def _check(text: str) -> None:
     """Beautiful Soup mends broken XML in silence, and would expand whatever entities a document declares."""
+    check_tags(text)
     depth = 0
 
     def enter(*_: object) -> None:

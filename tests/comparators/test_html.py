@@ -115,6 +115,12 @@ def test_context_is_the_markup_around_the_element():
     assert context(difference, *records(base, new)) == ("<li>\n  <b>9</b>\n</li>", "<li>\n  <b>8</b>\n</li>")
 
 
+def test_the_context_of_a_long_text_shows_its_change_and_its_lines():
+    base, new = (f"<pre>{'a line' * 500}\nversion {number}\nend</pre>" for number in (1, 2))
+    [difference] = compared(base, new).differences
+    assert context(difference, *records(base, new))[1].endswith("a line\nversion 2\nend")
+
+
 def test_a_rule_makes_an_element_unordered():
     base, new = '<ul class="tags"><li>a<li>b</ul>', '<ul class="tags"><li>b<li>a</ul>'
     assert found(base, new, rules='compare.unordered = ["ul.tags"]') == []
