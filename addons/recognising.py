@@ -9,6 +9,11 @@ from neo.proxy.flow import Flow
 from neo.proxy.trust import trusted_tag
 from neo.wire.tag import has_tag, with_tag, without_tag
 
+_IGNORED = (
+    "a tag was ignored. If it is no forgery: give all hosts the same MIRROR_SECRET and a true clock, "
+    "and have callers pass on RequestMirrorSide too"
+)
+
 
 class Recognising(Step):
     @guarded
@@ -27,6 +32,8 @@ class Recognising(Step):
             headers.fields = tuple(without_tag(head.headers))
         if (tag := trusted_tag(head.headers, setup.settings, time.time())) is None:
             self.only_pass_on(flow, "forged_tag")
+            if not is_entry:
+                self.mirror.complaints.make(_IGNORED)
             return
         flow.exchange = Exchange(self.mirror, setup, tag, head, flow.request.scheme)
         flow.tagged = flow.decided = True

@@ -20,6 +20,7 @@ from neo.proxy.relay import Relay
 from neo.proxy.setup import SetupWatch
 from neo.wire.target import Target
 
+_ONE_MODE = "Neo's addons need one mode, such as --mode reverse:http://127.0.0.1:8000"
 _PRODUCTION_OPTIONS = {
     "block_global": False,
     "connection_strategy": "lazy",
@@ -39,8 +40,11 @@ class Relaying:
         loader.add_option("neo_env_file", str, "", "A file of MIRROR_* and AWS_* settings; changes apply at once.")
 
     def configure(self, updated: set[str]) -> None:
-        if "mode" in updated and _upstream() is None:
-            raise OptionsError("Neo's addons need one mode, such as --mode reverse:http://127.0.0.1:8000")
+        if "mode" not in updated:
+            return
+        if _upstream() is None:
+            raise OptionsError(_ONE_MODE)  # type: ignore[no-untyped-call]
+        ctx.options.update(**_PRODUCTION_OPTIONS)  # type: ignore[no-untyped-call]
 
     def running(self) -> None:
         self._start()
@@ -64,7 +68,6 @@ class Relaying:
     def _start(self) -> Mirror | None:
         """mitmdump may take its first client before it says that it is running."""
         if self._mirror is None and (upstream := _upstream()):
-            ctx.options.update(**_PRODUCTION_OPTIONS)  # type: ignore[no-untyped-call]
             watch = SetupWatch(Path(ctx.options.neo_env_file) if ctx.options.neo_env_file else None)
             authority = ctx.options.ssl_verify_upstream_trusted_ca
             upstream_ca = Path(authority) if authority else None

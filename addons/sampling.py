@@ -44,6 +44,8 @@ class Sampling(Step):
             return "rate_cap"
         if not self.mirror.copier.has_room("NEW", rules):
             return "in_flight_cap"
+        if self.mirror.outbox.is_behind:  # Better no copy than half a pair.
+            return "masking_behind"
         if self.mirror.allowance.left < CAPTURE_MEMORY / 2:  # The rest is for the replies under way.
             return "memory_cap"
         return None

@@ -8,6 +8,7 @@ worker with the built-in masking, stores both sides itself, and has a folder as 
 CPU. wrk drives each contender over 16 connections, in turns of one second. The figure is the CPU time of all of a
 contender's processes, from the first turn until its last record is in the spool, divided by its requests. So Neo also
 pays for what it does between its turns. The run fails if a request fails, or if Neo drops a copy or a record.
+With every page mirrored, wrk is held to 160 requests a second: at full speed Neo would shed copies, and look cheaper.
 
 Latency. wrk pauses at random between requests so as to reach half of the contender's top rate, and the achieved rate
 is shown. The same pacing straight at the application is subtracted. Each figure is the median of five turns.
@@ -33,6 +34,7 @@ from tests.proxy.running import Proxy
 from tests.support.processes import Process, free_port, processes
 
 TURNS, CONNECTIONS = 5, 16
+PAGE_PAUSE_MS = 100
 BODIES = {"5 KB JSON": "/order.json", "50 KB page": "/page.html"}
 WORDS = "red blue oak steel linen chair table lamp shelf rug large small classic modern folding garden desk".split()  # noqa: SIM905
 WRK_SCRIPT = """
@@ -149,13 +151,14 @@ def cpu(bench: Bench) -> None:
         "nginx front, 1% to Neo": bench.front(),
     }
     for body, path in BODIES.items():
-        for contender in contenders.values():
-            bench.turn(contender.port, path)
+        pauses = {name: PAGE_PAUSE_MS * (name == "Neo, 100% mirrored" and "page" in body) for name in contenders}
+        for name, contender in contenders.items():
+            bench.turn(contender.port, path, pauses[name])
         before = {name: contender.cpu_seconds() for name, contender in contenders.items()}
         requests = dict.fromkeys(contenders, 0)
         for _ in range(TURNS):
             for name, contender in contenders.items():
-                requests[name] += bench.turn(contender.port, path).requests
+                requests[name] += bench.turn(contender.port, path, pauses[name]).requests
                 contender.cpu_seconds()  # Waits until its records are masked.
         cost = {name: (each.cpu_seconds() - before[name]) / requests[name] * 1e6 for name, each in contenders.items()}
         print(f"CPU for each request, {body}")

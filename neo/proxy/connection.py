@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import socket
 import ssl
 import time
 from collections.abc import Callable
@@ -12,7 +13,9 @@ from mitmproxy.master import Master
 from mitmproxy.proxy import commands, events, server
 from mitmproxy.proxy.mode_specs import ProxyMode
 
-from neo.proxy.relay import ConnectError, Relay
+from neo.proxy.flow import ConnectError
+from neo.proxy.relay import Relay
+from neo.wire.arrival import arrival_time
 from neo.wire.dialer import Dialer
 from neo.wire.target import Target, describe
 
@@ -20,12 +23,44 @@ _CONNECT_SECONDS = 10
 _FLUSH_SECONDS = 60
 
 
+class _TimedProtocol(asyncio.StreamReaderProtocol, asyncio.BufferedProtocol):
+    """Tells the relay when a reply arrived, which can only be asked before it is read."""
+
+    def __init__(
+        self, reader: asyncio.StreamReader, inbox: memoryview, relay: Relay, plain_socket: socket.socket | None
+    ) -> None:
+        super().__init__(reader)
+        self._inbox = inbox
+        self._relay = relay
+        self._plain_socket = plain_socket
+
+    def get_buffer(self, sizehint: int) -> memoryview:
+        if flow := self._relay.flow_to_time:
+            flow.reply_arrived_at = arrival_time(self._plain_socket)
+        return self._inbox
+
+    def buffer_updated(self, nbytes: int) -> None:
+        self.data_received(bytes(self._inbox[:nbytes]))
+
+
 @dataclass
 class Upstream:
     target: Target
     tls: ssl.SSLContext | None
     on_failure: Callable[[str], None]
-    dialer: Dialer = field(default_factory=Dialer)
+    _dialer: Dialer = field(default_factory=Dialer)
+    _inbox: memoryview = field(default_factory=lambda: memoryview(bytearray(64 * 1024)))
+
+    async def open(self, relay: Relay) -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
+        loop, reader = asyncio.get_running_loop(), asyncio.StreamReader()
+        opened = await self._dialer.connect(self.target)
+        transport, protocol = await loop.create_connection(
+            lambda: _TimedProtocol(reader, self._inbox, relay, None if self.tls else opened),
+            sock=opened,
+            ssl=self.tls,
+            server_hostname=self.target.host if self.tls else None,
+        )
+        return reader, asyncio.StreamWriter(transport, protocol, reader, loop)
 
 
 class ClientConnection(server.LiveConnectionHandler):
@@ -94,17 +129,11 @@ class ClientConnection(server.LiveConnectionHandler):
         connection.timestamp_start = time.time()
         try:
             async with asyncio.timeout(_CONNECT_SECONDS):
-                reader, writer = await asyncio.open_connection(
-                    sock=await upstream.dialer.connect(upstream.target),
-                    ssl=upstream.tls,
-                    server_hostname=upstream.target.host if upstream.tls else None,
-                )
+                reader, writer = await upstream.open(self.relay)
         except (OSError, asyncio.CancelledError) as error:
             failure, words = describe(error) if isinstance(error, OSError) else ("client_left", "the client left")
-            reply = ConnectError(words)
-            reply.failure = failure
             del self.transports[connection]
-            await self.server_event(events.OpenConnectionCompleted(command, reply))
+            await self.server_event(events.OpenConnectionCompleted(command, ConnectError.of(failure, words)))
             return
         connection.state = ConnectionState.OPEN
         self.transports[connection] = server.ConnectionIO(asyncio.current_task(), reader, writer)

@@ -125,7 +125,7 @@ class Exchange:
             parent=tag.parent,
             exchange=name,
             role=role,
-            target=self.target.authority if self.target else None,
+            target=self.target.authority if self.target and tag.side != "CONTROL" else None,
         )
 
     def build_named_in(self, head: ResponseHead | None) -> str | None:

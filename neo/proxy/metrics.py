@@ -22,7 +22,15 @@ PASSED_CAUSES = ("off", "untagged", "forged_tag", "method", "filter", "unsampled
 CHOSEN_CAUSES = ("upgrade", "event_stream", "one_time_credential", "too_large", "rate_cap")
 """What the design or the user's rules leave out. These do not weaken a verdict."""
 _FAULTS = ("addon_error", "worker_died", "shutdown")
-_UNSENT_CAUSES = (*CHOSEN_CAUSES, "in_flight_cap", "memory_cap", "breaker_open", "upload_cut", *_FAULTS)
+_UNSENT_CAUSES = (
+    *CHOSEN_CAUSES,
+    "in_flight_cap",
+    "memory_cap",
+    "masking_behind",
+    "breaker_open",
+    "upload_cut",
+    *_FAULTS,
+)
 AFTER_SPOOL_CAUSES = ("store_refused", "spool_damaged")
 RECORD_CAUSES = (
     *("not_copied", "event_stream", "no_sockets", "queue_full", "writer_died", *_FAULTS),

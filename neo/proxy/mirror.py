@@ -58,7 +58,7 @@ class Mirror:
         self._speaks = worker == 0
         self._upstream = upstream
         self._upstream_ca = upstream_ca
-        self._complaints = Complaints(log)
+        self.complaints = Complaints(log)
         self._store_fault: str | None = None
         self._lease: Lease | None = None
         self._follow_setup()
@@ -100,11 +100,11 @@ class Mirror:
 
     def note_upstream_failure(self, error: str) -> None:
         self.row.add(metrics.UPSTREAM_FAILURES)
-        self._complaints.make(f"the upstream {self._upstream} failed: {error}")
+        self.complaints.make(f"the upstream {self._upstream} failed: {error}")
 
     def note_bug(self, error: Exception) -> None:
         self.row.add(metrics.ADDON_ERRORS)
-        self._complaints.make(f"a bug in Neo; the request goes on unmirrored: {where_raised(error)}")
+        self.complaints.make(f"a bug in Neo; the request goes on unmirrored: {where_raised(error)}")
 
     async def _keep_ticking(self) -> None:
         while True:

@@ -54,6 +54,10 @@ class Outbox:
         self._inbox = bytearray()
         self._started_at = self._heard_at = 0.0
 
+    @property
+    def is_behind(self) -> bool:
+        return self._queued_bytes > _QUEUE_BYTES / 2
+
     def follow(self, orders: Orders, settings: Settings) -> None:
         self._queue_losses()
         self._settings = settings

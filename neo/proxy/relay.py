@@ -8,17 +8,16 @@ upgraded connections pass as the bytes they came in, and a connection to the app
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from http import HTTPStatus
 
-from mitmproxy import http
 from mitmproxy.connection import ConnectionState, Server
 from mitmproxy.flow import Error
+from mitmproxy.net.http.http1 import assemble_response
 from mitmproxy.proxy import commands, events
 from mitmproxy.proxy.context import Context
 from mitmproxy.proxy.layer import CommandGenerator, Layer
 from mitmproxy.proxy.layers.http import _hooks as hooks
 
-from neo.proxy.flow import Flow
+from neo.proxy.flow import ConnectError, Flow, own_response
 from neo.record import Failure
 from neo.wire.client import closed_early
 from neo.wire.framing import Framing, request_framing, response_framing
@@ -28,7 +27,6 @@ from neo.wire.heads import (
     HeadReader,
     HeadTooLarge,
     ProtocolError,
-    ResponseHead,
     is_event_stream,
     keeps_alive,
     parse_request,
@@ -38,14 +36,9 @@ from neo.wire.heads import (
 
 Commands = CommandGenerator[None]
 
+_CLIENT_LEFT = "the client left before the reply ended"
 _LINGER_SECONDS = 5
 _HALF_CLOSED_SECONDS = 60
-
-
-class ConnectError(str):
-    """mitmproxy passes on why a connection failed as text; this text also knows its kind."""
-
-    failure: Failure = "refused"
 
 
 @dataclass
@@ -84,6 +77,12 @@ class Relay(Layer):
     def is_full(self) -> bool:
         """More has come from the client than can be passed on yet."""
         return len(self._paused_event_queue) > 2 or len(self._requests.buffer) > 2 * LARGEST_HEAD
+
+    @property
+    def flow_to_time(self) -> Flow | None:
+        """The tagged flow that waits for its final reply."""
+        turn = self._turn
+        return turn.flow if turn and turn.flow.tagged and turn.flow.response is None else None
 
     @property
     def is_idle(self) -> bool:
@@ -138,16 +137,11 @@ class Relay(Layer):
         head = parse_request(raw)
         upload = request_framing(head)
         flow = Flow(self._client, self._server, live=True)
-        host, port = self._server.address or ("", 0)
-        scheme = b"https" if self._client.tls else b"http"
-        headers = http.Headers(head.headers)
-        flow.request = http.Request(
-            host, port, head.method, scheme, b"", head.path, head.version, headers, None, None, time.time(), None
-        )
+        flow.request_head = head
         turn = self._turn = _Turn(flow, upload, reused=self._server.connected, last=not keeps_alive(head))
         yield hooks.HttpRequestHeadersHook(flow)
         if flow.response or flow.error:  # Under mitmdump, another addon may refuse the request.
-            yield from self._answer(flow)
+            yield from self._end_early(turn)
             return
         body = b"" if upload.done else self._read_upload(turn, self._requests.take_rest())
         error = yield from self._send(turn, flow.request_head.to_bytes() + body)
@@ -156,16 +150,18 @@ class Relay(Layer):
             yield from self._fail(error.failure, error)
 
     def _send(self, turn: _Turn, data: bytes) -> CommandGenerator[ConnectError | None]:
+        if self._client.state is ConnectionState.CLOSED:
+            return ConnectError.of("client_left", _CLIENT_LEFT)
         if not self._server.connected:
             turn.reused = False
             if self._server.timestamp_start is not None:
                 yield commands.CloseConnection(self._server)
                 self._server = turn.flow.server_conn = Server(address=self._server.address)
                 if self.context.server.tls:  # Under mitmdump, a layer above holds TLS for the first connection only.
-                    return ConnectError(closed_early(began=False))
+                    return ConnectError.of("reset", closed_early(began=False))
             self._replies.take_rest()
             if error := (yield commands.OpenConnection(self._server)):
-                return error if isinstance(error, ConnectError) else ConnectError(error)
+                return error if isinstance(error, ConnectError) else ConnectError.of("refused", error)
         turn.sent_at = time.time()
         yield commands.SendData(self._server, data)
         return None
@@ -228,14 +224,11 @@ class Relay(Layer):
             if head.status == 101 and not values(flow.request.headers.fields, b"upgrade"):
                 raise ProtocolError("it switches protocols unasked")
             download = response_framing(flow.request.data.method, head)
-            headers = http.Headers(head.headers)
-            flow.response = http.Response(
-                head.version, head.status, head.reason, headers, None, None, self._heard_at, None
-            )
-            turn.last = turn.last or self.stopping or download.ends_at_close or not keeps_alive(head)
+            flow.response_head = head
+            turn.last = turn.last or download.ends_at_close or not keeps_alive(head)
             if flow.tagged:
                 yield hooks.HttpResponseHeadersHook(flow)
-            if self.stopping and not _opens_tunnel(flow):
+            if self.stopping and flow.response and not _opens_tunnel(flow):
                 turn.last = True
                 flow.response.headers["Connection"] = "close"
             turn.download = download
@@ -264,7 +257,7 @@ class Relay(Layer):
         pipelined = bool(self._requests.buffer) and not gone
         self._client_finished = True
         if turn and not pipelined:
-            yield from self._report(turn, "client_left", "the client left before the reply ended")
+            yield from self._report(turn, "client_left", _CLIENT_LEFT)
         if gone or self._closed or not (turn or self._tunnel) or not self._server.connected:
             yield from self._close()
             return
@@ -299,29 +292,28 @@ class Relay(Layer):
 
     def _fail(self, failure: Failure, error: str, status: int = 502) -> Commands:
         turn = self._turn
-        if status == 502 and not self._client_finished:
+        if failure != "client_left" and not self._client_finished:
             self._on_upstream_failure(error)
         if turn is None:
-            yield commands.SendData(self._client, _own_reply(status).to_bytes() + _own_body(status))
-        elif turn.download is None:
-            flow, head = turn.flow, _own_reply(status)
-            flow.response = http.Response.make(status, _own_body(status), list(head.headers))
-            if flow.tagged and not turn.reported:
-                flow.failure = failure
-                yield hooks.HttpResponseHeadersHook(flow)
-            yield from self._report(turn, failure, error)
-            yield from self._answer(flow)
+            refusal = assemble_response(own_response(status))  # type: ignore[no-untyped-call]
+            yield commands.SendData(self._client, refusal)
+            yield from self._close(linger=True)
             return
-        else:
-            yield from self._report(turn, failure, error)
-        yield from self._close(linger=True)
+        if turn.download is None:
+            turn.flow.response, turn.flow.failure = own_response(status), turn.flow.failure or failure
+            if turn.flow.tagged:
+                yield hooks.HttpResponseHeadersHook(turn.flow)
+        yield from self._report(turn, failure, error)
+        yield from self._end_early(turn)
 
-    def _answer(self, flow: Flow) -> Commands:
-        if flow.response:
+    def _end_early(self, turn: _Turn) -> Commands:
+        """Sends the proxy's own answer, unless the application's has begun."""
+        flow = turn.flow
+        if flow.response and turn.download is None:
             flow.response.headers["Connection"] = "close"
             body = b"" if flow.request.data.method == b"HEAD" else flow.response.raw_content or b""
             yield commands.SendData(self._client, flow.response_head.to_bytes() + body)
-        yield from self._close(linger=True)
+        yield from self._close(linger=not turn.upload.done)
 
     def _report(self, turn: _Turn, failure: Failure | None = None, error: str = "") -> Commands:
         flow = turn.flow
@@ -351,13 +343,3 @@ def _opens_tunnel(flow: Flow) -> bool:
 def _unawaited(hook: commands.StartHook) -> commands.StartHook:
     hook.blocking = False
     return hook
-
-
-def _own_body(status: int) -> bytes:
-    return b"%d %s\n" % (status, HTTPStatus(status).phrase.encode())
-
-
-def _own_reply(status: int) -> ResponseHead:
-    length = b"%d" % len(_own_body(status))
-    headers = [(b"Content-Type", b"text/plain"), (b"Content-Length", length), (b"Connection", b"close")]
-    return ResponseHead(status, HTTPStatus(status).phrase.encode(), headers)

@@ -1,7 +1,6 @@
 """The `MIRROR_*` variables of one host, parsed once into a typed value."""
 
 import difflib
-import math
 import re
 import socket
 from collections.abc import Callable, Mapping
@@ -10,7 +9,7 @@ from pathlib import Path
 from typing import Literal, TypeVar
 
 from neo.errors import NeoError
-from neo.quantities import is_loopback
+from neo.quantities import is_loopback, parse_percentage
 from neo.secret import read_secret
 from neo.storage import StoreAddress, check_pool, default_spool_folder, parse_store_address
 from neo.wire.heads import TOKEN
@@ -70,7 +69,7 @@ def read_settings(environ: Mapping[str, str]) -> Settings:
     port = _optional(environ, "MIRROR_TARGET_PORT", _port)
     targets = _optional(environ, "MIRROR_TARGET_HOSTNAME", lambda text: _targets(text, port)) or ()
     controls = _optional(environ, "MIRROR_CONTROL_HOSTNAME", lambda text: _targets(text, port)) or ()
-    percentage = _optional(environ, "MIRROR_PERCENTAGE", _percentage)
+    percentage = _optional(environ, "MIRROR_PERCENTAGE", parse_percentage)
     store = _optional(environ, "MIRROR_RESPONSE_DISPATCH_PATH", parse_store_address)
     by_lease = read_switch(environ) == "auto"
     if not targets and (by_lease or controls):
@@ -170,16 +169,6 @@ def _port(text: str) -> int:
     if not (re.fullmatch(r"[0-9]{1,5}", text) and 0 < int(text) < 65536):
         raise ValueError("give a port from 1 to 65535")
     return int(text)
-
-
-def _percentage(text: str) -> float:
-    try:
-        number = float(text.removesuffix("%").replace(",", "."))
-    except ValueError:
-        number = math.nan
-    if not 0 <= number <= 100:
-        raise ValueError("give a number from 0 to 100, such as 2.5")
-    return number
 
 
 def _methods(text: str) -> frozenset[bytes]:

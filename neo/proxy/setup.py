@@ -11,7 +11,7 @@ from neo.errors import NeoError
 from neo.files import MEGABYTE, read_text
 from neo.printable import printable
 from neo.proxy.settings import Settings, misspelt_variables, read_settings, read_switch, risks
-from neo.rules import Rules, load_rules, rules_file
+from neo.rules import DEFAULT_FILE, Rules, load_rules, rules_file
 
 log = logging.getLogger(__name__)
 
@@ -75,7 +75,7 @@ class SetupWatch:
         return True
 
     def _look(self) -> list[object]:
-        return [_version(self._env_file), _version(self._rules_file or rules_file(None, self._environ))]
+        return [_version(self._env_file), _version(self._rules_file or DEFAULT_FILE)]
 
     def _load(self) -> None:
         before = self.setup
@@ -84,8 +84,8 @@ class SetupWatch:
         try:
             self._environ = fresh = read_environment(self._env_file)
             settings, environ = None if read_switch(fresh) == "false" else read_settings(fresh), fresh
-        except NeoError as error:
-            faults.append(str(error))
+        except Exception as error:
+            faults.append(_in_words(error))
         rules_before = self._rules_file
         try:
             # A neo.toml that has vanished is a fault: its masking rules must not lapse unnoticed.
@@ -94,8 +94,8 @@ class SetupWatch:
                 self._loaded = self._seen = [self._seen[0], _version(self._rules_file)]
             if settings:
                 self._rules = load_rules(self._rules_file, self._environ)
-        except NeoError as error:
-            faults.append(str(error))
+        except Exception as error:
+            faults.append(_in_words(error))
         self.setup = Setup(settings, self._rules, environ) if settings and self._rules else None
         self.fault = faults[0] if faults else None
         if self.logs:
@@ -112,6 +112,11 @@ class SetupWatch:
         for warning in (*misspelt_variables(self._environ), *found):
             if warning not in known:
                 log.warning("%s", printable(warning))
+
+
+def _in_words(error: Exception) -> str:
+    """Not even a bug in reading the settings may end the proxy."""
+    return str(error) if isinstance(error, NeoError) else f"cannot read the settings: {type(error).__name__}"
 
 
 def _version(path: Path | None) -> object:

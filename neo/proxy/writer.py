@@ -38,6 +38,8 @@ _UPLOAD_SECONDS_AT_STOP = 8
 _UPLOAD_SECONDS_AS_ORPHAN = 1
 _SECONDS_BETWEEN_CHECKS = 5
 _LEASE_SECONDS = 5
+_NICENESS = 5
+"""On a busy host the application comes first."""
 _decode_record = msgspec.msgpack.Decoder(Record).decode
 
 
@@ -181,6 +183,7 @@ def _serve(board: metrics.Board, worker: int) -> None:
                 writer.take(kind, payload)
             else:
                 writer = Writer(board, worker, pickle.loads(payload))
+                os.nice(_NICENESS)
         if writer:
             writer.report_if_due()
     if writer:

@@ -2,6 +2,7 @@
 
 import asyncio
 import errno
+import socket
 import ssl
 import time
 from collections.abc import Callable
@@ -9,6 +10,7 @@ from dataclasses import dataclass
 from typing import cast
 
 from neo.record import Failure, Response
+from neo.wire.arrival import arrival_time
 from neo.wire.capture import Capture
 from neo.wire.dialer import Dialer
 from neo.wire.framing import Framing, response_framing
@@ -145,9 +147,10 @@ class Client:
         secure = target.scheme == "https"
         if secure and self._tls is None:
             self._tls = trusting()
+        opened = await self._dialer.connect(target)
         _, connection = await asyncio.get_running_loop().create_connection(
-            lambda: _Connection(self._inbox),
-            sock=await self._dialer.connect(target),
+            lambda: _Connection(self._inbox, None if secure else opened),
+            sock=opened,
             ssl=self._tls if secure else None,
             server_hostname=target.host if secure else None,
         )
@@ -166,7 +169,8 @@ class _Connection(asyncio.BufferedProtocol):
     transport: asyncio.Transport
     idle_since = 0.0
 
-    def __init__(self, inbox: memoryview) -> None:
+    def __init__(self, inbox: memoryview, plain_socket: socket.socket | None) -> None:
+        self._plain_socket = plain_socket
         self._inbox = inbox
         self._reading: _Reading | None = None
 
@@ -189,6 +193,9 @@ class _Connection(asyncio.BufferedProtocol):
         self.transport = cast(asyncio.Transport, transport)
 
     def get_buffer(self, sizehint: int) -> memoryview:
+        if self._reading and self._reading.framing is None:
+            waited = max(0, arrival_time(self._plain_socket) - self._reading.sent_at)
+            self._reading.waited_ms = round(waited * 1000, 3)
         return self._inbox
 
     def buffer_updated(self, nbytes: int) -> None:
@@ -221,12 +228,13 @@ class _Reading:
         self._method = method
         self._longest_body = longest_body
         self._interim_replies = 0
-        self._sent_at = time.monotonic()
+        self.sent_at = time.time()
+        self.waited_ms = 0.0
 
     def feed(self, data: bytes) -> None:
         reply = self.reply
         if self.framing is None:
-            reply.duration_ms = round((time.monotonic() - self._sent_at) * 1000, 3)
+            reply.duration_ms = self.waited_ms
             self.heads.buffer += data
             if (head := self._final_head()) is None:
                 return

@@ -8,6 +8,7 @@ import time
 from concurrent.futures import Future
 from typing import Any
 
+from neo.wire.arrival import stamp_arrivals
 from neo.wire.target import Target
 
 _SECONDS_TO_REMEMBER = 5
@@ -59,6 +60,7 @@ async def _connect(address_info: Any) -> socket.socket:
     connection = socket.socket(family, kind, protocol)
     try:
         connection.setblocking(False)
+        stamp_arrivals(connection)
         await asyncio.get_running_loop().sock_connect(connection, address)
     except BaseException:
         connection.close()

@@ -156,9 +156,10 @@ def untagged(raw):
 class Load:
     """Clients that keep asking, on kept connections, until the block ends. `failures` holds what went wrong."""
 
-    def __init__(self, port, clients=4, pause=0.005, body=b"ok"):
+    def __init__(self, port, clients=4, pause=0.005, body=b"ok", most=50_000):
         self.answered = []
         self.failures = []
+        self._most = most
         self._done = threading.Event()
         self._threads = [
             threading.Thread(target=self._ask, args=(port, number, pause, body)) for number in range(clients)
@@ -180,7 +181,7 @@ class Load:
 
     def _ask(self, port, client, pause, body):
         with contextlib.closing(http.client.HTTPConnection("127.0.0.1", port, timeout=60)) as connection:
-            for number in range(50_000):
+            for number in range(self._most):
                 if self._done.wait(pause):
                     return
                 path = f"/load/{client}/{number}"

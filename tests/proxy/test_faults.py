@@ -177,7 +177,7 @@ def test_a_frozen_masking_process_costs_bounded_memory(proxy, origin):
     with Load(entry.port, body=page) as load:
         load.wait_for_more(200)
     assert load.failures == []
-    assert entry.metrics()["records_dropped:queue_full"] > 0
+    assert entry.metrics()["copies_dropped:masking_behind"] > 0
     assert entry.peak_megabytes() < 300
 
 

@@ -2,6 +2,7 @@
 
 import json
 import ssl
+import threading
 import time
 import urllib.request
 from collections import Counter
@@ -217,6 +218,25 @@ def test_what_is_nobodys_fault_is_told_apart(proxy, origin):
     assert stored["poll", "NEW"].duration_ms >= 400
     assert stored["poll", "BASE"].duration_ms >= 1000
     assert stored["download", "NEW"].response.body == "ok"
+
+
+def test_a_busy_proxy_adds_nothing_to_a_duration(proxy, origin):
+    frozen = threading.Event()
+    app, new = (origin(lambda seen: frozen.wait(60) and reply()) for _ in range(2))
+    entry = proxy(app.url, target_hostname=new.url).ready()
+    [worker] = entry.workers()
+    with connect(entry.port) as client:
+        asked_at = time.monotonic()
+        client.sendall(b"GET / HTTP/1.1\r\nHost: x\r\n\r\n")
+        new.wait_for("/")
+        worker.suspend()
+        frozen.set()
+        time.sleep(1)
+        frozen_until_ms = (time.monotonic() - asked_at) * 1000
+        worker.resume()
+        assert receive(client, len(reply())) == reply()
+    entry.stop()
+    assert [0 < record.duration_ms < frozen_until_ms - 500 for record in records(entry.store)] == [True, True]
 
 
 def test_tls_is_verified_on_all_three_legs(proxy, origin, private_ca):
