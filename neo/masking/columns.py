@@ -1,38 +1,48 @@
-"""The cells of CSV, named by the first line."""
+"""The cells of CSV, named by its header row."""
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 
-from neo.masking.forms import judge_together
-from neo.masking.hit import Hit
+from neo.masking.forms import STRICT, judge_together
+from neo.masking.hit import Hit, Span
 from neo.masking.names import Names
 
 _DELIMITERS = (b",", b";", b"\t")
+_LINE = re.compile(rb"[^\r\n]+")
+_ROWS_SEARCHED_FOR_HEADER = 6
 
 
 def column_hits(text: bytes, names: Names, *, strict: bool) -> list[Hit]:
-    first_line = text[: text.find(b"\n") % (len(text) + 1)]
-    delimiter = max(_DELIMITERS, key=first_line.count)
-    titles = [text[start:end] for _, start, end in _cells(first_line, 0, delimiter)]
+    titles, delimiter, header_end = _header(text)
     reasons = judge_together(titles, names, strict=strict)
-    if not any(reasons):
+    if not strict and not any(reasons):
         return []
-    if strict:  # The first line may be data as well, and a row may have more cells than it.
-        [surplus] = judge_together([b""], names, strict=True)
-        start = 0
-    else:
-        surplus, start = None, len(first_line) + 1
+    # Strict mode takes no chance on the header being one, nor on a row with more cells than it.
+    start, surplus = (0, STRICT) if strict else (header_end, None)
     return [
         Hit(first, last, reason, text[first:last].replace(b'""', b'"'))
-        for column, first, last in _cells(text, start, delimiter)
+        for column, (first, last) in _cells(text, start, delimiter)
         if (reason := reasons[column] if column < len(reasons) else surplus)
     ]
 
 
-def _cells(text: bytes, start: int, delimiter: bytes) -> Iterator[tuple[int, int, int]]:
-    """The column, start and end of each."""
-    cell = re.compile(rb' *+(?:"((?:[^"]++|"")*+)"?[^%b\n]*+|([^%b\r\n]*+)\r*+)(%b)?\n?' % ((delimiter,) * 3))
+def _header(text: bytes) -> tuple[list[bytes], bytes, int]:
+    """Its titles, its delimiter and its end. It is the first of the fullest rows, since a title may stand above it."""
+    best: tuple[list[bytes], bytes, int] = ([], b",", 0)
+    for line in islice(_LINE.finditer(text), _ROWS_SEARCHED_FOR_HEADER):
+        delimiter = max(_DELIMITERS, key=line[0].count)
+        titles = [line[0][start:end] for _, (start, end) in _cells(line[0], 0, delimiter)]
+        is_fuller = sum(map(bool, titles)) > sum(map(bool, best[0]))
+        if is_fuller and not any(title[:1].isdigit() for title in titles if best[0]):
+            best = titles, delimiter, line.end()
+    return best
+
+
+def _cells(text: bytes, start: int, delimiter: bytes) -> Iterator[tuple[int, Span]]:
+    """Each with its column."""
+    cell = re.compile(rb' *+(?:"((?:[^"]++|"")*+)"?[^%b\r\n]*+|([^%b\r\n]*+))(?:(%b)|[\r\n]*+)' % ((delimiter,) * 3))
     column = 0
     for found in cell.finditer(text, start):
-        yield column, *found.span(1 if found[1] is not None else 2)
-        column = column + 1 if found[3] and not found[0].endswith(b"\n") else 0
+        yield column, found.span(1 if found[1] is not None else 2)
+        column = column + 1 if found[3] else 0

@@ -71,7 +71,7 @@ def _name_spellings(value: bytes) -> list[bytes]:
 
 
 def _is_cheap(needles: list[bytes], text: bytes) -> bool:
-    return len(needles) <= 48 or len(needles) * len(text) <= 2_000_000
+    return len(needles) <= 48 or len(needles) * len(text) <= 250_000
 
 
 def _one_by_one(text: bytes, needles: list[bytes]) -> Iterator[tuple[int, bytes]]:

@@ -1,13 +1,12 @@
 """Values that markup names: `<password>`, `<input name="password">`, and their JSON twin with `name` and `value`."""
 
 import re
-from collections.abc import Callable, Iterable
 from functools import cached_property
 
 from neo.masking import json_text, markup
-from neo.masking.hit import Hit, Reason, Span, Syntax
-from neo.masking.names import Names
+from neo.masking.hit import Hit, Reason, Span
 from neo.masking.neighbours import Field, below
+from neo.masking.reader import FieldReader
 
 _LABELS = (b"name", b"autocomplete", b"itemprop", b"property", b"key", b"id", b"type")
 _ONLY_ON_CONTROLS = (b"id", b"type")
@@ -24,20 +23,10 @@ def element_pattern(name: bytes) -> bytes:
     return b"(?i)" + b"|".join([element, labelled, json_pair])
 
 
-class ElementReader:
-    def __init__(self, text: bytes, syntax: Syntax, names: Names, judge: Callable[[bytes], Reason | None]) -> None:
-        self._text = text
-        self._syntax = syntax
-        self._names = names
-        self._judge = judge
-        self._done = 0
-        """No stretch is read twice, which keeps the time linear."""
+class ElementReader(FieldReader):
+    """Reads the field at a match of `element_pattern`."""
 
-    def fields(self, matches: Iterable[Span]) -> list[Field]:
-        """The fields at the matches of `element_pattern`."""
-        return [field for start, _ in matches if start >= self._done and (field := self._read(start))]
-
-    def _read(self, start: int) -> Field | None:
+    def _read(self, start: int, end: int) -> Field | None:
         if pair := _JSON_PAIR.match(self._text, start):
             return self._json_pair(pair)
         tag = self._tag_around(start)

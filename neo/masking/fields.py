@@ -1,16 +1,16 @@
 """Values that are sensitive by their name: in JSON, scripts, queries, attributes, elements and prose."""
 
 import re
-from collections.abc import Callable
 from functools import cached_property
 
 from neo.masking import json_text, markup, vocabulary
 from neo.masking.elements import ElementReader, element_pattern
 from neo.masking.escapes import markup_value, string_value, url_value
-from neo.masking.hit import Hit, Reason, Span, Spans, Syntax
+from neo.masking.hit import Hit, Reason, Spans, Syntax
 from neo.masking.names import NAME_CHARACTER, WEAK_PATTERN, Names, is_switch, weak_reason
 from neo.masking.neighbours import Field, Spot, below, beside
 from neo.masking.payments import HOLDER_PATTERN, payment_hits
+from neo.masking.reader import FieldReader
 from neo.masking.search import Search
 
 _SEPARATOR = rb"""(?:["']\]?)?\s*[:=]"""
@@ -76,19 +76,8 @@ def _spot(text: bytes, start: int, end: int) -> Spot:
     return start, "query" if text[start - 1 : start] in b"?&;#\xff" else "tag"
 
 
-class _PairReader:
+class _PairReader(FieldReader):
     """Reads the value after `name:` or `name=`."""
-
-    def __init__(self, text: bytes, syntax: Syntax, names: Names, judge: Callable[[bytes], Reason | None]) -> None:
-        self._text = text
-        self._syntax = syntax
-        self._names = names
-        self._judge = judge
-        self._done = 0
-        """No value is read twice, which keeps the time linear."""
-
-    def fields(self, matches: list[Span]) -> list[Field]:
-        return [field for start, end in matches if start >= self._done and (field := self._read(start, end))]
 
     def _read(self, start: int, end: int) -> Field | None:
         text = self._text

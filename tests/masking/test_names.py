@@ -153,6 +153,8 @@ def test_a_bare_name_counts_only_beside_contact_details(text, expected):
             'id,name,Email\r\n1,"A,""l",\r\n2,Bo,x\r\n',
             'id,name,Email\r\n1,"<name>",\r\n2,<name>,<email>\r\n',
         ),
+        ("text/csv", "sep=;\rUsers;\r\rid;pin\r1;x\r", "sep=;\rUsers;\r\rid;pin\r1;<password>\r"),
+        ("text/csv", "id,channel\n1,email\n2,post", "id,channel\n1,email\n2,post"),
         ("text/csv", "name;price\nLamp;1", "name;price\nLamp;1"),
         (TEXT, "password=a,b(c)&q=1", "password=<password>&q=1"),
         (TEXT, "Password: a b c\nItems: 3", "Password: <password>\nItems: 3"),
