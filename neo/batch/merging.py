@@ -14,7 +14,7 @@ from neo.storage.reading import without_repeats
 
 MOST_RECORDS = 3_000
 """Of one id."""
-MOST_OPENED_AT_ONCE = 100
+MOST_OPENED_AT_ONCE = 20
 
 
 class Group(NamedTuple):
