@@ -64,7 +64,7 @@ class Hidden:
         if isinstance(value, str):
             return self.text(value)
         if isinstance(value, dict):
-            return {key: self.value(member) for key, member in value.items()}
+            return {self.text(key): self.value(member) for key, member in value.items()}
         if isinstance(value, list):
             return [self.value(item) for item in value]
         return stand_in(self._kind, "number") if words_in(value) & self._words else value

@@ -82,10 +82,10 @@ class HtmlElement(Element):
         if self.tag in ("script", "link"):
             source = attributes.get("src") or attributes.get("href")
             return (self.tag, source.partition("?")[0]) if source else None
-        name = attributes.get("name") or attributes.get("property")
+        field = attributes.get("name") or attributes.get("property")
         if self.tag == "option" or attributes.get("type") in ("radio", "checkbox"):
-            return self.tag, name, attributes.get("value")
-        return (self.tag, name) if name else None
+            return self.tag, field, attributes.get("value")
+        return (self.tag, field) if field else None
 
     def selector(self, other: Element | None = None) -> str:
         return css_selector(self, self.parent, other)

@@ -32,7 +32,8 @@ _NAMES = {
     NONCE: "(?:wp)?nonce",
     SESSION: "(?:j|php|asp net )?sess(?:ion)? ?(?:id|key|token)?|sid",
     REQUEST_ID: "(?:request|req|trace|span|correlation|cf|rid) ?(?:id|uuid|guid)(?: 2)?|traceparent|tracestate"
-    "|traceresponse|(?:sentry|cloud) trace(?: context)?|cf ray|ray id|amz id 2|azure ref|x varnish|x vercel id|b 3",
+    "|traceresponse|(?:sentry|cloud) trace(?: context)?|cf ray|ray id|amz id 2|azure ref|x varnish|x vercel id|b 3"
+    "|idempotency key",
     TIMING: f"(?:took|elapsed|latency|q ?time|time taken|(?:{_WORK}) ?(?:time|duration))(?: time)?(?: in)?"
     f"(?: (?:{_UNIT}))?|(?:{_WORK}) (?:{_UNIT})|x runtime|x timer|server timing",
 }

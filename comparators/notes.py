@@ -61,6 +61,7 @@ class Notes:
         self.gaps: list[Gap] = []
         self._noise = noise
         self._notes: list[Note] = []
+        self._ever_noted: list[Note] = []
         self._hidden = Hidden(), Hidden()
 
     def __len__(self) -> int:
@@ -73,7 +74,7 @@ class Notes:
         self, kind: Kind, place: Place, base: Any, new: Any, types: tuple[str, str], around: Around,
         noise: str | None = None,
     ) -> None:  # fmt: skip
-        self._notes.append(Note(self.comparator, kind, place, base, new, types, around, noise))
+        self._note(Note(self.comparator, kind, place, base, new, types, around, noise))
 
     def added(self, place: Place, value: Any, around: Around, value_type: str = "string") -> None:
         self.add("added", place, None, value, (ABSENT, value_type), around)
@@ -111,7 +112,7 @@ class Notes:
         )
         shaped = noise is not None or value_type != "string" or _shape(base_text) == _shape(new_text)
         types = (value_type, value_type)
-        self._notes.append(Note(self.comparator, "changed", place, base, new, types, around, noise, shaped))
+        self._note(Note(self.comparator, "changed", place, base, new, types, around, noise, shaped))
 
     def is_unordered(self, place: Place) -> bool:
         return any(names(path, place.path, place.location) for path in self.rules.unordered)
@@ -119,6 +120,7 @@ class Notes:
     def finish(self, base_text: str, new_text: str) -> Iterator[tuple[Difference, Around]]:
         """The differences as they may be shown. The texts are all that each side holds."""
         if self._notes and ("neo_" in base_text or "neo_" in new_text):
+            self._hide_escaped_names(base_text, new_text)
             self._hide_escapes(0, new_text)
             self._hide_escapes(1, base_text)
         counts: Counter[tuple[object, ...]] = Counter()
@@ -134,6 +136,10 @@ class Notes:
     def excerpts(self, around: Around) -> tuple[str, str]:
         base, new = around()
         return clipped(self._hidden[0].text(base), 6000), clipped(self._hidden[1].text(new), 6000)
+
+    def _note(self, note: Note) -> None:
+        self._notes.append(note)
+        self._ever_noted.append(note)
 
     def _difference(self, note: Note) -> Difference:
         base, new = shown_pair(note.base, note.new)
@@ -166,7 +172,7 @@ class Notes:
             return
         unexplained: Counter[str] = Counter()
         only_here = []
-        for note in self._notes:
+        for note in self._ever_noted:
             own, other = (note.new, note.base) if side else (note.base, note.new)
             if note.kind == "reordered":
                 continue
@@ -183,6 +189,18 @@ class Notes:
         # A masked member is gone and a clear one has come: it may be the same one, under a name that no rule knows.
         if only_here and (kinds := +unexplained):
             self._hidden[side].add(words_in(only_here, keys=False) - words_in(masked_text), min(kinds))
+
+    def _hide_escaped_names(self, base_text: str, new_text: str) -> None:
+        """The same for a key that is a token on one side only, since keys are part of paths."""
+        by_side = [[note for note in self._ever_noted if note.kind == kind] for kind in ("removed", "added")]
+        kinds = [token_kinds([note.place.name for note in notes]) for notes in by_side]
+        for side, masked_text in enumerate((new_text, base_text)):
+            if unexplained := kinds[1 - side] - kinds[side]:
+                known, hidden = words_in(masked_text), self._hidden[side]
+                for note in by_side[side]:
+                    if words := words_in(note.place.name) - known:
+                        hidden.add(words, min(unexplained))
+                        note.place = Place(*map(hidden.text, note.place))
 
     @staticmethod
     def _replace_whole(note: Note, side: int, kind: str) -> None:

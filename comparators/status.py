@@ -85,5 +85,6 @@ def _opening(body: str) -> str:
     if body.lstrip().startswith("<"):
         from bs4 import BeautifulSoup
 
-        body = BeautifulSoup(clipped(body, 20_000).encode(), "lxml", from_encoding="utf-8").get_text("\n", strip=True)
+        parser = "xml" if body.lstrip().startswith("<?xml") else "lxml"
+        body = BeautifulSoup(clipped(body, 20_000).encode(), parser, from_encoding="utf-8").get_text("\n", strip=True)
     return "\n".join(clipped(body, 600).splitlines()[:10])

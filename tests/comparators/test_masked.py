@@ -25,6 +25,7 @@ def test_one_value_under_two_kinds_is_equal():
         ({"who": NAME}, {"who": {"first": "Zelda"}}),
         ({"note": f"Hello {NAME}!", "n": 1}, {"note": "Hello Zelda Quux!", "n": 2}),
         ({"first_name": NAME, "n": 1}, {"fn": "Zelda", "n": 2}),
+        ({"by": {NAME: 1}}, {"by": {"Zelda Quux": 1}}),
         ({"rows": [{"id": 1, "name": NAME}] * 30}, {"rows": [[1, f"Zelda{n}"] for n in range(30)]}),
         (f"<p>Hello {NAME}</p><p>1</p>", "<p>Hello Zelda</p><p>2</p>"),
         (f'<input name="email" value="{NAME}"><i>1</i>', '<textarea name="x">Zelda</textarea><i>2</i>'),
