@@ -13,6 +13,7 @@ from neo.record import Message
 
 MAX_BODY_BYTES = 16 * 1024 * 1024
 _MAX_CODINGS = 3
+_META_BYTES = 10_000
 _STEP = 256 * 1024
 
 # The bytes that the MIME Sniffing standard takes as proof that something is not text.
@@ -165,13 +166,32 @@ def _charset_label(data: bytes, message: Message, kind: str) -> str | None:
             return charset
     if named := _CHARSET.search(message.header("content-type") or ""):
         return named[1]
-    if kind.endswith(("html", "xml")) and not data.isascii():
-        from bs4.dammit import EncodingDetector
+    if not kind.endswith(("html", "xml")) or data.isascii():
+        return None
+    declared = _meta_charset(data) if kind.endswith("html") else _xml_charset(data)
+    # A declaration that could be read as ASCII is not in UTF-16, whatever it says.
+    return "utf-8" if (declared or "").lower().startswith("utf-16") else declared
 
-        declared = EncodingDetector.find_declared_encoding(data[:2048], is_html=kind.endswith("html"))
-        # A declaration that could be read as ASCII is not in UTF-16, whatever it says.
-        return None if (declared or "").startswith("utf-16") else declared
+
+def _meta_charset(data: bytes) -> str | None:
+    """The first `<meta>` that names a known charset, as a browser finds it: not in a comment or another tag."""
+    from selectolax.lexbor import LexborHTMLParser
+
+    last_mention = data[:_META_BYTES].lower().rfind(b"charset")
+    for meta in LexborHTMLParser(data[: last_mention + 256].decode("latin-1")).css("meta"):
+        label = meta.attributes.get("charset")
+        if label is None and (meta.attributes.get("http-equiv") or "").lower() == "content-type":
+            named = _CHARSET.search(meta.attributes.get("content") or "")
+            label = named[1] if named else None
+        if label and re.fullmatch(r"[\w.:-]{1,40}", label := label.strip()) and _codec(label):
+            return label
     return None
+
+
+def _xml_charset(data: bytes) -> str | None:
+    from bs4.dammit import EncodingDetector
+
+    return EncodingDetector.find_declared_encoding(data[:1024])
 
 
 def _codec(label: str | None) -> str | None:

@@ -7,6 +7,7 @@ import zstandard
 
 from neo.content import MAX_BODY_BYTES, UnreadableBody, media_type, read_body
 from neo.record import Message
+from tests.support.programs import case
 
 TEXT = "Grüße aus Köln. " * 20
 CODINGS = {
@@ -59,6 +60,18 @@ def test_a_cut_body_is_read_as_far_as_it_goes():
 )
 def test_text_is_read_in_its_charset(content_type, data, text):
     assert read_body(message(data, content_type)) == text
+
+
+def test_a_pages_charset_is_found_as_a_browser_finds_it():
+    probe = b"\xb1\xe8"
+    cases = case("html5lib-tests/encoding-tests1.dat").read_bytes().split(b"#data\n")[1:]
+    missed = []
+    for page, _, charset in (text.partition(b"#encoding\n") for text in cases):
+        expected = probe.decode(charset.strip().decode(), "backslashreplace")
+        if not read_body(message(page + probe, "text/html")).endswith(expected):
+            missed.append(page)
+    assert len(cases) == 59
+    assert len(missed) <= 3, missed
 
 
 def test_text_in_an_unknown_charset_is_unreadable():
