@@ -20,7 +20,7 @@ FROM_THE_BODY = frozenset({"etag", "last-modified", "content-md5", "digest", "co
 _CACHE_STATE = frozenset({"age", "x-cache", "x-cache-hits", "x-cache-status", "cf-cache-status", "cache-status"})
 _VARYING = {
     "date": "the Date header",
-    "server-timing": TIMING,
+    **dict.fromkeys(("server-timing", "x-timer"), TIMING),
     **dict.fromkeys(("x-served-by", "x-backend-server", "x-host", "x-hostname", "x-instance-id", "via"), OWN_HOST),
     **dict.fromkeys(("x-ratelimit-remaining", "ratelimit-remaining", "x-ratelimit-used"), "a rate limit's counter"),
 }

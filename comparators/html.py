@@ -16,7 +16,7 @@ _INLINE = frozenset(
     "a abbr b bdi cite code del dfn em font i ins kbd label mark q s samp small span strong sub sup time u var".split()  # noqa: SIM905
 )
 _WORD = re.compile(r"\w+")
-_CSS_PUNCTUATION = re.compile(r" ?([{};,>]) ?|(:) ")
+_CSS_SPACING = re.compile(r"""("[^"]{0,500}"|'[^']{0,500}')| ?([{};,>]) ?|(:) """)
 
 
 def compare_html(base: HtmlDocument, new: HtmlDocument, notes: Notes) -> None:
@@ -50,7 +50,7 @@ class _PageWalk(TreeWalk):
 def _code(element: Element) -> str:
     if element.tag == "script":
         return element.text
-    compact = _CSS_PUNCTUATION.sub(r"\1\2", " ".join(element.text.split()))
+    compact = _CSS_SPACING.sub(r"\1\2\3", " ".join(element.text.split()))
     return compact.replace(";}", "}").replace("}", "}\n")
 
 

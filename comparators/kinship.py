@@ -63,7 +63,7 @@ def find_wrappers(own: Sequence[Node], other: Sequence[Node]) -> dict[Element, l
         if isinstance(node, str) and any(node in text for text in other_texts):
             return True
         candidates = lost.get(signature_of(node), [])
-        if candidates and (_label(node) in labels or (not isinstance(node, str) and node.identity() is not None)):
+        if candidates and (_label(node) in labels or (not isinstance(node, str) and len(candidates) == 1)):
             return True
         return any(likeness(_features(node), _features(candidate)) >= 0.5 for candidate in candidates)
 

@@ -17,12 +17,14 @@ SESSION = "a fresh session id"
 REQUEST_ID = "a request or trace id"
 TIMING = "the time that the server took"
 NOW = "a timestamp near the time of the exchange"
-ASSET_HASH = "the hash in an asset's URL"
+ASSET_DURATION = re.compile(rf"\d{{1,9}}(?:\.\d+)?(?:e-\d+)? ?(?:{_UNIT}|µs)?")
+_COUNTED = re.compile(r"(?:^| )(?:id|number|no|count|total|phone)$")
+_HASH = "the hash in an asset's URL"
 OWN_HOST = "each side's own host"
 
 _WORK = (
-    "query|queries|response|request|processing|process|execution|exec|render|rendering|generation|gen|server|search"
-    "|db|sql|load|page|service|compute|eval|run"
+    "query|queries|response|request|processing|process|execution|exec|render|rendering|generation|gen|search"
+    "|db|sql|load|page|compute|eval"
 )
 _UNIT = "ms|msec|millis|milliseconds|us|micros|ns|nanos|s|sec|secs|seconds"
 # Matched at the end of a name that is spelled as lower-case words.
@@ -35,7 +37,7 @@ _NAMES = {
     "|traceresponse|(?:sentry|cloud) trace(?: context)?|cf ray|ray id|amz id 2|azure ref|x varnish|x vercel id|b 3"
     "|idempotency key",
     TIMING: f"(?:took|elapsed|latency|q ?time|time taken|(?:{_WORK}) ?(?:time|duration))(?: time)?(?: in)?"
-    f"(?: (?:{_UNIT}))?|(?:{_WORK}) (?:{_UNIT})|x runtime|x timer|server timing",
+    f"(?: (?:{_UNIT}))?|(?:{_WORK}) (?:{_UNIT})|x runtime|upstream service time",
 }
 _NAME_RULES = [(reason, re.compile(rf"(?:^| )(?:{names})$")) for reason, names in _NAMES.items()]
 _EXPIRY = re.compile(r"(?:^| )(?:exp|expires?|expiry|expiration|valid until|not after|deadline|reset)(?: |$)")
@@ -52,7 +54,7 @@ _NAME_BEFORE = re.compile(r"""\b((?:\w{2,12} )?[\w.-]{2,40})\\?["'\]]{0,2}(?: ?[
 _NAMED_SECRET = re.compile(r"""(?i)((?:nonce|[cx]srf[\w-]{0,20})\\?["']?(?:-| ?[=:] ?\\?["']?))([\w+/=.:-]{8,512})""")
 _TIMING_BEFORE = re.compile(
     r"(?i)(?:\b(?:took|elapsed|latency|(?:generated|rendered|loaded|processed|executed|served|completed|built|found"
-    rf"|results?|queries|created) in|(?:{_WORK}|template) ?(?:time|duration)?:|(?:{_WORK}) time)\W{{0,3}}"
+    rf"|results?|queries|created) in|(?:{_WORK}|server|template) ?(?:time|duration)?:|(?:{_WORK}) time)\W{{0,3}}"
     r"|results? \(|\bdur=)$"
 )
 _TIME_UNIT_AFTER = re.compile(r"(?i) ?(?:[mµnu]?s|m?secs?|(?:milli|micro)?seconds?)\b")
@@ -101,7 +103,7 @@ class NoiseRules:
             fresh = _FRESH_KINDS.get(first["kind"]) if first["kind"] == second["kind"] else None
             return (reason or fresh) if first["type"] == second["type"] else None
         if reason == TIMING:
-            return reason if _DIGITS.sub("0", base) == _DIGITS.sub("0", new) else None
+            return reason if _DURATION.fullmatch(base) and _DURATION.fullmatch(new) else None
         if reason is None or not (_is_id(base) and _is_id(new)) or not 0.5 < len(base) / len(new) < 2:
             return None
         if len(self.echoes) < _MAX_ECHOES:
@@ -149,8 +151,11 @@ class NoiseRules:
                     return TIMING
                 if _AGO_AFTER.match(after) and abs(float(base) - float(new)) <= 1:
                     return NOW
-            ahead = _EXPIRY.search(_words(f"{own_name} {name}")) is not None
-            if follow_the_clock(base, new, self.base_time, self.new_time, may_be_ahead=ahead):
+            names = _words(f"{own_name} {name}")
+            ahead = _EXPIRY.search(names) is not None
+            if not _COUNTED.search(names) and follow_the_clock(
+                base, new, self.base_time, self.new_time, may_be_ahead=ahead
+            ):
                 return NOW
         if _ASSET_QUERY_BEFORE.search(before) and _HASH.fullmatch(base) and _HASH.fullmatch(new):
             return ASSET_HASH
@@ -162,7 +167,7 @@ class NoiseRules:
 @lru_cache(maxsize=4096)
 def rule_for_name(name: str) -> str | None:
     """The rule that knows this name, in any spelling."""
-    words = _words(name[-80:])
+    words = "csrf" if name == "_token" else _words(name[-80:])  # Laravel's and Symfony's name for it.
     return next((reason for reason, names in _NAME_RULES if names.search(words)), None)
 
 

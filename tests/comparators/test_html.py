@@ -49,6 +49,7 @@ def test_formatting_means_nothing(base, new):
         ("<div id=box>a</div>", "<section id=box>a</section>", "changed div#box"),
         ("<h2>Our shop</h2>", "<h3>Our shop</h3>", "changed body h2"),
         ("<ul><li>a<li>b<li>c</ul>", "<ul><li>c<li>a<li>b</ul>", "reordered body ul"),
+        ('<style>a{content:"a, b"}</style>', '<style>a{content:"a,b"}</style>', "changed head style"),
         ("<p>a</p>", "<p></p>", "removed body p"),
     ],
 )
@@ -76,6 +77,10 @@ def test_a_new_wrapper_is_one_difference_and_a_change_inside_it_is_found(wrapper
     new = wrapper.format(page.format(8))
     assert found(page.format(9), new) == ["wrapped div.frame", "changed b.price"]
     assert found(new, page.format(8)) == ["unwrapped div.frame"]
+
+
+def test_a_wrapper_is_known_though_all_that_it_holds_changed():
+    assert found("<b class=n>9</b>", "<div class=w><b class=n>10</b></div>") == ["wrapped div.w", "changed b.n"]
 
 
 def test_words_that_gain_an_element_are_one_difference():

@@ -60,6 +60,8 @@ def local(moment):
         both("<footer>Request ID: @</footer>", *UUIDS),
         both("<p>Page: <b>@ms</b></p>", 12, 7),
         both("<dl><dt>Trace ID</dt><dd>@</dd></dl>", *UUIDS),
+        both('<input name="_token" value="@">', "k3J9aQx81", "Zp0sWm2Lq"),
+        member("elapsed", "950µs", "1.2ms"),
         both("<p>As of @</p>", "11:17:00", "11:17:02"),
     ],
 )
@@ -77,6 +79,9 @@ def test_what_has_a_noisy_name_and_shape_is_noise(sides):
         member("request_id", UUIDS[0], "undefined"),
         member("request_id", UUIDS[0], None),
         member("took", 3, "3"),
+        member("response_time", "2 days", "5 days"),
+        member("server_time", NOW.isoformat(), (NOW + HOUR).isoformat()),
+        member("id", int(NOW.timestamp()), int(SOON.timestamp())),
         member("duration_ms", 215000, 216000),
         member("sql_time_limit_ms", 1000, 2000),
         member("created", (NOW - YEAR).isoformat(), (SOON - YEAR).isoformat()),
