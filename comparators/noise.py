@@ -17,9 +17,7 @@ SESSION = "a fresh session id"
 REQUEST_ID = "a request or trace id"
 TIMING = "the time that the server took"
 NOW = "a timestamp near the time of the exchange"
-ASSET_DURATION = re.compile(rf"\d{{1,9}}(?:\.\d+)?(?:e-\d+)? ?(?:{_UNIT}|µs)?")
-_COUNTED = re.compile(r"(?:^| )(?:id|number|no|count|total|phone)$")
-_HASH = "the hash in an asset's URL"
+ASSET_HASH = "the hash in an asset's URL"
 OWN_HOST = "each side's own host"
 
 _WORK = (
@@ -47,6 +45,8 @@ _FRESH_KINDS = {"csrf": CSRF, "session": SESSION}
 _ID = re.compile(r"[\w+/=.:;|~%$!-]{6,4096}", re.ASCII)
 _PLAIN_WORDS = re.compile(r"[a-z_.:/-]{1,15}|[A-Z][a-z]{1,14}|[A-Z_]{1,11}|(.)\1*|\[?object.*")
 _DIGITS = re.compile(r"\d+(?:\.\d+)?(?:e-\d+)?")
+_DURATION = re.compile(rf"\d{{1,9}}(?:\.\d+)?(?:e-\d+)? ?(?:{_UNIT}|µs)?")
+_COUNTED = re.compile(r"(?:^| )(?:id|number|no|count|total|phone)$")
 _HASH = re.compile(r"[0-9a-f]{6,64}|(?=.*[\dA-Z])[\w-]{8,64}", re.ASCII)
 
 _WORD = re.compile(rf"({TIMESTAMP}|\d+\.\d+(?:e-\d+)?|\d+(?=[mµnu]?s\b)|[\w+]+(?:-[\w+]+)*)")
