@@ -23,6 +23,7 @@ from urllib3.exceptions import HTTPError
 
 from neo.quantities import is_loopback
 from neo.visual.addresses import WebDriverAddress
+from neo.visual.chromium import chromium_flags
 from neo.visual.document import SCREEN_HEIGHT
 
 WIDTHS = (1280, 375)
@@ -37,18 +38,6 @@ _STAGE = "data:text/html," + quote(
     '<meta http-equiv="X-DNS-Prefetch-Control" content="off"><body style="margin: 0; background: white">'
 )
 _MOVE = "Object.assign(document.body.firstChild.style, {left: `-${arguments[0]}px`, top: `-${arguments[1]}px`})"
-_CHROMIUM_FLAGS = (
-    "--headless",
-    "--disable-gpu",
-    "--disable-quic",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-    "--disable-dev-shm-usage",
-    "--host-resolver-rules=MAP * ~NOTFOUND",
-    "--window-size={},{}".format(*_WINDOW),
-)
 _FIREFOX_PREFERENCES = {
     "network.dns.disabled": True,
     "app.normandy.enabled": False,
@@ -125,7 +114,8 @@ class Camera:
 
     def _new_session(self, *, as_root: bool) -> webdriver.Remote:
         chrome, edge, firefox = webdriver.ChromeOptions(), webdriver.EdgeOptions(), webdriver.FirefoxOptions()
-        for options, flag in product((chrome, edge), _CHROMIUM_FLAGS + (("--no-sandbox",) if as_root else ())):
+        flags = [*chromium_flags(as_root=as_root), "--window-size={},{}".format(*_WINDOW)]
+        for options, flag in product((chrome, edge), flags):
             options.add_argument(flag)
         firefox.add_argument("-headless")
         for name, value in _FIREFOX_PREFERENCES.items():

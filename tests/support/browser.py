@@ -4,22 +4,12 @@ import os
 
 import pytest
 
+from neo.visual.chromium import chromium_flags
 from tests.support.programs import program
 
 
 def chromium_arguments():
-    return [
-        "--headless",
-        "--disable-gpu",
-        "--disable-quic",
-        "--no-first-run",
-        "--disable-background-networking",
-        "--disable-component-update",
-        "--disable-sync",
-        "--disable-dev-shm-usage",
-        "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost",
-        *(["--no-sandbox"] if os.geteuid() == 0 else []),
-    ]
+    return chromium_flags(as_root=os.geteuid() == 0, reachable=["127.0.0.1", "localhost"])
 
 
 @pytest.fixture(scope="session")

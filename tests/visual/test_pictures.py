@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+from functools import partial
 
 import pytest
 from PIL import Image
@@ -95,8 +96,7 @@ def test_the_delta_holds_exactly_the_pictures_that_it_names(shop):
 
 def test_no_script_runs_and_nothing_is_fetched(webdriver_url, monkeypatch):
     # A browser that is not Chromium gets no such flag, so it must not be what keeps the page in.
-    flags = [f"{flag}, EXCLUDE 127.0.0.1" if "resolver" in flag else flag for flag in camera._CHROMIUM_FLAGS]
-    monkeypatch.setattr(camera, "_CHROMIUM_FLAGS", tuple(flags))
+    monkeypatch.setattr(camera, "chromium_flags", partial(camera.chromium_flags, reachable=["127.0.0.1"]))
     paint = "document.documentElement.style.background = 'red'"
     with web_server({}) as other, contextlib.closing(camera.Camera(parse_webdriver_url(webdriver_url))) as lens:
         blocked_by_the_browser = f"""<meta http-equiv="refresh" content="0;url={other.url}/refresh">

@@ -1,0 +1,20 @@
+"""The flags for a headless Chromium that talks to nobody of its own accord."""
+
+from collections.abc import Sequence
+
+
+def chromium_flags(*, as_root: bool, reachable: Sequence[str] = ()) -> list[str]:
+    """Only the hosts in `reachable` resolve."""
+    rules = ", ".join(["MAP * ~NOTFOUND", *(f"EXCLUDE {host}" for host in reachable)])
+    return [
+        "--headless",
+        "--disable-gpu",
+        "--disable-quic",
+        "--no-first-run",
+        "--disable-background-networking",
+        "--disable-component-update",
+        "--disable-sync",
+        "--disable-dev-shm-usage",
+        f"--host-resolver-rules={rules}",
+        *(["--no-sandbox"] if as_root else []),
+    ]
