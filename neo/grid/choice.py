@@ -13,6 +13,7 @@ class Choice:
     offer: Offer
     limits: Counts
     """The choice holds while these counts stay below these numbers. Another instance may get there first."""
+    exceeds_count: bool
 
 
 def choose(
@@ -21,33 +22,38 @@ def choose(
     *,
     running: Counts | None,
     capacities: Counts | None,
+    may_exceed: Collection[Offer],
     failed_regions: Collection[str],
     ailing_hubs: Collection[str],
     dice: random.Random,
 ) -> Choice | None:
-    """None when all is full. Without `running` nothing is limited; without `capacities`, only the user."""
+    """None when all is full. Without `running` nothing is limited; without `capacities`, only the user.
+
+    An offer in `may_exceed` is never full: its `count` may be only a weight, so it merely comes later.
+    """
     if running is not None:
         offers = [offer for offer in offers if not is_at_limit(user, offer, running)]
     room = _Room(running, capacities)
-    offers = [offer for offer in offers if room.in_slot(offer) > 0]
+    offers = [offer for offer in offers if room.in_slot(offer) > 0 or offer in may_exceed]
     if not offers:
         return None
     offers = _preferring(offers, lambda offer: offer.region not in failed_regions)
     # A dead hub is also the emptiest, and would draw most sessions.
     offers = _preferring(offers, lambda offer: offer.hub.id not in ailing_hubs)
+    offers = _preferring(offers, lambda offer: room.in_slot(offer) > 0)
     # A quota does not say whether a hub's versions share its browsers, so first go where there is room either way.
     offers = _preferring(offers, lambda offer: room.on_hub(offer) > 0)
-    weights = [min(room.in_slot(offer), max(room.on_hub(offer), 1)) for offer in offers]
-    offer = dice.choices(offers, weights)[0]
+    offer = dice.choices(offers, [room.weight(offer) for offer in offers])[0]
+    exceeds_count = room.in_slot(offer) <= 0
 
     limits = {}
     if running is not None and offer.permitted is not None:
         limits[user_tally(user, offer)] = offer.permitted
-    if running is not None and capacities is not None:
+    if running is not None and capacities is not None and not exceeds_count:
         limits[slot_tally(offer)] = capacities.get(slot_tally(offer), offer.count)
         if room.on_hub(offer) > 0:
             limits[hub_tally(offer.hub)] = capacities.get(hub_tally(offer.hub), offer.count)
-    return Choice(offer, limits)
+    return Choice(offer, limits, exceeds_count)
 
 
 def is_at_limit(user: str, offer: Offer, running: Counts) -> bool:
@@ -66,6 +72,10 @@ class _Room:
 
     def on_hub(self, offer: Offer) -> int:
         return self._free(hub_tally(offer.hub), offer)
+
+    def weight(self, offer: Offer) -> int:
+        free = self.in_slot(offer)
+        return min(free, max(self.on_hub(offer), 1)) if free > 0 else offer.count
 
     def _free(self, tally: tuple[str, ...], offer: Offer) -> int:
         if self.running is None or self.capacities is None:

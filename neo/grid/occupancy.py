@@ -67,6 +67,10 @@ class Occupancy:
         running = await self.running()
         return dict(self._own.counts if running is None else running)
 
+    def opened_here(self, tally: Tally) -> int:
+        """Without the sessions that are only being asked for."""
+        return sum(tally in entry.tallies and not key.startswith(_RESERVED) for key, entry in self._own.entries.items())
+
     async def reserve(self, tallies: tuple[Tally, ...], limits: Counts) -> str | None:
         """A place for one attempt, to be confirmed or released; None if a limit was reached meanwhile."""
         key = _RESERVED + uuid.uuid4().hex

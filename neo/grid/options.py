@@ -16,3 +16,9 @@ class Options:
     queue_timeout: float
     session_timeout: float
     weights_only: bool
+    strict_count: bool
+
+    @property
+    def may_exceed_count(self) -> bool:
+        """GridRouter and Ggr read `count` as a weight, so only a flag that they lack makes it a limit."""
+        return not (self.strict_count or self.state)

@@ -18,7 +18,7 @@ from neo.grid.occupancy import Occupancy
 from neo.grid.options import Options
 from neo.grid.protocol import Refusal, Started, WebDriverError
 from neo.grid.quota import Hub, Offer, Quota
-from neo.grid.tally import tallies_of
+from neo.grid.tally import slot_tally, tallies_of
 from neo.printable import printable
 
 LONGEST_QUEUE = 10_000
@@ -38,6 +38,8 @@ class Order:
     headers: Mapping[str, str]
     has_left: Callable[[], bool]
     failures: list[tuple[Offer, str]] = field(default_factory=list)
+    full: set[Offer] = field(default_factory=set)
+    """These refused a session beyond their `count`, and are asked once more when they have room."""
     waited: float = 0
 
 
@@ -46,6 +48,7 @@ class _Place:
     wish: Wish
     offer: Offer
     reservation: str
+    exceeds_count: bool
 
 
 class _GiveUp(Exception):
@@ -102,8 +105,9 @@ class Placement:
 
     async def _wait_for_place(self, order: Order) -> _Place:
         # Those who want the same stand in one line: first come, first served, and only the first keeps looking.
-        wanted = (order.user, tuple(offer for _, offers in self._untried(order) for offer in offers))
-        line = self._lines.setdefault(wanted, asyncio.Lock())
+        wanted = tuple(offer for _, offers in self._untried(order) for offer in offers)
+        # A hub may have refused a request for its own faults, so that one must not hold up those yet to ask.
+        line = self._lines.setdefault((order.user, wanted, frozenset(order.full)), asyncio.Lock())
         if self.queued >= LONGEST_QUEUE:
             raise _GiveUp("full", f"{LONGEST_QUEUE} requests are waiting already")
         with self._standing_in_line(order) as deadline:
@@ -135,18 +139,19 @@ class Placement:
                 offers,
                 running=await self._occupancy.running(),
                 capacities=None if self._options.weights_only else self._configuration.capacities,
+                may_exceed=set(offers) - order.full if self._options.may_exceed_count else (),
                 failed_regions={offer.region for offer, _ in order.failures},
                 ailing_hubs=self.ailing_hubs,
                 dice=self._dice,
             ):
                 if reservation := await self._occupancy.reserve(tallies_of(order.user, choice.offer), choice.limits):
-                    return _Place(wish, choice.offer, reservation)
+                    return _Place(wish, choice.offer, reservation, choice.exceeds_count)
         return None
 
     def _untried(self, order: Order) -> list[tuple[Wish, list[Offer]]]:
         """Read from the quota each time, so that an edit also helps those who are waiting."""
         quota = self._configuration.quotas.get(order.user, Quota())
-        tried = {(offer.hub.id, offer.browser, offer.version) for offer, _ in order.failures}
+        tried = {(offer.hub.id, offer.browser, offer.version) for offer, _ in order.failures if offer not in order.full}
         untried = []
         for wish in order.wishes:
             offers = quota.find(wish.browser, wish.version, wish.platform)
@@ -156,9 +161,7 @@ class Placement:
             return untried
         if order.failures:
             raise _GiveUp("failed", "every hub that has it failed")
-        names = [offer.name for offer in quota.offers if offer.count]
-        available = ", ".join(list(dict.fromkeys(names))[:_MOST_LISTED]) or f"no browser: see {order.user}.xml"
-        raise _GiveUp("unsupported", f"the quota of {order.user} has {'only ' if names else ''}{available}")
+        raise _GiveUp("unsupported", _what_there_is(order.user, self._configuration.quotas.get(order.user)))
 
     async def _why_full(self, order: Order) -> str:
         running = await self._occupancy.best_known()
@@ -167,7 +170,8 @@ class Placement:
         if all(is_at_limit(order.user, offer, running) for offer in offers):
             return f"{waited}: {order.user} is at the quota's permittedCount of {offers[0].permitted}"
         hubs = ", ".join(list(dict.fromkeys(offer.hub.address for offer in offers))[:_MOST_LISTED])
-        return f"{waited}: these hubs run as many sessions as their `count` in the quota: {hubs}"
+        advice = "" if self._options.may_exceed_count else ". If `count` is only a weight, run with --weights-only"
+        return f"{waited}: these hubs run as many sessions as their `count` in the quota: {hubs}{advice}"
 
     async def _attempt(self, order: Order, place: _Place) -> Started | None:
         hub, started = place.offer.hub, None
@@ -215,11 +219,20 @@ class Placement:
         self._metrics.attempts.labels(hub.address, outcome).inc()
         log.warning("%s: %s gave no session: %s", printable(order.user), hub.address, printable(cause))
         order.failures.append((place.offer, cause))
+        if outcome == "refused" and place.exceeds_count and self._keeps_to_its_count(place.offer):
+            order.full.add(place.offer)
+        else:
+            order.full.discard(place.offer)
         return None
+
+    def _keeps_to_its_count(self, offer: Offer) -> bool:
+        """A hub that runs more shows that its `count` is a weight, which does not tell when it will have room."""
+        slot = slot_tally(offer)
+        return self._occupancy.opened_here(slot) <= self._configuration.capacities.get(slot, offer.count)
 
     def _has_alternative(self, order: Order, place: _Place) -> bool:
         with contextlib.suppress(_GiveUp):
-            return any(offer != place.offer for _, offers in self._untried(order) for offer in offers)
+            return bool({offer for _, offers in self._untried(order) for offer in offers} - order.full - {place.offer})
         return False
 
     async def _close_when_it_comes(self, hub: Hub, asking: asyncio.Task[Started]) -> None:
@@ -227,6 +240,17 @@ class Placement:
         with contextlib.suppress(Refusal, *HUB_ERRORS):
             await self._hubs.end_session(hub, (await asking).session_id)
             log.info("closed a session that %s opened too late", hub.address)
+
+
+def _what_there_is(user: str, quota: Quota | None) -> str:
+    if quota is None:
+        return f"{user} has no quota: {user}.xml is missing from the quota folder, or broken"
+    if not quota.offers:
+        return f"the quota of {user} has no browser: see {user}.xml"
+    served = {offer.name for offer in quota.offers if offer.count}
+    names = dict.fromkeys(offer.name for offer in quota.offers)
+    listed = [name if name in served else f"{name} (drained: each `count` is 0)" for name in names]
+    return f"the quota of {user} has only {', '.join(listed[:_MOST_LISTED])}"
 
 
 def _explanation(order: Order, reason: str) -> str:

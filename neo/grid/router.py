@@ -172,7 +172,8 @@ async def _errors_in_webdriver_form(request: web.Request, handler: Handler) -> w
     except WebDriverError as error:
         return error.response()
     except web.HTTPNotFound:
-        return WebDriverError(404, "unknown command", "The router has no such address.").response()
+        message = "The router has no such address. Give clients one that ends in /wd/hub; the status page is at /."
+        return WebDriverError(404, "unknown command", message).response()
     except web.HTTPMethodNotAllowed:
         return WebDriverError(405, "unknown method", "This address takes another method.").response()
     except web.HTTPRequestEntityTooLarge:

@@ -203,6 +203,7 @@ class Stage(Files):
             "queue_timeout": 60,
             "session_timeout": 600,
             "weights_only": False,
+            "strict_count": False,
         }
         options = Options(listen=Address("127.0.0.1", 0), users=self.users, quota=self.quota, **defaults | given)
         stack = contextlib.AsyncExitStack()

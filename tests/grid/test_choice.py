@@ -17,8 +17,9 @@ def busy(offer, count):
 
 
 def shares(offers=(A, B, C), **given):
-    facts = {"running": {}, "capacities": {}, "failed_regions": (), "ailing_hubs": (), "dice": random.Random(1)} | given
-    choices = [choose("ann", offers, **facts) for _ in range(2000)]
+    facts = {"running": {}, "capacities": {}, "may_exceed": (), "failed_regions": (), "ailing_hubs": ()} | given
+    dice = random.Random(1)
+    choices = [choose("ann", offers, dice=dice, **facts) for _ in range(2000)]
     chosen = Counter(choice.offer.hub.name for choice in choices if choice)
     return pytest.approx({name: count / len(choices) for name, count in chosen.items()}, abs=0.04)
 
@@ -33,6 +34,15 @@ def test_with_counts_hubs_are_chosen_by_free_capacity():
 
 def test_weights_only_never_finds_a_hub_full():
     assert shares(running=busy(B, 30) | busy(C, 50), capacities=None) == {"a": 0.1, "b": 0.3, "c": 0.6}
+
+
+def test_a_hub_that_may_exceed_its_count_comes_after_those_with_room_and_then_by_weight():
+    assert shares(running=busy(B, 30) | busy(C, 70), may_exceed=(A, B, C)) == {"a": 1}
+    assert shares((A, B), running=busy(A, 10) | busy(B, 90), may_exceed=(A, B)) == {"a": 0.25, "b": 0.75}
+
+
+def test_a_hub_that_may_exceed_its_count_comes_before_an_empty_one_that_gave_no_answer():
+    assert shares((A, B), running=busy(A, 10), may_exceed=(A, B), ailing_hubs={B.hub.id}) == {"a": 1}
 
 
 def test_another_region_comes_first_and_the_failed_one_last():

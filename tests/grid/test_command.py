@@ -93,6 +93,12 @@ def test_check_lists_what_each_user_may_have_or_the_fault(tmp_path):
     assert "bob.xml, line 2" in result.stderr
 
 
+def test_count_cannot_be_both_a_weight_and_a_limit(tmp_path):
+    result = neo("grid", *Files(tmp_path).flags, "--weights-only", "--strict-count")
+    assert result.returncode == 2
+    assert "contradict each other" in result.stderr
+
+
 def test_a_wrong_state_address_is_refused_without_showing_it(tmp_path):
     files = Files(tmp_path)
     files.give(browser(host(1)))

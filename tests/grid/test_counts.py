@@ -14,7 +14,7 @@ def two_routers(request, stage):
 
     def start(**options):
         if request.param == "memory":
-            return [stage.router(**options)] * 2
+            return [stage.router(strict_count=True, **options)] * 2
         return [stage.router(state=redis.url, **options) for _ in range(2)]
 
     redis = request.getfixturevalue("redis") if request.param == "redis" else None
@@ -33,7 +33,7 @@ def test_a_burst_fills_each_hub_exactly(stage, two_routers):
     assert (len(small.asked), len(large.asked)) == (3, 7)
     refusals = [reply.value["message"] for reply in replies if reply.status != 200]
     assert len(refusals) == 20
-    assert all("as many sessions as their `count`" in message for message in refusals)
+    assert all("as many sessions as their `count`" in message and "--weights-only" in message for message in refusals)
 
 
 def test_a_users_limit_holds_in_a_burst_and_leaves_others_alone(stage, two_routers, hub):
@@ -75,7 +75,7 @@ def test_an_abandoned_session_expires_and_one_in_a_long_command_does_not(stage, 
 
 def test_without_shared_state_a_session_that_ended_elsewhere_blocks_nobody(stage, hub):
     stage.give(browser(host(hub, count=1)))
-    one, other = stage.router(), stage.router()
+    one, other = stage.router(strict_count=True), stage.router()
     other.quit(one.open())
     assert one.ask().status == 200
 
@@ -88,6 +88,48 @@ def test_a_session_that_its_hub_lost_blocks_nobody(stage, two_routers, hub):
     assert router.ask().status == 200
 
 
+def test_by_default_a_count_of_one_holds_up_no_session_that_its_hub_would_run(stage, hub):
+    stage.give(browser(host(hub, count=1), attributes='permittedCount="8"'))
+    ask_at_once([stage.router(queue_timeout=0)], 10)
+    assert len(hub.sessions) == 8
+
+
+def test_by_default_a_request_waits_for_a_hub_that_refuses_at_its_count(stage, hub):
+    stage.give(browser(host(hub, count=1)))
+    router, accept = stage.router(), hub.answer
+    session_id = router.open()
+    hub.refuse()
+    waiting = router.begin_asking()
+    wait_until(lambda: router.metric("neo_grid_queued"))
+    hub.answer = accept
+    router.quit(router.open())  # One who waits holds up nobody whom the hub would serve.
+    router.quit(session_id)
+    assert Client.finish(waiting).status == 200
+    assert len(hub.asked) == 4
+
+
+def test_a_hub_that_refuses_again_when_it_has_room_is_given_up(stage, hub):
+    stage.give(browser(host(hub, count=1)))
+    router = stage.router()
+    session_id = router.open()
+    hub.refuse("no such profile")
+    waiting = router.begin_asking()
+    wait_until(lambda: router.metric("neo_grid_queued"))
+    router.quit(session_id)
+    message = Client.finish(waiting).value["message"]
+    assert "every hub that has it failed" in message
+    assert message.count("no such profile") == 2
+
+
+def test_nobody_waits_for_a_hub_whose_count_has_proved_a_weight(stage, hub):
+    stage.give(browser(host(hub, count=1)))
+    router = stage.router()
+    router.open()
+    router.open()
+    hub.refuse()
+    assert "every hub that has it failed" in router.ask().value["message"]
+
+
 def test_weights_only_lets_a_hub_run_more_than_its_count(stage, hub):
     stage.give(browser(host(hub, count=1), attributes='permittedCount="3"'))
     ask_at_once([stage.router(weights_only=True, queue_timeout=0)], 5)
@@ -96,7 +138,7 @@ def test_weights_only_lets_a_hub_run_more_than_its_count(stage, hub):
 
 def test_a_shutdown_answers_those_who_wait(stage, hub):
     stage.give(browser(host(hub, count=1)))
-    router = stage.router()
+    router = stage.router(strict_count=True)
     router.open()
     waiting = router.begin_asking()
     wait_until(lambda: router.metric("neo_grid_queued"))

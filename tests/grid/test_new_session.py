@@ -127,7 +127,7 @@ def test_a_browser_outside_the_quota_is_refused_with_what_there_is(router, hub):
     assert router.ask(browserVersion="7").value["message"] == (
         "No session for chrome 7: the quota of ann has only chrome 120.0."
     )
-    assert "see bob.xml" in router.ask("bob").value["message"]
+    assert "bob.xml is missing from the quota folder" in router.ask("bob").value["message"]
     assert not hub.seen
 
 
@@ -197,3 +197,8 @@ def test_sockets_lead_through_the_address_that_the_client_used(router):
     body = json.dumps({"capabilities": {"firstMatch": [{"browserName": "chrome"}]}})
     value = new_session(router, body, headers={"Host": "grid.test", "X-Forwarded-Proto": "https"}).value
     assert value["capabilities"]["webSocketUrl"] == f"wss://grid.test/session/{value['sessionId']}/se/bidi"
+
+
+def test_a_drained_browser_is_named_as_such(stage):
+    stage.give(browser(host(stage.hub(), count=0)))
+    assert "has only chrome 120.0 (drained: each `count` is 0)" in stage.router().ask().value["message"]

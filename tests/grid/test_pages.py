@@ -73,3 +73,11 @@ def test_history_keeps_each_minutes_peak_for_a_day():
     assert [use[ALL] for _, use in history.minutes] == [5, 3]
     history.note(start + timedelta(days=1), {})
     assert [use[ALL] for _, use in history.minutes] == [3, 0]
+
+
+def test_a_hub_whose_count_is_only_a_weight_is_not_shown_as_full(stage, hub):
+    stage.give(browser(host(hub, count=1)))
+    router = stage.router()
+    router.open()
+    router.open()
+    assert b">above its count<" in router.call("GET", "/", user="ann").body

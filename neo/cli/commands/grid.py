@@ -47,7 +47,8 @@ def _at_least_a_second(_: click.Context, __: click.Parameter, seconds: float) ->
     callback=_at_least_a_second,
     help="After this long without a command, a session is abandoned.",
 )
-@click.option("--weights-only", is_flag=True, help="Read a host's count as a weight alone, not also as its capacity.")
+@click.option("--weights-only", is_flag=True, help="Read a host's count as a weight alone, whatever the hub runs.")
+@click.option("--strict-count", is_flag=True, help="Queue rather than ask a hub that runs its count, as with --state.")
 @click.option("--check", is_flag=True, help="Only read the files, and list what each user may have.")
 def command(
     listen: Address,
@@ -58,6 +59,7 @@ def command(
     queue_timeout: float,
     session_timeout: float,
     weights_only: bool,
+    strict_count: bool,
     check: bool,
 ) -> None:
     """Route Selenium sessions over many hubs.
@@ -69,6 +71,8 @@ def command(
     Example:
       neo grid --listen 0.0.0.0:4444 --users users.properties --quota quota/ --state redis://redis:6379
     """
+    if weights_only and strict_count:
+        raise click.UsageError("--weights-only and --strict-count contradict each other: give one")
     try:
         from neo.grid.configuration import check_files
         from neo.grid.options import Options
@@ -89,5 +93,6 @@ def command(
             queue_timeout=queue_timeout,
             session_timeout=session_timeout,
             weights_only=weights_only,
+            strict_count=strict_count,
         )
     )
