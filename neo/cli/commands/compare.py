@@ -73,6 +73,8 @@ def command(
         check_options(visual, visual_origin)
     elif visual_origin:
         raise click.UsageError("--visual-origin needs --visual")
+    elif visual_pages != DEFAULT_MAX_PAGES:
+        raise click.UsageError("--visual-pages needs --visual")
 
     from neo.batch import WindowChoice, compare_store
     from neo.cli.progress import progress
