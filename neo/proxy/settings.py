@@ -118,6 +118,8 @@ def risks(settings: Settings, environ: Mapping[str, str]) -> list[str]:
         )
     elif len(settings.secret) < _SHORTEST_GOOD_SECRET:
         found.append("MIRROR_SECRET is short enough to guess: give one from `openssl rand -hex 32`")
+    if settings.percentage and not settings.targets:
+        found.append("MIRROR_PERCENTAGE is set, but MIRROR_TARGET_HOSTNAME is not: this host only records")
     found += [
         f"copies go to {target} as plain HTTP, with live credentials: use https:// unless the network is trusted"
         for target in (*settings.targets, *settings.controls)

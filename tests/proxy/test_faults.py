@@ -1,13 +1,18 @@
 """Whatever fails on the mirror's side, with real processes under load, no production request fails."""
 
+import contextlib
+import random
 import signal
+import socket
+import struct
 import time
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from tests.proxy.origin import answer_ok
-from tests.proxy.running import Load, is_alive, losses, patched_neo, records
+from tests.proxy.running import Load, connect, is_alive, losses, patched_neo, records
 from tests.support.processes import free_port, wait_until
 from tests.support.s3 import s3_client, start_minio
 
@@ -211,3 +216,38 @@ def test_an_addon_that_raises_fails_no_request_and_logs_no_secret(proxy, origin)
     assert "planted-secret" not in entry.process.log
     assert stored_paths(entry.store) >= pairs_of(load.answered)
     assert losses(entry.store) == {"addon_error": 3}
+
+
+def test_clients_and_applications_that_vanish_at_any_moment_leave_nothing_behind(proxy, origin):
+    chance = random.Random(1)
+    answer = b"HTTP/1.1 103 Hints\r\n\r\nHTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n2\r\nok\r\n0\r\n\r\n"
+    upload = b"POST / HTTP/1.1\r\nHost: x\r\nTransfer-Encoding: chunked\r\n\r\n2\r\nhi\r\n0\r\n\r\n"
+    requests = 2 * (b"GET / HTTP/1.1\r\nHost: x\r\n\r\n" + upload)
+
+    def unreliable(seen):
+        if chance.random() < 0.6:
+            return answer
+        seen.send(answer[: chance.randrange(len(answer))])
+        return seen.reset() if chance.random() < 0.5 else None
+
+    def visit(_):
+        with connect(entry.port) as client, contextlib.suppress(ConnectionError):
+            client.sendall(requests[: chance.randrange(len(requests) + 20)])
+            time.sleep(chance.choice([0, 0, 0.001, 0.005, 0.02]))
+            client.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", chance.random() < 0.5, 0))
+
+    new = origin()
+    entry = proxy(origin(unreliable).url, target_hostname=new.url, methods="GET,POST").ready()
+    [worker] = entry.workers()
+    files = worker.num_fds()
+    with ThreadPoolExecutor(8) as threads:
+        list(threads.map(visit, range(1500)))
+    metrics = entry.settled()
+    assert metrics["requests_sampled"] > 500
+    assert metrics["addon_errors"] == 0
+
+    def kept():
+        return sum(each.raddr == ("127.0.0.1", new.port) for each in worker.net_connections())
+
+    wait_until(lambda: worker.num_fds() - kept() <= files, "every socket to be closed", 30)
+    entry.stop()

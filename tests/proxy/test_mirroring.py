@@ -141,6 +141,7 @@ def test_a_forged_tag_is_removed_and_a_target_that_points_back_does_not_loop(pro
     entry.get("/a", {"RequestMirrorId": forged, "RequestMirrorSide": "NEW"})
     entry.get("/b", {"baggage": f"user=1, neo={forged}.BASE"})
     entry.get("/loop")
+    wait_until(lambda: len(app.seen) >= 4, "the copy to come back")
     entry.stop()
     assert app.paths() == ["/a", "/b", "/loop", "/loop"]
     assert [seen.header("baggage") for seen in app.seen[:2]] == [None, "user=1"]

@@ -8,8 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.proxy.origin import reply
-from tests.proxy.running import Load, connect, is_alive, losses, receive, records
+from tests.proxy.origin import reply, slowly
+from tests.proxy.running import Load, connect, is_alive, losses, patched_neo, receive, records
 from tests.support.processes import NEO, free_port, is_listening, neo, wait_until
 
 
@@ -40,6 +40,20 @@ def test_sigterm_finishes_open_requests_and_flushes_every_record(proxy, origin):
         ("BASE", None),
         ("NEW", None),
     ]
+
+
+def test_only_a_client_that_asks_nothing_is_timed_out_and_no_authority_is_written(proxy, origin, tmp_path):
+    impatient = patched_neo("""
+        from mitmproxy.proxy.server import TimeoutWatchdog
+        begin = TimeoutWatchdog.__init__
+        TimeoutWatchdog.__init__ = lambda self, timeout, callback: begin(self, 1, callback)
+    """)
+    entry = proxy(origin(slowly(2.5, reply())).url, enabled="false", program=impatient, env={"HOME": tmp_path}).ready()
+    with connect(entry.port) as silent:
+        assert entry.get("/long-poll").body == b"ok"
+        assert receive(silent) == b""
+    entry.stop()
+    assert not (tmp_path / ".mitmproxy").exists()
 
 
 def test_changed_files_apply_without_a_dropped_connection_and_broken_ones_do_not(proxy, origin):
@@ -179,7 +193,7 @@ def test_doctor_passes_a_sound_host_and_names_each_fault(origin, tmp_path, minio
     secure = origin(tls=private_ca.serving)
     assert doctor(target_hostname=secure.url, ca_file=private_ca.file) == (0, [])
     assert secure.seen == []
-    code, [warning] = doctor(secret="")
+    code, [warning] = doctor(secret="", percentage="")
     assert (code, warning[:32]) == (0, "warning MIRROR_SECRET is not set")
 
     (tmp_path / "neo.toml").write_text("[miror]")

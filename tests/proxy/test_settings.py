@@ -58,6 +58,7 @@ def test_a_wrong_value_names_its_variable_and_no_password(name, value):
     ("environ", "expected"),
     [
         (entry(secret=""), "MIRROR_SECRET is not set"),
+        (entry(target_hostname=""), "this host only records"),
         (entry(secret="abc"), "short enough to guess"),
         (entry(control_hostname="https://a, b"), "copies go to http://b:80 as plain HTTP"),
         (entry(response_dispatch_path="http://collector:1"), "records go to collector as plain HTTP"),

@@ -1,5 +1,6 @@
 """The client and the application see the bytes that they would see without Neo, and N+1 sees them too."""
 
+import asyncio
 import gzip
 import hashlib
 import socket
@@ -8,6 +9,8 @@ import time
 from types import SimpleNamespace
 
 import pytest
+from aiohttp import ClientSession, web
+from aiohttp.test_utils import TestServer
 
 from tests.proxy.origin import Origin, answer_ok, reply, slowly
 from tests.proxy.running import Proxy, connect, receive, records, untagged
@@ -226,6 +229,28 @@ def test_an_upgraded_connection_carries_any_bytes_both_ways_and_is_never_copied(
     site.client.sendall(b"bye")
     assert receive(site.client) == b""
     assert (site.app.seen[0].raw, site.new.seen) == (sent, [])
+
+
+def test_a_real_websocket_works(proxy):
+    async def echo(request):
+        peer = web.WebSocketResponse()
+        await peer.prepare(request)
+        async for message in peer:
+            await peer.send_str(message.data)
+        return peer
+
+    async def talk():
+        app = web.Application()
+        app.router.add_get("/", echo)
+        async with TestServer(app) as server, ClientSession() as session:
+            entry = proxy(f"127.0.0.1:{server.port}", target_hostname=f"127.0.0.1:{free_port()}").ready()
+            async with session.ws_connect(entry.url, compress=15) as peer:
+                for message in ("hi", "x" * 1_000_000):
+                    await peer.send_str(message)
+                    assert await peer.receive_str() == message
+            return peer.compress, peer.close_code
+
+    assert asyncio.run(talk()) == (15, 1000)
 
 
 def test_a_missing_forwarded_for_is_filled_in(site):
