@@ -9,13 +9,12 @@ from msgspec.structs import replace
 from neo.errors import NeoError
 from neo.load.master import Master
 from neo.load.page import write_results
-from neo.load.plan import Kit, Plan
+from neo.load.plan import Kit, Plan, Source
 from neo.load.result import Result
 from neo.load.run import Run
 from neo.load.summing import result_of
 from neo.load.terminal import live_progress, say
 from neo.load.thresholds import Threshold
-from neo.load.traffic import Source, sample_traffic
 from neo.load.workers import cpu_count
 from neo.quantities import Address
 from neo.reports.wording import count
@@ -35,18 +34,22 @@ def conduct(
 ) -> Result:
     notes: list[str] = []
     if source:
+        from neo.load.traffic import sample_traffic  # Late: it brings in the store and the batch job.
+
         say(f"Reading the traffic in {source.store}", stderr=True)
         mirrored, notes = sample_traffic(source, plan.seed)
         plan = replace(plan, mirrored=mirrored)
+        _warn(notes)
     _check_writable(folder)
     local = min(cpu_count() if workers is None else workers, plan.clients)
     master = Master(listen or Address("127.0.0.1", 0))
     if remote_workers:
         say(f"Waiting for {count(remote_workers, 'worker')} to join on port {master.address.port}", stderr=True)
     with master.gathered(kit, local, remote_workers):
-        before = _run(master, replace(plan, host=baseline)) if baseline else None
+        before = _run(master, replace(plan, host=baseline), "N at ") if baseline else None
+        label = "N+1 at " if baseline else ""
         try:
-            run = _run(master, plan) if not master.interrupted else Run(plan, [], interrupted=True)
+            run = Run(plan, [], interrupted=True) if master.interrupted else _run(master, plan, label)
         except KeyboardInterrupt:
             if not before:
                 raise
@@ -56,12 +59,18 @@ def conduct(
     return result
 
 
-def _run(master: Master, plan: Plan) -> Run:
-    say(f"Preparing {count(plan.clients, 'client')} for {plan.host}", stderr=True)
-    master.prepare(plan)
+def _run(master: Master, plan: Plan, label: str) -> Run:
+    say(f"Preparing {count(plan.clients, 'client')} for {label}{plan.host}", stderr=True)
+    _warn(master.prepare(plan))
     say(f"Running for {plan.duration:g} s; Ctrl-C ends the run early and still writes the results", stderr=True)
     with live_progress() as show:
         return master.run(plan, show)
+
+
+def _warn(warnings: list[str]) -> None:
+    """Before the run, while stopping it still saves time. The results say it again."""
+    for warning in warnings:
+        say(f"Warning: {warning}", "yellow", stderr=True)
 
 
 def _check_writable(folder: Path) -> None:

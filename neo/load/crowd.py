@@ -43,7 +43,7 @@ class Crowd:
         self.ledger = Ledger(plan, script, credentials)
         self.doorway = Doorway(self.ledger, kit, seats)
 
-    def fetch_tokens(self) -> str | None:
+    def fetch_tokens(self) -> list[str]:
         """Logs in, off the record, the accounts whose tokens will be reused. Returns a warning if some could not."""
         ledger = Ledger(self.plan, self.ledger.script, self.ledger.credentials)
         failed_in_a_row = 0
@@ -61,9 +61,10 @@ class Crowd:
         for _ in range(2):
             Pool(_LOGINS_AT_ONCE).map(fetch, self.doorway.in_need_of_tokens)
         if not self.doorway.in_need_of_tokens:
-            return None
+            return []
         cause = max(ledger.tally.causes, key=ledger.tally.causes.__getitem__).cause
-        return f"Some accounts got no token before the run ({cause}), so their clients used the password."
+        way_out = "" if self.kit.accounts else " Without --users, @login is given an empty user."
+        return [f"Some accounts got no token before the run ({cause}), so their clients try the password.{way_out}"]
 
     def fill(self, seat: int) -> None:
         arrival, departure = self.plan.stay_of(seat)
@@ -85,6 +86,7 @@ class Crowd:
             with self._client(meter, number, position) as (client, connections):
                 if not self._enter(client, connections, position):
                     return False
+                meter.awaits_success = True
                 for _ in range(self.plan.scenarios_per_client) if self.plan.scenarios_per_client else count():
                     scenario = dice.choices(self.scenarios, cum_weights=self._cumulative_weights)[0]
                     with meter.guard(scenario.name, scenario.function), Step(meter, "scenario", scenario.name):

@@ -23,7 +23,7 @@ from locust.exception import RPCError
 from neo.errors import NeoError
 from neo.load import messages
 from neo.load.plan import Kit, Plan
-from neo.load.run import Member, Run
+from neo.load.run import Member, Run, warnings_of
 from neo.load.tally import Tally
 from neo.load.workers import local_workers
 from neo.quantities import Address
@@ -94,8 +94,8 @@ class Master:
             on_progress(run)
         return run
 
-    def prepare(self, plan: Plan) -> None:
-        """Has every worker read its scenarios and fetch its tokens."""
+    def prepare(self, plan: Plan) -> list[str]:
+        """Has every worker read its scenarios and fetch its tokens. Returns their warnings."""
         self._members = {id: Member(old.name, old.process) for id, old in self._members.items() if not old.lost}
         if not self._members:
             raise NeoError("no worker is left")
@@ -110,6 +110,7 @@ class Master:
                 raise NeoError(
                     f"{first.name} and {other.name} differ in scenarios or accounts: give all the same files"
                 )
+        return warnings_of(self._members.values())
 
     def _wait(self) -> None:
         gevent.sleep(_POLL_SECONDS)

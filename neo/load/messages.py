@@ -34,7 +34,7 @@ class Refusal(msgspec.Struct, tag=True):
 class Ready(msgspec.Struct, tag=True):
     weights: dict[str, float]
     accounts: int
-    warning: str | None
+    warnings: list[str]
 
 
 class Effort(msgspec.Struct):

@@ -10,7 +10,7 @@ from neo.load.credentials import Credentials
 from neo.load.failure import Failure, TimeToLeave
 from neo.load.plan import Account, Plan
 from neo.load.scenarios import Script, definition_of
-from neo.load.tally import Cause, Kind, Tally, timings_at
+from neo.load.tally import ENTRY_STEPS, Cause, Kind, Tally, timings_at
 
 _MOST_NAMES = 500
 _MOST_CAUSES = 200
@@ -38,7 +38,7 @@ class Ledger:
         self.present = 0
         self._moment_seconds = plan.moment_seconds
         self._safe_names: dict[str, str] = {}
-        self._names = {"connect", "connection", "authenticate"}
+        self._names = set(ENTRY_STEPS)
         self._causes: dict[tuple[str, ...], Cause] = {}
 
     @property
@@ -87,6 +87,8 @@ class Meter:
         self.ledger = ledger
         self.last_step = last_step
         self.secrets: Callable[[], Account] = dict
+        self.awaits_success = False
+        """From signing in until a step of a scenario has worked: a login alone proves nothing of the build."""
         self._met_error = False
 
     def request(self, name: str) -> "Step":
@@ -138,6 +140,9 @@ class Step:
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         ledger, failed = self._meter.ledger, error is not None
         ms = (ledger.now - self._began) * 1000
+        if self._meter.awaits_success and not failed and self._kind != "scenario" and self._name not in ENTRY_STEPS:
+            self._meter.awaits_success = False
+            ledger.count_client("with_success")
         if self._kind == "request":
             # Anything but a Failure is a mistake in the call, and nothing was sent.
             if error is None or (isinstance(error, Failure) and not _is_counted(error)):

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Collection
 from fractions import Fraction
 from typing import Any, Literal
 from urllib.parse import urlsplit
@@ -25,6 +26,15 @@ class Kit(msgspec.Struct, frozen=True, kw_only=True):
     scenarios: str | None = None
     accounts: list[Account] = []
     headers: dict[str, str] = {}
+
+
+class Source(msgspec.Struct, frozen=True):
+    """Where `--from` takes its requests."""
+
+    store: str
+    pool: str | None
+    last: float
+    methods: Collection[str]
 
 
 class Mirrored(msgspec.Struct, frozen=True, kw_only=True):
@@ -55,6 +65,7 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True):
     insecure: bool
     seed: int
     mirrored: list[Mirrored] = []
+    jwt_ratio_was_given: bool = False
 
     @property
     def duration(self) -> float:
@@ -94,6 +105,18 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True):
         """Spreads the share evenly over the numbers, so that any run of clients has it to within one."""
         share = Fraction(str(self.jwt_ratio))
         return math.floor((client_number + 1) * share) > math.floor(client_number * share)
+
+    def jwt_ratio_warnings(self, accounts: list[Account]) -> list[str]:
+        """Why a share that was asked for cannot be had with these accounts."""
+        if self.jwt_ratio_was_given and not accounts:
+            return ["--jwt-ratio has no effect, because no client signs in: give --users, or write a @login."]
+        if self.jwt_ratio_was_given and self.jwt_ratio < 1 and not all(map(has_password, accounts)):
+            return ["--jwt-ratio cannot be kept: an account without a password always uses its token."]
+        return []
+
+
+def has_password(account: Account) -> bool:
+    return account.keys() != {"token"} and account.get("password") != ""
 
 
 def parse_host(text: str) -> str:

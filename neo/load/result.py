@@ -25,6 +25,7 @@ class Phase(msgspec.Struct, kw_only=True):
     seconds: float
     total: Figures
     operations: dict[str, Figures]
+    scenarios: dict[str, Figures]
 
 
 class Moment(Figures, kw_only=True):
@@ -66,6 +67,8 @@ class Measured(msgspec.Struct, kw_only=True):
     interrupted: bool
     clients: Clients
     total: Figures
+    failures_outside_requests: int
+    """The total's count and failures both include them."""
     operations: dict[str, Figures]
     scenarios: dict[str, Figures]
     phases: dict[str, Phase]

@@ -2,6 +2,7 @@
 
 import subprocess
 import time
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from neo.load.messages import Effort, Ready, Report
@@ -21,6 +22,11 @@ class Member:
     @property
     def is_over(self) -> bool:
         return self.lost or self.report.last
+
+
+def warnings_of(members: Iterable[Member]) -> list[str]:
+    """What the workers had to say before the run, each sentence once."""
+    return list(dict.fromkeys(warning for member in members if member.ready for warning in member.ready.warnings))
 
 
 @dataclass

@@ -10,7 +10,7 @@ from http.cookiejar import Cookie
 from neo.load.client import Client
 from neo.load.connections import Connections, token_login
 from neo.load.meter import Ledger
-from neo.load.plan import Account, Kit
+from neo.load.plan import Account, Kit, has_password
 
 _EXPIRY_MARGIN_SECONDS = 5
 
@@ -51,8 +51,8 @@ class Doorway:
 
     def sign_in(self, client: Client, connections: Connections, position: int) -> None:
         session = self._session_of(position)
-        has_password = self.accounts[position].keys() != {"token"} and self.accounts[position].get("password") != ""
-        if session and (not has_password or (self._plan.reuses_token(client.number) and not session.is_expiring)):
+        token_only = not has_password(self.accounts[position])
+        if session and (token_only or (self._plan.reuses_token(client.number) and not session.is_expiring)):
             self._ledger.count_client("by_token")
             connections.carry(session.token, session.cookies)
             # An application with its own login has no call that takes a token: the next request just carries it.

@@ -7,8 +7,8 @@ import msgspec
 
 from neo.load.failure import OUT_OF_FILES, OUT_OF_PORTS
 from neo.load.result import Clients, Error, Figures, Measured, Moment, Phase, Result, Verdict, Worker, figures_of
-from neo.load.run import Member, Run
-from neo.load.tally import Cause, Tally, Timings, timings_at
+from neo.load.run import Member, Run, warnings_of
+from neo.load.tally import ENTRY_STEPS, Cause, Tally, Timings, timings_at
 from neo.load.thresholds import Threshold
 
 _STRAINED_SHARE = 0.2
@@ -22,10 +22,14 @@ def result_of(run: Run, baseline: Run | None, thresholds: Sequence[Threshold], n
     checks = [threshold.check(measured, before) for threshold in thresholds]
     broken = [f"{check.rule}: it was {check.measured}." for check in checks if check.broken]
     gaps = [*measured.gaps, *(f"On the baseline: {gap}" for gap in (before.gaps if before else ()))]
-    gaps += [f"{check.rule}: there was nothing to measure." for check in checks if check.measured is None]
+    gaps += [
+        f"{check.rule}: {threshold.why_unmeasured(measured)}"
+        for threshold, check in zip(thresholds, checks, strict=True)
+        if check.measured is None
+    ]
     verdict: Verdict = "issues" if broken else "inconclusive" if gaps else "pass"
     settings = msgspec.structs.asdict(run.plan)
-    del settings["host"], settings["mirrored"]
+    del settings["host"], settings["mirrored"], settings["jwt_ratio_was_given"]
     return Result(
         **msgspec.structs.asdict(measured),
         verdict=verdict,
@@ -41,9 +45,13 @@ def measure(run: Run) -> Measured:
     phases, remaining = {}, run.seconds
     for phase, length in run.plan.phases.items():
         seconds, remaining = max(0, min(length, remaining)), remaining - length
-        total = figures_of(tally.totals.get(phase, Timings()), seconds)
-        phases[phase] = Phase(seconds=round(seconds, 3), total=total, operations=_operations(tally, seconds, phase))
-    scenarios = ((name, timings) for (kind, name, _), timings in tally.steps.items() if kind == "scenario")
+        phases[phase] = Phase(
+            seconds=round(seconds, 3),
+            total=figures_of(tally.totals.get(phase, Timings()), seconds),
+            operations=_operations(tally, seconds, phase),
+            scenarios=_scenarios(tally, seconds, phase),
+        )
+    total = summed(tally.totals.values())
     workers = [_worker(member, run) for member in run.members]
     return Measured(
         host=run.plan.host,
@@ -58,9 +66,10 @@ def measure(run: Run) -> Measured:
             with_errors=counts.get("with_errors", 0),
             error_share=counts.get("with_errors", 0) / counts.get("started", 1),
         ),
-        total=figures_of(summed(tally.totals.values()), run.seconds),
+        total=figures_of(total, run.seconds),
+        failures_outside_requests=total.count - total.timed,
         operations=_operations(tally, run.seconds),
-        scenarios=_by_name(scenarios, run.seconds),
+        scenarios=_scenarios(tally, run.seconds),
         phases=phases,
         errors=errors_of(tally),
         warnings=_warnings(run, workers),
@@ -99,23 +108,35 @@ def _operations(tally: Tally, seconds: float, phase: str | None = None) -> dict[
     return _by_name(named, seconds)
 
 
+def _scenarios(tally: Tally, seconds: float, phase: str | None = None) -> dict[str, Figures]:
+    named = (
+        (name, timings)
+        for (kind, name, began_in), timings in tally.steps.items()
+        if kind == "scenario" and phase in (None, began_in)
+    )
+    return _by_name(named, seconds)
+
+
 def _by_name(named: Iterable[tuple[str, Timings]], seconds: float) -> dict[str, Figures]:
     table: dict[str, Timings] = {}
     for name, timings in named:
         timings_at(table, name).add(timings)
-    order = sorted(table, key=lambda name: (not name.startswith("connect"), not name.startswith("authenticate"), name))
+    order = [*(name for name in ENTRY_STEPS if name in table), *sorted(table.keys() - ENTRY_STEPS)]
     return {name: figures_of(table[name], seconds) for name in order}
 
 
 def _timeline(run: Run) -> list[Moment]:
+    """The last point is as long as what remains, or a run that ends within a moment would seem to collapse."""
     step, tally = run.plan.moment_seconds, run.tally
+    if not (tally.present or tally.moments):
+        return []
+    end = max((member.report.effort.seconds for member in run.members), default=0) or run.seconds
+    last = max(0, round(end / step) - 1)
+    spans = [(tally.moments.get(moment, Timings()), float(step)) for moment in range(last)]
+    spans.append((summed(timings for moment, timings in tally.moments.items() if moment >= last), end - last * step))
     return [
-        Moment(
-            second=moment * step,
-            clients=tally.present.get(moment, 0),
-            **msgspec.structs.asdict(figures_of(tally.moments.get(moment, Timings()), step)),
-        )
-        for moment in range(max([*tally.present, *tally.moments], default=-1) + 1)
+        Moment(second=moment * step, clients=tally.present.get(moment, 0), **msgspec.structs.asdict(figures_of(*span)))
+        for moment, span in enumerate(spans)
     ]
 
 
@@ -131,9 +152,7 @@ def _worker(member: Member, run: Run) -> Worker:
 
 
 def _warnings(run: Run, workers: list[Worker]) -> list[str]:
-    warnings = list(
-        dict.fromkeys(member.ready.warning for member in run.members if member.ready and member.ready.warning)
-    )
+    warnings = warnings_of(run.members)
     if strained := sum(worker.bottleneck for worker in workers):
         warnings.append(
             f"The generator was the bottleneck: {strained} of {len(workers)} workers ran out of CPU or were held up, "
@@ -154,11 +173,6 @@ def _gaps(run: Run) -> list[str]:
         gaps.append(f"{stuck:,} of the clients had to be ended, because a scenario did not return.")
     if mistake := next((error for error in errors_of(run.tally) if error.mistake), None):
         gaps.append(f"A scenario has a mistake, at {mistake.place}: {mistake.cause}")
-    worked = (
-        timings.count > timings.failures
-        for (kind, name, _), timings in run.tally.steps.items()
-        if kind != "scenario" and not name.startswith(("connect", "authenticate"))
-    )
-    if not any(worked):
+    if not run.tally.clients.get("with_success"):
         gaps.append("No step of a scenario succeeded.")
     return gaps

@@ -34,9 +34,11 @@ def headline(result: Result) -> str:
 
 def summary(measured: Measured) -> str:
     total, clients = measured.total, measured.clients
+    outside, share = measured.failures_outside_requests, percent(total.failures, total.count)
+    besides = f", with {count(outside, 'failure')} outside any request ({share} in all)" if outside else f" ({share})"
     return (
-        f"{count(total.count, 'request')} to {measured.host} in {number(measured.seconds)} s; "
-        f"{total.failures:,} failed ({percent(total.failures, total.count)}). "
+        f"{count(total.count - outside, 'request')} to {measured.host} in {number(measured.seconds)} s; "
+        f"{total.failures - outside:,} failed{besides}. "
         f"{clients.with_errors:,} of {count(clients.started, 'client')} met an error ({percent(clients.error_share)})."
     )
 

@@ -8,6 +8,17 @@ import msgspec
 Kind = Literal["request", "block", "scenario"]
 """Only requests make up the totals: a block or a scenario is made of requests that are already counted."""
 
+ENTRY_STEPS = (
+    "connect",
+    "connect (events)",
+    "connection",
+    "authenticate",
+    "authenticate (events)",
+    "authenticate (password)",
+    "authenticate (token)",
+)
+"""Neo's own operations, in the order in which the tables open with them."""
+
 Key = TypeVar("Key")
 
 _BUCKETS_PER_E = 200
@@ -72,7 +83,7 @@ class Tally(msgspec.Struct):
     present: dict[int, int] = {}
     """Clients, in the middle of each moment."""
     clients: dict[str, int] = {}
-    """How many `started`, came `with_errors`, and signed in `by_token` and `by_password`."""
+    """How many `started`, came `with_errors` and `with_success`, and signed in `by_token` and `by_password`."""
     causes: dict[Cause, int] = {}
 
     def add(self, other: "Tally") -> None:

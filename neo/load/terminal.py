@@ -1,7 +1,6 @@
 """Live progress on standard error, and the figures on standard output."""
 
 import contextlib
-import math
 from collections.abc import Callable, Iterator
 
 from rich import box
@@ -31,21 +30,22 @@ def say(text: str, style: str = "", *, stderr: bool = False) -> None:
 
 @contextlib.contextmanager
 def live_progress() -> Iterator[Callable[[Run], None]]:
-    """A bar on a terminal, and a line now and then anywhere else. A scenario's mistake is shown at once."""
+    """A bar on a terminal, and a line now and then anywhere else. Mistakes and the first causes are shown at once."""
     console = Console(stderr=True, highlight=False)
     columns = BarColumn(20), TextColumn("{task.description}", markup=False)
     bar = Progress(*columns, console=console, transient=True, auto_refresh=False, disable=not console.is_terminal)
     task = bar.add_task("")
-    last_look, last_line = -math.inf, 0.0
-    shown: set[str | None] = set()
+    last_line = 0.0
+    shown: set[str] = set()
 
     def show(run: Run) -> None:
-        nonlocal last_look, last_line
-        if run.seconds - last_look < 0.5:
-            return
-        last_look = run.seconds
-        lines = [_error_line(error) for error in errors_of(run.tally) if error.mistake and error.place not in shown]
-        shown.update(cause.place for cause in run.tally.causes if cause.mistake)
+        nonlocal last_line
+        lines = []
+        for error in errors_of(run.tally):
+            key = f"{error.place} {error.mistake}" if error.place else _error_line(error)
+            if key not in shown and (error.mistake or len(shown) < _MOST_ERRORS):
+                shown.add(key)
+                lines.append(_error_line(error))
         if console.is_terminal:
             bar.update(task, completed=run.seconds, total=run.plan.duration, description=_status(run), refresh=True)
         elif run.seconds - last_line >= max(_LEAST_SECONDS_BETWEEN_LINES, run.plan.duration / _MOST_LOG_LINES):

@@ -2,6 +2,7 @@
 
 import operator
 import re
+from difflib import get_close_matches
 from typing import NamedTuple
 
 from neo.load.result import Check, Measured
@@ -41,6 +42,13 @@ class Threshold(NamedTuple):
         shown = f"{value:,.0f}" if value >= 1000 else f"{value:.4g}"
         return Check(rule=self.rule, measured=shown + self.unit, broken=_SIGNS[self.sign](value, self.limit))
 
+    def why_unmeasured(self, measured: Measured) -> str:
+        names = [*measured.operations, *measured.scenarios]
+        if not self.operation or self.operation in names:
+            return "there was nothing to measure."
+        guess = "".join(f' Did you mean "{name}"?' for name in get_close_matches(self.operation, names, 1))
+        return f"no operation or scenario of this name ran.{guess}"
+
     def _value(self, measured: Measured) -> float | None:
         if self.metric == "clients-with-errors":
             return self._share(measured.clients.with_errors, measured.clients.started)
@@ -55,11 +63,10 @@ class Threshold(NamedTuple):
             latency: float | None = getattr(figures, f"{self.metric}_ms")
             return latency
         # The ramps would pull a rate down by however long they happen to be.
-        if not (steady := measured.phases.get("steady")) or (
-            self.operation and self.operation not in measured.operations
-        ):
+        if not (steady := measured.phases.get("steady")):
             return figures.per_second
-        in_steady = steady.operations.get(self.operation) if self.operation else steady.total
+        named = steady.operations if self.operation in measured.operations else steady.scenarios
+        in_steady = named.get(self.operation) if self.operation else steady.total
         return (in_steady.per_second if in_steady else 0) if steady.seconds else None
 
     def _share(self, part: int, whole: int) -> float | None:

@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
 from datetime import timedelta
 from random import Random
 
@@ -12,7 +11,7 @@ from msgspec.structs import replace
 from neo.batch.routes import Routes, concrete_route, shape_of, target_of
 from neo.errors import NeoError
 from neo.files import MEGABYTE
-from neo.load.plan import HEADER_NAME, HEADER_VALUE, Mirrored
+from neo.load.plan import HEADER_NAME, HEADER_VALUE, Mirrored, Source
 from neo.mask_token import TOKEN
 from neo.record import Record, Response
 from neo.storage import DamagedSegment, Segment, Store, list_segments, open_store, read_segment
@@ -28,14 +27,6 @@ _LEFT_OUT_HEADERS = re.compile(
     r"|requestmirror.*|baggage|traceparent|tracestate",  # A recorder would store the load as mirrored traffic.
     re.IGNORECASE,
 )
-
-
-@dataclass(frozen=True)
-class Source:
-    store: str
-    pool: str | None
-    last: float
-    methods: Collection[str]
 
 
 def sample_traffic(source: Source, seed: int) -> tuple[list[Mirrored], list[str]]:

@@ -74,7 +74,8 @@ class Worker:
         crowd = Seat.crowd = Crowd(plan, self._kit, range(message.position, plan.clients, message.workers))
         Seat.unfilled = iter(crowd.seats)
         weights = {scenario.name: float(scenario.weight) for scenario in crowd.scenarios}
-        return messages.Ready(weights, len(crowd.doorway.accounts), crowd.fetch_tokens())
+        warnings = [*plan.jwt_ratio_warnings(crowd.doorway.accounts), *crowd.fetch_tokens()]
+        return messages.Ready(weights, len(crowd.doorway.accounts), warnings)
 
     def _run(self) -> messages.Report:
         ledger, plan, seats = Seat.crowd.ledger, Seat.crowd.plan, self._runner.user_greenlets

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from tests.support.processes import neo
 
-QUICK = "--clients 2 --workers 1 --ramp-up 0 --steady 1 --ramp-down 0 --think 50ms"
+QUICK = "--clients 2 --workers 1 --ramp-up 0 --steady 0.5 --ramp-down 0 --think 50ms"
 
 
 class Outcome(NamedTuple):

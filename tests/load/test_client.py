@@ -154,7 +154,9 @@ def test_a_given_token_is_reused_until_it_expires(server, tmp_path):
         def visit(client):
             client.get("/visit")
     """
-    run = load(tmp_path, source, f"--host {server.url} --users users.csv --jwt-ratio 1 --scenarios-per-client 1")
+    run = load(
+        tmp_path, source, f"--host {server.url} --users users.csv --jwt-ratio 1 --scenarios-per-client 1 --steady 1"
+    )
 
     assert [json.loads(seen.body) for seen in server.asked("/login")] == [{"username": "bo", "password": "pw"}]
     tokens = {seen.headers["Authorization"] for seen in server.asked("/visit")}

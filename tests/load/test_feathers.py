@@ -82,7 +82,7 @@ def test_timeouts_and_dropped_sockets_are_failures_and_dropped_clients_are_repla
                 client.service("trouble").get(kind, name=kind)
                 client.think(1)
     """
-    run = load(tmp_path, source, f"{flags} --transport socketio --clients 3 --steady 4 --timeout 2 --think 0.2")
+    run = load(tmp_path, source, f"{flags} --transport socketio --clients 3 --steady 3 --timeout 2 --think 0.2")
 
     assert run.causes == {("hang", "timeout"), ("drop", "connection dropped"), ("connection", "connection dropped")}
     assert run.operations["drop"]["max_ms"] < 2000 <= run.operations["hang"]["max_ms"] + 50
@@ -103,7 +103,9 @@ def test_wrong_passwords_fail_to_authenticate_and_the_run_proves_nothing(flags, 
 
 def test_the_example_runs_as_it_stands(flags, tmp_path):
     run = load(
-        tmp_path, None, f"{EXAMPLES} {flags} --users {EXAMPLES}/users.csv --clients 20 --think 0 --fail-if errors>0"
+        tmp_path,
+        None,
+        f"{EXAMPLES} {flags} --users {EXAMPLES}/users.csv --clients 20 --steady 1 --think 0 --fail-if errors>0",
     )
 
     assert run.code == 0, run.stdout

@@ -16,6 +16,7 @@ from neo.load.plan import Kit, Plan
 from neo.load.run import Member, Run
 from neo.load.scenarios import Script
 from neo.load.summing import measure, result_of
+from neo.load.tables import summary
 from neo.load.tally import Tally, Timings
 from neo.load.thresholds import parse_threshold
 
@@ -36,7 +37,7 @@ def a_run(slowness=1):
     for ms in range(1, 101):
         ledger.note_step("request", "a: b", 0, ms * slowness, ms <= 2)
         ledger.note_total(0, ms * slowness, ms <= 2)
-    ledger.tally.clients.update(started=10, with_errors=2)
+    ledger.tally.clients.update(started=10, with_errors=2, with_success=8)
     return Run(ledger.plan, [], seconds=10, tally=ledger.tally)
 
 
@@ -72,6 +73,65 @@ def test_percentiles_of_added_tallies_are_within_a_third_of_a_percent(times, per
 )
 def test_a_threshold_decides_the_verdict(rule, verdict):
     assert result_of(a_run(), a_run(slowness=0.5), [parse_threshold(rule)], []).verdict == verdict
+
+
+def test_a_misspelt_name_in_a_threshold_gets_the_nearest():
+    [reason] = result_of(a_run(), None, [parse_threshold("a: bb:p95>1s")], []).reasons
+    assert reason.endswith('no operation or scenario of this name ran. Did you mean "a: b"?')
+
+
+def test_a_scenarios_rate_is_that_of_the_steady_phase():
+    ledger = Ledger(a_plan(ramp_up=90), Script(), Credentials(Kit()))
+    for _ in range(50):
+        ledger.note_step("scenario", "buy", 95, 1, False)
+    measured = measure(Run(ledger.plan, [], seconds=100, tally=ledger.tally))
+
+    assert parse_threshold("buy:rps<4").check(measured, None).measured == "5"
+
+
+def test_the_summary_calls_only_requests_requests():
+    run = a_run()
+    assert "100 requests to http://h in 10 s; 2 failed (2%)." in summary(measure(run))
+    for _ in range(40):
+        run.tally.totals["steady"].note(None, True)
+    assert summary(measure(run)).startswith(
+        "100 requests to http://h in 10 s; 2 failed, with 40 failures outside any request (30% in all)."
+    )
+
+
+@pytest.mark.parametrize(("seconds", "points"), [(0.3, 1), (3, 3), (3.1, 3), (3.6, 4)])
+def test_an_even_load_charts_evenly_to_its_end(seconds, points):
+    run = Run(a_plan(), [], seconds=seconds)
+    for tick in range(round(seconds * 100)):
+        run.tally.moments.setdefault(tick // 100, Timings()).note(1, False)
+
+    assert [moment.per_second for moment in measure(run).timeline] == [100] * points
+
+
+@pytest.mark.parametrize(("name", "proves"), [("connections.find", True), ("connect (events)", False)])
+def test_neos_own_steps_are_told_from_a_scenarios_by_their_whole_name(name, proves):
+    meter = Meter(a_ledger())
+    meter.awaits_success = True
+    with meter.request(name):
+        pass
+
+    assert (not measure(Run(a_plan(), [], seconds=10, tally=meter.ledger.tally)).gaps) == proves
+
+
+@pytest.mark.parametrize(
+    ("accounts", "fields", "warning"),
+    [
+        ([], {}, "no client signs in"),
+        ([], {"jwt_ratio_was_given": False}, None),
+        ([{"token": "t"}], {}, "without a password"),
+        ([{"token": "t"}], {"jwt_ratio": 1}, None),
+        ([{"email": "e", "password": "p"}], {}, None),
+    ],
+)
+def test_a_jwt_ratio_that_cannot_be_kept_is_warned_of(accounts, fields, warning):
+    warnings = a_plan(**{"jwt_ratio_was_given": True} | fields).jwt_ratio_warnings(accounts)
+
+    assert [warning in said for said in warnings] == ([True] if warning else [])
 
 
 @pytest.mark.parametrize("rule", ["p95", "p95>300", "p42>1s", "p95>1parsec", "errors>0.01", "errors>1s", "errors>1,5%"])

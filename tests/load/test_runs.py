@@ -113,8 +113,8 @@ def test_a_baseline_gets_the_same_workload_and_is_reported_beside(tmp_path):
         def b(client):
             client.get(f"/b/{client.number}/{client.random.randrange(10**9)}", name="get")
     """
-    with known_server() as old, known_server(delay=0.15) as new:
-        flags = "--clients 3 --steady 2 --think 0-20ms --scenarios-per-client 4 --fail-if p50>1.5x"
+    with known_server() as old, known_server(delay=0.1) as new:
+        flags = "--clients 3 --steady 1.5 --think 0-20ms --scenarios-per-client 4 --fail-if p50>1.5x"
         run = load(tmp_path, source, f"--baseline {old.url} --host {new.url} {flags}")
 
     for number in range(3):
@@ -124,6 +124,7 @@ def test_a_baseline_gets_the_same_workload_and_is_reported_beside(tmp_path):
     assert run.result["baseline"]["operations"]["get"]["count"] == len(old.seen)
     assert run.operations["get"]["count"] == len(new.seen)
     assert run.code == 1
+    assert f"for N at {old.url}" in run.stderr and f"for N+1 at {new.url}" in run.stderr
     assert "N and N+1" in run.stdout and "N and N+1" in (run.folder / "index.html").read_text()
 
 
@@ -201,11 +202,30 @@ def test_a_generator_that_cannot_keep_up_says_so(server, tmp_path):
 
 
 def test_a_host_that_is_down_is_no_pass_and_is_not_hammered(tmp_path):
-    run = load(tmp_path, PING, f"--host 127.0.0.1:{free_port()} --think 0 --fail-if p95>1s")
+    run = load(tmp_path, PING, f"--host 127.0.0.1:{free_port()} --steady 1 --think 0 --fail-if p95>1s --jwt-ratio 1")
 
     assert run.code == 3
     assert run.causes == {("connect", "connection refused")}
     assert run.result["total"]["failures"] == run.result["total"]["count"] == 2
+    assert "0 requests to" in run.stdout
+    assert "connect: connection refused" in run.stderr, "the cause is shown while the run goes on"
+    assert "--jwt-ratio has no effect" in run.stderr and "--jwt-ratio has no effect" in run.result["warnings"][0]
+
+
+def test_a_login_that_works_does_not_make_a_pass_of_scenarios_that_never_do(server, tmp_path):
+    source = """
+        @login
+        def sign_in(client, user):
+            client.get("/session")
+
+        @scenario
+        def broken(client):
+            client.get("/?status=500")
+    """
+    run = load(tmp_path, source, f"--host {server.url} --jwt-ratio 0")
+
+    assert run.operations["GET /session"]["count"] == 2
+    assert (run.code, run.result["reasons"]) == (3, ["No step of a scenario succeeded."])
 
 
 def test_a_syntax_error_is_shown_with_its_line_before_anything_is_sent(server, tmp_path):

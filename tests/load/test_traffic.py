@@ -6,7 +6,8 @@ from datetime import timedelta
 import pytest
 
 from neo.errors import NeoError
-from neo.load.traffic import Source, sample_traffic
+from neo.load.plan import Source
+from neo.load.traffic import sample_traffic
 from neo.masking import Masker, MaskKey
 from neo.record import Request
 from neo.rules import Rules
@@ -64,6 +65,7 @@ def test_production_traffic_goes_by_weight_to_the_given_host_alone_without_write
     assert item.target.endswith("?a=1") and item.headers["Host"] == server.url.removeprefix("http://")
     assert set(item.headers) == {"Host", "User-Agent", "Accept-Encoding", "Accept-Language"}
     assert "50 mirrored requests were left out, because their method is not in --methods" in run.stdout
+    assert "were left out" in run.stderr, "said before the run too"
 
 
 def test_writes_are_sent_when_asked_for_unless_their_body_was_masked(tmp_path):

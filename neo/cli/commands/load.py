@@ -10,7 +10,7 @@ import click
 from neo.cli.exit_code import ExitCode
 from neo.cli.parameters import ADDRESS, DURATION, PATH, Parsed
 from neo.errors import NeoError
-from neo.load.plan import Kit, Plan, parse_header, parse_host, parse_methods, parse_share, parse_think
+from neo.load.plan import Kit, Plan, Source, parse_header, parse_host, parse_methods, parse_share, parse_think
 from neo.load.thresholds import parse_threshold
 from neo.quantities import Address
 
@@ -80,13 +80,13 @@ def command(scenarios: Path | None, users: Path | None, join: Address | None, **
         _refuse(set(click.get_current_context().params) - set(_FOR_A_JOINING_MACHINE), "comes from the run you join")
         workers.join(join, _kit(scenarios, users, flags["header"]), flags["workers"])
         return
-    plan = Plan(**{name: flags[name] for name in Plan.__struct_fields__ if name in flags})
+    settings = {name: flags[name] for name in Plan.__struct_fields__ if name in flags}
+    plan = Plan(**settings, jwt_ratio_was_given=_was_given("jwt_ratio"))
     _check(plan, scenarios, flags)
     kit = _kit(scenarios, users, flags["header"])
 
     from neo.load.conducting import conduct
     from neo.load.terminal import print_result
-    from neo.load.traffic import Source
 
     result = conduct(
         plan,
@@ -133,8 +133,10 @@ def _check(plan: Plan, scenarios: Path | None, flags: dict[str, Any]) -> None:
 
 
 def _refuse(names: set[str], why: str) -> None:
-    context = click.get_current_context()
-    for parameter in context.command.params:
-        name = parameter.name or ""
-        if name in names and context.get_parameter_source(name) is click.core.ParameterSource.COMMANDLINE:
+    for parameter in click.get_current_context().command.params:
+        if parameter.name in names and _was_given(parameter.name):
             raise click.UsageError(f"{parameter.opts[-1]} {why}")
+
+
+def _was_given(name: str) -> bool:
+    return click.get_current_context().get_parameter_source(name) is click.core.ParameterSource.COMMANDLINE
