@@ -51,6 +51,11 @@ class Hidden:
         self._words |= words
         self._kind = kind
 
+    def add_unknown(self, other: "Hidden", masked_text: str) -> None:
+        """Those of the other's words that the masked side has nowhere, not even as a key or a class."""
+        if other._words:
+            self.add(other._words - words_in(masked_text), other._kind)
+
     def text(self, text: str) -> str:
         if not self._words:
             return text

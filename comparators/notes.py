@@ -63,6 +63,7 @@ class Notes:
         self._notes: list[Note] = []
         self._ever_noted: list[Note] = []
         self._hidden = Hidden(), Hidden()
+        self._hidden_in_paths = Hidden()
 
     def __len__(self) -> int:
         return len(self._notes)
@@ -143,7 +144,8 @@ class Notes:
 
     def _difference(self, note: Note) -> Difference:
         base, new = shown_pair(note.base, note.new)
-        path, location = _tidy(note.place.path), _tidy(note.place.location)
+        path = _tidy(self._hidden_in_paths.text(note.place.path))
+        location = _tidy(self._hidden[0].text(self._hidden[1].text(note.place.location)))
         if note.comparator != "status":
             base, new = self._hidden[0].value(base), self._hidden[1].value(new)
         return Difference(
@@ -174,7 +176,7 @@ class Notes:
         only_here = []
         for note in self._ever_noted:
             own, other = (note.new, note.base) if side else (note.base, note.new)
-            if note.kind == "reordered":
+            if note.kind in ("reordered", "wrapped", "unwrapped"):  # What they hold is compared by itself.
                 continue
             own_kinds, other_kinds = token_kinds(own), token_kinds(other)
             unexplained.update(other_kinds)
@@ -186,6 +188,8 @@ class Notes:
                 self._hidden[side].add(words_in(own, keys=False) - words_in(other), kind)
                 if TOKEN.fullmatch(str(other)) and own not in (None, "") and not own_kinds:
                     self._replace_whole(note, side, kind)
+        # Paths feed fingerprints, so they give up only the words that stand right where a token did.
+        self._hidden_in_paths.add_unknown(self._hidden[side], masked_text)
         # A masked member is gone and a clear one has come: it may be the same one, under a name that no rule knows.
         if only_here and (kinds := +unexplained):
             self._hidden[side].add(words_in(only_here, keys=False) - words_in(masked_text), min(kinds))
@@ -196,11 +200,8 @@ class Notes:
         kinds = [token_kinds([note.place.name for note in notes]) for notes in by_side]
         for side, masked_text in enumerate((new_text, base_text)):
             if unexplained := kinds[1 - side] - kinds[side]:
-                known, hidden = words_in(masked_text), self._hidden[side]
-                for note in by_side[side]:
-                    if words := words_in(note.place.name) - known:
-                        hidden.add(words, min(unexplained))
-                        note.place = Place(*map(hidden.text, note.place))
+                words = words_in([note.place.name for note in by_side[side]])
+                self._hidden[side].add(words - words_in(masked_text), min(unexplained))
 
     @staticmethod
     def _replace_whole(note: Note, side: int, kind: str) -> None:

@@ -13,7 +13,7 @@ from neo.comparators.limits import Budget
 from neo.comparators.noise import rule_for_name
 from neo.comparators.notes import Around, Notes, Place
 from neo.comparators.script import compare_embedded_json
-from neo.comparators.shown import clipped
+from neo.comparators.shown import MORE, clipped
 from neo.difference import Kind
 
 ELEMENT = "element"
@@ -35,7 +35,9 @@ class TreeWalk:
             self._budget.spend(0, depth)
             if base.tag != new.tag:
                 types = (ELEMENT, ELEMENT)
-                self.notes.add("changed", place_of(base, new), *_start_tags(base, new), types, _around(base, new))
+                self.notes.add(
+                    "changed", place_of(base, new), f"<{base.tag}>", f"<{new.tag}>", types, _around(base, new)
+                )
             if base.attributes != new.attributes:
                 self._attributes(base, new)
             pending.extend((*pair, depth + 1) for pair in reversed(list(self.content(base, new))))
@@ -99,9 +101,8 @@ class TreeWalk:
     def _opened(
         self, kind: Kind, base: Element, new: Element, holder: Element, wrappers: dict[Element, list[Node]]
     ) -> list[Node]:
-        for wrapper, parts in wrappers.items():
-            inside = clipped("".join(map(markup_of, parts)).strip())
-            values = (inside, wrapper.markup) if holder is new else (wrapper.markup, inside)
+        for wrapper in wrappers:
+            values = (MORE, wrapper.markup) if holder is new else (wrapper.markup, MORE)
             place = Place(base.selector_below(wrapper), wrapper.location())
             self.notes.add(kind, place, *values, (ELEMENT, ELEMENT), _around(base, new))
         return holder.tidied(
@@ -171,10 +172,6 @@ def _runs(positions: list[int]) -> list[list[int]]:
 
 def _summary(node: Node) -> str:
     return clipped(node if isinstance(node, str) else " ".join(node.text.split()) or node.markup, 160)
-
-
-def _start_tags(base: Element, new: Element) -> tuple[str, str]:
-    return f"<{base.tag}>", f"<{new.tag}>"
 
 
 def _around(base: Element, new: Element) -> Around:

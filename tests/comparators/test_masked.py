@@ -54,6 +54,10 @@ def test_a_price_stays_readable_beside_a_masked_row_that_went():
     assert [one.new for one in compared(base, new).differences if one.path == "$.price"] == [7]
 
 
+def test_a_path_stays_the_same_beside_a_masked_member_that_went():
+    assert found({"to": token()}, {"banner": "banner"}) == ["removed $.to", "added $.banner"]
+
+
 def test_tokens_of_different_keys_are_a_blind_spot_and_the_rest_is_compared():
     def side(name, digit, price):
         body = {"to": token(digit=digit), token(digit=digit): 1, "price": price}

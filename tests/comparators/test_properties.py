@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from neo.comparators import contexts
 from neo.comparators.alignment import ALWAYS, Traits, align
-from tests.comparators.pairs import compared, found, records
+from tests.comparators.pairs import compared, found, records, token
 
 JSON = "application/json"
 SCALARS = st.none() | st.booleans() | st.integers(-3, 3) | st.floats(allow_nan=False) | st.text("ab é", max_size=3)
@@ -120,6 +120,17 @@ def test_html_differs_exactly_when_its_meaning_does(tree, other, seed):
     comparison = compared(base, new)
     assert bool(comparison.differences) == (tree_meaning(tree) != tree_meaning(changed))
     assert all(map(any, contexts(comparison.differences, *records(base, new))))
+
+
+@settings(max_examples=200)
+@given(TREES, TREES, st.integers())
+def test_a_name_that_escaped_masking_is_never_shown_whatever_else_changed(tree, other, seed):
+    pick = random.Random(seed)
+    masked = f"<body><p>pine</p>{written(tree, pick)}".replace("pine", token("name"))
+    clear = f"<body><p>pine</p>{written(edited(tree, other, pick), pick)}".replace("pine", "Zelda")
+    sides = pick.sample([masked, clear], 2)
+    differences = compared(*sides).differences
+    assert "Zelda" not in repr((differences, contexts(differences, *records(*sides))))
 
 
 @settings(max_examples=300)
