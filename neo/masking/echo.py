@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from neo.content import UnreadableBody
 from neo.masking.hit import Hit, Reason
-from neo.masking.names import is_built_in
+from neo.masking.names import is_label
 
 _SHORTEST_NAME = 3
 _SHORTEST_VALUE = 8
@@ -26,6 +26,8 @@ class Echoes:
     def of(cls, values: Iterable[tuple[bytes, Reason]]) -> "Echoes":
         needles: dict[bytes, tuple[Reason, bytes]] = {}
         for value, reason in dict(values).items():
+            if is_label(value):  # Nor may a password of "password" mask the field's own name.
+                continue
             if reason.kind == "name":
                 spellings = _name_spellings(value)
             elif len(value) >= _SHORTEST_VALUE and (value.isascii() or len(value.decode(errors="replace")) >= 8):
@@ -33,8 +35,7 @@ class Echoes:
             else:
                 continue
             for spelling in spellings:
-                # A password of "password" must not mask the field's own name.
-                if not _SAYS_NOTHING.fullmatch(spelling) and (reason.kind == "name" or not is_built_in(spelling)):
+                if not _SAYS_NOTHING.fullmatch(spelling):
                     needles[spelling] = reason, spelling
                     if b" " in spelling:
                         needles[spelling.replace(b" ", b"+")] = reason, spelling

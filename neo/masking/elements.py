@@ -13,14 +13,34 @@ _ONLY_ON_CONTROLS = (b"id", b"type")
 _CONTROLS = (b"input", b"textarea")
 _BUTTONS = (b"submit", b"button", b"reset", b"image", b"checkbox", b"radio")
 _JSON_PAIR = re.compile(rb'"\w+"\s*:\s*"([^"]*)"\s*,\s*"\w+"\s*:\s*')
+_CAPTION = re.compile(rb">\s*+([^<:]++)(:?)\s*+</(\w++)>")
+_CAPTIONED = re.compile(
+    rb"((?:\s*+<(?:dd|td|span|b|strong|code|a|value|string)\b[^<>\xff]*+>){0,3}+)([^<\xff]*+)", re.IGNORECASE
+)
+_VALUE_ELEMENTS = {b"dt": b"<dd", b"th": b"<td", b"key": (b"<string", b"<value"), b"name": b"<value"}
+# As captions, these more often head a product's details or a timetable.
+_EVERYDAY_CAPTIONS = re.compile(r"name (?:pin|pan|pass|zip|mobile|phone|mail|session|cookie|token|auth\w*)")
+_DIGIT_RUN = re.compile(rb"\d(?:[ ()./-]{0,2}\d){3}")
+_WORD = re.compile(rb"[\w\xc3-\xf4]")
 _CLOSING_TAG = re.compile(rb"</([^\s<>]++)")
 
 
 def element_pattern(name: bytes) -> bytes:
     element = rb"<(?:[\w.-]+:)?%b[\s/>]" % name
-    labelled = rb"""[\s"'/](?:%b)\s*=\s*["']?(?:[\w-]+[ :])?%b["'\s>/.\[]""" % (b"|".join(_LABELS), name)
-    json_pair = rb'"(?:name|key|field)"\s*:\s*"%b"\s*,\s*"(?:rejected_?)?value"\s*:' % name
+    labelled = rb"""[\s"'/](?:%b)\s*=\s*["']?(?:[\w:/.-]+[ :/])?%b["'\s>/.\[]""" % (b"|".join(_LABELS), name)
+    json_pair = rb'"(?:name|key|field|type|system|path)"\s*:\s*"(?:[\w/]*/)?%b"\s*,\s*"(?:rejected_?)?value"\s*:' % name
     return b"(?i)" + b"|".join([element, labelled, json_pair])
+
+
+def caption_pattern(name: bytes) -> bytes:
+    """As in `<dt>Phone</dt><dd>` and `<b>Last name:</b>`."""
+    return rb">\s*(?:\w+ )?%b\s*(?::\s*</\w+|</(?:dt|th|key|name))>" % name
+
+
+def _as_shown(hit: Hit) -> Hit:
+    """A template that is indented anew shows the same text, which must keep its token."""
+    hit.value = b" ".join(hit.value.split())
+    return hit
 
 
 class ElementReader(FieldReader):
@@ -29,6 +49,8 @@ class ElementReader(FieldReader):
     def _read(self, start: int, end: int) -> Field | None:
         if pair := _JSON_PAIR.match(self._text, start):
             return self._json_pair(pair)
+        if caption := _CAPTION.match(self._text, start, end):
+            return self._captioned(caption)
         tag = self._tag_around(start)
         if tag is None:
             self._done = start
@@ -46,6 +68,20 @@ class ElementReader(FieldReader):
             return None
         self._done = value.end()
         return Field((pair.start(), "form"), reason, [json_text.scalar_hit(self._text, value.span(), reason)])
+
+    def _captioned(self, caption: re.Match[bytes]) -> Field | None:
+        reason = self._judge(caption[1].rstrip())
+        value = _CAPTIONED.match(self._text, caption.end())
+        if not reason or not value:
+            return None
+        element = caption[3].lower()
+        if (expected := _VALUE_ELEMENTS.get(element)) and not value[1].lstrip().lower().startswith(expected):
+            return None
+        is_everyday = element not in (b"key", b"name") and _EVERYDAY_CAPTIONS.fullmatch(reason.rule)
+        if is_everyday and not _DIGIT_RUN.search(value[2]):
+            return None
+        hit = _as_shown(markup.text_hit(self._text, value.span(2), reason))
+        return Field((caption.start(), "tag"), reason, [hit]) if _WORD.search(hit.value) else None
 
     def _tag_around(self, position: int) -> re.Match[bytes] | None:
         start = position + 1
@@ -86,7 +122,8 @@ class ElementReader(FieldReader):
         inner = b""
         for part in markup.parts(self._text, tag.start()):
             if isinstance(part, tuple):
-                hits.append(self._hit(part, reason, inner))
+                hit = self._hit(part, reason, inner)
+                hits.append(_as_shown(hit) if self._syntax == "html" and name != b"textarea" else hit)
                 self._done = part[1]
                 continue
             self._done = part.end()

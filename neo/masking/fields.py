@@ -4,12 +4,12 @@ import re
 from functools import cached_property
 
 from neo.masking import json_text, markup, vocabulary
-from neo.masking.elements import ElementReader, element_pattern
+from neo.masking.elements import ElementReader, caption_pattern, element_pattern
 from neo.masking.escapes import markup_value, string_value, url_value
 from neo.masking.hit import Hit, Reason, Spans, Syntax
-from neo.masking.names import NAME_CHARACTER, WEAK_PATTERN, Names, is_switch, weak_reason
+from neo.masking.holders import HOLDER_PATTERN, NAME_PARTS_PATTERN, name_parts, payment_hits
+from neo.masking.names import NAME_CHARACTER, WEAK_PATTERN, Names, is_count, is_switch, weak_reason
 from neo.masking.neighbours import Field, Spot, below, beside
-from neo.masking.payments import HOLDER_PATTERN, payment_hits
 from neo.masking.reader import FieldReader
 from neo.masking.search import Search
 
@@ -33,6 +33,8 @@ _LOOKS_LIKE_DATA = re.compile(rb"\A[A-Z\xc3-\xf4]|\A.{40}|\d")
 _CLOSING_QUOTE = re.compile(
     rb"""["'](?:\s*+(?:[,:+]\s*+["'{\[\w]|[}\])]*+\s*+(?:[,;<\xff]|\Z)|/?>)|\s++[\w:-]++[=>])"""
 )
+_MAY_NAME_A_FILE = ("name mobile", "name zip")
+_PHONE_DIGITS = re.compile(rb"\d(?:\D{0,3}+\d){3}")
 _FETCH_MODES = (b"same-origin", b"include", b"omit")
 _NO_VALUE = frozenset({b"nan", b"null", b"none", b"nil", b"undefined", b"true", b"false"})
 
@@ -43,8 +45,8 @@ class FieldFinder:
         in_query = rb"|[?&;](?:%b)=" % b"|".join(_QUERY_ONLY)
         escaped_key = rb'|%b*(?:\\u[0-9a-f]{4}%b*)+"\s*:' % (NAME_CHARACTER, NAME_CHARACTER)
         named = names.pattern + _SEPARATOR + in_query + escaped_key
-        self._pairs = Search(b"(?i)" + b"|".join([named, _LISTED_PAIR, HOLDER_PATTERN]))
-        self._elements = Search(element_pattern(names.pattern))
+        self._pairs = Search(b"(?i)" + b"|".join([named, _LISTED_PAIR, HOLDER_PATTERN, NAME_PARTS_PATTERN]))
+        self._elements = Search(element_pattern(names.pattern) + b"|" + caption_pattern(names.pattern))
         self._weak_pairs = Search(b"(?i)" + WEAK_PATTERN + _SEPARATOR)
         self._weak_elements = Search(element_pattern(WEAK_PATTERN))
 
@@ -85,17 +87,21 @@ class _PairReader(FieldReader):
             return self._query_only(start, end)
         if text[end - 1] in b"\"'":
             return self._listed(start, end)
+        if text[end - 1] == ord("{"):
+            hits = name_parts(text, end - 1)
+            return Field((end, "object"), hits[0].reason, hits) if hits else None
         name = text[start : end - 1].rstrip().removesuffix(b"]")
         quote = name[-1:] if name[-1] in b"\"'" else b""
         name = string_value(name.removesuffix(quote))
         reason = self._judge(name)
         if reason is None:
-            is_holder = quote and _HOLDER.fullmatch(text, start, end)
-            hits = payment_hits(text, end) if is_holder else []
+            hits = payment_hits(text, end) if quote and _HOLDER.fullmatch(text, start, end) else []
             return Field((end, "object"), hits[0].reason, hits) if hits else None
         if not quote:
             hits = (self._assigned if text[end - 1] == ord("=") else self._labelled)(name, start, end, reason)
         elif plain := _PLAIN_STRING.match(text, end):
+            if reason.rule in _MAY_NAME_A_FILE and plain[1].startswith((b"/", b"http")):
+                return None
             hits = [] if text.endswith(b'?"', 0, start) else [Hit(*plain.span(1), reason, plain[1])]  # A ternary.
         else:
             hits = [] if text.endswith(b"?'", 0, start) else self._data(name, self._skip_spaces(end), reason, quote)
@@ -143,7 +149,10 @@ class _PairReader(FieldReader):
             word = None if self._is_code(position) else _UNQUOTED.match(text, position)
             return [Hit(*word.span(), reason, word[0])] if word and word[0].lower() not in _NO_VALUE else []
         hit = json_text.scalar_hit(text, found.span(), reason, quote)
-        return [] if (hit.type == b"boolean" and is_switch(name)) or hit.value in _FETCH_MODES else [hit]
+        if reason.kind != "custom" and hit.type != b"string":
+            is_ordinary = is_switch(name) if hit.type == b"boolean" else len(hit.value) < 8 and is_count(name)
+            return [] if is_ordinary else [hit]
+        return [] if hit.value in _FETCH_MODES else [hit]
 
     def _opens_string(self, position: int) -> bool:
         mark = self._text[position : position + 1]
@@ -172,7 +181,7 @@ class _PairReader(FieldReader):
             return self._data(name, position, reason, b"")
         is_spaced = text[end - 2 : end - 1] == b" "
         found = _WORD_VALUE.match(text, position if is_spaced else end)
-        if found is None or found[0].lower() in _NO_VALUE:
+        if found is None or found[0].lower() in _NO_VALUE or (reason.kind == "phone" and found[0] in (b"no", b"yes")):
             return []
         return [Hit(*found.span(), reason, url_value(found[0]))]
 
@@ -196,7 +205,8 @@ class _PairReader(FieldReader):
         found = (_LINE_VALUE if begins_line else _PROSE_VALUE).match(text, position)
         value = found[0].rstrip().rstrip(b".") if found else b""
         is_data = begins_line or reason.kind in ("password", "custom") or _LOOKS_LIKE_DATA.search(value)
-        if not is_data or value.lower() in _NO_VALUE:
+        is_about_phones = reason.kind == "phone" and b" " in value and not _PHONE_DIGITS.search(value)
+        if not is_data or is_about_phones or value.lower() in _NO_VALUE:
             return []
         return [Hit(position, position + len(value), reason, value)]
 

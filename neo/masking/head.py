@@ -7,9 +7,11 @@ from neo.masking.forms import STRICT, query_hits
 from neo.masking.hit import BREAK, EXEMPT, Hit, Reason
 from neo.masking.names import Names
 from neo.masking.shapes import basic_credentials
+from neo.masking.vocabulary import LINK_WORDS
 from neo.record import Headers, Record
 
 _COOKIES = {kind: Reason(kind, "every cookie", echoes=True) for kind in ("cookie", "session", "csrf")}
+_ONE_TIME_LINK = Reason("token", "path of a one-time link", echoes=True)
 _BASIC_PASSWORD = Reason("password", "password of a basic credential", echoes=True)
 
 _PLAIN = re.compile(r"[\w.:\[\], -]{0,100}", re.ASCII)
@@ -37,6 +39,9 @@ _COPY_MARK = re.compile(rb"(?:\A|,\s?)nocache=true\Z")
 _SEGMENT = re.compile(rb"[^/]+")
 _ROUTE_WORD = re.compile(rb"[a-z_.-]{1,30}|v\d{1,2}")
 _RANDOM_SEGMENT = re.compile(rb"(?=.*\d)[\w.~=%-]{16,}")
+_LONG_SEGMENT = re.compile(rb"/[\w.~=%-]{16}")
+_LINK_WORDS = frozenset(LINK_WORDS.encode().split())
+_URL_HEADERS = frozenset({"referer", "location", "content-location", "x-original-uri", "x-forwarded-uri"})
 _CREDENTIAL_KINDS = ("token", "session", "key", "secret", "password", "custom")
 
 
@@ -92,17 +97,24 @@ class Head:
     def _target_hits(self, target: bytes) -> list[Hit]:
         path, question_mark, _ = target.partition(b"?")
         hits = query_hits(target, len(path) + 1, len(target), self._names, strict=self._strict) if question_mark else []
-        if len(path) < 20 and not self._strict:
-            return hits
-        before = b""
+        return hits + self._path_hits(path, strict=self._strict)
+
+    def _path_hits(self, path: bytes, *, strict: bool) -> list[Hit]:
+        if not strict and not _LONG_SEGMENT.search(path):
+            return []
+        hits = []
+        before = earlier = b""
         for segment in _SEGMENT.finditer(path):
-            reason = self._names.reason(before) if _RANDOM_SEGMENT.fullmatch(segment[0]) else None
+            reason = None
+            if _RANDOM_SEGMENT.fullmatch(segment[0]):
+                is_link = before.lower() in _LINK_WORDS or earlier.lower() == b"reset"  # Django puts an id between.
+                reason = _ONE_TIME_LINK if is_link else self._names.reason(before)
             if reason is None or reason.kind not in _CREDENTIAL_KINDS:
-                is_route = not self._strict or _ROUTE_WORD.fullmatch(segment[0]) or self._names.is_allowed(segment[0])
+                is_route = not strict or _ROUTE_WORD.fullmatch(segment[0]) or self._names.is_allowed(segment[0])
                 reason = None if is_route else STRICT
             if reason:
                 hits.append(Hit(*segment.span(), reason, url_value(segment[0])))
-            before = segment[0]
+            earlier, before = before, segment[0]
         return hits
 
     def _header_hits(self, name: str, lower_name: str, value: bytes) -> list[Hit]:
@@ -116,9 +128,13 @@ class Head:
             tags = [Hit(*member.span(), EXEMPT, b"") for member in _TAG_MEMBER.finditer(value)]
             return tags + [Hit(*member.span(), STRICT, member[0]) for member in members]
         if reason is None:
-            if not self._strict or _ALLOWED_IN_STRICT_MODE.fullmatch(lower_name):
-                return []
-            return [] if self._names.is_allowed(written_name) else [_whole_value(value, 0, STRICT)]
+            if self._strict and not (
+                _ALLOWED_IN_STRICT_MODE.fullmatch(lower_name) or self._names.is_allowed(written_name)
+            ):
+                return [_whole_value(value, 0, STRICT)]
+            if lower_name in _URL_HEADERS:
+                return self._path_hits(value.partition(b"?")[0].partition(b"#")[0], strict=False)
+            return []
         if reason.kind == "ip":  # Each hop adds its own address, and the others must still be equal.
             return [Hit(*item.span(), reason, item[0]) for item in _LIST_ITEM.finditer(value)]
         scheme = _SCHEME.match(value)

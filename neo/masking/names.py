@@ -18,11 +18,16 @@ _LONGEST_NAME = 160
 _MOST_WORDS = 12
 
 _TRAILERS = frozenset(vocabulary.TRAILERS.split())
+_SWITCH_WORDS = frozenset(vocabulary.SWITCH_WORDS.split())
+_SWITCHES = frozenset(vocabulary.SWITCHES.split())
+_COUNTS = frozenset(vocabulary.COUNTS.split())
+_DESCRIPTIVE = frozenset(vocabulary.DESCRIPTIVE.split())
 _PHRASES = {phrase: kind for kind, phrases in vocabulary.SENSITIVE.items() for phrase in phrases.split()}
 _BUILT_IN: dict[str, Reason | None] = {
     **{phrase.replace("-", ""): Reason(kind, f"name {phrase}", echoes=True) for phrase, kind in _PHRASES.items()},
     **{phrase.replace("-", ""): None for phrase in vocabulary.ORDINARY.split()},
 }
+_LABELS = frozenset(name.encode() for name in _BUILT_IN if len(name) > 4)
 _WEAK = {
     phrase.replace("-", ""): Reason(kind, f"{phrase} beside contact details", echoes=True)
     for phrase, kind in vocabulary.WEAK.items()
@@ -91,12 +96,27 @@ def _weak_reason(name: bytes) -> Reason | None:
     return _WEAK.get("".join(_words(last_part)))
 
 
-def is_built_in(word: bytes) -> bool:
-    return word.isalpha() and word.decode().lower() in _BUILT_IN
+def is_label(value: bytes) -> bool:
+    """Whether a value only spells a sensitive name, as in `"firstName": "First name"`."""
+    return value.lower().replace(b" ", b"") in _LABELS
 
 
 def is_switch(name: bytes) -> bool:
-    return not vocabulary.SWITCH_WORDS.isdisjoint(_words(name[-_LONGEST_NAME:])[:1])
+    words = _words(name[-_LONGEST_NAME:])
+    return not _SWITCH_WORDS.isdisjoint(words[:1]) or "".join(words) in _SWITCHES
+
+
+def is_count(name: bytes) -> bool:
+    return name.endswith(b"s") and not _COUNTS.isdisjoint(_words(name[-_LONGEST_NAME:])[-1:])
+
+
+def is_descriptive(name: bytes) -> bool:
+    return _is_descriptive(name[-_LONGEST_NAME:])
+
+
+@lru_cache(maxsize=1024)
+def _is_descriptive(name: bytes) -> bool:
+    return not _DESCRIPTIVE.isdisjoint(_words(name)[-1:])
 
 
 def _words(name: bytes) -> list[str]:

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from neo.masking import json_text, markup
 from neo.masking.hit import EXEMPT, Hit, Reason
-from neo.masking.names import Names, weak_reason
+from neo.masking.names import Names, is_descriptive, weak_reason
 
 Setting = Literal["object", "element", "tag", "query", "form"]
 Spot = tuple[int, Setting]
@@ -31,6 +31,8 @@ def below(outer: Reason, name: bytes, names: Names) -> Reason:
         return outer
     if own := names.reason(name) or weak_reason(name):
         return own
+    if outer.kind != "custom" and is_descriptive(name):
+        outer = outer._replace(echoes=False)
     # What a session holds is not itself a fresh id, and a change in it must not pass for noise.
     return outer._replace(kind="secret") if outer.kind in ("session", "csrf") else outer
 

@@ -24,7 +24,8 @@ _FILE_ENDINGS = frozenset(b"png jpg jpeg gif svg webp avif ico js mjs css map js
 _SPACE = rb"(?:[ +-]|\xc2\xa0)"
 _DIGITS = re.compile(rb"\d+")
 _ORDER_LABEL = re.compile(
-    rb"(?:order|invoice|tracking|sku|gtin|ean|imei|timestamp)(?:s/|[\W_]?(?:number|no|id)?[\"' :=#/-]{1,4})\Z",
+    rb"(?:order|invoice|tracking|sku|gtin|ean|imei|timestamp)(?:s/|[\W_]?(?:number|no|id)?[\"' :=#/-]{1,4})\Z"
+    rb'|"id": ?"?\Z',
     re.IGNORECASE,
 )
 _JWT_REST = re.compile(rb"(?:\.[\w-]*+){1,3}\.[\w-]++|\.[\w-]++\.")
@@ -98,7 +99,7 @@ def _emails(text: bytes) -> list[Hit]:
         if local is None or domain[1].lower() in _FILE_ENDINGS:
             continue
         start = at - local.end()
-        if b"://" in before and _URL_USER_BEFORE.search(before):
+        if text[start:at] == b"git" or (b"://" in before and _URL_USER_BEFORE.search(before)):
             continue
         end = domain.end()
         hits.append(Hit(start, end, EMAIL, text[start:end]))

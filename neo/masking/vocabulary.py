@@ -2,32 +2,37 @@
 
 SENSITIVE = {
     "password": "password password-salt passwd pwd pass pw passphrase passcode pin pin-code otp totp otp-code mfa-code "
-    "verification-code one-time-code recovery-code backup-code security-answer secret-answer",
+    "verification-code one-time-code recovery-code backup-code sms-code reset-code security-answer secret-answer",
     "secret": "secret credential creds code-verifier connection-string client-assertion saml-response saml-art "
-    "amz-signature goog-signature hub-signature oauth-signature",
+    "amz-signature goog-signature hub-signature oauth-signature oidc-data",
     "auth": "authorization authorisation auth authentication bearer auth-code authorization-code",
     "token": "token jwt",
     "key": "api-key access-key access-key-id secret-key private-key auth-key app-key signing-key encryption-key "
-    "license-key subscription-key master-key account-key consumer-key client-cert",
+    "license-key subscription-key master-key account-key consumer-key functions-key client-cert",
     "csrf": "csrf xsrf csrf-token xsrf-token csrfmiddlewaretoken authenticity-token request-verification-token "
-    "anti-forgery-token",
-    "session": "session session-id sess sess-id session-key session-token sid jsessionid phpsessid",
+    "anti-forgery-token wpnonce form-key sesskey",
+    "session": "session session-id sess sess-id session-key session-token session-state sid jsessionid phpsessid",
     "cookie": "cookie",
     "card": "card-number card-no card-num credit-card debit-card payment-card cc-number cc-num pan cvv cvc csc "
     "security-code card-code card-expiry card-expiration cc-exp exp-month exp-year expiry-month expiry-year "
     "last-4 last-four",
     "bank": "iban bic swift-code bank-account bank-details payment-details account-number account-no routing-number "
-    "sort-code bank-code",
+    "sort-code bank-code acct-no acct-num acct-number bsb",
     "nationalid": "ssn social-security national-id national-insurance nino tax-id tax-number taxpayer-id passport "
-    "drivers-license driver-license driving-license driving-licence drivers-licence id-card aadhaar cpf",
+    "drivers-license driver-license driving-license driving-licence drivers-licence id-card aadhaar cpf "
+    "nhs-number personnummer",
     "email": "email e-mail mail email-address e-mail-address mail-address email-addr",
-    "phone": "phone telephone tel mobile cell-phone cell-number msisdn fax contact-number",
+    "phone": "phone telephone tel mobile cell-phone cell-number msisdn fax contact-number whatsapp-number",
     "birth": "birth-date date-of-birth birthday dob bday birth-year birth-month birth-place place-of-birth born-on",
     "name": "first-name last-name middle-name given-name family-name sur-name fore-name full-name maiden-name "
     "nick-name real-name legal-name fname lname customer-name buyer-name recipient-name contact-name person-name "
-    "patient-name billing-name holder-name card-holder account-holder name-on-card cc-name",
-    "user": "user-name forwarded-user remote-user auth-user",
-    "address": "address addr street street-name house-number postal-code post-code zip zip-code po-box",
+    "patient-name billing-name holder-name card-holder account-holder name-on-card cc-name "
+    "passenger-name guest-name employee-name sender-name receiver-name beneficiary-name ship-to-name "
+    "name-first name-last name-given name-family",
+    "user": "user-name forwarded-user remote-user auth-user user-login screen-name principal-name client-principal "
+    "oidc-identity",
+    "address": "address addr street street-name house-number postal-code post-code zip zip-code po-box "
+    "billing-city shipping-city",
     "ip": "ip ip-address ip-addr ipv4 ipv6 remote-addr remote-address client-addr client-address forwarded "
     "forwarded-for envoy-external-address viewer-address",
 }
@@ -50,14 +55,27 @@ QUERY_ONLY = ("code", "key", "ticket", "sig", "signature")
 GLUED = ("password", "passwd", "token", "secret", "apikey", "sessionid", "email", "firstname", "lastname", "address")
 
 # Words after a sensitive one that leave it sensitive, as in `password_confirmation` and `address_line_2`.
-TRAILERS = "value hash confirmation confirm repeat again number num no nr line list raw plain base header info data"
+TRAILERS = (
+    "value hash digest hint confirmation confirm repeat again number num no nr line list raw plain base header info "
+    "data input field normalized formatted encrypted e home work kana eq cont like exact iexact contain icontain"
+)
 
 ORDINARY = (
     "allow-credentials with-credentials ua-mobile is-mobile max-tokens total-tokens prompt-tokens input-tokens "
-    "output-tokens completion-tokens web-address server-address listen-address server-ip boarding-pass"
+    "output-tokens completion-tokens web-address server-address listen-address server-ip boarding-pass "
+    "per-token remaining-tokens limit-tokens contract-address mobile-home"
 )
 
 # A boolean whose name begins so is a switch, whatever follows.
-SWITCH_WORDS = frozenset(
-    {"is", "has", "can", "show", "hide", "allow", "use", "uses", "require", "requires", "enable", "needs", "send"}
+SWITCH_WORDS = (
+    "is has can should show hide allow use uses require requires enable disable needs send same include remember "
+    "save notify receive subscribe"
 )
+# So is one with such a name, which has an everyday meaning too.
+SWITCHES = "pin pan pass zip auth secret mobile mail"
+# A short number whose name ends so is a count.
+COUNTS = "tokens sessions emails addresses cookies"
+# Below a sensitive key these are masked like the rest, but their values are common ones and do not echo.
+DESCRIPTIVE = "type kind status label country currency locale at created updated modified"
+# In a path, a random segment after one of these is a credential.
+LINK_WORDS = "reset verify activate activation invite invites invitation invitations unsubscribe magic-link"

@@ -84,3 +84,8 @@ def test_without_a_shared_secret_the_report_says_what_cannot_be_compared(delta_o
     delta = delta_of({"body": {"pin": 1}}, {"body": {"pin": 1}}, secrets=(b"one", b"another"), reader=None)
     assert issues(delta) == []
     assert "MIRROR_SECRET" in write_report(delta, tmp_path / "report").read_text()
+
+
+def test_masked_text_that_is_indented_anew_is_no_finding(delta_of):
+    delta = delta_of({"body": "<p><address>1 Main St</address>"}, {"body": "<p><address>1 Main\n    St</address>"})
+    assert issues(delta) == []

@@ -63,3 +63,13 @@ def test_thousands_of_names_all_echo():
     greetings = " ".join(f"Hi {person['first_name']}!" for person in people)
     masked = body(f"<p>{greetings} Åda3000</p><script>{json.dumps(people)}</script>", HTML)
     assert masked.startswith("<p>" + "Hi <name>! " * 3000 + "Åda3000</p>")
+
+
+def test_a_translated_label_does_not_echo():
+    assert body({"firstName": "First Name", "text": "First class"}) == body({"firstName": "x", "text": "First class"})
+
+
+def test_what_only_describes_an_address_does_not_echo():
+    shared = {"type": "shipping", "created_at": "2026-01-05T10:17:00Z"}
+    masked = json.loads(body({"address": shared, "shipping": shared}))
+    assert masked == {"address": dict.fromkeys(shared, "<address>"), "shipping": shared}

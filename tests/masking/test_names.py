@@ -21,6 +21,11 @@ SENSITIVE = {
     "address": "address billing_address addresses address_line_1 addressline2 street zip postalCode",
     "ip": "ip client_ip ipAddress X-Forwarded-For remote_addr CF-Connecting-IP",
 }
+OF_FRAMEWORKS = (
+    "password_digest id_token_hint _wpnonce form_key x-functions-key acct_no userPrincipalName phone_e164 "
+    "phone_home passenger_name first_name_kana billing_city X-MS-CLIENT-PRINCIPAL email__icontains q[email_cont] "
+    "filter[email][eq] emailInput name[first] "
+)
 ORDINARY = (
     "author authority shipping description tooltip skip hotel name product_name filename price order_number version "
     "id key code token_type email_verified session_timeout max_tokens country compass passenger span company title"
@@ -220,3 +225,58 @@ def test_a_path_loses_a_credential_and_keeps_its_route():
     assert url("/reset/token/a1b2c3d4e5f6a7b8c9/form") == "/reset/token/<token>/form"
     assert url("/account/password/reset-instructions") == "/account/password/reset-instructions"
     assert url("https://al:pw@shop.test/users/al%40example.com") == "https://al:<password>@shop.test/users/<email>"
+
+
+@pytest.mark.parametrize(
+    ("path", "expected"),
+    [
+        ("/reset/MQ/c4x9ab-0123456789abcdef/", "/reset/MQ/<token>/"),
+        ("/invite/a1b2c3d4e5f6a7b8c9", "/invite/<token>"),
+        ("/a/token/a1b2c3d4e5f6a7b8c9?b=1", "/a/token/<token>?b=1"),
+        ("/orders/a1b2c3d4e5f6a7b8c9", "/orders/a1b2c3d4e5f6a7b8c9"),
+    ],
+)
+def test_a_one_time_link_loses_its_credential_in_headers_too(path, expected):
+    assert url(path) == header("Location", path) == expected
+    assert header("Referer", f"https://shop.test{path}") == f"https://shop.test{expected}"
+
+
+@pytest.mark.parametrize("name", OF_FRAMEWORKS.split())
+def test_the_spellings_of_common_frameworks_are_known(name):
+    assert "v4lue" not in body({name: "v4lue"}) + url(f"/?{name}=v4lue") + header(name, "v4lue")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "<dl><dt>Last name</dt>\n<dd class=a>%s</dd></dl>",
+        "<tr><th>Billing address</th><td><span>%s</span></td></tr>",
+        "<p><b>Password:</b> %s</p>",
+        "<p><key>token</key><string>%s</string></p>",
+        "<p><name>pin</name><value>%s</value></p>",
+        '<?xml?><Attribute Name="urn:a/claims/givenname"><AttributeValue>%s</AttributeValue></Attribute>',
+        '{"name":{"title":"Ms","first":"%s"}}',
+        '{"full_name":{"text":"%s"}}',
+        '{"email":"","name":{"text":"%s"}}',
+        '{"system":"phone","value":"%s"}',
+        '{"op":"replace","path":"/user/password","value":"%s"}',
+    ],
+)
+def test_a_value_is_known_by_the_name_beside_it(text):
+    assert "Qwertz" not in body(text % "Qwertz", TEXT)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '{"same_as_billing_address":true,"pin":false,"tokens":500,"sessions":42,"price_per_token":0.002}',
+        '{"image_mobile":"/a.png","zip":"https://shop.test/a.zip","name":"Lamp"}',
+        '{"id":4539148803436467,"repo":"git@example.com:a/b.git","name":{"en":"Lamp"}}',
+        '<p><meta name="format-detection" content="telephone=no">',
+        "<p>Mobile: from $9.99</p><p>Phone: 128GB black</p>",
+        "<table><tr><th>Email</th><th>Price</th></tr><tr><th>Pins</th><td>14</td></tr></table>",
+        '<p><label>Email:</label> <input name="q"><label>Password:</label> * <input></p>',
+    ],
+)
+def test_switches_counts_files_and_captions_stay_readable(text):
+    assert body(text, TEXT) == text

@@ -1,4 +1,4 @@
-"""Payment details whose own names say nothing, as in `"card": {"number": ..., "holder": ...}`.
+"""Details whose own names say nothing, as in `"card": {"number": ...}` and `"name": {"first": ...}`.
 
 The objects are not masked whole: a `payment` also has an amount, and a `card` may be a tile on a page.
 """
@@ -6,10 +6,13 @@ The objects are not masked whole: a `payment` also has an amount, and a `card` m
 import re
 
 from neo.masking.hit import Hit, Reason
-from neo.masking.json_text import SCALAR, scalar_hit
+from neo.masking.json_text import SCALAR, STRING, scalar_hit
 
 HOLDER_PATTERN = rb'(?:card|bank|payment|payment_?method)"\s*:'
+NAME_PARTS_PATTERN = rb'name"\s*:\s*\{'
 
+_PART_REASON = Reason("name", "part of a name", echoes=True)
+_PART = re.compile(rb'"(?:first|middle|last|given|family|full)"\s*+:\s*+(%b)' % STRING, re.IGNORECASE)
 _DETAIL_REASON = Reason("card", "detail of a card, bank or payment", echoes=True)
 _FLAT_OBJECT = re.compile(rb"\s*+\{[^{}\xff]{0,2000}+")
 _DETAIL = re.compile(
@@ -24,6 +27,13 @@ def payment_hits(text: bytes, position: int) -> list[Hit]:
     """In the value that begins here."""
     if number := _LONG_NUMBER.match(text, position):
         return [scalar_hit(text, number.span(1), _DETAIL_REASON)]
-    found = _FLAT_OBJECT.match(text, position)
-    details = _DETAIL.finditer(text, *found.span()) if found else ()
-    return [scalar_hit(text, detail.span(1), _DETAIL_REASON) for detail in details]
+    return _members(text, position, _DETAIL, _DETAIL_REASON)
+
+
+def name_parts(text: bytes, position: int) -> list[Hit]:
+    return _members(text, position, _PART, _PART_REASON)
+
+
+def _members(text: bytes, position: int, member: re.Pattern[bytes], reason: Reason) -> list[Hit]:
+    flat = _FLAT_OBJECT.match(text, position)
+    return [scalar_hit(text, found.span(1), reason) for found in member.finditer(text, *flat.span())] if flat else []
