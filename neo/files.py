@@ -27,10 +27,13 @@ def read_text(path: Path, limit: int = 512 * MEGABYTE) -> str:
 
 
 def saved_text(data: bytes) -> str:
-    from bs4.dammit import UnicodeDammit
+    try:
+        text = data.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        from bs4.dammit import UnicodeDammit  # Late: it would add 8 MB to each of the proxy's processes.
 
-    text = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup if data else ""
-    return (text or "").replace("\r\n", "\n").replace("\r", "\n")
+        text = UnicodeDammit(data, user_encodings=["windows-1252"]).unicode_markup or ""
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def write_whole(path: Path, data: bytes) -> None:
