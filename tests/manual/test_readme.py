@@ -8,6 +8,7 @@ from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from http.client import HTTPConnection
 from pathlib import Path
+from urllib.request import urlopen
 
 from neo.demo import stock
 from neo.demo.server import serve
@@ -34,7 +35,7 @@ def test_the_first_two_commands_set_up_and_then_run(tmp_path):
 
 
 def test_the_path_to_production(tmp_path, start, minio_store):
-    entry = free_port()
+    entry, metrics = free_port(), free_port()
     env = {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
     with (
         serve(stock.answer) as stock_url,
@@ -45,7 +46,7 @@ def test_the_path_to_production(tmp_path, start, minio_store):
             "127.0.0.1:8000": build_n.removeprefix("http://"),
             "127.0.0.1:8001": build_next.removeprefix("http://"),
             "127.0.0.1:8080": f"127.0.0.1:{entry}",
-            "127.0.0.1:9100": f"127.0.0.1:{free_port()}",
+            "127.0.0.1:9464": f"127.0.0.1:{metrics}",
             "s3://mirror/shop": minio_store,
             "--steady 1m": "--steady 2s --ramp-up 0s --ramp-down 0s --workers 1",
         }
@@ -70,7 +71,7 @@ def test_the_path_to_production(tmp_path, start, minio_store):
         assert run(settings) == 0
         proxy = start(["bash", "-c", f"exec {here(serving)}"], port=entry, env=env, cwd=tmp_path)
         run("sed -i s/MIRROR_PERCENTAGE=1$/MIRROR_PERCENTAGE=100/ neo.env")
-        wait_until(lambda: "100%" in proxy.log, "the edit to apply")
+        wait_until(lambda: b"neo_mirror_percentage 100" in urlopen(f"http://127.0.0.1:{metrics}/metrics").read())
         with closing(HTTPConnection("127.0.0.1", entry)) as client:
             for number in range(1, 11):
                 client.request("GET", f"/api/items/{number}")
