@@ -1,5 +1,6 @@
 """Under a stock mitmdump: what `neo proxy` does for the other addons. It starts them, and puts the relay in place."""
 
+import os
 from pathlib import Path
 
 from mitmproxy import ctx
@@ -13,7 +14,6 @@ from mitmproxy.proxy.tunnel import LayerStack
 
 from neo.addons import steps
 from neo.addons.step import Step
-from neo.masking import MaskKey
 from neo.proxy.metrics import Board
 from neo.proxy.mirror import Mirror
 from neo.proxy.relay import Relay
@@ -71,7 +71,7 @@ class Relaying:
             watch = SetupWatch(Path(ctx.options.neo_env_file) if ctx.options.neo_env_file else None)
             authority = ctx.options.ssl_verify_upstream_trusted_ca
             upstream_ca = Path(authority) if authority else None
-            self._mirror = Mirror(watch, Board.for_workers(1), 0, MaskKey.from_secret(None), upstream, upstream_ca)
+            self._mirror = Mirror(watch, Board.for_workers(1), 0, os.urandom(32), upstream, upstream_ca)
             self.addons = steps(self._mirror)
         return self._mirror
 

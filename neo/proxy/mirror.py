@@ -37,17 +37,17 @@ class Mirror:
         watch: SetupWatch,
         board: metrics.Board,
         worker: int,
-        spare_key: MaskKey,
+        spare_secret: bytes,
         upstream: Target,
         upstream_ca: Path | None = None,
     ) -> None:
-        """`spare_key` masks while there is no secret; all workers have the same one."""
+        """`spare_secret` keys the masking while `MIRROR_SECRET` is not set; all workers have the same one."""
         self.setup: Setup | None = None
         """None while traffic is only passed on."""
         self.targets: tuple[Target, ...] = ()
         """Where copies go now. An entry that waits for a lease has none."""
         self.percentage = 0.0
-        self.key = self._spare_key = spare_key
+        self.key = self._spare_key = MaskKey.from_secret(spare_secret)
         self.board = board
         self.row = board.worker_row(worker)
         self.allowance = Allowance(CAPTURE_MEMORY)

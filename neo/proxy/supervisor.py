@@ -12,7 +12,6 @@ from pathlib import Path
 from typing import NoReturn
 
 from neo.errors import NeoError
-from neo.masking import MaskKey
 from neo.proxy import metrics
 from neo.proxy.plan import Plan
 from neo.proxy.setup import SetupWatch
@@ -36,7 +35,7 @@ class Supervisor:
         self._plan = plan
         self._board = metrics.Board.for_workers(workers)
         self._watch = SetupWatch(env_file)
-        self._spare_key = MaskKey.from_secret(None)
+        self._spare_secret = os.urandom(32)
         self._pids: list[int | None] = [None] * workers
         self._started_at = [0.0] * workers
         self._stopping = False
@@ -108,7 +107,7 @@ class Supervisor:
             from neo.proxy.worker import Worker
 
             self._watch.logs = False
-            code = Worker(self._plan, self._board, worker, parent).run(self._watch, self._spare_key, is_first)
+            code = Worker(self._plan, self._board, worker, parent).run(self._watch, self._spare_secret, is_first)
         except Exception:
             log.exception("a worker failed")
         finally:

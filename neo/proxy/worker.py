@@ -7,7 +7,6 @@ import os
 import signal
 import time
 
-from neo.masking import MaskKey
 from neo.proxy import metrics
 from neo.proxy.mirror import Mirror
 from neo.proxy.plan import BACKLOG, Plan
@@ -27,14 +26,14 @@ class Worker:
         self._number = number
         self._parent = parent
 
-    def run(self, watch: SetupWatch, spare_key: MaskKey, is_first: bool) -> int:
+    def run(self, watch: SetupWatch, spare_secret: bytes, is_first: bool) -> int:
         """The exit code. The process ends right after, so no task or thread is waited for."""
-        return asyncio.new_event_loop().run_until_complete(self._serve(watch, spare_key, is_first))
+        return asyncio.new_event_loop().run_until_complete(self._serve(watch, spare_secret, is_first))
 
-    async def _serve(self, watch: SetupWatch, spare_key: MaskKey, is_first: bool) -> int:
+    async def _serve(self, watch: SetupWatch, spare_secret: bytes, is_first: bool) -> int:
         plan = self._plan
         # First, so that the writer starts up while mitmproxy loads.
-        mirror = Mirror(watch, self._board, self._number, spare_key, plan.upstream, plan.upstream_ca)
+        mirror = Mirror(watch, self._board, self._number, spare_secret, plan.upstream, plan.upstream_ca)
         from neo.proxy.listener import Listener
 
         listener = Listener(plan, mirror)

@@ -10,7 +10,7 @@ from neo.wire.tag import without_tag
 
 
 class Digest(Protocol):
-    def update(self, data: bytes, /) -> None: ...
+    def update(self, data: bytes | bytearray, /) -> None: ...
 
     def hexdigest(self) -> str: ...
 
@@ -37,7 +37,7 @@ class Capture:
         self.length += len(data)
         if self._digest is None and (self.length > self._limit or len(data) > self._allowance.left):
             self._digest = self._new_digest()
-            self._digest.update(bytes(self._kept))
+            self._digest.update(self._kept)
             self.release()
         if self._digest is None:
             self._kept += data
