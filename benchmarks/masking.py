@@ -5,7 +5,8 @@ is run in turns with a peer, one e-mail pattern of the usual kind applied by `re
 counts for both. The Datasette recordings and the Firefox HAR are real traffic, read from `../shared/cases` where
 that exists; the shop's records are generated, with a browser's headers and cookies.
 
-Awkward input is masked at 1 MB and at 5 MB: linear time gives a ratio near 5, and quadratic time 25.
+Awkward input is masked at 100 KB and at 500 KB: linear time gives a ratio near 5, and quadratic time 25. At 5 MB and
+at 16 MB, the most that is read, much of it passes the bound on work and is withheld, which a star marks.
 
 The false share counts the values of the Datasette recordings (JSON scalars, CSV cells, texts, attributes, headers
 and URLs) that masking changed, other than the customers' names, e-mail addresses and phone numbers.
@@ -111,6 +112,13 @@ def cpu_seconds(work: Callable[..., object], inputs: list) -> float:  # type: ig
     return time.process_time() - start
 
 
+def timed(masker: Masker, record: Record) -> tuple[float, bool]:
+    """CPU seconds, and whether the body was withheld."""
+    start = time.process_time()
+    response = masker.mask(record).response
+    return time.process_time() - start, bool(response and response.withheld)
+
+
 def body_text(record: Record) -> str:
     assert record.response
     return record.response.body or (record.response.body_base64 or b"").decode(errors="replace")
@@ -130,10 +138,11 @@ def main() -> None:
             f"{name:32} {size / count / 1000:8.1f} {own / count * 1e6:8.0f} {size / own / 1e6:9.1f} {own / peer:12.2f}"
         )
 
-    print(f"\n{'Awkward input':32} {'s, 1 MB':>8} {'s, 5 MB':>8} {'ratio':>9}")
+    print(f"\n{'Awkward input':32} {'s, 0.1 MB':>9} {'s, 0.5 MB':>9} {'ratio':>6} {'s, 5 MB':>9} {'s, 16 MB':>9}")
     for name, (content_type, make) in AWKWARD.items():
-        small, large = (cpu_seconds(masker.mask, [a_record(make(size), content_type)]) for size in (10**6, 5 * 10**6))
-        print(f"{name:32} {small:8.2f} {large:8.2f} {large / small:9.1f}")
+        runs = [timed(masker, a_record(make(size), content_type)) for size in (10**5, 5 * 10**5, 5 * 10**6, 16 * 10**6)]
+        cells = [f"{seconds:8.3f}{'*' if is_withheld else ' '}" for seconds, is_withheld in runs]
+        print(f"{name:32}", *cells[:2], f"{runs[1][0] / runs[0][0]:6.1f}", *cells[2:])
 
     for path in sorted((CASES / "apps").glob("*.gz")):
         wrong, ordinary = wrongly_masked(recorded(path), masker)

@@ -33,13 +33,14 @@ def escaped_values(sides: Sequence[Record], key: MaskKey) -> Iterator[tuple[Reco
     candidates = [_candidates(text) for text in texts]
     for side, own_kinds, own_candidates in zip(sides, kinds, candidates, strict=True):
         needles = {}
+        digest_of = key.value_digests(side.id)
         for other_kinds, other_candidates in zip(kinds, candidates, strict=True):
             if not (wanted := other_kinds.keys() - own_kinds.keys()):
                 continue
             # What the other side too shows in the clear is no secret of its.
             for value in sorted(own_candidates - other_candidates, key=len)[:_MAX_CANDIDATES]:
                 for meant in {value, value.replace(b"+", b" ")}:
-                    if (digest := key.value_digest(side.id, meant)) in wanted:
+                    if (digest := digest_of(meant)) in wanted:
                         needles[value] = Reason(other_kinds[digest].decode(), "the other side"), meant
         if needles:
             yield side, Echoes(needles)

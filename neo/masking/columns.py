@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
+from neo.masking.effort import metered
 from neo.masking.forms import STRICT, judge_together
 from neo.masking.hit import Hit, Span
 from neo.masking.names import Names
@@ -43,6 +44,6 @@ def _cells(text: bytes, start: int, delimiter: bytes) -> Iterator[tuple[int, Spa
     """Each with its column."""
     cell = re.compile(rb' *+(?:"((?:[^"]++|"")*+)"?[^%b\r\n]*+|([^%b\r\n]*+))(?:(%b)|[\r\n]*+)' % ((delimiter,) * 3))
     column = 0
-    for found in cell.finditer(text, start):
+    for found in metered(cell.finditer(text, start), 2):
         yield column, found.span(1 if found[1] is not None else 2)
         column = column + 1 if found[3] else 0

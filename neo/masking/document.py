@@ -10,9 +10,10 @@ from neo.content import UnreadableBody
 from neo.mask_token import TOKEN
 from neo.masking import json_text
 from neo.masking.echo import Echoes
+from neo.masking.effort import metered, spend
 from neo.masking.escapes import Layer
 from neo.masking.fields import FieldFinder
-from neo.masking.hit import EXEMPT, Hit, Reason, Spans, Syntax, in_order
+from neo.masking.hit import BREAK, EXEMPT, Hit, Reason, Spans, Syntax, in_order
 from neo.masking.names import Names
 from neo.masking.neighbours import Spot
 from neo.masking.shapes import URL_PASSWORD, find_shapes
@@ -20,6 +21,10 @@ from neo.rules.mask import MaskRules
 
 MAX_LAYERS = 8
 TOKENS = re.compile(TOKEN.pattern.encode())
+
+_MARKS = re.compile(rb"""["'`<>{}\[\]\\&\n]|%(?!40|2[0B])""")
+_BEFORE_A_VALUE = b'" =>:' + BREAK
+_AFTER_A_VALUE = frozenset({b'"', b" ", b"<", b"&", b";", b",", b"}", b"", BREAK})
 
 _TOO_DEEP = Reason("value", "escaped too many times")
 
@@ -35,13 +40,15 @@ class Finders:
 
     def find(self, text: bytes, syntax: Syntax, below: Layer) -> list[Hit]:
         loose = find_shapes(text)
+        if not loose and not self._patterns:
+            return self._fields.find(text, syntax, [])
         contacts: list[Spot] = [
-            (hit.start - 1, "object")
+            (text.rindex(b":", 0, hit.start) + 1, "object")
             for hit in loose
             if hit.reason.kind in ("email", "phone") and text.endswith((b':"', b': "'), 0, hit.start)
         ]
         for pattern, reason in self._patterns:
-            for found in pattern.finditer(text):
+            for found in metered(pattern.finditer(text), 8):
                 start, end = found.span(1 if pattern.groups and found.start(1) >= 0 else 0)
                 loose.append(Hit(start, end, reason, text[start:end]))
         if loose and below.stretches:
@@ -52,8 +59,15 @@ class Finders:
 
 
 class Document:
-    def __init__(self, text: bytes, syntax: Syntax, finders: Finders | None, hits: list[Hit]) -> None:
-        """`hits` are those that the format itself gave. Without `finders`, only echoes are looked for."""
+    def __init__(
+        self, text: bytes, syntax: Syntax, finders: Finders | None, hits: list[Hit], *, again: bool = False
+    ) -> None:
+        """`hits` are those that the format itself gave. Without `finders`, only echoes are looked for.
+
+        `again` says that these rules have masked it before. A hit that touches a token is then one that the token
+        brought about, as in `<token>@example.com`.
+        """
+        self._again = again
         self.text = text
         self._syntax = syntax
         self.texts = [text]
@@ -62,9 +76,11 @@ class Document:
         self._late_hits: list[Hit] = []
         self._layers: list[Layer] = []
         while True:
+            spend(len(text) // 32)
             below = Layer(text)
             if finders:
                 self._hits[-1] += finders.find(text, syntax, below)
+            spend(8 * len(self._hits[-1]))
             if not below.stretches:
                 break
             if len(self._layers) == MAX_LAYERS:
@@ -77,26 +93,24 @@ class Document:
 
     def add(self, hits: list[Hit]) -> None:
         """On the same stretch, these yield to what was found before, whose kind says more."""
+        spend(6 * len(hits))
         self._late_hits += hits
 
     def named_values(self) -> list[tuple[bytes, Reason]]:
         hits = list(chain(self._late_hits, *self._hits))
+        if not hits or (self._again and not self._new_hits()):
+            return []
         spared = {hit.value for hit in hits if hit.reason is EXEMPT}
         return [(hit.value, hit.reason) for hit in hits if hit.reason.echoes and hit.value not in spared]
 
     def add_echoes(self, echoes: Echoes) -> None:
-        for text, hits in zip(self.texts, self._hits, strict=True):
-            hits += echoes.find(text, hits)
+        if echoes:
+            for text, hits in zip(self.texts, self._hits, strict=True):
+                hits += echoes.find(text, hits)
 
-    def masked(self, token: Callable[[Hit], bytes], *, again: bool) -> tuple[bytes, list[Hit]]:
-        """The text with its tokens, and the hits that they stand for.
-
-        `again` says that these rules have masked it before. A hit that touches a token is then one that the token
-        brought about, as in `<token>@example.com`.
-        """
-        hits = self._final_hits()
-        if again and hits:
-            hits = [hit for hit in hits if not _touches_token(self.text, hit)]
+    def masked(self, token: Callable[[Hit], bytes]) -> tuple[bytes, list[Hit]]:
+        """The text with its tokens, and the hits that they stand for."""
+        hits = self._new_hits()
         if not hits:
             return self.text, hits
         masked = _replaced(self.text, hits, token)
@@ -107,16 +121,33 @@ class Document:
                 raise UnreadableBody("too intricate")
         return masked, hits
 
+    def is_settled_by(self, hits: list[Hit]) -> bool:
+        """Whether the rest reads as before once these are masked: each is a plain value between plain marks."""
+        if not hits:
+            return True
+        if self._syntax not in ("json", "html", "xml", "head"):
+            return False
+        text = self.text
+        if _MARKS.search(b"".join([text[hit.start : hit.end] for hit in hits])):
+            return False
+        return all(
+            text[hit.start - 1] in _BEFORE_A_VALUE and text[hit.end : hit.end + 1] in _AFTER_A_VALUE for hit in hits
+        )
+
+    def _new_hits(self) -> list[Hit]:
+        hits = self._final_hits()
+        return [hit for hit in hits if not _touches_token(self.text, hit)] if self._again else hits
+
     def _may_break_json(self, hits: list[Hit], masked: bytes) -> bool:
         return any(self.text.find(b'"', hit.start, hit.end) >= 0 for hit in hits) or not json_text.is_valid(masked)
 
     def _final_hits(self) -> list[Hit]:
+        if not self._late_hits and not any(self._hits):
+            return []
         hits = self._hits[-1]
         for layer, above in zip(reversed(self._layers), reversed(self._hits[:-1]), strict=True):
             hits = above + [layer.lift(hit) for hit in hits if hit.end > hit.start]
         hits = hits + self._late_hits
-        if not hits:
-            return hits
         if exempt := [hit for hit in hits if hit.reason is EXEMPT]:
             spared = Spans([(hit.start, hit.end) for hit in in_order(exempt)])
             hits = [hit for hit in hits if hit.reason is not EXEMPT and not spared.hold(hit.start, hit.end)]
@@ -126,7 +157,7 @@ class Document:
         """A token is never masked again, in whole or in part."""
         if b"neo_" not in self.text:
             return hits
-        tokens = Spans([found.span() for found in TOKENS.finditer(self.text)])
+        tokens = Spans([found.span() for found in metered(TOKENS.finditer(self.text), 1)])
         return [
             hit
             for hit in hits

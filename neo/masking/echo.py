@@ -3,14 +3,15 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from neo.content import UnreadableBody
+from neo.masking.effort import metered, spend
 from neo.masking.hit import Hit, Reason
 from neo.masking.names import is_label
 
 _SHORTEST_NAME = 3
 _SHORTEST_VALUE = 8
 
-_SAYS_NOTHING = re.compile(rb"(?i)true|false|null|none|undefined|unknown|localhost|127\.0\.0\.1|neo_\w+_[0-9a-f]{16}")
+_SAYS_NOTHING = frozenset(b"true false null none undefined unknown localhost 127.0.0.1".split())
+_TOKENS_ONLY = re.compile(rb"(?i)neo_\w+_[0-9a-f]{16}")
 _NAME_PART = re.compile(r"[^\s,.()]{3,}")
 _ANCHOR = re.compile(rb"[A-Za-z0-9]+|[\xc2-\xf4][\x80-\xbf]*")
 _ASCII_WORDS = bytes(byte if bytes([byte]).isalnum() else ord(" ") for byte in range(256))
@@ -26,18 +27,20 @@ class Echoes:
     def of(cls, values: Iterable[tuple[bytes, Reason]]) -> "Echoes":
         needles: dict[bytes, tuple[Reason, bytes]] = {}
         for value, reason in dict(values).items():
-            if is_label(value):  # Nor may a password of "password" mask the field's own name.
-                continue
             if reason.kind == "name":
                 spellings = _name_spellings(value)
             elif len(value) >= _SHORTEST_VALUE and (value.isascii() or len(value.decode(errors="replace")) >= 8):
                 spellings = [value]
             else:
                 continue
+            if is_label(value):  # Nor may a password of "password" mask the field's own name.
+                continue
             for spelling in spellings:
-                if not _SAYS_NOTHING.fullmatch(spelling):
+                if spelling.lower() not in _SAYS_NOTHING and not (
+                    ord("_") in spelling and _TOKENS_ONLY.fullmatch(spelling)
+                ):
                     needles[spelling] = reason, spelling
-                    if b" " in spelling:
+                    if ord(" ") in spelling:
                         needles[spelling.replace(b" ", b"+")] = reason, spelling
         return cls(needles)
 
@@ -53,10 +56,15 @@ class Echoes:
             text = bytes(rest)
         needles = list(self._needles)
         if not _is_cheap(needles, text):
+            spend(len(text) // 24 + len(needles))
             words = set(text.translate(_ASCII_WORDS).split())
             needles = [needle for needle in needles if words.issuperset(needle.translate(_ASCII_WORDS).split())]
+        if _is_cheap(needles, text):
+            spend(len(needles) * len(text) // 1000)
+            if not (needles := [needle for needle in needles if text.find(needle) >= 0]):
+                return []
         hits = []
-        for start, needle in (_one_by_one if _is_cheap(needles, text) else _all_at_once)(text, needles):
+        for start, needle in metered((_one_by_one if _is_cheap(needles, text) else _all_at_once)(text, needles), 8):
             if _stands_alone(text, start, start + len(needle)):
                 reason, value = self._needles[needle]
                 hits.append(Hit(start, start + len(needle), Reason(reason.kind, f"echo of {reason.rule}"), value))
@@ -67,8 +75,11 @@ def _name_spellings(value: bytes) -> list[bytes]:
     name = value.decode(errors="replace")
     if len(name) < _SHORTEST_NAME:
         return []
-    parts = [part for part in _NAME_PART.findall(name[:200]) if not part.islower()]  # Not "van" or "der".
-    return [form.encode() for part in (name, *parts) for form in {part, part.upper(), part.title()}]
+    forms = {name, name.upper(), name.title()}
+    for part in _NAME_PART.findall(name[:200]):
+        if not part.islower():  # Not "van" or "der".
+            forms.update((part, part.upper(), part.title()))
+    return [form.encode() for form in sorted(forms)]
 
 
 def _is_cheap(needles: list[bytes], text: bytes) -> bool:
@@ -90,15 +101,12 @@ def _all_at_once(text: bytes, needles: list[bytes]) -> Iterator[tuple[int, bytes
     for needle in needles:
         if first := _ANCHOR.search(needle):
             by_first_word.setdefault(first[0], set()).add((first.start(), len(needle)))
-    budget = 4 * len(text) + 100_000
-    for word in _ANCHOR.finditer(text):
+    for word in metered(_ANCHOR.finditer(text), 1):
         for offset, length in by_first_word.get(word[0], ()):
             start = word.start() - offset
             if (found := text[start : start + length]) in wanted:
                 yield start, found
-            budget -= 1 + length // 256
-        if budget < 0:
-            raise UnreadableBody("too intricate")
+            spend(1 + length // 256)
 
 
 def _stands_alone(text: bytes, start: int, end: int) -> bool:

@@ -4,6 +4,7 @@ import re
 from functools import cached_property
 
 from neo.masking import json_text, markup
+from neo.masking.effort import metered, spend
 from neo.masking.hit import Hit, Reason, Span
 from neo.masking.neighbours import Field, below
 from neo.masking.reader import FieldReader
@@ -17,7 +18,7 @@ _CAPTION = re.compile(rb">\s*+([^<:]++)(:?)\s*+</(\w++)>")
 _CAPTIONED = re.compile(
     rb"((?:\s*+<(?:dd|td|span|b|strong|code|a|value|string)\b[^<>\xff]*+>){0,3}+)([^<\xff]*+)", re.IGNORECASE
 )
-_VALUE_ELEMENTS = {b"dt": b"<dd", b"th": b"<td", b"key": (b"<string", b"<value"), b"name": b"<value"}
+_VALUE_ELEMENTS = {b"dt": (b"<dd",), b"th": (b"<td",), b"key": (b"<string", b"<value"), b"name": (b"<value",)}
 # As captions, these more often head a product's details or a timetable.
 _EVERYDAY_CAPTIONS = re.compile(r"name (?:pin|pan|pass|zip|mobile|phone|mail|session|cookie|token|auth\w*)")
 _DIGIT_RUN = re.compile(rb"\d(?:[ ()./-]{0,2}\d){3}")
@@ -51,6 +52,7 @@ class ElementReader(FieldReader):
             return self._json_pair(pair)
         if caption := _CAPTION.match(self._text, start, end):
             return self._captioned(caption)
+        spend(8)
         tag = self._tag_around(start)
         if tag is None:
             self._done = start
@@ -142,7 +144,7 @@ class ElementReader(FieldReader):
 
     @cached_property
     def _last_closing_tags(self) -> dict[bytes, int]:
-        return {found[1].lower(): found.start() for found in _CLOSING_TAG.finditer(self._text)}
+        return {found[1].lower(): found.start() for found in metered(_CLOSING_TAG.finditer(self._text), 1)}
 
     @cached_property
     def _last_tag(self) -> int:

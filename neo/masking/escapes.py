@@ -15,15 +15,18 @@ from urllib.parse import quote_from_bytes
 
 import msgspec
 
+from neo.masking.effort import metered, spend
 from neo.masking.hit import BREAK, Hit, Spans
 
 
 class Scheme(NamedTuple):
+    lead: bytes
     escape: re.Pattern[bytes]
     meaning: Callable[[bytes], bytes]
     spell: Callable[[bytes], bytes]
 
     def decode(self, text: bytes) -> bytes:
+        spend(text.count(self.lead))
         meaning = self.meaning
         return self.escape.sub(lambda found: meaning(found[0]), text)
 
@@ -46,6 +49,7 @@ def _percent_meaning(escape: bytes) -> bytes:
 
 
 BACKSLASH = Scheme(
+    b"\\",
     re.compile(
         rb"""\\(?:["'\\/bfnrt]|u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w|u\w{4}|x\w\w)""".replace(rb"\w", b"[0-9a-fA-F]")
     ),
@@ -53,24 +57,25 @@ BACKSLASH = Scheme(
     lambda text: text.replace(b"\\", b"\\\\").replace(b'"', b'\\"'),
 )
 ENTITY = Scheme(
+    b"&",
     re.compile(rb"&(?:#\d{1,7}+;?|#[xX][0-9a-fA-F]{1,6}+;?|[A-Za-z][A-Za-z0-9]{1,30};)"),
     _entity_meaning,
     lambda text: text.replace(b"&", b"&amp;").replace(b'"', b"&quot;"),
 )
-PERCENT = Scheme(re.compile(rb"%[0-9a-fA-F]{2}"), _percent_meaning, lambda text: quote_from_bytes(text).encode())
+PERCENT = Scheme(b"%", re.compile(rb"%[0-9a-fA-F]{2}"), _percent_meaning, lambda text: quote_from_bytes(text).encode())
 
 # Each runs from a stretch's first escape to its end. Outer kinds of escape come first.
 _STRETCHES = (
-    (b"\\", BACKSLASH, re.compile(BACKSLASH.escape.pattern + rb'(?:[^"\\\xff]++|\\[^\xff])*+'), (b'"', BREAK)),
-    (b"&", ENTITY, re.compile(ENTITY.escape.pattern + rb'[^"<>\xff]*+'), (b'"', b">", b"<", BREAK)),
-    (b"%", PERCENT, re.compile(PERCENT.escape.pattern + rb'[^"<>\xff]*+'), (b'"', b">", b"<", BREAK)),
+    (BACKSLASH, re.compile(BACKSLASH.escape.pattern + rb'(?:[^"\\\xff]++|\\[^\xff])*+'), (b'"', BREAK)),
+    (ENTITY, re.compile(ENTITY.escape.pattern + rb'[^"<>\xff]*+'), (b'"', b">", b"<", BREAK)),
+    (PERCENT, re.compile(PERCENT.escape.pattern + rb'[^"<>\xff]*+'), (b'"', b">", b"<", BREAK)),
 )
 _ENTITY_QUOTE = re.compile(rb"&(?:quot|#0*34|#x22);")
 
 
 def string_value(content: bytes) -> bytes:
     """What stands between the quotes of a JSON or JavaScript string, without its escapes."""
-    if b"\\" not in content:
+    if ord("\\") not in content:  # A number is found ten times sooner than a string of one byte.
         return content
     try:
         return str(msgspec.json.decode(b'"%b"' % content)).encode()
@@ -79,11 +84,11 @@ def string_value(content: bytes) -> bytes:
 
 
 def markup_value(content: bytes) -> bytes:
-    return ENTITY.decode(content) if b"&" in content else content
+    return ENTITY.decode(content) if ord("&") in content else content
 
 
 def url_value(content: bytes) -> bytes:
-    return PERCENT.decode(content) if b"%" in content else content
+    return PERCENT.decode(content) if ord("%") in content else content
 
 
 class Layer:
@@ -143,6 +148,7 @@ class Layer:
     def _escapes_of(self, index: int) -> tuple[list[int], list[tuple[int, int, int]]]:
         """Where each escape's meaning starts here; and where it ends, with the escape's place above."""
         start, end, scheme = self.stretches[index]
+        spend(2 * self._above.count(scheme.lead, start, end))
         starts, escapes = [], []
         shift = self._starts[index] - start
         for found in scheme.escape.finditer(self._above, start, end):
@@ -155,11 +161,12 @@ class Layer:
 
 def _stretches(text: bytes) -> list[tuple[int, int, int, Scheme]]:
     stretches = []
-    for rank, (lead, scheme, pattern, bounds) in enumerate(_STRETCHES):
-        if lead not in text:
+    for rank, (scheme, pattern, bounds) in enumerate(_STRETCHES):
+        if scheme.lead[0] not in text:
             continue
+        spend(text.count(scheme.lead) // 8)
         end = 0
-        for found in pattern.finditer(text):
+        for found in metered(pattern.finditer(text), 5):
             start = end
             first, end = found.span()
             for bound in bounds:

@@ -1,9 +1,11 @@
 """Values that are sensitive by their name: in JSON, scripts, queries, attributes, elements and prose."""
 
 import re
+from collections.abc import Callable
 from functools import cached_property
 
 from neo.masking import json_text, markup, vocabulary
+from neo.masking.effort import metered
 from neo.masking.elements import ElementReader, caption_pattern, element_pattern
 from neo.masking.escapes import markup_value, string_value, url_value
 from neo.masking.hit import Hit, Reason, Spans, Syntax
@@ -56,9 +58,11 @@ class FieldFinder:
         fields = []
         if first := self._pairs.first(text):
             fields = _PairReader(text, syntax, names, names.reason).fields([first, *self._pairs.spans(text, first[1])])
-        has_elements = b"<" in text or b'alue"' in text
+        has_elements = ord("<") in text or b'alue"' in text
         if has_elements:
             fields += ElementReader(text, syntax, names, names.nested_reason).fields(self._elements.spans(text))
+        if not fields and not contacts:
+            return []
         contacts = contacts + [field.spot for field in fields if field.reason.kind in vocabulary.CONTACT_KINDS]
         if contacts:
             pairs = {_spot(text, *span): span for span in self._weak_pairs.spans(text)}
@@ -81,8 +85,16 @@ def _spot(text: bytes, start: int, end: int) -> Spot:
 class _PairReader(FieldReader):
     """Reads the value after `name:` or `name=`."""
 
+    def __init__(self, text: bytes, syntax: Syntax, names: Names, judge: Callable[[bytes], Reason | None]) -> None:
+        super().__init__(text, syntax, names, judge)
+        self._keys: dict[bytes, Reason] = {}
+        """The JSON keys met so far, as written: a list repeats them."""
+
     def _read(self, start: int, end: int) -> Field | None:
         text = self._text
+        written = text[start:end]
+        if (known := self._keys.get(written)) and (plain := _PLAIN_STRING.match(text, end)):
+            return self._plain(start, plain, known)
         if text[start] in b"?&;":
             return self._query_only(start, end)
         if text[end - 1] in b"\"'":
@@ -100,14 +112,24 @@ class _PairReader(FieldReader):
         if not quote:
             hits = (self._assigned if text[end - 1] == ord("=") else self._labelled)(name, start, end, reason)
         elif plain := _PLAIN_STRING.match(text, end):
-            if reason.rule in _MAY_NAME_A_FILE and plain[1].startswith((b"/", b"http")):
-                return None
-            hits = [] if text.endswith(b'?"', 0, start) else [Hit(*plain.span(1), reason, plain[1])]  # A ternary.
+            self._keys[written] = reason
+            return self._plain(start, plain, reason)
         else:
             hits = [] if text.endswith(b"?'", 0, start) else self._data(name, self._skip_spaces(end), reason, quote)
         if hits and hits[-1].end > self._done:
             self._done = hits[-1].end
         return Field(_spot(text, start, end), reason, hits)
+
+    def _plain(self, start: int, plain: re.Match[bytes], reason: Reason) -> Field | None:
+        """A quoted name with a string that has no escapes."""
+        value = plain[1]
+        if reason.rule in _MAY_NAME_A_FILE and value.startswith((b"/", b"http")):
+            return None
+        spot = _spot(self._text, start, plain.start())
+        if self._text[start - 2 : start] == b'?"':  # A ternary.
+            return Field(spot, reason, [])
+        first, self._done = plain.span(1)
+        return Field(spot, reason, [Hit(first, self._done, reason, value)])
 
     def _listed(self, start: int, end: int) -> Field | None:
         text = self._text
@@ -228,4 +250,4 @@ class _PairReader(FieldReader):
 
     @cached_property
     def _scripts(self) -> Spans:
-        return Spans([found.span() for found in markup.CODE.finditer(self._text)])
+        return Spans([found.span() for found in metered(markup.CODE.finditer(self._text), 1)])

@@ -2,6 +2,7 @@
 
 import re
 
+from neo.masking.effort import spend
 from neo.masking.escapes import url_value
 from neo.masking.hit import Hit, Reason
 from neo.masking.names import Names, weak_reason
@@ -23,6 +24,7 @@ _Field = tuple[bytes, int, int]
 
 
 def query_hits(text: bytes, start: int, end: int, names: Names, *, strict: bool) -> list[Hit]:
+    spend(3 * text.count(b"&", start, end))
     fields = []
     for pair in text[start:end].split(b"&"):
         name, equals, _ = pair.partition(b"=")
@@ -44,6 +46,7 @@ def multipart_hits(text: bytes, content_type: str, names: Names, *, strict: bool
         if not (first := _FIRST_BOUNDARY.match(text)):
             return [Hit(0, len(text), _NO_PARTS, text)]
         boundary = first[1]
+    spend(6 * text.count(b"--" + boundary) + text.count(b"=") // 2)
     hits = []
     fields = []
     start = 0
@@ -67,6 +70,7 @@ def multipart_hits(text: bytes, content_type: str, names: Names, *, strict: bool
 
 def judge_together(field_names: list[bytes], names: Names, *, strict: bool) -> list[Reason | None]:
     """The reason to mask each of the fields that stand beside one another."""
+    spend(16 * len(set(field_names)))
     reasons = [names.nested_reason(name) for name in field_names]
     has_contact = any(reason and reason.kind in CONTACT_KINDS for reason in reasons)
     for index, name in enumerate(field_names if has_contact or strict else ()):

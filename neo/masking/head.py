@@ -1,14 +1,18 @@
 """The head of an exchange: its URL, its headers and its error, joined so that one pass searches them all."""
 
 import re
+from functools import lru_cache
 
+from msgspec.structs import replace
+
+from neo.masking.effort import metered
 from neo.masking.escapes import url_value
 from neo.masking.forms import STRICT, query_hits
 from neo.masking.hit import BREAK, EXEMPT, Hit, Reason
 from neo.masking.names import Names
 from neo.masking.shapes import basic_credentials
 from neo.masking.vocabulary import LINK_WORDS
-from neo.record import Headers, Record
+from neo.record import Record
 
 _COOKIES = {kind: Reason(kind, "every cookie", echoes=True) for kind in ("cookie", "session", "csrf")}
 _ONE_TIME_LINK = Reason("token", "path of a one-time link", echoes=True)
@@ -62,14 +66,15 @@ class Head:
         pieces = [target]
         start = len(target) + 1
         for index, (name, text) in enumerate(self._headers):
-            lower_name = name.lower()
-            if (usual := _FRAMING.get(lower_name)) and usual.fullmatch(text):
+            usual, is_ordinary = _header_traits(names, name)
+            if usual and usual.fullmatch(text):
                 continue
-            value = encoded(text)
-            for hit in self._header_hits(name, lower_name, value):
-                hit.start += start
-                hit.end += start
-                self.hits.append(hit)
+            value = text.encode("utf-8", "replace")
+            if strict or not is_ordinary:
+                for hit in self._header_hits(name, name.lower(), value):
+                    hit.start += start
+                    hit.end += start
+                    self.hits.append(hit)
             self._searched.append(index)
             pieces.append(value)
             start += len(value) + 1
@@ -85,14 +90,19 @@ class Head:
         part = "request" if header < len(self._record.request.headers) else "response"
         return f"{part} header {self._headers[header][0]}"
 
-    def split(self, masked: bytes) -> tuple[str, Headers, Headers, str | None]:
-        """The URL, the request's and the response's headers, and the error."""
+    def put(self, masked: bytes, record: Record) -> Record:
+        """The record with the masked text as its URL, headers and error."""
         target, *values, error = (piece.decode(errors="replace") for piece in masked.split(BREAK))
         headers = list(self._headers)
         for index, value in zip(self._searched, values, strict=True):
             headers[index] = (headers[index][0], value)
         count = len(self._record.request.headers)
-        return self._origin + target, headers[:count], headers[count:], self._record.error and error
+        return replace(
+            record,
+            request=replace(record.request, url=self._origin + target, headers=headers[:count]),
+            response=record.response and replace(record.response, headers=headers[count:]),
+            error=record.error and error,
+        )
 
     def _target_hits(self, target: bytes) -> list[Hit]:
         path, question_mark, _ = target.partition(b"?")
@@ -122,7 +132,7 @@ class Head:
         reason = self._names.reason(written_name)
         if lower_name in ("cookie", "set-cookie", "cookie2", "set-cookie2") and reason is not EXEMPT:
             pairs = (_FOLDED_COOKIE if lower_name.startswith("set") else _COOKIE_PAIR).finditer(value)
-            return [self._cookie_hit(pair) for pair in pairs]
+            return [self._cookie_hit(pair) for pair in metered(pairs, 4) if pair[2]]
         if lower_name == "baggage":
             members = _LIST_ITEM.finditer(value) if self._strict else ()
             tags = [Hit(*member.span(), EXEMPT, b"") for member in _TAG_MEMBER.finditer(value)]
@@ -144,18 +154,31 @@ class Head:
         return [hit]
 
     def _cookie_hit(self, pair: re.Match[bytes]) -> Hit:
-        name = (pair[1] or b"").strip()
-        reason = self._names.reason(name)
-        if reason is None or reason.kind in ("token", "auth", "secret"):
-            words = name.lower()
-            is_csrf = b"csrf" in words or b"xsrf" in words or b"antiforgery" in words
-            reason = _COOKIES["csrf" if is_csrf else "session" if b"sess" in words else "cookie"]
+        start = pair.start(2)
         value = pair[2].rstrip().removesuffix(b'"')
-        return Hit(pair.start(2), pair.start(2) + len(value), reason, url_value(value))
+        return Hit(start, start + len(value), _cookie_reason(self._names, (pair[1] or b"")[-200:]), url_value(value))
+
+
+@lru_cache(maxsize=1024)
+def _header_traits(names: Names, name: str) -> tuple[re.Pattern[str] | None, bool]:
+    """The usual form of a framing header, and whether the name gives no cause to look at the value."""
+    lower_name = name.lower()
+    is_ordinary = lower_name not in _URL_HEADERS and lower_name != "baggage" and names.reason(encoded(name)) is None
+    return _FRAMING.get(lower_name), is_ordinary
+
+
+@lru_cache(maxsize=1024)
+def _cookie_reason(names: Names, name: bytes) -> Reason:
+    reason = names.reason(name.strip())
+    if reason and reason.kind not in ("token", "auth", "secret"):
+        return reason
+    words = name.lower()
+    is_csrf = b"csrf" in words or b"xsrf" in words or b"antiforgery" in words
+    return _COOKIES["csrf" if is_csrf else "session" if b"sess" in words else "cookie"]
 
 
 def encoded(text: str) -> bytes:
-    return text.encode(errors="replace")
+    return text.encode("utf-8", "replace")
 
 
 def _whole_value(value: bytes, start: int, reason: Reason) -> Hit:

@@ -5,6 +5,7 @@ The objects are not masked whole: a `payment` also has an amount, and a `card` m
 
 import re
 
+from neo.masking.effort import metered
 from neo.masking.hit import Hit, Reason
 from neo.masking.json_text import SCALAR, STRING, scalar_hit
 
@@ -36,4 +37,5 @@ def name_parts(text: bytes, position: int) -> list[Hit]:
 
 def _members(text: bytes, position: int, member: re.Pattern[bytes], reason: Reason) -> list[Hit]:
     flat = _FLAT_OBJECT.match(text, position)
-    return [scalar_hit(text, found.span(1), reason) for found in member.finditer(text, *flat.span())] if flat else []
+    members = metered(member.finditer(text, *flat.span()), 3) if flat else ()
+    return [scalar_hit(text, found.span(1), reason) for found in members]

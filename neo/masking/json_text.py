@@ -8,6 +8,7 @@ from itertools import accumulate
 
 import msgspec
 
+from neo.masking.effort import metered, spend
 from neo.masking.escapes import string_value
 from neo.masking.hit import Hit, Reason, Span, Spans
 
@@ -28,6 +29,7 @@ _STRINGS = re.compile(STRING)
 _CLOSED_STRING = re.compile(rb"""(?s)(["'])(?:[^\\]|\\.)*?\1""")
 _PLAIN_DECIMAL = re.compile(rb"-?\d+\.\d+")
 _NOT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
+_NOT_BRACES = _NOT_BRACKETS + b"[]"
 _DEPTH_STEPS = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")
 _VALIDATOR = msgspec.json.Decoder(msgspec.Raw)
 
@@ -44,7 +46,7 @@ class Values:
 
     def __iter__(self) -> Iterator[tuple[Span, Place]]:
         place: Place = []
-        for part in _PART.finditer(self._text, self.end):
+        for part in metered(_PART.finditer(self._text, self.end), 4):
             self.end = part.end()
             if part["colon"] or part["word_colon"]:
                 if place:
@@ -98,12 +100,13 @@ def is_too_deep(text: bytes) -> bool:
 
 def _may_be_too_deep(text: bytes) -> bool:
     steps = text.translate(_DEPTH_STEPS, _NOT_BRACKETS)
+    spend(len(steps) // 16)
     return len(steps) > MAX_DEPTH and max(accumulate(array("b", steps))) > MAX_DEPTH
 
 
 def fitted(text: bytes, hits: list[Hit]) -> list[Hit]:
     """The ordered hits, changed so that valid JSON stays valid: one that is not inside a string takes whole values."""
-    values = [found.span() for found in SCALAR.finditer(text)]
+    values = [found.span() for found in metered(SCALAR.finditer(text), 1)]
     strings = Spans([(start + 1, end - 1) for start, end in values if text[start : start + 1] == b'"'])
     kept = []
     index = 0
@@ -121,6 +124,7 @@ def fitted(text: bytes, hits: list[Hit]) -> list[Hit]:
 def braces(text: bytes, start: int, end: int) -> bytes:
     """The braces between two positions that lie outside strings."""
     between = text[start:end]
-    if b"{" not in between and b"}" not in between:
+    if ord("{") not in between and ord("}") not in between:
         return b""
-    return _STRINGS.sub(b"", between).translate(None, _NOT_BRACKETS + b"[]")
+    spend(len(between) // 8)
+    return _STRINGS.sub(b"", between).translate(None, _NOT_BRACES)

@@ -3,7 +3,11 @@
 import hashlib
 import hmac
 import os
+from collections.abc import Callable
 from dataclasses import dataclass, field
+
+_INNER_PAD = bytes(byte ^ 0x36 for byte in range(256))
+_OUTER_PAD = bytes(byte ^ 0x5C for byte in range(256))
 
 
 @dataclass(frozen=True)
@@ -18,9 +22,22 @@ class MaskKey:
         material = hmac.digest(secret, b"mask", "sha256") if secret else os.urandom(32)
         return cls(material, hmac.digest(material, b"name", "sha256").hex()[:12])
 
-    def value_digest(self, mirror_id: str, value: bytes) -> bytes:
-        """The 16 hex digits that end a token."""
-        return hmac.digest(self.material, b"value\0%b\0%b" % (mirror_id.encode(), value), "sha256")[:8].hex().encode()
+    def value_digests(self, mirror_id: str) -> Callable[[bytes], bytes]:
+        """From a value to the 16 hex digits that end its token.
+
+        This is HMAC-SHA256 with its two keyed states kept (RFC 2104, section 4), at half the cost of `hmac`.
+        """
+        block = self.material.ljust(64, b"\0")
+        keyed_inner = hashlib.sha256(block.translate(_INNER_PAD) + b"value\0%b\0" % mirror_id.encode())
+        keyed_outer = hashlib.sha256(block.translate(_OUTER_PAD))
+
+        def digest(value: bytes) -> bytes:
+            inner, outer = keyed_inner.copy(), keyed_outer.copy()
+            inner.update(value)
+            outer.update(inner.digest())
+            return outer.hexdigest()[:16].encode()
+
+        return digest
 
     def body_digest(self, mirror_id: str) -> hmac.HMAC:
         """To be fed a body that is withheld."""

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from neo.masking.effort import metered, spend
 from neo.masking.escapes import markup_value
 from neo.masking.hit import Hit, Reason, Span
 
@@ -31,6 +32,7 @@ STRUCTURAL_ATTRIBUTES = frozenset(
 def parts(text: bytes, start: int = 0) -> Iterator[re.Match[bytes] | Span]:
     """Each tag as a match of `TAG`, and each run of text, comment or script as its span."""
     while found := _PART.match(text, start):
+        spend(4)
         start = found.end()
         if found["name"]:
             yield found
@@ -50,7 +52,7 @@ def opens(tag: re.Match[bytes]) -> bool:
 
 def attributes(tag: re.Match[bytes]) -> Iterator[tuple[bytes, Span]]:
     """The lower-case name and the value's span of each attribute that has a value."""
-    for found in _ATTRIBUTE.finditer(tag.string, *tag.span("attributes")):
+    for found in metered(_ATTRIBUTE.finditer(tag.string, *tag.span("attributes")), 2):
         if found.lastindex and found.lastindex > 1:
             yield found[1].lower(), found.span(found.lastindex)
 

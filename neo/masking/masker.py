@@ -16,6 +16,7 @@ from neo.masking.body import is_image, last_word, syntax_of
 from neo.masking.columns import column_hits
 from neo.masking.document import Document, Finders
 from neo.masking.echo import Echoes
+from neo.masking.effort import MAX_STEPS, Effort
 from neo.masking.forms import multipart_hits, query_hits
 from neo.masking.head import Head, encoded
 from neo.masking.hit import Hit, Reason
@@ -94,56 +95,72 @@ class Masker:
         try:
             masked = self._masked(record, tokens, notes, echoes)
         except Exception as error:
-            self._log_failure(error)
-            masked = self._blanked(record, tokens)
+            masked = self._blanked(record, tokens, self._cause(error))
         is_unchanged = record.mask_key and not tokens.digests and _withheld_bodies(record) == _withheld_bodies(masked)
         key_name = record.mask_key if is_unchanged else self._mixed_key_name(record)
         return replace(masked, mask_key=key_name, mask_rules=self._rules_name)
 
     def _masked(self, record: Record, token: Token, notes: list[Masked] | None, echoes: Echoes | None) -> Record:
         again = echoes is None and record.mask_rules == self._rules_name
-        head = Head(record, self._names, strict=self._rules.strict)
-        head_document = Document(head.text, "head", self._finders, head.hits)
-        request, request_body = self._opened(record.request, record.id)
-        response, response_body = self._opened(record.response, record.id) if record.response else (None, None)
+        # Tokens are longer than most values, and what was within the bound must stay so once it is masked.
+        steps = MAX_STEPS * (2 if record.mask_key else 1)
+        head_effort, request_effort, response_effort = Effort(steps), Effort(steps), Effort(steps)
+        with head_effort:
+            head, head_document = self._head(record, again=again)
+        with request_effort:
+            request, request_body = self._opened(record.request, record.id, again=again)
+        response, response_body = record.response, None
+        if response:
+            with response_effort:
+                response, response_body = self._opened(response, record.id, again=again)
         if echoes is None:
             documents = filter(None, (response_body, request_body, head_document))
             values = [value for document in documents for value in document.named_values()]
             echoes = Echoes.of(head.hidden_values + values)
-        if echoes:
-            head_document.add_echoes(echoes)
 
-        text, hits = head_document.masked(token, again=again)
-        if hits:
-            url, request_headers, response_headers, error = head.split(text)
-            request = replace(request, url=url, headers=request_headers)
-            response = response and replace(response, headers=response_headers)
-            record = replace(record, error=error)
-            if notes is not None:
-                notes += [Masked(head.place(hit.start), hit.reason.rule, token(hit).decode()) for hit in hits]
-
-        def closed(message: M, body: Document | None, part: str) -> M:
-            if body is None:
-                return message
+        def closed(message: M, body: Document, part: str) -> M:
+            """Where two secrets run into each other, masking one reveals the other: then it takes another pass."""
+            original = body.text
             try:
-                if echoes:
-                    body.add_echoes(echoes)
-                text, hits = body.masked(token, again=again)
-                if len(text) > MAX_BODY_BYTES:
-                    raise UnreadableBody("too large")
-                if notes is not None:
-                    notes.extend(_body_notes(part, body.text, hits, token))
-                return replace(message, body=text.decode(), body_base64=None)
+                body.add_echoes(echoes)
+                while True:
+                    text, hits = body.masked(token)
+                    if len(text) > MAX_BODY_BYTES:
+                        raise UnreadableBody("too large")
+                    if notes is not None:
+                        notes.extend(_body_notes(part, body.text, hits, token))
+                    if body.is_settled_by(hits):
+                        return replace(message, body=text.decode(), body_base64=None)
+                    body = self._document(message, text, again=True)
+                    body.add_echoes(Echoes.of(body.named_values()))
             except Exception as error:
-                return self._withheld(message, record.id, self._cause(error), body.text)
+                return self._withheld(message, record.id, self._cause(error), original)
 
-        return replace(
-            record,
-            request=closed(request, request_body, "request"),
-            response=response and closed(response, response_body, "response"),
-        )
+        if request_body:
+            with request_effort:
+                request = closed(request, request_body, "request")
+        if response and response_body:
+            with response_effort:
+                response = closed(response, response_body, "response")
+        record = replace(record, request=request, response=response)
+        with head_effort:
+            head_document.add_echoes(echoes)
+            while True:
+                text, hits = head_document.masked(token)
+                if hits:
+                    record = head.put(text, record)
+                if notes is not None:
+                    notes[:0] = [Masked(head.place(hit.start), hit.reason.rule, token(hit).decode()) for hit in hits]
+                if head_document.is_settled_by(hits):
+                    return record
+                head, head_document = self._head(record, again=True)
+                head_document.add_echoes(Echoes.of(head_document.named_values()))
 
-    def _opened(self, message: M, mirror_id: str) -> tuple[M, Document | None]:
+    def _head(self, record: Record, *, again: bool) -> tuple[Head, Document]:
+        head = Head(record, self._names, strict=self._rules.strict)
+        return head, Document(head.text, "head", self._finders, head.hits, again=again)
+
+    def _opened(self, message: M, mirror_id: str, *, again: bool) -> tuple[M, Document | None]:
         """The message with its body to search, or in its final form if there is nothing to search."""
         if message.withheld or not (message.body or message.body_base64):
             is_tidy = message.body_base64 is None and not message.body
@@ -156,11 +173,11 @@ class Masker:
                     return replace(message, body=None, body_base64=content), None
                 return self._withheld(message, mirror_id, "binary", content), None
             data = encoded(content)
-            return message, self._document(message, data)
+            return message, self._document(message, data, again=again)
         except Exception as error:
             return self._withheld(message, mirror_id, self._cause(error), data or encoded(message.body or "")), None
 
-    def _document(self, message: Message, text: bytes) -> Document:
+    def _document(self, message: Message, text: bytes, *, again: bool) -> Document:
         if len(text) > MAX_BODY_BYTES:
             raise UnreadableBody("too large")
         syntax = syntax_of(media_type(message), text)
@@ -174,7 +191,7 @@ class Masker:
             hits = multipart_hits(text, message.header("content-type") or "", self._names, strict=strict)
         elif syntax == "csv":
             hits = column_hits(text, self._names, strict=strict)
-        document = Document(text, syntax, self._finders, hits)
+        document = Document(text, syntax, self._finders, hits, again=again)
         document.add(self._places.find(text, syntax) + (last_word(text) if message.cut else []))
         return document
 
@@ -183,16 +200,16 @@ class Masker:
         digest.update(data)
         return replace(message, body=None, body_base64=None, withheld=Withheld(reason, len(data), digest.hexdigest()))
 
-    def _blanked(self, record: Record, token: Token) -> Record:
+    def _blanked(self, record: Record, token: Token, cause: str) -> Record:
         """All that is left of a record whose head could not be masked."""
 
         def hidden(text: str) -> str:
-            return token(Hit(0, 0, Reason("value", _FAILED), encoded(text))).decode()
+            return token(Hit(0, 0, Reason("value", cause), encoded(text))).decode()
 
         def blanked(message: M) -> M:
             message = replace(message, headers=[(name, hidden(value)) for name, value in message.headers])
             data = message.body_base64 or encoded(message.body or "")
-            return self._withheld(message, record.id, _FAILED, data) if data else message
+            return self._withheld(message, record.id, cause, data) if data else message
 
         return replace(
             record,
@@ -220,15 +237,14 @@ class _Tokens:
     """Makes the tokens of one mirror id."""
 
     def __init__(self, key: MaskKey, mirror_id: str) -> None:
-        self._key = key
-        self._mirror_id = mirror_id
+        self._digest = key.value_digests(mirror_id)
         self.digests: dict[bytes, bytes] = {}
 
     def __call__(self, hit: Hit) -> bytes:
         value, kind = hit.value, hit.reason.kind
         digest = self.digests.get(value)
         if digest is None:
-            digest = self.digests[value] = self._key.value_digest(self._mirror_id, value)
+            digest = self.digests[value] = self._digest(value)
         if kind in ("session", "csrf") and value.lower() in _PLACEHOLDERS:
             kind = "token"  # Fresh ids count as noise, and a broken one must not.
         return b"neo_%b_%b_%b" % (kind.encode(), hit.type, digest)

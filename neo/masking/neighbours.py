@@ -2,9 +2,12 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from typing import Literal, NamedTuple
+from typing import Literal
+
+import msgspec
 
 from neo.masking import json_text, markup
+from neo.masking.effort import metered
 from neo.masking.hit import EXEMPT, Hit, Reason
 from neo.masking.names import Names, is_descriptive, weak_reason
 
@@ -19,7 +22,7 @@ _BOUNDS: dict[Setting, re.Pattern[bytes]] = {
 _FORM_CONTROL_BEFORE = re.compile(rb"<(?:input|meta|select|textarea|button|form|a)\s[^<>]*\Z", re.IGNORECASE)
 
 
-class Field(NamedTuple):
+class Field(msgspec.Struct, gc=False):
     spot: Spot
     reason: Reason
     hits: list[Hit]
@@ -104,8 +107,9 @@ def _walk(text: bytes, setting: Setting, positions: list[int]) -> Iterator[tuple
 def _crossings(text: bytes, setting: Setting, start: int, end: int) -> list[bool]:
     """True for each step into a group, and False for each step out of one."""
     if setting == "element":
-        tags = markup.TAG.finditer(text, start, end)
+        tags = metered(markup.TAG.finditer(text, start, end), 2)
         return [not tag["closing"] for tag in tags if tag["closing"] or markup.opens(tag)]
     if setting == "object":
-        return [brace == ord("{") for brace in json_text.braces(text, start, end)]
+        braces = json_text.braces(text, start, end)
+        return [brace == ord("{") for brace in braces] if braces else []
     return [False, True] if _BOUNDS[setting].search(text, start, end) else []

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from neo.content import UnreadableBody
 from neo.json_path import parse_pattern
 from neo.masking import json_text, markup
+from neo.masking.effort import metered
 from neo.masking.forms import STRICT
 from neo.masking.hit import EXEMPT, Hit, Reason, Span, Syntax
 from neo.masking.names import Names
@@ -53,7 +54,7 @@ class Places:
         if syntax in ("html", "xml"):
             return self._in_markup(text, syntax) if self._selectors or self._paths or self._strict else []
         if self._strict and syntax in ("text", "code"):
-            return [markup.text_hit(text, line.span(), STRICT) for line in _LINE.finditer(text)]
+            return [markup.text_hit(text, line.span(), STRICT) for line in metered(_LINE.finditer(text), 2)]
         return []
 
     def _in_json(self, text: bytes, start: int, end: int) -> list[Hit]:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import re2
 
+from neo.masking.effort import spend
 from neo.masking.hit import Span
 
 _ANYWHERE = re2._Anchor.UNANCHORED
@@ -28,5 +29,6 @@ class Search:
     def spans(self, text: bytes, start: int = 0) -> Iterator[Span]:
         start, end = self._match(_ANYWHERE, text, start, len(text))[0]
         while start >= 0:
+            spend(8)
             yield start, end
             start, end = self._match(_ANYWHERE, text, end, len(text))[0]

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from neo.masking import checksums
+from neo.masking.effort import metered, spend
 from neo.masking.escapes import url_value
 from neo.masking.hit import Hit, Reason, Span
 from neo.masking.search import Search
@@ -54,14 +55,16 @@ class Shape(NamedTuple):
 
 
 def find_shapes(text: bytes) -> list[Hit]:
-    hits = _emails(text) if b"@" in text else []
+    hits = _emails(text) if ord("@") in text else []
     position = 0
     while candidate := _CANDIDATES.first(text, position):
         start, end = candidate
+        spend(10 + (end - start) // 8)
         position = max(start + 1, end - 24)  # A candidate's end may be the beginning of something else.
         for shape, own_pattern in _OWN_PATTERNS:
             if (found := own_pattern.match(text, start, end + 1)) and (spans := shape.check(text, *found.span())):
-                hits.extend(_hit(text, first, last, shape.reason) for first, last in spans)
+                for first, last in spans:
+                    hits.append(_hit(text, first, last, shape.reason))
                 position = max(position, spans[-1][1] - len(b"Bearer"))
                 break
     return hits
@@ -90,9 +93,10 @@ def _is_json_number(text: bytes, start: int, end: int) -> bool:
 
 def _emails(text: bytes) -> list[Hit]:
     """From each `@` outwards: a pattern that begins with the local part is quadratic on a long word."""
+    spend(text.count(b"@") // 4)
     hits = []
     end = 0
-    for domain in _DOMAIN.finditer(text):
+    for domain in metered(_DOMAIN.finditer(text), 4):
         at = domain.start()
         before = text[max(at - 256, end) : at]
         local = _LOCAL_PART_BACKWARDS.match(before[::-1])
@@ -126,7 +130,7 @@ def _plain_card(text: bytes, start: int, end: int) -> list[Span]:
 
 
 def _grouped_cards(text: bytes, start: int, end: int) -> list[Span]:
-    groups = list(_DIGITS.finditer(text, start, end))
+    groups = list(metered(_DIGITS.finditer(text, start, end), 8))
     spans = []
     index = 0
     while index < len(groups) - 2:
@@ -158,6 +162,16 @@ def _ssn(text: bytes, start: int, end: int) -> list[Span]:
 def _phone(text: bytes, start: int, end: int) -> list[Span]:
     if text[start - 1 : start].isalnum():  # 1e+10, a time zone, a build number, a space in a query.
         return []
+    count, last = len(text[start:end].translate(None, b"+ .()-\xc2\xa0")), end
+    if count > 13:
+        count, last = _leading_phone(text, start, end)
+    number = text[start:last]
+    is_amount = number.count(b".") == 1 and number[1:].replace(b".", b"").isdigit() and number.index(b".") > 2
+    return [(start, last)] if count >= 8 and not is_amount else []
+
+
+def _leading_phone(text: bytes, start: int, end: int) -> tuple[int, int]:
+    """Its count of digits and its end."""
     count = 0
     last = start
     for group in _DIGITS.finditer(text, start, end):
@@ -166,9 +180,7 @@ def _phone(text: bytes, start: int, end: int) -> list[Span]:
         if digits > 15 or (count >= 11 and len(group[0]) > 3 and text[last : last + 1] == b" " and digits > 13):
             break
         count, last = digits, group.end()
-    number = text[start:last]
-    is_amount = number.count(b".") == 1 and number[1:].replace(b".", b"").isdigit() and number.index(b".") > 2
-    return [(start, last)] if count >= 8 and not is_amount else []
+    return count, last
 
 
 def _jwt(text: bytes, start: int, end: int) -> list[Span]:

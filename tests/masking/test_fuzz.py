@@ -12,7 +12,7 @@ from neo.mask_token import TOKEN
 from neo.record import Request, Response
 from tests.masking.awkward import AWKWARD
 from tests.masking.planting import Planter
-from tests.masking.support import FORM, HTML, JSON, TEXT, XML, mask, masker
+from tests.masking.support import FORM, HTML, JSON, TEXT, XML, body, header, mask, masker
 from tests.support.records import a_record, a_response
 
 ROUNDS = int(os.environ.get("MASK_FUZZ_ROUNDS", "1500"))
@@ -67,8 +67,19 @@ def test_noise_never_trips_the_masker_and_settles_in_one_pass(rules):
         response = masked.response
         assert response.headers == record.response.headers
         assert response.withheld is None, record
-    # Where two secrets run into each other, masking one can reveal the other's shape.
-    assert len(unsettled) <= ROUNDS // 1000, unsettled
+    assert unsettled == []
+
+
+@pytest.mark.parametrize(
+    ("text", "secret"),
+    [
+        ('"card":4111111111111111+442079460958', "442079460958"),
+        ("+442079460958.4111111111111111", "4111111111111111"),
+        ("a@b.co4111eyJhbGciOiJI.a.b", "a@b.co"),
+    ],
+)
+def test_a_secret_that_masking_another_reveals_is_masked_too(text, secret):
+    assert secret not in body(text, HTML) + header("X-Note", text)
 
 
 words = st.lists(st.sampled_from(PIECES), max_size=6).map("".join)

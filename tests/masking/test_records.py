@@ -1,4 +1,5 @@
 import gzip
+import hmac
 import json
 import pickle
 
@@ -162,3 +163,10 @@ def test_real_pages_lose_their_contact_details_and_under_a_thousandth_of_all_els
     assert ordinary > 30_000
     assert len(wrong) / ordinary < 0.001, wrong[:20]
     assert not [record for record in records if EMAIL_OR_PHONE.search(mask(record).response.body or "")]
+
+
+def test_a_tokens_digits_are_the_standard_hmac():
+    key = MaskKey.from_secret(b"shared")
+    digest_of = key.value_digests("id")
+    for value in (b"", b"Ada", b"x" * 200):
+        assert digest_of(value).decode() == hmac.digest(key.material, b"value\0id\0" + value, "sha256").hex()[:16]
