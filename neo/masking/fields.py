@@ -16,6 +16,9 @@ from neo.masking.reader import FieldReader
 from neo.masking.search import Search
 
 _SEPARATOR = rb"""(?:["']\]?)?\s*[:=]"""
+# As in PostgreSQL's `Key (surname)=(Berg)` and PHP's `s:7:"surname";s:4:"Berg"`.
+_FOREIGN_SEPARATOR = rb'\)=\(|";s:\d+:"'
+_FOREIGN_PAIR = re.compile(rb'([^")]++)(?:\)=\(([^)"\\\n\xff]*+)|";s:\d++:"([^"\xff]*+))')
 # As in `["Authorization", "..."]` and `setItem("token", "...")`.
 _LISTED_PAIR = rb"""(?:authorization|cookie|token|password|secret|api.?key)["'], ?["']"""
 _IDENTIFIER = re.compile(rb"[a-z_]{0,24}|[A-Z][a-z]+(?:-[A-Z][a-z]+)*")
@@ -37,6 +40,7 @@ _CLOSING_QUOTE = re.compile(
 )
 _MAY_NAME_A_FILE = ("name mobile", "name zip")
 _PHONE_DIGITS = re.compile(rb"\d(?:\D{0,3}+\d){3}")
+_FETCH_OPTION = "name credential"
 _FETCH_MODES = (b"same-origin", b"include", b"omit")
 _NO_VALUE = frozenset({b"nan", b"null", b"none", b"nil", b"undefined", b"true", b"false"})
 
@@ -46,7 +50,7 @@ class FieldFinder:
         self._names = names
         in_query = rb"|[?&;](?:%b)=" % b"|".join(_QUERY_ONLY)
         escaped_key = rb'|%b*(?:\\u[0-9a-f]{4}%b*)+"\s*:' % (NAME_CHARACTER, NAME_CHARACTER)
-        named = names.pattern + _SEPARATOR + in_query + escaped_key
+        named = names.pattern + b"(?:%b|%b)" % (_SEPARATOR, _FOREIGN_SEPARATOR) + in_query + escaped_key
         self._pairs = Search(b"(?i)" + b"|".join([named, _LISTED_PAIR, HOLDER_PATTERN, NAME_PARTS_PATTERN]))
         self._elements = Search(element_pattern(names.pattern) + b"|" + caption_pattern(names.pattern))
         self._weak_pairs = Search(b"(?i)" + WEAK_PATTERN + _SEPARATOR)
@@ -97,6 +101,8 @@ class _PairReader(FieldReader):
             return self._plain(start, plain, known)
         if text[start] in b"?&;":
             return self._query_only(start, end)
+        if written.endswith((b"(", b':"')):
+            return self._foreign(start)
         if text[end - 1] in b"\"'":
             return self._listed(start, end)
         if text[end - 1] == ord("{"):
@@ -125,11 +131,20 @@ class _PairReader(FieldReader):
         value = plain[1]
         if reason.rule in _MAY_NAME_A_FILE and value.startswith((b"/", b"http")):
             return None
+        if value in _FETCH_MODES and reason.rule == _FETCH_OPTION:
+            return None
         spot = _spot(self._text, start, plain.start())
         if self._text[start - 2 : start] == b'?"':  # A ternary.
             return Field(spot, reason, [])
         first, self._done = plain.span(1)
         return Field(spot, reason, [Hit(first, self._done, reason, value)])
+
+    def _foreign(self, start: int) -> Field | None:
+        pair = _FOREIGN_PAIR.match(self._text, start)
+        if not pair or not (reason := self._judge(pair[1])):
+            return None
+        first, self._done = pair.span(pair.lastindex or 0)
+        return Field((start, "tag"), reason, [Hit(first, self._done, reason, self._text[first : self._done])])
 
     def _listed(self, start: int, end: int) -> Field | None:
         text = self._text
@@ -174,7 +189,7 @@ class _PairReader(FieldReader):
         if reason.kind != "custom" and hit.type != b"string":
             is_ordinary = is_switch(name) if hit.type == b"boolean" else len(hit.value) < 8 and is_count(name)
             return [] if is_ordinary else [hit]
-        return [] if hit.value in _FETCH_MODES else [hit]
+        return [] if hit.value in _FETCH_MODES and reason.rule == _FETCH_OPTION else [hit]
 
     def _opens_string(self, position: int) -> bool:
         mark = self._text[position : position + 1]

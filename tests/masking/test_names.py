@@ -146,6 +146,7 @@ def test_a_bare_name_counts_only_beside_contact_details(text, expected):
         ),
         (HTML, '<script>a=b?"password":"text"</script>', '<script>a=b?"password":"text"</script>'),
         (HTML, '<input value="x"name="address[land]">', '<input value="<address>"name="address[land]">'),
+        (HTML, "<script>pin='omit'</script>", "<script>pin='<password>'</script>"),
         (HTML, '<a accesskey="n">', '<a accesskey="n">'),
         (HTML, '<script>a["pin"] = `x`</script>', '<script>a["pin"] = `<password>`</script>'),
         (
@@ -258,6 +259,8 @@ def test_the_spellings_of_common_frameworks_are_known(name):
         '{"name":{"title":"Ms","first":"%s"}}',
         '{"full_name":{"text":"%s"}}',
         '{"email":"","name":{"text":"%s"}}',
+        "Key (last_name)=(%s) already exists",
+        'a:1:{s:8:"password";s:6:"%s";}',
         '{"system":"phone","value":"%s"}',
         '{"op":"replace","path":"/user/password","value":"%s"}',
     ],
@@ -270,6 +273,7 @@ def test_a_value_is_known_by_the_name_beside_it(text):
     "text",
     [
         '{"same_as_billing_address":true,"pin":false,"tokens":500,"sessions":42,"price_per_token":0.002}',
+        '{"credentials":"same-origin"}',
         '{"image_mobile":"/a.png","zip":"https://shop.test/a.zip","name":"Lamp"}',
         '{"id":4539148803436467,"repo":"git@example.com:a/b.git","name":{"en":"Lamp"}}',
         '<p><meta name="format-detection" content="telephone=no">',
