@@ -45,14 +45,14 @@ class Found:
 
 
 def find_id(address: str, mirror_id: str, rules: Rules, secret: bytes | None) -> Found:
-    store, mirror_id = open_store(address), mirror_id.strip().lower()
+    store = open_store(address)
     store.check()
     damaged: list[DamagedSegment] = []
     stored = find_records(store, mirror_id, damaged)
     if not stored:
         why = f"; {damaged[0]}" if damaged else ": it may not be uploaded yet, or pruned"
         raise NeoError(f"the store {store.address} has no record of {mirror_id}{why}")
-    minute = minute_of(mirror_id)
+    minute = minute_of(stored[0].id)
     lossy = lossy_sources(read_losses(store, minute - _MINUTE, minute + 2 * _MINUTE))
     routes = Routes(rules.routes.declared, {})
     inspector = Inspector(rules, MaskKey.from_secret(secret), routes, datetime.now(UTC).date())

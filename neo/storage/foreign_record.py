@@ -3,6 +3,7 @@
 The input is not masked yet, so no message quotes a value from it.
 """
 
+import hashlib
 import json
 import math
 import re
@@ -13,7 +14,7 @@ from typing import Any, Literal
 import msgspec
 
 from neo.files import saved_text
-from neo.mirror_id import is_id, made_at
+from neo.mirror_id import is_id, made_at, new_id
 from neo.quantities import parse_time
 from neo.record import FORMAT, SIDES, Failure, Headers, Record, Request, Response, Side, Withheld
 from neo.storage.layout import check_pool
@@ -66,6 +67,8 @@ def read_record(text: bytes, side: Side | None, pool: str) -> Record:
                 raise
             return _record(_decode(_as_strict_json(text)), side, pool)
     except msgspec.ValidationError as error:
+        if re.fullmatch(r"Expected `object`, got `\w+`", str(error)):
+            raise ValueError("it is not a record: each line must hold one JSON object") from None
         raise ValueError(re.sub(r"(?s)(?<=enum value) .*(?= - at `)", "", str(error))) from None
     except msgspec.DecodeError:
         raise ValueError("it is not valid JSON: it holds NaN or Infinity") from None
@@ -125,6 +128,17 @@ def _name(value: str | float | None, field: str) -> str | None:
 def _id(value: _Name) -> str:
     if not (text := _name(value, "id")):
         raise ValueError("`id` is empty: give both sides of one request the same id")
+    return spelled_id(text)
+
+
+def id_in_minute(foreign_id: str, moment: datetime) -> str:
+    """The mirror id that stands for an id of another kind, if that was first seen at this moment."""
+    digest = hashlib.sha256(foreign_id.encode(errors="surrogateescape")).digest()
+    return new_id(moment.timestamp() // 60 * 60, entropy=digest)
+
+
+def spelled_id(text: str) -> str:
+    """A UUID has one spelling; any other id is taken as it is."""
     try:
         return str(uuid.UUID(text))
     except ValueError:

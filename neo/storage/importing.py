@@ -15,13 +15,11 @@ from neo.mirror_id import is_id
 from neo.record import Record, Side
 from neo.storage.folder import FolderStore
 from neo.storage.intake import BadLine, ForeignIds, read_lines
-from neo.storage.layout import list_segments
+from neo.storage.layout import IMPORT_WRITER, is_imported, list_segments
 from neo.storage.lines import file_content
 from neo.storage.reading import DamagedSegment, read_segment
 from neo.storage.store import PARALLEL_REQUESTS, Store
 from neo.storage.writing import write_records
-
-_WRITER = "import"
 
 Progress = Callable[[int, int], None]
 
@@ -37,7 +35,7 @@ def import_records(masked_records: Iterable[Record], store: Store) -> Counter[Si
 
     with tempfile.TemporaryDirectory(prefix="neo-import-") as folder, ThreadPoolExecutor(PARALLEL_REQUESTS) as threads:
         staged = FolderStore(Path(folder))
-        write_records(staged, counted(), _WRITER)
+        write_records(staged, counted(), IMPORT_WRITER)
         list(threads.map(lambda stored: store.put(stored.key, staged.get(stored.key) or b""), staged.list("")))
     return sides
 
@@ -75,7 +73,7 @@ class _ImportedIds(ForeignIds):
 
     def _remember_day(self, store: Store, midnight: datetime) -> None:
         for segment in list_segments(store, midnight, midnight + timedelta(1)):
-            if f"-{_WRITER}" in segment.key.rpartition("/")[2]:
+            if is_imported(segment):
                 with contextlib.suppress(DamagedSegment):  # `neo compare` reports it.
                     for record in read_segment(store, segment):
                         self.remember(record.id)

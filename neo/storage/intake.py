@@ -9,9 +9,9 @@ from msgspec.structs import replace
 
 from neo.mask_token import with_kinds
 from neo.masking import Masker
-from neo.mirror_id import is_id, new_id
+from neo.mirror_id import is_id
 from neo.record import Message, Record, Side
-from neo.storage.foreign_record import read_record
+from neo.storage.foreign_record import id_in_minute, read_record
 from neo.storage.lines import saved_lines
 
 _LOOKALIKES_REMEMBERED = 20_000
@@ -52,9 +52,7 @@ class ForeignIds:
     def with_mirror_id(self, record: Record) -> Record:
         if is_id(record.id):
             return record
-        minute = record.started_at.timestamp() // 60 * 60
-        made = new_id(minute, entropy=hashlib.sha256(record.id.encode()).digest())
-        return replace(record, id=self.remember(made))
+        return replace(record, id=self.remember(id_in_minute(record.id, record.started_at)))
 
 
 def masked_records(records: Iterable[Record], masker: Masker) -> Iterator[Record]:

@@ -15,6 +15,7 @@ from neo.storage.store import Store, Stored
 
 LOSSES = "LOSSES"
 FLEET = "FLEET"
+IMPORT_WRITER = "import"
 
 _LONGEST_NAME = 200
 _TIMED = re.compile(r"([^/]+)/(\d{4}-\d\d-\d\d)/(\d\d)/(\d\d)-[^/]+", re.ASCII)
@@ -27,6 +28,10 @@ class Segment(msgspec.Struct, frozen=True):
     minute: datetime
     size: int
     """Compressed bytes."""
+
+
+def is_imported(segment: Segment) -> bool:
+    return f"-{IMPORT_WRITER}" in segment.key.rpartition("/")[2]
 
 
 def check_pool(name: str) -> str:

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
+from itertools import groupby
+from operator import attrgetter
 
 import msgspec
 
@@ -10,12 +12,15 @@ from neo.errors import NeoError
 from neo.files import MEGABYTE
 from neo.mirror_id import is_id, minute_of
 from neo.record import FORMAT, Record
-from neo.storage.layout import Segment, list_segments
+from neo.storage.foreign_record import id_in_minute, spelled_id
+from neo.storage.layout import Segment, is_imported, list_segments
 from neo.storage.lines import BrokenStream, decompressed, split_lines
 from neo.storage.store import PARALLEL_REQUESTS, Store
 
 # Reading by ranges holds no file or connection open, so a merge can have thousands of segments under way.
 _RANGE = MEGABYTE
+MOST_SEARCHED = 2_000
+"""Segments, for an id that is not a UUIDv7."""
 _decode = msgspec.json.Decoder(Record).decode
 
 
@@ -57,10 +62,36 @@ def read_segment(store: Store, segment: Segment) -> Iterator[Record]:
 
 
 def find_records(store: Store, mirror_id: str, damaged: list[DamagedSegment] | None = None) -> list[Record]:
-    """Every record of this id, once. A damaged segment is raised or, if `damaged` is given, added to that."""
-    if not is_id(mirror_id):
-        raise NeoError(f'"{mirror_id}" is not a mirror id, which looks like 01a2acb4-c1e8-752e-89a7-834df2a74de4')
+    """Every record of this id, once. A damaged segment is raised or, if `damaged` is given, added to that.
 
+    The id may also be one of another kind that the records came in with.
+    """
+    mirror_id = spelled_id(mirror_id.strip())
+    if not is_id(mirror_id):
+        return _find_foreign(store, mirror_id, damaged)
+    minute = minute_of(mirror_id)
+    return _find_in(store, list_segments(store, minute, minute + timedelta(seconds=1)), mirror_id, damaged)
+
+
+def _find_foreign(store: Store, foreign_id: str, damaged: list[DamagedSegment] | None) -> list[Record]:
+    """Such an id does not say its minute, so each is tried: those with imports first, and of them the latest."""
+    minutes = [list(of_minute) for _, of_minute in groupby(list_segments(store), key=attrgetter("minute"))]
+    minutes.sort(key=lambda segments: any(map(is_imported, segments)))
+    searched = 0
+    for segments in reversed(minutes):
+        if searched >= MOST_SEARCHED:
+            raise NeoError(
+                f'"{foreign_id}" is not in the first {searched:,} segments searched: give the id that a report shows'
+            )
+        searched += len(segments)
+        if _find_in(store, segments, mirror_id := id_in_minute(foreign_id, segments[0].minute), []):
+            return _find_in(store, segments, mirror_id, damaged)
+    return []
+
+
+def _find_in(
+    store: Store, segments: list[Segment], mirror_id: str, damaged: list[DamagedSegment] | None
+) -> list[Record]:
     def search(segment: Segment) -> list[Record]:
         found = []
         try:
@@ -75,9 +106,8 @@ def find_records(store: Store, mirror_id: str, damaged: list[DamagedSegment] | N
             damaged.append(error)
         return found
 
-    minute = minute_of(mirror_id)
     with ThreadPoolExecutor(PARALLEL_REQUESTS) as threads:
-        found = threads.map(search, list_segments(store, minute, minute + timedelta(seconds=1)))
+        found = threads.map(search, segments)
         return list(without_repeats(record for records in found for record in records))
 
 

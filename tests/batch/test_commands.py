@@ -127,7 +127,7 @@ def test_show_draws_both_trees_and_every_difference():
 def test_show_says_what_is_missing():
     put("store", sides(0, "x"))
     assert "no record of shop was stored" in run("show", "store", an_id()).stdout
-    for mirror_id, message in ((an_id(1), "has no record of"), ("17", "is not a mirror id")):
+    for mirror_id, message in ((an_id(1), "has no record of"), ("17", "has no record of 17")):
         result = run("show", "store", mirror_id)
         assert (result.exit_code, message in result.stderr) == (2, True)
 

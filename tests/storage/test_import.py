@@ -8,7 +8,7 @@ import pytest
 
 from neo.mirror_id import is_id
 from neo.record import Request, Response, Withheld
-from neo.storage import lines
+from neo.storage import lines, reading
 from neo.storage.foreign_record import read_record
 from tests.storage.contents import a_line, files_in, records_in, run
 from tests.support.programs import case
@@ -101,7 +101,8 @@ def test_an_ordinary_file_reads_like_a_clean_one(import_, store, save):
     ("broken", "cause"),
     [
         ('{"id": "hunter2\n', "not valid JSON"),
-        ("[1]\n", "Expected `object`, got `array`"),
+        ("[1]\n", "it is not a record"),
+        ('1.2.3.4 - - "GET / HTTP/1.1" 200\n', "it is not a record"),
         ('{"x": ' + "[" * 100_000 + "\n", "nested too deeply"),
         (a_line(id=None), "missing required field `id`"),
         (a_line(side="hunter2"), "`side` must be BASE, NEW or CONTROL"),
@@ -214,3 +215,20 @@ def test_side_relabels_a_file_of_one_side_but_never_a_mixed_one(import_, store):
         ("CONTROL", "shop"),
         ("NEW", "shop"),
     ]
+
+
+@pytest.mark.parametrize("foreign_id", ["Req-17", "17", "6F9619FF-8B86-4011-B42D-00C04FC964FF"])
+def test_show_finds_records_by_the_id_that_they_were_imported_with(import_, store, foreign_id):
+    later = "2026-01-05T10:19:00Z"
+    import_(a_line(id=foreign_id) + a_line(id="other", started_at=later))
+    import_(a_line(id=foreign_id, side="NEW", started_at=later))
+    shown = run("show", store, foreign_id)
+    assert (shown.exit_code, shown.stdout.count("shop GET /items -> 200")) == (0, 2)
+    assert "has no record of req-18" in run("show", store, "req-18").stderr
+
+
+def test_the_search_for_such_an_id_ends_at_its_limit(import_, store, monkeypatch):
+    monkeypatch.setattr(reading, "MOST_SEARCHED", 1)
+    import_(a_line(id="early") + a_line(id="late", started_at="2026-01-05T10:19:00Z"))
+    assert run("show", store, "late").exit_code == 0
+    assert "give the id that a report shows" in run("show", store, "early").stderr

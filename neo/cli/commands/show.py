@@ -15,6 +15,8 @@ from neo.cli.parameters import config_option
 def command(store: str, mirror_id: str, messages: bool, config: Path | None) -> None:
     """Show one mirror id: each side's calls, and every difference.
 
+    ID may also be the id that the records were imported with.
+
     \b
     Example:
       neo show s3://mirror/shop 01a2acb4-c1e8-752e-89a7-834df2a74de4
