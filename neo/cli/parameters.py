@@ -33,7 +33,15 @@ def parsed(flag: str, parse: Callable[[str], T], text: str) -> T:
         raise click.BadParameter(str(error), param_hint=f"'{flag}'") from None
 
 
+def _duration_with_unit(text: str) -> float:
+    if text.strip().replace(".", "").isdecimal():
+        raise ValueError("name the unit, as in 7d or 12h")
+    return parse_duration(text)
+
+
 DURATION = Parsed("duration", parse_duration)
+LONG_DURATION = Parsed("duration", _duration_with_unit)
+"""For spans of hours or days, where a bare 2 is hardly meant as seconds."""
 TIME = Parsed("time", parse_time)
 ADDRESS = Parsed("host:port", parse_address)
 PATH = click.Path(path_type=Path)

@@ -142,3 +142,8 @@ def test_a_line_that_is_no_host_is_named_before_any_is_probed(an_application, tm
 
     assert (result.exit_code, application.paths, files_in(tmp_path)) == (2, [], ["hosts"])
     assert "hosts line 2 is not a host" in result.stderr
+
+
+def test_a_lease_needs_a_unit_so_that_2_is_not_two_seconds(tmp_path):
+    result = run("fleet", "pick", tmp_path, "--for", 2)
+    assert (result.exit_code, "name the unit" in result.stderr) == (2, True)

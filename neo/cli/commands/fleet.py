@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from neo.cli.exit_code import ExitCode
-from neo.cli.parameters import DURATION, PATH, Parsed
+from neo.cli.parameters import LONG_DURATION, PATH, Parsed
 from neo.errors import NeoError
 from neo.printable import printable
 from neo.quantities import parse_percentage
@@ -44,7 +44,9 @@ def command() -> None:
 @click.argument("store")
 @click.option("--pool", envvar="MIRROR_POOL", help="Needed if the fleet has several pools.")
 @click.option("--count", type=click.IntRange(min=1), default=1, show_default=True, help="How many hosts.")
-@click.option("--for", "seconds", type=DURATION, default="2h", show_default=True, help="When the lease ends by itself.")
+@click.option(
+    "--for", "seconds", type=LONG_DURATION, default="2h", show_default=True, help="When the lease ends by itself."
+)
 @click.option(
     "--target",
     "targets",

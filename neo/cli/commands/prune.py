@@ -2,20 +2,14 @@ from datetime import UTC, datetime, timedelta
 
 import click
 
-from neo.cli.parameters import DURATION, Parsed
+from neo.cli.parameters import LONG_DURATION
 from neo.errors import NeoError
 from neo.printable import printable
 
 
-def _age(text: str) -> float:
-    if text.strip().replace(".", "").isdecimal():
-        raise ValueError("name the unit, as in 7d or 12h")
-    return float(DURATION.convert(text, None, None))
-
-
 @click.command("prune")
 @click.argument("store")
-@click.option("--older-than", type=Parsed("duration", _age), required=True, help="The age to delete from, such as 7d.")
+@click.option("--older-than", type=LONG_DURATION, required=True, help="The age to delete from, such as 7d.")
 @click.option("--dry-run", is_flag=True, help="Only say what would be deleted.")
 def command(store: str, older_than: float, dry_run: bool) -> None:
     """Delete old records and their loss counts, and nothing else.
