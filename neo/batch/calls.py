@@ -56,6 +56,24 @@ def match_calls(base: Tree, new: Tree, lossy_pools: Collection[str] = ()) -> Mat
     return matching
 
 
+def unrecorded_callees(surpluses: list[Surplus], base: Tree, new: Tree) -> dict[int, tuple[str, bool]]:
+    """By position, the surpluses that a recorder which is off explains: its pool, and whether BASE lacks it.
+
+    Such a recorder passes the tag on as it came, so the calls of its pool seem to be those of the pool's caller.
+    """
+    explained = {}
+    for at, lacked in enumerate(surpluses):
+        on_base = lacked.difference.kind != "removed"
+        if any(node.record.pool == lacked.pool for node in (base if on_base else new).calls):
+            continue
+        below = {(child.record.pool, _asked(child)) for node in lacked.unmatched for child in node.children}
+        for other_at, moved in enumerate(surpluses if below else ()):
+            is_opposite = moved.caller is lacked.caller and (moved.difference.kind == "removed") == on_base
+            if is_opposite and any((moved.pool, _asked(node)) in below for node in moved.unmatched):
+                explained[at] = explained[other_at] = lacked.pool, on_base
+    return explained
+
+
 def _sided(base: Tree, new: Tree) -> list[tuple[Node, int]]:
     return [(node, 0) for node in base.calls] + [(node, 1) for node in new.calls]
 

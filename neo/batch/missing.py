@@ -2,11 +2,13 @@
 
 import contextlib
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from datetime import datetime
 
 from neo.batch.call_tree import SIDE_NAMES, span_of
+from neo.batch.calls import Surplus
 from neo.loss import Loss
-from neo.record import Record, Side
+from neo.record import SIDES, Record, Side
 from neo.storage import DamagedSegment, Segment, Store, read_segment
 
 Source = tuple[str, Side]
@@ -15,6 +17,20 @@ Source = tuple[str, Side]
 
 def lossy_sources(losses: Iterable[Loss]) -> frozenset[Source]:
     return frozenset((loss.pool, loss.side) for loss in losses if loss.side and not loss.by_choice)
+
+
+def silent_sources(pools: Iterable[str], last: Mapping[Source, datetime], minute: datetime) -> frozenset[Source]:
+    sources = ((pool, side) for pool in pools for side in SIDES)
+    return frozenset(source for source in sources if source not in last or last[source] < minute)
+
+
+def warning_of(surplus: Surplus, silent: Collection[Source]) -> str | None:
+    """A recorder that is off looks just like a pool that is not called. So the finding stands, with a warning."""
+    side: Side = "NEW" if surplus.difference.kind == "removed" else "BASE"
+    if (surplus.pool, side) not in silent:
+        return None
+    looks = "dropped" if side == "NEW" else "added"
+    return f"this pool stored no call of {SIDE_NAMES[side]}: if its recorder is off or dead, calls only look {looks}"
 
 
 class Arrivals:

@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 
 import msgspec
 
-from neo.batch.missing import Source, lossy_sources
+from neo.batch.missing import Source, lossy_sources, silent_sources
 from neo.batch.window import SETTLING, WindowChoice, in_utc, minute_number
 from neo.delta import Delta, Ledger, Window
 from neo.loss import Loss
@@ -34,6 +34,8 @@ class Unit:
     """The pools and sides whose recorders reported a loss around this minute."""
     latest: frozenset[Source] = frozenset()
     """Those of which the store holds something, but nothing after this minute."""
+    silent: frozenset[Source] = frozenset()
+    """Those of which it holds nothing from this minute on."""
     share: int = 0
     shares: int = 1
 
@@ -136,7 +138,8 @@ def _units(segments: list[Segment], losses: list[Loss], before: Ledger | None, u
         read = frozenset(segment.key for segment in of_minute if _short_hash(segment.key) in hashes)
         if len(read) < len(of_minute) or minute + _MINUTE > unsettled:
             latest = frozenset(source for source, last in last_minute.items() if last <= minute)
-            units.append(Unit(minute, tuple(of_minute), read, lossy_sources(nearby[minute]), latest))
+            silent = silent_sources({segment.pool for segment in of_minute}, last_minute, minute)
+            units.append(Unit(minute, tuple(of_minute), read, lossy_sources(nearby[minute]), latest, silent))
     return units
 
 

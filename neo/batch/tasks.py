@@ -17,7 +17,7 @@ from neo.batch.folding import Fold
 from neo.batch.guard import Guard, PairFailed
 from neo.batch.inspection import Inspection, Inspector, Pair, find_trees
 from neo.batch.merging import MOST_RECORDS, Group, Merge
-from neo.batch.missing import Arrivals, doubt_of
+from neo.batch.missing import Arrivals, doubt_of, warning_of
 from neo.batch.plan import Span, Unit
 from neo.batch.routes import Routes, concrete_route
 from neo.batch.summary import SightingKey, Summary, sighting_key
@@ -89,7 +89,7 @@ def summarise(job: Job, unit: Unit, guard: Guard) -> Summary:
     inspect = _inspection_in(job, unit, merge)
     for group in merge:
         if job.span.late_since <= made_at(group.id) < job.span.until:
-            _add_id(fold, job.span, group, partial(inspect, group), guard)
+            _add_id(fold, job.span, unit, group, partial(inspect, group), guard)
             fold.summary.bound(job.routes.known, slack=1.5)
     for key, (pool, cause) in merge.damaged.items():
         is_news = key not in unit.already_read or unit.minute.timestamp() + 60 > job.span.since
@@ -158,7 +158,7 @@ def _inspection_in(job: Job, unit: Unit, merge: Merge) -> Callable[[Group], Insp
     return inspect
 
 
-def _add_id(fold: Fold, span: Span, group: Group, inspect: Callable[[], Inspection], guard: Guard) -> None:
+def _add_id(fold: Fold, span: Span, unit: Unit, group: Group, inspect: Callable[[], Inspection], guard: Guard) -> None:
     summary, made = fold.summary, made_at(group.id)
     interval, is_late = span.interval_of(made), made < span.since
     counted = _paired_records(group.records[: group.already_read]) if is_late else set()
@@ -197,6 +197,9 @@ def _add_id(fold: Fold, span: Span, group: Group, inspect: Callable[[], Inspecti
         for surplus, cause in inspection.unsure_calls:
             cause = f"calls cannot be counted, since {cause}"
             summary.note_gap("unpaired", cause, surplus.pool, surplus.difference.path)
+        for surplus in (one for pair in pairs for one in pair.surpluses if one.difference in pair.suspects):
+            if warning := warning_of(surplus, unit.silent):
+                summary.note_gap("unpaired", warning, surplus.pool, surplus.difference.path)
     for pair in pairs if is_late else ():
         summary.counts[pair.base.record.pool, interval, "late"] += 1
         summary.note_gap("late", "uploaded after its own window, and compared in this one", pair.base.record.pool, None)

@@ -81,11 +81,11 @@ class OpenJournal:
             os.close(self._descriptor)
 
 
-def journals_in(folder: Path) -> dict[Path, os.stat_result]:
+def files_in(folder: Path, suffix: str = SUFFIX) -> dict[Path, os.stat_result]:
     found = {}
     with contextlib.suppress(OSError), os.scandir(folder) as entries:
         for entry in entries:
-            if entry.name.endswith(SUFFIX):
+            if entry.name.endswith(suffix):
                 with contextlib.suppress(OSError):
                     found[Path(entry.path)] = entry.stat()
     return found

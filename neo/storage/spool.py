@@ -24,11 +24,12 @@ from neo.loss import Loss
 from neo.mirror_id import minute_of
 from neo.record import Record, Side
 from neo.storage.address import open_store
-from neo.storage.journal import SUFFIX, OpenJournal, journals_in, loss_line
+from neo.storage.journal import SUFFIX, OpenJournal, files_in, loss_line
 from neo.storage.lines import compress
 from neo.storage.store import StoreError
 from neo.storage.tally import SpoolCounts, Tally
 from neo.storage.uploader import Uploader
+from neo.storage.watch import Watch, Watched
 from neo.storage.writing import SEGMENT_BYTES
 
 log = logging.getLogger(__name__)
@@ -72,10 +73,12 @@ class Spool:
         self._tally = Tally()
         writer = secrets.token_hex(8)
         self._uploader = Uploader(self._folder, store, self._tally, writer)
+        self._watch = Watch(self._folder, writer)
 
         self._lock = threading.Lock()
         self._buffer: list[_Buffered] = []
         self._buffer_bytes = 0
+        self._watched: set[Watched] = set()
 
         self._names = (f"{writer}-{number}{SUFFIX}" for number in count())
         self._journal: OpenJournal | None = None
@@ -102,6 +105,8 @@ class Spool:
             self._drop([item], "record_too_large", f"a record is larger than {_LARGEST_RECORD // MEGABYTE} MB")
             return
         with self._lock:
+            if record.role == "recorder":
+                self._watched.add((record.pool, record.side, record.host))
             if has_room := self._buffer_bytes < _BUFFER_BYTES:
                 self._buffer.append(item)
                 self._buffer_bytes += len(item.line)
@@ -142,15 +147,18 @@ class Spool:
             due = time.monotonic() >= self._journal_due or self._used_bytes > self._limit_bytes / 4
             if last_round or (due and self._caught_up):
                 self._finish_journal()
+        self._watch.end()
         self._flushed_all.set()
         self._upload_now.set()
 
     def _measure(self) -> None:
-        self._used_bytes = sum(status.st_size for status in journals_in(self._folder).values())
+        self._used_bytes = sum(status.st_size for status in files_in(self._folder).values())
 
     def _flush_records(self) -> None:
         with self._lock:
             items, self._buffer, self._buffer_bytes = self._buffer, [], 0
+            watched = set(self._watched)
+        self._watch.renew(watched)
         if items:
             self._measure()
         start = size = 0
@@ -235,6 +243,7 @@ class Spool:
 
     def _upload(self, take_losses: bool) -> bool:
         try:
+            self._uploader.report_kills()
             self._uploader.upload_journals()
             self._uploader.upload_losses(take_new=take_losses)
         except Exception as error:  # Whatever went wrong, the records are still on disk and this thread must live.
@@ -258,5 +267,5 @@ def _folder_name(store_address: str) -> str:
 def _mention_stranded_journals(own: Path) -> None:
     with contextlib.suppress(OSError):
         for folder in set(own.parent.iterdir()) - {own}:
-            if any(status.st_mtime < time.time() - _STRANDED_SECONDS for status in journals_in(folder).values()):
+            if any(status.st_mtime < time.time() - _STRANDED_SECONDS for status in files_in(folder).values()):
                 log.warning("%s holds old records for another store; only a proxy for that one uploads them", folder)

@@ -7,11 +7,12 @@ import time
 from datetime import UTC, datetime
 from pathlib import Path
 
-from neo.storage.journal import SUFFIX, Contents, claimed, journals_in
+from neo.storage.journal import SUFFIX, Contents, claimed, files_in
 from neo.storage.layout import timed_key
 from neo.storage.losses import loss_files
 from neo.storage.store import Refused, Store
 from neo.storage.tally import Tally
+from neo.storage.watch import killed_recorders
 
 log = logging.getLogger(__name__)
 
@@ -29,9 +30,14 @@ class Uploader:
         self._half_done: dict[str, dict[str, bool]] = {}
         self.objects_sent = 0
 
+    def report_kills(self) -> None:
+        for writer, losses in killed_recorders(self._folder):
+            for key, content in loss_files(losses, f"{writer}-killed").items():
+                self._put(key, content)
+
     def upload_journals(self) -> None:
         """Oldest first. Raises StoreError, and goes on from there the next time."""
-        journals = journals_in(self._folder)
+        journals = files_in(self._folder)
         for path in sorted(journals, key=lambda path: journals[path].st_mtime):
             if time.monotonic() >= self._set_aside_until.get(path, 0):
                 self._upload_file(path, datetime.fromtimestamp(journals[path].st_mtime, UTC))

@@ -18,6 +18,8 @@ if role == "shop":
     @app.get("/<page>/<int:number>")
     def page(page, number):
         tag = {name: value for name, value in request.headers if name.lower().startswith("requestmirror")}
+        if page == "baggage":
+            tag["baggage"] = request.headers["baggage"]
         headers = tag if is_new and page == "header" else tag | {"Accept-Language": "de"}
 
         def price(item):

@@ -170,3 +170,21 @@ def test_imported_records_without_roles_find_their_entry_pool(tmp_path):
 def test_records_that_name_each_other_as_callers_do_not_stall(tmp_path):
     loop = [a_record("NEW", pool="pricing", exchange=own, parent=other) for own, other in ("ab", "ba")]
     assert compared(put(tmp_path, records("BASE", shop()), records("NEW", shop()), loop)).verdict == "issues"
+
+
+@pytest.mark.parametrize(("recorded", "off"), [("BASE", "NEW"), ("NEW", "BASE")])
+def test_calls_that_skip_a_pool_unchanged_show_that_its_recorder_is_off(tmp_path, recorded, off):
+    delta = compared(put(tmp_path, records(recorded, shop(price(1, TAX))), records(off, shop(TAX))))
+    assert (found(delta), {spot.pool for spot in spots(delta, "unpaired")}) == ([], {"pricing", "tax"})
+
+
+def test_a_caller_that_asks_the_last_service_in_its_own_way_has_really_skipped_a_pool(tmp_path):
+    put(tmp_path, records("BASE", shop(price(1, TAX))), records("NEW", shop(call("tax", "/rates?country=fr"))))
+    assert [kind for _, _, kind, _ in found(compared(tmp_path))] == ["added", "removed"]
+
+
+def test_calls_dropped_to_a_pool_that_stored_nothing_of_the_side_come_with_a_warning(tmp_path):
+    delta = compared(put(tmp_path, records("BASE", shop(price(1))), records("NEW", shop())))
+    assert (delta.verdict, "its recorder is off" in spots(delta, "unpaired")[0].cause) == ("issues", True)
+    delta = compared(put(tmp_path, *(records(side, shop(price(1)), 1) for side in ("BASE", "NEW"))))
+    assert (delta.verdict, spots(delta, "unpaired")) == ("issues", [])

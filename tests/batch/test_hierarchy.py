@@ -1,56 +1,25 @@
-"""Real proxies before three services: shop and pricing run as N and N+1, and both sides share one tax service."""
+"""Regressions in the calls of three real services."""
 
-import sys
-import urllib.request
 from datetime import UTC, datetime, timedelta
-from pathlib import Path
 
 import pytest
 
-from tests.batch.stores import SECRET, compared
-from tests.support.processes import NEO, free_port, is_listening, neo, processes, wait_until
+from tests.batch.site import Site
+from tests.batch.stores import compared
+from tests.support.processes import neo, processes
 
 PAGES = ("same", "repeated", "dropped", "lost", "encoded", "header")
-REQUESTS = 3
 
 
 @pytest.fixture(scope="module")
 def store(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("hierarchy")
-    # Each service, with its build and the one that it calls.
-    services = {
-        "shop-old": "pricing-old",
-        "shop-new": "pricing-new",
-        "pricing-old": "tax-shared",
-        "pricing-new": "tax-shared",
-        "tax-shared": "tax-shared",
-    }
-    apps, fronts = ({name: free_port() for name in services} for _ in range(2))
     with processes() as start:
-        proxies = []
-        for name, callee in services.items():
-            pool, build = name.split("-")
-            script = Path(__file__).with_name("services.py")
-            start([sys.executable, script, pool, apps[name], f"http://127.0.0.1:{fronts[callee]}", build])
-            settings = {
-                "MIRROR_ENABLED": "true",
-                "MIRROR_POOL": pool,
-                "MIRROR_HOST": name,
-                "MIRROR_BUILD": build,
-                "MIRROR_SECRET": SECRET.decode(),
-                "MIRROR_RESPONSE_DISPATCH_PATH": folder / "store",
-                "MIRROR_SPOOL_DIR": folder / name,
-            }
-            if name == "shop-old":
-                settings |= {"MIRROR_TARGET_HOSTNAME": f"127.0.0.1:{fronts['shop-new']}", "MIRROR_PERCENTAGE": 100}
-            listen, upstream = f"127.0.0.1:{fronts[name]}", f"http://127.0.0.1:{apps[name]}"
-            proxies.append(start([*NEO, "proxy", "--listen", listen, "--upstream", upstream], env=settings))
-        wait_until(lambda: all(map(is_listening, [*apps.values(), *fronts.values()])), "the services", timeout=120)
-        for number in range(REQUESTS):
-            for page in PAGES:
-                urllib.request.urlopen(f"http://127.0.0.1:{fronts['shop-old']}/{page}/{number}", timeout=60).read()
-        assert [proxy.stop() for proxy in proxies] == [0] * len(proxies)
-    return folder / "store"
+        site = Site(start, tmp_path_factory.mktemp("hierarchy"))
+        site.add_proxy("pricing-new")
+        for page in PAGES:
+            site.visit(range(3), page)
+        site.stop(*site.proxies)
+    return site.store
 
 
 @pytest.fixture(scope="module")

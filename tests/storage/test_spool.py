@@ -264,3 +264,12 @@ def test_a_stalled_disk_bounds_the_buffer(open_spool, tmp_path, monkeypatch):
     dropped = waiting.counts().dropped["disk_slow"]
     assert dropped >= 90
     assert (len(ids_in(tmp_path / "store")), losses_in(tmp_path / "store")) == (101 - dropped, {"disk_slow": dropped})
+
+
+def test_a_recorder_that_runs_or_has_ended_cleanly_is_not_taken_for_killed(open_spool, tmp_path):
+    first = open_spool()
+    first.add(a_record(role="recorder"))
+    wait_until(lambda: first.counts().stored)
+    assert [name.endswith(".watch") for name in files_in(tmp_path / "spool")].count(True) == 1
+    assert open_spool().close(30) and first.close(30) and open_spool().close(30)
+    assert (losses_in(tmp_path / "store"), files_in(tmp_path / "spool")) == ({}, [])
