@@ -1,8 +1,9 @@
 """Pure functions from two records to their differences. One file a format; `body` chooses among them."""
 
+from neo.comparators.noise import FRESH
 from neo.comparators.notes import Gap
 from neo.comparators.pair import Comparison, compare, context, contexts
 from neo.comparators.parsed import Parsed
 from neo.comparators.plugins import Comparator
 
-__all__ = ["Comparator", "Comparison", "Gap", "Parsed", "compare", "context", "contexts"]
+__all__ = ["FRESH", "Comparator", "Comparison", "Gap", "Parsed", "compare", "context", "contexts"]

@@ -6,7 +6,7 @@ from functools import partial
 
 from neo.comparators.form import Fields, compare_fields, compare_value, grouped, without_ids
 from neo.comparators.header_values import meaning, read_set_cookie
-from neo.comparators.noise import OWN_HOST, SESSION, TIMING
+from neo.comparators.noise import OWN_HOST, SESSION, TIMING, is_broken_secret
 from neo.comparators.notes import Around, Notes, Place
 from neo.comparators.shown import clipped
 from neo.difference import ABSENT, Kind
@@ -71,7 +71,8 @@ def _compare_set_cookies(base: list[str], new: list[str], notes: Notes, around: 
             continue
         (_, base_value, base_attributes), (_, new_value, new_attributes) = map(read_set_cookie, (one, other))
         is_fresh = _SESSION_COOKIE.search(name) and min(len(base_value), len(new_value)) >= 12
-        notes.text(place, base_value, new_value, around, SESSION if is_fresh else None)
+        noise = SESSION if is_fresh and not is_broken_secret(base_value, new_value) else None
+        notes.text(place, base_value, new_value, around, noise)
         for attribute in base_attributes | new_attributes:
             below = Place(f"{place.path}@{attribute}", f"{place.location}@{attribute}", attribute)
             first, second = base_attributes.get(attribute), new_attributes.get(attribute)

@@ -19,6 +19,8 @@ TIMING = "the time that the server took"
 NOW = "a timestamp near the time of the exchange"
 ASSET_HASH = "the hash in an asset's URL"
 OWN_HOST = "each side's own host"
+FRESH = frozenset((NONCE, SESSION, REQUEST_ID, TIMING))
+"""These differ between any two replies, also of one build."""
 
 _WORK = (
     "query|queries|response|request|processing|process|execution|exec|render|rendering|generation|gen|search"
@@ -58,9 +60,12 @@ _TIMING_BEFORE = re.compile(
     r"|results? \(|\bdur=)$"
 )
 _TIME_UNIT_AFTER = re.compile(r"(?i) ?(?:[mµnu]?s|m?secs?|(?:milli|micro)?seconds?)\b")
+_SECONDS_AFTER = re.compile(r"(?i) ?(?:s|secs?|seconds?)\b")
 _AGO_AFTER = re.compile(r" (?:second|sec|minute|min)s? ago\b")
 _ASSET_TYPES = "m?js|css|map|woff2?|ttf|otf|eot|svg|png|jpe?g|gif|webp|avif|ico|wasm"
 _ASSET_AFTER = re.compile(rf"(?:\.(?:min|chunk|bundle))?\.(?P<type>{_ASSET_TYPES})\b")
+_CODE_BELOW = re.compile(r"(?:/[\w.-]{1,40}){1,6}\.(?:m?js|css)\b")
+_BUILD_ID = re.compile(r"[0-9a-f]{8,64}|(?=.*[a-z])(?=.*[A-Z])[\w-]{20,64}", re.ASCII)
 _ASSET_QUERY_BEFORE = re.compile(rf"\.(?:{_ASSET_TYPES})\?(?:_?(?:v|ver|version|h|hash|id|rev|t|ts|cb|build)?=)?$")
 _HASH_QUERY = re.compile(r"(?:(?<=\.js)|(?<=\.css))\?(?:_?(?:v|h|hash|id)=)?[0-9a-f]{6,64}$")
 _HASHED_ASSET = re.compile(rf"[./_-]([\w-]{{6,64}})(?:\.(?:min|chunk|bundle))?\.(?:{_ASSET_TYPES})(?:\.map)?$")
@@ -100,14 +105,16 @@ class NoiseRules:
         reason = rule_for_name(name)
         first, second = TOKEN.fullmatch(base), TOKEN.fullmatch(new)
         if first and second:
-            fresh = _FRESH_KINDS.get(first["kind"]) if first["kind"] == second["kind"] else None
-            return (reason or fresh) if first["type"] == second["type"] else None
+            if first["type"] != second["type"] or is_broken_secret(base, new):
+                return None
+            reason = reason or (_FRESH_KINDS.get(first["kind"]) if first["kind"] == second["kind"] else None)
+            # A session that is a number is a row of some table, such as a conference's.
+            return None if reason == SESSION and first["type"] != "string" else reason
         if reason == TIMING:
             return reason if _DURATION.fullmatch(base) and _DURATION.fullmatch(new) else None
         if reason is None or not (_is_id(base) and _is_id(new)) or not 0.5 < len(base) / len(new) < 2:
             return None
-        if len(self.echoes) < _MAX_ECHOES:
-            self.echoes[base, new] = reason
+        self._remember(base, new, reason)
         return reason
 
     def _without_secrets(self, base: str, new: str, reasons: list[str]) -> tuple[str, str]:
@@ -145,10 +152,9 @@ class NoiseRules:
         name = named[1] if named else ""
         if base[0].isdigit():
             if _DIGITS.fullmatch(base) and _DIGITS.fullmatch(new):
-                if (_TIME_UNIT_AFTER.match(after) or before.endswith("dur=")) and _TIMING_BEFORE.search(
-                    before or own_name
-                ):
-                    return TIMING
+                if _is_timing(before or own_name, after):
+                    # Servers do not count in tens of whole seconds: "the winner took 59 seconds" is content.
+                    return None if base.isdigit() and len(base) > 1 and _SECONDS_AFTER.match(after) else TIMING
                 if _AGO_AFTER.match(after) and abs(float(base) - float(new)) <= 1:
                     return NOW
             names = _words(f"{own_name} {name}")
@@ -161,7 +167,14 @@ class NoiseRules:
             return ASSET_HASH
         if (asset := _ASSET_AFTER.match(after)) and _differ_in_hash(base, new, before, asset["type"]):
             return ASSET_HASH
+        if before.endswith("/") and _CODE_BELOW.match(after) and _are_build_ids(base, new):
+            self._remember(base, new, ASSET_HASH)
+            return ASSET_HASH
         return self.echoes.get((base, new)) or self._by_name(name, base, new)
+
+    def _remember(self, base: str, new: str, reason: str) -> None:
+        if len(self.echoes) < _MAX_ECHOES:
+            self.echoes[base, new] = reason
 
 
 @lru_cache(maxsize=4096)
@@ -171,9 +184,23 @@ def rule_for_name(name: str) -> str | None:
     return next((reason for reason, names in _NAME_RULES if names.search(words)), None)
 
 
+def is_broken_secret(base: str, new: str) -> bool:
+    """Masking gives a placeholder, such as `undefined` or `deleted`, another kind than a fresh id."""
+    first, second = TOKEN.fullmatch(base), TOKEN.fullmatch(new)
+    return bool(first and second and (first["kind"] in _FRESH_KINDS) != (second["kind"] in _FRESH_KINDS))
+
+
 def is_hashed_asset(path: str) -> bool:
     found = _HASHED_ASSET.search(path[-200:])
     return found is not None and _is_file_hash(found[1].rpartition("-")[2])
+
+
+def _is_timing(before: str, after: str) -> bool:
+    return bool((_TIME_UNIT_AFTER.match(after) or before.endswith("dur=")) and _TIMING_BEFORE.search(before))
+
+
+def _are_build_ids(base: str, new: str) -> bool:
+    return len(base) == len(new) and all(_BUILD_ID.fullmatch(text) and _is_file_hash(text) for text in (base, new))
 
 
 def _differ_in_hash(base: str, new: str, before: str, asset_type: str) -> bool:

@@ -15,6 +15,13 @@ _LOOKS = re.compile(r"@(?:class|style)$|(?:^| )style$")
 _SCRIPT = re.compile(r"(?:^| )script(?:[\[#.][^ @]*)?$")
 # These take something away from the visitor by being added.
 _RESTRICTING = re.compile(r"[@,](?:disabled|hidden|readonly|required|checked|selected|inert)\b|(?:^| )(?:meta|base)\b")
+# A fault shows as added markup too, and must not be accepted along with a redesign.
+_ERROR = re.compile(
+    r"(?i)\b(?:errors?|exception|traceback|fatal|warning|failed|unavailable|undefined|nan)\b|\[object |\{\{"
+)
+_HIDING = re.compile(r"(?i)display: ?none|visibility: ?hidden|(?<![\w-])(?:hidden|d-none|invisible)(?![\w-])")
+_EMBEDDING = re.compile(r"""(?i)<(?:iframe|embed|object)\b|<script\b[^<>]{0,300}\bsrc=["']?(?:https?:)?//""")
+_TAG = re.compile(r"(?is)<(script|style)\b.*?(?:</\1>|$)|<[^<>]*>")
 
 
 def folded(notes: list[Note]) -> list[Note]:
@@ -32,13 +39,22 @@ def folded(notes: list[Note]) -> list[Note]:
 
 def _group(note: Note) -> str | None:
     path = note.place.path
-    if note.noise or " $" in path or _RESTRICTING.search(path):
+    if note.noise or " $" in path or _RESTRICTING.search(path) or _looks_like_a_fault(note):
         return None
     if _LOOKS.search(path):
         return "*@class"
     if note.kind not in ("added", "wrapped"):
         return None
     return "script" if _SCRIPT.search(path) else "*"
+
+
+def _looks_like_a_fault(note: Note) -> bool:
+    base, new = (clipped(str(value or ""), 4000) for value in (note.base, note.new))
+    if note.place.path.endswith(("@class", "@style")):
+        return any(pattern.search(new) and not pattern.search(base) for pattern in (_HIDING, _ERROR))
+    if note.kind == "wrapped":
+        return _HIDING.search(new.partition(">")[0]) is not None
+    return note.kind == "added" and bool(_EMBEDDING.search(new) or _ERROR.search(_TAG.sub(" ", new)))
 
 
 def _as_one(path: str, members: list[Note]) -> Note:

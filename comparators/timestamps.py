@@ -54,6 +54,8 @@ def follow_the_clock(base: str, new: str, base_time: float, new_time: float, *, 
     if first is None or second is None or _format(base) != _format(new):
         return False
     base_lead, new_lead = first.seconds - base_time, second.seconds - new_time
+    if may_be_ahead and first.has_zone and base_lead > _DRIFT_SECONDS and new_lead < 0:
+        return False  # N+1 gives what has already expired.
     if first.has_zone and abs(base_lead) <= _NEAR_SECONDS and abs(new_lead) <= _NEAR_SECONDS:
         return True
     drift = base_lead - new_lead if first.has_date else _off(base_lead - new_lead, _DAY)

@@ -113,6 +113,22 @@ def test_a_redesign_is_three_differences_and_what_it_loses_stands_alone():
     ]
 
 
+@pytest.mark.parametrize(
+    ("base", "new", "fault"),
+    [
+        ("", "<aside>Fatal error: no database</aside>", "added body aside"),
+        ("", '<iframe src="/ad"></iframe>', "added body iframe"),
+        ("", '<script src="https://other.test/t.js"></script>', "added script[src]"),
+        ('<button id="buy">', '<button id="buy" style="display: none">', "added button#buy@style"),
+        ('<button id="buy" class="b">', '<button id="buy" class="b hidden">', "changed button#buy@class"),
+        ("<form><b>Buy</b></form>", "<form><span hidden><b>Buy</b></span></form>", "wrapped form span"),
+    ],
+)
+def test_a_fault_is_not_folded_into_a_redesign(base, new, fault):
+    page = "".join(f'<div id="{name}"@>{name}</div>' for name in "abcdefghij")
+    assert sorted(found(page.replace("@", "") + base, page.replace("@", ' role="r"') + new)) == ["added *", fault]
+
+
 def test_context_is_the_markup_around_the_element():
     base, new = (f"<ul><li>a<li>b<li>c<li><b>{price}</b></ul>" for price in (9, 8))
     [difference] = compared(base, new).differences
