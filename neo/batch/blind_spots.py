@@ -5,14 +5,16 @@ from typing import get_args
 
 from neo.batch.call_tree import SIDE_NAMES
 from neo.batch.findings import Draft
+from neo.batch.latency import Timings
 from neo.batch.plan import MOST_REMEMBERED
 from neo.batch.route_table import MOST_ROUTES, RouteTable
 from neo.batch.summary import LIMITS, Named, Summary
 from neo.delta import BlindSpot, BlindSpotKind
 from neo.loss import Loss
-from neo.rules.judging import OTHER_ROUTE
+from neo.rules.judging import OTHER_ROUTE, Criteria
 
 FEW_PAIRS = 5
+_FEWEST_IN_A_TAIL = 5
 
 _CUT = {
     "suspects": f"Past {LIMITS['sightings']:,} kinds of difference by route, these differences were not judged.",
@@ -28,10 +30,10 @@ _CUT = {
 
 
 def blind_spots(
-    summary: Summary, routes: RouteTable, drafts: Sequence[Draft], losses: Sequence[Loss]
+    summary: Summary, routes: RouteTable, drafts: Sequence[Draft], losses: Sequence[Loss], criteria: Criteria
 ) -> list[BlindSpot]:
     spots: dict[tuple[BlindSpotKind, str, str], Named] = {}
-    for kind, cause, pool, where, count in _occurrences(summary, routes, drafts, losses):
+    for kind, cause, pool, where, count in _occurrences(summary, routes, drafts, losses, criteria):
         spots.setdefault((kind, _sentence(cause), pool), Named()).add(where, count)
     order = get_args(BlindSpotKind)
     return [
@@ -43,7 +45,7 @@ def blind_spots(
 
 
 def _occurrences(
-    summary: Summary, routes: RouteTable, drafts: Sequence[Draft], losses: Sequence[Loss]
+    summary: Summary, routes: RouteTable, drafts: Sequence[Draft], losses: Sequence[Loss], criteria: Criteria
 ) -> Iterator[tuple[BlindSpotKind, str, str, str | None, int]]:
     for loss in losses:
         why = "by a limit that you set" if loss.by_choice else "for this cause"
@@ -56,20 +58,31 @@ def _occurrences(
             route = routes.final(pool, route) if (pool, route) in summary.routes else route
             yield kind, cause, pool, f"{route} {path}".strip(), 0
     for draft in drafts:
-        if draft.too_noisy:
-            cause = (
-                "N, N+1 and the control all give different values here, so a change of the same shape would not show"
-            )
-            yield "noisy", cause, draft.finding.pool, draft.finding.path, draft.too_noisy
+        if draft.doubt:
+            yield "noisy", draft.doubt, draft.finding.pool, draft.finding.path, draft.finding.pairs
     for (pool, route), counts in routes.counts.items():
         if route == OTHER_ROUTE:
             cause = f"Past {MOST_ROUTES:,} routes, these pairs stand together as {OTHER_ROUTE}; declare their routes"
             yield "limit", cause, pool, None, counts.pairs
         elif counts.pairs < FEW_PAIRS:
             yield "few_pairs", f"These routes have fewer than {FEW_PAIRS} pairs each", pool, route, 1
+        elif doubt := _latency_doubt(counts.timings, criteria):
+            yield *doubt, pool, route, 1
     for table, count in summary.cut.items():
         if count:
             yield "limit", _CUT[table], "", None, count
+
+
+def _latency_doubt(timings: Timings, criteria: Criteria) -> tuple[BlindSpotKind, str] | None:
+    if criteria.max_slowdown_percent is None:
+        return None
+    latency, limit = timings.latency(), 1 + criteria.max_slowdown_percent / 100
+    if latency is None or latency.ratio_low is None:
+        return "few_pairs", "These routes have too few timed pairs for max_slowdown_percent"
+    slow_tail = latency.new_p95_ms > max(limit * latency.base_p95_ms, latency.base_p95_ms + criteria.min_slowdown_ms)
+    if slow_tail and latency.ratio_low <= limit and timings.slower_than(limit) >= _FEWEST_IN_A_TAIL:
+        return "limit", "On these routes the 95th percentile is past max_slowdown_percent, which judges only the median"
+    return None
 
 
 def _sentence(cause: str) -> str:

@@ -2,13 +2,14 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from enum import StrEnum
 from typing import Any, NamedTuple
 
 from neo.difference import Difference
 
 SIGNIFICANCE = 0.01
+_FEWEST_ON_A_QUIET_ROUTE = 3
 _FAR_TIMES_THE_GAP = 10
 _FAR_SHARE_OF_VALUE = 0.1
 
@@ -28,10 +29,14 @@ class Standing(StrEnum):
     """BASE is the odd one out."""
     SCATTERED = "scattered"
     """All three differ."""
+    STEADY = "steady"
+    """A built-in rule takes the value for a fresh one, yet the control repeats N's."""
 
 
 SUSPECT = frozenset((Standing.LONE, Standing.ODD, Standing.FAR))
 """These may turn out to be issues."""
+BUILT_IN = frozenset((Standing.KNOWN_NOISE, Standing.STEADY))
+"""These are noise by a built-in rule."""
 
 
 class Observation(NamedTuple):
@@ -67,7 +72,9 @@ Votes = Counter[tuple[bool, Standing, str]]
 class Jury:
     """Decides, for each fingerprint, in which of its pairs it is an issue."""
 
-    def __init__(self, new: dict[str, Votes], control: dict[str, Votes]) -> None:
+    def __init__(self, new: dict[str, Votes], control: dict[str, Votes], pairs: dict[str, Mapping[str, int]]) -> None:
+        """`pairs` has for each fingerprint the pairs of its pool, by route."""
+        self._pairs = pairs
         self._new = new
         self._control = control
         self._threshold = SIGNIFICANCE / max(1, len(new.keys() & control.keys()))
@@ -88,13 +95,11 @@ class Jury:
         """A control that changes a value's shape excuses a lesser change too, but not the other way round."""
         return fingerprint in (self._control if shaped else self._reshaped_by_control)
 
-    def tally(self, fingerprint: str, standing: Standing) -> tuple[int, int]:
-        """The pairs with this standing on NEW, and on CONTROL."""
-        new, control = (
-            sum(count for (_, its, _), count in votes.get(fingerprint, Counter()).items() if its is standing)
-            for votes in (self._new, self._control)
-        )
-        return new, control
+    def tally(self, fingerprint: str, shaped: bool, standing: Standing, routes: Iterable[str]) -> tuple[int, int]:
+        """The pairs of these routes with this standing on NEW, and on CONTROL."""
+        keys = [(shaped, standing, route) for route in routes]
+        new, control = (votes.get(fingerprint, Counter()) for votes in (self._new, self._control))
+        return sum(new[key] for key in keys), sum(control[key] for key in keys)
 
     def _guilty_routes(self, fingerprint: str, shaped: bool, standing: Standing) -> frozenset[str]:
         by_route: defaultdict[str, list[int]] = defaultdict(lambda: [0, 0])
@@ -108,21 +113,45 @@ class Jury:
             for route, (new, control) in by_route.items()
             if sign_test(new, control) < self._threshold / len(by_route)
         }
+        alone |= self._apart_from_the_noise(fingerprint, by_route)
         rest = [votes for route, votes in by_route.items() if route not in alone]
         together = sign_test(sum(new for new, _ in rest), sum(control for _, control in rest)) < self._threshold
         return frozenset(by_route if together else alone)
 
+    def _apart_from_the_noise(self, fingerprint: str, by_route: Mapping[str, list[int]]) -> set[str]:
+        """The routes on which the control is steady, and NEW is odd far more often than the noise elsewhere explains.
+
+        The sign test needs eight votes or more, so alone it would excuse a rare route that fails every time.
+        """
+        pairs = self._pairs[fingerprint]
+        noisy = {route for _, _, route in self._control[fingerprint]}
+        odd = sum(control for _, control in by_route.values())
+        rate = (odd + 1) / (max(odd, sum(pairs.get(route, 0) for route in noisy)) + 2)
+        return {
+            route
+            for route, (new, _) in by_route.items()
+            if route not in noisy
+            and new >= _FEWEST_ON_A_QUIET_ROUTE
+            and _binomial_tail(new, max(new, pairs.get(route, 0)), rate) < self._threshold / len(by_route)
+        }
+
 
 def sign_test(new: int, control: int) -> float:
     """The chance that a fair coin gives NEW this many of the votes or more; 1 if it has no more than half."""
-    if new <= control:
+    return _binomial_tail(new, new + control, 0.5)
+
+
+def _binomial_tail(hits: int, total: int, rate: float) -> float:
+    """The chance of this many hits or more; 1 if they are no more than expected."""
+    if hits <= total * rate:
         return 1.0
-    total = new + control
-    term = math.exp(math.lgamma(total + 1) - math.lgamma(new + 1) - math.lgamma(control + 1) - total * math.log(2))
+    misses = total - hits
+    ways = math.lgamma(total + 1) - math.lgamma(hits + 1) - math.lgamma(misses + 1)
+    term = math.exp(ways + hits * math.log(rate) + misses * math.log1p(-rate))
     chance = 0.0
-    for heads in range(new, total + 1):
+    for heads in range(hits, total + 1):
         chance += term
-        term *= (total - heads) / (heads + 1)
+        term *= (total - heads) / (heads + 1) * rate / (1 - rate)
         if term <= chance * 1e-12:
             break
     return chance

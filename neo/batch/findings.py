@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from msgspec.structs import replace
 
 from neo.batch.accept import Acceptance
-from neo.batch.control import SUSPECT, Jury, Standing, Votes
+from neo.batch.control import BUILT_IN, SUSPECT, Jury, Standing, Votes
 from neo.batch.route_table import RouteTable
 from neo.batch.routes import RoutePattern
 from neo.batch.severity import SEVERITIES
@@ -20,6 +20,8 @@ from neo.rules.judging import Criteria
 _SLOWER = Difference(comparator="latency", kind="changed", path="latency", base_type="number", new_type="number")
 _ALWAYS = 0.9
 _OWN_DOING = 0.1
+_FEWEST_FOR_A_PATTERN = 10
+_UNJUDGED = BUILT_IN | {Standing.ACCEPTED}
 
 
 @dataclass
@@ -29,8 +31,8 @@ class Draft:
     finding: Finding
     wanted: list[Wanted]
     checksum: int | None = None
-    too_noisy: int = 0
-    """The pairs in which all three sides differ, if that is so nearly always and the values are no numbers."""
+    doubt: str | None = None
+    """Why what counts as noise may yet hide a change."""
     latency: dict[Wanted, Latency] = field(default_factory=dict)
 
 
@@ -38,13 +40,19 @@ def empanel(summary: Summary, routes: RouteTable) -> Jury:
     def votes(counts: dict[SightingKey, int]) -> dict[str, Votes]:
         found: defaultdict[str, Votes] = defaultdict(Counter)
         for key, count in counts.items():
-            if key.mark.standing not in (Standing.ACCEPTED, Standing.KNOWN_NOISE):
-                found[key.mark.fingerprint][key.mark.shaped, key.mark.standing, routes.final(key.pool, key.route)] += (
-                    count
-                )
+            if key.mark.standing not in _UNJUDGED:
+                fingerprint, shaped, standing = key.mark
+                found[fingerprint][shaped, standing, routes.final(key.pool, key.route)] += count
         return dict(found)
 
-    return Jury(votes({key: sighting.pairs for key, sighting in summary.sightings.items()}), votes(summary.control))
+    pairs: defaultdict[str, dict[str, int]] = defaultdict(dict)
+    for (pool, route), counts in routes.counts.items():
+        pairs[pool][route] = counts.pairs
+    return Jury(
+        votes({key: sighting.pairs for key, sighting in summary.sightings.items()}),
+        votes(summary.control),
+        {key.mark.fingerprint: pairs[key.pool] for key in summary.sightings},
+    )
 
 
 def draft_findings(summary: Summary, routes: RouteTable, jury: Jury, acceptance: Acceptance) -> list[Draft]:
@@ -104,7 +112,8 @@ def _draft(
         pairs[routes.final(pool, key.route)] += sighting.pairs
         standings[key.mark.standing] += sighting.pairs
     finding = _finding(facts, pool, status, pairs, len(SEVERITIES) - 1 if status == "noise" else whole.severity)
-    finding = replace(finding, fingerprint=first.mark.fingerprint, reason=_reason(status, sightings, jury, acceptance))
+    reason = _reason(status, sightings, finding.routes, jury, acceptance)
+    finding = replace(finding, fingerprint=first.mark.fingerprint, reason=reason)
     if status == "issue":
         counts = [routes.counts[pool, route] for route in pairs if (pool, route) in routes.counts]
         traits = [route.traits for route in counts]
@@ -112,9 +121,25 @@ def _draft(
             traits += [route.traits_of_unread for route in counts]
         trait = telling_trait(whole.traits, whole.pairs, traits) if whole.traits else None
         finding = replace(finding, trait=trait, origin=_origin(pool, whole))
-    scattered = standings[Standing.SCATTERED]
-    too_noisy = scattered >= _ALWAYS * whole.pairs and facts.base_type != "number"
-    return Draft(finding, _wanted(sightings, routes, pairs), whole.checksum, scattered if too_noisy else 0)
+    doubt = _doubt(finding, standings, jury) if status == "noise" else None
+    return Draft(finding, _wanted(sightings, routes, pairs), whole.checksum, doubt)
+
+
+def _doubt(noise: Finding, standings: Counter[Standing], jury: Jury) -> str | None:
+    always = {standing for standing, pairs in standings.items() if pairs >= _ALWAYS * noise.pairs}
+    if Standing.SCATTERED in always and noise.base_type != "number":
+        return "N, N+1 and the control all give different values here, so a change of the same shape would not show"
+    if noise.comparator == "status":
+        new, control = jury.tally(noise.fingerprint, False, Standing.ODD, noise.routes)
+        if new > control:
+            return "N+1 gave another status more often than the control, but too seldom to rule out chance"
+    if noise.pairs < _FEWEST_FOR_A_PATTERN:
+        return None
+    if Standing.SHARED in always:
+        return "N+1 and the control agree here and N differs: the control runs N+1, or both are set up unlike N"
+    if standings[Standing.STEADY] == noise.pairs:
+        return "a built-in rule takes this for a fresh value, but the control repeats N's, so the change may be real"
+    return None
 
 
 def _finding(facts: Difference, pool: str, status: Status, pairs: Counter[str], severity: int) -> Finding:
@@ -136,24 +161,27 @@ def _finding(facts: Difference, pool: str, status: Status, pairs: Counter[str], 
     )
 
 
-def _reason(status: Status, sightings: dict[SightingKey, Sighting], jury: Jury, acceptance: Acceptance) -> str:
+def _reason(
+    status: Status, sightings: dict[SightingKey, Sighting], routes: list[str], jury: Jury, acceptance: Acceptance
+) -> str:
     key = min(sightings, key=lambda key: (-sightings[key].pairs, key[:3], str(key.detail)))
     fingerprint, shaped, standing = key.mark
     if isinstance(key.detail, int):
         return acceptance.rules[key.detail].reason
-    if standing is Standing.KNOWN_NOISE:
+    if standing in BUILT_IN:
         return f"A built-in rule knows this for noise: {key.detail}."
     if status == "noise":
-        new, control = jury.tally(fingerprint, Standing.ODD)
+        new, control = jury.tally(fingerprint, shaped, Standing.ODD, routes)
+        excused = any(key.mark == (fingerprint, shaped, Standing.ODD) for key in sightings)
         alone = f" N+1 alone differs in {_pairs(new)} and the control alone in {control:,}, which may be chance."
-        return "N differs from its own control in the same way." + (alone if new else "")
+        return "N differs from its own control in the same way." + (alone if excused else "")
     if not jury.control_shows(fingerprint, shaped):
         checked = any(key.mark.standing in SUSPECT - {Standing.LONE} for key in sightings)
         return "N never differs from its own control in this way." if checked else "No rule knows this for noise."
     if standing is Standing.FAR:
-        new, control = jury.tally(fingerprint, Standing.FAR)
+        new, control = jury.tally(fingerprint, shaped, Standing.FAR, routes)
         return f"The number is noisy, but N+1 is far off in {_pairs(new)}, and the control in {control:,}."
-    new, control = jury.tally(fingerprint, Standing.ODD)
+    new, control = jury.tally(fingerprint, shaped, Standing.ODD, routes)
     return f"This is noisy, but N+1 is the odd one out in {_pairs(new)}, and the control in {control:,}."
 
 

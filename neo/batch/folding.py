@@ -7,7 +7,7 @@ import msgspec
 
 from neo.batch.bounded import clip, stable_hash, storable
 from neo.batch.call_tree import has_failed, outcome_of
-from neo.batch.control import SUSPECT, Observation, Standing
+from neo.batch.control import BUILT_IN, SUSPECT, Observation, Standing
 from neo.batch.dimensions import dimensions_of
 from neo.batch.examples import sample_request
 from neo.batch.inspection import Inspection, Pair
@@ -71,6 +71,7 @@ class Fold:
         base, new, entries = pair.base.record, pair.new.record, self.summary.entries
         entries[base.pool, "pairs"] += 1
         entries[base.pool, "both_failed"] += has_failed(base) and has_failed(new)
+        entries[base.pool, "both_errors"] += _is_error(base) and _is_error(new)
         entries[base.pool, "same_build"] += bool(base.build) and base.build == new.build
         dimensions = tuple(dimensions_of(base.request, self._coverage).items())
         key = UseCaseKey(base.pool, pair.route, outcome_of(base), tuple(query_keys(base.request)), dimensions)
@@ -121,7 +122,7 @@ class Fold:
     ) -> None:
         mirror_id, difference = pair.base.record.id, seen.difference
         key = sighting_key(pair.base.record.pool, pair.route, seen)
-        is_noise = seen.standing is Standing.KNOWN_NOISE
+        is_noise = seen.standing in BUILT_IN
         severity = SEVERITIES.index("low" if is_noise else severity_of(difference))
         if (sighting := self.summary.sightings.get(key)) is None:
             facts = msgspec.structs.replace(
@@ -145,6 +146,10 @@ class Fold:
             sighting.origins[pair.origin] = sighting.origins.get(pair.origin, 0) + 1
         if isinstance(seen.detail, int):
             self.summary.used_rules.add(seen.detail)
+
+
+def _is_error(record: Record) -> bool:
+    return record.response is None or record.response.status >= 400
 
 
 def _answered_alike(base: Record, new: Record) -> bool:

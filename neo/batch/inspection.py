@@ -7,10 +7,10 @@ from datetime import date
 
 from neo.batch.accept import Acceptance
 from neo.batch.call_tree import SIDE_NAMES, Node, Tree, build_trees, entry_pool
-from neo.batch.calls import Matching, Surplus, match_calls
+from neo.batch.calls import Matching, Surplus, match_calls, unrecorded_callees
 from neo.batch.control import SUSPECT, Observation, Standing, standing_against
 from neo.batch.routes import RoutePattern, Routes, concrete_route
-from neo.comparators import Comparison, Gap, Parsed, compare
+from neo.comparators import FRESH, Comparison, Gap, Parsed, compare
 from neo.difference import Difference
 from neo.masking import Masker, MaskKey
 from neo.record import Record, Side
@@ -117,8 +117,11 @@ class Inspector:
         comparable: Callable[[Difference], bool] = lambda difference: False  # noqa: E731
         if third:
             against_control = compare(first, third[0], self.rules.compare)
-            theirs, _ = self._sift(pool, request, _with_calls(against_control, control_surpluses))
+            theirs, excused = self._sift(pool, request, _with_calls(against_control, control_surpluses))
             comparable = _what_both_saw(comparison, against_control)
+            for fingerprint in settled.keys() - theirs.keys() - excused.keys():
+                if (seen := settled[fingerprint]).detail in FRESH and comparable(seen.difference):
+                    settled[fingerprint] = seen._replace(standing=Standing.STEADY)
         for fingerprint, differences in ours.items():
             difference, standing = standing_against(differences, theirs.get(fingerprint, ()))
             settled[fingerprint] = Observation(
@@ -155,11 +158,15 @@ def _match(trees: dict[Side, Tree], side: Side, doubt: Doubt) -> tuple[Matching,
     pools = {node.record.pool for node in base.calls + other.calls}
     matching = match_calls(base, other, {pool for pool in pools if doubt(pool, "BASE") or doubt(pool, side)})
     sure, unsure = [], []
-    for surplus in matching.surpluses:
+    unrecorded = unrecorded_callees(matching.surpluses, base, other)
+    for at, surplus in enumerate(matching.surpluses):
         lacking: Side = side if surplus.difference.kind == "removed" else "BASE"
         cause = doubt(surplus.pool, lacking)
         if not cause and trees[lacking].has_gap and any(node.children for node in surplus.unmatched):
             cause = f"a call further down names a caller whose record is missing on {SIDE_NAMES[lacking]}"
+        if not cause and at in unrecorded:
+            pool, on_base = unrecorded[at]
+            cause = f"{pool} seems to have no recorder on {SIDE_NAMES['BASE' if on_base else side]}"
         if cause:
             unsure.append((surplus, cause))
         else:

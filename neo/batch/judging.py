@@ -65,7 +65,7 @@ def judge(summary: Summary, routes: RouteTable, plan: Plan, job: Job, fetch_exam
             Interval(start=datetime.fromtimestamp(at * minutes * 60, UTC), minutes=minutes, totals=Totals(**counts))
             for at, counts in sorted(by_interval.items())
         ],
-        blind_spots=blind_spots(summary, routes, drafts, plan.losses),
+        blind_spots=blind_spots(summary, routes, drafts, plan.losses, job.rules.criteria),
         idle_rules=acceptance.idle_rules(summary.used_rules),
         entry_pools=sorted(entry_pools) or expected,
         ledger=plan.ledger,

@@ -166,7 +166,7 @@ class Summary:
     counts: Counter[tuple[str, int, str]] = field(default_factory=Counter)
     """By pool, interval, and a field of `Totals`."""
     entries: Counter[tuple[str, str]] = field(default_factory=Counter)
-    """By entry pool, and `seen`, `pairs`, `both_failed` or `same_build`."""
+    """By entry pool, and `seen`, `pairs`, `both_failed`, `both_errors` or `same_build`."""
     sightings: dict[SightingKey, Sighting] = field(default_factory=dict)
     control: Counter[SightingKey] = field(default_factory=Counter)
     undecided: Counter[Undecided] = field(default_factory=Counter)

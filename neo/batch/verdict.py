@@ -8,6 +8,9 @@ from neo.delta import Finding, Verdict
 from neo.loss import Loss
 from neo.rules.judging import Criteria
 
+_NEARLY_ALL = 0.9
+_FEWEST_ERRORS = 20
+
 
 def doubts(
     summary: Summary,
@@ -78,6 +81,11 @@ def _doubts_of_pool(
     of_pairs = f"of {_count(pairs, 'pair', 'pairs')}"
     if 2 * (failed := summary.entries[pool, "both_failed"]) > pairs:
         yield f"In the pool {pool}, {failed:,} {of_pairs} failed on both N and N+1."
+    elif pairs >= _FEWEST_ERRORS and (errors := summary.entries[pool, "both_errors"]) > _NEARLY_ALL * pairs:
+        yield (
+            f"In the pool {pool}, both N and N+1 answer {errors:,} {of_pairs} with an error, such as 401 or 404: "
+            "check the addresses and the credentials."
+        )
     if 2 * (same := summary.entries[pool, "same_build"]) > pairs:
         yield f"In the pool {pool}, N and N+1 name the same build in {same:,} {of_pairs}."
     refused = sum(one.pairs for one in findings if (one.pool, one.comparator, one.status) == (pool, "status", "noise"))

@@ -100,3 +100,51 @@ def test_a_status_that_flickers_on_all_sides_is_noise(tmp_path):
 def test_copies_refused_by_both_test_hosts_are_never_a_pass(tmp_path):
     groups = three(20, lambda side, number, chance: a_response(status=200 if side == "BASE" else 403))
     assert compared(put(tmp_path, *groups)).verdict == "inconclusive"
+
+
+@pytest.mark.parametrize(("failures", "verdict"), [(4, "issues"), (1, "pass")])
+def test_a_rare_route_that_always_fails_is_not_excused_by_another_that_flickers(tmp_path, failures, verdict):
+    flickering = three(200, lambda side, number, chance: a_response(status=500 if chance.random() < 0.1 else 200))
+
+    def paying(side, number, chance):
+        return a_response(status=500 if side == "NEW" and number - 200 < failures else 200)
+
+    delta = compared(put(tmp_path, *flickering, *three(4, paying, "/pay", first=200)))
+    assert (delta.verdict, [one.routes for one in issues(delta).values()]) == (verdict, [["GET /pay"]] * (failures > 1))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_noise_that_all_routes_share_convicts_no_rare_one(tmp_path, seed):
+    def body(side, number, chance):
+        return {"banner": chance.randrange(2)}
+
+    rare = [three(4, body, f"/page{name}", 100 + 4 * at, seed * 100 + at) for at, name in enumerate("abcdefghijklmnop")]
+    assert compared(put(tmp_path, *three(100, body, seed=seed), *(one for of in rare for one in of))).verdict == "pass"
+
+
+def test_more_failures_than_the_controls_are_a_blind_spot_until_they_are_proof(tmp_path):
+    failing = {("CONTROL", 50), *(("NEW", number) for number in range(6))}
+    groups = three(100, lambda side, number, _: a_response(status=500 if (side, number) in failing else 200))
+    delta = compared(put(tmp_path, *groups))
+    assert (delta.verdict, [(spot.where, spot.count) for spot in spots(delta, "noisy")]) == ("pass", [(["status"], 6)])
+
+
+def test_a_control_that_always_sides_with_n_plus_one_is_a_blind_spot(tmp_path):
+    delta = compared(put(tmp_path, *three(20, lambda side, number, _: {"price": 1 + (side != "BASE")})))
+    assert "the control runs N+1" in spots(delta, "noisy")[0].cause
+
+
+def test_built_in_noise_that_the_control_never_shows_is_a_blind_spot(tmp_path):
+    def body(side, number, chance):
+        return {"processing_time": 14 if side == "NEW" else 2, "took": chance.randrange(3)}
+
+    delta = compared(put(tmp_path, *three(40, body)))
+    assert (delta.verdict, [spot.where for spot in spots(delta, "noisy")]) == ("pass", [["$.processing_time"]])
+
+
+def test_the_noisy_rest_of_an_issue_does_not_call_that_issue_chance(tmp_path):
+    def body(side, number, chance):
+        return {"stock": 10 + (chance.random() < 0.05 or (side == "NEW" and number % 4 == 0))}
+
+    issue, noise = compared(put(tmp_path, *three(200, body))).findings
+    assert (issue.fingerprint, "chance" in noise.reason) == (noise.fingerprint, False)

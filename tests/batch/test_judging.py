@@ -169,6 +169,23 @@ def test_three_slow_pairs_prove_no_slowdown(tmp_path):
     assert compared(timed(tmp_path, 3, 4), "criteria.max_slowdown_percent = 20").verdict == "pass"
 
 
+@pytest.mark.parametrize(("slow_ms", "kind"), [(None, "few_pairs"), (9000, "limit")])
+def test_what_the_limit_on_slowdown_cannot_judge_is_a_blind_spot(tmp_path, slow_ms, kind):
+    groups = [sides(at, "", "", duration_ms=slow_ms and 100) for at in range(30)]
+    for pair in groups[::3]:
+        pair[1] = replace(pair[1], duration_ms=slow_ms)
+    [spot] = compared(put(tmp_path, *groups), "criteria.max_slowdown_percent = 20").blind_spots
+    assert (spot.kind, spot.where, compared(tmp_path).blind_spots) == (kind, ["GET /"], [])
+
+
+@pytest.mark.parametrize(("broken", "paths"), [("undefined", ["$.csrf_token", "set-cookie:sid"]), ("b1c2d3e4f5a6", [])])
+def test_a_masked_secret_that_became_a_placeholder_is_not_a_fresh_one(tmp_path, broken, paths):
+    replies = (
+        a_response({"csrf_token": one}, headers=[("Set-Cookie", f"sid={one}")]) for one in ("a8f7s9d8f7", broken)
+    )
+    assert sorted(issues(compared(put(tmp_path, sides(0, *replies))))) == paths
+
+
 @pytest.mark.parametrize(
     ("groups", "rules", "reason"),
     [
@@ -181,6 +198,7 @@ def test_three_slow_pairs_prove_no_slowdown(tmp_path):
             "1 of 10",
         ),
         ([sides(0, a_response(status=500), a_response(status=500))], "", "failed on both"),
+        ([sides(at, *[a_response(status=401)] * 2) for at in range(20)], "", "20 of 20 pairs with an error"),
         (same(3, build="7"), "", "same build"),
         ([*same(3), sides(5, "x", pool="search")], "criteria.max_missing_percent = 100", "pool search has 0"),
     ],
