@@ -15,6 +15,7 @@ from neo.errors import NeoError
 from neo.files import MEGABYTE, read_bytes, saved_text, write_whole
 from neo.quantities import parse_duration
 from neo.rules import parse_rules
+from neo.rules.judging import OTHER_ROUTE
 
 _HEADER = re.compile(r"""^([ \t]*)\[\[?[ \t]*(["']?accept["']?)[ \t]*\]\]?""", re.IGNORECASE | re.MULTILINE)
 
@@ -46,6 +47,15 @@ def rule_text(fingerprint: str, routes: Sequence[str], reason: str, expires: dat
     if expires:
         lines.append(f"expires = {expires}")
     return "\n".join(lines) + "\n"
+
+
+def caution(finding: Finding) -> str | None:
+    """What a rule for this finding would accept beyond what its examples show."""
+    if finding.new_type == "markup":
+        return "This rule also accepts later changes of this kind, on any page that has many. Remove it once N+1 ships."
+    if OTHER_ROUTE in finding.routes:
+        return f"This rule holds on every route, since it names {OTHER_ROUTE}."
+    return None
 
 
 def accept(

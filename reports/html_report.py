@@ -7,7 +7,7 @@ from typing import Any
 
 from markupsafe import Markup
 
-from neo.accepting import parse_expiry, rule_text
+from neo.accepting import caution, parse_expiry, rule_text
 from neo.delta import Delta, Finding, Status
 from neo.json_path import members_of
 from neo.reports import overview
@@ -65,7 +65,8 @@ def _context(delta: Delta, pictures: dict[str, str]) -> dict[str, Any]:
         "is_code": lambda part: isinstance(part, Code),
         "accept_rule": lambda each: rule_text(each.fingerprint, each.routes, "Why this is intended", expires).rstrip(),
         **{
-            each.__name__: each for each in (call_tree, change, curl_line, glance, members_of, shell_word, side_by_side)
+            each.__name__: each
+            for each in (call_tree, caution, change, curl_line, glance, members_of, shell_word, side_by_side)
         },
     }
 

@@ -51,6 +51,8 @@ def advice(delta: Delta) -> str:
         return "Fix or accept each one before you ship N+1."
     if delta.verdict == "inconclusive":
         return "Do not ship on this run. Fix the cause and compare again."
+    if delta.totals.pending > delta.totals.pairs:
+        return "Most requests still wait for their other side. Compare again before you ship N+1."
     return (
         "Read the blind spots before you ship N+1."
         if delta.blind_spots

@@ -7,6 +7,7 @@ from neo.batch import WindowChoice, compare_store
 from neo.delta import write_delta
 from neo.errors import NeoError
 from neo.masking import Masker, MaskKey
+from neo.reports import write_report
 from neo.rules import Rules, load_rules
 from neo.storage import open_store, write_records
 from tests.reports.deltas import ROUTE, a_delta, a_finding
@@ -32,6 +33,16 @@ def test_by_default_the_rule_is_for_the_findings_routes_and_30_days(tmp_path, ru
     (rule,) = load_rules(rules).accept
     assert (rule.fingerprint, rule.routes, rule.reason) == (FIRST.fingerprint, (ROUTE,), "Cents now")
     assert rule.expires - timedelta(days=30) in (before, datetime.now(UTC).date())
+
+
+@pytest.mark.parametrize(
+    ("facts", "warning"), [({"new_type": "markup"}, "later changes"), ({"routes": ["(other)"]}, "every route")]
+)
+def test_a_rule_that_covers_more_than_its_examples_says_so(tmp_path, facts, warning):
+    finding = a_finding(0, **facts)
+    write_delta(a_delta(finding), tmp_path / "delta.json")
+    assert warning in neo("accept", "delta.json", finding.fingerprint, "--reason", "Fine", cwd=tmp_path).stderr
+    assert warning in write_report(a_delta(finding), tmp_path / "report").read_text()
 
 
 def test_flags_choose_the_file_the_routes_and_the_expiry(tmp_path):

@@ -3,11 +3,13 @@ from xml.etree import ElementTree
 
 import pytest
 from markdown_it import MarkdownIt
+from msgspec.structs import replace
 from selectolax.lexbor import LexborHTMLParser
 
 from neo.delta import Call, Route, Totals, write_delta
 from neo.reports import write_report
 from neo.reports.chart import Series, line_chart
+from neo.reports.overview import advice
 from neo.reports.terminal import print_summary
 from tests.reports.deltas import HOSTILE, ROUTE, a_delta, a_finding, a_full_delta, an_example
 from tests.support.processes import neo
@@ -194,3 +196,8 @@ def test_the_terminal_summary_is_short_and_says_what_it_leaves_out(capsys):
     assert lines[0] == "500 potential issues"
     assert len(lines) < 35
     assert any("and 490 more" in line for line in lines)
+
+
+def test_a_pass_with_most_requests_pending_does_not_say_to_ship():
+    delta = replace(a_delta(), verdict="pass", totals=Totals(pairs=2, identical=2, pending=200))
+    assert "Compare again" in advice(delta)

@@ -28,7 +28,7 @@ def test_pictures_come_through_the_router_and_travel_with_the_delta_into_the_rep
     assert len(list((tmp_path / "report").rglob("*.png"))) == len(read_delta(delta_file).images) == 6
 
 
-@pytest.mark.parametrize(("flag", "value"), [("--visual-pages", 3), ("--visual-origin", "http://127.0.0.1:1")])
+@pytest.mark.parametrize(("flag", "value"), [("--visual-pages", 60), ("--visual-origin", "http://127.0.0.1:1")])
 def test_a_flag_for_pictures_is_refused_without_a_browser(tmp_path, flag, value):
     result = neo("compare", tmp_path, flag, value)
     assert result.returncode == 2

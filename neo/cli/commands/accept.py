@@ -38,11 +38,15 @@ def command(
     Example:
       neo accept delta.json 5c1f09be77a2 --reason "Prices are in cents now"
     """
-    from neo.accepting import accept
+    from neo.accepting import accept, caution
     from neo.delta import read_delta
     from neo.rules import DEFAULT_FILE, rules_file
 
     path = rules_file(config) or DEFAULT_FILE
-    rules = accept(read_delta(delta), fingerprints, reason, path, expires, all_routes)
-    click.echo("\n".join(rules))
+    found = read_delta(delta)
+    click.echo("\n".join(accept(found, fingerprints, reason, path, expires, all_routes)))
+    named = {typed.strip().lower() for typed in fingerprints}
+    for finding in found.findings:
+        if finding.fingerprint in named and finding.status == "issue" and (warning := caution(finding)):
+            click.echo(f"{finding.fingerprint}: {warning}", err=True)
     click.echo(f"Written to {path}. The next `neo compare` obeys it.", err=True)

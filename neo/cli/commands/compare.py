@@ -5,6 +5,7 @@ from datetime import datetime
 from pathlib import Path
 
 import click
+from click.core import ParameterSource
 
 from neo.cli.exit_code import ExitCode
 from neo.cli.parameters import DURATION, PATH, TIME, config_option
@@ -73,7 +74,7 @@ def command(
         check_options(visual, visual_origin)
     elif visual_origin:
         raise click.UsageError("--visual-origin needs --visual")
-    elif visual_pages != DEFAULT_MAX_PAGES:
+    elif click.get_current_context().get_parameter_source("visual_pages") is not ParameterSource.DEFAULT:
         raise click.UsageError("--visual-pages needs --visual")
 
     from neo.batch import WindowChoice, compare_store
