@@ -16,7 +16,8 @@ def credentialBindings() {
 }
 
 pipeline {
-    agent { label 'neo' }
+    // A timeout starts only once a top-level agent is there, so a build would wait for ever for one that is offline.
+    agent none
 
     triggers { cron('H * * * *') }
 
@@ -29,17 +30,13 @@ pipeline {
     }
 
     stages {
-        stage('Fetch the last delta') {
+        stage('Compare') {
+            agent { label 'neo' }
             steps {
                 sh 'rm -rf delta.json neo-last'
                 // A build that failed archived nothing, so its hour is taken up now. The first build finds none.
                 copyArtifacts(projectName: "/${env.JOB_NAME}", selector: lastWithArtifacts(), filter: 'delta.json',
                         target: 'neo-last', optional: true)
-            }
-        }
-
-        stage('Compare') {
-            steps {
                 script {
                     def status = 2
                     withCredentials(credentialBindings()) {

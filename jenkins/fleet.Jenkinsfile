@@ -13,7 +13,8 @@ def credentialBindings() {
 }
 
 pipeline {
-    agent { label 'neo' }
+    // A timeout starts only once a top-level agent is there, so a build would wait for ever for one that is offline.
+    agent none
 
     triggers { cron('H * * * *') }
 
@@ -26,6 +27,7 @@ pipeline {
 
     stages {
         stage('Pick') {
+            agent { label 'neo' }
             steps {
                 script {
                     def status = 2

@@ -2,7 +2,8 @@
 // It needs no store and no credentials.
 
 pipeline {
-    agent { label 'neo' }
+    // A timeout starts only once a top-level agent is there, so a build would wait for ever for one that is offline.
+    agent none
 
     parameters {
         string(name: 'COMPARE_BUILD', defaultValue: 'lastCompletedBuild', trim: true,
@@ -17,7 +18,8 @@ pipeline {
     }
 
     stages {
-        stage('Fetch the delta') {
+        stage('Publish') {
+            agent { label 'neo' }
             steps {
                 deleteDir()
                 copyArtifacts(projectName: 'compare', selector: specific(params.COMPARE_BUILD), filter: 'delta.json',
@@ -26,13 +28,6 @@ pipeline {
                     if (!fileExists('delta.json')) {
                         error("Build ${params.COMPARE_BUILD} of the compare job has no delta: see its log.")
                     }
-                }
-            }
-        }
-
-        stage('Publish') {
-            steps {
-                script {
                     def status = sh(returnStatus: true, script: 'neo report delta.json -o report --exit-code')
                     if (!(status in [0, 1, 3]) || !fileExists('report/summary.md')) {
                         error("neo report exited with ${status} and no report.")

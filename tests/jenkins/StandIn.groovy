@@ -76,7 +76,12 @@ class Build {
     // The declarative sections.
 
     void pipeline(Closure sections) { uses('pipeline-model-definition'); sections() }
-    void agent(Closure block) { directives.agent = Recorder.of(block) }
+    String getNone() { 'none' }
+    void agent(String none) { directives.topAgent = none }
+    void agent(Closure block) {
+        assert directives.topAgent == 'none': 'The timeout does not cover the wait for a top-level agent'
+        directives.agent = Recorder.of(block)
+    }
     void triggers(Closure block) { directives.triggers = Recorder.of(block) }
     void parameters(Closure block) { directives.parameters = Recorder.of(block) }
     void stages(Closure stages) { attempt(stages) }
@@ -107,6 +112,7 @@ class Build {
 
     def sh(Map step) {
         uses('workflow-durable-task-step', step, ['script'], ['returnStatus'])
+        assert directives.agent: 'A shell step needs an agent'
         assert step.script instanceof String: 'Groovy would put values into this shell command unquoted'
         def builder = new ProcessBuilder('/bin/sh', '-xe', '-c', step.script).directory(workspace).redirectErrorStream(true)
         // As in Jenkins, a parameter that is empty is not set at all.
