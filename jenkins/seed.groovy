@@ -40,7 +40,8 @@ def neoJob = { String name, String purpose, boolean hourly, Map<String, List<Str
                                 credentials(setting('NEO_REPOSITORY_CREDENTIALS'))
                             }
                         }
-                        branch(setting('NEO_BRANCH', 'main'))
+                        // A bare name is ambiguous to the Git plugin: `main` also matches `someone/main`.
+                        branch('refs/heads/' + setting('NEO_BRANCH', 'main').replaceFirst('^(refs/heads|[*])/', ''))
                     }
                 }
                 scriptPath("jenkins/${name}.Jenkinsfile")

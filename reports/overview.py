@@ -3,7 +3,7 @@
 from collections import Counter
 from typing import NamedTuple
 
-from neo.delta import BlindSpot, BlindSpotKind, Delta, Finding, Status, Totals
+from neo.delta import BlindSpot, BlindSpotKind, Delta, Finding, Latency, Status, Totals
 from neo.reports.wording import SIDE_NAMES, count, percent, shorten
 
 VERDICTS = {"pass": "Pass", "issues": "Potential issues", "inconclusive": "Inconclusive"}
@@ -16,7 +16,7 @@ OUTCOMES = {
 }
 BLIND_SPOTS: dict[BlindSpotKind, str] = {
     "damaged": "Damaged segments",
-    "dropped": "Copies dropped",
+    "dropped": "Dropped",
     "unpaired": "Records unpaired",
     "late": "Records late",
     "uncompared": "Pairs uncompared",
@@ -29,6 +29,8 @@ BLIND_SPOTS: dict[BlindSpotKind, str] = {
     "limit": "Past a limit",
 }
 _MOST_REASONS = 10
+_SLOWER_RATIO = 1.2
+_SLOWER_MS = 5
 
 
 class Side(NamedTuple):
@@ -103,6 +105,13 @@ def sides(delta: Delta) -> list[Side]:
             hosts = dict.fromkeys(host for each in deployments for host in each.hosts if host)
             found.append(Side(name, list(builds), list(hosts)))
     return found
+
+
+def is_slower(latency: Latency | None) -> bool:
+    """Worth a mark, whatever the criteria say."""
+    if latency is None or latency.ratio_low is None:
+        return False
+    return latency.ratio_low > _SLOWER_RATIO and latency.new_p50_ms - latency.base_p50_ms >= _SLOWER_MS
 
 
 def blind_spot(spot: BlindSpot) -> str:

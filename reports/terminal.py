@@ -8,8 +8,9 @@ from neo.delta import Delta, Finding
 from neo.printable import printable
 from neo.reports import overview
 from neo.reports.glance import glance
+from neo.reports.overview import is_slower
 from neo.reports.sentences import Code, Narrator
-from neo.reports.wording import count, period, some
+from neo.reports.wording import count, period, shorten, some
 
 _MOST_ISSUES = 10
 _MOST_BLIND_SPOTS = 3
@@ -65,6 +66,15 @@ def _facts(delta: Delta) -> list[tuple[str, str]]:
         facts.append(("", f"and {len(delta.blind_spots) - _MOST_BLIND_SPOTS:,} more"))
     if delta.coverage or delta.uncovered:
         facts.append(("Not tested", overview.coverage(delta)))
+    slower = [(each.latency.ratio, each.route) for each in delta.routes if each.latency and is_slower(each.latency)]
+    if slower and not any(finding.comparator == "latency" for finding in delta.findings):
+        ratio, route = max(slower)
+        worst = f"{count(len(slower), 'route')}, up to {ratio:g} times on {shorten(route, 140)}"
+        facts.append(("Slower", f"{worst}; an issue only past max_slowdown_percent in [criteria]"))
+    accepted = {finding.fingerprint for finding in overview.with_status(delta, "accepted")}
+    if again := sum(finding.fingerprint in accepted for finding in overview.with_status(delta, "issue")):
+        hint = "`neo accept --all-routes` accepts a change everywhere"
+        facts.append(("Rules", f"{count(again, 'issue')} already accepted on other routes: {hint}"))
     if expired := sum(rule.state == "expired" for rule in delta.idle_rules):
         facts.append(("Rules", f"{count(expired, 'accept rule')} expired"))
     return facts

@@ -114,7 +114,7 @@ class Inspector:
         pair = Pair(base, new, route, parsed, comparison.uncompared, comparison.blind_spots, surpluses, found)
         ours, settled = self._sift(pool, request, found)
         theirs: dict[str, list[Difference]] = {}
-        comparable: Callable[[Difference], bool] = lambda difference: False  # noqa: E731
+        comparable: Callable[[Difference], bool] = _nothing
         if third:
             against_control = compare(first, third[0], self.rules.compare)
             theirs, excused = self._sift(pool, request, _with_calls(against_control, control_surpluses))
@@ -189,10 +189,14 @@ def _with_calls(comparison: Comparison, surpluses: list[Surplus]) -> list[Differ
 def _what_both_saw(*comparisons: Comparison) -> Callable[[Difference], bool]:
     """Past a changed status or an uncompared body, one side's silence is no agreement."""
     if any(comparison.uncompared for comparison in comparisons):
-        return lambda difference: False
+        return _nothing
     if any(one.comparator == "status" for comparison in comparisons for one in comparison.differences):
         return lambda difference: difference.comparator == "status"
     return lambda difference: True
+
+
+def _nothing(difference: Difference) -> bool:
+    return False
 
 
 def _trace_origins(pairs: list[Pair]) -> None:

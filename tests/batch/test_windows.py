@@ -9,6 +9,7 @@ from neo.delta import write_delta
 from neo.loss import Loss
 from neo.storage import open_store, write_losses
 from tests.batch.stores import compared, issues, put, sides, spots
+from tests.support.processes import neo
 from tests.support.records import START
 
 
@@ -106,3 +107,8 @@ def test_an_entry_pool_that_falls_silent_is_inconclusive(store, hourly):
     put(store, sides(0, "x", "x"), sides(1, "x", "x", pool="search"), sides(0, "x", "x", at=minutes(40)))
     assert hourly(30).verdict == "pass"
     assert hourly(90).reasons == ["The pool search has 0 compared pairs."]
+
+
+def test_an_empty_window_after_a_delta_says_what_it_leaves_out(tmp_path):
+    done = neo("compare", tmp_path, "--after", "delta.json", cwd=tmp_path)
+    assert (done.returncode, "--last 10m" in done.stderr) == (3, True)

@@ -136,6 +136,10 @@ def test_the_comparison_is_hourly_and_never_overlaps_itself(seeded, day):
     assert schedules == {"neo/compare": 1, "neo/report": 0, "neo/fleet": 1}
 
 
+def test_the_jobs_name_their_branch_in_full(seeded):
+    assert {call["values"][0] for call in calls(seeded, "branch")} == {"refs/heads/main"}
+
+
 def test_the_plugin_list_has_the_plugin_of_every_step(day):
     listed = (ROOT / "jenkins" / "plugins.txt").read_text().splitlines()[1:]
     used = {plugin for builds in day.values() for build in builds for plugin in build["plugins"]}

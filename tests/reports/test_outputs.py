@@ -6,7 +6,7 @@ from markdown_it import MarkdownIt
 from msgspec.structs import replace
 from selectolax.lexbor import LexborHTMLParser
 
-from neo.delta import Call, Route, Totals, write_delta
+from neo.delta import Call, Latency, Route, Totals, write_delta
 from neo.reports import write_report
 from neo.reports.chart import Series, line_chart
 from neo.reports.overview import advice
@@ -201,3 +201,12 @@ def test_the_terminal_summary_is_short_and_says_what_it_leaves_out(capsys):
 def test_a_pass_with_most_requests_pending_does_not_say_to_ship():
     delta = replace(a_delta(), verdict="pass", totals=Totals(pairs=2, identical=2, pending=200))
     assert "Compare again" in advice(delta)
+
+
+def test_the_terminal_names_a_slow_route_and_an_issue_that_is_accepted_elsewhere(capsys):
+    times = {"base_p50_ms": 10, "new_p50_ms": 1390, "base_p95_ms": 12, "new_p95_ms": 1500}
+    route = Route(pool="shop", route=ROUTE, pairs=50, latency=Latency(pairs=50, ratio=139, ratio_low=120, **times))
+    print_summary(a_delta(a_finding(0), a_finding(0, status="accepted"), routes=[route]))
+    printed = capsys.readouterr().out
+    assert f"1 route, up to 139 times on {ROUTE}" in printed
+    assert "1 issue already accepted on other routes" in printed

@@ -107,6 +107,8 @@ def command(
                 on_progress=on_progress,
             )
     write_delta(delta, output)
+    if after and not delta.totals.pairs:
+        click.echo("--after leaves out the last ten minutes. To see those, use --last 10m.", err=True)
     # A reader that has left, such as `head`, must not change the exit code. Rich would exit with 1.
     with contextlib.suppress(BrokenPipeError, SystemExit):
         print_summary(delta)
