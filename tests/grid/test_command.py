@@ -25,12 +25,8 @@ def open_browser(router, **capabilities):
 
 
 @pytest.mark.filterwarnings("ignore:Embedding username and password")
-def test_selenium_works_while_a_hub_an_instance_and_redis_die_in_turn(start, redis, tmp_path):
-    hubs = {}
-    for port in (free_port(), free_port()):
-        hubs[port] = start(
-            [program("chromedriver"), f"--port={port}", "--url-base=/wd/hub"], port, {"TMPDIR": tmp_path}
-        )
+def test_selenium_works_while_a_hub_an_instance_and_redis_die_in_turn(start, start_hub, redis, tmp_path):
+    hubs = {port: start_hub(port) for port in (free_port(), free_port())}
     files = Files(tmp_path)
     files.give(browser(*(host(port, count=2) for port in hubs), version="1", attributes='permittedCount="2"'))
     flags = [*files.flags, "--state", redis.url, "--queue-timeout", "0"]

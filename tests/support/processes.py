@@ -1,7 +1,10 @@
 """Starting real processes on loopback, and ending them."""
 
+import collections
 import contextlib
+import itertools
 import os
+import random
 import signal
 import socket
 import subprocess
@@ -12,17 +15,26 @@ import time
 import pytest
 
 NEO = [sys.executable, "-m", "neo"]
-_given_ports = set()
+# Below the ports that the kernel gives to outgoing connections, one of which could take a port before its server does.
+_ports = itertools.cycle(random.SystemRandom().sample(range(11000, 32000), 21000))
+_claims = collections.deque()
 
 
 def free_port():
+    """A port that no other test process is about to use either."""
     while True:
-        with socket.socket() as probe:
-            probe.bind(("127.0.0.1", 0))
-            port = probe.getsockname()[1]
-        if port not in _given_ports:
-            _given_ports.add(port)
-            return port
+        port, claim = next(_ports), socket.socket(socket.AF_UNIX)
+        try:
+            claim.bind(f"\0neo-test-port-{port}")
+            with socket.socket() as probe:
+                probe.bind(("127.0.0.1", port))
+        except OSError:
+            claim.close()
+            continue
+        _claims.append(claim)
+        if len(_claims) > 100:
+            _claims.popleft().close()
+        return port
 
 
 def wait_until(condition, what="the condition", timeout=60):

@@ -3,13 +3,12 @@ import pytest
 from neo.delta import read_delta
 from tests.grid.stage import PASSWORD, Files, browser, host
 from tests.support.processes import NEO, free_port, neo
-from tests.support.programs import program
 from tests.visual.site import compared
 
 
-def test_pictures_come_through_the_router_and_travel_with_the_delta_into_the_report(start, tmp_path):
+def test_pictures_come_through_the_router_and_travel_with_the_delta_into_the_report(start, start_hub, tmp_path):
     hub_port, router_port, files = free_port(), free_port(), Files(tmp_path)
-    start([program("chromedriver"), f"--port={hub_port}", "--url-base=/wd/hub"], hub_port, {"TMPDIR": tmp_path})
+    start_hub(hub_port)
     files.give(browser(host(hub_port)))
     router = start([*NEO, "grid", "--listen", f"127.0.0.1:{router_port}", *files.flags], router_port)
     compared(tmp_path / "store", {"/": ('<h1>Old</h1><a href="/a">x</a>', '<h1>New</h1><a href="/b">x</a>')})
