@@ -1,7 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
-BENCHMARKS = $(filter-out __init__ soak,$(basename $(notdir $(shell grep -l __main__ benchmarks/*.py))))
+BENCHMARKS ?= proxy masking storage comparing mutations scale load grid soak
 
 .PHONY: demo test lint bench
 

@@ -1,6 +1,6 @@
 """What the proxy costs: CPU for each request beside its peers, added latency, and memory over time.
 
-    python -m benchmarks.proxy [cpu] [latency] [memory]        default: cpu latency
+    python -m benchmarks.proxy [cpu] [latency] [memory]        default: all three
 
 One nginx plays builds N and N+1. It serves a 5 KB JSON order with personal data in it, and a 50 KB page. Neo runs one
 worker with the built-in masking, stores both sides itself, and has a folder as its store. Needs nginx and wrk.
@@ -204,7 +204,7 @@ def main() -> None:
     parts = {part.__name__: part for part in (cpu, latency, memory)}
     if unknown := set(sys.argv[1:]) - parts.keys():
         sys.exit(f"{unknown.pop()} is not a part: give any of {', '.join(parts)}")
-    for name in sys.argv[1:] or ("cpu", "latency"):
+    for name in sys.argv[1:] or parts:
         with tempfile.TemporaryDirectory() as folder, processes() as start:
             parts[name](Bench(start, Path(folder)))
 

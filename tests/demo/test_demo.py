@@ -5,7 +5,7 @@ import sysconfig
 from pathlib import Path
 
 from tests.support.processes import neo
-from tests.support.programs import ROOT
+from tests.support.programs import ROOT, program
 
 PLANTED = {
     ("status", "changed", "status", "GET /api/search"),
@@ -55,7 +55,7 @@ def test_the_demo_works_from_a_built_wheel(tmp_path):
     installed = run("env/bin/python", "-c", "import neo.reports; print(neo.reports.__file__)")
     assert Path(installed.strip()).is_relative_to(tmp_path)
 
-    run("env/bin/neo", "demo")
+    run(program("make"), "--file", ROOT / "Makefile", "demo", "VENV=env", "--assume-old", "env/.core")
     assert set(issues(tmp_path / "neo-demo")) == PLANTED
 
 

@@ -23,7 +23,7 @@ LOG_LINE = '203.0.113.9 - - [05/Jan/2026:10:17:00 +0000] "GET /api/items/{} HTTP
 
 
 def test_the_first_two_commands_set_up_and_then_run(tmp_path):
-    """A dry run: the demo has its own tests, and `make test` is what runs this one."""
+    """A dry run: tests/demo runs `make demo`, and `make test` is what runs this one."""
     planned = [
         subprocess.check_output(
             [program("make"), "--dry-run", line.split()[1], f"VENV={tmp_path}/env"], cwd=ROOT, text=True
