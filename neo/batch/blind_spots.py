@@ -16,6 +16,17 @@ from neo.rules.judging import OTHER_ROUTE, Criteria
 FEW_PAIRS = 5
 _FEWEST_IN_A_TAIL = 5
 
+# The causes whose name, which is also that of their metric, does not explain itself.
+_LOSSES = {
+    "breaker_open": "N+1 kept failing, so the proxy paused",
+    "in_flight_cap": "too many copies were waiting for their reply",
+    "memory_cap": "the proxy's memory for mirroring was full",
+    "masking_behind": "masking could not keep up",
+    "queue_full": "the writer could not keep up",
+    "rate_cap": "max_per_second was reached",
+    "spool_full": "the spool reached spool_limit_mb",
+    "too_large": "the request was past capture_limit_mb",
+}
 _CUT = {
     "suspects": f"Past {LIMITS['sightings']:,} kinds of difference by route, these differences were not judged.",
     "sightings": f"Past {LIMITS['sightings']:,} kinds of difference by route, this noise is not listed.",
@@ -48,9 +59,10 @@ def _occurrences(
     summary: Summary, routes: RouteTable, drafts: Sequence[Draft], losses: Sequence[Loss], criteria: Criteria
 ) -> Iterator[tuple[BlindSpotKind, str, str, str | None, int]]:
     for loss in losses:
-        why = "by a limit that you set" if loss.by_choice else "for this cause"
+        why = " by a limit that you set" if loss.by_choice else ""
+        cause = f"{_LOSSES[loss.cause]} ({loss.cause})" if loss.cause in _LOSSES else loss.cause
         what = f"Records of {SIDE_NAMES[loss.side]}" if loss.side else "Copies"
-        yield "dropped", f"{what} were dropped {why}: {loss.cause}", loss.pool, loss.host, loss.count
+        yield "dropped", f"{what} were dropped{why}: {cause}", loss.pool, loss.host, loss.count
     for (kind, cause, pool), gap in summary.gaps.items():
         yield kind, cause, pool, None, gap.count
         for place in gap.names:

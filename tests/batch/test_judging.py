@@ -224,6 +224,11 @@ def test_a_loss_is_always_shown_and_weakens_the_verdict_unless_chosen(tmp_path, 
     assert (delta.verdict, delta.totals.lost, spots(delta, "dropped")[0].count) == (verdict, lost, 5)
 
 
+def test_the_cause_of_a_loss_is_said_in_words(tmp_path):
+    write_losses(open_store(tmp_path), [Loss(minute=START, pool="shop", host="web", cause="breaker_open", count=5)])
+    assert "N+1 kept failing" in spots(compared(put(tmp_path, *same(1))), "dropped")[0].cause
+
+
 def test_a_young_record_without_a_partner_is_pending(tmp_path):
     delta = compared(put(tmp_path, *same(2), sides(2, "x")), now=START + timedelta(minutes=2))
     assert (delta.verdict, delta.totals.pending, delta.totals.unpaired) == ("pass", 1, 0)
