@@ -7,11 +7,15 @@ from neo.proxy import metrics
 from neo.proxy.exchange import Exchange
 from neo.proxy.flow import Flow
 from neo.proxy.trust import trusted_tag
-from neo.wire.tag import has_tag, with_tag, without_tag
+from neo.wire.tag import copy_tag, has_tag, read_tag, with_tag, without_tag
 
 _IGNORED = (
     "a tag was ignored. If it is no forgery: give all hosts the same MIRROR_SECRET and a true clock, "
     "and have callers pass on RequestMirrorSide too"
+)
+_CAME_BACK = (
+    "a copy came to this entry, so its application gets the request twice and may be compared with itself. "
+    "MIRROR_TARGET_HOSTNAME must lead to N+1 alone, and be unset on N+1's own hosts"
 )
 
 
@@ -30,6 +34,10 @@ class Recognising(Step):
         head = flow.request_head
         if is_entry:
             headers.fields = tuple(without_tag(head.headers))
+            if (claimed := read_tag(head.headers, None)) and claimed == copy_tag(
+                claimed.id, "NEW", setup.settings.pool
+            ):
+                self.mirror.complaints.make(_CAME_BACK)
         if (tag := trusted_tag(head.headers, setup.settings, time.time())) is None:
             self.only_pass_on(flow, "forged_tag")
             if not is_entry:

@@ -58,7 +58,7 @@ class Relaying:
             stack /= ServerTLSLayer(context)
         if starts_like_tls_record(choice.data_client()):  # type: ignore[no-untyped-call]
             stack /= ClientTLSLayer(context)
-        stack /= Relay(context, mirror.note_upstream_failure)
+        stack /= Relay(context, mirror)
         choice.layer = stack[0]
 
     async def done(self) -> None:

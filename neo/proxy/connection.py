@@ -2,10 +2,8 @@
 
 import asyncio
 import contextlib
-import socket
 import ssl
 import time
-from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from mitmproxy.connection import Connection, ConnectionState
@@ -13,8 +11,9 @@ from mitmproxy.master import Master
 from mitmproxy.proxy import commands, events, server
 from mitmproxy.proxy.mode_specs import ProxyMode
 
-from neo.proxy.flow import ConnectError
-from neo.proxy.relay import Relay
+from neo.proxy.endings import Outlet, ReplyReader
+from neo.proxy.flow import ConnectError, DeliveryHook
+from neo.proxy.relay import Relay, Witness
 from neo.wire.arrival import arrival_time
 from neo.wire.dialer import Dialer
 from neo.wire.target import Target, describe
@@ -26,13 +25,11 @@ _FLUSH_SECONDS = 60
 class _TimedProtocol(asyncio.StreamReaderProtocol, asyncio.BufferedProtocol):
     """Tells the relay when a reply arrived, which can only be asked before it is read."""
 
-    def __init__(
-        self, reader: asyncio.StreamReader, inbox: memoryview, relay: Relay, plain_socket: socket.socket | None
-    ) -> None:
+    def __init__(self, reader: ReplyReader, inbox: memoryview, relay: Relay) -> None:
         super().__init__(reader)
         self._inbox = inbox
         self._relay = relay
-        self._plain_socket = plain_socket
+        self._plain_socket = reader.plain_socket
 
     def get_buffer(self, sizehint: int) -> memoryview:
         if flow := self._relay.flow_to_time:
@@ -47,15 +44,15 @@ class _TimedProtocol(asyncio.StreamReaderProtocol, asyncio.BufferedProtocol):
 class Upstream:
     target: Target
     tls: ssl.SSLContext | None
-    on_failure: Callable[[str], None]
+    witness: Witness
     _dialer: Dialer = field(default_factory=Dialer)
     _inbox: memoryview = field(default_factory=lambda: memoryview(bytearray(64 * 1024)))
 
     async def open(self, relay: Relay) -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
-        loop, reader = asyncio.get_running_loop(), asyncio.StreamReader()
         opened = await self._dialer.connect(self.target)
+        loop, reader = asyncio.get_running_loop(), ReplyReader(None if self.tls else opened)
         transport, protocol = await loop.create_connection(
-            lambda: _TimedProtocol(reader, self._inbox, relay, None if self.tls else opened),
+            lambda: _TimedProtocol(reader, self._inbox, relay),
             sock=opened,
             ssl=self.tls,
             server_hostname=self.target.host if self.tls else None,
@@ -71,42 +68,45 @@ class ClientConnection(server.LiveConnectionHandler):
         context = self.layer.context
         context.server.address = upstream.target.host, upstream.target.port
         context.client.tls = writer.get_extra_info("ssl_object") is not None
-        self.layer = self.relay = Relay(context, upstream.on_failure)
+        self.layer = self.relay = Relay(context, upstream.witness)
         self._master = master
         self._upstream = upstream
-        self._writer = writer
+        self._outlet = Outlet(writer)
         self._upstream_writer: asyncio.StreamWriter | None = None
         self._has_room = asyncio.Event()
 
     @property
     def is_busy(self) -> bool:
-        unsent = self._writer.transport.get_write_buffer_size() if not self._is_over() else 0
-        return self.relay.is_busy or unsent > 0
+        return self.relay.is_busy or self._outlet.unsent > 0
 
     async def serve(self) -> None:
         try:
             await self.handle_client()
             with contextlib.suppress(OSError):
                 async with asyncio.timeout(_FLUSH_SECONDS):
-                    await self._writer.wait_closed()
+                    await self._outlet.writer.wait_closed()
         finally:
-            if not self._is_over():
-                self._writer.transport.abort()
+            self._outlet.abort()
 
     def close_if_idle(self) -> None:
         if self.relay.is_idle and self.client in self.transports and self.transports[self.client].handler:
             self.close_connection(self.client)
 
     async def handle_hook(self, hook: commands.StartHook) -> None:
-        await self._master.addons.trigger_event(hook)
+        if isinstance(hook, DeliveryHook):
+            hook.flow.delivered = await self._outlet.is_received(_FLUSH_SECONDS)
+        else:
+            await self._master.addons.trigger_event(hook)
 
     async def server_event(self, event: events.Event) -> None:
         if isinstance(event, events.ConnectionClosed):
             reader = self.transports[event.connection].reader
-            if isinstance(reader, asyncio.StreamReader) and reader.exception():
+            assert isinstance(reader, asyncio.StreamReader)
+            if not reader.ended_cleanly if isinstance(reader, ReplyReader) else reader.exception():
                 event.connection.error = "reset"
                 event.connection.state = ConnectionState.CLOSED
         await super().server_event(event)
+        self._outlet.reset_on_close(self.relay.is_open_ended)
         if not self.relay.is_full:
             self._has_room.set()
 
@@ -118,7 +118,7 @@ class ClientConnection(server.LiveConnectionHandler):
             self._has_room.clear()
             await self._has_room.wait()
         try:
-            if writer := self._upstream_writer if from_client else self._writer:
+            if writer := self._upstream_writer if from_client else self._outlet.writer:
                 await writer.drain()
         except OSError:
             if not from_client and client and client.handler:
@@ -137,18 +137,19 @@ class ClientConnection(server.LiveConnectionHandler):
             return
         connection.state = ConnectionState.OPEN
         self.transports[connection] = server.ConnectionIO(asyncio.current_task(), reader, writer)
-        self._upstream_writer = writer
+        self._upstream_writer, outlet = writer, Outlet(writer)
         try:
             await self.server_event(events.OpenConnectionCompleted(command, None))
             await self.handle_connection(connection)
         finally:
-            if writer.transport.get_write_buffer_size():  # An application that stopped reading would hold it for ever.
-                asyncio.get_running_loop().call_later(_FLUSH_SECONDS, writer.transport.abort)
+            if outlet.unsent:  # An application that stopped reading would hold it for ever.
+                asyncio.get_running_loop().call_later(_FLUSH_SECONDS, outlet.abort)
 
     def close_connection(self, connection: Connection, half_close: bool = False) -> None:
+        if connection is self.client and self.relay.is_open_ended:
+            self._outlet.abort()
         writer = self.transports[connection].writer
-        can_half_close = isinstance(writer, asyncio.StreamWriter) and writer.can_write_eof()
-        if can_half_close or not half_close:
+        if not half_close or (isinstance(writer, asyncio.StreamWriter) and writer.can_write_eof()):
             super().close_connection(connection, half_close)
         elif connection is not self.client:  # TLS has no half-close.
             super().close_connection(connection)
@@ -159,7 +160,3 @@ class ClientConnection(server.LiveConnectionHandler):
         while len(self.transports) > 1 or time.time() - watchdog.last_activity < watchdog.timeout:
             await asyncio.sleep(watchdog.timeout / 10)
         await super().on_timeout()
-
-    def _is_over(self) -> bool:
-        socket = self._writer.get_extra_info("socket")
-        return socket is None or socket.fileno() < 0

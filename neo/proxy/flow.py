@@ -2,10 +2,12 @@
 
 import time
 from collections.abc import Callable
+from dataclasses import dataclass
 from http import HTTPStatus
 from typing import TYPE_CHECKING
 
 from mitmproxy import http
+from mitmproxy.proxy.commands import StartHook
 
 from neo.record import Failure
 from neo.wire.framing import Piece
@@ -49,6 +51,8 @@ class Flow(http.HTTPFlow):  # type: ignore[no-untyped-call]
     reply_arrived_at: float | None = None
     failure: Failure | None = None
     """The kind of `error`."""
+    delivered = False
+    """The answer to `DeliveryHook`."""
 
     @property
     def request_head(self) -> RequestHead:
@@ -82,6 +86,13 @@ class Flow(http.HTTPFlow):  # type: ignore[no-untyped-call]
 
 # mitmproxy names a flow's type after its class, and its own addons look for this name.
 Flow.type = http.HTTPFlow.type
+
+
+@dataclass
+class DeliveryHook(StartHook):  # type: ignore[no-untyped-call]
+    """Asks whether a client that had finished sending took its reply. Under mitmdump, nothing answers."""
+
+    flow: Flow
 
 
 def own_response(status: int) -> http.Response:

@@ -29,7 +29,7 @@ class Listener:
         self._master = Master(Options())
         self._master._legacy_log_events.uninstall()  # It would hand every log line to the addons.
         self._master.addons.add(*steps(mirror))  # type: ignore[no-untyped-call]
-        self._upstream = Upstream(plan.upstream, plan.upstream_tls, mirror.note_upstream_failure)
+        self._upstream = Upstream(plan.upstream, plan.upstream_tls, mirror)
         self._tasks: set[asyncio.Task[None]] = set()
         self._connections: set[ClientConnection] = set()
         self._complaints = Complaints(log)

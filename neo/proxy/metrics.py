@@ -51,12 +51,13 @@ SPOOLED = Metric("records_spooled_total", "Records masked and safe on disk.")
 STORED = Metric("records_stored_total", "Records in the store, with those that an earlier run left in the spool.")
 DROPPED = Metric("records_dropped_total", "Records that will not reach the store.", RECORD_CAUSES)
 UPSTREAM_FAILURES = Metric("upstream_failures_total", "Requests to which the application gave no whole reply.")
+REFUSED = Metric("requests_refused_total", "Requests that the proxy refused as malformed.")
 ADDON_ERRORS = Metric("addon_errors_total", "Bugs in Neo that were caught; the request went on.")
 WORKER_RESTARTS = Metric("worker_restarts_total", "Workers replaced.")
 WRITER_RESTARTS = Metric("writer_restarts_total", "Masking processes replaced.")
 IN_FLIGHT = Metric("copies_in_flight", "Copies that wait for their reply.")
 SUMMED = (
-    *(SEEN, PASSED, RECORDED, SAMPLED, SENT, UNSENT, FAILED, CONTROLS_SENT, CONTROLS_UNSENT),
+    *(SEEN, PASSED, RECORDED, SAMPLED, REFUSED, SENT, UNSENT, FAILED, CONTROLS_SENT, CONTROLS_UNSENT),
     *(CAPTURED, SPOOLED, STORED, DROPPED, UPSTREAM_FAILURES, ADDON_ERRORS, WORKER_RESTARTS, WRITER_RESTARTS, IN_FLIGHT),
 )
 

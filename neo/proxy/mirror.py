@@ -102,6 +102,10 @@ class Mirror:
         self.row.add(metrics.UPSTREAM_FAILURES)
         self.complaints.make(f"the upstream {self._upstream} failed: {error}")
 
+    def note_refusal(self, error: str) -> None:
+        self.row.add(metrics.REFUSED)
+        self.complaints.make(f"a request was refused: {error}")
+
     def note_bug(self, error: Exception) -> None:
         self.row.add(metrics.ADDON_ERRORS)
         self.complaints.make(f"a bug in Neo; the request goes on unmirrored: {where_raised(error)}")

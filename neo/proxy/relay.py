@@ -6,8 +6,8 @@ upgraded connections pass as the bytes they came in, and a connection to the app
 """
 
 import time
-from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Protocol
 
 from mitmproxy.connection import ConnectionState, Server
 from mitmproxy.flow import Error
@@ -17,7 +17,7 @@ from mitmproxy.proxy.context import Context
 from mitmproxy.proxy.layer import CommandGenerator, Layer
 from mitmproxy.proxy.layers.http import _hooks as hooks
 
-from neo.proxy.flow import ConnectError, Flow, own_response
+from neo.proxy.flow import ConnectError, DeliveryHook, Flow, own_response
 from neo.record import Failure
 from neo.wire.client import closed_early
 from neo.wire.framing import Framing, request_framing, response_framing
@@ -41,6 +41,14 @@ _LINGER_SECONDS = 5
 _HALF_CLOSED_SECONDS = 60
 
 
+class Witness(Protocol):
+    """Is told of each request that fails."""
+
+    def note_upstream_failure(self, error: str) -> None: ...
+
+    def note_refusal(self, error: str) -> None: ...
+
+
 @dataclass
 class _Turn:
     """One request and its reply."""
@@ -55,14 +63,20 @@ class _Turn:
     reported: bool = False
     """The addons have had `response` or `error`."""
     last: bool = False
+    client_closed: bool = False
+    """The application was told that the client has finished sending, and may take that for leaving."""
+    heard_since: bool = False
+    """Some of the reply went out after that."""
 
 
 class Relay(Layer):
-    def __init__(self, context: Context, on_upstream_failure: Callable[[str], None]) -> None:
+    def __init__(self, context: Context, witness: Witness) -> None:
         super().__init__(context)
         self.stopping = False
         """Tell the client with the next reply that the connection will close."""
-        self._on_upstream_failure = on_upstream_failure
+        self.is_open_ended = False
+        """A reply that only a close can end is unfinished, so a clean close would make it look whole."""
+        self._witness = witness
         self._client = context.client
         self._server = context.server
         self._requests = HeadReader()
@@ -91,7 +105,7 @@ class Relay(Layer):
     @property
     def is_busy(self) -> bool:
         """A request is under way that will end by itself."""
-        if self._closed or self._tunnel or self._client_finished:
+        if self._closed or self._tunnel:
             return False
         if self._turn is None:
             return bool(self._requests.buffer)
@@ -102,6 +116,7 @@ class Relay(Layer):
             if self._closed:
                 return
             if self._tunnel:
+                self._heard_at = time.time()
                 yield commands.SendData(self._server if event.connection is self._client else self._client, event.data)
             elif event.connection is self._client:
                 yield from self._from_client(event.data)
@@ -131,6 +146,7 @@ class Relay(Layer):
                 yield from self._begin(head)
         except ProtocolError as error:
             status = 431 if isinstance(error, HeadTooLarge) else 400
+            self._witness.note_refusal(str(error))
             yield from self._fail("client_left", f"the request is broken: {error}", status)
 
     def _begin(self, raw: bytes) -> Commands:
@@ -185,7 +201,7 @@ class Relay(Layer):
         if turn is None or (turn.download and turn.download.done):
             yield from self._drop_server()  # Bytes that nobody asked for must not be taken for the next reply.
             return
-        turn.heard, self._heard_at = True, time.time()
+        turn.heard, turn.heard_since, self._heard_at = True, turn.client_closed, time.time()
         head = b""
         try:
             if turn.download is None:
@@ -200,6 +216,7 @@ class Relay(Layer):
             turn.download = None if head else turn.download
             yield from self._fail("protocol", f"the reply is broken: {error}")
             return
+        self.is_open_ended = turn.download.ends_at_close
         # One write: a front can still retry a request elsewhere until it has the head.
         yield commands.SendData(self._client, head + piece.wire)
         if turn.flow.on_response_body:
@@ -256,13 +273,15 @@ class Relay(Layer):
         gone = self._client.state is ConnectionState.CLOSED
         pipelined = bool(self._requests.buffer) and not gone
         self._client_finished = True
-        if turn and not pipelined:
+        if turn and not turn.upload.done:
             yield from self._report(turn, "client_left", _CLIENT_LEFT)
-        if gone or self._closed or not (turn or self._tunnel) or not self._server.connected:
+        if gone or self._closed or not (turn or self._tunnel):
             yield from self._close()
             return
         # It may only have finished sending. The application sees the same, and decides whether to answer.
         if not pipelined:
+            if turn:
+                turn.client_closed = True
             yield commands.CloseTcpConnection(self._server, half_close=True)
         yield commands.RequestWakeup(_HALF_CLOSED_SECONDS)
 
@@ -273,6 +292,7 @@ class Relay(Layer):
         elif turn is None:
             yield from self._drop_server()
         elif turn.download and (turn.download.done or (turn.download.ends_at_close and not self._server.error)):
+            self.is_open_ended = False
             yield from self._report(turn)
             yield from self._close(linger=not turn.upload.done)
         elif turn.heard or not turn.reused or self._client_finished:
@@ -292,8 +312,11 @@ class Relay(Layer):
 
     def _fail(self, failure: Failure, error: str, status: int = 502) -> Commands:
         turn = self._turn
-        if failure != "client_left" and not self._client_finished:
-            self._on_upstream_failure(error)
+        if failure != "client_left":
+            if self._client_finished:
+                failure, error = "client_left", _CLIENT_LEFT
+            else:
+                self._witness.note_upstream_failure(error)
         if turn is None:
             refusal = assemble_response(own_response(status))  # type: ignore[no-untyped-call]
             yield commands.SendData(self._client, refusal)
@@ -318,6 +341,12 @@ class Relay(Layer):
     def _report(self, turn: _Turn, failure: Failure | None = None, error: str = "") -> Commands:
         flow = turn.flow
         if flow.tagged and not turn.reported:
+            if turn.client_closed and not failure:
+                # An application may answer a client that left with an error, which N+1 has no reason to match.
+                if turn.heard_since:
+                    yield DeliveryHook(flow)
+                if not flow.delivered:
+                    failure, error = "client_left", _CLIENT_LEFT
             turn.reported, flow.live = True, False
             flow.on_request_body = flow.on_response_body = None
             if failure:
@@ -325,10 +354,12 @@ class Relay(Layer):
             yield _unawaited(hooks.HttpErrorHook(flow) if failure else hooks.HttpResponseHook(flow))
 
     def _close(self, *, linger: bool = False) -> Commands:
+        if self._turn:
+            yield from self._report(self._turn, "client_left", _CLIENT_LEFT)
         self._closed, self._turn = True, None
         self._requests.take_rest()
         yield commands.CloseConnection(self._server)
-        if linger and not self._client_finished:
+        if linger and not (self._client_finished or self.is_open_ended):
             # Closing on unread input resets the connection, and the client could lose the reply.
             yield commands.CloseTcpConnection(self._client, half_close=True)
             yield commands.RequestWakeup(_LINGER_SECONDS)

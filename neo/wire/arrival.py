@@ -5,6 +5,7 @@ import socket
 import struct
 import sys
 import time
+from collections.abc import Iterator
 
 _SO_TIMESTAMP = 29
 _TIMEVAL = struct.Struct("@ll")
@@ -14,6 +15,13 @@ def stamp_arrivals(connection: socket.socket) -> None:
     if sys.platform == "linux":
         with contextlib.suppress(OSError):
             connection.setsockopt(socket.SOL_SOCKET, _SO_TIMESTAMP, 1)
+
+
+def left_unread(connection: socket.socket | None) -> Iterator[bytes]:
+    """What came before a reset. After a failed write, asyncio closes the socket without reading it."""
+    with contextlib.suppress(OSError):
+        while connection and (data := connection.recv(65536)):
+            yield data
 
 
 def arrival_time(connection: socket.socket | None) -> float:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import cast
 
 from neo.record import Failure, Response
-from neo.wire.arrival import arrival_time
+from neo.wire.arrival import arrival_time, left_unread
 from neo.wire.capture import Capture
 from neo.wire.dialer import Dialer
 from neo.wire.framing import Framing, response_framing
@@ -199,15 +199,22 @@ class _Connection(asyncio.BufferedProtocol):
         return self._inbox
 
     def buffer_updated(self, nbytes: int) -> None:
+        self._take(bytes(self._inbox[:nbytes]))
+
+    def _take(self, data: bytes) -> None:
         if self._reading is None or self._reading.ended.done():
             self.close()  # Bytes that nobody asked for must not be taken for the next reply.
             return
         try:
-            self._reading.feed(bytes(self._inbox[:nbytes]))
+            self._reading.feed(data)
         except ProtocolError as error:
             self._reading.ended.set_exception(error)
 
     def connection_lost(self, exc: Exception | None) -> None:
+        if exc:
+            self.get_buffer(0)  # It notes how long the reply took.
+            for data in left_unread(self._plain_socket):
+                self._take(data)
         reading = self._reading
         if reading is None or reading.ended.done():
             return

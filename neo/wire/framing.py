@@ -114,7 +114,9 @@ def _declared(head: RequestHead | ResponseHead) -> Framing | None:
             raise ProtocolError("Transfer-Encoding comes with Content-Length or HTTP/1.0")
         if codings == [b"identity"] and isinstance(head, ResponseHead):
             return _sized(lengths)
-        if lengths or b"chunked" in codings[:-1]:
+        # A gateway that copies its backend's headers says chunked twice, and browsers undo it once.
+        said_twice = isinstance(head, ResponseHead) and set(codings) == {b"chunked"}
+        if lengths or (b"chunked" in codings[:-1] and not said_twice):
             raise ProtocolError("Transfer-Encoding is repeated or comes with Content-Length")
         return Chunked() if codings[-1] == b"chunked" else Framing()
     return _sized(lengths)

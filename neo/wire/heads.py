@@ -95,7 +95,11 @@ def parse_response(head: bytes) -> ResponseHead:
     parts = _STATUS_LINE.fullmatch(line.removesuffix(b"\r"))
     if parts is None:
         raise ProtocolError("the status line is not HTTP/1")
-    return ResponseHead(int(parts[2]), parts[3] or b"", _parse_fields(fields, _RESPONSE_FIELDS), parts[1])
+    headers = _parse_fields(fields, _RESPONSE_FIELDS)
+    if parts[1] == b"HTTP/1.1" and tokens(headers, b"transfer-encoding")[-1:] == [b"chunked"]:
+        # RFC 9112, 6.3: the chunks count, and a proxy must remove a length that comes with them.
+        headers = [(name, value) for name, value in headers if name.lower() != b"content-length"]
+    return ResponseHead(int(parts[2]), parts[3] or b"", headers, parts[1])
 
 
 def values(headers: RawHeaders, name: bytes) -> list[bytes]:

@@ -62,6 +62,12 @@ def trusting(ca_file: Path | None = None) -> ssl.SSLContext:
     return context
 
 
+def trusting_environment() -> ssl.SSLContext:
+    """The same, for the commands that take their private authority from `MIRROR_CA_FILE` alone."""
+    named = os.environ.get("MIRROR_CA_FILE", "").strip()
+    return trusting(Path(named) if named else None)
+
+
 def describe(error: OSError) -> tuple[Failure, str]:
     """The kind of a failure and its words, which are the same for every host."""
     if isinstance(error, ssl.SSLCertVerificationError):

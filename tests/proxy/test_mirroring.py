@@ -151,6 +151,7 @@ def test_a_forged_tag_is_removed_and_a_target_that_points_back_does_not_loop(pro
         "NEW": "/loop",
     }
     assert ("MIRROR_SECRET is not set" in entry.process.log) == (secret is None)
+    assert "may be compared with itself" in entry.process.log
 
 
 def test_rules_shape_the_copies_and_what_is_left_out_is_counted(proxy, origin):

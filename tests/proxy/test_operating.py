@@ -126,11 +126,13 @@ def test_only_a_bad_listen_or_upstream_ends_the_proxy(start, origin, tmp_path):
         ("eighty", app.url, [], "give HOST:PORT"),
         (port, "ftp://127.0.0.1", [], "give a host"),
         (port, f"{app.url}/api", [], "leave out the path"),
+        (port, "http://ann:hunter2@127.0.0.1:1", [], "leave out the path and the user"),
         (port, f"localhost:{port}", [], "the proxy's own address"),
         (port, app.url, ["--tls-cert", tmp_path / "cert.pem"], "cannot serve TLS with"),
     ]:
         result = neo("proxy", "--listen", f"127.0.0.1:{listen}", "--upstream", upstream, *more)
         assert (result.returncode, message in result.stderr, "Traceback" in result.stderr) == (2, True, False)
+        assert "hunter2" not in result.stderr
 
     flags = ["--metrics", f"127.0.0.1:{app.port}", "--env-file", tmp_path / "absent.env"]
     process = start([*NEO, "proxy", "--listen", f":{port}", "--upstream", app.url, *flags], port=port)

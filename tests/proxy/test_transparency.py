@@ -96,6 +96,7 @@ REPLIES = {
     "304 that says chunked": b"HTTP/1.1 304 Not Modified\r\nTransfer-Encoding: chunked\r\n\r\n",
     "304 with a length": b"HTTP/1.1 304 Not Modified\r\nContent-Length: 9\r\n\r\n",
     "trailers": CHUNKED + b"2;a=b\r\nhi\r\n0\r\nX-Sum: 1\r\n\r\n",
+    "chunked said twice": CHUNKED[:-2] + b"transfer-encoding: chunked\r\n\r\n2\r\nhi\r\n0\r\n\r\n",
     "early hints": b"HTTP/1.1 103 Early Hints\r\nLink: </a.css>\r\n\r\nHTTP/1.1 102 Processing\r\n\r\n" + reply(),
     "HTTP/1.0 kept alive": b"HTTP/1.0 200 OK\r\nConnection: Keep-Alive\r\nContent-Length: 1\r\n\r\nx",
 }
@@ -116,6 +117,13 @@ def test_a_reply_to_head_has_no_body(site, framing):
     site.app.script = lambda seen: head if seen.request.method == b"HEAD" else reply()
     site.client.sendall(request(b"HEAD /") + GET)
     assert receive(site.client, len(head + reply())) == head + reply()
+
+
+def test_a_chunked_reply_loses_a_length_that_a_client_could_believe_instead(site):
+    body = b"2\r\nhi\r\n0\r\n\r\n"
+    site.app.script = lambda seen: CHUNKED[:-2] + b"Content-Length: 2\r\n\r\n" + body
+    site.client.sendall(GET + GET)
+    assert receive(site.client, 2 * len(CHUNKED + body)) == 2 * (CHUNKED + body)
 
 
 def test_early_hints_arrive_early_and_the_page_goes_to_its_own_request(site):
@@ -299,8 +307,10 @@ def test_bytes_after_a_reply_are_never_the_next_reply(site):
     ids=["two framings", "broken chunk", "huge head", "HTTP/2"],
 )
 def test_a_request_that_cannot_be_framed_is_refused(site, sent, status):
+    refused = site.proxy.metrics()["requests_refused"]
     site.client.sendall(sent)
     assert receive(site.client).startswith(b"HTTP/1.1 " + status)
+    assert site.proxy.metrics()["requests_refused"] == refused + 1
     assert site.app.seen == []
 
 

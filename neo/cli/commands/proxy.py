@@ -1,24 +1,14 @@
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
-from neo.cli.parameters import ADDRESS, PATH, Parsed
+from neo.cli.parameters import ADDRESS, PATH, parsed
 from neo.quantities import Address
-
-if TYPE_CHECKING:
-    from neo.wire.target import Target
-
-
-def _parse_upstream(text: str) -> "Target":
-    from neo.wire.target import parse_target
-
-    return parse_target(text)
 
 
 @click.command("proxy")
 @click.option("--listen", type=ADDRESS, required=True, help="Where clients connect.")
-@click.option("--upstream", type=Parsed("url", _parse_upstream), required=True, help="The application.")
+@click.option("--upstream", metavar="URL", required=True, help="The application.")
 @click.option("--workers", type=click.IntRange(1, 256), default=1, metavar="N", help="Processes that share the port.")
 @click.option("--metrics", metavar="HOST:PORT", help="Where to serve /metrics and /healthz.")
 @click.option("--env-file", type=PATH, metavar="FILE", help="MIRROR_* and AWS_* settings; changes apply at once.")
@@ -27,7 +17,7 @@ def _parse_upstream(text: str) -> "Target":
 @click.option("--upstream-ca", type=PATH, metavar="FILE", help="A private authority to trust for an https upstream.")
 def command(
     listen: Address,
-    upstream: "Target",
+    upstream: str,
     workers: int,
     metrics: str | None,
     env_file: Path | None,
@@ -49,7 +39,9 @@ def command(
     from neo.proxy.logs import log_safely
     from neo.proxy.plan import make_plan
     from neo.proxy.supervisor import Supervisor
+    from neo.wire.target import parse_target
 
+    target = parsed("--upstream", parse_target, upstream)
     log_safely()
-    plan = make_plan(listen, upstream, tls_cert=tls_cert, tls_key=tls_key, upstream_ca=upstream_ca, metrics=metrics)
+    plan = make_plan(listen, target, tls_cert=tls_cert, tls_key=tls_key, upstream_ca=upstream_ca, metrics=metrics)
     Supervisor(plan, workers, env_file).run()
