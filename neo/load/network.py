@@ -14,6 +14,7 @@ from geventhttpclient.response import HTTPConnectionClosed
 from geventhttpclient.useragent import ConnectionError as RequestError
 
 from neo.load.failure import DROPPED, OUT_OF_FILES, OUT_OF_PORTS, Failure
+from neo.wire.target import trusting_environment
 
 NETWORK_ERRORS = (
     OSError,
@@ -59,7 +60,7 @@ def failure_of(error: BaseException) -> Failure:
     if isinstance(error, websocket.WebSocketBadStatusException):
         return Failure(f"HTTP {error.status_code}", error.status_code)
     if isinstance(error, ssl.SSLCertVerificationError):
-        return Failure("the TLS certificate is not trusted (see --insecure)")
+        return Failure("the TLS certificate is not trusted (see MIRROR_CA_FILE and --insecure)")
     if isinstance(error, ssl.SSLError) and not isinstance(error, ssl.SSLEOFError):
         return Failure("TLS error")
     if isinstance(error, socket.gaierror):
@@ -76,7 +77,7 @@ def failure_of(error: BaseException) -> Failure:
 @cache
 def tls_context(insecure: bool) -> ssl.SSLContext:
     """One for all clients: loading the certificates takes longer than a handshake."""
-    context = ssl.create_default_context()
+    context = trusting_environment()
     if insecure:
         context.check_hostname = False
         context.verify_mode = ssl.CERT_NONE

@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from itertools import islice
-from pathlib import Path
 
 from neo.errors import NeoError
 from neo.files import MEGABYTE
@@ -22,8 +21,9 @@ from neo.replay.skipped import Skipped
 from neo.replay.sources import Source
 from neo.rules import Rules
 from neo.storage import Store, write_records
-from neo.wire import Capture, Client, Target, copy_tag, is_stored_by, trusting, with_tag, with_tracking
+from neo.wire import Capture, Client, Target, copy_tag, is_stored_by, with_tag, with_tracking
 from neo.wire.heads import values
+from neo.wire.target import trusting_environment
 
 _BATCH_BYTES = 16 * MEGABYTE
 _BATCH_SECONDS = 10
@@ -41,7 +41,6 @@ class Replay:
     limit: int | None
     rules: Rules
     secret: bytes | None
-    ca_file: Path | None
     tracking_header: bytes
 
 
@@ -84,7 +83,7 @@ class _Run:
         self._on_progress = on_progress
         self._key = MaskKey.from_secret(plan.secret)
         self._masker = Masker(plan.rules.mask, self._key)
-        self._client = Client(trusting(plan.ca_file) if plan.ca_file else None)
+        self._client = Client(trusting_environment())
         self._unstored: list[Record] = []
         self._unstored_bytes = 0
 

@@ -119,6 +119,7 @@ def test_an_own_login_gives_tokens_and_cookies_and_mistakes_show_their_line_but_
 def test_a_certificate_is_checked_unless_told_otherwise(tmp_path):
     key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
     request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 1 -subj /CN=test"
+    request += " -addext subjectAltName=IP:127.0.0.1"
     subprocess.run(
         [program("openssl"), *request.split(), "-keyout", key, "-out", certificate], capture_output=True, check=True
     )
@@ -134,9 +135,10 @@ def test_a_certificate_is_checked_unless_told_otherwise(tmp_path):
     with known_server(tls=tls) as server:
         checked = load(tmp_path, source, f"--host {server.url} --steady 0.3")
         trusting = load(tmp_path, source, f"--host {server.url} --steady 0.5 --insecure")
+        private = load(tmp_path, source, f"--host {server.url} --steady 0.5", {"MIRROR_CA_FILE": str(certificate)})
 
-    assert checked.causes == {("connect", "the TLS certificate is not trusted (see --insecure)")}
-    assert (trusting.code, trusting.causes) == (0, set())
+    assert checked.causes == {("connect", "the TLS certificate is not trusted (see MIRROR_CA_FILE and --insecure)")}
+    assert (trusting.code, trusting.causes) == (private.code, private.causes) == (0, set())
 
 
 def test_a_given_token_is_reused_until_it_expires(server, tmp_path):

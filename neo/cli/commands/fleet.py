@@ -1,5 +1,4 @@
 import json
-import os
 import shlex
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -132,11 +131,10 @@ def _lease(address: str, pool: str | None, wish: "Wish", seconds: float, unless_
 def _pick_listed(address: str, pool: str | None, wish: "Wish", file: Path, as_json: bool) -> "Pick":
     from neo.fleet.host_list import pick_listed, read_hosts, settings_for
     from neo.storage import open_store
-    from neo.wire.target import trusting
+    from neo.wire.target import trusting_environment
 
     settings = settings_for(open_store(address).address, pool or "", wish)
-    ca_file = os.environ.get("MIRROR_CA_FILE", "").strip()
-    picked = pick_listed(read_hosts(file), wish.count, trusting(Path(ca_file) if ca_file else None))
+    picked = pick_listed(read_hosts(file), wish.count, trusting_environment())
     if as_json:
         click.echo(json.dumps({"hosts": picked.hosts, "settings": settings}))
     elif picked.hosts:

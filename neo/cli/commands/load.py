@@ -45,7 +45,7 @@ _EXIT_CODES = {"pass": ExitCode.PASS, "issues": ExitCode.ISSUES, "inconclusive":
 @click.option("--scenarios-per-client", type=click.IntRange(1), metavar="N", help="Then a new client takes its place.")
 @click.option("--users", type=PATH, metavar="FILE", help="Accounts, as CSV or JSON.")
 @click.option("--jwt-ratio", type=Parsed("share", parse_share), default="0.9", help="Clients that reuse a token.")
-@click.option("--header", type=_HEADER, multiple=True, help="Sent with every request. Repeatable.")
+@click.option("-H", "--header", type=_HEADER, multiple=True, help="Sent with every request. Repeatable.")
 @click.option("--transport", type=click.Choice(["rest", "socketio"], False), default="rest", help="For services.")
 @click.option("--api-prefix", default="", metavar="PATH", help="Goes before each service's name, such as /api.")
 @click.option("--socket-path", metavar="PATH", help="Where Socket.IO listens, if not at /socket.io.")
@@ -75,7 +75,9 @@ def command(scenarios: Path | None, users: Path | None, join: Address | None, **
     if not all(map(find_spec, ("locust", "socketio", "websocket"))):
         raise NeoError('neo load needs Locust: run pip install ".[load]" in the checkout')
     from neo.load import workers
+    from neo.wire.target import trusting_environment
 
+    trusting_environment()  # A wrong file is refused here, not in each worker.
     if join:
         _refuse(set(click.get_current_context().params) - set(_FOR_A_JOINING_MACHINE), "comes from the run you join")
         workers.join(join, _kit(scenarios, users, flags["header"]), flags["workers"])

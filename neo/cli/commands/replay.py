@@ -3,7 +3,7 @@ from pathlib import Path
 import click
 
 from neo.cli.exit_code import ExitCode
-from neo.cli.parameters import DURATION, PATH, config_option
+from neo.cli.parameters import DURATION, config_option
 
 _POSITIVE = click.FloatRange(0, min_open=True)
 
@@ -25,7 +25,6 @@ _POSITIVE = click.FloatRange(0, min_open=True)
 @click.option("-H", "--header", "headers", multiple=True, metavar="'NAME: VALUE'", help="Set a header; repeatable.")
 @click.option("--site", "sites", multiple=True, metavar="HOST", help="Of a HAR file: its host. Default: the first.")
 @click.option("--last", type=DURATION, help="Of a store: only the records of this long ago and since.")
-@click.option("--ca-file", type=PATH, envvar="MIRROR_CA_FILE", metavar="FILE", help="A private authority to trust.")
 @config_option
 def command(
     source: str,
@@ -42,7 +41,6 @@ def command(
     headers: tuple[str, ...],
     sites: tuple[str, ...],
     last: float | None,
-    ca_file: Path | None,
     config: Path | None,
 ) -> None:
     """Send saved requests to builds N and N+1, and store the pairs.
@@ -89,7 +87,6 @@ def command(
         limit=limit,
         rules=rules,
         secret=read_secret(),
-        ca_file=ca_file,
         tracking_header=parsed(
             "MIRROR_TRACKING_HEADER", parse_header, f"{os.environ.get('MIRROR_TRACKING_HEADER') or 'X-Tracking'}:"
         )[0],
