@@ -15,7 +15,7 @@ from neo.errors import NeoError
 from neo.files import MEGABYTE, read_bytes, saved_text, write_whole
 from neo.quantities import parse_duration
 from neo.rules import parse_rules
-from neo.rules.judging import OTHER_ROUTE
+from neo.rules.judging import OTHER_ROUTE, AcceptRule
 
 _HEADER = re.compile(r"""^([ \t]*)\[\[?[ \t]*(["']?accept["']?)[ \t]*\]\]?""", re.IGNORECASE | re.MULTILINE)
 
@@ -71,15 +71,20 @@ def accept(
         findings = _findings(delta, fingerprint)
         routes = [] if all_routes else list(dict.fromkeys(route for each in findings for route in each.routes))
         rules.append(rule_text(fingerprint, routes, reason.strip(), expires))
-        known = [(rule.fingerprint, set(rule.routes), rule.path) for rule in parse_rules(text, str(path)).accept]
-        same = (fingerprint, set(routes), None)
-        text = _renewed(text, known.index(same), rules[-1]) if same in known else _added(text, rules[-1])
+        known = [_is_within(rule, fingerprint, routes) for rule in parse_rules(text, str(path)).accept]
+        text = _renewed(text, known.index(True), rules[-1]) if any(known) else _added(text, rules[-1])
     parse_rules(text, f"{path} is left as it was, since with the new rule it")
     line_end = "\r\n" if b"\r" in saved else "\n"
     write_whole(
         path, text.replace("\n", line_end).encode("utf-8-sig" if saved.startswith(b"\xef\xbb\xbf") else "utf-8")
     )
     return rules
+
+
+def _is_within(rule: AcceptRule, fingerprint: str, routes: list[str]) -> bool:
+    """Whether a rule for this fingerprint and these routes, or for all if there are none, can take its place."""
+    is_narrower = not routes or (bool(rule.routes) and set(rule.routes) <= set(routes))
+    return rule.fingerprint == fingerprint and rule.path is None and is_narrower
 
 
 def _findings(delta: Delta, fingerprint: str) -> list[Finding]:
@@ -111,11 +116,11 @@ def _renewed(text: str, position: int, rule: str) -> str:
     listed: Any = document[_key(document, "accept")]
     table = listed[position] if isinstance(listed, list) else listed
     values = _values(rule)
-    for name in ("reason", "expires"):
-        if name in values:
-            table[_key(table, name)] = values[name]
-        else:
+    for name in ("route", "reason", "expires"):
+        if name not in values:
             table.pop(_key(table, name), None)
+        elif table.get(_key(table, name)) != values[name]:
+            table[_key(table, name)] = values[name]
     return document.as_string()
 
 

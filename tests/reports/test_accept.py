@@ -120,3 +120,18 @@ def test_accepting_every_issue_turns_the_next_comparison_into_a_pass(tmp_path, r
     accept(before, [finding.fingerprint for finding in before.findings], "Intended", rules, LATER)
     after = compare_store(store, WindowChoice(), load_rules(rules), workers=0).delta
     assert (before.verdict, after.verdict, after.totals.accepted) == ("issues", "pass", len(paths))
+
+
+def test_all_accepts_every_issue_and_no_noise(tmp_path, rules):
+    write_delta(a_delta(FIRST, SECOND, a_finding(2, status="noise")), tmp_path / "delta.json")
+    assert neo("accept", "delta.json", "--reason", "Read them", cwd=tmp_path).returncode == 2
+    assert neo("accept", "delta.json", "--all", "--reason", "Read them", cwd=tmp_path).returncode == 0
+    assert {rule.fingerprint for rule in load_rules(rules).accept} == {FIRST.fingerprint, SECOND.fingerprint}
+
+
+def test_a_wider_rule_takes_the_place_of_the_narrower_and_never_the_reverse(rules):
+    accept(DELTA, [FIRST.fingerprint], "Here", rules, LATER)
+    accept(DELTA, [FIRST.fingerprint], "Everywhere", rules, LATER, all_routes=True)
+    assert [(rule.routes, rule.reason) for rule in load_rules(rules).accept] == [((), "Everywhere")]
+    accept(DELTA, [FIRST.fingerprint], "Here again", rules, LATER)
+    assert [rule.routes for rule in load_rules(rules).accept] == [(), (ROUTE,)]

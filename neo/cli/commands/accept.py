@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 
 from neo.cli.parameters import PATH, Parsed, config_option
+from neo.errors import NeoError
 
 
 def _expiry(text: str) -> date | None:
@@ -16,7 +17,8 @@ def _expiry(text: str) -> date | None:
 
 @click.command("accept")
 @click.argument("delta", type=PATH)
-@click.argument("fingerprints", metavar="FINGERPRINT...", nargs=-1, required=True)
+@click.argument("fingerprints", metavar="[FINGERPRINT]...", nargs=-1)
+@click.option("--all", "every_issue", is_flag=True, help="Accept every issue of the delta, once you have read them.")
 @click.option("--reason", required=True, help="Why the difference is fine. Later reports show it.")
 @click.option(
     "--expires",
@@ -28,7 +30,13 @@ def _expiry(text: str) -> date | None:
 @click.option("--all-routes", is_flag=True, help="Accept it on every route, not only on those where it was found.")
 @config_option
 def command(
-    delta: Path, fingerprints: tuple[str, ...], reason: str, expires: date | None, all_routes: bool, config: Path | None
+    delta: Path,
+    fingerprints: tuple[str, ...],
+    every_issue: bool,
+    reason: str,
+    expires: date | None,
+    all_routes: bool,
+    config: Path | None,
 ) -> None:
     """Add a rule to neo.toml that accepts a finding.
 
@@ -42,8 +50,13 @@ def command(
     from neo.delta import read_delta
     from neo.rules import DEFAULT_FILE, rules_file
 
+    if every_issue == bool(fingerprints):
+        raise click.UsageError("give the fingerprints to accept, or --all")
     path = rules_file(config) or DEFAULT_FILE
     found = read_delta(delta)
+    fingerprints = fingerprints or tuple(each.fingerprint for each in found.findings if each.status == "issue")
+    if not fingerprints:
+        raise NeoError(f"{delta} has no issue to accept")
     click.echo("\n".join(accept(found, fingerprints, reason, path, expires, all_routes)))
     named = {typed.strip().lower() for typed in fingerprints}
     for finding in found.findings:
