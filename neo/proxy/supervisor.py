@@ -35,6 +35,8 @@ class Supervisor:
         self._plan = plan
         self._board = metrics.Board.for_workers(workers)
         self._watch = SetupWatch(env_file)
+        # Changes are logged by a process that serves: after two quick edits, its last good settings may not be ours.
+        self._watch.logs = False
         self._spare_secret = os.urandom(32)
         self._pids: list[int | None] = [None] * workers
         self._started_at = [0.0] * workers
@@ -106,7 +108,7 @@ class Supervisor:
                 ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
             from neo.proxy.worker import Worker
 
-            self._watch.logs = False
+            self._watch.logs = worker == 0
             code = Worker(self._plan, self._board, worker, parent).run(self._watch, self._spare_secret, is_first)
         except Exception:
             log.exception("a worker failed")

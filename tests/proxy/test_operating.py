@@ -56,6 +56,22 @@ def test_only_a_client_that_asks_nothing_is_timed_out_and_no_authority_is_writte
     assert not (tmp_path / ".mitmproxy").exists()
 
 
+def test_the_log_tells_what_the_workers_do_though_their_parent_missed_an_edit(proxy, origin):
+    entry = proxy(origin().url, target_hostname=origin().url, enabled="false").ready()
+    parent = entry.family()[0]
+    parent.suspend()
+    try:
+        entry.set(enabled="true")
+        wait_until(lambda: entry.metrics()["mirror_percentage"] == 100)
+        entry.set(percentage="ten")
+    finally:
+        parent.resume()
+    entry.wait_for_log('"ten"')
+    entry.stop()
+    assert "keeping the last good settings" in entry.process.log
+    assert "unmirrored" not in entry.process.log
+
+
 def test_changed_files_apply_without_a_dropped_connection_and_broken_ones_do_not(proxy, origin):
     app, new = origin(), origin()
     entry = proxy(app.url, target_hostname=new.url, enabled="false").ready()
