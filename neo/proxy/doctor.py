@@ -9,7 +9,15 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from neo.errors import NeoError
-from neo.proxy.settings import VARIABLES, Settings, misspelt_variables, read_settings, read_switch, risks
+from neo.proxy.settings import (
+    VARIABLES,
+    Settings,
+    misspelt_variables,
+    read_settings,
+    read_switch,
+    risks,
+    stranded_records,
+)
 from neo.proxy.setup import read_environment
 from neo.rules import load_rules, rules_file
 from neo.storage import open_store
@@ -38,8 +46,9 @@ def examine(env_file: Path | None) -> Iterator[Check]:
     yield from (Check("warning", message) for message in misspelt_variables(environ))
     yield _check_rules(environ)
     try:
-        if read_switch(environ) == "false":
+        if is_off := read_switch(environ) == "false":
             yield Check("warning", "mirroring is off: set MIRROR_ENABLED to true or auto to switch it on")
+            yield from (Check("warning", message) for message in stranded_records(environ))
             if not any(environ.get(name) for name in VARIABLES if name not in ("MIRROR_ENABLED", "MIRROR_CONFIG")):
                 return
         settings = read_settings(environ)
@@ -47,7 +56,7 @@ def examine(env_file: Path | None) -> Iterator[Check]:
         yield Check("fault", str(error))
         return
     role = f"an entry that mirrors {settings.percentage:g}%" if settings.targets else "a recorder"
-    yield Check("ok", f"settings: {settings.host} is {role} in the pool {settings.pool}")
+    yield Check("ok", f"settings: {settings.host} {'would be' if is_off else 'is'} {role} in the pool {settings.pool}")
     yield from (Check("warning", message) for message in risks(settings, environ))
     with ThreadPoolExecutor(16) as threads:
         reached = [

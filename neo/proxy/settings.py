@@ -1,5 +1,6 @@
 """The `MIRROR_*` variables of one host, parsed once into a typed value."""
 
+import contextlib
 import difflib
 import re
 import socket
@@ -12,6 +13,7 @@ from neo.errors import NeoError
 from neo.quantities import is_loopback, parse_percentage
 from neo.secret import read_secret
 from neo.storage import StoreAddress, check_pool, default_spool_folder, parse_store_address
+from neo.storage.journal import files_in
 from neo.wire.heads import TOKEN
 from neo.wire.target import Target, parse_target, trusting
 
@@ -91,7 +93,7 @@ def read_settings(environ: Mapping[str, str]) -> Settings:
         methods=_optional(environ, "MIRROR_METHODS", _methods) or frozenset({b"GET", b"HEAD", b"OPTIONS"}),
         tracking_header=_optional(environ, "MIRROR_TRACKING_HEADER", _tracking_header) or b"X-Tracking",
         store=store,
-        spool_folder=_optional(environ, "MIRROR_SPOOL_DIR", _path) or default_spool_folder(environ),
+        spool_folder=_spool_folder(environ),
         pool=_optional(environ, "MIRROR_POOL", check_pool) or "default",
         host=_optional(environ, "MIRROR_HOST", _name) or socket.gethostname(),
         build=_optional(environ, "MIRROR_BUILD", _name),
@@ -135,6 +137,19 @@ def risks(settings: Settings, environ: Mapping[str, str]) -> list[str]:
         names = b", ".join(unsafe).decode()
         found.append(f"MIRROR_METHODS has {names}: make sure that N+1 writes to nothing that production uses")
     return found
+
+
+def stranded_records(environ: Mapping[str, str]) -> list[str]:
+    """For a host that starts switched off, and so uploads nothing."""
+    with contextlib.suppress(OSError, NeoError):
+        spool = _spool_folder(environ)
+        if size := sum(status.st_size for folder in spool.iterdir() for status in files_in(folder).values()):
+            return [f"{size} bytes wait in the spool {spool}; a proxy that starts switched off does not upload them"]
+    return []
+
+
+def _spool_folder(environ: Mapping[str, str]) -> Path:
+    return _optional(environ, "MIRROR_SPOOL_DIR", _path) or default_spool_folder(environ)
 
 
 def _optional(environ: Mapping[str, str], name: str, parse: Callable[[str], T]) -> T | None:

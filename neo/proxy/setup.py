@@ -10,7 +10,7 @@ from pathlib import Path
 from neo.errors import NeoError
 from neo.files import MEGABYTE, read_text
 from neo.printable import printable
-from neo.proxy.settings import Settings, misspelt_variables, read_settings, read_switch, risks
+from neo.proxy.settings import Settings, misspelt_variables, read_settings, read_switch, risks, stranded_records
 from neo.rules import DEFAULT_FILE, Rules, load_rules, rules_file
 
 log = logging.getLogger(__name__)
@@ -64,6 +64,8 @@ class SetupWatch:
         self._rules_file: Path | None = None
         self._loaded = self._seen = self._look()
         self._load()
+        for warning in [] if self.setup else stranded_records(self._environ):
+            log.warning("%s", printable(warning))
 
     def refresh(self) -> bool:
         """Call about twice a second. A file is read once it has stood still between two calls: never half written."""

@@ -199,6 +199,17 @@ def test_auto_mirrors_only_under_a_lease_and_only_to_the_leased_target(proxy, or
     entry.stop()
 
 
+def test_a_host_that_starts_switched_off_tells_of_records_left_in_its_spool(proxy, origin):
+    entry = proxy(origin().url, target_hostname=origin().url, store=f"http://127.0.0.1:{free_port()}").ready()
+    entry.get()
+    entry.stop()
+    entry.set(enabled="false")
+    entry.start_again().wait_for_log("bytes wait in the spool")
+    said = neo("doctor", "--env-file", entry.env_file).stdout
+    assert "bytes wait in the spool" in said
+    assert "would be an entry" in said
+
+
 def test_doctor_passes_a_sound_host_and_names_each_fault(origin, tmp_path, minio_store, private_ca):
     def doctor(**settings):
         sound = {"enabled": "1", "percentage": "1", "secret": "s" * 32, "response_dispatch_path": minio_store}
