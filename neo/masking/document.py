@@ -15,7 +15,6 @@ from neo.masking.escapes import Layer
 from neo.masking.fields import FieldFinder
 from neo.masking.hit import BREAK, EXEMPT, Hit, Reason, Spans, Syntax, in_order
 from neo.masking.names import Names
-from neo.masking.neighbours import Spot
 from neo.masking.shapes import URL_PASSWORD, find_shapes
 from neo.rules.mask import MaskRules
 
@@ -42,8 +41,8 @@ class Finders:
         loose = find_shapes(text)
         if not loose and not self._patterns:
             return self._fields.find(text, syntax, [])
-        contacts: list[Spot] = [
-            (text.rindex(b":", 0, hit.start) + 1, "object")
+        contacts = [
+            text.rindex(b":", 0, hit.start) + 1
             for hit in loose
             if hit.reason.kind in ("email", "phone") and text.endswith((b':"', b': "'), 0, hit.start)
         ]

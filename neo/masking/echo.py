@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from neo.masking.effort import metered, spend
 from neo.masking.hit import Hit, Reason
-from neo.masking.names import is_label
+from neo.masking.names import is_label, is_reference
 
 _SHORTEST_NAME = 3
 _SHORTEST_VALUE = 8
@@ -28,7 +28,7 @@ class Echoes:
         needles: dict[bytes, tuple[Reason, bytes]] = {}
         for value, reason in dict(values).items():
             if reason.kind == "name":
-                spellings = _name_spellings(value)
+                spellings = [] if is_reference(value, reason) else _name_spellings(value)
             elif len(value) >= _SHORTEST_VALUE and (value.isascii() or len(value.decode(errors="replace")) >= 8):
                 spellings = [value]
             else:

@@ -5,8 +5,7 @@ import re
 from neo.masking.effort import spend
 from neo.masking.escapes import url_value
 from neo.masking.hit import Hit, Reason
-from neo.masking.names import Names, weak_reason
-from neo.masking.vocabulary import CONTACT_KINDS
+from neo.masking.names import Names, is_own_contact, person_reached, person_reason, weak_reason
 
 STRICT = Reason("value", "strict")
 _FILE = Reason("file", "uploaded file")
@@ -72,9 +71,12 @@ def judge_together(field_names: list[bytes], names: Names, *, strict: bool) -> l
     """The reason to mask each of the fields that stand beside one another."""
     spend(16 * len(set(field_names)))
     reasons = [names.nested_reason(name) for name in field_names]
-    has_contact = any(reason and reason.kind in CONTACT_KINDS for reason in reasons)
-    for index, name in enumerate(field_names if has_contact or strict else ()):
+    has_contact = any(map(is_own_contact, filter(None, reasons)))
+    people = {person_reached(reason) for reason in reasons if reason and reason.whose}
+    for index, name in enumerate(field_names if has_contact or people or strict else ()):
         reasons[index] = reasons[index] or (weak_reason(name) if has_contact else None)
+        if reasons[index] is None and people and (person := person_reason(name)) and person.whose in people:
+            reasons[index] = person
         if reasons[index] is None and strict and not names.is_allowed(name):
             reasons[index] = STRICT
     return reasons

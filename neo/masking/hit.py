@@ -22,6 +22,8 @@ class Reason(NamedTuple):
     """In words, for the preview."""
     echoes: bool = False
     """Whether the value is also masked where the exchange repeats it."""
+    whose: str = ""
+    """The words that say whose contact detail or name it is, such as `author` in `author_email`."""
 
 
 EXEMPT = Reason("", "exempt")

@@ -27,7 +27,7 @@ from neo.record import Message, Record, Withheld
 from neo.rules.mask import MaskRules
 
 # Raised whenever the built-in rules find more, so that readers mask older records again.
-_BUILT_IN_RULES_VERSION = 2
+_BUILT_IN_RULES_VERSION = 3
 _FAILED = "masker failed"
 _PLACEHOLDERS = frozenset(b"deleted undefined null none nan true false 0".split())
 

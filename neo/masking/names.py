@@ -22,6 +22,11 @@ _SWITCH_WORDS = frozenset(vocabulary.SWITCH_WORDS.split())
 _SWITCHES = frozenset(vocabulary.SWITCHES.split())
 _COUNTS = frozenset(vocabulary.COUNTS.split())
 _DESCRIPTIVE = frozenset(vocabulary.DESCRIPTIVE.split())
+_ROLES = frozenset(vocabulary.ROLES.split())
+_THINGS = frozenset(vocabulary.THINGS.split())
+_NOT_NAMES = frozenset(vocabulary.NOT_NAMES.split())
+_BARE_PERSON = "person beside their contact details"
+_IDENTIFIER = re.compile(rb"[^\s\d]*+\d\S*+")
 _PHRASES = {phrase: kind for kind, phrases in vocabulary.SENSITIVE.items() for phrase in phrases.split()}
 _BUILT_IN: dict[str, Reason | None] = {
     **{phrase.replace("-", ""): Reason(kind, f"name {phrase}", echoes=True) for phrase, kind in _PHRASES.items()},
@@ -69,13 +74,13 @@ class Names:
         while words:
             tails = ["".join(words[index:]) for index in range(len(words))]
             for known in (self._own, _BUILT_IN):
-                for tail in tails:
+                for index, tail in enumerate(tails):
                     for form in (tail, tail.removesuffix("s"), tail.removesuffix("sses") + "ss"):
                         if form in known:
-                            return known[form]
+                            return _with_whose(known[form], name, words[index:])
             for ending in vocabulary.GLUED:
                 if words[-1].endswith(ending):
-                    return _BUILT_IN[ending]
+                    return _with_whose(_BUILT_IN[ending], name, [ending])
             last = words.pop()
             if not last.isdigit() and last.removesuffix("s") not in _TRAILERS:
                 trailer = next((word for word in ("number", "line", "hash") if last.endswith(word)), None)
@@ -85,6 +90,56 @@ class Names:
         return None
 
 
+def _with_whose(reason: Reason | None, name: bytes, phrase: list[str]) -> Reason | None:
+    if reason is None or reason.kind not in vocabulary.CONTACT_KINDS:
+        return reason
+    before, found, _ = " ".join(_own_words(name)).rpartition(" ".join(phrase))
+    return reason._replace(whose=before.strip()) if found else reason
+
+
+@lru_cache(maxsize=1024)
+def is_own_contact(reason: Reason) -> bool:
+    """Whether it makes a bare `name` beside it personal, as `work_phone` does and `support_phone` does not."""
+    return reason.kind in vocabulary.CONTACT_KINDS and (not reason.whose or _ROLES.isdisjoint(reason.whose.split()))
+
+
+@lru_cache(maxsize=1024)
+def person_reached(reason: Reason) -> str:
+    """`maintainer` for `maintainer_email`, and nothing if the field is no named person's e-mail or phone."""
+    is_personal = reason.kind in ("email", "phone") and reason.whose.rpartition(" ")[2] not in _THINGS
+    return reason.whose if is_personal else ""
+
+
+def person_reason(name: bytes) -> Reason | None:
+    """For `X` and `X_name`. It holds only beside a contact whose `person_reached` is its `whose`."""
+    return _person_reason(name[-_LONGEST_NAME:])
+
+
+@lru_cache(maxsize=1024)
+def _person_reason(name: bytes) -> Reason | None:
+    words = _own_words(name)
+    if words and words[-1].endswith("name"):
+        whose = " ".join(words).removesuffix("name").strip()
+        return Reason("name", "name beside its contact details", echoes=True, whose=whose) if whose else None
+    if not words or words[-1] in _NOT_NAMES or words[0] in _SWITCH_WORDS:
+        return None
+    return Reason("name", _BARE_PERSON, echoes=True, whose=" ".join(words))
+
+
+def is_reference(value: bytes, reason: Reason) -> bool:
+    """Whether a bare `customer` holds an id, such as `cus_42`, in place of a name."""
+    return reason.rule == _BARE_PERSON and _IDENTIFIER.fullmatch(value) is not None
+
+
+def is_role(name: bytes) -> bool:
+    return _is_role(name[-_LONGEST_NAME:])
+
+
+@lru_cache(maxsize=1024)
+def _is_role(name: bytes) -> bool:
+    return not _ROLES.isdisjoint(_own_words(name))
+
+
 def weak_reason(name: bytes) -> Reason | None:
     """For `name`, `user[name]` and `data-name`, but not `product_name`."""
     return _weak_reason(name[-_LONGEST_NAME:])
@@ -92,8 +147,7 @@ def weak_reason(name: bytes) -> Reason | None:
 
 @lru_cache(maxsize=1024)
 def _weak_reason(name: bytes) -> Reason | None:
-    last_part = _NESTING.split(name.removeprefix(b"data-"))[-1]
-    return _WEAK.get("".join(_words(last_part)))
+    return _WEAK.get("".join(_own_words(name)))
 
 
 def is_label(value: bytes) -> bool:
@@ -123,6 +177,11 @@ def _words(name: bytes) -> list[str]:
     return [word.lower() for word in _WORD.findall(unquote_to_bytes(name).decode(errors="replace"))[-_MOST_WORDS:]]
 
 
+def _own_words(name: bytes) -> list[str]:
+    """Without those of the fields that it is nested in."""
+    return _words(_NESTING.split(name.removeprefix(b"data-"))[-1])
+
+
 def _is_listed(name: bytes, listed: frozenset[str]) -> bool:
     """What spares a field must name it whole: `id` does not spare `national_id`."""
     return any("".join(_words(part)) in listed for part in (name, _NESTING.split(name)[-1]))
@@ -146,4 +205,7 @@ def _name_pattern(stems: Iterable[bytes]) -> bytes:
     return rb"%b*(?:%b)(?:e?s)?(?:%bs?)*(?:[_\[\]]|%%5[bd])*" % (NAME_CHARACTER, b"|".join(stems), trailer)
 
 
-WEAK_PATTERN = rb"%b*(?:%b)(?:\]|%%5d)?" % (NAME_CHARACTER, b"|".join(map(_phrase_pattern, vocabulary.WEAK)))
+def weak_pattern(more_endings: Iterable[str]) -> bytes:
+    """Finds the names that `weak_reason` knows, and those that end with one of these words."""
+    endings = map(_phrase_pattern, [*vocabulary.WEAK, *more_endings])
+    return rb"%b*(?:%b)(?:\]|%%5d)?" % (NAME_CHARACTER, b"|".join(endings))

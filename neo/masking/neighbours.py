@@ -45,20 +45,18 @@ def beside(text: bytes, contacts: list[Spot], others: Iterable[Spot]) -> set[Spo
     found: set[Spot] = set()
     candidates = list(others)
     for setting in {setting for _, setting in contacts}:
-        weak = [
-            position for position, own in candidates if own == setting and not _names_a_control(text, position, own)
-        ]
+        weak = [position for position, own in candidates if own == setting]
+        if setting == "tag":
+            weak = [position for position in weak if not _names_a_control(text, position)]
         if weak:
             known = {position for position, own in contacts if own == setting}
             found.update((position, setting) for position in _in_groups_of(text, setting, known, weak))
     return found
 
 
-def _names_a_control(text: bytes, position: int, setting: Setting) -> bool:
-    return (
-        setting == "tag"
-        and text.startswith(b"name", position)
-        and _FORM_CONTROL_BEFORE.search(text, max(position - 300, 0), position) is not None
+def _names_a_control(text: bytes, position: int) -> bool:
+    return text.startswith(b"name", position) and bool(
+        _FORM_CONTROL_BEFORE.search(text, max(position - 300, 0), position)
     )
 
 

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from neo.masking import checksums
+from neo.masking.display_names import display_name
 from neo.masking.effort import metered, spend
 from neo.masking.escapes import url_value
 from neo.masking.hit import Hit, Reason, Span
@@ -106,6 +107,8 @@ def _emails(text: bytes) -> list[Hit]:
         if text[start:at] == b"git" or (b"://" in before and _URL_USER_BEFORE.search(before)):
             continue
         end = domain.end()
+        if text[start - 1 : start] == b"<" and text[end : end + 1] == b">":
+            hits += display_name(text, start, end)
         hits.append(Hit(start, end, EMAIL, text[start:end]))
     return hits
 

@@ -47,6 +47,23 @@ WEAK = {
     "line-2": "address",
 }
 CONTACT_KINDS = frozenset({"email", "phone", "address"})
+# A contact with such a prefix is not its object's own. Any other may be: a pupil has a `parent_email`.
+ROLES = (
+    "author maintainer owner creator publisher editor developer contributor committer uploader packager submitter "
+    "reporter reviewer approver assignee organizer organiser admin administrator webmaster postmaster moderator "
+    "support help helpdesk sales press abuse security privacy feedback noreply "
+    "seller vendor supplier merchant manufacturer venue"
+)
+# Beside `X_email` or `X_phone`, `X_name` and `X` are a person's name. Neither is where X ends with one of these,
+THINGS = "company organization organisation org business brand shop store site app project product team group venue"
+# and a bare `X` is not where it ends with one of these.
+NOT_NAMES = (
+    "author shipping billing delivery invoice order payment account primary secondary alternate alternative backup "
+    "default main other new old current preferred personal private public work home office mobile cell "
+    "notification notifications marketing recovery verified confirm to from"
+)
+# Capitalised before an e-mail address, these begin a sentence and not a name.
+OPENERS = "please contact email e-mail mail write ask call message reach thanks dear hi hello copyright by from to cc"
 
 # Secret only in a query, and only with a value that looks like one.
 QUERY_ONLY = ("code", "key", "ticket", "sig", "signature")

@@ -38,6 +38,8 @@ AWKWARD = {
     "short escaped strings": (JSON, repeated('"\\n",', "[", "0]")),
     "values below a name": (JSON, numbered("#,", '{"address":[', "0]}")),
     "e-mail addresses": (TEXT, numbered("a#@b.co ")),
+    "names before addresses": (TEXT, numbered("Ada Berg <a#@b.co>, ")),
+    "contacts of many people": (JSON, numbered('"p#_email":"","p#":"Ada",', "{", '"a":0}')),
     "one echo after another": (TEXT, repeated("Ada ", "surname=Ada ")),
     "captions": (HTML, repeated("<dt>Zip</dt><dd>")),
     "tags after a contact": (XML, repeated("<a>", "<email>x</email>", "<name>x</name>")),
