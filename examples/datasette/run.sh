@@ -41,11 +41,12 @@ serve $s3 env MINIO_ROOT_USER=$AWS_ACCESS_KEY_ID MINIO_ROOT_PASSWORD=$AWS_SECRET
 python -c 'import boto3; boto3.client("s3").create_bucket(Bucket="mirror")'
 
 # Datasette cuts facets and counts short when a query is slow, which on a busy machine is a difference of its own.
-unhurried=(--setting sql_time_limit_ms 20000 --setting facet_time_limit_ms 20000
+# It counts the tables of an immutable file once, with no such limit.
+unhurried=(--immutable shop.db --setting sql_time_limit_ms 20000 --setting facet_time_limit_ms 20000
     --setting facet_suggest_time_limit_ms 20000)
-serve $build_n 0.64.8/bin/datasette shop.db --port $build_n "${unhurried[@]}"
-serve $control 0.64.8/bin/datasette shop.db --port $control "${unhurried[@]}"
-serve $build_next 0.65.7/bin/datasette shop.db --port $build_next "${unhurried[@]}"
+serve $build_n 0.64.8/bin/datasette --port $build_n "${unhurried[@]}"
+serve $control 0.64.8/bin/datasette --port $control "${unhurried[@]}"
+serve $build_next 0.65.7/bin/datasette --port $build_next "${unhurried[@]}"
 
 MIRROR_SECRET=$(python -c 'import secrets; print(secrets.token_hex(32))')
 export MIRROR_SECRET MIRROR_ENABLED=true MIRROR_POOL=datasette MIRROR_SPOOL_DIR=$PWD/spool \
