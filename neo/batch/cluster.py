@@ -43,16 +43,29 @@ class Cluster:
             if not running:
                 return
             try:
-                done = distributed.wait(list(running), _POLL_SECONDS, return_when="FIRST_COMPLETED").done  # type: ignore[no-untyped-call]
-                results = [(running.pop(future), future.result()) for future in done]
-            except TimeoutError:
-                self.size = self._threads()
-                continue
+                results = [(running.pop(future), self._result(future)) for future in self._done(list(running))]
             except CancelledError as error:
                 raise NeoError(f"the Dask scheduler at {self._address} was lost, or cancelled the work") from error
             except (distributed.KilledWorker, OSError, ImportError) as error:
                 raise NeoError(f"the Dask cluster at {self._address} gave up: {error}") from error
             yield from results
+
+    def _done(self, futures: list[Any]) -> list[Any]:
+        try:
+            return list(distributed.wait(futures, _POLL_SECONDS, return_when="FIRST_COMPLETED").done)  # type: ignore[no-untyped-call]
+        except TimeoutError:
+            self.size = self._threads()
+            return []
+
+    def _result(self, future: Any) -> Any:
+        """A result stays on its worker until fetched. If that one dies, Dask waits for another without end."""
+        while True:
+            try:
+                return future.result(SECONDS_WITHOUT_WORKERS)
+            except TimeoutError:
+                if future.status == "error":  # The task's own.
+                    raise
+                self.size = self._threads()
 
     def _threads(self) -> int:
         deadline = time.monotonic() + SECONDS_WITHOUT_WORKERS
