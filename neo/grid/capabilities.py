@@ -93,7 +93,8 @@ def _object(parent: dict[str, Any], name: str) -> Capabilities:
 
 
 def _cleaned(capabilities: Capabilities) -> Capabilities:
-    return {name: value for name, value in capabilities.items() if name != _REMOTE_URL}
+    """To WebDriver, a null is a capability that was not given."""
+    return {name: value for name, value in capabilities.items() if name != _REMOTE_URL and value is not None}
 
 
 def _invalid(cause: str) -> WebDriverError:

@@ -21,7 +21,7 @@ from neo.grid.quota import HUB_ID_LENGTH, Hub
 
 # Smaller bodies are looked into; screenshots and uploads stream through.
 _SMALL = 64 * 1024
-_PATH = re.compile(r"(?P<front>/wd/hub/session/|/[a-z]+/)(?P<hub>[0-9a-f]{32})(?P<id>[^/]+)(?P<rest>/.*)?")
+_PATH = re.compile(r"(?P<front>(?:/wd/hub)?//?session/|/[a-z]+/)(?P<hub>[0-9a-f]{32})(?P<id>[^/]+)(?P<rest>/.*)?")
 _DOT_SEGMENT = re.compile(r"[/\\]\.\.?(?:[/\\;]|$)")
 _FILE_SUFFIXES = {"/video/": ".mp4", "/logs/": ".log"}
 _PASSED_BACK = ("Content-Type", "Content-Encoding", "Content-Range", "Content-Disposition", "Cache-Control")
@@ -72,7 +72,7 @@ class Relay:
         hub = self._configuration.hub_of(path["hub"]) if path else None
         if not (path and hub and HUB_SESSION_ID.fullmatch(own_id := unquote(path["id"]))):
             raise WebDriverError(404, "invalid session id", "This session id names no hub of this router.")
-        front, rest, query = path["front"], path["rest"] or "", request.rel_url.raw_query_string
+        front, rest, query = path["front"].replace("//", "/"), path["rest"] or "", request.rel_url.raw_query_string
         if _DOT_SEGMENT.search(unquote(rest)):
             raise WebDriverError(404, "unknown command", "This path leads out of its session.")
         if not is_socket and front == "/session/":

@@ -51,7 +51,8 @@ class Router:
     def application(self) -> web.Application:
         application = web.Application(middlewares=[_errors_in_webdriver_form], client_max_size=BODY_LIMIT)
         add = application.router
-        for base in ("/wd/hub", ""):
+        # Clients append `/session` to their address as it is, with any slash at its end.
+        for base in ("/wd/hub", "/wd/hub/", "", "/"):
             add.add_post(f"{base}/session", self._new_session)
             add.add_post(f"{base}/session/", self._new_session)
             add.add_route("*", f"{base}/session/{{rest:.+}}", self._relay.handle)

@@ -38,6 +38,12 @@ def test_first_match_goes_through_the_alternatives_in_order(stage):
     assert new_session(router, body).value["sessionId"].startswith(chrome.id)
 
 
+def test_a_null_capability_is_absent_so_the_hub_gets_no_name_twice(router, hub):
+    always = {"browserName": "chrome", "browserVersion": "120"}
+    new_session(router, {"capabilities": {"alwaysMatch": always, "firstMatch": [dict.fromkeys(always)]}})
+    assert hub.asked[0]["capabilities"] == {"alwaysMatch": always | {"browserVersion": "120.0"}, "firstMatch": [{}]}
+
+
 def test_a_client_that_speaks_both_dialects_may_name_the_version_in_the_old_one(stage):
     old, new = stage.hub(), stage.hub()
     stage.give(browser(host(new)), browser(host(old), version="99.1"))

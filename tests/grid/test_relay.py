@@ -87,3 +87,15 @@ def test_an_open_websocket_does_not_hold_up_a_shutdown(stage, router):
 def test_selenoids_files_are_served_as_ggr_serves_them(router, hub, path, target):
     assert router.call("GET", path.format(f"{hub.id}abc"), user="ann").status == 200
     assert hub.seen[-1].target == target
+
+
+@pytest.mark.parametrize("address", ["/wd/hub/", "/"])
+def test_a_clients_address_may_end_in_a_slash(router, hub, address):
+    assert router.call("GET", f"{address}/status").value["ready"]
+    reply = router.call(
+        "POST", f"{address}/session", {"capabilities": {"alwaysMatch": {"browserName": "chrome"}}}, "ann"
+    )
+    session = f"{address}/session/{reply.value['sessionId']}"
+    assert router.call("GET", f"{session}/title").value == hub.port
+    assert hub.seen[-1].target == f"/wd/hub/session/{next(iter(hub.sessions))}/title"
+    assert (router.call("DELETE", session).status, router.running()) == (200, 0)
