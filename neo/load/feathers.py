@@ -35,6 +35,8 @@ class Call:
     query: Query = None
 
     def as_request(self, prefix: str) -> tuple[str, str]:
+        if self.method in ("update", "patch", "remove") and (self.id == "" or _has_empty_list(self.query)):
+            raise ValueError(f"over REST an empty id or list is lost, and this {self.method} would reach other records")
         path = "/" + _path(prefix, self.service)
         if self.id is not None:
             path += "/" + quote(str(self.id), safe="")
@@ -100,6 +102,12 @@ class Service:
 
 def _path(prefix: str, service: str) -> str:
     return f"{prefix.strip('/')}/{service}".lstrip("/")
+
+
+def _has_empty_list(value: Any) -> bool:
+    if isinstance(value, list | tuple):
+        return not value or any(map(_has_empty_list, value))
+    return isinstance(value, Mapping) and any(map(_has_empty_list, value.values()))
 
 
 def _brackets(name: str, value: Any) -> Iterator[tuple[str, str]]:

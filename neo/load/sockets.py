@@ -16,6 +16,9 @@ from neo.load.meter import Meter
 from neo.load.network import NETWORK_ERRORS, Deadline, failure_of, tls_context
 from neo.load.web import Web
 
+# The library has one jar for the whole process, and would send one client's cookies for all the others.
+websocket._handshake.CookieJar.add = lambda set_cookie: None  # type: ignore[method-assign]
+
 _MOST_UNREAD = 1000
 
 
@@ -31,7 +34,8 @@ class Line:
             stream.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             if secure:
                 stream = tls_context(web.plan.insecure).wrap_socket(stream, server_hostname=parts.hostname)
-            self._socket = websocket.create_connection(
+            self._socket = websocket.WebSocket(skip_utf8_validation=True)
+            self._socket.connect(  # type: ignore[no-untyped-call]
                 "ws" + url[4:],
                 socket=stream,
                 header={"User-Agent": "neo-load"} | headers,
@@ -39,10 +43,12 @@ class Line:
                 suppress_origin="Origin" in headers,
                 subprotocols=subprotocols,
                 redirect_limit=0,
-                skip_utf8_validation=True,
             )
-            if (status := self._socket.getstatus()) != 101:
-                raise Failure(f"HTTP {status}", status)
+        except websocket.WebSocketException:
+            stream.close()
+            if status := self._socket.getstatus():  # The library's error for a redirect does not hold the status.
+                raise Failure(f"HTTP {status}", status) from None
+            raise
         except BaseException:
             stream.close()
             raise

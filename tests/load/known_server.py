@@ -66,6 +66,7 @@ class KnownServer:
 
     async def _talk(self, request):
         socket = web.WebSocketResponse()
+        socket.set_cookie("line", "of-one-client", domain="127.0.0.1")
         await socket.prepare(request)
         async for message in socket:
             if message.data == "drop":

@@ -18,6 +18,7 @@ STEPS = """
                 assert ws.ask({"a": 1}) == '{"a": 1}'
                 ws.send(b"\\xff")
                 assert ws.receive() == b"\\xff"
+            client.websocket("/ws?again")
 
         def goodbye():
             client.websocket("/ws", name="polite").send("bye")
@@ -44,6 +45,7 @@ STEPS = """
             lambda: client.websocket("/ws", name="silent").ask("hush", timeout=0.3),
             lambda: client.websocket("/ws", name="rude").ask("drop"),
             lambda: client.websocket("/nothing?status=403", name="shut"),
+            lambda: client.websocket("/away?to=/ws", name="moved"),
             lambda: client.get("/last"),
         ]
 
@@ -56,7 +58,7 @@ STEPS = """
 @pytest.fixture(scope="module")
 def stepped(tmp_path_factory):
     with known_server() as server, known_server() as other:
-        flags = f"--host {server.url} --clients 13 --think 1m --header 'X-Key: k-1234567890'"
+        flags = f"--host {server.url} --clients 14 --think 1m --header 'X-Key: k-1234567890'"
         yield load(tmp_path_factory.mktemp("steps"), f"\n    OTHER = {other.url!r}{STEPS}", flags), server, other
 
 
@@ -70,8 +72,9 @@ def test_errors_timeouts_and_drops_are_failures_and_nothing_else_is(stepped):
         ("silent ask", "timeout"),
         ("rude ask", "connection dropped"),
         ("shut connect", "HTTP 403"),
+        ("moved connect", "HTTP 302"),
     }
-    assert run.result["total"]["failures"] == 7
+    assert run.result["total"]["failures"] == 8
     assert server.hits["/drop"] == 1, "a request is never quietly sent again"
     assert {"WS /ws connect", "WS /ws ask", "WS /ws send", "WS /ws receive", "GET /last"} <= set(run.operations)
 
@@ -81,6 +84,12 @@ def test_redirects_and_credentials_stay_with_the_host_under_test(stepped):
     assert [seen.method for seen in server.asked("/landed")] == ["GET"]
     assert all(seen.headers["X-Key"] == "k-1234567890" for seen in server.seen)
     assert [(seen.target, seen.headers.get("X-Key")) for seen in other.seen] == [("/asked", None)]
+
+
+def test_a_cookie_from_a_websockets_handshake_is_not_shared_among_clients(stepped):
+    _, server, _ = stepped
+    assert server.asked("/ws?again")
+    assert not any("Cookie" in seen.headers for seen in server.asked("/ws"))
 
 
 def test_an_own_login_gives_tokens_and_cookies_and_mistakes_show_their_line_but_no_credential(server, tmp_path):

@@ -5,6 +5,7 @@ from collections import Counter
 
 import pytest
 
+from neo.load.feathers import Call
 from tests.load.feathers_server import ACCOUNTS, Feathers
 from tests.load.running import load
 from tests.support.processes import processes, wait_until
@@ -110,3 +111,16 @@ def test_the_example_runs_as_it_stands(flags, tmp_path):
 
     assert run.code == 0, run.stdout
     assert set(run.result["scenarios"]) == {"browse", "comment"}
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        Call("comments", "remove", query={"id": {"$in": []}}),
+        Call("comments", "patch", data={}, query={"tag": "a", "$or": []}),
+        Call("comments", "remove", id=""),
+    ],
+)
+def test_a_write_that_rest_would_widen_to_every_record_is_refused(call):
+    with pytest.raises(ValueError, match="over REST"):
+        call.as_request("")
