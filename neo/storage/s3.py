@@ -19,10 +19,12 @@ if TYPE_CHECKING:
     from mypy_boto3_s3 import S3Client
 
 _MOST_KEYS_IN_A_DELETE = 1000
+_ATTEMPTS = 3
+_BROKEN_BODY = (exceptions.ResponseStreamingError, exceptions.IncompleteReadError, exceptions.ReadTimeoutError)
 _CONFIG = Config(
     connect_timeout=5,
     read_timeout=20,
-    retries={"mode": "standard", "total_max_attempts": 3},
+    retries={"mode": "standard", "total_max_attempts": _ATTEMPTS},
     max_pool_connections=2 * PARALLEL_REQUESTS,
     tcp_keepalive=True,
     # S3-compatible servers differ in the newer checksums; all of them verify Content-MD5.
@@ -57,7 +59,7 @@ class S3Store:
         only: dict[str, Any] = {"Range": f"bytes={part.start}-{part.stop - 1}"} if part else {}
         with self._client("read") as client:
             try:
-                return client.get_object(Bucket=self._bucket, Key=self._prefix + key, **only)["Body"].read()
+                return _download(client, Bucket=self._bucket, Key=self._prefix + key, **only)
             except exceptions.ClientError as error:
                 if _code(error) == "InvalidRange":
                     return b""
@@ -122,6 +124,15 @@ def _new_client() -> "S3Client":
     client = boto3.Session().client("s3", config=_CONFIG)
     client.meta.events.register("before-call.s3.DeleteObjects", _add_md5)
     return client
+
+
+def _download(client: "S3Client", **request: Any) -> bytes:
+    """boto3's own retries end with an answer's head, so a body that breaks off is asked for again here."""
+    for _ in range(_ATTEMPTS - 1):
+        body = client.get_object(**request)["Body"]
+        with contextlib.suppress(*_BROKEN_BODY):
+            return body.read()
+    return client.get_object(**request)["Body"].read()
 
 
 def _add_md5(params: dict[str, Any], **_: Any) -> None:

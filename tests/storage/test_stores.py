@@ -2,7 +2,9 @@ import pickle
 import stat
 import subprocess
 import sys
+import threading
 from datetime import timedelta
+from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
@@ -74,6 +76,25 @@ def test_s3_lists_and_deletes_past_a_thousand_keys_and_a_window_reads_one_page(m
     assert len(segments) == 2100
     store.delete(segment.key for segment in segments[:1500])
     assert (calls.count("DeleteObjects"), len(list_segments(store))) == (2, 600)
+
+
+def test_an_s3_body_that_breaks_off_is_asked_for_again_but_not_forever(monkeypatch):
+    bodies = [b"wh", b"", b"whole", b"w", b"w", b"w", b"whole"]
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.wfile.write(b"HTTP/1.1 200 OK\r\nConnection: close\r\nContent-Length: 5\r\n\r\n" + bodies.pop(0))
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+        monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{server.server_port}")
+        store = open_store("s3://bucket")
+        try:
+            assert store.get("key") == b"whole"
+            with pytest.raises(StoreError, match="cannot read the store"):
+                store.get("key")
+        finally:
+            server.shutdown()
 
 
 def test_wrong_s3_settings_are_named_and_told_from_an_outage(minio_store, monkeypatch):
