@@ -1,5 +1,6 @@
 """The addresses that a user gives for pictures. An error never quotes one, as it may hold a password."""
 
+import re
 from dataclasses import dataclass, field
 from urllib.parse import SplitResult, unquote, urlsplit
 
@@ -18,6 +19,8 @@ class WebDriverAddress:
 
 
 def parse_webdriver_url(text: str) -> WebDriverAddress:
+    if re.search(r"//[^/?#]*[/?#].*@", text):  # Part of the password would count as the path, and be shown.
+        raise NeoError("--visual has a /, ? or # in its name or password: percent-encode it, as %2F, %3F or %23")
     if not (parts := _split(text)):
         raise NeoError("--visual needs a WebDriver's address, such as http://user:password@grid:4444/wd/hub")
     url = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path.rstrip('/')}"

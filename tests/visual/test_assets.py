@@ -1,11 +1,14 @@
 from datetime import timedelta
 
+import pytest
 from PIL import Image
 
 from neo.delta import Window
+from neo.errors import NeoError
 from neo.masking import Masker, MaskKey
 from neo.rules import Rules
 from neo.storage import open_store, write_records
+from neo.visual import check_options
 from neo.visual.assets import Asset, Assets
 from neo.visual.document import standalone
 from neo.visual.regions import changed_boxes
@@ -49,6 +52,13 @@ def test_only_named_origins_are_asked_and_only_for_what_the_page_needs(tmp_path)
             assert get(f"{named.url}/a.css", "image") is get(f"{named.url}/page") is None
             assert get(f"{named.url}/away") is get(f"{other.url}/a.css") is get(f"file://{__file__}") is None
         assert other.connections == 0
+
+
+@pytest.mark.parametrize("password", ["/hunter2", "12/hunter2", "12#hunter2", "?hunter2", "a/hunter2"])
+def test_a_password_that_would_pass_for_a_port_and_a_path_is_refused_unquoted(password):
+    with pytest.raises(NeoError, match="percent-encode") as raised:
+        check_options(f"http://ann:{password}@127.0.0.1:4444/wd/hub")
+    assert "hunter2" not in str(raised.value)
 
 
 def test_stylesheets_that_import_each_other_come_to_an_end():
