@@ -18,7 +18,7 @@ class Metric(NamedTuple):
     causes: tuple[str, ...] = ("",)
 
 
-PASSED_CAUSES = ("off", "untagged", "forged_tag", "method", "filter", "unsampled", "addon_error")
+PASSED_CAUSES = ("off", "untagged", "forged_tag", "method", "filter", "unsampled", "addon_error", "worker_died")
 CHOSEN_CAUSES = ("upgrade", "event_stream", "one_time_credential", "too_large", "rate_cap")
 """What the design or the user's rules leave out. These do not weaken a verdict."""
 _FAULTS = ("addon_error", "worker_died", "shutdown")

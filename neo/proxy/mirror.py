@@ -177,6 +177,8 @@ class Mirror:
         """What the worker before this one had begun, and neither finished nor counted."""
         row = self.row
         row.set(metrics.IN_FLIGHT, 0)
+        decided = row.total(metrics.PASSED) + row.get(metrics.RECORDED) + row.get(metrics.SAMPLED)
+        row.add(metrics.PASSED, "worker_died", row.get(metrics.SEEN) - decided)
         copies = int(row.get(metrics.SAMPLED) - row.get(metrics.SENT) - row.total(metrics.UNSENT))
         records = int(row.get(metrics.CAPTURED) - row.get(metrics.HANDED_OVER) - row.total(metrics.DROPPED))
         if copies > 0:

@@ -34,6 +34,8 @@ from neo.storage.writing import SEGMENT_BYTES
 
 log = logging.getLogger(__name__)
 
+# An upload can wait for the next start, but what is not on the disk yet is lost.
+_LAST_FLUSH_SECONDS = 10
 _FLUSH_SECONDS = 0.5
 # A journal's life starts short, so that a first record shows up at once, and doubles, so that segments are few.
 _FIRST_JOURNAL_SECONDS = 1.0
@@ -126,7 +128,7 @@ class Spool:
         deadline = time.monotonic() + timeout
         self._closing = True
         self._flush_now.set()
-        self._flushing.join(max(timeout, 4 * _FLUSH_SECONDS))
+        self._flushing.join(max(timeout, _LAST_FLUSH_SECONDS))
         self._uploading.join(max(0, deadline - time.monotonic()))
         self._measure()
         if not self._uploading.is_alive() and self._tally.store_error is None:

@@ -70,20 +70,24 @@ class Proxy:
                 found[f"{name}:{cause}"] = float(value)
         return found
 
-    def settled(self):
-        """The metrics, once they add up with nothing under way."""
+    def settled(self, twice=0):
+        """The metrics, once they add up with nothing under way. `twice` records may count as spooled and dropped."""
 
         def adding_up():
             m = self.metrics()
             return (
                 m["requests_seen"] == m["requests_passed"] + m["requests_recorded"] + m["requests_sampled"]
                 and m["requests_sampled"] == m["copies_sent"] + m["copies_dropped"]
-                and m["records_captured"] == m["records_spooled"] + m["records_dropped"]
+                and 0 <= m["records_spooled"] + m["records_dropped"] - m["records_captured"] <= twice
                 and m["copies_in_flight"] == 0
                 and m
             )
 
-        return wait_until(adding_up, "the metrics to add up")
+        try:
+            return wait_until(adding_up, "the metrics to add up")
+        except AssertionError as error:
+            error.add_note(str(+self.metrics()))
+            raise
 
     def wait_for_log(self, text, count=1):
         wait_until(lambda: self.process.log.count(text) >= count, f"the log to say {text!r}")

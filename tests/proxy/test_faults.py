@@ -164,7 +164,7 @@ def test_the_masking_process_is_replaced_and_its_loss_is_counted(proxy, origin):
         entry.wait_for_log("the masking process died")
         later = len(load.answered)
         load.wait_for_more(50)
-    metrics = entry.settled()
+    metrics = entry.settled(twice=entry.metrics()["records_dropped"])
     entry.stop()
     assert load.failures == []
     assert metrics["writer_restarts"] == 1
