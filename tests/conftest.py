@@ -40,3 +40,8 @@ def pytest_runtest_makereport():
         report.outcome = "failed"
         report.longrepr = f"In CI a skip is a failure: {report.longrepr}"
     return report
+
+
+def pytest_make_parametrize_id(val, argname):
+    """Compressed bytes hold the time, and parallel workers must agree on each test's name."""
+    return argname if isinstance(val, bytes) else None
