@@ -206,6 +206,14 @@ ENCODINGS = {
 }
 
 
+# Tokens, digests, exchanges and mirror ids: among so many, nine digits now and then match a planted number by chance.
+_RANDOM_DIGITS = re.compile(
+    r"neo_[a-z]+_[a-z]+_[0-9a-f]{16}"
+    r'|"digest": ?"[0-9a-f]{64}"|"(?:exchange|parent)": ?"[0-9a-f]{16}"'
+    r"|[0-9a-f]{8}-[0-9a-f]{4}-7[0-9a-f]{3}-[89ab][0-9a-f]{3}-[0-9a-f]{12}"
+)
+
+
 def found_marks(marks, contents):
     """The places whose secrets any of the contents gives away."""
     options = re2.Options()
@@ -214,7 +222,7 @@ def found_marks(marks, contents):
     found = set()
     for content in contents:
         for text in _readings(content):
-            text = re.sub("neo_[a-z]+_[a-z]+_[0-9a-f]{16}", "_", text)
+            text = _RANDOM_DIGITS.sub("_", text)
             found.update(search.findall(re.sub(r"(?<=\d)[ +-](?=\d)", "", text).lower().encode(errors="replace")))
     return {mark.decode(): marks[mark.decode()] for mark in found}
 
