@@ -1,3 +1,4 @@
+import contextlib
 import json
 import time
 from datetime import UTC, datetime, timedelta
@@ -73,8 +74,10 @@ def test_a_lease_can_only_choose_among_the_hosts_own_targets(member, store, capl
 def test_a_lease_outlasts_the_store_but_not_its_own_time(member, store, caplog, monkeypatch, clock_ahead):
     write_lease(store, clock_ahead=clock_ahead)
     wait_until(member.assignment)
-    store.rename(store.with_name("away"))
-    store.touch()
+    while not store.is_file():  # A heartbeat can make the folder again between the two steps.
+        store.rename(store.with_name(f"away-{time.monotonic_ns()}"))
+        with contextlib.suppress(IsADirectoryError):
+            store.touch()
     wait_until(lambda: "cannot read its lease" in caplog.text)
     assert member.assignment()
 
