@@ -1,7 +1,7 @@
 """Step 4: as soon as production has the whole request, the copies go out. Nothing waits for them."""
 
-from neo.addons.step import Step, guarded
-from neo.proxy.flow import Flow
+from neo.addons.base import Step, guarded
+from neo.mitm.flow import Flow
 
 
 class Mirroring(Step):

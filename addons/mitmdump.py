@@ -3,6 +3,6 @@
 mitmdump -q -s addons/mitmdump.py --mode reverse:http://127.0.0.1:8000 --listen-port 8080
 """
 
-from neo.addons.relaying import Relaying
+from neo.addons.mitmdump_setup import Relaying
 
 addons = [Relaying()]

@@ -2,12 +2,12 @@
 
 import time
 
-from neo.addons.step import Step, guarded
-from neo.proxy import metrics
-from neo.proxy.exchange import Exchange
-from neo.proxy.flow import Flow
-from neo.proxy.trust import trusted_tag
-from neo.wire.tag import copy_tag, has_tag, read_tag, with_tag, without_tag
+from neo.addons.base import Step, guarded
+from neo.capture import metrics
+from neo.capture.decision import trusted_tag
+from neo.capture.exchange import Exchange
+from neo.http.tag import copy_tag, has_tag, read_tag, with_tag, without_tag
+from neo.mitm.flow import Flow
 
 _IGNORED = (
     "a tag was ignored. If it is no forgery: give all hosts the same MIRROR_SECRET and a true clock, "

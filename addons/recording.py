@@ -1,9 +1,9 @@
 """Step 5: a tagged request and its reply are kept as they stream past, and become a record."""
 
-from neo.addons.step import Step, guarded
-from neo.proxy.flow import Flow
-from neo.wire.framing import Piece
-from neo.wire.heads import is_event_stream
+from neo.addons.base import Step, guarded
+from neo.http.framing import Piece
+from neo.http.heads import is_event_stream
+from neo.mitm.flow import Flow
 
 
 class Recording(Step):

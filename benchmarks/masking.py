@@ -22,9 +22,9 @@ from pathlib import Path
 from neo.masking import Masker, MaskKey
 from neo.masking.preview import stand_alone_record
 from neo.record import Record, Request, Response
-from neo.replay.har import read_har
-from neo.replay.skipped import Skipped
 from neo.rules.mask import MaskRules
+from neo.sources.har import read_har
+from neo.sources.skipped import Skipped
 from tests.masking.awkward import AWKWARD
 from tests.masking.ordinary import recorded, wrongly_masked
 

@@ -30,8 +30,8 @@ from msgspec.structs import replace
 from benchmarks.regressions import HTML_REGRESSIONS, JSON_REGRESSIONS, REPLY_REGRESSIONS, Regression
 from benchmarks.wagtail_recording import RECORDING, record_wagtail
 from neo.batch import WindowChoice, compare_store
-from neo.content import media_type
 from neo.delta import Finding
+from neo.http.body import media_type
 from neo.masking import Masker, MaskKey
 from neo.mirror_id import new_id
 from neo.record import Record, Response, Side

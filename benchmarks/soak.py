@@ -21,8 +21,8 @@ from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 
-from neo.quantities import parse_duration
 from neo.storage import list_segments, open_store, read_segment
+from neo.text.quantities import parse_duration
 from tests.proxy.origin import Origin, Seen, reply
 from tests.proxy.running import SECRET, Load, Proxy, losses
 from tests.support.processes import NEO, Process, free_port, processes, wait_until

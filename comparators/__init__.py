@@ -1,7 +1,7 @@
 """Pure functions from two records to their differences. One file a format; `body` chooses among them."""
 
-from neo.comparators.noise import FRESH
-from neo.comparators.notes import Gap
+from neo.comparators.core.collector import Gap
+from neo.comparators.noise.rules import FRESH
 from neo.comparators.pair import Comparison, compare, context, contexts
 from neo.comparators.parsed import Parsed
 from neo.comparators.plugins import Comparator

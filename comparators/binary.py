@@ -2,7 +2,7 @@
 
 import hashlib
 
-from neo.comparators.notes import Notes
+from neo.comparators.core.collector import Notes
 from neo.comparators.text import BODY
 
 

@@ -3,13 +3,13 @@
 import re
 
 from neo.comparators.binary import compare_bytes, note_changed_bytes
-from neo.comparators.formats import HTML, JSON, JSON_LINES, TEXT, XML
-from neo.comparators.levelling import Levelling
-from neo.comparators.limits import Unfit, too_deep
-from neo.comparators.notes import EMPTY, Gap, Notes
+from neo.comparators.core.collector import EMPTY, Gap, Notes
+from neo.comparators.core.limits import Unfit, too_deep
+from neo.comparators.core.truncate import around_change, clipped
+from neo.comparators.noise.normalise import Levelling
 from neo.comparators.parsed import Body
 from neo.comparators.plugins import compare_with_plugin, load_failures, plugin_for
-from neo.comparators.shown import around_change, clipped
+from neo.comparators.registry import HTML, JSON, JSON_LINES, TEXT, XML
 from neo.comparators.text import BODY, compare_text
 from neo.record import Withheld
 

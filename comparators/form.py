@@ -6,10 +6,10 @@ from functools import partial
 from html import unescape
 from urllib.parse import parse_qsl, unquote, unquote_plus
 
-from neo.comparators.limits import Unfit
-from neo.comparators.notes import Around, Notes, Place
-from neo.comparators.script import compare_embedded_json
-from neo.comparators.shown import clipped
+from neo.comparators.core.collector import Around, Notes, Place
+from neo.comparators.core.limits import Unfit
+from neo.comparators.core.truncate import clipped
+from neo.comparators.embedded import compare_embedded_json
 
 Fields = dict[str, list[str]]
 

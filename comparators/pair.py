@@ -6,13 +6,13 @@ from typing import NamedTuple
 import msgspec
 
 from neo.comparators.body import are_equal, compare_bodies
-from neo.comparators.header import FROM_THE_BODY, compare_headers
-from neo.comparators.levelling import Levelling, own_ports
-from neo.comparators.noise import OWN_HOST, NoiseRules
-from neo.comparators.notes import Around, Gap, Notes
+from neo.comparators.core.collector import Around, Gap, Notes
+from neo.comparators.http.header import FROM_THE_BODY, compare_headers
+from neo.comparators.http.request import compare_request_head
+from neo.comparators.http.status import compare_status, uncompared_cause
+from neo.comparators.noise.normalise import Levelling, own_ports
+from neo.comparators.noise.rules import OWN_HOST, NoiseRules
 from neo.comparators.parsed import Body, Parsed
-from neo.comparators.request import compare_request_head
-from neo.comparators.status import compare_status, uncompared_cause
 from neo.difference import Difference
 from neo.record import Headers, Record
 from neo.rules.compare import CompareRules

@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from functools import cached_property
 
-from neo.comparators.formats import Document, Format, read_document
-from neo.comparators.request import without_additions
-from neo.content import UnreadableBody, media_type, read_body
+from neo.comparators.http.request import without_additions
+from neo.comparators.registry import Document, Format, read_document
+from neo.http.body import UnreadableBody, media_type, read_body
 from neo.record import Headers, Message, Record
 
 

@@ -5,9 +5,9 @@ from fnmatch import fnmatchcase
 from functools import cache
 from typing import NamedTuple
 
-from neo.comparators.limits import Unfit
-from neo.comparators.notes import Notes, Place
-from neo.comparators.shown import around_change
+from neo.comparators.core.collector import Notes, Place
+from neo.comparators.core.limits import Unfit
+from neo.comparators.core.truncate import around_change
 from neo.difference import Difference
 
 GROUP = "neo.comparators"

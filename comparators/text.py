@@ -3,9 +3,9 @@
 import re
 from functools import partial
 
-from neo.comparators.alignment import ALWAYS, Traits, align
-from neo.comparators.notes import Notes, Place
-from neo.comparators.shown import around_change, clipped
+from neo.comparators.core.alignment import ALWAYS, Traits, align
+from neo.comparators.core.collector import Notes, Place
+from neo.comparators.core.truncate import around_change, clipped
 
 BODY = Place("body")
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from markupsafe import Markup
 
-from neo.reports.pages import templates
+from neo.reports.templating import templates
 
 _TONES = 6
 _TICKS = 5

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from neo.delta import Delta
 from neo.files import write_whole
-from neo.reports.html_report import html_files, is_numbered_file
+from neo.reports.html.report import html_files, is_numbered_file
 from neo.reports.junit import junit
 from neo.reports.markdown import markdown
 

@@ -5,10 +5,10 @@ from typing import Literal, NamedTuple
 
 from neo.delta import Delta, Finding, Route
 from neo.reports import overview
-from neo.reports.glance import glance
-from neo.reports.pages import templates
+from neo.reports.example_summary import glance
 from neo.reports.sentences import Narrator, change, plain
-from neo.reports.wording import count, shorten, utc
+from neo.reports.templating import templates
+from neo.text.formatting import count, shorten, utc
 
 _MOST_ISSUES = 50
 

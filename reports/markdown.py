@@ -7,11 +7,11 @@ Lists stand in for tables, which most chats do not draw.
 import re
 
 from neo.delta import Delta, Finding, UseCase
-from neo.printable import printable
 from neo.reports import overview
-from neo.reports.glance import glance
+from neo.reports.example_summary import glance
 from neo.reports.sentences import Code, Narrator
-from neo.reports.wording import count, percent, period, shorten, some
+from neo.text.formatting import count, percent, period, shorten, some
+from neo.text.printable import printable
 
 _MOST_ISSUES = 15
 _MOST_OTHERS = 5

@@ -4,7 +4,7 @@ from collections import Counter
 from typing import NamedTuple
 
 from neo.delta import BlindSpot, BlindSpotKind, Delta, Finding, Latency, Status, Totals
-from neo.reports.wording import SIDE_NAMES, count, percent, shorten
+from neo.text.formatting import SIDE_NAMES, count, percent, shorten
 
 VERDICTS = {"pass": "Pass", "issues": "Potential issues", "inconclusive": "Inconclusive"}
 OUTCOMES = {

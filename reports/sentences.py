@@ -4,8 +4,8 @@ import re
 
 from neo.delta import Delta, Finding
 from neo.json_path import members_of
-from neo.printable import printable
-from neo.reports.wording import count, percent, shorten
+from neo.text.formatting import count, percent, shorten
+from neo.text.printable import printable
 
 _FAILURES = {
     "timeout": "timed out",

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from neo.delta import Example, Finding
 from neo.difference import ABSENT
-from neo.reports.wording import as_json
+from neo.text.formatting import as_json
 
 _MOST_LINES = 40
 _LINES_BEFORE = 8

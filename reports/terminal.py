@@ -5,12 +5,12 @@ from rich.table import Table
 from rich.text import Text
 
 from neo.delta import Delta, Finding
-from neo.printable import printable
 from neo.reports import overview
-from neo.reports.glance import glance
+from neo.reports.example_summary import glance
 from neo.reports.overview import is_slower
 from neo.reports.sentences import Code, Narrator
-from neo.reports.wording import count, period, shorten, some
+from neo.text.formatting import count, period, shorten, some
+from neo.text.printable import printable
 
 _MOST_ISSUES = 10
 _MOST_BLIND_SPOTS = 3

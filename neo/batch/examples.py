@@ -5,13 +5,13 @@ from typing import Any
 import msgspec
 
 from neo.batch.bounded import clip, storable
-from neo.batch.call_tree import Node, draw, outcome_of
-from neo.batch.inspection import Inspection, Pair
-from neo.batch.routes import target_of
+from neo.batch.pairing.call_tree import Node, draw, outcome_of
+from neo.batch.pairing.compare_id import Inspection, Pair
 from neo.comparators import contexts
 from neo.delta import Example, SampleRequest
 from neo.difference import Difference
 from neo.record import Request
+from neo.routes import target_of
 from neo.rules.compare import CompareRules
 
 _LONGEST_TEXT = 4_000

@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 
 import msgspec
 
-from neo.batch.missing import Source, lossy_sources, silent_sources
+from neo.batch.pairing.missing_records import Source, lossy_sources, silent_sources
 from neo.batch.window import SETTLING, WindowChoice, in_utc, minute_number
 from neo.delta import Delta, Ledger, Window
 from neo.loss import Loss

@@ -6,18 +6,18 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import partial
 
-from neo.batch.crew import Crew, hire
-from neo.batch.judging import judge, use_cases
+from neo.batch.execution.executor import Crew, hire
+from neo.batch.judging.build_delta import judge, use_cases
 from neo.batch.plan import Unit, make_plan, split
-from neo.batch.route_table import RouteTable
-from neo.batch.routes import Routes
-from neo.batch.summary import Summary
+from neo.batch.summary.route_table import RouteTable
+from neo.batch.summary.summary import Summary
 from neo.batch.tasks import Job, Task, Wanted, collect_examples, summarise, survey
 from neo.batch.window import WindowChoice
 from neo.delta import Delta, Example, UseCase
 from neo.masking import MaskKey
 from neo.mirror_id import minute_of
 from neo.record import Request
+from neo.routes import Routes
 from neo.rules import Rules
 from neo.storage import open_store
 

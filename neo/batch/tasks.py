@@ -10,22 +10,22 @@ from typing import Generic, NamedTuple, TypeVar
 
 import msgspec
 
-from neo.batch.call_tree import SIDE_NAMES
-from neo.batch.calls import match_calls
 from neo.batch.examples import bare_example, make_examples
-from neo.batch.folding import Fold
-from neo.batch.guard import Guard, PairFailed
-from neo.batch.inspection import Inspection, Inspector, Pair, find_trees
-from neo.batch.merging import MOST_RECORDS, Group, Merge
-from neo.batch.missing import Arrivals, doubt_of, warning_of
+from neo.batch.execution.pair_limits import Guard, PairFailed
+from neo.batch.pairing.call_tree import SIDE_NAMES
+from neo.batch.pairing.compare_id import Inspection, Inspector, Pair, find_trees
+from neo.batch.pairing.match_calls import match_calls
+from neo.batch.pairing.merge_segments import MOST_RECORDS, Group, Merge
+from neo.batch.pairing.missing_records import Arrivals, doubt_of, warning_of
 from neo.batch.plan import Span, Unit
-from neo.batch.routes import Routes, concrete_route
-from neo.batch.summary import SightingKey, Summary, sighting_key
+from neo.batch.summary.accumulate import Fold
+from neo.batch.summary.summary import SightingKey, Summary, sighting_key
 from neo.delta import Example
 from neo.difference import Difference
 from neo.masking import MaskKey
 from neo.mirror_id import made_at
 from neo.record import SIDES, Record
+from neo.routes import Routes, concrete_route
 from neo.rules import Rules
 from neo.storage import open_store
 

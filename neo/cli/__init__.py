@@ -14,7 +14,7 @@ import click
 from neo.cli import commands
 from neo.cli.exit_code import ExitCode
 from neo.errors import NeoError
-from neo.printable import printable
+from neo.text.printable import printable
 
 
 class _Commands(click.Group):

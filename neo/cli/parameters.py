@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import click
 
-from neo.quantities import parse_address, parse_duration, parse_time
+from neo.text.quantities import parse_address, parse_duration, parse_time
 
 T = TypeVar("T")
 

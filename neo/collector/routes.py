@@ -17,12 +17,12 @@ from aiohttp.typedefs import Handler
 from neo.collector.batches import LARGEST_BATCH, Batches, TooMuch
 from neo.files import MEGABYTE
 from neo.fleet.notes import Heartbeat, heartbeat_key, lease_key
+from neo.importing.intake import BadLine
 from neo.loss import Loss
 from neo.masking import Masker
 from neo.record import SIDES
 from neo.storage import Store, StoreError, check_pool, write_losses
-from neo.storage.collector_client import GREETING
-from neo.storage.intake import BadLine
+from neo.storage.backends.collector_client import GREETING
 from neo.storage.layout import FLEET, LOSSES
 from neo.storage.lines import BrokenStream
 

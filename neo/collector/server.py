@@ -12,8 +12,8 @@ from aiohttp import web
 from neo.collector.routes import Routes
 from neo.errors import NeoError
 from neo.masking import Masker
-from neo.quantities import Address, is_loopback
 from neo.storage import Store, StoreError, WrongSetting
+from neo.text.quantities import Address, is_loopback
 
 log = logging.getLogger(__name__)
 

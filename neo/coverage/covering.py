@@ -7,16 +7,16 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from neo.batch import Outcome
-from neo.batch.call_tree import outcome_of
-from neo.batch.dimensions import dimensions_of
-from neo.batch.routes import query_keys
+from neo.batch.pairing.call_tree import outcome_of
+from neo.batch.summary.dimensions import dimensions_of
 from neo.coverage.openapi import Operation, read_operations
 from neo.coverage.traffic import har_traffic, store_traffic
 from neo.delta import Coverage, Delta, UseCase
 from neo.masking import Masker, MaskKey
 from neo.record import Record
-from neo.replay.har import is_har
+from neo.routes import query_keys
 from neo.rules import Rules
+from neo.sources.har import is_har
 from neo.storage import open_store
 
 _MOST_LISTED = 500

@@ -7,10 +7,10 @@ from urllib.parse import unquote, urlsplit
 
 import yaml
 
-from neo.batch.routes import RoutePattern
 from neo.delta import UseCase
 from neo.errors import NeoError
 from neo.files import MEGABYTE, read_text
+from neo.routes import RoutePattern
 
 _METHODS = ("get", "put", "post", "delete", "options", "head", "patch", "trace")
 _LONGEST_CHAIN = 20

@@ -7,12 +7,12 @@ from pathlib import Path
 from neo.errors import NeoError
 from neo.masking import Masker
 from neo.mirror_id import new_id
-from neo.printable import printable
 from neo.record import FORMAT, Record, Response
-from neo.replay.har import read_har
-from neo.replay.skipped import Skipped
+from neo.sources.har import read_har
+from neo.sources.skipped import Skipped
 from neo.storage import DamagedSegment, Store
 from neo.storage.exporting import stored_records
+from neo.text.printable import printable
 
 log = logging.getLogger(__name__)
 

@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from neo.comparators import Comparison, Parsed, compare, contexts
-from neo.content import MAX_BODY_BYTES, UnreadableBody, read_body
 from neo.difference import Difference
 from neo.errors import NeoError
 from neo.files import read_bytes
+from neo.http.body import MAX_BODY_BYTES, UnreadableBody, read_body
 from neo.record import FORMAT, Record, Request, Response, Side
 from neo.rules.compare import CompareRules
 

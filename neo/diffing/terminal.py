@@ -7,10 +7,10 @@ from difflib import SequenceMatcher
 from rich.console import Console
 from rich.text import Text
 
-from neo.comparators.limits import MAX_PER_PATH
+from neo.comparators.core.limits import MAX_PER_PATH
 from neo.difference import Difference
 from neo.diffing.files import Change, FileDiff
-from neo.printable import printable
+from neo.text.printable import printable
 
 _PIECE = re.compile(r"\w+|\W")
 _LINES_AROUND = 2

@@ -5,7 +5,7 @@ import http.client
 import ssl
 from urllib.parse import quote
 
-from neo.wire.target import Target, describe, trusting
+from neo.http.target import Target, describe, trusting
 
 _TIMEOUT_SECONDS = 3
 

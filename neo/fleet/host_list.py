@@ -11,7 +11,7 @@ from neo.errors import NeoError
 from neo.files import MEGABYTE, read_text
 from neo.fleet.health import find_sickness
 from neo.fleet.picking import Pick, Wish
-from neo.wire.target import Target, parse_target
+from neo.http.target import Target, parse_target
 
 _PROBES_AT_ONCE = 32
 _ADDRESS_AND_PATH = re.compile(r"((?:\w+://)?[^/]*)(.*)")

@@ -7,9 +7,9 @@ from urllib.parse import urlsplit
 
 import msgspec
 
+from neo.http.target import parse_target
 from neo.storage import Store, StoreError
 from neo.storage.layout import FLEET, key_part
-from neo.wire.target import parse_target
 
 Time = Annotated[datetime, msgspec.Meta(tz=True)]
 

@@ -10,9 +10,9 @@ from typing import TypeVar
 from neo.errors import NeoError
 from neo.files import MEGABYTE, read_text
 from neo.grid.quota import HUB_ID_LENGTH, Hub, Quota, parse_quota
-from neo.grid.tally import Tally, hub_tally, slot_tally
+from neo.grid.session_counts import Tally, hub_tally, slot_tally
 from neo.grid.users import Users, parse_users
-from neo.printable import printable
+from neo.text.printable import printable
 
 FILE_LIMIT = 32 * MEGABYTE
 

@@ -8,7 +8,7 @@ from aiohttp import web
 
 from neo.grid.configuration import Configuration
 from neo.grid.metrics import Metrics
-from neo.grid.protocol import WebDriverError
+from neo.grid.webdriver.protocol import WebDriverError
 from neo.record import header_text
 
 _CHALLENGE = {"WWW-Authenticate": 'Basic realm="Neo grid", charset="UTF-8"'}

@@ -2,7 +2,7 @@
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector, generate_latest
 
-from neo.grid.tally import Counts, of_kind
+from neo.grid.session_counts import Counts, of_kind
 
 
 class Metrics:

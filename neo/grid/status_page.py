@@ -9,10 +9,10 @@ from pathlib import Path
 from markupsafe import Markup
 
 from neo.grid.configuration import Configuration
-from neo.grid.history import ALL, Minute, use_of
-from neo.grid.tally import Counts, Tally, hub_tally
+from neo.grid.session_counts import Counts, Tally, hub_tally
+from neo.grid.sessions.history import ALL, Minute, use_of
 from neo.reports.chart import Series, line_chart
-from neo.reports.pages import templates
+from neo.reports.templating import templates
 
 HEADERS = {"Content-Security-Policy": "default-src 'none'; style-src 'self'", "Cache-Control": "no-store"}
 _MOST_POINTS = 120

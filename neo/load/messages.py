@@ -3,7 +3,7 @@
 import msgspec
 
 from neo.load.plan import Plan
-from neo.load.tally import Tally
+from neo.load.stats import Tally
 
 CHANNEL = "neo"
 

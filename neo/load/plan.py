@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 
 import msgspec
 
-from neo.quantities import parse_duration
+from neo.text.quantities import parse_duration
 
 Account = dict[str, Any]
 Transport = Literal["rest", "socketio"]

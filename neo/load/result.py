@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 import msgspec
 
-from neo.load.tally import Timings
+from neo.load.stats import Timings
 
 Verdict = Literal["pass", "issues", "inconclusive"]
 

@@ -6,7 +6,7 @@ from difflib import get_close_matches
 from typing import NamedTuple
 
 from neo.load.result import Check, Measured
-from neo.quantities import parse_duration
+from neo.text.quantities import parse_duration
 
 _RULE = re.compile(
     r"(?:(?P<operation>.+):)? *(?P<metric>[a-z][a-z0-9 _-]*?) *"

@@ -8,12 +8,12 @@ from random import Random
 
 from msgspec.structs import replace
 
-from neo.batch.routes import Routes, concrete_route, shape_of, target_of
 from neo.errors import NeoError
 from neo.files import MEGABYTE
 from neo.load.plan import HEADER_NAME, HEADER_VALUE, Mirrored, Source
 from neo.mask_token import TOKEN
 from neo.record import Record, Response
+from neo.routes import Routes, concrete_route, shape_of, target_of
 from neo.storage import DamagedSegment, Segment, Store, list_segments, open_store, read_segment
 from neo.storage.reading import without_repeats
 

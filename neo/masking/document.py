@@ -6,16 +6,16 @@ from itertools import chain
 
 import re2
 
-from neo.content import UnreadableBody
+from neo.http.body import UnreadableBody
 from neo.mask_token import TOKEN
-from neo.masking import json_text
-from neo.masking.echo import Echoes
-from neo.masking.effort import metered, spend
-from neo.masking.escapes import Layer
-from neo.masking.fields import FieldFinder
+from neo.masking.budget import metered, spend
+from neo.masking.by_name.fields import FieldFinder
+from neo.masking.by_value.patterns import URL_PASSWORD, find_shapes
+from neo.masking.by_value.repeated_values import Echoes
 from neo.masking.hit import BREAK, EXEMPT, Hit, Reason, Spans, Syntax, in_order
-from neo.masking.names import Names
-from neo.masking.shapes import URL_PASSWORD, find_shapes
+from neo.masking.names.matching import Names
+from neo.masking.syntax import json_text
+from neo.masking.syntax.escapes import Layer
 from neo.rules.mask import MaskRules
 
 MAX_LAYERS = 8

@@ -5,13 +5,13 @@ from functools import lru_cache
 
 from msgspec.structs import replace
 
-from neo.masking.effort import metered
-from neo.masking.escapes import url_value
-from neo.masking.forms import STRICT, query_hits
+from neo.masking.budget import metered
+from neo.masking.by_name.forms import STRICT, query_hits
+from neo.masking.by_value.patterns import basic_credentials
 from neo.masking.hit import BREAK, EXEMPT, Hit, Reason
-from neo.masking.names import Names
-from neo.masking.shapes import basic_credentials
-from neo.masking.vocabulary import LINK_WORDS
+from neo.masking.names.matching import Names
+from neo.masking.names.vocabulary import LINK_WORDS
+from neo.masking.syntax.escapes import url_value
 from neo.record import Record
 
 _COOKIES = {kind: Reason(kind, "every cookie", echoes=True) for kind in ("cookie", "session", "csrf")}

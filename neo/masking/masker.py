@@ -9,20 +9,20 @@ from typing import NamedTuple, TypeVar
 import msgspec
 from msgspec.structs import replace
 
-from neo.content import MAX_BODY_BYTES, UnreadableBody, media_type, read_body
-from neo.masking import json_text
-from neo.masking.align import escaped_values
+from neo.http.body import MAX_BODY_BYTES, UnreadableBody, media_type, read_body
 from neo.masking.body import is_image, last_word, syntax_of
-from neo.masking.columns import column_hits
+from neo.masking.budget import MAX_STEPS, Effort
+from neo.masking.by_name.csv_columns import column_hits
+from neo.masking.by_name.forms import multipart_hits, query_hits
+from neo.masking.by_rule import Places
+from neo.masking.by_value.repeated_values import Echoes
+from neo.masking.cross_side import escaped_values
 from neo.masking.document import Document, Finders
-from neo.masking.echo import Echoes
-from neo.masking.effort import MAX_STEPS, Effort
-from neo.masking.forms import multipart_hits, query_hits
 from neo.masking.head import Head, encoded
 from neo.masking.hit import Hit, Reason
 from neo.masking.key import MaskKey
-from neo.masking.names import Names
-from neo.masking.places import Places
+from neo.masking.names.matching import Names
+from neo.masking.syntax import json_text
 from neo.record import Message, Record, Withheld
 from neo.rules.mask import MaskRules
 

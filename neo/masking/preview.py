@@ -6,8 +6,8 @@ from pathlib import PurePath
 
 from neo.masking.masker import Masked, Masker
 from neo.mirror_id import new_id
-from neo.printable import printable
 from neo.record import FORMAT, Record, Request, Response
+from neo.text.printable import printable
 
 # Any other file is told by its first bytes, as a mislabelled body is.
 _TYPES = {

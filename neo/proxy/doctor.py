@@ -9,7 +9,9 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from neo.errors import NeoError
-from neo.proxy.settings import (
+from neo.http.target import Target, describe, trusting
+from neo.mirroring.reload import read_environment
+from neo.mirroring.settings import (
     VARIABLES,
     Settings,
     misspelt_variables,
@@ -18,11 +20,9 @@ from neo.proxy.settings import (
     risks,
     stranded_records,
 )
-from neo.proxy.setup import read_environment
 from neo.rules import load_rules, rules_file
 from neo.storage import open_store
-from neo.storage.folder import make_private_folder
-from neo.wire.target import Target, describe, trusting
+from neo.storage.backends.folder import make_private_folder
 
 _CONNECT_SECONDS = 5
 _WAYS_OUT = {

@@ -9,10 +9,10 @@ from mitmproxy.master import Master
 from mitmproxy.options import Options
 
 from neo.addons import steps
-from neo.proxy.connection import ClientConnection, Upstream
-from neo.proxy.logs import Complaints
-from neo.proxy.mirror import Mirror
-from neo.proxy.plan import BACKLOG, Plan
+from neo.mirroring.logs import Complaints
+from neo.mirroring.runtime import Mirror
+from neo.mitm.connection import ClientConnection, Upstream
+from neo.proxy.sockets import BACKLOG, Plan
 
 log = logging.getLogger(__name__)
 
@@ -38,7 +38,7 @@ class Listener:
 
     async def start(self) -> None:
         if self._plan.monitor:
-            from neo.proxy.monitor import Monitor
+            from neo.proxy.metrics_server import Monitor
 
             self._monitor = await asyncio.start_server(Monitor(self._mirror).answer, sock=self._plan.monitor)
         self._resume()

@@ -11,10 +11,10 @@ import time
 from pathlib import Path
 from typing import NoReturn
 
+from neo.capture import metrics
 from neo.errors import NeoError
-from neo.proxy import metrics
-from neo.proxy.plan import Plan
-from neo.proxy.setup import SetupWatch
+from neo.mirroring.reload import SetupWatch
+from neo.proxy.sockets import Plan
 
 log = logging.getLogger(__name__)
 

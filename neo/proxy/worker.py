@@ -7,12 +7,12 @@ import os
 import signal
 import time
 
-from neo.proxy import metrics
-from neo.proxy.mirror import Mirror
-from neo.proxy.plan import BACKLOG, Plan
-from neo.proxy.setup import SetupWatch
+from neo.capture import metrics
+from neo.mirroring.reload import SetupWatch
+from neo.mirroring.runtime import Mirror
+from neo.proxy.sockets import BACKLOG, Plan
 from neo.proxy.supervisor import CANNOT_LISTEN, STOP_SIGNALS
-from neo.quantities import Address
+from neo.text.quantities import Address
 
 log = logging.getLogger(__name__)
 

@@ -3,11 +3,11 @@
 import re
 from dataclasses import dataclass
 
-from neo.replay.saved import SavedRequest
+from neo.capture.filters import why_not_copied
+from neo.http.heads import TOKEN
 from neo.rules.mirror import MirrorRules
+from neo.sources.saved_request import SavedRequest
 from neo.wire import RawHeaders, RequestHead, Target
-from neo.wire.heads import TOKEN
-from neo.wire.selection import why_not_copied
 
 # They describe the saved connection, or a cache that would turn both answers into an empty 304.
 _STALE_HEADERS = frozenset(

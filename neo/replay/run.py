@@ -11,19 +11,19 @@ from itertools import islice
 
 from neo.errors import NeoError
 from neo.files import MEGABYTE
+from neo.http.heads import values
+from neo.http.target import trusting_environment
 from neo.masking import Masker, MaskKey
 from neo.mirror_id import new_id
 from neo.record import FORMAT, Record, Side
 from neo.replay.outgoing import Outgoing
 from neo.replay.pace import Pace
-from neo.replay.saved import SavedRequest
-from neo.replay.skipped import Skipped
-from neo.replay.sources import Source
 from neo.rules import Rules
+from neo.sources.saved_request import SavedRequest
+from neo.sources.skipped import Skipped
+from neo.sources.source import Source
 from neo.storage import Store, write_records
 from neo.wire import Capture, Client, Target, copy_tag, is_stored_by, with_tag, with_tracking
-from neo.wire.heads import values
-from neo.wire.target import trusting_environment
 
 _BATCH_BYTES = 16 * MEGABYTE
 _BATCH_SECONDS = 10

@@ -3,8 +3,8 @@
 import math
 
 from neo.json_path import ROOT, parse_pattern
-from neo.quantities import parse_duration
 from neo.rules.table import Table
+from neo.text.quantities import parse_duration
 
 
 class ListKey(Table, frozen=True):

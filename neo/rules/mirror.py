@@ -3,8 +3,8 @@
 import math
 import re
 
-from neo.quantities import parse_duration
 from neo.rules.table import Table
+from neo.text.quantities import parse_duration
 
 _NAME = re.compile(r"[!#$%&'*+\-.^_`|~0-9A-Za-z]+")
 _FRAMING_HEADERS = ("content-length", "transfer-encoding")

@@ -15,9 +15,9 @@ import msgspec
 
 from neo.files import saved_text
 from neo.mirror_id import is_id, made_at, new_id
-from neo.quantities import parse_time
 from neo.record import FORMAT, SIDES, Failure, Headers, Record, Request, Response, Side, Withheld
 from neo.storage.layout import check_pool
+from neo.text.quantities import parse_time
 
 _Name = str | int | None
 _HEADER_FORMS = 'must be a list of pairs, such as [["Accept", "*/*"]], or an object'

@@ -9,9 +9,9 @@ from datetime import datetime
 from typing import Literal
 from urllib.parse import quote, urljoin, urlsplit
 
-from neo.content import UnreadableBody, media_type, read_body
 from neo.delta import Window
 from neo.files import MEGABYTE
+from neo.http.body import UnreadableBody, media_type, read_body
 from neo.masking import Masker
 from neo.record import Record, Response, Side
 from neo.storage import DamagedSegment, Store, list_segments, read_segment

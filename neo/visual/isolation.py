@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode, SelectolaxError
 
-from neo.comparators.shown import MORE
+from neo.comparators.core.truncate import MORE
 from neo.difference import Difference
 from neo.record import Side
 from neo.visual.pages import Pages, parse, serialized

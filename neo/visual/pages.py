@@ -10,8 +10,8 @@ from msgspec.structs import replace
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from neo.comparators import compare
-from neo.comparators.escapes import stand_in, token_kinds
-from neo.comparators.levelling import Levelling
+from neo.comparators.core.unmasked_values import stand_in, token_kinds
+from neo.comparators.noise.normalise import Levelling
 from neo.difference import Difference
 from neo.mask_token import TOKEN
 from neo.masking import Masker

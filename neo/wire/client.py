@@ -9,12 +9,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import cast
 
-from neo.record import Failure, Response
-from neo.wire.arrival import arrival_time, left_unread
-from neo.wire.capture import Capture
-from neo.wire.dialer import Dialer
-from neo.wire.framing import Framing, response_framing
-from neo.wire.heads import (
+from neo.capture.body_buffer import Capture
+from neo.http.framing import Framing, response_framing
+from neo.http.heads import (
     SAFE_METHODS,
     HeadReader,
     ProtocolError,
@@ -23,7 +20,10 @@ from neo.wire.heads import (
     keeps_alive,
     parse_response,
 )
-from neo.wire.target import Target, describe, trusting
+from neo.http.target import Target, describe, trusting
+from neo.record import Failure, Response
+from neo.wire.dialer import Dialer
+from neo.wire.tcp import arrival_time, left_unread
 
 _IDLE_SECONDS = 30
 _MOST_INTERIM_REPLIES = 100

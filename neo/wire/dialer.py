@@ -8,8 +8,8 @@ import time
 from concurrent.futures import Future
 from typing import Any
 
-from neo.wire.arrival import stamp_arrivals
-from neo.wire.target import Target
+from neo.http.target import Target
+from neo.wire.tcp import stamp_arrivals
 
 _SECONDS_TO_REMEMBER = 5
 _SECONDS_BEFORE_NEXT_ADDRESS = 3

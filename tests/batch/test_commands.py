@@ -9,8 +9,8 @@ from click.testing import CliRunner
 
 from neo.cli import main
 from neo.delta import read_delta
+from tests.batch.pairing.test_calls import TAX, price, records, shop
 from tests.batch.stores import compared, issues, put, sides
-from tests.batch.test_calls import TAX, price, records, shop
 from tests.support.processes import NEO, free_port, neo
 from tests.support.programs import case
 from tests.support.records import an_id
@@ -72,7 +72,7 @@ def test_bad_usage_exits_2_and_writes_no_delta(tmp_path, arguments, message):
 
 
 def test_an_absent_scheduler_exits_2(monkeypatch):
-    monkeypatch.setattr("neo.batch.cluster.CONNECT_SECONDS", 0.5)
+    monkeypatch.setattr("neo.batch.execution.dask_cluster.CONNECT_SECONDS", 0.5)
     result = run("compare", put("store", sides(0, "x", "x")), "--all", "--scheduler", f"tcp://127.0.0.1:{free_port()}")
     assert (result.exit_code, "cannot reach a Dask scheduler" in result.stderr) == (2, True)
 

@@ -6,7 +6,7 @@ import msgspec
 import pytest
 import zstandard
 
-from neo.comparators.limits import MAX_PATHS, MAX_PER_PATH
+from neo.comparators.core.limits import MAX_PATHS, MAX_PER_PATH
 from neo.record import Response
 from tests.comparators.pairs import compared, found, issues
 

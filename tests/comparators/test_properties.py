@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from neo.comparators import contexts
-from neo.comparators.alignment import ALWAYS, Traits, align
+from neo.comparators.core.alignment import ALWAYS, Traits, align
 from tests.comparators.pairs import compared, found, records, token
 
 JSON = "application/json"

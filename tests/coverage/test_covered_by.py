@@ -9,7 +9,7 @@ from neo.masking import Masker, MaskKey
 from neo.record import Request
 from neo.rules import Rules, parse_rules
 from neo.storage import open_store, write_records
-from tests.replay.har_files import an_entry, write_har
+from tests.sources.har_files import an_entry, write_har
 from tests.support.processes import neo
 from tests.support.records import a_record, a_response, an_id
 

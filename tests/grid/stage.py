@@ -14,7 +14,7 @@ from aiohttp import web
 from neo.grid.options import Options
 from neo.grid.quota import Hub
 from neo.grid.server import listening
-from neo.quantities import Address
+from neo.text.quantities import Address
 
 PASSWORD = "open-sesame-1"
 

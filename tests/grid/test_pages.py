@@ -2,7 +2,7 @@ from datetime import UTC, datetime, timedelta
 
 from bs4 import BeautifulSoup
 
-from neo.grid.history import ALL, History
+from neo.grid.sessions.history import ALL, History
 from tests.grid.stage import browser, host
 
 

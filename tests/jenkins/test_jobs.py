@@ -7,10 +7,10 @@ from pathlib import Path
 import pytest
 
 from neo.fleet import Member
+from neo.http.target import parse_target
 from neo.masking import Masker, MaskKey
 from neo.rules import Rules
 from neo.storage import open_store, write_records
-from neo.wire.target import parse_target
 from tests.jenkins.conftest import CREDENTIALS
 from tests.support.processes import free_port, neo, wait_until
 from tests.support.programs import ROOT

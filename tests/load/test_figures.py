@@ -8,17 +8,17 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from neo.load.credentials import Credentials
 from neo.load.failure import Failure
+from neo.load.master.aggregate import measure, result_of
+from neo.load.master.run import Member, Run
 from neo.load.messages import Effort, Report
-from neo.load.meter import Ledger, Meter
+from neo.load.output.tables import summary
 from neo.load.plan import Kit, Plan
-from neo.load.run import Member, Run
+from neo.load.redact import Credentials
 from neo.load.scenarios import Script
-from neo.load.summing import measure, result_of
-from neo.load.tables import summary
-from neo.load.tally import Tally, Timings
+from neo.load.stats import Tally, Timings
 from neo.load.thresholds import parse_threshold
+from neo.load.timing import Ledger, Meter
 
 
 def a_plan(**fields):

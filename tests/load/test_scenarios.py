@@ -4,8 +4,8 @@ import sys
 import pytest
 
 from neo.errors import NeoError
-from neo.load.meter import describe
 from neo.load.scenarios import read_script
+from neo.load.timing import describe
 
 HEAD = "from neo.load import login, scenario\n"
 

@@ -6,7 +6,7 @@ import pickle
 import pytest
 from msgspec.structs import replace
 
-from neo.content import MAX_BODY_BYTES
+from neo.http.body import MAX_BODY_BYTES
 from neo.masking import MaskKey, document, head
 from neo.record import Response
 from tests.masking.ordinary import EMAIL_OR_PHONE, recorded, wrongly_masked

@@ -13,8 +13,8 @@ from botocore.exceptions import ClientError
 
 from neo.cli.commands.proxy import command as proxy_command
 from neo.mirror_id import new_id
-from neo.proxy.settings import read_settings
-from neo.proxy.setup import read_environment
+from neo.mirroring.reload import read_environment
+from neo.mirroring.settings import read_settings
 from tests.proxy.nginx import front_config, start_nginx
 from tests.proxy.origin import reply
 from tests.proxy.running import SECRET, Load, connect, get, receive, records, untagged

@@ -189,9 +189,9 @@ def test_a_frozen_masking_process_costs_bounded_memory(proxy, origin):
 def test_an_addon_that_raises_fails_no_request_and_logs_no_secret(proxy, origin):
     places = {
         "read": "neo.addons.recognising.has_tag",
-        "sample": "neo.addons.sampling.with_tag",
-        "copy": "neo.proxy.copier.with_tracking",
-        "record": "neo.proxy.exchange.Exchange.take_download",
+        "sample": "neo.addons.tagging.with_tag",
+        "copy": "neo.capture.sender.with_tracking",
+        "record": "neo.capture.exchange.Exchange.take_download",
     }
     program = patched_neo(f"""
         import pkgutil

@@ -5,7 +5,7 @@ import pytest
 
 from neo.storage import open_store
 from neo.storage.exporting import stored_records
-from tests.replay.har_files import an_entry, write_har
+from tests.sources.har_files import an_entry, write_har
 from tests.support.processes import NEO, free_port, neo, wait_until
 
 

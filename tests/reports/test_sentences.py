@@ -2,7 +2,7 @@ import pytest
 
 from neo.delta import Route
 from neo.reports import sentence
-from neo.reports.wording import percent
+from neo.text.formatting import percent
 from tests.reports.deltas import ROUTE, a_delta, a_finding
 
 

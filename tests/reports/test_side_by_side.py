@@ -1,4 +1,4 @@
-from neo.reports.glance import glance
+from neo.reports.example_summary import glance
 from neo.reports.side_by_side import side_by_side
 from tests.reports.deltas import a_finding, an_example
 

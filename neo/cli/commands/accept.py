@@ -10,7 +10,7 @@ from neo.errors import NeoError
 
 
 def _expiry(text: str) -> date | None:
-    from neo.accepting import parse_expiry
+    from neo.rules.write_accept import parse_expiry
 
     return parse_expiry(text)
 
@@ -46,9 +46,9 @@ def command(
     Example:
       neo accept delta.json 5c1f09be77a2 --reason "Prices are in cents now"
     """
-    from neo.accepting import accept, caution
     from neo.delta import read_delta
     from neo.rules import DEFAULT_FILE, rules_file
+    from neo.rules.write_accept import accept, caution
 
     if every_issue == bool(fingerprints):
         raise click.UsageError("give the fingerprints to accept, or --all")

@@ -4,7 +4,7 @@ from pathlib import Path
 import click
 
 from neo.cli.parameters import ADDRESS, PATH, config_option
-from neo.quantities import Address
+from neo.text.quantities import Address
 
 
 @click.command("collector")

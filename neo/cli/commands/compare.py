@@ -81,10 +81,10 @@ def command(
     from neo.cli.progress import progress
     from neo.coverage import Tests
     from neo.delta import write_delta
-    from neo.printable import printable
     from neo.reports.terminal import print_summary
     from neo.rules import load_rules
     from neo.secret import read_secret
+    from neo.text.printable import printable
 
     rules, secret = load_rules(config), read_secret()
     tests = None if covered_by is None else Tests(covered_by, rules)

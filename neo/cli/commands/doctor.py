@@ -4,7 +4,7 @@ import click
 
 from neo.cli.exit_code import ExitCode
 from neo.cli.parameters import PATH
-from neo.printable import printable
+from neo.text.printable import printable
 
 
 @click.command("doctor")

@@ -9,8 +9,8 @@ import click
 from neo.cli.exit_code import ExitCode
 from neo.cli.parameters import LONG_DURATION, PATH, Parsed
 from neo.errors import NeoError
-from neo.printable import printable
-from neo.quantities import parse_percentage
+from neo.text.printable import printable
+from neo.text.quantities import parse_percentage
 
 if TYPE_CHECKING:
     from neo.fleet.picking import Pick, Wish
@@ -21,7 +21,7 @@ _REASONS_SHOWN = 20
 
 
 def _targets(text: str) -> tuple[str, ...]:
-    from neo.wire.target import parse_target
+    from neo.http.target import parse_target
 
     names = tuple(name.strip() for name in text.split(",") if name.strip())
     for name in names:
@@ -130,8 +130,8 @@ def _lease(address: str, pool: str | None, wish: "Wish", seconds: float, unless_
 
 def _pick_listed(address: str, pool: str | None, wish: "Wish", file: Path, as_json: bool) -> "Pick":
     from neo.fleet.host_list import pick_listed, read_hosts, settings_for
+    from neo.http.target import trusting_environment
     from neo.storage import open_store
-    from neo.wire.target import trusting_environment
 
     settings = settings_for(open_store(address).address, pool or "", wish)
     picked = pick_listed(read_hosts(file), wish.count, trusting_environment())

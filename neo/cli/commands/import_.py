@@ -4,8 +4,8 @@ import click
 
 from neo.cli.parameters import PATH, config_option
 from neo.errors import NeoError
-from neo.printable import printable
 from neo.record import SIDES, Side
+from neo.text.printable import printable
 
 
 @click.command("import")
@@ -31,15 +31,15 @@ def command(file: Path, store: str, side: Side | None, pool: str, config: Path |
       neo import old.har store --side BASE && neo import new.har store --side NEW
     """
     from neo.cli.progress import progress
+    from neo.importing.har_file import records_from_har
+    from neo.importing.intake import masked_records
+    from neo.importing.record_file import import_records, records_from_lines
     from neo.masking import Masker, MaskKey
-    from neo.replay.har import is_har
-    from neo.replay.har_import import records_from_har
-    from neo.replay.skipped import Skipped
     from neo.rules import load_rules
     from neo.secret import read_secret
+    from neo.sources.har import is_har
+    from neo.sources.skipped import Skipped
     from neo.storage import check_pool, open_store, parse_store_address
-    from neo.storage.importing import import_records, records_from_lines
-    from neo.storage.intake import masked_records
 
     opened = open_store(store)
     default_side = parse_store_address(store).side

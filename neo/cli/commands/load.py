@@ -12,7 +12,7 @@ from neo.cli.parameters import ADDRESS, DURATION, PATH, Parsed
 from neo.errors import NeoError
 from neo.load.plan import Kit, Plan, Source, parse_header, parse_host, parse_methods, parse_share, parse_think
 from neo.load.thresholds import parse_threshold
-from neo.quantities import Address
+from neo.text.quantities import Address
 
 
 def _unquoted(name: str, parse: Callable[[str], Any]) -> Parsed:
@@ -74,21 +74,21 @@ def command(scenarios: Path | None, users: Path | None, join: Address | None, **
     """
     if not all(map(find_spec, ("locust", "socketio", "websocket"))):
         raise NeoError('neo load needs Locust: run pip install ".[load]" in the checkout')
-    from neo.load import workers
-    from neo.wire.target import trusting_environment
+    from neo.http.target import trusting_environment
+    from neo.load.master import processes
 
     trusting_environment()  # A wrong file is refused here, not in each worker.
     if join:
         _refuse(set(click.get_current_context().params) - set(_FOR_A_JOINING_MACHINE), "comes from the run you join")
-        workers.join(join, _kit(scenarios, users, flags["header"]), flags["workers"])
+        processes.join(join, _kit(scenarios, users, flags["header"]), flags["workers"])
         return
     settings = {name: flags[name] for name in Plan.__struct_fields__ if name in flags}
     plan = Plan(**settings, jwt_ratio_was_given=_was_given("jwt_ratio"))
     _check(plan, scenarios, flags)
     kit = _kit(scenarios, users, flags["header"])
 
-    from neo.load.conducting import conduct
-    from neo.load.terminal import print_result
+    from neo.load.output.terminal import print_result
+    from neo.load.run_test import conduct
 
     result = conduct(
         plan,

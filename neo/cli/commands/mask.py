@@ -7,8 +7,8 @@ import click
 from neo.cli.parameters import PATH, config_option
 from neo.errors import NeoError
 from neo.files import MEGABYTE, write_whole
-from neo.printable import printable
 from neo.record import Record
+from neo.text.printable import printable
 
 _LARGEST_FILE = 64 * MEGABYTE
 _RECORD_FIELDS = (re.compile(rb'"request"\s*:\s*\{'), re.compile(rb'"method"\s*:'), re.compile(rb'"url"\s*:'))
@@ -70,10 +70,10 @@ def _content(file: Path) -> bytes:
 
 def _records(file: Path, data: bytes) -> Iterator[Record]:
     """None, if the file is a body."""
+    from neo.importing.intake import BadLine, read_lines
     from neo.masking.preview import stand_alone_record
-    from neo.replay.har import is_har, read_har
-    from neo.replay.skipped import Skipped
-    from neo.storage.intake import BadLine, read_lines
+    from neo.sources.har import is_har, read_har
+    from neo.sources.skipped import Skipped
     from neo.storage.lines import saved_lines
 
     if file.is_file() and is_har(file):

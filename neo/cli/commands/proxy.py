@@ -3,7 +3,7 @@ from pathlib import Path
 import click
 
 from neo.cli.parameters import ADDRESS, PATH, parsed
-from neo.quantities import Address
+from neo.text.quantities import Address
 
 
 @click.command("proxy")
@@ -36,10 +36,10 @@ def command(
       MIRROR_RESPONSE_DISPATCH_PATH=s3://mirror/shop \\
       neo proxy --listen 0.0.0.0:8080 --upstream http://127.0.0.1:8000
     """
-    from neo.proxy.logs import log_safely
-    from neo.proxy.plan import make_plan
+    from neo.http.target import parse_target
+    from neo.mirroring.logs import log_safely
+    from neo.proxy.sockets import make_plan
     from neo.proxy.supervisor import Supervisor
-    from neo.wire.target import parse_target
 
     target = parsed("--upstream", parse_target, upstream)
     log_safely()

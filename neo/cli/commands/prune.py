@@ -4,7 +4,7 @@ import click
 
 from neo.cli.parameters import LONG_DURATION
 from neo.errors import NeoError
-from neo.printable import printable
+from neo.text.printable import printable
 
 
 @click.command("prune")

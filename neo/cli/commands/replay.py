@@ -57,15 +57,15 @@ def command(
 
     from neo.cli.parameters import parsed
     from neo.cli.progress import progress
-    from neo.printable import printable
     from neo.record import SIDES
     from neo.replay.outgoing import Outgoing, parse_header
     from neo.replay.pace import Pace
     from neo.replay.run import Replay, replay
-    from neo.replay.sources import Source
     from neo.rules import load_rules
     from neo.secret import read_secret
+    from neo.sources.source import Source
     from neo.storage import check_pool, open_store
+    from neo.text.printable import printable
     from neo.wire import parse_target
 
     rules = load_rules(config)

@@ -21,7 +21,7 @@ def command(store: str, mirror_id: str, messages: bool, config: Path | None) -> 
     Example:
       neo show s3://mirror/shop 01a2acb4-c1e8-752e-89a7-834df2a74de4
     """
-    from neo.batch.showing import find_id, print_id
+    from neo.batch.show import find_id, print_id
     from neo.rules import load_rules
     from neo.secret import read_secret
 

@@ -1,0 +1,1 @@
+"""What all comparators share: collecting differences, aligning sequences, and limits."""

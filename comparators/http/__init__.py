@@ -1,0 +1,1 @@
+"""Compares the status, the headers and the request line."""

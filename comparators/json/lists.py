@@ -1,0 +1,116 @@
+"""Which item of one JSON list is which item of the other."""
+
+import re
+from collections import Counter
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+from neo.comparators.core.alignment import ALWAYS, Alignment, Pair, Traits, align
+from neo.comparators.json.parse import canonical
+
+_KEY_NAMES = ("id", "_id", "uuid", "guid", "pk", "key", "sku", "slug", "code", "name")
+_KEY_ENDING = re.compile(r"(?:[_-](?:id|ID|key|code)|[a-z](?:Id|ID|Key|Code))$")
+_SAME_BUT_FOR_KEY = 0.7
+_MAX_DEEPDIFF_BYTES = 4_000
+_MAX_DEEPDIFF_ITEMS = 12
+_MAX_FEATURES = 64
+
+
+def align_lists(
+    base: list[Any], new: list[Any], base_keys: list[bytes], new_keys: list[bytes], key: Sequence[str], unordered: bool
+) -> Alignment:
+    """By the given key, else by an inferred one, else by sequence or, if order means nothing, by closeness."""
+    declared = bool(key)
+    key = key or _inferred_key(base, new)
+    if not key:
+        if unordered:
+            return _by_closeness(base, new, base_keys, new_keys)
+        return align(base, new, base_keys, new_keys, Traits(_features, lambda _, __: ALWAYS))
+
+    def identity(item: Any) -> Hashable | None:
+        # As text, so that an id which became a string is still the same item.
+        return tuple(str(item.get(name)) for name in key) if isinstance(item, dict) else None
+
+    def least_likeness(one: Any, other: Any) -> float:
+        if identity(one) == identity(other):
+            return ALWAYS
+        return 1.0 if declared else _SAME_BUT_FOR_KEY
+
+    return align(base, new, base_keys, new_keys, Traits(_features, least_likeness, identity))
+
+
+def _inferred_key(base: list[Any], new: list[Any]) -> tuple[str, ...]:
+    """A member that is named like a key, tells all items apart on each side, and is shared by some."""
+    if not base or not new or not all(type(item) is dict for items in (base, new) for item in items):
+        return ()
+    candidates = [name for name in _KEY_NAMES if name in base[0]] + sorted(filter(_KEY_ENDING.search, base[0]))
+    for name in candidates[:6]:
+        base_values, new_values = _key_values(base, name), _key_values(new, name)
+        if len(base_values) == len(base) and len(new_values) == len(new) and not base_values.isdisjoint(new_values):
+            return (name,)
+    return ()
+
+
+def _key_values(items: list[dict[str, Any]], name: str) -> set[str]:
+    return {str(value) for item in items if isinstance(value := item.get(name), str | int)}
+
+
+def _features(item: Any) -> set[Hashable]:
+    """The first leaves of an item, each with the name that it has there."""
+    features: set[Hashable] = set()
+    pending: list[tuple[Hashable, Any]] = [("", item)]
+    for name, value in pending:
+        if len(pending) < _MAX_FEATURES and type(value) is dict:
+            pending.extend(value.items())
+        elif len(pending) < _MAX_FEATURES and type(value) is list:
+            pending.extend(enumerate(value[:_MAX_FEATURES]))
+        else:
+            features.add((name, canonical(value) if isinstance(value, dict | list) else value))
+    return features
+
+
+def _by_closeness(base: list[Any], new: list[Any], base_keys: list[bytes], new_keys: list[bytes]) -> Alignment:
+    left, right = _unequalled(base_keys, new_keys), _unequalled(new_keys, base_keys)
+    base_rest, new_rest = [base[i] for i in left], [new[j] for j in right]
+    base_rest_keys, new_rest_keys = [base_keys[i] for i in left], [new_keys[j] for j in right]
+    small = len(left) + len(right) <= _MAX_DEEPDIFF_ITEMS
+    if small and len(left) * len(right) > 1 and sum(map(len, base_rest_keys + new_rest_keys)) <= _MAX_DEEPDIFF_BYTES:
+        pairs = _closest_pairs(base_rest, new_rest)
+    else:
+        # DeepDiff measures every item against every other, which only a few small ones can afford.
+        pairs = align(base_rest, new_rest, base_rest_keys, new_rest_keys, Traits(_features, lambda _, __: ALWAYS)).pairs
+    paired_base, paired_new = {x for x, _ in pairs}, {y for _, y in pairs}
+    return Alignment(
+        pairs=[(left[x], right[y]) for x, y in pairs],
+        removed=[i for x, i in enumerate(left) if x not in paired_base],
+        added=[j for y, j in enumerate(right) if y not in paired_new],
+    )
+
+
+def _unequalled(keys: list[bytes], others: list[bytes]) -> list[int]:
+    spare = Counter(others)
+    positions = []
+    for at, key in enumerate(keys):
+        spare[key] -= 1
+        if spare[key] < 0:
+            positions.append(at)
+    return positions
+
+
+def _closest_pairs(base: list[Any], new: list[Any]) -> list[Pair]:
+    """DeepDiff pairs the items. Our walk compares them, since it is exact where DeepDiff is not."""
+    from deepdiff import DeepDiff
+
+    changes = DeepDiff(
+        base, new, ignore_order=True, view="tree", threshold_to_diff_deeper=0, ignore_private_variables=False,
+        cutoff_intersection_for_pairs=1, cutoff_distance_for_pairs=0.6, encodings=["utf-8"],
+        ignore_encoding_errors=True,
+    )  # fmt: skip
+    base_at = {id(item): at for at, item in enumerate(base)}
+    new_at = {id(item): at for at, item in enumerate(new)}
+    partners: dict[int, int] = {}
+    items = (change.all_up.down for kind in changes.values() for change in kind)
+    for i, j in sorted({(base_at.get(id(item.t1), -1), new_at.get(id(item.t2), -1)) for item in items if item}):
+        if i >= 0 and j >= 0 and j not in partners.values():
+            partners.setdefault(i, j)
+    return sorted(partners.items())

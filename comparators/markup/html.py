@@ -1,0 +1,79 @@
+"""HTML: the tree walk, and what only pages have: a doctype, scripts, styles, and spaces between inline elements."""
+
+import re
+from collections.abc import Iterator
+from functools import partial
+
+from neo.comparators.core.collector import Notes, Place
+from neo.comparators.embedded import compare_code
+from neo.comparators.markup.element import Element, Node
+from neo.comparators.markup.excerpts import element_excerpts
+from neo.comparators.markup.html_elements import RAW_TEXT, HtmlDocument
+from neo.comparators.markup.redesign import folded
+from neo.comparators.markup.tree import TreeWalk, place_of
+
+_INLINE = frozenset(
+    "a abbr b bdi cite code del dfn em font i ins kbd label mark q s samp small span strong sub sup time u var".split()  # noqa: SIM905
+)
+_WORD = re.compile(r"\w+")
+_CSS_SPACING = re.compile(r"""("[^"]{0,500}"|'[^']{0,500}')| ?([{};,>]) ?|(:) """)
+
+
+def compare_html(base: HtmlDocument, new: HtmlDocument, notes: Notes) -> None:
+    doctypes = (f"<!doctype {page.doctype}>" if page.doctype is not None else None for page in (base, new))
+    base_doctype, new_doctype = doctypes
+    notes.text(Place("!doctype"), base_doctype, new_doctype, lambda: (base_doctype or "", new_doctype or ""))
+    start = len(notes)
+    _PageWalk(notes).run(base, new)
+    notes.rewrite_since(start, folded)
+
+
+class _PageWalk(TreeWalk):
+    def content(self, base: Element, new: Element) -> Iterator[tuple[Element, Element]]:
+        if base.tag == new.tag and base.tag in RAW_TEXT and not any(map(_is_element, base.parts + new.parts)):
+            if base.text != new.text:
+                compare_code(_code(base), _code(new), place_of(base, new), self.notes)
+            return
+        yield from super().content(base, new)
+        if base.tag not in _INLINE and not base.keeps_whitespace and any(map(_is_inline, base.children)):
+            self._spacing(base, new)
+
+    def _spacing(self, base: Element, new: Element) -> None:
+        """Whitespace beside an inline element matters where two words run together without it."""
+        one, other = _inline_pieces(base), _inline_pieces(new)
+        base_words, new_words = _WORD.findall("".join(one)), _WORD.findall("".join(other))
+        if base_words != new_words and _WORD.findall(" ".join(one)) == _WORD.findall(" ".join(other)):
+            values = " ".join("".join(one).split()), " ".join("".join(other).split())
+            self.notes.changed(place_of(base, new), *values, partial(element_excerpts, base, new))
+
+
+def _code(element: Element) -> str:
+    if element.tag == "script":
+        return element.text
+    compact = _CSS_SPACING.sub(r"\1\2\3", " ".join(element.text.split()))
+    return compact.replace(";}", "}").replace("}", "}\n")
+
+
+def _inline_pieces(element: Element) -> list[str]:
+    """The text that flows in this block, with a space for whatever breaks the flow."""
+    pieces: list[str] = []
+    pending = element.parts[::-1]
+    follows_text = False
+    while pending:
+        part = pending.pop()
+        if isinstance(part, str):
+            pieces.append(pieces.pop() + part if follows_text else part)
+        elif part.tag in _INLINE:
+            pending += ["", *part.parts[::-1]]
+        else:
+            pieces.append(" ")
+        follows_text = isinstance(part, str) and part != ""
+    return pieces
+
+
+def _is_element(node: Node) -> bool:
+    return not isinstance(node, str)
+
+
+def _is_inline(node: Node) -> bool:
+    return not isinstance(node, str) and node.tag in _INLINE

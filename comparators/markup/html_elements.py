@@ -1,0 +1,117 @@
+"""HTML as a browser parses it, with one spelling for what means the same."""
+
+import re
+from collections.abc import Hashable
+from functools import cached_property
+
+from selectolax.lexbor import LexborHTMLParser, LexborNode
+
+from neo.comparators.core.limits import Unfit
+from neo.comparators.markup.element import Element, Node
+from neo.comparators.markup.html_size import check_size
+from neo.comparators.markup.selectors import css_selector
+
+RAW_TEXT = frozenset({"script", "style"})
+_KEEP_WHITESPACE = RAW_TEXT | {"pre", "textarea", "listing", "plaintext", "xmp"}
+_BOOLEAN = frozenset(
+    """allowfullscreen async autofocus autoplay checked controls default defer disabled formnovalidate hidden inert
+    ismap itemscope loop multiple muted nomodule novalidate open playsinline readonly required reversed
+    selected""".split()  # noqa: SIM905
+)
+_TOKEN_SETS = frozenset({"class", "rel", "sandbox"})
+_CASELESS = frozenset({"charset", "method", "http-equiv", "enctype", "lang", "dir"})
+_IDENTIFYING = ("id", "data-id", "data-key", "data-sku")
+_TOKEN = re.compile(r"[^ \t\n\r\f]+")
+_STYLE_SPACING = re.compile(r" ?([:;,]) ?")
+_DOCTYPE = re.compile(r"<!doctype([^>]{0,300})", re.IGNORECASE)
+
+
+class HtmlElement(Element):
+    def __init__(self, node: LexborNode, parent: "HtmlElement | None") -> None:
+        tag = node.tag or ""
+        super().__init__(tag, parent, tag in _KEEP_WHITESPACE)
+        self._node = node
+
+    @cached_property
+    def markup(self) -> str:
+        return self._node.html or ""
+
+    @cached_property
+    def attributes(self) -> dict[str, str]:
+        attributes = {}
+        for name, written in self._node.attributes.items():
+            value = written or ""
+            if name in _TOKEN_SETS:
+                value = " ".join(sorted(set(_TOKEN.findall(value))))
+            elif name in _BOOLEAN and value != "until-found":
+                value = ""
+            elif name in _CASELESS:
+                value = value.lower()
+            elif name == "style":
+                value = _STYLE_SPACING.sub(r"\1", " ".join(value.split())).strip(";")
+            if value or name not in ("class", "style"):
+                attributes[name] = value
+        if self.tag == "meta":
+            _forget_charset(attributes)
+        return attributes
+
+    @cached_property
+    def parts(self) -> list[Node]:
+        holder = self._node
+        if self.tag == "template" and holder.first_child is None:
+            holder = next(iter(holder.template_fragments()), holder)
+        parts: list[Node] = []
+        node = holder.first_child
+        while node is not None:
+            if node.is_text_node:
+                parts.append(node.text_content or "")
+            elif node.is_element_node:
+                parts.append(HtmlElement(node, self))
+            node = node.next
+        return parts
+
+    @cached_property
+    def text(self) -> str:
+        return self._node.text()
+
+    def identity(self) -> Hashable | None:
+        attributes = self.attributes
+        for name in _IDENTIFYING:
+            if name in attributes:
+                return f"{name}={attributes[name]}"
+        if self.tag in ("script", "link"):
+            source = attributes.get("src") or attributes.get("href")
+            return (self.tag, source.partition("?")[0]) if source else None
+        field = attributes.get("name") or attributes.get("property")
+        if self.tag == "option" or attributes.get("type") in ("radio", "checkbox"):
+            return self.tag, field, attributes.get("value")
+        return (self.tag, field) if field else None
+
+    def selector(self, other: Element | None = None) -> str:
+        return css_selector(self, self.parent, other)
+
+    def selector_below(self, child: Element) -> str:
+        return css_selector(child, self, None)
+
+
+class HtmlDocument(HtmlElement):
+    def __init__(self, text: str) -> None:
+        check_size(text)
+        parser = LexborHTMLParser(text.encode(errors="backslashreplace"))
+        if parser.root is None or parser.root.parent is None:
+            raise Unfit("not valid HTML")
+        super().__init__(parser.root, None)
+        # The parser keeps no more of the doctype than its name, and the rest decides on quirks mode.
+        first = parser.root.parent.first_child
+        while first is not None and first.is_comment_node:
+            first = first.next
+        written = _DOCTYPE.search(text) if first is not None and first.tag == "-doctype" else None
+        self.doctype = " ".join(written[1].lower().replace("'", '"').split()) if written else None
+
+
+def _forget_charset(attributes: dict[str, str]) -> None:
+    """The text is decoded by now, and the same text in another charset means the same."""
+    if "charset" in attributes or attributes.get("http-equiv") == "content-type":
+        attributes.pop("http-equiv", None)
+        attributes.pop("content", None)
+        attributes["charset"] = ""

@@ -1,0 +1,86 @@
+"""Which child of one element is which child of the other, and which only wraps children that were there before."""
+
+import re
+from collections import Counter
+from collections.abc import Hashable, Sequence
+
+from neo.comparators.core.alignment import ALWAYS, NEVER, Traits, likeness
+from neo.comparators.markup.element import Element, Node, signature_of
+
+_WORD = re.compile(r"\w+(?:\.\d+)?")
+_TAG = re.compile(r'<[^>"]*(?:"[^"]*"[^>"]*)*>?|$')
+_VALUE = re.compile(r' (?!class=)[^ ="<>]+="([^"]*)"')
+_READ_CHARS = 3_000
+_MAX_LAYERS = 4
+_MAX_CANDIDATES = 6
+
+
+def _features(node: Node) -> set[Hashable]:
+    """The words of its text and of its attributes' values. Tags and classes are the same in every row."""
+    if isinstance(node, str):
+        return set(_WORD.findall(node[:_READ_CHARS]))
+    markup = node.markup[:_READ_CHARS]
+    if own_id := node.attributes.get("id"):
+        markup = markup.replace(f' id="{own_id}"', "", 1)
+    return set(_WORD.findall(" ".join([_TAG.sub(" ", markup), *_VALUE.findall(markup)])))
+
+
+def _least_likeness(base: Node, new: Node) -> float:
+    if isinstance(base, str) or isinstance(new, str):
+        return ALWAYS if isinstance(base, str) and isinstance(new, str) else NEVER
+    base_identity, new_identity = base.identity(), new.identity()
+    if base_identity == new_identity is not None:
+        return ALWAYS
+    if base.tag != new.tag:
+        return 0.6
+    if base.tag == "script" and ("src" in base.attributes) != ("src" in new.attributes):
+        return NEVER
+    is_leaf = not base.children and not new.children
+    if isinstance(base_identity, str) and isinstance(new_identity, str) and not is_leaf:
+        return 0.6
+    base_classes, new_classes = (set(element.attributes.get("class", "").split()) for element in (base, new))
+    return 0.3 if base_classes and new_classes and base_classes.isdisjoint(new_classes) and not is_leaf else ALWAYS
+
+
+NODES = Traits["Node"](_features, _least_likeness, lambda node: None if isinstance(node, str) else node.identity())
+
+
+def find_wrappers(own: Sequence[Node], other: Sequence[Node]) -> dict[Element, list[Node]]:
+    """The elements of `own` that hold what `other` has at this level, each with the parts that it holds."""
+    missing = Counter(map(signature_of, other)) - Counter(map(signature_of, own))
+    own_texts = {node for node in own if isinstance(node, str)}
+    other_texts = [node for node in other if isinstance(node, str) and node not in own_texts][:_MAX_CANDIDATES]
+    if not missing and not other_texts:
+        return {}
+    labels = {_label(node) for node in other}
+    identities = {node.identity() for node in other if not isinstance(node, str)} - {None}
+    lost: dict[Hashable, list[Node]] = {}
+    for node in other:
+        if signature_of(node) in missing and len(alike := lost.setdefault(signature_of(node), [])) < _MAX_CANDIDATES:
+            alike.append(node)
+
+    def was_here(node: Node) -> bool:
+        if isinstance(node, str) and any(node in text for text in other_texts):
+            return True
+        candidates = lost.get(signature_of(node), [])
+        if candidates and (_label(node) in labels or (not isinstance(node, str) and len(candidates) == 1)):
+            return True
+        return any(likeness(_features(node), _features(candidate)) >= 0.5 for candidate in candidates)
+
+    wrappers = {}
+    for outer in own:
+        if isinstance(outer, str) or _label(outer) in labels or outer.identity() in identities:
+            continue
+        inner = outer
+        for _ in range(_MAX_LAYERS):
+            if inner.children and 2 * sum(map(was_here, inner.children)) >= len(inner.children):
+                wrappers[outer] = inner.parts
+                break
+            if len(inner.children) != 1 or isinstance(only := inner.children[0], str):
+                break
+            inner = only
+    return wrappers
+
+
+def _label(node: Node) -> Hashable:
+    return signature_of(node), "".join((node if isinstance(node, str) else node.text).split())

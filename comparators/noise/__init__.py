@@ -1,0 +1,1 @@
+"""Recognises differences that are noise, or within a tolerance."""

@@ -1,0 +1,1 @@
+"""Runs tasks in this process, in local worker processes or on a Dask cluster."""

@@ -1,0 +1,1 @@
+"""Turns the merged summary into findings, blind spots and a verdict."""

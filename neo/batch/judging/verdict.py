@@ -1,0 +1,100 @@
+"""The verdict, and the sentences that say why."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+
+from neo.batch.summary.summary import Summary
+from neo.delta import Finding, Verdict
+from neo.loss import Loss
+from neo.rules.judging import Criteria
+
+_NEARLY_ALL = 0.9
+_FEWEST_ERRORS = 20
+
+
+def doubts(
+    summary: Summary,
+    totals: Mapping[str, Counter[str]],
+    entry_pools: Sequence[str],
+    findings: Sequence[Finding],
+    losses: Sequence[Loss],
+    criteria: Criteria,
+) -> list[str]:
+    """Each reason for which finding no issue would prove too little. `totals` are by pool."""
+    found = []
+    if damaged := sum(gap.count for (kind, _, _), gap in summary.gaps.items() if kind == "damaged"):
+        found.append(f"{_count(damaged, 'segment is', 'segments are')} damaged, so some records were not compared.")
+    if summary.cut["suspects"]:
+        found.append("There were more kinds of difference than a delta can hold, so some were not judged.")
+    if not entry_pools:
+        found.append("No pairs were found in this window.")
+    for pool in entry_pools:
+        found += _doubts_of_pool(pool, summary, totals.get(pool, Counter()), findings, losses, criteria)
+    return found
+
+
+def decide(findings: Sequence[Finding], totals: Counter[str], doubts: list[str]) -> tuple[Verdict, list[str]]:
+    issues = [finding for finding in findings if finding.status == "issue"]
+    pairs = _count(totals["pairs"], "pair", "pairs")
+    if not issues:
+        passed = f"{pairs.capitalize()} showed no difference other than noise and accepted changes."
+        return ("inconclusive", doubts) if doubts else ("pass", [passed])
+    reasons = []
+    if any(finding.comparator != "latency" for finding in issues):
+        reasons.append(f"N+1 differs from N in {totals['issue']:,} of {pairs}, beyond noise and accepted changes.")
+    if any(finding.comparator == "latency" for finding in issues):
+        reasons.append("N+1 is slower than max_slowdown_percent allows.")
+    return "issues", reasons + doubts
+
+
+def _doubts_of_pool(
+    pool: str,
+    summary: Summary,
+    totals: Counter[str],
+    findings: Sequence[Finding],
+    losses: Sequence[Loss],
+    criteria: Criteria,
+) -> Iterator[str]:
+    pairs = summary.entries[pool, "pairs"]
+    compared = pairs - totals["uncompared"]
+    if compared < criteria.min_pairs:
+        pending = (
+            f"; {_count(totals['pending'], 'request is', 'requests are')} still pending" if totals["pending"] else ""
+        )
+        least = f", and min_pairs is {criteria.min_pairs:,}" if criteria.min_pairs > 1 else ""
+        yield f"The pool {pool} has {_count(max(compared, 0), 'compared pair', 'compared pairs')}{least}{pending}."
+
+    lost: Counter[str | None] = Counter()
+    for loss in losses:
+        if loss.pool == pool and not loss.by_choice:
+            lost[loss.side] += loss.count
+    # A record that was lost leaves its partner unpaired or pending, so the two counts overlap.
+    absent = lost[None] + max(totals["unpaired"], lost["BASE"], lost["NEW"])
+    missing, expected = absent + totals["uncompared"], absent + pairs
+    if missing * 100 > criteria.max_missing_percent * expected:
+        yield (
+            f"In the pool {pool}, {missing:,} of {_count(expected, 'request', 'requests')} "
+            f"({100 * missing / expected:.3g}%) are unpaired, lost or uncompared; "
+            f"at most {criteria.max_missing_percent:g}% may be."
+        )
+
+    of_pairs = f"of {_count(pairs, 'pair', 'pairs')}"
+    if 2 * (failed := summary.entries[pool, "both_failed"]) > pairs:
+        yield f"In the pool {pool}, {failed:,} {of_pairs} failed on both N and N+1."
+    elif pairs >= _FEWEST_ERRORS and (errors := summary.entries[pool, "both_errors"]) > _NEARLY_ALL * pairs:
+        yield (
+            f"In the pool {pool}, both N and N+1 answer {errors:,} {of_pairs} with an error, such as 401 or 404: "
+            "check the addresses and the credentials."
+        )
+    if 2 * (same := summary.entries[pool, "same_build"]) > pairs:
+        yield f"In the pool {pool}, N and N+1 name the same build in {same:,} {of_pairs}."
+    refused = sum(one.pairs for one in findings if (one.pool, one.comparator, one.status) == (pool, "status", "noise"))
+    if 2 * refused > pairs:
+        yield (
+            f"In the pool {pool}, both N+1 and the control answer {refused:,} {of_pairs} with another status than N, "
+            "so their content was not compared."
+        )
+
+
+def _count(number: int, one: str, many: str) -> str:
+    return f"{number:,} {one if number == 1 else many}"

@@ -1,0 +1,62 @@
+"""Which `[[accept]]` rule, if any, covers a difference."""
+
+from collections.abc import Collection, Sequence
+from datetime import date
+
+from neo.delta import IdleRule
+from neo.difference import Difference
+from neo.json_path import ROOT, parse_pattern
+from neo.routes import RoutePattern, shape_of
+from neo.rules.judging import OTHER_ROUTE, AcceptRule
+
+
+class Acceptance:
+    def __init__(self, rules: Sequence[AcceptRule], today: date) -> None:
+        self.rules = rules
+        self._expired = {at for at, rule in enumerate(rules) if rule.expires is not None and rule.expires < today}
+        # Which routes end up among the others is not known yet, so a rule for them holds for all.
+        self._routes = [
+            [] if OTHER_ROUTE in rule.routes else list(map(RoutePattern.parse, rule.routes)) for rule in rules
+        ]
+        self._by_fingerprint: dict[str, list[int]] = {}
+        for at, rule in enumerate(rules):
+            if at not in self._expired:
+                self._by_fingerprint.setdefault((rule.fingerprint or "").strip().lower(), []).append(at)
+
+    def rule_for(self, pool: str, route: RoutePattern, fingerprint: str, difference: Difference) -> int | None:
+        """The position of the rule. Routes are matched against the request, so inference cannot change the answer."""
+        for at in self._by_fingerprint.get(fingerprint, []) + self._by_fingerprint.get("", []):
+            rule = self.rules[at]
+            if rule.pool not in (None, pool) or not (rule.path is None or _covers(rule.path.strip(), difference)):
+                continue
+            routes = self._routes[at]
+            if not routes or any(pattern.matches(route) or pattern.matches(shape_of(route)) for pattern in routes):
+                return at
+        return None
+
+    def idle_rules(self, used: Collection[int]) -> list[IdleRule]:
+        return [
+            IdleRule(state="expired" if at in self._expired else "unused", rule=_describe(rule), reason=rule.reason)
+            for at, rule in enumerate(self.rules)
+            if at not in used
+        ]
+
+
+def _covers(path: str, difference: Difference) -> bool:
+    if path in ("*", difference.path):
+        return True
+    if path.startswith(ROOT):
+        pattern = parse_pattern(path)
+        return pattern.covers(difference.path) or pattern.covers(difference.location)
+    return difference.comparator in ("header", "request") and ":" not in path and path.lower() == difference.path
+
+
+def _describe(rule: AcceptRule) -> str:
+    facts = {
+        "fingerprint": rule.fingerprint,
+        "path": rule.path,
+        "route": ", ".join(rule.routes),
+        "pool": rule.pool,
+        "expires": rule.expires,
+    }
+    return "; ".join(f"{key} {value}" for key, value in facts.items() if value)

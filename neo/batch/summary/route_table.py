@@ -1,0 +1,34 @@
+"""The window's final routes, inferred from the counts of all its pairs."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from neo.batch.summary.summary import RouteCounts
+from neo.record import Request
+from neo.routes import Routes, concrete_route
+from neo.rules.judging import OTHER_ROUTE
+
+MOST_ROUTES = 1_000
+
+
+class RouteTable:
+    def __init__(self, declared: Sequence[str], surveyed: Routes, counted: dict[tuple[str, str], RouteCounts]) -> None:
+        self._surveyed = surveyed
+        self._inferred = Routes(declared, {key: counts.pairs for key, counts in counted.items()})
+        widened = {(pool, route): self._inferred.widen(pool, route) for pool, route in counted}
+        pairs: Counter[tuple[str, str]] = Counter()
+        for (pool, route), wide in widened.items():
+            pairs[pool, wide] += counted[pool, route].pairs
+        self._rare = set(sorted(pairs, key=lambda key: (-pairs[key], key))[MOST_ROUTES:])
+        self._final = {key: OTHER_ROUTE if (key[0], wide) in self._rare else wide for key, wide in widened.items()}
+        self.counts: dict[tuple[str, str], RouteCounts] = {}
+        for (pool, route), counts in counted.items():
+            self.counts.setdefault((pool, self._final[pool, route]), RouteCounts()).merge(counts)
+
+    def final(self, pool: str, route: str) -> str:
+        """The name in the delta of a route as the summary has it."""
+        return self._final.get((pool, route), OTHER_ROUTE)
+
+    def route_of(self, pool: str, request: Request) -> str:
+        route = self._inferred.widen(pool, self._surveyed.of(pool, concrete_route(request)))
+        return OTHER_ROUTE if (pool, route) in self._rare else route

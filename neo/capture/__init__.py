@@ -1,0 +1,1 @@
+"""The capture core: which requests are mirrored, and how exchanges and copies become records. No I/O."""

@@ -1,0 +1,105 @@
+"""Which requests may be copied, and what a copy looks like. Pure; the proxy and replay obey the same rules."""
+
+import posixpath
+from collections.abc import Sequence
+from functools import cached_property
+from urllib.parse import unquote, unquote_plus
+
+from neo.http.heads import RawHeaders, RequestHead, is_event_stream, values
+from neo.record import header_text
+from neo.rules.mirror import Filter, MirrorRules, spelled
+
+_ONE_TIME_KEYS = frozenset({"token", "ticket", "otp", "samlart"})
+_ONE_TIME_WORDS = ("logout", "callback", "unsubscribe")
+
+
+def why_not_copied(head: RequestHead, rules: MirrorRules) -> str | None:
+    """`filter`, `upgrade`, `event_stream` or `one_time_credential`; None for a request that may be copied."""
+    request = _Decoded(head)
+    included = [rule for rule in rules.include if request.matches(rule)]
+    if (rules.include and not included) or any(map(request.matches, rules.exclude)):
+        return "filter"
+    if values(head.headers, b"upgrade") or head.method == b"CONNECT":
+        return "upgrade"
+    if is_event_stream(head.headers, b"accept"):
+        return "event_stream"
+    keys = {key.lower() for key, _ in request.query}
+    risky_keys = keys & _ONE_TIME_KEYS | ({"code"} if keys >= {"code", "state"} else set())
+    risky_words = [word for word in _ONE_TIME_WORDS if word in request.path.lower()]
+    if (risky_keys or risky_words) and not any(_names(rule, risky_keys, risky_words) for rule in included):
+        return "one_time_credential"
+    return None
+
+
+def with_copy_rules(headers: RawHeaders, rules: MirrorRules, target_authority: str) -> RawHeaders:
+    """The headers after `drop_headers`, `set_headers` and `host`. A header that is set keeps its place."""
+    if not (rules.drop_headers or rules.set_headers or rules.host):
+        return headers
+    wanted = {name.strip(): spelled(value) for name, value in rules.set_headers.items()}
+    if rules.host:
+        wanted["Host"] = target_authority if rules.host == "target" else rules.host
+    unset = {name.lower().encode(): (name.encode(), value.encode()) for name, value in wanted.items()}
+    dropped = {name.strip().lower().encode() for name in rules.drop_headers} | unset.keys()
+    kept = []
+    for name, value in headers:
+        if name.lower() in unset:
+            kept.append((name, unset.pop(name.lower())[1]))
+        elif name.lower() not in dropped:
+            kept.append((name, value))
+    return [*kept, *unset.values()]
+
+
+class _Decoded:
+    """The request as an application would route it, so that `/%61dmin` and `//admin` do not slip past `/admin`."""
+
+    def __init__(self, head: RequestHead) -> None:
+        self._head = head
+        target, _, self._query = header_text(head.path).partition("?")
+        if not target.startswith("/") and "://" in target:
+            target = "/" + target.split("://", 1)[1].partition("/")[2]
+        self.path = unquote(target)
+
+    @cached_property
+    def query(self) -> list[tuple[str, str]]:
+        pairs = (item.partition("=") for item in self._query.split("&") if item)
+        return [(unquote_plus(key), unquote_plus(value)) for key, _, value in pairs]
+
+    @cached_property
+    def _spellings(self) -> set[str]:
+        tidy = posixpath.normpath("/" + self.path.lstrip("/"))
+        return {self.path, tidy.rstrip("/") + "/" * self.path.endswith("/")}
+
+    def matches(self, rule: Filter) -> bool:
+        return (
+            (not rule.method or self._head.method.decode() in [method.strip().upper() for method in rule.method])
+            and (not rule.path or any(_fits(unquote(shape), path) for shape in rule.path for path in self._spellings))
+            and all(self._has_parameter(key, spelled(shape)) for key, shape in rule.query.items())
+            and all(self._has_header(name, spelled(shape)) for name, shape in rule.header.items())
+        )
+
+    def _has_parameter(self, wanted: str, shape: str) -> bool:
+        return any(key == wanted and _fits(shape, value) for key, value in self.query)
+
+    def _has_header(self, name: str, shape: str) -> bool:
+        found = values(self._head.headers, name.strip().lower().encode())
+        return any(_fits(shape.lower(), header_text(value).lower()) for value in found)
+
+
+def _names(rule: Filter, keys: set[str], words: Sequence[str]) -> bool:
+    """Whether the rule spells out every sign of a one-time credential. A wildcard that merely covers one does not."""
+    paths = " ".join(rule.path).lower()
+    return keys <= {key.lower() for key in rule.query} and all(word in paths for word in words)
+
+
+def _fits(shape: str, text: str) -> bool:
+    if "*" not in shape:
+        return shape == text
+    first, *middle, last = shape.split("*")
+    at, end = len(first), len(text) - len(last)
+    if at > end or not (text.startswith(first) and text.endswith(last)):
+        return False
+    for part in middle:
+        if (found := text.find(part, at, end)) < 0:
+            return False
+        at = found + len(part)
+    return True

@@ -1,0 +1,1 @@
+"""Counts the running sessions, in one instance or across all of them."""

@@ -1,0 +1,129 @@
+"""Talking to hubs. Nothing else in the router opens a connection to one, and none gets a client's credentials."""
+
+import base64
+import contextlib
+import os
+from collections.abc import Mapping
+from typing import Any
+from urllib.parse import quote
+
+import aiohttp
+from yarl import URL
+
+from neo.files import MEGABYTE
+from neo.grid.quota import Hub
+from neo.grid.webdriver.protocol import Refusal, Started, says_session_is_gone
+
+CONNECT_SECONDS = 10
+COMMAND_SECONDS = 3600
+LATE_SESSION_SECONDS = 600
+MESSAGE_LIMIT = 256 * MEGABYTE
+HUB_ERRORS = (aiohttp.ClientError, OSError)
+
+_NEW_SESSION_REPLY_LIMIT = 64 * MEGABYTE
+_ERRAND = aiohttp.ClientTimeout(total=30, sock_connect=CONNECT_SECONDS)
+_QUESTION = aiohttp.ClientTimeout(total=3)
+# Not Authorization or Cookie, which are the router's, nor Host and Origin, for which drivers refuse a request.
+_PASSED_ON = ("Content-Type", "Content-Encoding", "Accept", "Range", "User-Agent", "traceparent", "tracestate")
+
+
+class HubClient:
+    def __init__(self) -> None:
+        self._http = aiohttp.ClientSession(
+            # Hubs close idle connections from five seconds on, and a POST that meets such a close is lost.
+            connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=4),
+            timeout=aiohttp.ClientTimeout(sock_connect=CONNECT_SECONDS, sock_read=COMMAND_SECONDS),
+            cookie_jar=aiohttp.DummyCookieJar(),
+            headers={"Accept-Encoding": "identity"},
+            auto_decompress=False,
+        )
+
+    async def close(self) -> None:
+        await self._http.close()
+
+    async def send(
+        self, hub: Hub, method: str, target: str, headers: Mapping[str, str], body: Any = None, **options: Any
+    ) -> aiohttp.ClientResponse:
+        return await self._http.request(
+            method,
+            URL(hub.url + target, encoded=True),
+            headers=_with_login(hub, headers),
+            data=body,
+            allow_redirects=False,
+            **options,
+        )
+
+    async def open_socket(self, hub: Hub, target: str, protocols: list[str]) -> aiohttp.ClientWebSocketResponse:
+        return await self._http.ws_connect(
+            URL(hub.url + target, encoded=True),
+            headers=_with_login(hub, {}),
+            protocols=protocols,
+            max_msg_size=MESSAGE_LIMIT,
+        )
+
+    async def start_session(self, hub: Hub, headers: Mapping[str, str], body: bytes, patience: float) -> Started:
+        headers = {**headers, "Content-Type": "application/json; charset=utf-8"}
+        timeout = aiohttp.ClientTimeout(total=patience + LATE_SESSION_SECONDS, sock_connect=CONNECT_SECONDS)
+        async with await self.send(hub, "POST", "/wd/hub/session", headers, body, timeout=timeout) as reply:
+            content = await read_up_to(reply.content, _NEW_SESSION_REPLY_LIMIT)
+            if not reply.content.at_eof():
+                raise Refusal(f"answered with more than {_NEW_SESSION_REPLY_LIMIT // MEGABYTE} MB")
+            return Started.read(reply.status, reply.headers.get("Location"), content)
+
+    async def end_session(self, hub: Hub, session_id: str) -> None:
+        with contextlib.suppress(*HUB_ERRORS):
+            (await self.send(hub, "DELETE", _session_path(session_id), {}, timeout=_ERRAND)).release()
+
+    async def has_lost(self, hub: Hub, session_id: str) -> bool:
+        """Whether the session has surely ended. Reading its timeouts is the one command that disturbs no page."""
+        try:
+            async with await self.send(
+                hub, "GET", f"{_session_path(session_id)}/timeouts", {}, timeout=_QUESTION
+            ) as reply:
+                return says_session_is_gone(reply.status, await read_up_to(reply.content, MEGABYTE))
+        except HUB_ERRORS as error:
+            return is_refused(error)
+
+
+def passed_on(headers: Mapping[str, str]) -> dict[str, str]:
+    return {name: headers[name] for name in _PASSED_ON if name in headers and headers[name].isascii()}
+
+
+async def read_up_to(content: aiohttp.StreamReader, limit: int) -> bytes:
+    """All of a body that is shorter than the limit; `content.at_eof()` tells whether it was."""
+    chunks, size = [], 0
+    while size < limit and not content.at_eof():
+        chunks.append(await content.readany())
+        size += len(chunks[-1])
+    return b"".join(chunks)
+
+
+def is_refused(error: BaseException) -> bool:
+    return isinstance(error, aiohttp.ClientConnectorError) and isinstance(error.os_error, ConnectionRefusedError)
+
+
+def in_words(error: BaseException) -> str:
+    """Our own words: the library's may quote a request's headers."""
+    if isinstance(error, TimeoutError):
+        return "timed out"
+    if isinstance(error, aiohttp.ClientSSLError):
+        return "TLS failed"
+    if isinstance(error, aiohttp.ClientConnectorError):
+        number = error.os_error.errno or 0
+        return os.strerror(number).lower() if number > 0 else "its name was not found, or no address answered"
+    if isinstance(error, aiohttp.WSServerHandshakeError):
+        return f"answered HTTP {error.status}"
+    if isinstance(error, aiohttp.ClientResponseError):
+        return "answered with something other than HTTP"
+    return "closed the connection"
+
+
+def _with_login(hub: Hub, headers: Mapping[str, str]) -> Mapping[str, str]:
+    if not hub.username:
+        return headers
+    login = base64.b64encode(f"{hub.username}:{hub.password}".encode()).decode()
+    return {**headers, "Authorization": f"Basic {login}"}
+
+
+def _session_path(session_id: str) -> str:
+    return f"/wd/hub/session/{quote(session_id, safe=':@=+')}"

@@ -1,0 +1,114 @@
+"""The tag that ties a request, its copies and their downstream calls together: three headers, or W3C baggage."""
+
+import hashlib
+import os
+import re
+from typing import NamedTuple
+from urllib.parse import quote, unquote_to_bytes
+
+from neo.http.heads import RawHeaders, tokens, values
+from neo.mirror_id import is_id
+from neo.record import SIDES, Side
+
+_STORED = b"RequestMirrorStored"
+_ID, _SIDE, _PARENT = b"RequestMirrorId", b"RequestMirrorSide", b"RequestMirrorParent"
+_NAMES = frozenset(name.lower() for name in (_ID, _SIDE, _PARENT, _STORED))
+_EXCHANGE = re.compile(r"[0-9A-Za-z_-]{1,64}")
+_SIDE_BY_NAME: dict[str, Side] = {side: side for side in SIDES}
+
+
+class Tag(NamedTuple):
+    id: str
+    side: Side
+    parent: str | None = None
+    """The caller's `exchange`."""
+
+
+def new_exchange() -> str:
+    return os.urandom(8).hex()
+
+
+def copy_tag(mirror_id: str, side: Side, pool: str) -> Tag:
+    """The tag of a copy. Its parent is the `exchange` under which the sender stores the reply if no recorder does.
+
+    A recorder of the same pool derives the same value, and so knows the copy itself from a call made on its behalf.
+    """
+    return Tag(mirror_id, side, hashlib.sha256(f"{mirror_id} {side} {pool}".encode()).hexdigest()[:16])
+
+
+def read_tag(headers: RawHeaders, default_side: Side | None) -> Tag | None:
+    """The tag, if it is well formed. Headers come first; baggage with the same id fills in what they lack."""
+    members = [member for value in values(headers, b"baggage") for member in value.split(b",") if _is_ours(member)]
+    baggage = unquote_to_bytes(members[0].partition(b"=")[2].partition(b";")[0]).strip() if members else b""
+    carried_id, carried_side, carried_parent, *_ = [*baggage.decode("latin-1").split("."), "", ""]
+    mirror_id = (_first(headers, _ID) or carried_id).lower()
+    if mirror_id != carried_id.lower():
+        carried_side = carried_parent = ""
+    named_side = _first(headers, _SIDE) or carried_side
+    side = _SIDE_BY_NAME.get(named_side.upper()) if named_side else default_side
+    parent = _first(headers, _PARENT) or carried_parent
+    if side is None or not is_id(mirror_id):
+        return None
+    return Tag(mirror_id, side, parent if _EXCHANGE.fullmatch(parent) else None)
+
+
+def has_tag(headers: RawHeaders) -> bool:
+    """Whether any part of a tag is there, well formed or not."""
+    for name, value in headers:
+        name = name.lower()
+        if name in _NAMES or (name == b"baggage" and any(map(_is_ours, value.split(b",")))):
+            return True
+    return False
+
+
+def without_tag(headers: RawHeaders) -> RawHeaders:
+    if not has_tag(headers):
+        return headers
+    kept = []
+    for name, value in headers:
+        if name.lower() == b"baggage" and value:
+            if others := b",".join(member for member in value.split(b",") if not _is_ours(member)).strip():
+                kept.append((name, others))
+        elif name.lower() not in _NAMES:
+            kept.append((name, value))
+    return kept
+
+
+def with_tag(headers: RawHeaders, tag: Tag) -> RawHeaders:
+    """The headers with this tag, in both forms, in place of any other."""
+    parts = [part.encode() for part in tag if part]
+    named = zip((_ID, _SIDE, _PARENT), parts, strict=False)
+    return _appended([*without_tag(headers), *named], b"baggage", b"neo=" + b".".join(parts))
+
+
+def with_tracking(headers: RawHeaders, name: bytes = b"X-Tracking") -> RawHeaders:
+    """The headers of a copy, which tell the application to bypass its caches."""
+    return _appended(headers, name, b"nocache=true")
+
+
+def stored_by(pool: str) -> tuple[bytes, bytes]:
+    """The header with which a recorder answers a copy."""
+    return _STORED, quote(pool).encode()
+
+
+def is_stored_by(headers: RawHeaders, pool: str) -> bool:
+    """Whether a reply says that this pool's recorder has stored it."""
+    return stored_by(pool)[1].lower() in tokens(headers, _STORED.lower())
+
+
+def _appended(headers: RawHeaders, name: bytes, item: bytes) -> RawHeaders:
+    wanted = name.lower()
+    for index, (key, value) in enumerate(headers):
+        if key.lower() == wanted:
+            return [*headers[:index], (key, value + b"," + item if value else item), *headers[index + 1 :]]
+    return [*headers, (name, item)]
+
+
+def _first(headers: RawHeaders, name: bytes) -> str:
+    found = values(headers, name.lower())
+    return found[0].decode("latin-1") if found else ""
+
+
+def _is_ours(member: bytes) -> bool:
+    # OpenTelemetry undoes percent escapes in a member's key.
+    return unquote_to_bytes(member.partition(b"=")[0]).strip(b" \t+") == b"neo"

@@ -1,0 +1,1 @@
+"""Puts records that were captured elsewhere into a store."""

@@ -1,0 +1,79 @@
+"""A file of records into a store: all of it, or nothing if a line is broken."""
+
+import contextlib
+import tempfile
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, date, datetime, time, timedelta
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from neo.errors import NeoError
+from neo.importing.intake import BadLine, ForeignIds, read_lines
+from neo.mirror_id import is_id
+from neo.record import Record, Side
+from neo.storage.backends.folder import FolderStore
+from neo.storage.layout import IMPORT_WRITER, is_imported, list_segments
+from neo.storage.lines import file_content
+from neo.storage.reading import DamagedSegment, read_segment
+from neo.storage.store import PARALLEL_REQUESTS, Store
+from neo.storage.writing import write_records
+
+Progress = Callable[[int, int], None]
+
+
+def import_records(masked_records: Iterable[Record], store: Store) -> Counter[Side]:
+    """They go to a private folder first, so that an error while reading leaves the store as it was."""
+    sides: Counter[Side] = Counter()
+
+    def counted() -> Iterator[Record]:
+        for record in masked_records:
+            sides[record.side] += 1
+            yield record
+
+    with tempfile.TemporaryDirectory(prefix="neo-import-") as folder, ThreadPoolExecutor(PARALLEL_REQUESTS) as threads:
+        staged = FolderStore(Path(folder))
+        write_records(staged, counted(), IMPORT_WRITER)
+        list(threads.map(lambda stored: store.put(stored.key, staged.get(stored.key) or b""), staged.list("")))
+    return sides
+
+
+def records_from_lines(
+    path: Path, store: Store, pool: str, progress: Progress, *, side: Side | None, default_side: Side | None
+) -> Iterator[Record]:
+    """Unmasked, from JSON Lines (`-` is standard input). `side` relabels a file that holds one side only."""
+    ids = _ImportedIds(store)
+    first_side = None
+    try:
+        for number, record in read_lines(file_content(path, progress), side or default_side, pool):
+            first_side = first_side or record.side
+            if side and record.side != first_side:
+                raise BadLine(number, f"the file has both {first_side} and {record.side}, so leave out --side")
+            yield ids.with_mirror_id(replace(record, side=side) if side else record)
+    except BadLine as error:
+        raise NeoError(f"{'standard input' if str(path) == '-' else path} {error}. Nothing was imported.") from None
+
+
+class _ImportedIds(ForeignIds):
+    """Also knows the ids of earlier imports, a day either way, so that a second file pairs with the first."""
+
+    def __init__(self, store: Store) -> None:
+        super().__init__()
+        self._store = store if not store.address.startswith(("http://", "https://")) else None
+        self._days: set[date] = set()
+
+    def with_mirror_id(self, record: Record) -> Record:
+        if self._store and not is_id(record.id):
+            for day in {record.started_at.date() + timedelta(days) for days in (-1, 0, 1)} - self._days:
+                self._days.add(day)
+                self._remember_day(self._store, datetime.combine(day, time(), UTC))
+        return super().with_mirror_id(record)
+
+    def _remember_day(self, store: Store, midnight: datetime) -> None:
+        for segment in list_segments(store, midnight, midnight + timedelta(1)):
+            if is_imported(segment):
+                with contextlib.suppress(DamagedSegment):  # `neo compare` reports it.
+                    for record in read_segment(store, segment):
+                        self.remember(record.id)

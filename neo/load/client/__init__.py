@@ -1,0 +1,1 @@
+"""The client that a scenario gets: HTTP, WebSockets, Socket.IO and Feathers."""

@@ -1,0 +1,1 @@
+"""A worker process of a load test: it runs the simulated users."""

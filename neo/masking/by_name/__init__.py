@@ -1,0 +1,1 @@
+"""Finds values that are sensitive because of their name."""

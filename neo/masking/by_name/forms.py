@@ -1,0 +1,87 @@
+"""The fields of a query, a form body or a multipart body, where each value's end is known exactly."""
+
+import re
+
+from neo.masking.budget import spend
+from neo.masking.hit import Hit, Reason
+from neo.masking.names.matching import Names, is_own_contact, person_reached, person_reason, weak_reason
+from neo.masking.syntax.escapes import url_value
+
+STRICT = Reason("value", "strict")
+_FILE = Reason("file", "uploaded file")
+_NO_PARTS = Reason("file", "multipart body without parts")
+_ENCODED = Reason("file", "encoded part")
+
+_BOUNDARY = re.compile(r'boundary="?([^";]+)', re.IGNORECASE)
+_FIRST_BOUNDARY = re.compile(rb"\s*--(\S+)")
+_BLANK_LINE = re.compile(rb"\r?\n\r?\n")
+_PART_NAME = re.compile(rb'[;\s]name=(?:"([^"\r\n]*)|([^;\s]*))', re.IGNORECASE)
+_FILE_NAME = re.compile(rb'filename\*?=(?:"([^"\r\n]*)|([^;\s]*))', re.IGNORECASE)
+_TRANSFER_ENCODED = re.compile(rb"content-transfer-encoding:\s*(?:base64|quoted)|content-encoding:", re.IGNORECASE)
+
+_Field = tuple[bytes, int, int]
+
+
+def query_hits(text: bytes, start: int, end: int, names: Names, *, strict: bool) -> list[Hit]:
+    spend(3 * text.count(b"&", start, end))
+    fields = []
+    for pair in text[start:end].split(b"&"):
+        name, equals, _ = pair.partition(b"=")
+        if equals:
+            fields.append((name, start + len(name) + 1, start + len(pair)))
+        elif strict and not names.is_allowed(name):
+            fields.append((b"", start, start + len(pair)))
+        start += len(pair) + 1
+    return [
+        Hit(first, last, reason, url_value(text[first:last].replace(b"+", b" ")))
+        for first, last, reason in _judged(fields, names, strict)
+    ]
+
+
+def multipart_hits(text: bytes, content_type: str, names: Names, *, strict: bool) -> list[Hit]:
+    declared = _BOUNDARY.search(content_type)
+    boundary = declared[1].strip().encode() if declared else b""
+    if not declared or b"--" + boundary not in text:
+        if not (first := _FIRST_BOUNDARY.match(text)):
+            return [Hit(0, len(text), _NO_PARTS, text)]
+        boundary = first[1]
+    spend(6 * text.count(b"--" + boundary) + text.count(b"=") // 2)
+    hits = []
+    fields = []
+    start = 0
+    for part in text.split(b"--" + boundary):
+        if blank := _BLANK_LINE.search(part):
+            head = part[: blank.start()]
+            first_byte = start + blank.end()
+            last_byte = max(first_byte, start + len(part.removesuffix(b"\n").removesuffix(b"\r")))
+            named = _PART_NAME.search(head)
+            name = (named[1] or named[2] or b"") if named else b""
+            file_names = [found.span(found.lastindex or 0) for found in _FILE_NAME.finditer(head)]
+            hits += [Hit(start + a, start + b, _FILE, head[a:b]) for a, b in file_names]
+            if file_names or _TRANSFER_ENCODED.search(head):
+                reason = names.reason(name) or (_FILE if file_names else _ENCODED)
+                hits.append(Hit(first_byte, last_byte, reason, text[first_byte:last_byte]))
+            else:
+                fields.append((name, first_byte, last_byte))
+        start += len(part) + len(boundary) + 2
+    return hits + [Hit(first, last, reason, text[first:last]) for first, last, reason in _judged(fields, names, strict)]
+
+
+def judge_together(field_names: list[bytes], names: Names, *, strict: bool) -> list[Reason | None]:
+    """The reason to mask each of the fields that stand beside one another."""
+    spend(16 * len(set(field_names)))
+    reasons = [names.nested_reason(name) for name in field_names]
+    has_contact = any(map(is_own_contact, filter(None, reasons)))
+    people = {person_reached(reason) for reason in reasons if reason and reason.whose}
+    for index, name in enumerate(field_names if has_contact or people or strict else ()):
+        reasons[index] = reasons[index] or (weak_reason(name) if has_contact else None)
+        if reasons[index] is None and people and (person := person_reason(name)) and person.whose in people:
+            reasons[index] = person
+        if reasons[index] is None and strict and not names.is_allowed(name):
+            reasons[index] = STRICT
+    return reasons
+
+
+def _judged(fields: list[_Field], names: Names, strict: bool) -> list[tuple[int, int, Reason]]:
+    reasons = judge_together([name for name, _, _ in fields], names, strict=strict)
+    return [(start, end, reason) for (_, start, end), reason in zip(fields, reasons, strict=True) if reason]

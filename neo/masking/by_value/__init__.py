@@ -1,0 +1,1 @@
+"""Finds values that are sensitive because of what they look like, or because they were masked elsewhere."""

@@ -1,0 +1,1 @@
+"""Which field names are sensitive."""

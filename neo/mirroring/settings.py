@@ -1,0 +1,227 @@
+"""The `MIRROR_*` variables of one host, parsed once into a typed value."""
+
+import contextlib
+import difflib
+import re
+import socket
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal, TypeVar
+
+from neo.errors import NeoError
+from neo.http.heads import TOKEN
+from neo.http.target import Target, parse_target, trusting
+from neo.secret import read_secret
+from neo.storage import StoreAddress, check_pool, default_spool_folder, parse_store_address
+from neo.storage.spool.journal import files_in
+from neo.text.quantities import is_loopback, parse_percentage
+
+VARIABLES = (
+    "MIRROR_BUILD",
+    "MIRROR_CA_FILE",
+    "MIRROR_COLLECTOR_TOKEN",
+    "MIRROR_CONFIG",
+    "MIRROR_CONTROL_HOSTNAME",
+    "MIRROR_ENABLED",
+    "MIRROR_HEALTH_PATH",
+    "MIRROR_HOST",
+    "MIRROR_METHODS",
+    "MIRROR_PERCENTAGE",
+    "MIRROR_POOL",
+    "MIRROR_RESPONSE_DISPATCH_PATH",
+    "MIRROR_SECRET",
+    "MIRROR_SPOOL_DIR",
+    "MIRROR_TARGET_HOSTNAME",
+    "MIRROR_TARGET_PORT",
+    "MIRROR_TRACKING_HEADER",
+)
+_SHORTEST_GOOD_SECRET = 16
+
+Switch = Literal["true", "false", "auto"]
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """Of a host that is switched on. With targets it is an entry, and without them a recorder."""
+
+    by_lease: bool
+    health_path: str
+    targets: tuple[Target, ...]
+    controls: tuple[Target, ...]
+    ca_file: Path | None
+    percentage: float
+    methods: frozenset[bytes]
+    tracking_header: bytes
+    store: StoreAddress
+    spool_folder: Path
+    pool: str
+    host: str
+    build: str | None
+    secret: bytes | None = field(repr=False)
+
+
+def read_switch(environ: Mapping[str, str]) -> Switch:
+    return _optional(environ, "MIRROR_ENABLED", _switch) or "false"
+
+
+def read_settings(environ: Mapping[str, str]) -> Settings:
+    """Raises NeoError for the first variable that is wrong."""
+    port = _optional(environ, "MIRROR_TARGET_PORT", _port)
+    targets = _optional(environ, "MIRROR_TARGET_HOSTNAME", lambda text: _targets(text, port)) or ()
+    controls = _optional(environ, "MIRROR_CONTROL_HOSTNAME", lambda text: _targets(text, port)) or ()
+    percentage = _optional(environ, "MIRROR_PERCENTAGE", parse_percentage)
+    store = _optional(environ, "MIRROR_RESPONSE_DISPATCH_PATH", parse_store_address)
+    by_lease = read_switch(environ) == "auto"
+    if not targets and (by_lease or controls):
+        reason = "MIRROR_ENABLED is auto" if by_lease else "MIRROR_CONTROL_HOSTNAME is set"
+        raise NeoError(f"{reason}, but MIRROR_TARGET_HOSTNAME is not set: give the hosts of build N+1")
+    if targets and percentage is None:
+        raise NeoError("MIRROR_PERCENTAGE is not set: give the share of requests to mirror, such as 2.5")
+    if store is None:
+        raise NeoError(
+            "MIRROR_RESPONSE_DISPATCH_PATH is not set: give s3://bucket/prefix, a folder, or a collector's address"
+        )
+    return Settings(
+        by_lease=by_lease,
+        health_path=_optional(environ, "MIRROR_HEALTH_PATH", _health_path) or "/",
+        targets=targets,
+        controls=controls,
+        ca_file=_optional(environ, "MIRROR_CA_FILE", _authority_file),
+        percentage=percentage or 0,
+        methods=_optional(environ, "MIRROR_METHODS", _methods) or frozenset({b"GET", b"HEAD", b"OPTIONS"}),
+        tracking_header=_optional(environ, "MIRROR_TRACKING_HEADER", _tracking_header) or b"X-Tracking",
+        store=store,
+        spool_folder=_spool_folder(environ),
+        pool=_optional(environ, "MIRROR_POOL", check_pool) or "default",
+        host=_optional(environ, "MIRROR_HOST", _name) or socket.gethostname(),
+        build=_optional(environ, "MIRROR_BUILD", _name),
+        secret=read_secret(environ),
+    )
+
+
+def misspelt_variables(environ: Mapping[str, str]) -> list[str]:
+    return [
+        f"{name} is not a setting: did you mean {close[0]}?"
+        for name in sorted(environ)
+        if name.upper().startswith("MIRROR_") and name not in VARIABLES
+        if (close := difflib.get_close_matches(name.upper(), VARIABLES, n=1, cutoff=0.75))
+    ]
+
+
+def risks(settings: Settings, environ: Mapping[str, str]) -> list[str]:
+    """What works as it is set, but may not be what was meant."""
+    found = []
+    if settings.secret is None:
+        found.append(
+            "MIRROR_SECRET is not set: values masked on two hosts cannot be compared, and a recorder cannot tell a "
+            "forged tag from a real one. Give every host the same secret, such as one from `openssl rand -hex 32`"
+        )
+    elif len(settings.secret) < _SHORTEST_GOOD_SECRET:
+        found.append("MIRROR_SECRET is short enough to guess: give one from `openssl rand -hex 32`")
+    if settings.percentage and not settings.targets:
+        found.append("MIRROR_PERCENTAGE is set, but MIRROR_TARGET_HOSTNAME is not: this host only records")
+    found += [
+        f"copies go to {target} as plain HTTP, with live credentials: use https:// unless the network is trusted"
+        for target in (*settings.targets, *settings.controls)
+        if target.scheme == "http" and not is_loopback(target.host)
+    ]
+    server = settings.store.location
+    if settings.store.kind == "s3":
+        server = environ.get("AWS_ENDPOINT_URL_S3") or environ.get("AWS_ENDPOINT_URL", "")
+    plain = re.match(r"http://(?:[^/]*@)?(\[[^]]*\]|[^:/]*)", server)
+    if plain and not is_loopback(plain[1].strip("[]")):
+        found.append(f"records go to {plain[1]} as plain HTTP: use https:// unless the network is trusted")
+    if unsafe := sorted(settings.methods - {b"GET", b"HEAD", b"OPTIONS"}) if settings.targets else []:
+        names = b", ".join(unsafe).decode()
+        found.append(f"MIRROR_METHODS has {names}: make sure that N+1 writes to nothing that production uses")
+    return found
+
+
+def stranded_records(environ: Mapping[str, str]) -> list[str]:
+    """For a host that starts switched off, and so uploads nothing."""
+    with contextlib.suppress(OSError, NeoError):
+        spool = _spool_folder(environ)
+        if size := sum(status.st_size for folder in spool.iterdir() for status in files_in(folder).values()):
+            return [f"{size} bytes wait in the spool {spool}; a proxy that starts switched off does not upload them"]
+    return []
+
+
+def _spool_folder(environ: Mapping[str, str]) -> Path:
+    return _optional(environ, "MIRROR_SPOOL_DIR", _path) or default_spool_folder(environ)
+
+
+def _optional(environ: Mapping[str, str], name: str, parse: Callable[[str], T]) -> T | None:
+    if not (text := environ.get(name, "").strip()):
+        return None
+    try:
+        return parse(text)
+    except ValueError as error:
+        shown = re.sub(r"[^/,\s]*:[^/,]*@", "...@", text[:200])
+        raise NeoError(f'{name} is "{shown}": {error}') from None
+
+
+def _switch(text: str) -> Switch:
+    if text.lower() in ("true", "1", "yes", "y", "on", "enabled"):
+        return "true"
+    if text.lower() in ("false", "0", "no", "n", "off", "disabled"):
+        return "false"
+    if text.lower() == "auto":
+        return "auto"
+    raise ValueError("give true, false or auto")
+
+
+def _items(text: str) -> list[str]:
+    if not (items := [item for item in re.split(r"[\s,;]+", text) if item]):
+        raise ValueError("give a list with commas between its items")
+    return items
+
+
+def _targets(text: str, port: int | None) -> tuple[Target, ...]:
+    return tuple(dict.fromkeys(parse_target(item, port) for item in _items(text)))
+
+
+def _port(text: str) -> int:
+    if not (re.fullmatch(r"[0-9]{1,5}", text) and 0 < int(text) < 65536):
+        raise ValueError("give a port from 1 to 65535")
+    return int(text)
+
+
+def _methods(text: str) -> frozenset[bytes]:
+    if not all(re.fullmatch(r"[A-Za-z-]+", item) for item in _items(text)):
+        raise ValueError("give the names of methods, such as GET,HEAD")
+    return frozenset(item.upper().encode() for item in _items(text))
+
+
+def _tracking_header(text: str) -> bytes:
+    if not re.fullmatch(TOKEN.decode(), text) or text.lower() in ("host", "content-length", "transfer-encoding"):
+        raise ValueError("give the name of a header that may hold nocache=true, such as X-Tracking")
+    return text.encode()
+
+
+def _health_path(text: str) -> str:
+    if not re.fullmatch(r"/[!-~]*", text):
+        raise ValueError("give a path on the upstream, such as /health")
+    return text
+
+
+def _name(text: str) -> str:
+    if not text.isprintable() or len(text) > 200:
+        raise ValueError("give a name of at most 200 printable characters")
+    return text
+
+
+def _path(text: str) -> Path:
+    try:
+        return Path(text).expanduser().absolute()
+    except RuntimeError:
+        raise ValueError("its home folder is unknown: give the whole path") from None
+
+
+def _authority_file(text: str) -> Path:
+    try:
+        trusting(_path(text))
+    except NeoError as error:
+        raise ValueError(str(error)) from None
+    return _path(text)

@@ -1,0 +1,69 @@
+"""The ends of TCP connections, of which asyncio's streams lose or hide a part."""
+
+import asyncio
+import contextlib
+import fcntl
+import socket
+import struct
+import termios
+
+from neo.wire.tcp import left_unread
+
+_POLL_SECONDS = 0.02
+
+
+class ReplyReader(asyncio.StreamReader):
+    """Keeps what came before a reset. An application that refuses an upload answers, and then resets."""
+
+    def __init__(self, plain_socket: socket.socket | None) -> None:
+        super().__init__()
+        self.plain_socket = plain_socket
+        self._was_reset = False
+
+    @property
+    def ended_cleanly(self) -> bool:
+        return self.at_eof() and not self._was_reset
+
+    def set_exception(self, exc: BaseException) -> None:
+        self._was_reset = True
+        for data in left_unread(self.plain_socket):
+            self.feed_data(data)
+        self.feed_eof()
+
+
+class Outlet:
+    """The sending side of a connection. It can be asked after its close, when a TLS transport would raise."""
+
+    def __init__(self, writer: asyncio.StreamWriter) -> None:
+        self.writer = writer
+        self._socket: socket.socket = writer.get_extra_info("socket")
+        self._resets = False
+
+    @property
+    def unsent(self) -> int:
+        with contextlib.suppress(AttributeError):
+            return self.writer.transport.get_write_buffer_size()
+        return 0
+
+    def reset_on_close(self, resets: bool) -> None:
+        """The kernel sees to it, so it holds for a process that is killed, too."""
+        if resets != self._resets:
+            self._resets = resets
+            with contextlib.suppress(OSError):
+                self._socket.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", resets, 0))
+
+    def abort(self) -> None:
+        if self._socket.fileno() >= 0:
+            self.reset_on_close(True)
+            with contextlib.suppress(AttributeError):
+                self.writer.transport.abort()
+
+    async def is_received(self, timeout: float) -> bool:
+        """Whether the peer acknowledges all that was written. One that has closed its socket resets instead."""
+        with contextlib.suppress(OSError):
+            async with asyncio.timeout(timeout):
+                while not (self.writer.is_closing() or self._socket.getsockopt(socket.SOL_SOCKET, socket.SO_ERROR)):
+                    if not (self.unsent or any(fcntl.ioctl(self._socket, termios.TIOCOUTQ, bytes(4)))):
+                        return True
+                    await asyncio.sleep(_POLL_SECONDS)
+        return False

@@ -1,0 +1,99 @@
+"""The sockets and TLS settings of a proxy, checked before any worker starts."""
+
+import logging
+import socket
+import ssl
+from dataclasses import dataclass
+from pathlib import Path
+
+from neo.errors import NeoError
+from neo.files import read_bytes
+from neo.http.target import Target, trusting
+from neo.text.quantities import Address, is_loopback, parse_address
+
+log = logging.getLogger(__name__)
+
+BACKLOG = 4096
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan:
+    listener: socket.socket
+    """Bound. The first worker that is ready makes it listen; until then a front falls back at once."""
+    listener_tls: ssl.SSLContext | None
+    upstream: Target
+    upstream_ca: Path | None
+    upstream_tls: ssl.SSLContext | None
+    monitor: socket.socket | None
+
+    @property
+    def sockets(self) -> list[socket.socket]:
+        return [self.listener, *([self.monitor] if self.monitor else [])]
+
+
+def make_plan(
+    listen: Address,
+    upstream: Target,
+    *,
+    tls_cert: Path | None,
+    tls_key: Path | None,
+    upstream_ca: Path | None,
+    metrics: str | None,
+) -> Plan:
+    here = (listen.host, "0.0.0.0", "::") if is_loopback(upstream.host) else ()
+    is_local = upstream.host == listen.host or listen.host in here[1:] or (bool(here) and upstream.host == "localhost")
+    if upstream.port == listen.port and is_local:
+        raise NeoError(f"--upstream is {upstream}, the proxy's own address: give the application's")
+    return Plan(
+        listener_tls=_serving(tls_cert, tls_key) if tls_cert or tls_key else None,
+        upstream_tls=trusting(upstream_ca) if upstream.scheme == "https" else None,
+        listener=_bound(listen, "--listen"),
+        upstream=upstream,
+        upstream_ca=upstream_ca,
+        monitor=_monitor(metrics) if metrics else None,
+    )
+
+
+def _bound(address: Address, flag: str) -> socket.socket:
+    try:
+        found = socket.getaddrinfo(*address, type=socket.SOCK_STREAM, flags=socket.AI_PASSIVE)
+        family, kind, protocol, _, place = min(found, key=lambda info: info[0] != socket.AF_INET)
+        listener = socket.socket(family, kind, protocol)
+        # Not SO_REUSEPORT: a second proxy on this port must fail, and a frozen worker must not keep a share of clients.
+        listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        listener.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+        listener.bind(place)
+    except (OSError, UnicodeError) as error:
+        cause = getattr(error, "strerror", None) or "that is not a host name"
+        raise NeoError(f"cannot listen on {address}: {cause.lower()}; give {flag} another address") from error
+    listener.setblocking(False)
+    return listener
+
+
+def _monitor(address: str) -> socket.socket | None:
+    try:
+        monitor = _bound(parse_address(address), "--metrics")
+    except ValueError as error:
+        log.error('--metrics is "%s": %s; running without metrics', address, error)
+    except NeoError as error:
+        log.error("%s; running without metrics", error)
+    else:
+        return monitor
+    return None
+
+
+def _serving(cert: Path | None, key: Path | None) -> ssl.SSLContext:
+    if cert is None:
+        raise NeoError("--tls-key needs --tls-cert")
+    for path in (cert, key or cert):
+        read_bytes(path)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.set_alpn_protocols(["http/1.1"])
+    try:
+        context.load_cert_chain(cert, key, password="")
+    except OSError as error:
+        raise NeoError(
+            f"cannot serve TLS with {cert} and {key or 'no key file'}: "
+            "give a PEM certificate and its own PEM key, without a passphrase"
+        ) from error
+    return context

@@ -1,0 +1,1 @@
+"""Reads saved requests: HAR files, access logs, lists of URLs and stores."""

@@ -1,0 +1,166 @@
+"""HAR files, as browsers and proxies export them."""
+
+import base64
+import gzip
+import json
+import re
+import zlib
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlencode, urlsplit
+
+import msgspec
+
+from neo.errors import NeoError
+from neo.files import MEGABYTE, saved_text
+from neo.record import Headers, Request, Response
+from neo.sources.skipped import Skipped
+from neo.text.quantities import parse_time
+
+_LARGEST = 512 * MEGABYTE
+_OPENING = re.compile(r'\s*\{\s*"log"\s*:')
+
+
+class HarEntry(msgspec.Struct, frozen=True):
+    place: str
+    started_at: datetime
+    duration_ms: float | None
+    request: Request
+    response: Response | None
+    """None where the client got no answer."""
+
+
+class _Pair(msgspec.Struct):
+    name: str
+    value: str | float | None = ""
+
+
+class _PostData(msgspec.Struct, rename="camel"):
+    mime_type: str | None = None
+    text: str | None = None
+    params: list[_Pair] | None = None
+
+
+class _Request(msgspec.Struct, rename="camel"):
+    method: str
+    url: str
+    headers: list[_Pair] | None = None
+    post_data: _PostData | None = None
+
+
+class _Content(msgspec.Struct, rename="camel"):
+    mime_type: str | None = None
+    text: str | None = None
+    encoding: str | None = None
+
+
+class _Response(msgspec.Struct):
+    status: int | None = None
+    headers: list[_Pair] | None = None
+    content: _Content | None = None
+
+
+class _Timings(msgspec.Struct):
+    wait: float | None = None
+
+
+class _Entry(msgspec.Struct, rename="camel"):
+    started_date_time: str
+    request: _Request
+    response: _Response | None = None
+    timings: _Timings | None = None
+
+
+def is_har(path: Path) -> bool:
+    return path.name.lower().endswith((".har", ".har.gz")) or bool(_OPENING.match(saved_text(_read(path, 512))))
+
+
+def read_har(path: Path, skipped: Skipped) -> list[HarEntry]:
+    """The HTTP exchanges, in the order in which they began."""
+    entries = []
+    for number, item in enumerate(_items(path), 1):
+        place = f"{path.name} entry {number}"
+        try:
+            entries.append(_entry(place, msgspec.convert(item, _Entry, strict=False)))
+        except (msgspec.ValidationError, ValueError) as error:
+            skipped.add(place, str(error))
+    return sorted(entries, key=lambda entry: entry.started_at)
+
+
+def _read(path: Path, size: int) -> bytes:
+    try:
+        with path.open("rb") as file:
+            return (gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == b"\x1f\x8b" else file).read(size)
+    except (OSError, EOFError, zlib.error) as error:
+        raise NeoError(f"cannot read {path}: {getattr(error, 'strerror', None) or error}") from error
+
+
+def _items(path: Path) -> list[Any]:
+    data = _read(path, _LARGEST + 1)
+    if len(data) > _LARGEST:
+        raise NeoError(f"{path} holds more than {_LARGEST // MEGABYTE} MB, the limit for a HAR file: split it")
+    try:
+        items = json.loads(saved_text(data), strict=False)["log"]["entries"]
+    except (ValueError, RecursionError) as error:
+        raise NeoError(f"{path} is not valid JSON, so not a HAR file: {error}") from error
+    except (KeyError, TypeError):
+        items = None
+    if not isinstance(items, list):
+        raise NeoError(f"{path} is not a HAR file: it has no list at log.entries")
+    return items
+
+
+def _entry(place: str, entry: _Entry) -> HarEntry:
+    if urlsplit(entry.request.url).scheme not in ("http", "https"):
+        raise ValueError("not an http or https URL")
+    try:
+        started_at = parse_time(entry.started_date_time)
+    except ValueError:
+        raise ValueError("startedDateTime is not an ISO 8601 time") from None
+    wait = entry.timings.wait if entry.timings else None
+    duration_ms = wait if wait is not None and wait >= 0 else None
+    return HarEntry(place, started_at, duration_ms, _request(entry.request), _response(entry.response))
+
+
+def _request(request: _Request) -> Request:
+    posted = request.post_data or _PostData()
+    body = posted.text or urlencode([(field.name, _text(field.value)) for field in posted.params or []])
+    return Request(
+        method=request.method.strip().upper(),
+        url=_text(request.url).partition("#")[0],
+        headers=_headers(request.headers, posted.mime_type if body else None),
+        body=_text(body),
+    )
+
+
+def _response(response: _Response | None) -> Response | None:
+    if response is None or not response.status or response.status < 0:
+        return None
+    content = response.content or _Content()
+    # With a 304, browsers save what their cache held, which was never on the wire.
+    text = "" if response.status == 304 else content.text or ""
+    headers = _headers(response.headers, content.mime_type if text else None)
+    if (content.encoding or "").lower() == "base64":
+        return Response(status=response.status, headers=headers, body_base64=base64.b64decode(text))
+    return Response(status=response.status, headers=headers, body=_text(text))
+
+
+def _headers(pairs: list[_Pair] | None, media_type: str | None) -> Headers:
+    headers = [
+        (_text(pair.name), line)
+        for pair in pairs or []
+        if not pair.name.startswith(":")
+        # Browsers join a repeated header with line breaks.
+        for line in _text(pair.value).split("\n")
+    ]
+    if media_type and all(name.lower() != "content-type" for name, _ in headers):
+        headers.append(("Content-Type", _text(media_type)))
+    return headers
+
+
+def _text(value: str | float | None) -> str:
+    """JavaScript strings can hold half a surrogate pair, which UTF-8 cannot."""
+    if isinstance(value, float):
+        return f"{value:.15g}"
+    return (value or "").encode(errors="replace").decode()

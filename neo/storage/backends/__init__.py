@@ -1,0 +1,1 @@
+"""The kinds of store: a folder, an S3 bucket and a collector."""

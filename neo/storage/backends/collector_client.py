@@ -1,0 +1,96 @@
+"""A collector as a store: it takes records, loss counts and heartbeats, and gives out nothing but leases."""
+
+import contextlib
+import http.client
+import ssl
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from urllib.parse import quote, urlsplit
+
+from neo.http.target import describe, trusting
+from neo.record import SIDES
+from neo.storage.layout import FLEET
+from neo.storage.store import Refused, Stored, StoreError, WrongSetting
+from neo.text.printable import printable
+
+GREETING = b"neo collector\n"
+_BATCH_SECONDS = 60
+_OTHER_SECONDS = 10
+_LONGEST_ANSWER = 1024 * 1024
+
+
+class CollectorStore:
+    def __init__(self, address: str, environ: Mapping[str, str]) -> None:
+        self.address = address
+        self._token = environ.get("MIRROR_COLLECTOR_TOKEN", "").strip()
+        self._ca_file = environ.get("MIRROR_CA_FILE", "").strip()
+
+    def put(self, key: str, data: bytes) -> None:
+        side = key.partition("/")[0]
+        if side in SIDES:
+            self._expect_success(*self._ask("POST", side, data, {"Content-Encoding": "zstd"}))
+        else:
+            self._expect_success(*self._ask("PUT", key, data))
+
+    def get(self, key: str, part: range | None = None) -> bytes | None:
+        if not key.startswith(f"{FLEET}/"):
+            raise self._write_only()
+        status, answer = self._ask("GET", key)
+        self._expect_success(status, answer)
+        return None if status == 204 else answer
+
+    def list(self, folder: str, after: str = "") -> Iterator[Stored]:
+        raise self._write_only()
+
+    def folders(self, folder: str) -> Iterator[str]:
+        raise self._write_only()
+
+    def delete(self, keys: Iterable[str]) -> None:
+        raise self._write_only()
+
+    def check(self, *, write: bool = False) -> None:
+        if not write:
+            raise self._write_only()
+        status, answer = self._ask("POST", "check", b"")
+        if status in (404, 405) or (status < 300 and answer != GREETING):
+            raise WrongSetting(f"{self.address} answers, but not as a `neo collector` does; check the address")
+        self._expect_success(status, answer)
+
+    def _ask(
+        self, method: str, key: str, body: bytes | None = None, headers: Mapping[str, str] = {}
+    ) -> tuple[int, bytes]:
+        url = urlsplit(self.address)
+        if not self._token.isprintable():
+            raise WrongSetting("MIRROR_COLLECTOR_TOKEN holds a control character: give it on one line")
+        sent = {"Authorization": f"Bearer {self._token}".encode()} if self._token else {}
+        timeout = _BATCH_SECONDS if key in SIDES else _OTHER_SECONDS
+        if url.scheme == "https":
+            tls = trusting(Path(self._ca_file) if self._ca_file else None)
+            connection: http.client.HTTPConnection = http.client.HTTPSConnection(
+                url.netloc, timeout=timeout, context=tls
+            )
+        else:
+            connection = http.client.HTTPConnection(url.netloc, timeout=timeout)
+        try:
+            with contextlib.closing(connection):
+                connection.request(method, f"{url.path}/{quote(key)}", body, {**sent, **headers})
+                with connection.getresponse() as response:
+                    return response.status, response.read(_LONGEST_ANSWER)
+        except ssl.SSLCertVerificationError as error:
+            cause = f"{describe(error)[1]}; a private authority goes in MIRROR_CA_FILE"
+            raise WrongSetting(f"cannot use the collector {self.address}: {cause}") from error
+        except (OSError, http.client.HTTPException) as error:
+            cause = describe(error)[1] if isinstance(error, OSError) else "its answer is not HTTP"
+            raise StoreError(f"cannot reach the collector {self.address}: {cause}") from error
+
+    def _expect_success(self, status: int, answer: bytes) -> None:
+        if status in (401, 403):
+            raise WrongSetting(f"the collector {self.address} refuses the token; check MIRROR_COLLECTOR_TOKEN")
+        if status >= 300:
+            said = printable(answer[:300].decode(errors="replace").strip())
+            # A server in front of the collector can be corrected, so only the collector's own word is final.
+            kind = Refused if status in (400, 413) and answer.startswith(b'{"error"') else StoreError
+            raise kind(f"the collector {self.address} answers {status}: {said}")
+
+    def _write_only(self) -> StoreError:
+        return WrongSetting(f"{self.address} is a collector, which only takes records: give the store behind it")

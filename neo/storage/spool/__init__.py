@@ -1,0 +1,1 @@
+"""The spool, where masked records wait on disk until the store has them."""

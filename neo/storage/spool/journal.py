@@ -1,0 +1,139 @@
+"""A journal: one file of a spool. It is JSON Lines of records and losses, appended as zstd frames.
+
+Whoever writes or uploads a journal holds its `flock`, which ends with the process. So an unlocked journal is
+free for anyone to upload. Its segments' keys come from its name, so uploading it twice is harmless.
+"""
+
+import contextlib
+import fcntl
+import os
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+from typing import BinaryIO
+
+import msgspec
+import zstandard
+
+from neo.loss import Loss
+from neo.mirror_id import is_id, minute_of
+from neo.record import Side
+from neo.storage.backends.folder import make_private_folder, sync_folder
+from neo.storage.lines import ZSTD_MAGIC, split_lines
+from neo.storage.writing import Draft, Place
+
+SUFFIX = ".journal.zst"
+
+
+class _Line(msgspec.Struct):
+    """As much of a record as says where it goes, or a loss."""
+
+    id: str = ""
+    side: Side = "BASE"
+    pool: str = ""
+    loss: Loss | None = None
+
+
+_decode = msgspec.json.Decoder(_Line).decode
+
+
+def loss_line(loss: Loss) -> bytes:
+    return msgspec.json.encode({"loss": loss})
+
+
+class OpenJournal:
+    def __init__(self, path: Path) -> None:
+        make_private_folder(path.parent)
+        while True:
+            self._descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL | os.O_APPEND, 0o600)
+            try:
+                fcntl.flock(self._descriptor, fcntl.LOCK_EX)
+            except OSError:
+                self.close()
+                raise
+            # Before it was locked, an uploader may have taken the file for an empty leftover.
+            if not self.is_deleted():
+                break
+            self.close()
+        sync_folder(path.parent)
+        self._size = 0
+        self.content_bytes = 0
+
+    def is_deleted(self) -> bool:
+        return os.fstat(self._descriptor).st_nlink == 0
+
+    def append(self, frame: bytes, content_bytes: int) -> None:
+        """All of the frame, durably, or an OSError and none of it."""
+        try:
+            rest = memoryview(frame)
+            while rest:
+                rest = rest[os.write(self._descriptor, rest) :]
+            os.fsync(self._descriptor)
+        except OSError:
+            with contextlib.suppress(OSError):
+                os.ftruncate(self._descriptor, self._size)
+            raise
+        self._size += len(frame)
+        self.content_bytes += content_bytes
+
+    def close(self) -> None:
+        with contextlib.suppress(OSError):
+            os.close(self._descriptor)
+
+
+def files_in(folder: Path, suffix: str = SUFFIX) -> dict[Path, os.stat_result]:
+    found = {}
+    with contextlib.suppress(OSError), os.scandir(folder) as entries:
+        for entry in entries:
+            if entry.name.endswith(suffix):
+                with contextlib.suppress(OSError):
+                    found[Path(entry.path)] = entry.stat()
+    return found
+
+
+@contextlib.contextmanager
+def claimed(path: Path) -> Iterator[BinaryIO | None]:
+    """The journal, locked; or None if somebody else has it or has finished it."""
+    with contextlib.ExitStack() as stack:
+        try:
+            file = stack.enter_context(path.open("rb"))
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            free = os.fstat(file.fileno()).st_nlink > 0
+        except (FileNotFoundError, BlockingIOError):
+            free = False
+        yield file if free else None
+
+
+class Contents:
+    """All that can be read of a journal. A crash may have torn its last frame, and a disk may spoil any."""
+
+    def __init__(self, data: bytes) -> None:
+        self.drafts: defaultdict[Place, Draft] = defaultdict(Draft)
+        self.losses: list[Loss] = []
+        self.spoiled_frames = 0
+        start = 0
+        while 0 <= start < len(data):
+            try:
+                start = self._read_frame(data, start)
+            except (zstandard.ZstdError, ValueError):
+                self.spoiled_frames += 1
+                start = data.find(ZSTD_MAGIC, start + 1)
+
+    def _read_frame(self, data: bytes, start: int) -> int:
+        frame = zstandard.ZstdDecompressor().decompressobj()
+        pieces = []
+        while not frame.eof:
+            step = data[start : start + 65536]
+            if not step:
+                raise ValueError("the frame ends too early")
+            pieces.append(frame.decompress(step))
+            start += len(step)
+        for text in split_lines(pieces):
+            line = _decode(text)
+            if line.loss:
+                self.losses.append(line.loss)
+            elif is_id(line.id):
+                self.drafts[Place(line.side, line.pool, minute_of(line.id))].add(line.id, text)
+            else:
+                self.spoiled_frames += 1
+        return start - len(frame.unused_data)

@@ -1,0 +1,1 @@
+"""Text for people: formatting what Neo prints, and parsing the quantities that users type."""

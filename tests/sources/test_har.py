@@ -1,0 +1,87 @@
+import gzip
+import json
+
+import pytest
+
+from neo.errors import NeoError
+from neo.sources.har import is_har, read_har
+from neo.sources.skipped import Skipped
+from tests.sources.har_files import an_entry, write_har
+from tests.support.processes import neo
+from tests.support.programs import case
+
+
+def exported(store, side):
+    return [json.loads(line) for line in neo("export", store, "--side", side).stdout.splitlines()]
+
+
+@pytest.mark.parametrize(
+    ("name", "count"), [("charles", 1), ("firefox", 14), ("head-content-length", 1), ("insomnia", 1)]
+)
+def test_real_exports_are_read_whole(name, count):
+    skipped = Skipped()
+    entries = read_har(case(f"har/{name}.har"), skipped)
+    assert (len(entries), skipped.lines()) == (count, [])
+    assert all(entry.response.status in (200, 304) for entry in entries)
+
+
+def test_a_real_export_equals_itself(tmp_path):
+    for side in ("BASE", "NEW"):
+        neo("import", case("har/firefox.har"), tmp_path / "store", "--side", side, env={"MIRROR_SECRET": "s" * 32})
+    assert neo("compare", tmp_path / "store", "--all", "-o", tmp_path / "delta.json").returncode == 0
+    assert json.loads((tmp_path / "delta.json").read_text())["totals"]["identical"] == 14
+
+
+@pytest.mark.parametrize(
+    "save", [lambda text: text.encode("utf-16"), lambda text: gzip.compress(text.encode("utf-8-sig"))]
+)
+def test_a_file_is_known_by_its_content_however_it_was_saved(tmp_path, save):
+    path = tmp_path / "export"
+    path.write_bytes(save(write_har(path, an_entry("http://shop.test/é")).read_text()))
+    assert is_har(path)
+    assert read_har(path, Skipped())[0].request.url == "http://shop.test/é"
+
+
+def test_an_unreadable_entry_is_counted_and_named(tmp_path):
+    skipped = Skipped()
+    path = write_har(tmp_path / "a.har", an_entry("data:,x"), an_entry("http://shop.test/"), {"request": 1})
+    assert len(read_har(path, skipped)) == 1
+    assert [line.partition(":")[0] for line in skipped.lines()] == [
+        "1 left out (a.har entry 1)",
+        "1 left out (a.har entry 3)",
+    ]
+
+
+@pytest.mark.parametrize("text", ["", "[]", '{"log": {}}', '{"log": {"entries": [', "[" * 100_000], ids=range(5))
+def test_a_file_that_is_no_har_is_refused_by_name(tmp_path, text):
+    (tmp_path / "a.har").write_text(text)
+    with pytest.raises(NeoError, match=r"a\.har is not"):
+        read_har(tmp_path / "a.har", Skipped())
+
+
+def test_a_second_file_pairs_by_method_path_query_and_occurrence(tmp_path):
+    first = write_har(
+        tmp_path / "old.har",
+        an_entry("http://old.test/a?x=1&y=2", text="first a"),
+        an_entry("http://old.test/a?x=1&y=2", text="second a"),
+        an_entry("http://old.test/a?x=1&y=2", method="POST", text="posted a"),
+        an_entry("http://old.test/b?email=ann@example.com", 1, text="b"),
+        an_entry("http://old.test/gone", 2, text="only old"),
+    )
+    second = write_har(
+        tmp_path / "new.har",
+        an_entry("http://new.test/b?email=ann@example.com", 30, text="b"),
+        an_entry("http://new.test/a?y=2&x=1", 31, method="POST", text="posted a"),
+        an_entry("http://new.test/a?x=1&y=2", 32, text="first a"),
+        an_entry("http://new.test/a?x=9", 33, text="only new"),
+        an_entry("http://new.test/a?x=1&y=2", 34, text="second a"),
+    )
+    store = tmp_path / "store"
+    for file, side in ((first, "BASE"), (second, "NEW"), (second, "NEW"), (first, "BASE")):
+        assert neo("import", file, store, "--side", side).returncode == 0
+    old, new = (
+        [(record["id"], record["response"]["body"]) for record in exported(store, side)] for side in ("BASE", "NEW")
+    )
+    assert len(old) == len(new) == 5
+    assert sorted(text for _, text in set(old) & set(new)) == ["b", "first a", "posted a", "second a"]
+    assert "ann@example.com" not in json.dumps(exported(store, "NEW"))

@@ -1,0 +1,60 @@
+import pytest
+
+from neo.replay.pace import Pace
+from neo.sources.request_lines import parse_line
+
+PREFIX = b"203.0.113.9 - ann [05/Jan/2026:11:17:00 +0100] "
+
+
+@pytest.mark.parametrize(
+    ("line", "method", "path"),
+    [
+        (b"/items/7?a=1#top", "GET", b"/items/7?a=1"),
+        (b"  HTTPS://shop.example:8443  ", "GET", b"/"),
+        (b"http://shop.example?next=/a", "GET", b"/?next=/a"),
+        (b"head /a%2Fb//c", "HEAD", b"/a%2Fb//c"),
+        ("/search?q=thé vert".encode(), "GET", b"/search?q=th%C3%A9%20vert"),
+        (b'"/items?ids=1,2",,', "GET", b"/items?ids=1,2"),
+        (PREFIX + b'"POST /basket HTTP/1.1" 200 12', "POST", b"/basket"),
+        (PREFIX + b'"GET http://other.example/x HTTP/1.0" 200 -', "GET", b"/x"),
+        (PREFIX + rb'"GET /q=\x22a\x22\"\x0D\xC3\xA9 HTTP/2.0" 200 1 "-" "-"', "GET", b'/q="a""%0D%C3%A9'),
+        (b"shop.example:443 " + PREFIX + b'"GET /a HTTP/1.1" 200 1 "-" "curl" 0.003', "GET", b"/a"),
+    ],
+)
+def test_a_line_gives_its_method_and_path(line, method, path):
+    assert parse_line("", line)[1:3] == (method, path)
+
+
+def test_a_combined_line_gives_its_time_and_headers():
+    request = parse_line("", PREFIX + rb'"GET / HTTP/1.1" 200 5 "https://shop.example/" "Agent \"7\""')
+    assert request.at == 1767608220
+    assert request.headers == [(b"Referer", b"https://shop.example/"), (b"User-Agent", b'Agent "7"')]
+
+
+@pytest.mark.parametrize("line", [b"", b"  ", b"# a comment", b"// another", b",,"])
+def test_empty_lines_and_comments_are_no_requests(line):
+    assert parse_line("", line) is None
+
+
+@pytest.mark.parametrize("line", [b"hunter2", b"ftp://hunter2/", PREFIX + rb'"\x16\x03hunter2" 400 0'])
+def test_an_unreadable_line_is_refused_without_being_quoted(line):
+    with pytest.raises(ValueError, match="not") as refusal:
+        parse_line("", line)
+    assert "hunter2" not in str(refusal.value)
+
+
+def test_a_rate_spaces_requests_evenly():
+    pace = Pace(rate=4)
+    times = [pace.due(None, now=100) for _ in range(9)]
+    assert times[-1] - times[1] == pytest.approx(7 / 4)
+
+
+def test_a_stall_is_not_made_up_in_a_burst():
+    pace = Pace(rate=1)
+    pace.due(None, now=100)
+    assert [pace.due(None, now=200), pace.due(None, now=200)] == [200, pytest.approx(201, abs=0.02)]
+
+
+def test_a_speed_keeps_the_gaps_in_proportion():
+    pace = Pace(speed=10)
+    assert [pace.due(at, now=100) for at in (5000, 5010, 5060, 5055)] == [100, 101, 106, 105.5]
