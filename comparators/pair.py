@@ -14,11 +14,11 @@ from neo.comparators.noise.normalise import Levelling, own_ports
 from neo.comparators.noise.rules import OWN_HOST, NoiseRules
 from neo.comparators.parsed import Body, Parsed
 from neo.difference import Difference
+from neo.http.tag import TAG_HEADERS
 from neo.record import Headers, Record
 from neo.rules.compare import CompareRules
 
 _NO_RULES = CompareRules()
-_OWN_RESPONSE_HEADER = "requestmirror"
 
 
 class Comparison(NamedTuple):
@@ -131,7 +131,7 @@ def _content_type(body: Body) -> Headers:
 
 
 def _own(headers: Headers) -> Headers:
-    return [header for header in headers if not header[0].lower().startswith(_OWN_RESPONSE_HEADER)]
+    return [header for header in headers if header[0].lower() not in TAG_HEADERS]
 
 
 def _identity(difference: Difference) -> object:

@@ -1,6 +1,5 @@
-"""The formats of a body, and which one a body is in: by its content type or, where that is wrong, by its content."""
+"""The built-in comparators for bodies, and reading a body with the one that fits it."""
 
-import re
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -13,6 +12,9 @@ from neo.comparators.markup.html import compare_html
 from neo.comparators.markup.html_elements import HtmlDocument
 from neo.comparators.markup.xml import compare_xml, read_xml
 from neo.comparators.text import compare_text
+from neo.http.body_format import BodyFormat, declared_format, likely_formats
+
+_OPENING_CHARS = 4_000
 
 
 class Format(NamedTuple):
@@ -30,20 +32,15 @@ FORM = Format("form", "text", read_form, compare_fields)
 MULTIPART = Format("multipart", "text", read_multipart, compare_fields)
 TEXT = Format("text", "text", str, compare_text)
 
-_BY_TYPE = (
-    (re.compile(r"(?:ndjson|jsonl|json-?lines|json-seq)$"), JSON_LINES),
-    (re.compile(r"[/+-]json(?:$|[+-])"), JSON),
-    (re.compile(r"html(?:\+xml)?$"), HTML),
-    (re.compile(r"[/+]xml$"), XML),
-    (re.compile(r"urlencoded$"), FORM),
-    (re.compile(r"^multipart/"), MULTIPART),
-)
-_HTML_START = re.compile(
-    r"<(?:!doctype html|(?:html|head|body|script|iframe|h[1-6]|div|font|table|a|style|title|b|br|p|ul|li|span|tr|form"
-    r"|section|main|meta|img)[\s>])",
-    re.IGNORECASE,
-)
-_PROLOGUE = re.compile(r"(?:\s|<!--.{0,2000}?-->|<\?xml[^>]{0,200}>)*+", re.DOTALL)
+_BY_BODY_FORMAT: dict[BodyFormat | None, Format] = {
+    "json": JSON,
+    "json_lines": JSON_LINES,
+    "html": HTML,
+    "xml": XML,
+    "form": FORM,
+    "multipart": MULTIPART,
+}
+"""A body in any other format is compared as text."""
 
 
 class Document(NamedTuple):
@@ -54,9 +51,10 @@ class Document(NamedTuple):
 
 
 def read_document(text: str, media_type: str) -> Document:
-    declared = next((format for pattern, format in _BY_TYPE if pattern.search(media_type)), None)
+    declared = _BY_BODY_FORMAT.get(declared_format(media_type))
     text = text.removeprefix("\ufeff")
-    candidates = _candidates(text, declared)
+    likely = likely_formats(media_type, text[:_OPENING_CHARS].encode(errors="replace"))
+    candidates = [_BY_BODY_FORMAT[name] for name in likely if name in _BY_BODY_FORMAT]
     if candidates and len(text) > MAX_STRUCTURED_CHARS:
         return Document(TEXT, text, f"larger than {MAX_STRUCTURED_CHARS // 1_000_000} MB")
     causes = {}
@@ -66,22 +64,3 @@ def read_document(text: str, media_type: str) -> Document:
         except Unfit as error:
             causes[format] = error.cause
     return Document(TEXT, text, causes.get(declared or HTML))
-
-
-def _candidates(text: str, declared: Format | None) -> list[Format]:
-    opening = text[:4000].lstrip()
-    by_content: list[Format] = []
-    if opening.startswith(("{", "[")):
-        by_content = [JSON, JSON_LINES] if "\n" in text.strip() else [JSON]
-    elif opening.startswith("<"):
-        prologue = _PROLOGUE.match(opening)
-        by_content = [HTML] if _HTML_START.match(opening, prologue.end() if prologue else 0) else [XML]
-    if declared is None:
-        return by_content
-    # Any text parses as HTML or as a form, so there the content has the first word.
-    says_otherwise = JSON in by_content or (by_content == [XML] and opening.startswith("<?xml"))
-    if declared in (HTML, FORM) and says_otherwise:
-        return [*by_content, declared]
-    if declared is XML and not opening[:15].lower().startswith(("<!doctype html", "<html")):
-        return [XML, *(format for format in by_content if format not in (HTML, XML))]
-    return list(dict.fromkeys([declared, *by_content]))

@@ -27,12 +27,9 @@ def read_text(path: Path, limit: int = 512 * MEGABYTE) -> str:
 
 
 def saved_text(data: bytes) -> str:
-    try:
-        text = data.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        from bs4.dammit import UnicodeDammit  # Late: it would add 8 MB to each of the proxy's processes.
+    from bs4.dammit import UnicodeDammit  # It takes 8 MB, which a process that reads no text file is spared.
 
-        text = UnicodeDammit(data, user_encodings=["windows-1252"]).unicode_markup or ""
+    text = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 

@@ -9,6 +9,7 @@ from functools import lru_cache
 from typing import NamedTuple, Self
 from urllib.parse import parse_qsl, unquote
 
+from neo.http.urls import split_url
 from neo.mask_token import with_kinds
 from neo.record import Request
 from neo.rules.judging import OTHER_ROUTE
@@ -20,7 +21,6 @@ REST = "*"
 _MOST_SEGMENTS = 12
 _LONGEST_NAME = 64
 _MOST_QUERY_KEYS = 30
-_URL = re.compile(r"(?:[A-Za-z][A-Za-z0-9+.-]{0,30}://[^/?#]*)?([^?#]*)\??([^#]*)")
 _EXTENSION = re.compile(r"\.[a-z][a-z0-9]{0,4}$")
 _PREFIX = re.compile(r"api|rest|internal|public|-|v\d{1,3}(?:\.\d{1,2})?(?:alpha\d?|beta\d?)?")
 _PLACEHOLDER = re.compile(r"\{[^{}/]*\}")
@@ -33,20 +33,13 @@ _WORDS_IN_A_COLLECTION = 12
 _NAMES_ANYWHERE = 50
 
 
-def split_url(url: str) -> tuple[str, str]:
-    """Path and query. Unlike `urlsplit`, this takes any text that a client may have sent."""
-    found = _URL.match(url)
-    return (found[1] or "/", found[2]) if found else ("/", "")
-
-
 def target_of(request: Request) -> str:
-    path, query = split_url(request.url)
-    return f"{path}?{query}" if query else path
+    return split_url(request.url).target
 
 
 def query_keys(request: Request) -> list[str]:
     """Sorted and without repeats, as a use case has them."""
-    query = parse_qsl(split_url(request.url)[1][:4000], keep_blank_values=True)
+    query = parse_qsl(split_url(request.url).query[:4000], keep_blank_values=True)
     return sorted({with_kinds(key)[:_LONGEST_NAME] for key, _ in query})[:_MOST_QUERY_KEYS]
 
 
@@ -79,7 +72,7 @@ class RoutePattern(NamedTuple):
 
 def concrete_route(request: Request) -> RoutePattern:
     """The request's method, path and GraphQL operation, with nothing generalised."""
-    path, query = split_url(request.url)
+    _, path, query = split_url(request.url)
     method = re.sub("[^A-Z_-]", "", request.method[:20].upper()) or "OTHER"
     return RoutePattern(method, tuple(path.removeprefix("/").split("/")), _operation(request, path, query))
 

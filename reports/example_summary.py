@@ -1,16 +1,15 @@
 """A finding's first example in a few words, to stand beside its sentence."""
 
-import re
 from typing import NamedTuple
 from urllib.parse import unquote
 
 from neo.delta import Finding
+from neo.http.urls import split_url
 from neo.mask_token import TOKEN
 from neo.reports.side_by_side import Line, Span, around, first_difference, mark_words, values_of
 from neo.text.formatting import milliseconds, shorten
 
 _LONGEST = 90
-_ORIGIN = re.compile(r"\w+://[^/]*")
 
 
 class Glance(NamedTuple):
@@ -38,7 +37,7 @@ def glance(finding: Finding) -> Glance | None:
         return None
     example = finding.examples[0]
     if finding.comparator == "status":
-        target = _ORIGIN.sub("", example.request.url, count=1) if example.request else ""
+        target = split_url(example.request.url).target if example.request else ""
         is_news = target and not any(route.endswith(f" {target}") for route in finding.routes)
         return Glance(shorten(_tidy(unquote(target)), _LONGEST), lead="such as") if is_news else None
     if isinstance(example.base, int | float) and isinstance(example.new, int | float):

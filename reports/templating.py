@@ -28,7 +28,7 @@ def templates(*folders: Path) -> jinja2.Environment:
         keep_trailing_newline=True,
         auto_reload=False,
     )
-    for spelling in ("number", "count", "percent", "milliseconds", "period", "shorten", "some"):
+    for spelling in ("number", "count", "inflect", "percent", "milliseconds", "period", "shorten", "some"):
         environment.filters[spelling] = getattr(formatting, spelling)
     return environment
 

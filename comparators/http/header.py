@@ -10,6 +10,7 @@ from neo.comparators.form import Fields, compare_fields, compare_value, grouped,
 from neo.comparators.http.header_values import meaning, read_set_cookie
 from neo.comparators.noise.rules import OWN_HOST, SESSION, TIMING, is_broken_secret
 from neo.difference import ABSENT, Kind
+from neo.http.cookies import cookie_pairs
 from neo.record import Headers
 
 FRAMING = frozenset(
@@ -93,8 +94,7 @@ def _scope(line: str) -> tuple[str, str]:
 
 
 def _cookies(lines: list[str]) -> Fields:
-    pairs = (cookie.strip().partition("=") for line in lines for cookie in line.split(";"))
-    return grouped((name, value) for name, _, value in pairs if name)
+    return grouped((name, value) for line in lines for name, value in cookie_pairs(line) if name)
 
 
 def _by_name(headers: Headers) -> Fields:

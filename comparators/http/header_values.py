@@ -2,6 +2,8 @@
 
 import re
 
+from neo.http.cookies import cookie_pairs
+
 _SETS = frozenset(
     """accept accept-charset accept-encoding accept-language accept-patch accept-ranges access-control-allow-headers
     access-control-allow-methods access-control-expose-headers access-control-request-headers allow cache-control
@@ -33,14 +35,12 @@ def meaning(name: str, values: list[str]) -> str:
 
 def read_set_cookie(line: str) -> tuple[str, str, dict[str, str]]:
     """The cookie's name, value and attributes."""
-    pair, *rest = line.split(";")
-    name, _, value = pair.partition("=")
+    (name, value), *rest = cookie_pairs(line) or [("", "")]
     attributes = {}
-    for key, _, setting in (attribute.partition("=") for attribute in rest):
-        if key := key.strip().lower():
-            setting = setting.strip()
+    for key, setting in rest:
+        if key := key.lower():
             attributes[key] = setting.lower().lstrip(".") if key in ("samesite", "domain", "priority") else setting
-    return name.strip(), value.strip(), attributes
+    return name, value, attributes
 
 
 def _members(text: str) -> list[str]:

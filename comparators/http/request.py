@@ -8,26 +8,27 @@ from neo.comparators.core.limits import Unfit
 from neo.comparators.core.truncate import clipped
 from neo.comparators.form import compare_fields, compare_value, read_form
 from neo.comparators.http.header import compare_headers
+from neo.http.tag import BAGGAGE, BAGGAGE_KEY, NO_CACHE, TAG_HEADERS
+from neo.http.urls import split_url
 from neo.record import Headers, Request
 
 _ADDED_ON_THE_WAY = re.compile(
-    r"requestmirror.*|host|via|forwarded|x-forwarded-.*|x-real-ip|traceparent|tracestate|b3|x-b3-.*|uber-trace-id"
+    r"host|via|forwarded|x-forwarded-.*|x-real-ip|traceparent|tracestate|b3|x-b3-.*|uber-trace-id"
     r"|sentry-trace|x-amzn-trace-id|x-cloud-trace-context|x-datadog-.*"
 )
-_TRACKING = re.compile(r"(?:^|, ?)nocache=true")
-_TARGET = re.compile(r"(?:[A-Za-z][\w+.-]*://[^/?#]*)?([^?#]*)\??([^#]*)", re.DOTALL)
+_NO_CACHE_ITEM = re.compile(rf"(?:^|, ?){NO_CACHE}")
 
 
 def without_additions(headers: Headers, own_headers: set[str]) -> Headers:
     kept = []
     for name, value in headers:
         lowered = name.lower()
-        if lowered in own_headers or _ADDED_ON_THE_WAY.fullmatch(lowered):
+        if lowered in own_headers or lowered in TAG_HEADERS or _ADDED_ON_THE_WAY.fullmatch(lowered):
             continue
-        own = _TRACKING.sub("", value) if "nocache=true" in value else value
-        if lowered == "baggage":
+        own = _NO_CACHE_ITEM.sub("", value) if NO_CACHE in value else value
+        if lowered == BAGGAGE:
             members = map(str.strip, own.split(","))
-            own = ",".join(member for member in members if not member.startswith(("neo=", "sentry-")))
+            own = ",".join(member for member in members if not member.startswith((f"{BAGGAGE_KEY}=", "sentry-")))
         if own or not value:
             kept.append((name, own))
     return kept
@@ -42,7 +43,7 @@ def compare_request_head(
     notes.comparator = "request"
     notes.text(Place("method"), base.method.upper(), new.method.upper(), request_lines)
     if base.url != new.url:
-        (base_path, base_query), (new_path, new_query) = _target(base), _target(new)
+        (_, base_path, base_query), (_, new_path, new_query) = split_url(base.url), split_url(new.url)
         compare_value(Place("path"), _decoded(base_path), _decoded(new_path), notes, request_lines)
         try:
             compare_fields(read_form(base_query), read_form(new_query), notes, "query", request_lines)
@@ -52,11 +53,6 @@ def compare_request_head(
         compare_headers(base_headers, new_headers, notes)
 
 
-def _target(request: Request) -> tuple[str, str]:
-    found = _TARGET.match(request.url)
-    return (found[1] or "/", found[2]) if found else (request.url, "")
-
-
 def _decoded(path: str) -> str:
     """An encoded slash is not a slash."""
     return "/".join(unquote(segment, errors="backslashreplace").replace("/", "%2F") for segment in path.split("/"))
@@ -64,6 +60,6 @@ def _decoded(path: str) -> str:
 
 def _request_line(request: Request) -> str:
     """As it was sent, with one parameter a line."""
-    path, query = _target(request)
+    _, path, query = split_url(request.url)
     parameters = [clipped(parameter, 400) for parameter in query.split("&")[:38] if parameter]
     return f"{request.method} {clipped(path, 400)}" + ("\n  ?" + "\n  &".join(parameters) if parameters else "")

@@ -7,6 +7,7 @@ from neo.comparators.core.collector import Notes, Place
 from neo.comparators.core.truncate import clipped
 from neo.comparators.http.header import header_lines
 from neo.comparators.noise.rules import is_hashed_asset
+from neo.http.urls import split_url
 from neo.record import Record
 
 CUT_SHORT = "cut short"
@@ -47,7 +48,7 @@ def uncompared_cause(base: Record, new: Record) -> str | None:
     if (
         new_ending == "404"
         and base_ending in ("200", "206", "304")
-        and is_hashed_asset(base.request.url.partition("?")[0])
+        and is_hashed_asset(split_url(base.request.url).path)
     ):
         return "a content-hashed asset got 404 on N+1"
     return None

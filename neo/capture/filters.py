@@ -6,6 +6,7 @@ from functools import cached_property
 from urllib.parse import unquote, unquote_plus
 
 from neo.http.heads import RawHeaders, RequestHead, is_event_stream, values
+from neo.http.urls import split_url
 from neo.record import header_text
 from neo.rules.mirror import Filter, MirrorRules, spelled
 
@@ -54,10 +55,8 @@ class _Decoded:
 
     def __init__(self, head: RequestHead) -> None:
         self._head = head
-        target, _, self._query = header_text(head.path).partition("?")
-        if not target.startswith("/") and "://" in target:
-            target = "/" + target.split("://", 1)[1].partition("/")[2]
-        self.path = unquote(target)
+        _, path, self._query = split_url(header_text(head.path))
+        self.path = unquote(path)
 
     @cached_property
     def query(self) -> list[tuple[str, str]]:

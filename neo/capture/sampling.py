@@ -3,6 +3,7 @@
 import hashlib
 import random
 
+from neo.http.cookies import find_cookies
 from neo.http.heads import RawHeaders, values
 from neo.rules.mirror import MirrorRules
 
@@ -52,5 +53,5 @@ class Breaker:
 def _visitor(headers: RawHeaders, kind: str, name: str) -> bytes:
     if kind == "header":
         return b",".join(values(headers, name.lower().encode()))
-    cookies = (cookie.partition(b"=") for value in values(headers, b"cookie") for cookie in value.split(b";"))
-    return next((value.strip() for key, _, value in cookies if key.strip() == name.encode()), b"")
+    cookies = (cookie for header in values(headers, b"cookie") for cookie in find_cookies(header))
+    return next((cookie.value for cookie in cookies if cookie.name == name.encode()), b"")

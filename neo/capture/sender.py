@@ -17,10 +17,11 @@ from neo.errors import NeoError
 from neo.files import MEGABYTE
 from neo.http.heads import RequestHead
 from neo.http.tag import copy_tag, is_stored_by, with_tag, with_tracking
-from neo.http.target import Target, trusting
+from neo.http.target import Target
 from neo.record import Side
 from neo.rules.mirror import MirrorRules
 from neo.wire.client import Client, Reply
+from neo.wire.tls import trusting
 
 if TYPE_CHECKING:
     from neo.mirroring.runtime import Mirror

@@ -4,12 +4,12 @@ import threading
 from collections.abc import Iterator
 
 from neo.files import MEGABYTE
+from neo.http.compression import decompressed
 from neo.importing.intake import BadLine, ForeignIds, masked_records, read_lines
 from neo.masking import Masker
 from neo.mirror_id import minute_of
 from neo.record import Record, Side
 from neo.storage import Store, write_records
-from neo.storage.lines import decompressed
 
 LARGEST_BATCH = 64 * MEGABYTE
 _MOST_LINES = 100_000

@@ -17,6 +17,7 @@ from aiohttp.typedefs import Handler
 from neo.collector.batches import LARGEST_BATCH, Batches, TooMuch
 from neo.files import MEGABYTE
 from neo.fleet.notes import Heartbeat, heartbeat_key, lease_key
+from neo.http.compression import BrokenStream
 from neo.importing.intake import BadLine
 from neo.loss import Loss
 from neo.masking import Masker
@@ -24,7 +25,6 @@ from neo.record import SIDES
 from neo.storage import Store, StoreError, check_pool, write_losses
 from neo.storage.backends.collector_client import GREETING
 from neo.storage.layout import FLEET, LOSSES
-from neo.storage.lines import BrokenStream
 
 log = logging.getLogger(__name__)
 

@@ -14,10 +14,11 @@ import jinja2
 
 from neo.demo.catalog import ITEMS, Item
 from neo.demo.server import Reply, Visit, json_reply
+from neo.http.tag import ID_HEADER, PARENT_HEADER, SIDE_HEADER
 
 _PAGES = jinja2.Environment(loader=jinja2.PackageLoader("neo.demo"), autoescape=True)
 _PAGE_SIZE = 6
-_TAG_HEADERS = ("RequestMirrorId", "RequestMirrorSide", "RequestMirrorParent")
+_TAG_HEADERS = (ID_HEADER, SIDE_HEADER, PARENT_HEADER)
 
 
 @dataclass(frozen=True)

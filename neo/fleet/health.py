@@ -5,7 +5,9 @@ import http.client
 import ssl
 from urllib.parse import quote
 
-from neo.http.target import Target, describe, trusting
+from neo.http.target import Target
+from neo.wire.failures import describe
+from neo.wire.tls import trusting
 
 _TIMEOUT_SECONDS = 3
 

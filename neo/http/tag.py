@@ -10,9 +10,17 @@ from neo.http.heads import RawHeaders, tokens, values
 from neo.mirror_id import is_id
 from neo.record import SIDES, Side
 
-_STORED = b"RequestMirrorStored"
-_ID, _SIDE, _PARENT = b"RequestMirrorId", b"RequestMirrorSide", b"RequestMirrorParent"
-_NAMES = frozenset(name.lower() for name in (_ID, _SIDE, _PARENT, _STORED))
+ID_HEADER, SIDE_HEADER, PARENT_HEADER = "RequestMirrorId", "RequestMirrorSide", "RequestMirrorParent"
+STORED_HEADER = "RequestMirrorStored"
+TAG_HEADERS = frozenset(name.lower() for name in (ID_HEADER, SIDE_HEADER, PARENT_HEADER, STORED_HEADER))
+"""All four names, in lower case."""
+BAGGAGE, BAGGAGE_KEY = "baggage", "neo"
+DEFAULT_TRACKING_HEADER, NO_CACHE = "X-Tracking", "nocache=true"
+"""A copy has `NO_CACHE` in its tracking header, which tells the application to bypass its caches."""
+
+_ID, _SIDE, _PARENT, _STORED = (name.encode() for name in (ID_HEADER, SIDE_HEADER, PARENT_HEADER, STORED_HEADER))
+_NAMES = frozenset(name.encode() for name in TAG_HEADERS)
+_BAGGAGE, _BAGGAGE_KEY = BAGGAGE.encode(), BAGGAGE_KEY.encode()
 _EXCHANGE = re.compile(r"[0-9A-Za-z_-]{1,64}")
 _SIDE_BY_NAME: dict[str, Side] = {side: side for side in SIDES}
 
@@ -38,7 +46,7 @@ def copy_tag(mirror_id: str, side: Side, pool: str) -> Tag:
 
 def read_tag(headers: RawHeaders, default_side: Side | None) -> Tag | None:
     """The tag, if it is well formed. Headers come first; baggage with the same id fills in what they lack."""
-    members = [member for value in values(headers, b"baggage") for member in value.split(b",") if _is_ours(member)]
+    members = [member for value in values(headers, _BAGGAGE) for member in value.split(b",") if _is_ours(member)]
     baggage = unquote_to_bytes(members[0].partition(b"=")[2].partition(b";")[0]).strip() if members else b""
     carried_id, carried_side, carried_parent, *_ = [*baggage.decode("latin-1").split("."), "", ""]
     mirror_id = (_first(headers, _ID) or carried_id).lower()
@@ -56,7 +64,7 @@ def has_tag(headers: RawHeaders) -> bool:
     """Whether any part of a tag is there, well formed or not."""
     for name, value in headers:
         name = name.lower()
-        if name in _NAMES or (name == b"baggage" and any(map(_is_ours, value.split(b",")))):
+        if name in _NAMES or (name == _BAGGAGE and any(map(_is_ours, value.split(b",")))):
             return True
     return False
 
@@ -66,7 +74,7 @@ def without_tag(headers: RawHeaders) -> RawHeaders:
         return headers
     kept = []
     for name, value in headers:
-        if name.lower() == b"baggage" and value:
+        if name.lower() == _BAGGAGE and value:
             if others := b",".join(member for member in value.split(b",") if not _is_ours(member)).strip():
                 kept.append((name, others))
         elif name.lower() not in _NAMES:
@@ -78,12 +86,12 @@ def with_tag(headers: RawHeaders, tag: Tag) -> RawHeaders:
     """The headers with this tag, in both forms, in place of any other."""
     parts = [part.encode() for part in tag if part]
     named = zip((_ID, _SIDE, _PARENT), parts, strict=False)
-    return _appended([*without_tag(headers), *named], b"baggage", b"neo=" + b".".join(parts))
+    return _appended([*without_tag(headers), *named], _BAGGAGE, _BAGGAGE_KEY + b"=" + b".".join(parts))
 
 
-def with_tracking(headers: RawHeaders, name: bytes = b"X-Tracking") -> RawHeaders:
+def with_tracking(headers: RawHeaders, name: bytes = DEFAULT_TRACKING_HEADER.encode()) -> RawHeaders:
     """The headers of a copy, which tell the application to bypass its caches."""
-    return _appended(headers, name, b"nocache=true")
+    return _appended(headers, name, NO_CACHE.encode())
 
 
 def stored_by(pool: str) -> tuple[bytes, bytes]:
@@ -111,4 +119,4 @@ def _first(headers: RawHeaders, name: bytes) -> str:
 
 def _is_ours(member: bytes) -> bool:
     # OpenTelemetry undoes percent escapes in a member's key.
-    return unquote_to_bytes(member.partition(b"=")[0]).strip(b" \t+") == b"neo"
+    return unquote_to_bytes(member.partition(b"=")[0]).strip(b" \t+") == _BAGGAGE_KEY

@@ -4,9 +4,10 @@ import hashlib
 from collections import defaultdict, deque
 from datetime import datetime
 from pathlib import Path
-from urllib.parse import parse_qsl, urlsplit
+from urllib.parse import parse_qsl
 
 from neo.errors import NeoError
+from neo.http.urls import split_url
 from neo.mask_token import with_kinds
 from neo.masking import Masker
 from neo.mirror_id import new_id
@@ -58,8 +59,8 @@ def _partners(store: Store, side: Side, pool: str, times: set[datetime]) -> dict
 
 def _identity(masked: Request) -> _Identity:
     """Tokens differ from id to id, so masked values match by their kind."""
-    url = urlsplit(with_kinds(masked.url))
-    return masked.method, url.path or "/", tuple(sorted(parse_qsl(url.query, keep_blank_values=True)))
+    url = split_url(with_kinds(masked.url))
+    return masked.method, url.path, tuple(sorted(parse_qsl(url.query, keep_blank_values=True)))
 
 
 def _record(entry: HarEntry, mirror_id: str, side: Side, pool: str) -> Record:

@@ -5,6 +5,8 @@ from typing import Literal, TypeVar
 
 import msgspec
 
+from neo.histogram import Histogram
+
 Kind = Literal["request", "block", "scenario"]
 """Only requests make up the totals: a block or a scenario is made of requests that are already counted."""
 
@@ -21,7 +23,7 @@ ENTRY_STEPS = (
 
 Key = TypeVar("Key")
 
-_BUCKETS_PER_E = 200
+_HISTOGRAM_STEP = 0.005
 """Buckets are 0.5% wide, where Locust's own round to whole milliseconds and to two digits."""
 _SHORTEST_MS = 0.001
 
@@ -31,7 +33,7 @@ class Timings(msgspec.Struct):
     failures: int = 0
     sum_ms: float = 0
     max_ms: float = 0
-    buckets: dict[int, int] = {}
+    histogram: Histogram = msgspec.field(default_factory=lambda: Histogram(_HISTOGRAM_STEP))
 
     def note(self, ms: float | None, failed: bool) -> None:
         """Without a time, it is a failure that no request had, such as a dropped idle connection."""
@@ -41,28 +43,23 @@ class Timings(msgspec.Struct):
             self.sum_ms += ms
             if ms > self.max_ms:
                 self.max_ms = ms
-            bucket = round(math.log(ms if ms > _SHORTEST_MS else _SHORTEST_MS) * _BUCKETS_PER_E)
-            self.buckets[bucket] = self.buckets.get(bucket, 0) + 1
+            self.histogram.add(max(ms, _SHORTEST_MS))
 
     def add(self, other: "Timings") -> None:
         self.count += other.count
         self.failures += other.failures
         self.sum_ms += other.sum_ms
         self.max_ms = max(self.max_ms, other.max_ms)
-        _add_counts(self.buckets, other.buckets)
+        self.histogram.merge(other.histogram)
 
     @property
     def timed(self) -> int:
-        return sum(self.buckets.values())
+        return self.histogram.total
 
     def percentile(self, percent: int) -> float | None:
         """By nearest rank."""
-        remaining = math.ceil(self.timed * percent / 100)
-        for bucket in sorted(self.buckets):
-            remaining -= self.buckets[bucket]
-            if remaining <= 0:
-                return min(math.exp(bucket / _BUCKETS_PER_E), self.max_ms)
-        return None
+        timed = self.timed
+        return min(self.histogram.value_at(math.ceil(timed * percent / 100)), self.max_ms) if timed else None
 
 
 class Cause(msgspec.Struct, frozen=True):

@@ -5,6 +5,9 @@ from functools import lru_cache
 
 from msgspec.structs import replace
 
+from neo.http.cookies import Cookie, find_cookies, find_set_cookies
+from neo.http.tag import BAGGAGE, BAGGAGE_KEY, NO_CACHE, TAG_HEADERS
+from neo.http.urls import split_url
 from neo.masking.budget import metered
 from neo.masking.by_name.forms import STRICT, query_hits
 from neo.masking.by_value.patterns import basic_credentials
@@ -23,7 +26,7 @@ _PLAIN_TYPE = re.compile(r"[\w.+-]{1,40}/[\w.+-]{1,80}(?:; ?(?:charset|boundary)
 # Readers need these as they are, so no echo, pattern or strict mode may touch them while they look as they should.
 _FRAMING = {
     **dict.fromkeys(["host", "content-length", "content-encoding", "transfer-encoding", "connection"], _PLAIN),
-    **dict.fromkeys(["requestmirrorid", "requestmirrorside", "requestmirrorparent", "requestmirrorstored"], _PLAIN),
+    **dict.fromkeys(TAG_HEADERS, _PLAIN),
     "content-type": _PLAIN_TYPE,
     "date": re.compile(r"\w{3}, \d\d \w{3} \d{4} \d\d:\d\d:\d\d GMT"),
 }
@@ -31,15 +34,12 @@ _ALLOWED_IN_STRICT_MODE = re.compile(
     r"accept(?:-encoding|-ranges)?|access-control-(?:allow|expose|max)-.*|age|allow|cache-control|expires|keep-alive"
     r"|pragma|referrer-policy|server|strict-transport-security|vary|x-content-type-options|x-frame-options"
 )
-_ORIGIN = re.compile(r"https?://[\w.:\[\]-]+(?=[/?]|\Z)")
-_COOKIE_PAIR = re.compile(rb'(?:([^=;]*+)=)?\s*+"?([^;]*+);?')
-_FOLDED_COOKIE = re.compile(
-    rb'(?:\A|\n|,(?=\s*+[^\s=;,]++=))(?:([^=;,\n]*+)=)?[ \t]*+"?((?:[^;,\n]++|,(?!\s[^\s=;,]++=))*+)'
-)
+# Any other origin may hold credentials, so it is searched like the rest of the URL.
+_PLAIN_ORIGIN = re.compile(r"https?://[\w.:\[\]-]+")
 _SCHEME = re.compile(rb"(?:bearer|basic|digest|negotiate|ntlm|token|oauth|dpop|api-?key|aws4-hmac-sha256) +", re.I)
 _LIST_ITEM = re.compile(rb"[^,\s]+")
-_TAG_MEMBER = re.compile(rb"(?<![^,\s])neo=[\w.-]{1,120}(?![^,\s])")
-_COPY_MARK = re.compile(rb"(?:\A|,\s?)nocache=true\Z")
+_TAG_MEMBER = re.compile(rb"(?<![^,\s])%b=[\w.-]{1,120}(?![^,\s])" % BAGGAGE_KEY.encode())
+_COPY_MARK = re.compile(rb"(?:\A|,\s?)%b\Z" % NO_CACHE.encode())
 _SEGMENT = re.compile(rb"[^/]+")
 _ROUTE_WORD = re.compile(rb"[a-z_.-]{1,30}|v\d{1,2}")
 _RANDOM_SEGMENT = re.compile(rb"(?=.*\d)[\w.~=%-]{16,}")
@@ -54,8 +54,8 @@ class Head:
         self._record = record
         self._names = names
         self._strict = strict
-        origin = _ORIGIN.match(record.request.url)
-        self._origin = origin[0] if origin else ""
+        origin = split_url(record.request.url).origin
+        self._origin = origin if _PLAIN_ORIGIN.fullmatch(origin) else ""
         self._headers = record.request.headers + (record.response.headers if record.response else [])
         self._searched: list[int] = []
         self.hidden_values: list[tuple[bytes, Reason]] = []
@@ -131,9 +131,9 @@ class Head:
         written_name = encoded(name)
         reason = self._names.reason(written_name)
         if lower_name in ("cookie", "set-cookie", "cookie2", "set-cookie2") and reason is not EXEMPT:
-            pairs = (_FOLDED_COOKIE if lower_name.startswith("set") else _COOKIE_PAIR).finditer(value)
-            return [self._cookie_hit(pair) for pair in metered(pairs, 4) if pair[2]]
-        if lower_name == "baggage":
+            cookies = find_set_cookies(value) if lower_name.startswith("set") else find_cookies(value)
+            return [self._cookie_hit(cookie) for cookie in metered(cookies, 4) if cookie.value not in (b"", b'"')]
+        if lower_name == BAGGAGE:
             members = _LIST_ITEM.finditer(value) if self._strict else ()
             tags = [Hit(*member.span(), EXEMPT, b"") for member in _TAG_MEMBER.finditer(value)]
             return tags + [Hit(*member.span(), STRICT, member[0]) for member in members]
@@ -153,17 +153,18 @@ class Head:
             self.hidden_values.append((pair.partition(b":")[2], _BASIC_PASSWORD))
         return [hit]
 
-    def _cookie_hit(self, pair: re.Match[bytes]) -> Hit:
-        start = pair.start(2)
-        value = pair[2].rstrip().removesuffix(b'"')
-        return Hit(start, start + len(value), _cookie_reason(self._names, (pair[1] or b"")[-200:]), url_value(value))
+    def _cookie_hit(self, cookie: Cookie) -> Hit:
+        start = cookie.start + cookie.value.startswith(b'"')
+        value = cookie.value.removeprefix(b'"').removesuffix(b'"')
+        reason = _cookie_reason(self._names, (cookie.name or b"")[-200:])
+        return Hit(start, start + len(value), reason, url_value(value))
 
 
 @lru_cache(maxsize=1024)
 def _header_traits(names: Names, name: str) -> tuple[re.Pattern[str] | None, bool]:
     """The usual form of a framing header, and whether the name gives no cause to look at the value."""
     lower_name = name.lower()
-    is_ordinary = lower_name not in _URL_HEADERS and lower_name != "baggage" and names.reason(encoded(name)) is None
+    is_ordinary = lower_name not in _URL_HEADERS and lower_name != BAGGAGE and names.reason(encoded(name)) is None
     return _FRAMING.get(lower_name), is_ordinary
 
 
@@ -183,6 +184,6 @@ def encoded(text: str) -> bytes:
 
 def _whole_value(value: bytes, start: int, reason: Reason) -> Hit:
     """Without the mark that a copy gets, so that the copy's token equals the original's."""
-    mark = _COPY_MARK.search(value) if value.endswith(b"=true") else None
+    mark = _COPY_MARK.search(value) if value.endswith(NO_CACHE.encode()) else None
     end = max(start, mark.start()) if mark else len(value)
     return Hit(start, end, reason, value[start:end])

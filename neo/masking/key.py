@@ -6,9 +6,6 @@ import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-_INNER_PAD = bytes(byte ^ 0x36 for byte in range(256))
-_OUTER_PAD = bytes(byte ^ 0x5C for byte in range(256))
-
 
 @dataclass(frozen=True)
 class MaskKey:
@@ -23,19 +20,13 @@ class MaskKey:
         return cls(material, hmac.digest(material, b"name", "sha256").hex()[:12])
 
     def value_digests(self, mirror_id: str) -> Callable[[bytes], bytes]:
-        """From a value to the 16 hex digits that end its token.
-
-        This is HMAC-SHA256 with its two keyed states kept (RFC 2104, section 4), at half the cost of `hmac`.
-        """
-        block = self.material.ljust(64, b"\0")
-        keyed_inner = hashlib.sha256(block.translate(_INNER_PAD) + b"value\0%b\0" % mirror_id.encode())
-        keyed_outer = hashlib.sha256(block.translate(_OUTER_PAD))
+        """Return the function from a value to the 16 hex digits that end its token."""
+        keyed = hmac.new(self.material, b"value\0%b\0" % mirror_id.encode(), hashlib.sha256)
 
         def digest(value: bytes) -> bytes:
-            inner, outer = keyed_inner.copy(), keyed_outer.copy()
-            inner.update(value)
-            outer.update(inner.digest())
-            return outer.hexdigest()[:16].encode()
+            mac = keyed.copy()
+            mac.update(value)
+            return mac.hexdigest()[:16].encode()
 
         return digest
 

@@ -11,11 +11,13 @@ from typing import Literal, TypeVar
 
 from neo.errors import NeoError
 from neo.http.heads import TOKEN
-from neo.http.target import Target, parse_target, trusting
+from neo.http.tag import DEFAULT_TRACKING_HEADER, NO_CACHE
+from neo.http.target import Target, parse_target
 from neo.secret import read_secret
 from neo.storage import StoreAddress, check_pool, default_spool_folder, parse_store_address
 from neo.storage.spool.journal import files_in
 from neo.text.quantities import is_loopback, parse_percentage
+from neo.wire.tls import trusting
 
 VARIABLES = (
     "MIRROR_BUILD",
@@ -91,7 +93,8 @@ def read_settings(environ: Mapping[str, str]) -> Settings:
         ca_file=_optional(environ, "MIRROR_CA_FILE", _authority_file),
         percentage=percentage or 0,
         methods=_optional(environ, "MIRROR_METHODS", _methods) or frozenset({b"GET", b"HEAD", b"OPTIONS"}),
-        tracking_header=_optional(environ, "MIRROR_TRACKING_HEADER", _tracking_header) or b"X-Tracking",
+        tracking_header=_optional(environ, "MIRROR_TRACKING_HEADER", _tracking_header)
+        or DEFAULT_TRACKING_HEADER.encode(),
         store=store,
         spool_folder=_spool_folder(environ),
         pool=_optional(environ, "MIRROR_POOL", check_pool) or "default",
@@ -196,7 +199,7 @@ def _methods(text: str) -> frozenset[bytes]:
 
 def _tracking_header(text: str) -> bytes:
     if not re.fullmatch(TOKEN.decode(), text) or text.lower() in ("host", "content-length", "transfer-encoding"):
-        raise ValueError("give the name of a header that may hold nocache=true, such as X-Tracking")
+        raise ValueError(f"give the name of a header that may hold {NO_CACHE}, such as {DEFAULT_TRACKING_HEADER}")
     return text.encode()
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from neo.errors import NeoError
-from neo.http.target import Target, describe, trusting
+from neo.http.target import Target
 from neo.mirroring.reload import read_environment
 from neo.mirroring.settings import (
     VARIABLES,
@@ -23,6 +23,8 @@ from neo.mirroring.settings import (
 from neo.rules import load_rules, rules_file
 from neo.storage import open_store
 from neo.storage.backends.folder import make_private_folder
+from neo.wire.failures import describe
+from neo.wire.tls import trusting
 
 _CONNECT_SECONDS = 5
 _WAYS_OUT = {

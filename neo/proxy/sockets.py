@@ -8,8 +8,9 @@ from pathlib import Path
 
 from neo.errors import NeoError
 from neo.files import read_bytes
-from neo.http.target import Target, trusting
+from neo.http.target import Target
 from neo.text.quantities import Address, is_loopback, parse_address
+from neo.wire.tls import trusting
 
 log = logging.getLogger(__name__)
 

@@ -4,10 +4,10 @@ import re
 from dataclasses import dataclass
 
 from neo.capture.filters import why_not_copied
-from neo.http.heads import TOKEN
+from neo.http.heads import TOKEN, RawHeaders, RequestHead
+from neo.http.target import Target
 from neo.rules.mirror import MirrorRules
 from neo.sources.saved_request import SavedRequest
-from neo.wire import RawHeaders, RequestHead, Target
 
 # They describe the saved connection, or a cache that would turn both answers into an empty 304.
 _STALE_HEADERS = frozenset(

@@ -9,10 +9,12 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from itertools import islice
 
+from neo.capture.body_buffer import Capture
 from neo.errors import NeoError
 from neo.files import MEGABYTE
 from neo.http.heads import values
-from neo.http.target import trusting_environment
+from neo.http.tag import copy_tag, is_stored_by, with_tag, with_tracking
+from neo.http.target import Target
 from neo.masking import Masker, MaskKey
 from neo.mirror_id import new_id
 from neo.record import FORMAT, Record, Side
@@ -23,7 +25,8 @@ from neo.sources.saved_request import SavedRequest
 from neo.sources.skipped import Skipped
 from neo.sources.source import Source
 from neo.storage import Store, write_records
-from neo.wire import Capture, Client, Target, copy_tag, is_stored_by, with_tag, with_tracking
+from neo.wire.client import Client
+from neo.wire.tls import trusting_environment
 
 _BATCH_BYTES = 16 * MEGABYTE
 _BATCH_SECONDS = 10

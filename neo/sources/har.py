@@ -1,10 +1,8 @@
 """HAR files, as browsers and proxies export them."""
 
 import base64
-import gzip
 import json
 import re
-import zlib
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -14,8 +12,10 @@ import msgspec
 
 from neo.errors import NeoError
 from neo.files import MEGABYTE, saved_text
+from neo.http.compression import BrokenStream
 from neo.record import Headers, Request, Response
 from neo.sources.skipped import Skipped
+from neo.storage.lines import file_content
 from neo.text.quantities import parse_time
 
 _LARGEST = 512 * MEGABYTE
@@ -89,11 +89,17 @@ def read_har(path: Path, skipped: Skipped) -> list[HarEntry]:
 
 
 def _read(path: Path, size: int) -> bytes:
+    """The first `size` bytes of the file's content."""
+    data = bytearray()
     try:
-        with path.open("rb") as file:
-            return (gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == b"\x1f\x8b" else file).read(size)
-    except (OSError, EOFError, zlib.error) as error:
-        raise NeoError(f"cannot read {path}: {getattr(error, 'strerror', None) or error}") from error
+        for chunk in file_content(path):
+            data += chunk
+            if len(data) >= size:
+                break
+    except BrokenStream as error:
+        raise NeoError(f"cannot read {path}: {error}") from error
+    del data[size:]
+    return bytes(data)
 
 
 def _items(path: Path) -> list[Any]:

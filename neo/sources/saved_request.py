@@ -3,8 +3,9 @@
 from typing import NamedTuple
 from urllib.parse import quote
 
+from neo.http.heads import RawHeaders
+from neo.http.urls import split_url
 from neo.record import Headers, Request
-from neo.wire import RawHeaders
 
 _PRINTABLE = bytes(range(0x21, 0x7F))
 
@@ -23,12 +24,8 @@ class SavedRequest(NamedTuple):
 
 def path_of(url: bytes) -> bytes:
     """The path and query of a URL, with what a request line cannot hold escaped."""
-    url = url.partition(b"#")[0]
-    if not url.startswith(b"/"):
-        rest = url.partition(b"://")[2]
-        host = rest.partition(b"/")[0].partition(b"?")[0]
-        url = b"/" + rest[len(host) :].removeprefix(b"/")
-    return quote(url, safe=_PRINTABLE).encode()
+    target = split_url(url.decode("latin-1")).target
+    return quote(target, safe=_PRINTABLE, encoding="latin-1").encode()
 
 
 def from_request(place: str, request: Request, at: float) -> SavedRequest:

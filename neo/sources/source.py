@@ -7,6 +7,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from neo.errors import NeoError
+from neo.http.compression import BrokenStream
 from neo.mask_token import TOKEN
 from neo.record import Record
 from neo.sources.har import is_har, read_har
@@ -15,7 +16,7 @@ from neo.sources.saved_request import SavedRequest, from_request
 from neo.sources.skipped import Skipped
 from neo.storage import DamagedSegment, open_store
 from neo.storage.exporting import stored_records
-from neo.storage.lines import BrokenStream, file_content, saved_lines
+from neo.storage.lines import file_content, saved_lines
 
 _LONGEST_LINE = 64 * 1024
 

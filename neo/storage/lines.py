@@ -3,53 +3,22 @@
 import codecs
 import contextlib
 import sys
-import zlib
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 from pathlib import Path
 
 import zstandard
+from w3lib.encoding import read_bom
 
 from neo.errors import NeoError
 from neo.files import MEGABYTE
+from neo.http.compression import BrokenStream, decompressed
 
 LONGEST_LINE = 64 * MEGABYTE
-ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
-_GZIP_MAGIC = b"\x1f\x8b"
-# Neither format lets this much input expand past 32 MB.
-_STEP = 1024
-
-
-class BrokenStream(ValueError):
-    """Data that cannot be read any further."""
 
 
 def compress(data: bytes, level: int = 3) -> bytes:
     return zstandard.ZstdCompressor(level=level, write_checksum=True).compress(data)
-
-
-def decompressed(chunks: Iterable[bytes]) -> Iterator[bytes]:
-    """The content of gzip, zstd or plain data, told apart by the start of the first chunk."""
-    chunks = iter(chunks)
-    first = next(chunks, b"")
-    if not first.startswith((ZSTD_MAGIC, _GZIP_MAGIC)):
-        yield from chain([first], chunks)
-        return
-    zstd = zstandard.ZstdDecompressor(max_window_size=128 * MEGABYTE) if first.startswith(ZSTD_MAGIC) else None
-    frame = None
-    try:
-        for chunk in chain([first], chunks):
-            for start in range(0, len(chunk), _STEP):
-                data = chunk[start : start + _STEP]
-                while data:
-                    frame = frame or (zstd.decompressobj() if zstd else zlib.decompressobj(zlib.MAX_WBITS | 16))
-                    if content := frame.decompress(data):
-                        yield content
-                    data, frame = (frame.unused_data, None) if frame.eof else (b"", frame)
-    except (zstandard.ZstdError, zlib.error) as error:
-        raise BrokenStream(f"the compressed data is corrupt ({error})") from error
-    if frame is not None:
-        raise BrokenStream("the compressed data ends too early")
 
 
 def split_lines(chunks: Iterable[bytes]) -> Iterator[bytes]:
@@ -75,8 +44,8 @@ def saved_lines(content: Iterable[bytes]) -> Iterator[bytes]:
     chunks = iter(content)
     first = next(chunks, b"")
     content = chain([first], chunks)
-    if first.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        content = (text.encode() for text in codecs.iterdecode(content, "utf-16", "replace"))
+    if (charset := read_bom(first)[0]) not in (None, "utf-8"):
+        content = (text.encode() for text in codecs.iterdecode(content, str(charset), "replace"))
     for line in split_lines(content):
         yield from line.removeprefix(codecs.BOM_UTF8).rstrip(b"\r").split(b"\r")
 

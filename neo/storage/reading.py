@@ -10,11 +10,12 @@ import msgspec
 
 from neo.errors import NeoError
 from neo.files import MEGABYTE
+from neo.http.compression import BrokenStream, decompressed
 from neo.mirror_id import is_id, minute_of
 from neo.record import FORMAT, Record
 from neo.storage.foreign_record import id_in_minute, spelled_id
 from neo.storage.layout import Segment, is_imported, list_segments
-from neo.storage.lines import BrokenStream, decompressed, split_lines
+from neo.storage.lines import split_lines
 from neo.storage.store import PARALLEL_REQUESTS, Store
 
 # Reading by ranges holds no file or connection open, so a merge can have thousands of segments under way.

@@ -3,11 +3,17 @@
 import json
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
-from typing import Any
-
-from neo.delta import Window
+from typing import Any, Protocol
 
 SIDE_NAMES = {"BASE": "N", "NEW": "N+1", "CONTROL": "Control"}
+
+
+class _Span(Protocol):
+    @property
+    def since(self) -> datetime: ...
+
+    @property
+    def until(self) -> datetime: ...
 
 
 def number(value: float) -> str:
@@ -15,8 +21,14 @@ def number(value: float) -> str:
     return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
 
 
-def count(amount: int, noun: str, plural: str = "") -> str:
-    return f"{amount:,} {noun if amount == 1 else plural or noun + 's'}"
+def inflect(amount: int, singular: str, plural: str = "") -> str:
+    """The noun alone, in the form that fits the amount."""
+    return singular if amount == 1 else plural or singular + "s"
+
+
+def count(amount: int, singular: str, plural: str = "") -> str:
+    """The amount with its noun: `1 pair`, `1,200 pairs`."""
+    return f"{amount:,} {inflect(amount, singular, plural)}"
 
 
 def percent(part: float, whole: float = 1) -> str:
@@ -37,7 +49,7 @@ def utc(moment: datetime) -> datetime:
     return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
-def period(window: Window) -> str:
+def period(window: _Span) -> str:
     since, until = utc(window.since), utc(window.until)
     clock = "%H:%M:%S" if until - since < timedelta(minutes=1) else "%H:%M"
     day = "" if until.date() == since.date() else f"{until:%Y-%m-%d} "

@@ -42,11 +42,6 @@ def origin_of(url: str) -> str:
     return f"{parts.scheme}://{host}{'' if parts.port in (None, _DEFAULT_PORTS[parts.scheme]) else f':{parts.port}'}"
 
 
-def target_of(url: str) -> str:
-    parts = urlsplit(url)
-    return f"{parts.path or '/'}{'?' if parts.query else ''}{parts.query}"
-
-
 def _split(text: str) -> SplitResult | None:
     try:
         parts = urlsplit(text.strip())

@@ -12,10 +12,11 @@ from urllib.parse import quote, urljoin, urlsplit
 from neo.delta import Window
 from neo.files import MEGABYTE
 from neo.http.body import UnreadableBody, media_type, read_body
+from neo.http.urls import split_url
 from neo.masking import Masker
 from neo.record import Record, Response, Side
 from neo.storage import DamagedSegment, Store, list_segments, read_segment
-from neo.visual.addresses import origin_of, target_of
+from neo.visual.addresses import origin_of
 
 Use = Literal["style", "image", "font"]
 
@@ -61,17 +62,17 @@ class Assets:
         if is_own:
             # A browser's cache answers most requests for these, so one side often has what the other lacks.
             for each in (side, "NEW" if side == "BASE" else "BASE"):
-                yield self._from_store(page, each, _spelled(target_of(url)))
+                yield self._from_store(page, each, _spelled(split_url(url).target))
         # The proxy seldom sees the scheme and port by which the page's own host is reached, so each origin is asked.
         for origin in self._origins:
             if is_own or origin == origin_of(url):
-                yield self._from_origin(origin + _spelled(target_of(url)))
+                yield self._from_origin(origin + _spelled(split_url(url).target))
 
     def _from_store(self, page: Record, side: Side, target: str) -> Asset | None:
         """The store is read only as far as needed, and once."""
         unread = self._unread.setdefault((page.pool, side), self._records(page.pool, side, page.started_at))
         while (page.pool, side, target) not in self._stored and (record := next(unread, None)):
-            key = (page.pool, side, _spelled(target_of(record.request.url)))
+            key = (page.pool, side, _spelled(split_url(record.request.url).target))
             if key not in self._stored and (asset := self._kept(self._masker.refresh(record).response)):
                 self._stored[key] = asset
         return self._stored.get((page.pool, side, target))
@@ -98,7 +99,7 @@ class Assets:
             if origin not in self._origins or origin in self._silent_origins:
                 return None
             try:
-                response = _fetch(origin, _spelled(target_of(url)))
+                response = _fetch(origin, _spelled(split_url(url).target))
                 if not (300 <= response.status < 400 and (location := response.header("location"))):
                     return response
                 url = urljoin(url, location)

@@ -20,10 +20,12 @@ from neo.http.heads import (
     keeps_alive,
     parse_response,
 )
-from neo.http.target import Target, describe, trusting
+from neo.http.target import Target
 from neo.record import Failure, Response
 from neo.wire.dialer import Dialer
+from neo.wire.failures import describe
 from neo.wire.tcp import arrival_time, left_unread
+from neo.wire.tls import trusting
 
 _IDLE_SECONDS = 30
 _MOST_INTERIM_REPLIES = 100

@@ -4,14 +4,14 @@ import re
 import shlex
 
 from neo.delta import SampleRequest
+from neo.http.tag import TAG_HEADERS
 
 _LONGEST = 16_000
 _TOKEN = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
 # These describe the way that the request came, or its body as it was on the wire.
 _LEFT_OUT = {
     "accept-encoding", "connection", "content-encoding", "content-length", "expect", "keep-alive", "proxy-connection",
-    "te", "transfer-encoding", "upgrade", "requestmirrorid", "requestmirrorparent", "requestmirrorside",
-    "x-forwarded-for",
+    "te", "transfer-encoding", "upgrade", "x-forwarded-for", *TAG_HEADERS,
 }  # fmt: skip
 
 

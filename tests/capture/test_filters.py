@@ -4,10 +4,11 @@ import random
 
 import pytest
 
+from neo.capture.filters import why_not_copied, with_copy_rules
 from neo.capture.sampling import Breaker, after_one_copy, is_sampled
 from neo.errors import NeoError
+from neo.http.heads import RequestHead
 from neo.rules import parse_rules
-from neo.wire import RequestHead, why_not_copied, with_copy_rules
 
 
 def rules(text=""):

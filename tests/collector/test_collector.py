@@ -12,13 +12,13 @@ import pytest
 
 from neo.collector.routes import MOST_REQUESTS
 from neo.fleet import Member
+from neo.http.target import parse_target
 from neo.loss import Loss
 from neo.masking import Masker, MaskKey
 from neo.record import Request
 from neo.rules.mask import MaskRules
 from neo.storage import Spool, WrongSetting, open_store
 from neo.storage.lines import compress
-from neo.wire import parse_target
 from tests.storage.contents import a_line, files_in, losses_in, records_in, run
 from tests.support.processes import NEO, Process, free_port, is_listening, processes, wait_until
 from tests.support.programs import program

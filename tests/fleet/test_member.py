@@ -8,8 +8,8 @@ import pytest
 
 from neo.fleet import Member
 from neo.fleet.notes import Lease, lease_key
+from neo.http.target import parse_target
 from neo.storage import open_store
-from neo.wire import parse_target
 from tests.storage.contents import run
 from tests.support.processes import wait_until
 

@@ -1,4 +1,5 @@
 import gzip
+import re
 import zlib
 
 import brotli
@@ -48,10 +49,10 @@ def test_a_cut_body_is_read_as_far_as_it_goes():
         ('text/plain; Charset="Shift_JIS"', "山田".encode("shift_jis"), "山田"),
         ("application/json", '"ö"'.encode("utf-16"), '"ö"'),
         ("text/plain; charset=utf-16le", "ö".encode("utf-16le"), "ö"),
-        ("text/plain; charset=cp037", "a@b".encode("cp037"), "a@b"),
         ("text/html", b"<meta charset=koi8-r>\xf1", "<meta charset=koi8-r>Я"),
         ("text/xml", b'<?xml version="1.0" encoding="cp1251"?>\xdf', '<?xml version="1.0" encoding="cp1251"?>Я'),
-        ("text/plain", b"Caf\xe9", "Café"),
+        ("text/plain", b"Caf\xe9 noir", "Café noir"),
+        ("application/json", '"<meta charset=koi8-r>é"'.encode(), '"<meta charset=koi8-r>é"'),
         ("text/plain; charset=utf-8", b"a\xffb", "a\\xffb"),
         ("text/plain; charset=zlib", b"plain", "plain"),
         ("text/plain; charset=punycode", b"plain", "plain"),
@@ -71,12 +72,17 @@ def test_a_pages_charset_is_found_as_a_browser_finds_it():
         if not read_body(message(page + probe, "text/html")).endswith(expected):
             missed.append(page)
     assert len(cases) == 59
-    assert len(missed) <= 3, missed
+    # The library ignores a `<meta>` in a script or a style, and forgives a space after `Content-Type`.
+    assert [page for page in missed if not re.search(rb'<script|<style|"Content-Type "', page)] == []
+    assert len(missed) <= 5
 
 
-def test_text_in_an_unknown_charset_is_unreadable():
+@pytest.mark.parametrize(
+    ("charset", "data"), [("x-ours", b"\xf1a"), ("cp037", "a@b".encode("cp037")), ("iso-2022-kr", b"a@b")]
+)
+def test_text_in_an_unknown_charset_is_unreadable(charset, data):
     with pytest.raises(UnreadableBody, match="unknown charset"):
-        read_body(message(b"\xf1a", "text/plain; charset=x-ours"))
+        read_body(message(data, f"text/plain; charset={charset}"))
 
 
 @pytest.mark.parametrize(

@@ -5,11 +5,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from neo.capture.body_buffer import Allowance, Capture
 from neo.http.framing import Chunked, request_framing, response_framing
 from neo.http.heads import HeadReader, ProtocolError, parse_request, parse_response
-from neo.http.tag import read_tag
+from neo.http.tag import Tag, read_tag, with_tag, with_tracking, without_tag
+from neo.http.target import parse_target
 from neo.mirror_id import new_id
-from neo.wire import Allowance, Capture, Tag, parse_target, with_tag, with_tracking, without_tag
 
 ID = new_id(1_800_000_000)
 POST = b"POST / HTTP/1.1\r\nHost: x\r\n"

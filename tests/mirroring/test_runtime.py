@@ -1,9 +1,9 @@
 import asyncio
 
 from neo.capture import metrics
+from neo.http.target import parse_target
 from neo.mirroring.reload import SetupWatch
 from neo.mirroring.runtime import Mirror
-from neo.wire import parse_target
 
 
 def test_a_worker_counts_all_that_the_one_before_it_had_begun():

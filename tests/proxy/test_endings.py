@@ -9,7 +9,10 @@ import threading
 
 import pytest
 
-from neo.wire import Capture, Client, RequestHead, parse_target
+from neo.capture.body_buffer import Capture
+from neo.http.heads import RequestHead
+from neo.http.target import parse_target
+from neo.wire.client import Client
 from tests.proxy.origin import reply
 from tests.proxy.running import connect, receive, records
 from tests.support.processes import wait_until

@@ -9,6 +9,7 @@ import zstandard
 from hypothesis import given
 from hypothesis import strategies as st
 
+from neo.http.compression import decompressed
 from neo.loss import Loss
 from neo.storage import (
     DamagedSegment,
@@ -21,7 +22,7 @@ from neo.storage import (
     write_records,
     writing,
 )
-from neo.storage.lines import compress, decompressed, split_lines
+from neo.storage.lines import compress, split_lines
 from tests.storage.contents import files_in, records_in
 from tests.support.records import START, a_record, a_response, an_id
 

@@ -6,7 +6,7 @@ from typing import get_args
 from neo.batch.judging.findings import Draft
 from neo.batch.pairing.call_tree import SIDE_NAMES
 from neo.batch.plan import MOST_REMEMBERED
-from neo.batch.summary.latency import Timings
+from neo.batch.summary.latency import PairedLatency
 from neo.batch.summary.route_table import MOST_ROUTES, RouteTable
 from neo.batch.summary.summary import LIMITS, Named, Summary
 from neo.delta import BlindSpot, BlindSpotKind
@@ -85,7 +85,7 @@ def _occurrences(
             yield "limit", _CUT[table], "", None, count
 
 
-def _latency_doubt(timings: Timings, criteria: Criteria) -> tuple[BlindSpotKind, str] | None:
+def _latency_doubt(timings: PairedLatency, criteria: Criteria) -> tuple[BlindSpotKind, str] | None:
     if criteria.max_slowdown_percent is None:
         return None
     latency, limit = timings.latency(), 1 + criteria.max_slowdown_percent / 100

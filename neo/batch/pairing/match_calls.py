@@ -7,8 +7,9 @@ from dataclasses import dataclass, field
 
 from neo.batch.pairing.call_tree import Node, Tree, has_failed
 from neo.difference import ABSENT, Difference, Kind
+from neo.http.urls import split_url
 from neo.record import Message
-from neo.routes import concrete_route, resource_of, shape_of, split_url, target_of
+from neo.routes import concrete_route, resource_of, shape_of, target_of
 
 _MOST_WEIGHED = 40_000
 _WORD = re.compile(r"\w+")
@@ -157,7 +158,7 @@ def _words(node: Node) -> set[str]:
 
 def _asked(node: Node) -> str:
     request = node.record.request
-    path, query = split_url(request.url)
+    _, path, query = split_url(request.url)
     return f"{path}?{sorted(query.split('&'))} {_body(request)}"
 
 

@@ -2,6 +2,7 @@
 
 from urllib.parse import parse_qsl
 
+from neo.http.urls import split_url
 from neo.mask_token import with_kinds
 from neo.record import Request
 from neo.rules.coverage import CoverageRules, split_dimension
@@ -21,7 +22,7 @@ def _value(request: Request, source: str, name: str) -> str | None:
     if source == "header":
         return request.header(name.lower())
     if source == "query":
-        return dict(parse_qsl(request.url.partition("?")[2])).get(name)
+        return dict(parse_qsl(split_url(request.url).query)).get(name)
     if source == "locale":
         return (request.header("accept-language") or "").partition(",")[0].partition(";")[0].strip().lower()
     return _device((request.header("user-agent") or "").lower())

@@ -1,10 +1,10 @@
 """Latency of a route, kept as histograms so that parts merge exactly."""
 
 import math
-from collections import Counter
 from dataclasses import dataclass, field
 
 from neo.delta import Latency
+from neo.histogram import Histogram
 
 _STEP = math.log(1.01)
 _SHORTEST_MS = 0.01
@@ -12,26 +12,25 @@ _Z_95 = 1.96
 
 
 @dataclass(slots=True)
-class Timings:
-    base: Counter[int] = field(default_factory=Counter)
-    new: Counter[int] = field(default_factory=Counter)
-    ratio: Counter[int] = field(default_factory=Counter)
+class PairedLatency:
+    base: Histogram = field(default_factory=lambda: Histogram(_STEP))
+    new: Histogram = field(default_factory=lambda: Histogram(_STEP))
+    ratio: Histogram = field(default_factory=lambda: Histogram(_STEP))
 
     def add(self, base_ms: float, new_ms: float) -> None:
-        if not (math.isfinite(base_ms) and math.isfinite(new_ms)):
-            return
-        base, new = math.log(max(base_ms, _SHORTEST_MS)), math.log(max(new_ms, _SHORTEST_MS))
-        self.base[round(base / _STEP)] += 1
-        self.new[round(new / _STEP)] += 1
-        self.ratio[round((new - base) / _STEP)] += 1
+        base_ms, new_ms = max(base_ms, _SHORTEST_MS), max(new_ms, _SHORTEST_MS)
+        if math.isfinite(base_ms) and math.isfinite(new_ms / base_ms):
+            self.base.add(base_ms)
+            self.new.add(new_ms)
+            self.ratio.add(new_ms / base_ms)
 
-    def merge(self, other: "Timings") -> None:
-        self.base.update(other.base)
-        self.new.update(other.new)
-        self.ratio.update(other.ratio)
+    def merge(self, other: "PairedLatency") -> None:
+        self.base.merge(other.base)
+        self.new.merge(other.new)
+        self.ratio.merge(other.ratio)
 
     def latency(self) -> Latency | None:
-        pairs = self.ratio.total()
+        pairs = self.ratio.total
         if not pairs:
             return None
         # The median's interval by order statistics, which assumes nothing about the distribution.
@@ -50,14 +49,8 @@ class Timings:
 
     def slower_than(self, ratio: float) -> int:
         """How many pairs took more than `ratio` times as long on NEW."""
-        limit = round(math.log(ratio) / _STEP)
-        return sum(count for bucket, count in self.ratio.items() if bucket > limit)
+        return self.ratio.count_above(ratio)
 
 
-def _ranked(histogram: Counter[int], rank: float) -> float:
-    seen = 0
-    for bucket in sorted(histogram):
-        seen += histogram[bucket]
-        if seen >= rank:
-            break
-    return float(f"{math.exp(bucket * _STEP):.3g}")
+def _ranked(histogram: Histogram, rank: float) -> float:
+    return float(f"{histogram.value_at(rank):.3g}")

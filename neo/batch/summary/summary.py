@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple, Protocol, Self, TypeVar
 
 from neo.batch.bounded import stable_hash, trim
 from neo.batch.pairing.control import SUSPECT, Observation, Standing
-from neo.batch.summary.latency import Timings
+from neo.batch.summary.latency import PairedLatency
 from neo.batch.summary.traits import SharedTraits, TraitCounts
 from neo.delta import BlindSpotKind, SampleRequest
 from neo.difference import Difference
@@ -97,7 +97,7 @@ class RouteCounts:
     ranks: Counter[str] = field(default_factory=Counter)
     base_statuses: Counter[str] = field(default_factory=Counter)
     new_statuses: Counter[str] = field(default_factory=Counter)
-    timings: Timings = field(default_factory=Timings)
+    timings: PairedLatency = field(default_factory=PairedLatency)
     traits: TraitCounts = field(default_factory=TraitCounts)
     traits_of_unread: TraitCounts = field(default_factory=TraitCounts)
     """Of the pairs whose content was not compared, since their statuses differ or for another cause."""

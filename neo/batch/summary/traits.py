@@ -7,9 +7,10 @@ from functools import lru_cache
 from urllib.parse import parse_qsl
 
 from neo.batch.bounded import clip, stable_hash, trim
+from neo.http.tag import BAGGAGE, TAG_HEADERS
+from neo.http.urls import split_url
 from neo.mask_token import with_kinds
 from neo.record import Record
-from neo.routes import split_url
 
 _MOST_NAMES = 64
 _MOST_VALUES = 64
@@ -17,7 +18,7 @@ _LONGEST = 100
 _LEAST_PAIRS = 3
 _CHANCE = 0.001
 _NAME_BITS = 512
-_NOT_THE_CLIENTS = ("requestmirror", "baggage", "content-length", "traceparent", "tracestate")
+_NOT_THE_CLIENTS = (*TAG_HEADERS, BAGGAGE, "content-length", "traceparent", "tracestate")
 _CLIENTS = {
     "bot": "a bot", "edg/": "Edge", "firefox/": "Firefox", "chrome/": "Chrome", "safari/": "Safari", "curl/": "curl",
 }  # fmt: skip
@@ -29,7 +30,7 @@ def traits_of(base: Record, new: Record) -> dict[str, str]:
     for name, value in base.request.headers[:_MOST_NAMES]:
         if subject := _header_subject(name):
             traits[subject] = value
-    if query := split_url(base.request.url)[1]:
+    if query := split_url(base.request.url).query:
         for key, value in parse_qsl(query[:4000], keep_blank_values=True)[:_MOST_NAMES]:
             traits[f"query key {clip(with_kinds(key), _LONGEST)}"] = value
     if agent := traits.get("header user-agent", "").lower():

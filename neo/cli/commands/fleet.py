@@ -130,8 +130,8 @@ def _lease(address: str, pool: str | None, wish: "Wish", seconds: float, unless_
 
 def _pick_listed(address: str, pool: str | None, wish: "Wish", file: Path, as_json: bool) -> "Pick":
     from neo.fleet.host_list import pick_listed, read_hosts, settings_for
-    from neo.http.target import trusting_environment
     from neo.storage import open_store
+    from neo.wire.tls import trusting_environment
 
     settings = settings_for(open_store(address).address, pool or "", wish)
     picked = pick_listed(read_hosts(file), wish.count, trusting_environment())

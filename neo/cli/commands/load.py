@@ -74,8 +74,8 @@ def command(scenarios: Path | None, users: Path | None, join: Address | None, **
     """
     if not all(map(find_spec, ("locust", "socketio", "websocket"))):
         raise NeoError('neo load needs Locust: run pip install ".[load]" in the checkout')
-    from neo.http.target import trusting_environment
     from neo.load.master import processes
+    from neo.wire.tls import trusting_environment
 
     trusting_environment()  # A wrong file is refused here, not in each worker.
     if join:

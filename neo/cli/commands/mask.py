@@ -55,7 +55,8 @@ def command(file: Path, output: Path | None, config: Path | None) -> None:
 
 
 def _content(file: Path) -> bytes:
-    from neo.storage.lines import BrokenStream, file_content
+    from neo.http.compression import BrokenStream
+    from neo.storage.lines import file_content
 
     data = bytearray()
     try:

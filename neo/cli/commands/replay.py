@@ -57,6 +57,7 @@ def command(
 
     from neo.cli.parameters import parsed
     from neo.cli.progress import progress
+    from neo.http.target import parse_target
     from neo.record import SIDES
     from neo.replay.outgoing import Outgoing, parse_header
     from neo.replay.pace import Pace
@@ -66,7 +67,6 @@ def command(
     from neo.sources.source import Source
     from neo.storage import check_pool, open_store
     from neo.text.printable import printable
-    from neo.wire import parse_target
 
     rules = load_rules(config)
     pool = pool and parsed("--pool", check_pool, pool.strip())

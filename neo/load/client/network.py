@@ -13,8 +13,8 @@ from geventhttpclient._parser import HTTPParseError
 from geventhttpclient.response import HTTPConnectionClosed
 from geventhttpclient.useragent import ConnectionError as RequestError
 
-from neo.http.target import trusting_environment
 from neo.load.failure import DROPPED, OUT_OF_FILES, OUT_OF_PORTS, Failure
+from neo.wire.tls import trusting_environment
 
 NETWORK_ERRORS = (
     OSError,

@@ -127,7 +127,7 @@ class Writer:
         if (membership := self._orders.membership) is None:
             return None
         from neo.fleet import Member
-        from neo.http.target import trusting
+        from neo.wire.tls import trusting
 
         return Member(
             self._orders.destination.store,

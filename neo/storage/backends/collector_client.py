@@ -7,11 +7,12 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from urllib.parse import quote, urlsplit
 
-from neo.http.target import describe, trusting
 from neo.record import SIDES
 from neo.storage.layout import FLEET
 from neo.storage.store import Refused, Stored, StoreError, WrongSetting
 from neo.text.printable import printable
+from neo.wire.failures import describe
+from neo.wire.tls import trusting
 
 GREETING = b"neo collector\n"
 _BATCH_SECONDS = 60

@@ -15,11 +15,12 @@ from typing import BinaryIO
 import msgspec
 import zstandard
 
+from neo.http.compression import ZSTD_MAGIC
 from neo.loss import Loss
 from neo.mirror_id import is_id, minute_of
 from neo.record import Side
 from neo.storage.backends.folder import make_private_folder, sync_folder
-from neo.storage.lines import ZSTD_MAGIC, split_lines
+from neo.storage.lines import split_lines
 from neo.storage.writing import Draft, Place
 
 SUFFIX = ".journal.zst"

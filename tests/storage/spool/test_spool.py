@@ -7,10 +7,10 @@ import threading
 
 import pytest
 
+from neo.http.compression import ZSTD_MAGIC
 from neo.loss import Loss
 from neo.storage import Spool, StoreError
 from neo.storage.backends.folder import FolderStore
-from neo.storage.lines import ZSTD_MAGIC
 from neo.storage.spool import spool
 from tests.storage.contents import files_in, losses_in, records_in
 from tests.support.processes import free_port, wait_until

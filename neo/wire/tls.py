@@ -1,0 +1,27 @@
+"""TLS contexts for clients."""
+
+import os
+import ssl
+from pathlib import Path
+
+from neo.errors import NeoError
+
+
+def trusting(ca_file: Path | None = None) -> ssl.SSLContext:
+    """A client's context that verifies servers against the system's authorities and those of the file."""
+    context = ssl.create_default_context()
+    # Python 3.13 alone refuses private authorities that lack optional extensions, which curl and browsers accept.
+    context.verify_flags &= ~ssl.VERIFY_X509_STRICT
+    if ca_file:
+        try:
+            context.load_verify_locations(ca_file)
+        except OSError as error:
+            cause = "it holds no PEM certificate" if isinstance(error, ssl.SSLError) else error.strerror
+            raise NeoError(f"cannot use {ca_file} as a certificate authority: {cause}") from error
+    return context
+
+
+def trusting_environment() -> ssl.SSLContext:
+    """The same, for the commands that take their private authority from `MIRROR_CA_FILE` alone."""
+    named = os.environ.get("MIRROR_CA_FILE", "").strip()
+    return trusting(Path(named) if named else None)
