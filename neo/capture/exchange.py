@@ -5,8 +5,8 @@ from functools import partial
 from typing import TYPE_CHECKING, Literal
 
 from neo.capture import metrics
-from neo.capture.body_buffer import Capture
 from neo.files import MEGABYTE
+from neo.http.body_buffer import Capture
 from neo.http.framing import Piece
 from neo.http.heads import RequestHead, ResponseHead, tokens, values
 from neo.http.tag import Tag, new_exchange

@@ -9,14 +9,14 @@ from pathlib import Path
 import msgspec
 
 from neo.capture import metrics
-from neo.capture.body_buffer import Allowance
 from neo.capture.exchange import Exchange
+from neo.capture.logs import Complaints, where_raised
 from neo.capture.sampling import after_one_copy
 from neo.capture.sender import Copier
 from neo.files import MEGABYTE
+from neo.http.body_buffer import Allowance
 from neo.http.target import Target
 from neo.masking import MaskKey
-from neo.mirroring.logs import Complaints, where_raised
 from neo.mirroring.masking_process.client import Outbox
 from neo.mirroring.masking_process.protocol import STORE_VARIABLES, Destination, Lease, Membership, Orders
 from neo.mirroring.reload import Setup, SetupWatch

@@ -14,9 +14,9 @@ from mitmproxy.proxy.mode_specs import ProxyMode
 from neo.http.target import Target
 from neo.mitm.flow import ConnectError, DeliveryHook
 from neo.mitm.http1_layer import Relay, Witness
-from neo.mitm.streams import Outlet, ReplyReader
 from neo.wire.dialer import Dialer
 from neo.wire.failures import describe
+from neo.wire.streams import Outlet, ReplyReader
 from neo.wire.tcp import arrival_time
 
 _CONNECT_SECONDS = 10

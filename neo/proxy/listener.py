@@ -9,7 +9,7 @@ from mitmproxy.master import Master
 from mitmproxy.options import Options
 
 from neo.addons import steps
-from neo.mirroring.logs import Complaints
+from neo.capture.logs import Complaints
 from neo.mirroring.runtime import Mirror
 from neo.mitm.connection import ClientConnection, Upstream
 from neo.proxy.sockets import BACKLOG, Plan

@@ -9,9 +9,9 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from itertools import islice
 
-from neo.capture.body_buffer import Capture
 from neo.errors import NeoError
 from neo.files import MEGABYTE
+from neo.http.body_buffer import Capture
 from neo.http.heads import values
 from neo.http.tag import copy_tag, is_stored_by, with_tag, with_tracking
 from neo.http.target import Target

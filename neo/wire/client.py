@@ -9,7 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import cast
 
-from neo.capture.body_buffer import Capture
+from neo.http.body_buffer import Capture
 from neo.http.framing import Framing, response_framing
 from neo.http.heads import (
     SAFE_METHODS,

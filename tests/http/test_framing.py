@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from neo.capture.body_buffer import Allowance, Capture
+from neo.http.body_buffer import Allowance, Capture
 from neo.http.framing import Chunked, request_framing, response_framing
 from neo.http.heads import HeadReader, ProtocolError, parse_request, parse_response
 from neo.http.tag import Tag, read_tag, with_tag, with_tracking, without_tag

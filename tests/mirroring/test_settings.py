@@ -2,8 +2,8 @@ import logging
 
 import pytest
 
+from neo.capture.logs import _Formatter
 from neo.errors import NeoError
-from neo.mirroring.logs import _Formatter
 from neo.mirroring.reload import SetupWatch, read_environment
 from neo.mirroring.settings import misspelt_variables, read_settings, read_switch, risks
 

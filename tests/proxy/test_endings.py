@@ -9,7 +9,7 @@ import threading
 
 import pytest
 
-from neo.capture.body_buffer import Capture
+from neo.http.body_buffer import Capture
 from neo.http.heads import RequestHead
 from neo.http.target import parse_target
 from neo.wire.client import Client

@@ -36,8 +36,8 @@ def command(
       MIRROR_RESPONSE_DISPATCH_PATH=s3://mirror/shop \\
       neo proxy --listen 0.0.0.0:8080 --upstream http://127.0.0.1:8000
     """
+    from neo.capture.logs import log_safely
     from neo.http.target import parse_target
-    from neo.mirroring.logs import log_safely
     from neo.proxy.sockets import make_plan
     from neo.proxy.supervisor import Supervisor
 

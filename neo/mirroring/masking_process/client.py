@@ -16,9 +16,9 @@ from itertools import islice
 import msgspec
 
 from neo.capture import metrics
+from neo.capture.logs import Complaints
 from neo.files import MEGABYTE
 from neo.loss import Loss
-from neo.mirroring.logs import Complaints
 from neo.mirroring.masking_process.protocol import Kind, Orders, Report, frame, take_frames
 from neo.mirroring.settings import Settings
 from neo.record import Record, Side

@@ -18,11 +18,11 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from neo.capture import metrics
+from neo.capture.logs import log_safely
 from neo.errors import NeoError
 from neo.files import MEGABYTE
 from neo.loss import Loss
 from neo.masking import Masker
-from neo.mirroring.logs import log_safely
 from neo.mirroring.masking_process.protocol import STORE_VARIABLES, Kind, Lease, Orders, Report, frame, take_frames
 from neo.record import Record
 from neo.storage import Spool, StoreError, WrongSetting, open_store
