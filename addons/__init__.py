@@ -1,14 +1,18 @@
-"""The mitmproxy addons: the steps that a request takes through the proxy, in their order."""
+"""The mitmproxy addons, in the order in which they see a request. Each connects a hook to the capture core."""
 
-from neo.addons.base import Step
-from neo.addons.forwarded_for import Forwarding
+from neo.addons.base import Addon
+from neo.addons.body_capture import BodyCapture
+from neo.addons.forwarded_for import ForwardedFor
 from neo.addons.mirroring import Mirroring
-from neo.addons.recognising import Recognising
 from neo.addons.recording import Recording
-from neo.addons.response_tag import Answering
-from neo.addons.tagging import Sampling
-from neo.mirroring.runtime import Mirror
+from neo.addons.response_tag import ResponseTag
+from neo.addons.tagging import Tagging
+from neo.capture.context import CaptureContext
 
 
-def steps(mirror: Mirror) -> list[Step]:
-    return [step(mirror) for step in (Recognising, Forwarding, Sampling, Mirroring, Recording, Answering)]
+def request_addons(capture: CaptureContext) -> list[Addon]:
+    return [ForwardedFor(capture), Tagging(capture), BodyCapture(capture), Mirroring(capture)]
+
+
+def response_addons(capture: CaptureContext) -> list[Addon]:
+    return [Recording(capture), ResponseTag(capture)]

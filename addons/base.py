@@ -1,41 +1,34 @@
-"""What the addons share: the worker's mirror, and the promise that a bug in one never fails a request."""
+"""The addons' base class, and the decorator that keeps a bug in an addon from failing a request."""
 
 import functools
 from collections.abc import Callable
 from typing import Concatenate, ParamSpec, TypeVar
 
-from neo.capture import metrics
-from neo.mirroring.runtime import Mirror
+from neo.capture.context import CaptureContext
 from neo.mitm.flow import Flow
 
 
-class Step:
-    def __init__(self, mirror: Mirror) -> None:
-        self.mirror = mirror
-
-    def only_pass_on(self, flow: Flow, cause: str) -> None:
-        flow.decided = True
-        self.mirror.row.add(metrics.PASSED, cause)
+class Addon:
+    def __init__(self, capture: CaptureContext) -> None:
+        self.capture = capture
 
 
-S = TypeVar("S", bound=Step)
+A = TypeVar("A", bound=Addon)
 P = ParamSpec("P")
 
 
-def guarded(hook: Callable[Concatenate[S, Flow, P], None]) -> Callable[Concatenate[S, Flow, P], None]:
-    """mitmproxy would catch it too, but would count nothing and log its message, which may quote a secret."""
+def guarded(hook: Callable[Concatenate[A, Flow, P], None]) -> Callable[Concatenate[A, Flow, P], None]:
+    """Catch and count the hook's exceptions. mitmproxy would log their messages, which may quote a secret."""
 
     @functools.wraps(hook)
-    def run(step: S, flow: Flow, /, *arguments: P.args, **options: P.kwargs) -> None:
-        if not isinstance(flow, Flow):  # Under mitmdump: a flow of another mode, or from a file.
+    def run(addon: A, flow: Flow, /, *arguments: P.args, **options: P.kwargs) -> None:
+        if not isinstance(flow, Flow):  # mitmdump also has flows that it replays or reads from a file.
             return
         try:
-            hook(step, flow, *arguments, **options)
+            hook(addon, flow, *arguments, **options)
         except Exception as error:
-            step.mirror.note_bug(error)
+            addon.capture.report_bug(error)
             if flow.exchange:
                 flow.exchange.drop("addon_error")
-            elif not flow.decided:
-                step.only_pass_on(flow, "addon_error")
 
     return run

@@ -1,11 +1,11 @@
-"""Step 2: the application can no longer see the client's address on its socket, so it gets it in a header."""
+"""Adds `X-Forwarded-For` if it is missing, because the application's socket shows only the proxy's address."""
 
-from neo.addons.base import Step, guarded
+from neo.addons.base import Addon, guarded
 from neo.http.heads import values
 from neo.mitm.flow import Flow
 
 
-class Forwarding(Step):
+class ForwardedFor(Addon):
     @guarded
     def requestheaders(self, flow: Flow) -> None:
         headers = flow.request.headers

@@ -1,11 +1,11 @@
-"""Step 4: as soon as production has the whole request, the copies go out. Nothing waits for them."""
+"""Sends the copies as soon as the whole request has arrived. Production does not wait for them."""
 
-from neo.addons.base import Step, guarded
+from neo.addons.base import Addon, guarded
 from neo.mitm.flow import Flow
 
 
-class Mirroring(Step):
+class Mirroring(Addon):
     @guarded
     def request(self, flow: Flow) -> None:
-        if flow.exchange and flow.exchange.awaits_copy:
-            self.mirror.copier.send(flow.exchange)
+        if flow.exchange and flow.exchange.needs_copy:
+            self.capture.sender.send(flow.exchange)

@@ -1,40 +1,42 @@
-"""Under a stock mitmdump: what `neo proxy` does for the other addons. It starts them, and puts the relay in place."""
+"""Sets Neo up inside a stock mitmdump, as `neo proxy` does in its own workers.
+
+Neo's HTTP layer streams every body, so other addons could neither read nor change one. It is therefore used only while
+no other addon is active. Otherwise mitmproxy's own HTTP layer stays, and `stock_layer.py` adapts Neo's addons to it.
+"""
 
 import os
 from pathlib import Path
 
-from mitmproxy import ctx
+from mitmproxy import ctx, http
 from mitmproxy.addonmanager import Loader
 from mitmproxy.exceptions import OptionsError
-from mitmproxy.net.tls import starts_like_tls_record
 from mitmproxy.proxy.layer import NextLayer
-from mitmproxy.proxy.layers.tls import ClientTLSLayer, ServerTLSLayer
 from mitmproxy.proxy.mode_specs import ProxyMode, ReverseMode
-from mitmproxy.proxy.tunnel import LayerStack
 
-from neo.addons import steps
-from neo.addons.base import Step
-from neo.capture.metrics import Board
+from neo.addons import request_addons, response_addons
+from neo.addons.stock_layer import StockRequests, StockResponses
 from neo.http.target import Target
-from neo.mirroring.reload import SetupWatch
-from neo.mirroring.runtime import Mirror
-from neo.mitm.http1_layer import Relay
+from neo.mirroring.reload import ConfigWatcher
+from neo.mirroring.runtime import MirrorRuntime
+from neo.mirroring.shared_memory import SharedMemory
+from neo.mitm import mitmdump
+from neo.mitm.flow import Flow
 
-_ONE_MODE = "Neo's addons need one mode, such as --mode reverse:http://127.0.0.1:8000"
+_NEEDS_ONE_MODE = "Neo's addons need one mode, such as --mode reverse:http://127.0.0.1:8000"
 _PRODUCTION_OPTIONS = {
     "block_global": False,
     "connection_strategy": "lazy",
     "http2": False,
     "keep_alt_svc_header": True,
+    "keep_host_header": True,
     "onboarding": False,
 }
 
 
-class Relaying:
+class MitmdumpSetup:
     def __init__(self) -> None:
-        self.addons: list[Step] = []
-        """mitmproxy calls their hooks after this addon's."""
-        self._mirror: Mirror | None = None
+        self._runtime: MirrorRuntime | None = None
+        self._installed: list[object] = []
 
     def load(self, loader: Loader) -> None:
         loader.add_option("neo_env_file", str, "", "A file of MIRROR_* and AWS_* settings; changes apply at once.")
@@ -43,37 +45,47 @@ class Relaying:
         if "mode" not in updated:
             return
         if _upstream() is None:
-            raise OptionsError(_ONE_MODE)  # type: ignore[no-untyped-call]
+            raise OptionsError(_NEEDS_ONE_MODE)  # type: ignore[no-untyped-call]
         ctx.options.update(**_PRODUCTION_OPTIONS)  # type: ignore[no-untyped-call]
 
     def running(self) -> None:
         self._start()
 
     def next_layer(self, choice: NextLayer) -> None:
-        context = choice.context
-        if choice.layer or not isinstance(context.client.proxy_mode, ReverseMode) or not (mirror := self._start()):
+        if choice.layer or not isinstance(choice.context.client.proxy_mode, ReverseMode):
             return
-        stack = LayerStack()
-        if context.client.proxy_mode.scheme == "https":
-            stack /= ServerTLSLayer(context)
-        if starts_like_tls_record(choice.data_client()):  # type: ignore[no-untyped-call]
-            stack /= ClientTLSLayer(context)
-        stack /= Relay(context, mirror)
-        choice.layer = stack[0]
+        if (runtime := self._start()) and not mitmdump.has_other_active_addons(ctx.master):
+            choice.layer = mitmdump.http1_layer_stack(choice, runtime)
+
+    def requestheaders(self, flow: http.HTTPFlow) -> None:
+        if isinstance(flow, Flow):
+            flow.needs_all_hooks = True  # mitmdump prints each flow in its `response` hook.
+        elif flow.live and not flow.is_replay and isinstance(flow.client_conn.proxy_mode, ReverseMode):
+            Flow.adopt(flow)
 
     async def done(self) -> None:
-        if self._mirror:
-            await self._mirror.close()
+        mitmdump.remove_addons(ctx.master, self._installed)
+        if self._runtime:
+            await self._runtime.close()
 
-    def _start(self) -> Mirror | None:
-        """mitmdump may take its first client before it says that it is running."""
-        if self._mirror is None and (upstream := _upstream()):
-            watch = SetupWatch(Path(ctx.options.neo_env_file) if ctx.options.neo_env_file else None)
-            authority = ctx.options.ssl_verify_upstream_trusted_ca
-            upstream_ca = Path(authority) if authority else None
-            self._mirror = Mirror(watch, Board.for_workers(1), 0, os.urandom(32), upstream, upstream_ca)
-            self.addons = steps(self._mirror)
-        return self._mirror
+    def _start(self) -> MirrorRuntime | None:
+        """Two hooks call this, because mitmdump may accept its first client before its `running` hook."""
+        if self._runtime is None and (upstream := _upstream()):
+            watcher = ConfigWatcher(Path(ctx.options.neo_env_file) if ctx.options.neo_env_file else None)
+            ca_file = ctx.options.ssl_verify_upstream_trusted_ca
+            self._runtime = MirrorRuntime(
+                watcher, SharedMemory.create(1), 0, os.urandom(32), upstream, Path(ca_file) if ca_file else None
+            )
+            capture = self._runtime.capture
+            # N+1 must get the request as N does, after other addons have changed it. And the record must hold the
+            # response as N gave it, before they have changed that.
+            first: list[object] = [StockResponses(capture), *response_addons(capture)]
+            *before_copy, mirroring = request_addons(capture)
+            last: list[object] = [*before_copy, StockRequests(capture), mirroring]
+            mitmdump.add_addons(ctx.master, first=first, last=last)
+            mitmdump.pass_on_interim_responses()
+            self._installed = first + last
+        return self._runtime
 
 
 def _upstream() -> Target | None:

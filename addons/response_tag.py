@@ -1,15 +1,16 @@
-"""Step 6: no reply carries a tag back, and a recorder tells the entry that it has stored the copy's reply."""
+"""Strips the tag from a response. A recorder also adds the header that tells the entry that it stores the response."""
 
-from neo.addons.base import Step, guarded
+from neo.addons.base import Addon, guarded
 from neo.http.tag import stored_by, without_tag
 from neo.mitm.flow import Flow
 
 
-class Answering(Step):
+class ResponseTag(Addon):
     @guarded
     def responseheaders(self, flow: Flow) -> None:
-        assert flow.response
-        headers, exchange = flow.response.headers, flow.exchange
+        if not (flow.response and (exchange := flow.exchange)):
+            return
+        headers = flow.response.headers
         headers.fields = tuple(without_tag(headers.fields))
-        if exchange and exchange.is_open and exchange.tag.side != "BASE":
-            headers.fields += (stored_by(exchange.setup.settings.pool),)
+        if exchange.is_open and exchange.tag.side != "BASE":
+            headers.fields += (stored_by(exchange.config.pool),)

@@ -6,6 +6,8 @@ import msgspec
 
 from neo.record import Side
 
+SPOOL_DROP_CAUSES = ("spool_full", "disk_error", "disk_slow", "record_too_large", "store_refused", "spool_damaged")
+
 
 class Loss(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     minute: datetime

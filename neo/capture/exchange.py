@@ -1,150 +1,132 @@
-"""One tagged request on its way through the proxy, until it is a record."""
+"""One tagged request and its reply, captured as they pass through the proxy."""
 
+from collections.abc import Callable
 from datetime import UTC, datetime
-from functools import partial
-from typing import TYPE_CHECKING, Literal
 
 from neo.capture import metrics
-from neo.files import MEGABYTE
-from neo.http.body_buffer import Capture
+from neo.capture.config import CaptureConfig
+from neo.capture.copies import Copy
+from neo.capture.filters import with_copy_rules
+from neo.capture.metrics import Counters
+from neo.capture.records import build_record, build_request
+from neo.capture.sink import RecordSink, count_dropped_copies, count_dropped_records
+from neo.http.body_buffer import MemoryBudget
 from neo.http.framing import Piece
-from neo.http.heads import RequestHead, ResponseHead, tokens, values
-from neo.http.tag import Tag, new_exchange
+from neo.http.heads import RequestHead, tokens
+from neo.http.reply import Reply
+from neo.http.tag import Tag, new_exchange_id
 from neo.http.target import Target
-from neo.mirroring.reload import Setup
-from neo.record import FORMAT, Failure, Record, Request, Response, header_text
-
-if TYPE_CHECKING:
-    from neo.mirroring.runtime import Mirror
+from neo.record import Failure, Side
 
 
 class Exchange:
-    """It ends once, stored or dropped. It keeps the setup that it began with, whatever is reloaded meanwhile."""
+    """End it with `store` or `drop`; later calls do nothing. It keeps its config even if the settings are reloaded."""
 
     def __init__(
-        self, mirror: "Mirror", setup: Setup, tag: Tag, head: RequestHead, scheme: str, target: Target | None = None
+        self,
+        config: CaptureConfig,
+        tag: Tag,
+        head: RequestHead,
+        scheme: str,
+        target: Target | None,
+        *,
+        sink: RecordSink,
+        counters: Counters,
+        budget: MemoryBudget,
+        on_end: Callable[["Exchange"], None],
     ) -> None:
-        self.setup = setup
+        """`target` is where the copy for N+1 goes. It is None if the request is only recorded."""
+        self.config = config
         self.tag = tag
         self.head = head
-        self.scheme = scheme
         self.target = target
-        """Where the copy goes, on an entry."""
-        self.name = new_exchange()
-        self.response_head: ResponseHead | None = None
+        self.id = new_exchange_id()
+        self.reply = Reply(config.new_buffer(tag.id, budget))
         self.is_open = True
-        self.awaits_copy = target is not None
-        """It is sampled, and not yet counted as sent or as dropped."""
-        self._mirror = mirror
-        self._key = mirror.key
+        self.needs_copy = target is not None
+        """The request was sampled, and its copy is not yet counted as sent or as dropped."""
+        self._scheme = scheme
+        self._sink = sink
+        self._counters = counters
+        self._on_end = on_end
         self._started_at = datetime.now(UTC)
-        self._holders = 1
-        self.upload, self.download = self.new_capture(), self.new_capture()
-        is_chunked = target is not None and bool(tokens(head.headers, b"transfer-encoding"))
-        self.upload_on_wire = self.new_capture() if is_chunked else self.upload
-        mirror.exchanges.add(self)
-        mirror.row.add(metrics.CAPTURED)
+        self._body = config.new_buffer(tag.id, budget)
+        needs_chunks = target is not None and bool(tokens(head.headers, b"transfer-encoding"))
+        self._wire_body = config.new_buffer(tag.id, budget) if needs_chunks else self._body
+        self._body_users = 1
+        counters.add(metrics.RECORDS_CAPTURED)
 
-    @property
-    def capture_limit(self) -> int:
-        return int(self.setup.rules.mirror.capture_limit_mb * MEGABYTE)
-
-    def new_capture(self) -> Capture:
-        return Capture(self.capture_limit, partial(self._key.body_digest, self.tag.id), self._mirror.allowance)
-
-    def take_upload(self, piece: Piece) -> None:
+    def add_request_body(self, piece: Piece) -> None:
         if not self.is_open:
             return
-        self.upload.add(piece.content)
-        if self.upload_on_wire is not self.upload:
-            self.upload_on_wire.add(piece.wire)
-        if self.awaits_copy and not (self.upload.is_whole and self.upload_on_wire.is_whole):
-            self.drop("too_large" if self.upload_on_wire.length > self.capture_limit else "memory_cap")
+        self._body.add(piece.content)
+        if self._wire_body is not self._body:
+            self._wire_body.add(piece.wire)
+        if self.needs_copy and (self._body.withheld or self._wire_body.withheld):
+            self.drop("too_large" if self._wire_body.is_past_limit else "memory_cap")
 
-    def take_download(self, piece: Piece) -> None:
+    def add_response_body(self, piece: Piece) -> None:
         if self.is_open:
-            self.download.add(piece.content)
+            self.reply.body.add(piece.content)
+
+    def make_copy(self, side: Side, target: Target) -> Copy:
+        """Call this once the whole request has arrived, and `release_request_body` when the copy is finished."""
+        body = self._body.content
+        copy = Copy(
+            config=self.config,
+            mirror_id=self.tag.id,
+            side=side,
+            target=target,
+            head=self.head._replace(headers=with_copy_rules(self.head.headers, self.config.rules, target.authority)),
+            body=body,
+            wire_body=body if self._wire_body is self._body else self._wire_body.content,
+            scheme=self._scheme,
+            started_at=self._started_at,
+            mirrored_to=target if side == "NEW" else None,
+        )
+        self._body_users += 1
+        return copy
+
+    def release_request_body(self) -> None:
+        """The body counts against the memory budget until the exchange and all of its copies are finished."""
+        self._body_users -= 1
+        if self._body_users == 0:
+            self._body.release()
+            self._wire_body.release()
 
     def store(self, duration_ms: float | None, failure: Failure | None, error: str | None, *, cut: bool) -> None:
-        """`cut` says that the request's body had not ended."""
-        if self.awaits_copy:
+        """`cut` says that the end of the request's body never arrived."""
+        if self.needs_copy:
             self.drop("upload_cut")
         if not self.is_open:
             return
-        head = None if failure else self.response_head
-        record = self.record(
+        record = build_record(
+            self.config,
             self.tag,
-            self.name,
-            self.upload.as_request(self.head, self.scheme, cut=cut),
-            head and self.download.as_response(head),
-            duration_ms=duration_ms,
-            failure=failure,
-            error=error,
-            build=self.build_named_in(head) or self.setup.settings.build,
+            build_request(self.head, self._body, self._scheme, cut=cut),
+            Reply(self.reply.body, None if failure else self.reply.head, duration_ms, failure, error),
+            exchange_id=self.id,
+            started_at=self._started_at,
+            role="entry" if self.target else "recorder",
+            mirrored_to=self.target,
+            default_build=self.config.build,
         )
-        self._mirror.outbox.put(record)
+        self._sink.put(record)
         self._end()
 
     def drop(self, cause: str) -> None:
         if not self.is_open:
             return
-        if self.awaits_copy:
-            self.awaits_copy = False
-            self._mirror.note_unsent(cause)
-            self._mirror.row.add(metrics.DROPPED, "not_copied")
+        if self.needs_copy:
+            self.needs_copy = False
+            count_dropped_copies(self._sink, self._counters, cause)
+            self._counters.add(metrics.RECORDS_DROPPED, "not_copied")
         else:
-            self._mirror.outbox.drop(cause, self.tag.side)
+            count_dropped_records(self._sink, self._counters, cause, self.tag.side)
         self._end()
-
-    def record(
-        self,
-        tag: Tag,
-        name: str | None,
-        request: Request,
-        response: Response | None,
-        *,
-        duration_ms: float | None,
-        failure: Failure | None,
-        error: str | None,
-        build: str | None,
-    ) -> Record:
-        role: Literal["entry", "recorder"] = "entry" if self.target else "recorder"
-        return Record(
-            format=FORMAT,
-            id=tag.id,
-            side=tag.side,
-            pool=self.setup.settings.pool,
-            host=self.setup.settings.host,
-            started_at=self._started_at,
-            duration_ms=duration_ms,
-            request=request,
-            response=response,
-            error=error,
-            failure=failure,
-            build=build,
-            parent=tag.parent,
-            exchange=name,
-            role=role,
-            target=self.target.authority if self.target and tag.side != "CONTROL" else None,
-        )
-
-    def build_named_in(self, head: ResponseHead | None) -> str | None:
-        name = self.setup.rules.mirror.build_header
-        found = values(head.headers, name.strip().lower().encode()) if name and head else []
-        return header_text(found[0][:200]) if found else None
-
-    def hold_upload(self) -> None:
-        """A copy needs the request's body until it has its own record."""
-        self._holders += 1
-
-    def release_upload(self) -> None:
-        self._holders -= 1
-        if self._holders == 0:
-            self.upload.release()
-            self.upload_on_wire.release()
 
     def _end(self) -> None:
         self.is_open = False
-        self._mirror.exchanges.discard(self)
-        self.download.release()
-        self.release_upload()
+        self.reply.body.release()
+        self.release_request_body()
+        self._on_end(self)

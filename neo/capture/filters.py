@@ -1,4 +1,4 @@
-"""Which requests may be copied, and what a copy looks like. Pure; the proxy and replay obey the same rules."""
+"""Applies the `[mirror]` rules: which requests may be copied, and how a copy's headers are changed."""
 
 import posixpath
 from collections.abc import Sequence
@@ -15,8 +15,8 @@ _ONE_TIME_WORDS = ("logout", "callback", "unsubscribe")
 
 
 def why_not_copied(head: RequestHead, rules: MirrorRules) -> str | None:
-    """`filter`, `upgrade`, `event_stream` or `one_time_credential`; None for a request that may be copied."""
-    request = _Decoded(head)
+    """Return `filter`, `upgrade`, `event_stream` or `one_time_credential`, or None if the request may be copied."""
+    request = _DecodedRequest(head)
     included = [rule for rule in rules.include if request.matches(rule)]
     if (rules.include and not included) or any(map(request.matches, rules.exclude)):
         return "filter"
@@ -27,7 +27,7 @@ def why_not_copied(head: RequestHead, rules: MirrorRules) -> str | None:
     keys = {key.lower() for key, _ in request.query}
     risky_keys = keys & _ONE_TIME_KEYS | ({"code"} if keys >= {"code", "state"} else set())
     risky_words = [word for word in _ONE_TIME_WORDS if word in request.path.lower()]
-    if (risky_keys or risky_words) and not any(_names(rule, risky_keys, risky_words) for rule in included):
+    if (risky_keys or risky_words) and not any(_rule_names_all(rule, risky_keys, risky_words) for rule in included):
         return "one_time_credential"
     return None
 
@@ -50,7 +50,7 @@ def with_copy_rules(headers: RawHeaders, rules: MirrorRules, target_authority: s
     return [*kept, *unset.values()]
 
 
-class _Decoded:
+class _DecodedRequest:
     """The request as an application would route it, so that `/%61dmin` and `//admin` do not slip past `/admin`."""
 
     def __init__(self, head: RequestHead) -> None:
@@ -64,36 +64,39 @@ class _Decoded:
         return [(unquote_plus(key), unquote_plus(value)) for key, _, value in pairs]
 
     @cached_property
-    def _spellings(self) -> set[str]:
-        tidy = posixpath.normpath("/" + self.path.lstrip("/"))
-        return {self.path, tidy.rstrip("/") + "/" * self.path.endswith("/")}
+    def _path_forms(self) -> set[str]:
+        normalised = posixpath.normpath("/" + self.path.lstrip("/"))
+        return {self.path, normalised.rstrip("/") + "/" * self.path.endswith("/")}
 
     def matches(self, rule: Filter) -> bool:
         return (
             (not rule.method or self._head.method.decode() in [method.strip().upper() for method in rule.method])
-            and (not rule.path or any(_fits(unquote(shape), path) for shape in rule.path for path in self._spellings))
-            and all(self._has_parameter(key, spelled(shape)) for key, shape in rule.query.items())
-            and all(self._has_header(name, spelled(shape)) for name, shape in rule.header.items())
+            and (
+                not rule.path
+                or any(_matches_wildcard(unquote(pattern), path) for pattern in rule.path for path in self._path_forms)
+            )
+            and all(self._has_parameter(key, spelled(pattern)) for key, pattern in rule.query.items())
+            and all(self._has_header(name, spelled(pattern)) for name, pattern in rule.header.items())
         )
 
-    def _has_parameter(self, wanted: str, shape: str) -> bool:
-        return any(key == wanted and _fits(shape, value) for key, value in self.query)
+    def _has_parameter(self, wanted: str, pattern: str) -> bool:
+        return any(key == wanted and _matches_wildcard(pattern, value) for key, value in self.query)
 
-    def _has_header(self, name: str, shape: str) -> bool:
+    def _has_header(self, name: str, pattern: str) -> bool:
         found = values(self._head.headers, name.strip().lower().encode())
-        return any(_fits(shape.lower(), header_text(value).lower()) for value in found)
+        return any(_matches_wildcard(pattern.lower(), header_text(value).lower()) for value in found)
 
 
-def _names(rule: Filter, keys: set[str], words: Sequence[str]) -> bool:
-    """Whether the rule spells out every sign of a one-time credential. A wildcard that merely covers one does not."""
+def _rule_names_all(rule: Filter, keys: set[str], words: Sequence[str]) -> bool:
+    """Whether the rule names every sign of a one-time credential. A wildcard that only covers one does not count."""
     paths = " ".join(rule.path).lower()
     return keys <= {key.lower() for key in rule.query} and all(word in paths for word in words)
 
 
-def _fits(shape: str, text: str) -> bool:
-    if "*" not in shape:
-        return shape == text
-    first, *middle, last = shape.split("*")
+def _matches_wildcard(pattern: str, text: str) -> bool:
+    if "*" not in pattern:
+        return pattern == text
+    first, *middle, last = pattern.split("*")
     at, end = len(first), len(text) - len(last)
     if at > end or not (text.startswith(first) and text.endswith(last)):
         return False

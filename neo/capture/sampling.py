@@ -1,53 +1,34 @@
-"""The share of requests that is mirrored, and the limits on copies. Pure but for chance."""
+"""The percentage of requests that is mirrored, and the cap on copies a second. Both functions are pure."""
 
 import hashlib
-import random
 
 from neo.http.cookies import find_cookies
 from neo.http.heads import RawHeaders, values
 from neo.rules.mirror import MirrorRules
 
-_FAILURES_TO_OPEN = 20
-_SECONDS_BETWEEN_TRIALS = 2
 
+def is_sampled(headers: RawHeaders, percentage: float, rules: MirrorRules, random: float) -> bool:
+    """`random` is a number from 0 up to 1.
 
-def is_sampled(headers: RawHeaders, percentage: float, rules: MirrorRules) -> bool:
-    """A visitor's lot is the same on every host, and a higher percentage keeps all who were in at a lower one."""
+    With a `sticky` rule, a hash of the visitor's cookie or header takes its place. All hosts then choose the same
+    visitors, and a higher percentage keeps everyone who was chosen at a lower one.
+    """
     if rules.sticky and (visitor := _visitor(headers, *rules.sticks_to)):
-        lot = int.from_bytes(hashlib.blake2b(visitor, digest_size=6).digest()) / 2**48
-    else:
-        lot = random.random()
-    return lot * 100 < percentage
+        random = int.from_bytes(hashlib.blake2b(visitor, digest_size=6).digest()) / 2**48
+    return random * 100 < percentage
 
 
-def after_one_copy(due: float, now: float, per_second: float) -> float | None:
-    """The rate cap's next state, or None if this copy is one too many. A second's worth may come at once."""
+def next_rate_state(state: float, now: float, per_second: float) -> float | None:
+    """Return the rate cap's state after one more copy, or None if that copy would exceed the cap.
+
+    This is a leaky bucket that allows a burst of one second. The state is the time at which it will be empty.
+    """
     interval = 1 / per_second
-    if due - now > max(1.0, interval) + 1:  # The cap was raised since.
-        due = now
-    due = max(due, now) + interval
-    return due if due - now <= max(1.0, interval) + 1e-6 else None
-
-
-class Breaker:
-    """Spares a target that keeps failing: it then gets one trial copy now and again, until one is answered."""
-
-    def __init__(self) -> None:
-        self._failures = 0
-        self._trial_at = 0.0
-
-    @property
-    def is_open(self) -> bool:
-        return self._failures >= _FAILURES_TO_OPEN
-
-    def allows(self, now: float) -> bool:
-        return not self.is_open or now >= self._trial_at
-
-    def note_copy(self, now: float) -> None:
-        self._trial_at = now + _SECONDS_BETWEEN_TRIALS
-
-    def note_outcome(self, *, failed: bool) -> None:
-        self._failures = self._failures + 1 if failed else 0
+    burst = max(1.0, interval)
+    if state - now > burst + 1:  # The cap was raised since the last copy.
+        state = now
+    state = max(state, now) + interval
+    return state if state - now <= burst + 1e-6 else None
 
 
 def _visitor(headers: RawHeaders, kind: str, name: str) -> bytes:

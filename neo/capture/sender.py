@@ -1,175 +1,145 @@
-"""Sending the copies, within limits, and storing the replies that no recorder stores."""
+"""Sends the proxy's copies in the background, within the in-flight cap and each target's circuit breaker."""
 
 import asyncio
 import logging
 import math
 import time
 from collections import defaultdict
-from collections.abc import Sequence
-from pathlib import Path
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Sequence
 
 from neo.capture import metrics
+from neo.capture.circuit_breaker import CircuitBreaker
+from neo.capture.copies import Copy, HttpClient, send_copy
 from neo.capture.exchange import Exchange
-from neo.capture.filters import with_copy_rules
-from neo.capture.sampling import Breaker
-from neo.errors import NeoError
+from neo.capture.metrics import Counters
+from neo.capture.sink import RecordSink, count_dropped_records
 from neo.files import MEGABYTE
-from neo.http.heads import RequestHead
-from neo.http.tag import copy_tag, is_stored_by, with_tag, with_tracking
+from neo.http.body_buffer import MemoryBudget
+from neo.http.reply import Reply
 from neo.http.target import Target
 from neo.record import Side
-from neo.rules.mirror import MirrorRules
-from neo.wire.client import Client, Reply
-from neo.wire.tls import trusting
-
-if TYPE_CHECKING:
-    from neo.mirroring.runtime import Mirror
 
 log = logging.getLogger(__name__)
 
-_LONGER_THAN_N_BY = 32 * MEGABYTE
+_MAX_EXTRA_BODY_BYTES = 32 * MEGABYTE
+"""A copy's reply counts as endless once it is this much longer than twice N's."""
 
 
-class Copier:
-    def __init__(self, mirror: "Mirror") -> None:
-        self._mirror = mirror
-        self._client = Client()
-        self._ca_file: Path | None = None
-        self._breakers: defaultdict[Target, Breaker] = defaultdict(Breaker)
-        self._copies: dict[asyncio.Task[None], Exchange] = {}
-        self._in_flight: dict[Side, int] = {"NEW": 0, "CONTROL": 0}
+class CopySender:
+    def __init__(
+        self,
+        client: HttpClient,
+        sink: RecordSink,
+        counters: Counters,
+        budget: MemoryBudget,
+        on_bug: Callable[[Exception], None],
+    ) -> None:
+        self.in_flight: dict[Side, int] = {"NEW": 0, "CONTROL": 0}
+        """Each side has its own cap, so that a control that hangs cannot stop the copies to N+1."""
+        self._client = client
+        self._sink = sink
+        self._counters = counters
+        self._budget = budget
+        self._on_bug = on_bug
+        self._breakers: defaultdict[Target, CircuitBreaker] = defaultdict(CircuitBreaker)
+        self._tasks: dict[asyncio.Task[None], Exchange] = {}
 
-    def trust(self, ca_file: Path | None) -> None:
-        if ca_file or self._ca_file:
-            try:
-                self._client.trust(trusting(ca_file))
-                self._ca_file = ca_file
-            except NeoError as error:
-                log.error("%s", error)
+    def paused_targets(self, now: float) -> frozenset[Target]:
+        return frozenset([target for target, breaker in self._breakers.items() if not breaker.allows(now)])
 
-    def has_room(self, side: Side, rules: MirrorRules) -> bool:
-        """Each side has the cap to itself, so that a hung control cannot crowd out N+1."""
-        return self._in_flight[side] < rules.max_in_flight
-
-    def choose(self, targets: Sequence[Target], mirror_id: str) -> Target | None:
-        """By the id's random digits, among the targets that are not being spared."""
-        now = time.monotonic()
-        ready = [target for target in targets if self._breakers[target].allows(now)]
-        if not ready:
-            return None
-        target = ready[int(mirror_id[20:23] + mirror_id[24:28], 16) % len(ready)]
-        self._breakers[target].note_copy(now)
+    def pick_target(self, targets: Sequence[Target], mirror_id: str) -> Target:
+        """Pick one by the id's random digits. If its circuit breaker is open, this copy is its trial."""
+        target = targets[int(mirror_id[20:23] + mirror_id[24:28], 16) % len(targets)]
+        self._breakers[target].record_attempt(time.monotonic())
         return target
 
     def send(self, exchange: Exchange) -> None:
-        """Starts the copies of a request that has arrived in full, and returns at once."""
+        """Start the copies of a request that has arrived in full, and return at once."""
         assert exchange.target
-        rules, row = exchange.setup.rules.mirror, self._mirror.row
-        if not self.has_room("NEW", rules):
+        if self.in_flight["NEW"] >= exchange.config.rules.max_in_flight:
             exchange.drop("in_flight_cap")
             return
-        self._start(exchange, "NEW", exchange.target)
-        exchange.awaits_copy = False
-        row.add(metrics.SENT)
-        if controls := exchange.setup.settings.controls:
-            has_room = self.has_room("CONTROL", rules)
-            if has_room and (control := self.choose(controls, exchange.tag.id)):
-                self._start(exchange, "CONTROL", control)
-                row.add(metrics.CONTROLS_SENT)
-            else:
-                cause = "breaker_open" if has_room else "in_flight_cap"
-                row.add(metrics.CONTROLS_UNSENT, cause)
-                self._mirror.outbox.note_loss(cause, "CONTROL")
+        self._start(exchange, exchange.make_copy("NEW", exchange.target))
+        exchange.needs_copy = False
+        self._counters.add(metrics.COPIES_SENT)
+        if exchange.config.controls:
+            self._send_to_control(exchange)
 
-    def recall(self, exchange: Exchange, cause: str) -> None:
-        for task, copied in self._copies.items():
-            if copied is exchange:
+    def cancel(self, exchange: Exchange, cause: str) -> None:
+        for task, its_exchange in self._tasks.items():
+            if its_exchange is exchange:
                 task.cancel(cause)
 
     async def close(self, timeout: float) -> None:
-        if self._copies:
-            await asyncio.wait(self._copies, timeout=timeout)
-        for task in self._copies:
+        if self._tasks:
+            await asyncio.wait(self._tasks, timeout=timeout)
+        for task in self._tasks:
             task.cancel("shutdown")
-        await asyncio.gather(*self._copies, return_exceptions=True)
-        self._client.close()
+        await asyncio.gather(*self._tasks, return_exceptions=True)
 
-    def _start(self, exchange: Exchange, side: Side, target: Target) -> None:
-        def finish(task: asyncio.Task[None]) -> None:
-            del self._copies[task]
-            self._in_flight[side] -= 1
-            self._mirror.row.set(metrics.IN_FLIGHT, len(self._copies))
-            exchange.release_upload()
+    def _send_to_control(self, exchange: Exchange) -> None:
+        has_room = self.in_flight["CONTROL"] < exchange.config.rules.max_in_flight
+        paused = self.paused_targets(time.monotonic())
+        controls = [control for control in exchange.config.controls if control not in paused]
+        if has_room and controls:
+            self._start(exchange, exchange.make_copy("CONTROL", self.pick_target(controls, exchange.tag.id)))
+            self._counters.add(metrics.CONTROLS_SENT)
+        else:
+            cause = "breaker_open" if has_room else "in_flight_cap"
+            self._counters.add(metrics.CONTROLS_DROPPED, cause)
+            self._sink.put_loss(cause, "CONTROL")
+
+    def _start(self, exchange: Exchange, copy: Copy) -> None:
+        def on_done(task: asyncio.Task[None]) -> None:
+            del self._tasks[task]
+            self.in_flight[copy.side] -= 1
+            self._counters.set(metrics.COPIES_IN_FLIGHT, len(self._tasks))
+            exchange.release_request_body()
             try:
                 task.result()
-            except asyncio.CancelledError as recalled:
-                self._drop_record(recalled.args[0] if recalled.args else "shutdown", side)
+            except asyncio.CancelledError as cancelled:
+                self._drop_record(cancelled.args[0] if cancelled.args else "shutdown", copy.side)
             except Exception as error:
-                self._mirror.note_bug(error)
-                self._drop_record("addon_error", side)
+                self._on_bug(error)
+                self._drop_record("addon_error", copy.side)
 
-        task = asyncio.create_task(self._copy(exchange, side, target))
-        task.add_done_callback(finish)
-        self._copies[task] = exchange
-        self._in_flight[side] += 1
-        self._mirror.row.set(metrics.IN_FLIGHT, len(self._copies))
-        exchange.hold_upload()
+        task = asyncio.create_task(self._send_and_store(exchange, copy))
+        task.add_done_callback(on_done)
+        self._tasks[task] = exchange
+        self.in_flight[copy.side] += 1
+        self._counters.set(metrics.COPIES_IN_FLIGHT, len(self._tasks))
 
-    async def _copy(self, exchange: Exchange, side: Side, target: Target) -> None:
-        settings, rules = exchange.setup.settings, exchange.setup.rules.mirror
-        tag = copy_tag(exchange.tag.id, side, settings.pool)
-        headers = with_copy_rules(exchange.head.headers, rules, target.authority)
-        head = exchange.head._replace(headers=with_tracking(with_tag(headers, tag), settings.tracking_header))
-        capture = exchange.new_capture()
-        try:
-            reply = await self._client.send(
-                target,
-                head,
-                exchange.upload_on_wire.whole or b"",
-                capture=capture,
-                timeout=rules.timeout_seconds,
-                # A long download is no fault of N+1 while N is still sending its own.
-                wait_longer=lambda: exchange.is_open and exchange.response_head is not None,
-                longest_body=lambda: math.inf if exchange.is_open else 2 * exchange.download.length + _LONGER_THAN_N_BY,
-            )
-            if reply.out_of_sockets:
-                self._drop_record("no_sockets", side)
-                return
-            self._judge(exchange, side, target, reply)
-            if reply.failure or not (reply.head and is_stored_by(reply.head.headers, settings.pool)):
-                self._store(exchange, side, head, reply)
-        finally:
-            capture.release()
+    async def _send_and_store(self, exchange: Exchange, copy: Copy) -> None:
+        base = exchange.reply
+        reply, record = await send_copy(
+            self._client,
+            copy,
+            self._budget,
+            # N+1 is not to blame for a long download while N is still sending the same one.
+            extend_timeout=lambda: exchange.is_open and base.head is not None,
+            max_body_bytes=lambda: math.inf if exchange.is_open else 2 * base.body.length + _MAX_EXTRA_BODY_BYTES,
+        )
+        if reply.out_of_sockets:
+            self._drop_record("no_sockets", copy.side)
+            return
+        if reply.failure and copy.side == "NEW":
+            self._counters.add(metrics.COPIES_FAILED, reply.failure)
+        is_long_poll = reply.failure == "timeout" and exchange.is_open  # N has not answered either.
+        if not is_long_poll:
+            self._update_breaker(copy.target, reply)
+        if record:
+            self._sink.put(record)
+            self._counters.add(metrics.RECORDS_CAPTURED)
 
-    def _judge(self, exchange: Exchange, side: Side, target: Target, reply: Reply) -> None:
-        if reply.failure and side == "NEW":
-            self._mirror.row.add(metrics.FAILED, reply.failure)
-        if reply.failure == "timeout" and exchange.is_open:
-            return  # N has not answered either: a long poll.
+    def _update_breaker(self, target: Target, reply: Reply) -> None:
         breaker = self._breakers[target]
         was_open = breaker.is_open
-        breaker.note_outcome(failed=reply.failure is not None)
+        breaker.record_outcome(failed=reply.failure is not None)
         if breaker.is_open and not was_open:
             log.warning("%s keeps failing (%s): it gets only trial copies until one is answered", target, reply.error)
         elif was_open and not breaker.is_open:
             log.info("%s answers again", target)
 
-    def _store(self, exchange: Exchange, side: Side, head: RequestHead, reply: Reply) -> None:
-        tag = copy_tag(exchange.tag.id, side, exchange.setup.settings.pool)
-        record = exchange.record(
-            tag._replace(parent=None),
-            tag.parent,
-            exchange.upload.as_request(head, exchange.scheme),
-            reply.response,
-            duration_ms=reply.duration_ms,
-            failure=reply.failure,
-            error=reply.error,
-            build=exchange.build_named_in(reply.head),
-        )
-        self._mirror.outbox.put(record)
-        self._mirror.row.add(metrics.CAPTURED)
-
     def _drop_record(self, cause: str, side: Side) -> None:
-        self._mirror.row.add(metrics.CAPTURED)
-        self._mirror.outbox.drop(cause, side)
+        self._counters.add(metrics.RECORDS_CAPTURED)
+        count_dropped_records(self._sink, self._counters, cause, side)

@@ -1,25 +1,25 @@
-"""Where the body of an HTTP/1 message ends (RFC 9112, 6), with no I/O.
+"""Finds where the body of an HTTP/1 message ends (RFC 9112, section 6).
 
-A framing hands back the bytes that it has checked exactly as they came, chunk sizes and trailers too. Whatever two
-servers could read in two ways is refused.
+A framing returns the bytes that it has checked exactly as they came, with chunk sizes and trailers. It refuses any
+message that two servers could read differently, because that allows request smuggling.
 """
 
 import re
 from typing import NamedTuple
 
-from neo.http.heads import LARGEST_HEAD, TOKEN, ProtocolError, RequestHead, ResponseHead, tokens
+from neo.http.heads import MAX_HEAD_BYTES, TOKEN, ProtocolError, RequestHead, ResponseHead, tokens
 
 _CHUNK_SIZE = re.compile(rb"([0-9A-Fa-f]{1,16})[ \t]*+(?:;[^\r\n\x00]*+)?\r\n")
 _TRAILER = re.compile(rb"%s:[^\r\n\x00]*+\r\n" % TOKEN)
-_LONGEST_LINE = 16 * 1024
+_MAX_LINE_BYTES = 16 * 1024
 
 
 class Piece(NamedTuple):
     wire: bytes
     content: bytes
-    """The same without chunk framing."""
+    """The bytes of `wire` without chunk framing."""
     rest: bytes
-    """What follows the message."""
+    """The bytes after the end of the message."""
 
 
 class Framing:
@@ -64,10 +64,10 @@ class Chunked(Framing):
                 content.append(data[at : at + self._left])
                 at += len(content[-1])
                 self._left -= len(content[-1])
-            elif end := data.find(b"\n", at, at + _LONGEST_LINE) + 1:
+            elif end := data.find(b"\n", at, at + _MAX_LINE_BYTES) + 1:
                 self._read_line(data[at:end])
                 at = end
-            elif len(data) - at >= _LONGEST_LINE:
+            elif len(data) - at >= _MAX_LINE_BYTES:
                 raise ProtocolError("a line of the chunked body is too long")
             else:
                 break
@@ -89,8 +89,13 @@ class Chunked(Framing):
             self.done = True
         else:
             self._trailer_bytes += len(line)
-            if self._trailer_bytes > LARGEST_HEAD or not _TRAILER.fullmatch(line):
+            if self._trailer_bytes > MAX_HEAD_BYTES or not _TRAILER.fullmatch(line):
                 raise ProtocolError("the trailers are malformed or too long")
+
+
+def chunk(content: bytes) -> bytes:
+    """Frame the content as one chunk. An empty chunk ends the body."""
+    return b"%x\r\n%b\r\n" % (len(content), content)
 
 
 def request_framing(head: RequestHead) -> Framing:
@@ -114,9 +119,9 @@ def _declared(head: RequestHead | ResponseHead) -> Framing | None:
             raise ProtocolError("Transfer-Encoding comes with Content-Length or HTTP/1.0")
         if codings == [b"identity"] and isinstance(head, ResponseHead):
             return _sized(lengths)
-        # A gateway that copies its backend's headers says chunked twice, and browsers undo it once.
-        said_twice = isinstance(head, ResponseHead) and set(codings) == {b"chunked"}
-        if lengths or (b"chunked" in codings[:-1] and not said_twice):
+        # A gateway that copies its backend's headers says `chunked` twice, and browsers decode it once.
+        is_chunked_twice = isinstance(head, ResponseHead) and set(codings) == {b"chunked"}
+        if lengths or (b"chunked" in codings[:-1] and not is_chunked_twice):
             raise ProtocolError("Transfer-Encoding is repeated or comes with Content-Length")
         return Chunked() if codings[-1] == b"chunked" else Framing()
     return _sized(lengths)

@@ -1,7 +1,7 @@
-"""The heads of HTTP/1 messages, with no I/O.
+"""Parses and writes the heads of HTTP/1 messages.
 
 One parser reads the replies of both builds, so no difference between them comes from parsing. Headers stay ordered
-pairs of bytes. A head is always written anew from its parts, so the next hop cannot split it in another way.
+pairs of bytes. A head is always rebuilt from its parts, so the next hop cannot parse it differently.
 """
 
 import re
@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 RawHeaders = Sequence[tuple[bytes, bytes]]
 
-LARGEST_HEAD = 256 * 1024
+MAX_HEAD_BYTES = 256 * 1024
 TOKEN = rb"[!#$%&'*+\-.^_`|~0-9A-Za-z]++"
 # RFC 9110, 9.2.1. Only these are sent again when a kept connection turns out to be closed.
 SAFE_METHODS = frozenset({b"GET", b"HEAD", b"OPTIONS", b"TRACE"})
@@ -19,6 +19,7 @@ _END = re.compile(rb"\n\r?\n")
 _FOLD = re.compile(rb"\r?\n[ \t]+")
 _REQUEST_LINE = re.compile(rb"(%s) ([^\x00-\x20\x7f]++) (HTTP/1\.[01])" % TOKEN)
 _STATUS_LINE = re.compile(rb"(HTTP/1\.[01]) ([1-9]\d\d)(?: ([^\r\x00]*+))?")
+_INTERIM_STATUS = re.compile(rb"HTTP/1\.[01] 1(?!01)\d\d")
 _REQUEST_FIELDS = re.compile(rb"(?:%s:[^\r\n\x00]*+\r?\n)*+" % TOKEN)
 # Applications do send names with spaces and brackets, and browsers accept them.
 _RESPONSE_FIELDS = re.compile(rb"(?:[^\x00-\x20:][^\x00-\x1f:]*+:[^\r\n\x00]*+\r?\n)*+")
@@ -54,7 +55,7 @@ class ResponseHead(NamedTuple):
 
 
 class HeadReader:
-    """Collects bytes until a head is whole. Time is linear however the bytes are split."""
+    """Collects bytes until a head is complete, in linear time however the bytes arrive."""
 
     def __init__(self) -> None:
         self.buffer = bytearray()
@@ -65,8 +66,8 @@ class HeadReader:
         if buffer.startswith((b"\r", b"\n")):  # RFC 9112, 2.2: empty lines may come between messages.
             buffer[:] = buffer.lstrip(b"\r\n")
         end = _END.search(buffer, self._searched)
-        if (end.start() if end else len(buffer)) > LARGEST_HEAD:
-            raise HeadTooLarge(f"the headers are longer than {LARGEST_HEAD // 1024} KB")
+        if (end.start() if end else len(buffer)) > MAX_HEAD_BYTES:
+            raise HeadTooLarge(f"the headers are longer than {MAX_HEAD_BYTES // 1024} KB")
         if end is None:
             self._searched = max(0, len(buffer) - 2)
             return None
@@ -102,6 +103,11 @@ def parse_response(head: bytes) -> ResponseHead:
     return ResponseHead(int(parts[2]), parts[3] or b"", headers, parts[1])
 
 
+def is_interim_response(start: bytes) -> bool:
+    """Whether these bytes begin a 1xx response that a final one will follow."""
+    return _INTERIM_STATUS.match(start) is not None
+
+
 def values(headers: RawHeaders, name: bytes) -> list[bytes]:
     """Every value of the header with this lower-case name."""
     return [value for key, value in headers if key.lower() == name]
@@ -122,10 +128,10 @@ def is_event_stream(headers: RawHeaders, name: bytes) -> bool:
     return any(item.startswith(b"text/event-stream") for item in tokens(headers, name))
 
 
-def _parse_fields(fields: bytes, shape: re.Pattern[bytes]) -> RawHeaders:
-    if not shape.fullmatch(fields):
+def _parse_fields(fields: bytes, grammar: re.Pattern[bytes]) -> RawHeaders:
+    if not grammar.fullmatch(fields):
         fields = _FOLD.sub(b" ", fields)  # RFC 9112, 5.2: a proxy may unfold a continued line.
-        if not shape.fullmatch(fields):
+        if not grammar.fullmatch(fields):
             raise ProtocolError("a header line is malformed")
     parts = (line.partition(b":") for line in fields.splitlines())
     return [(name.rstrip(b" "), value.strip(b" \t")) for name, _, value in parts]

@@ -32,21 +32,21 @@ class Tag(NamedTuple):
     """The caller's `exchange`."""
 
 
-def new_exchange() -> str:
+def new_exchange_id() -> str:
     return os.urandom(8).hex()
 
 
 def copy_tag(mirror_id: str, side: Side, pool: str) -> Tag:
-    """The tag of a copy. Its parent is the `exchange` under which the sender stores the reply if no recorder does.
+    """The tag of a copy. Its parent is the exchange id under which the sender stores the reply if no recorder does.
 
-    A recorder of the same pool derives the same value, and so knows the copy itself from a call made on its behalf.
+    A recorder of the same pool computes the same value, so it can tell the copy from a downstream call of the copy.
     """
     return Tag(mirror_id, side, hashlib.sha256(f"{mirror_id} {side} {pool}".encode()).hexdigest()[:16])
 
 
 def read_tag(headers: RawHeaders, default_side: Side | None) -> Tag | None:
     """The tag, if it is well formed. Headers come first; baggage with the same id fills in what they lack."""
-    members = [member for value in values(headers, _BAGGAGE) for member in value.split(b",") if _is_ours(member)]
+    members = [member for value in values(headers, _BAGGAGE) for member in value.split(b",") if _is_neo_member(member)]
     baggage = unquote_to_bytes(members[0].partition(b"=")[2].partition(b";")[0]).strip() if members else b""
     carried_id, carried_side, carried_parent, *_ = [*baggage.decode("latin-1").split("."), "", ""]
     mirror_id = (_first(headers, _ID) or carried_id).lower()
@@ -64,7 +64,7 @@ def has_tag(headers: RawHeaders) -> bool:
     """Whether any part of a tag is there, well formed or not."""
     for name, value in headers:
         name = name.lower()
-        if name in _NAMES or (name == _BAGGAGE and any(map(_is_ours, value.split(b",")))):
+        if name in _NAMES or (name == _BAGGAGE and any(map(_is_neo_member, value.split(b",")))):
             return True
     return False
 
@@ -75,7 +75,7 @@ def without_tag(headers: RawHeaders) -> RawHeaders:
     kept = []
     for name, value in headers:
         if name.lower() == _BAGGAGE and value:
-            if others := b",".join(member for member in value.split(b",") if not _is_ours(member)).strip():
+            if others := b",".join(member for member in value.split(b",") if not _is_neo_member(member)).strip():
                 kept.append((name, others))
         elif name.lower() not in _NAMES:
             kept.append((name, value))
@@ -90,7 +90,7 @@ def with_tag(headers: RawHeaders, tag: Tag) -> RawHeaders:
 
 
 def with_tracking(headers: RawHeaders, name: bytes = DEFAULT_TRACKING_HEADER.encode()) -> RawHeaders:
-    """The headers of a copy, which tell the application to bypass its caches."""
+    """Add `nocache=true` to the tracking header."""
     return _appended(headers, name, NO_CACHE.encode())
 
 
@@ -117,6 +117,6 @@ def _first(headers: RawHeaders, name: bytes) -> str:
     return found[0].decode("latin-1") if found else ""
 
 
-def _is_ours(member: bytes) -> bool:
+def _is_neo_member(member: bytes) -> bool:
     # OpenTelemetry undoes percent escapes in a member's key.
     return unquote_to_bytes(member.partition(b"=")[0]).strip(b" \t+") == _BAGGAGE_KEY

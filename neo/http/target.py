@@ -20,22 +20,22 @@ class Target(NamedTuple):
 
     @property
     def authority(self) -> str:
-        """As in a `Host` header."""
+        """The host and port as a `Host` header has them."""
         return str(Address(self.host, self.port)).removesuffix(f":{_PORTS[self.scheme]}")
 
 
 def parse_target(text: str, default_port: int | None = None) -> Target:
-    """From `host`, `host:port` or a URL with no path. Raises ValueError with the way out."""
+    """Parse `host`, `host:port` or a URL with no path. The ValueError says what to give instead."""
     text = text.strip()
-    way_out = "give a host, with a scheme and port if needed, such as new-1 or https://new-1:8443"
+    remedy = "give a host, with a scheme and port if needed, such as new-1 or https://new-1:8443"
     try:
         url = urlsplit(text if "://" in text else f"//{text}")
         host, port = (url.hostname or "").encode("idna").decode(), url.port
     except ValueError:
-        raise ValueError(way_out) from None
+        raise ValueError(remedy) from None
     scheme = url.scheme or ("https" if (port or default_port) == 443 else "http")
     if scheme not in _PORTS or not _HOST.fullmatch(host) or port == 0:
-        raise ValueError(way_out)
+        raise ValueError(remedy)
     if url.path.strip("/") or url.query or url.fragment or "@" in url.netloc:
         raise ValueError("leave out the path and the user: requests keep their own")
     return Target(scheme, host, port or default_port or _PORTS[scheme])

@@ -1,4 +1,4 @@
-"""What the proxy runs with: the environment, the env file and the rules file, read again when they change."""
+"""Loads a proxy's configuration from the environment, the env file and the rules file, and reloads it on a change."""
 
 import io
 import logging
@@ -9,7 +9,14 @@ from pathlib import Path
 
 from neo.errors import NeoError
 from neo.files import MEGABYTE, read_text
-from neo.mirroring.settings import Settings, misspelt_variables, read_settings, read_switch, risks, stranded_records
+from neo.mirroring.settings import (
+    Settings,
+    misspelling_warnings,
+    read_settings,
+    read_switch,
+    risk_warnings,
+    unsent_spool_warnings,
+)
 from neo.rules import DEFAULT_FILE, Rules, load_rules, rules_file
 from neo.text.printable import printable
 
@@ -17,19 +24,19 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Setup:
+class ProxyConfig:
     settings: Settings
     rules: Rules
     environ: dict[str, str] = field(repr=False)
 
     def __str__(self) -> str:
         settings = self.settings
-        place = f"pool {settings.pool}, store {settings.store.location}"
+        where = f"pool {settings.pool}, store {settings.store.location}"
         if not settings.targets:
-            return f"recording tagged requests ({place})"
-        when = "while the fleet has picked this host, " if settings.by_lease else ""
+            return f"recording tagged requests ({where})"
+        when = "while the fleet has picked this host, " if settings.needs_lease else ""
         targets = ", ".join(map(str, settings.targets))
-        return f"{when}mirroring {settings.percentage:g}% of eligible requests to {targets} ({place})"
+        return f"{when}mirroring {settings.percentage:g}% of eligible requests to {targets} ({where})"
 
 
 def read_environment(env_file: Path | None) -> dict[str, str]:
@@ -50,74 +57,77 @@ def read_environment(env_file: Path | None) -> dict[str, str]:
     return environ
 
 
-class SetupWatch:
-    """Holds the last good setup. Each file stands alone: a broken rules file does not block the off switch."""
+class ConfigWatcher:
+    """Keeps the last valid configuration. A broken rules file never keeps the env file from switching Neo off."""
 
     def __init__(self, env_file: Path | None) -> None:
-        self.setup: Setup | None = None
-        """None while mirroring is off."""
-        self.fault: str | None = None
-        self.logs = True
+        self.config: ProxyConfig | None = None
+        """It is None while mirroring is off."""
+        self.error: str | None = None
+        self.logs_changes = True
         self._env_file = env_file
         self._environ: Mapping[str, str] = os.environ
         self._rules: Rules | None = None
         self._rules_file: Path | None = None
-        self._loaded = self._seen = self._look()
+        self._loaded_versions = self._seen_versions = self._file_versions()
         self._load()
-        for warning in [] if self.setup else stranded_records(self._environ):
+        for warning in [] if self.config else unsent_spool_warnings(self._environ):
             log.warning("%s", printable(warning))
 
     def refresh(self) -> bool:
-        """Call about twice a second. A file is read once it has stood still between two calls: never half written."""
-        before, self._seen = self._seen, self._look()
-        if self._seen != before or self._seen == self._loaded:
+        """Reload if a file has changed, and return whether it did. Call this about twice a second.
+
+        A file is read only after it has stayed the same between two calls, so it is never read half written.
+        """
+        before, self._seen_versions = self._seen_versions, self._file_versions()
+        if self._seen_versions != before or self._seen_versions == self._loaded_versions:
             return False
-        self._loaded = self._seen
+        self._loaded_versions = self._seen_versions
         self._load()
         return True
 
-    def _look(self) -> list[object]:
+    def _file_versions(self) -> list[object]:
         return [_version(self._env_file), _version(self._rules_file or DEFAULT_FILE)]
 
     def _load(self) -> None:
-        before = self.setup
-        faults = []
+        before = self.config
+        errors = []
         settings, environ = (before.settings, before.environ) if before else (None, {})
         try:
             self._environ = fresh = read_environment(self._env_file)
             settings, environ = None if read_switch(fresh) == "false" else read_settings(fresh), fresh
         except Exception as error:
-            faults.append(_in_words(error))
+            errors.append(_error_message(error))
         rules_before = self._rules_file
         try:
-            # A neo.toml that has vanished is a fault: its masking rules must not lapse unnoticed.
+            # A neo.toml that was deleted is an error, because its masking rules must not silently stop applying.
             self._rules_file = rules_file(None, self._environ) or self._rules_file
             if rules_before != self._rules_file:
-                self._loaded = self._seen = [self._seen[0], _version(self._rules_file)]
+                self._loaded_versions = self._seen_versions = [self._seen_versions[0], _version(self._rules_file)]
             if settings:
                 self._rules = load_rules(self._rules_file, self._environ)
         except Exception as error:
-            faults.append(_in_words(error))
-        self.setup = Setup(settings, self._rules, environ) if settings and self._rules else None
-        self.fault = faults[0] if faults else None
-        if self.logs:
-            self._announce(before, faults)
+            errors.append(_error_message(error))
+        self.config = ProxyConfig(settings, self._rules, environ) if settings and self._rules else None
+        self.error = errors[0] if errors else None
+        if self.logs_changes:
+            self._log_changes(before, errors)
 
-    def _announce(self, before: Setup | None, faults: list[str]) -> None:
-        outcome = "keeping the last good settings" if self.setup else "traffic is passed on unmirrored"
-        for fault in faults:
-            log.error("%s; %s", printable(fault), outcome)
-        if not faults or (self.setup and self.setup != before):
-            log.info("%s", printable(str(self.setup or "mirroring is off: traffic is only passed on")))
-        known = risks(before.settings, before.environ) if before else []
-        found = risks(self.setup.settings, self.setup.environ) if self.setup else []
-        for warning in (*misspelt_variables(self._environ), *found):
+    def _log_changes(self, before: ProxyConfig | None, errors: list[str]) -> None:
+        outcome = "keeping the last good settings" if self.config else "traffic is passed on unmirrored"
+        for error in errors:
+            log.error("%s; %s", printable(error), outcome)
+        if not errors or (self.config and self.config != before):
+            log.info("%s", printable(str(self.config or "mirroring is off: traffic is only passed on")))
+        known = risk_warnings(before.settings, before.environ) if before else []
+        found = risk_warnings(self.config.settings, self.config.environ) if self.config else []
+        for warning in (*misspelling_warnings(self._environ), *found):
             if warning not in known:
                 log.warning("%s", printable(warning))
 
 
-def _in_words(error: Exception) -> str:
-    """Not even a bug in reading the settings may end the proxy."""
+def _error_message(error: Exception) -> str:
+    """Any exception becomes a message, because not even a bug in reading the settings may stop the proxy."""
     return str(error) if isinstance(error, NeoError) else f"cannot read the settings: {type(error).__name__}"
 
 

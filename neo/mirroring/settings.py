@@ -38,7 +38,7 @@ VARIABLES = (
     "MIRROR_TARGET_PORT",
     "MIRROR_TRACKING_HEADER",
 )
-_SHORTEST_GOOD_SECRET = 16
+_MIN_SECRET_BYTES = 16
 
 Switch = Literal["true", "false", "auto"]
 T = TypeVar("T")
@@ -46,9 +46,9 @@ T = TypeVar("T")
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
-    """Of a host that is switched on. With targets it is an entry, and without them a recorder."""
+    """The settings of a host that is switched on. With targets it is an entry, and without them a recorder."""
 
-    by_lease: bool
+    needs_lease: bool
     health_path: str
     targets: tuple[Target, ...]
     controls: tuple[Target, ...]
@@ -75,9 +75,9 @@ def read_settings(environ: Mapping[str, str]) -> Settings:
     controls = _optional(environ, "MIRROR_CONTROL_HOSTNAME", lambda text: _targets(text, port)) or ()
     percentage = _optional(environ, "MIRROR_PERCENTAGE", parse_percentage)
     store = _optional(environ, "MIRROR_RESPONSE_DISPATCH_PATH", parse_store_address)
-    by_lease = read_switch(environ) == "auto"
-    if not targets and (by_lease or controls):
-        reason = "MIRROR_ENABLED is auto" if by_lease else "MIRROR_CONTROL_HOSTNAME is set"
+    needs_lease = read_switch(environ) == "auto"
+    if not targets and (needs_lease or controls):
+        reason = "MIRROR_ENABLED is auto" if needs_lease else "MIRROR_CONTROL_HOSTNAME is set"
         raise NeoError(f"{reason}, but MIRROR_TARGET_HOSTNAME is not set: give the hosts of build N+1")
     if targets and percentage is None:
         raise NeoError("MIRROR_PERCENTAGE is not set: give the share of requests to mirror, such as 2.5")
@@ -86,11 +86,11 @@ def read_settings(environ: Mapping[str, str]) -> Settings:
             "MIRROR_RESPONSE_DISPATCH_PATH is not set: give s3://bucket/prefix, a folder, or a collector's address"
         )
     return Settings(
-        by_lease=by_lease,
+        needs_lease=needs_lease,
         health_path=_optional(environ, "MIRROR_HEALTH_PATH", _health_path) or "/",
         targets=targets,
         controls=controls,
-        ca_file=_optional(environ, "MIRROR_CA_FILE", _authority_file),
+        ca_file=_optional(environ, "MIRROR_CA_FILE", _ca_file),
         percentage=percentage or 0,
         methods=_optional(environ, "MIRROR_METHODS", _methods) or frozenset({b"GET", b"HEAD", b"OPTIONS"}),
         tracking_header=_optional(environ, "MIRROR_TRACKING_HEADER", _tracking_header)
@@ -104,7 +104,7 @@ def read_settings(environ: Mapping[str, str]) -> Settings:
     )
 
 
-def misspelt_variables(environ: Mapping[str, str]) -> list[str]:
+def misspelling_warnings(environ: Mapping[str, str]) -> list[str]:
     return [
         f"{name} is not a setting: did you mean {close[0]}?"
         for name in sorted(environ)
@@ -113,15 +113,15 @@ def misspelt_variables(environ: Mapping[str, str]) -> list[str]:
     ]
 
 
-def risks(settings: Settings, environ: Mapping[str, str]) -> list[str]:
-    """What works as it is set, but may not be what was meant."""
+def risk_warnings(settings: Settings, environ: Mapping[str, str]) -> list[str]:
+    """Warn of settings that work, but may be unsafe or unintended."""
     found = []
     if settings.secret is None:
         found.append(
             "MIRROR_SECRET is not set: values masked on two hosts cannot be compared, and a recorder cannot tell a "
             "forged tag from a real one. Give every host the same secret, such as one from `openssl rand -hex 32`"
         )
-    elif len(settings.secret) < _SHORTEST_GOOD_SECRET:
+    elif len(settings.secret) < _MIN_SECRET_BYTES:
         found.append("MIRROR_SECRET is short enough to guess: give one from `openssl rand -hex 32`")
     if settings.percentage and not settings.targets:
         found.append("MIRROR_PERCENTAGE is set, but MIRROR_TARGET_HOSTNAME is not: this host only records")
@@ -142,8 +142,8 @@ def risks(settings: Settings, environ: Mapping[str, str]) -> list[str]:
     return found
 
 
-def stranded_records(environ: Mapping[str, str]) -> list[str]:
-    """For a host that starts switched off, and so uploads nothing."""
+def unsent_spool_warnings(environ: Mapping[str, str]) -> list[str]:
+    """Warn of records in the spool of a host that starts switched off, because it will not upload them."""
     with contextlib.suppress(OSError, NeoError):
         spool = _spool_folder(environ)
         if size := sum(status.st_size for folder in spool.iterdir() for status in files_in(folder).values()):
@@ -222,7 +222,7 @@ def _path(text: str) -> Path:
         raise ValueError("its home folder is unknown: give the whole path") from None
 
 
-def _authority_file(text: str) -> Path:
+def _ca_file(text: str) -> Path:
     try:
         trusting(_path(text))
     except NeoError as error:

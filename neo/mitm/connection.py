@@ -13,10 +13,10 @@ from mitmproxy.proxy.mode_specs import ProxyMode
 
 from neo.http.target import Target
 from neo.mitm.flow import ConnectError, DeliveryHook
-from neo.mitm.http1_layer import Relay, Witness
-from neo.wire.dialer import Dialer
+from neo.mitm.http1_layer import FailureListener, Http1Layer
+from neo.wire.dialer import Connector
 from neo.wire.failures import describe
-from neo.wire.streams import Outlet, ReplyReader
+from neo.wire.streams import ReplyReader, Sender
 from neo.wire.tcp import arrival_time
 
 _CONNECT_SECONDS = 10
@@ -24,36 +24,36 @@ _FLUSH_SECONDS = 60
 
 
 class _TimedProtocol(asyncio.StreamReaderProtocol, asyncio.BufferedProtocol):
-    """Tells the relay when a reply arrived, which can only be asked before it is read."""
+    """Records when a response arrived. The kernel tells that only before the bytes are read."""
 
-    def __init__(self, reader: ReplyReader, inbox: memoryview, relay: Relay) -> None:
+    def __init__(self, reader: ReplyReader, read_buffer: memoryview, http_layer: Http1Layer) -> None:
         super().__init__(reader)
-        self._inbox = inbox
-        self._relay = relay
+        self._read_buffer = read_buffer
+        self._http_layer = http_layer
         self._plain_socket = reader.plain_socket
 
     def get_buffer(self, sizehint: int) -> memoryview:
-        if flow := self._relay.flow_to_time:
+        if flow := self._http_layer.flow_awaiting_response:
             flow.reply_arrived_at = arrival_time(self._plain_socket)
-        return self._inbox
+        return self._read_buffer
 
     def buffer_updated(self, nbytes: int) -> None:
-        self.data_received(bytes(self._inbox[:nbytes]))
+        self.data_received(bytes(self._read_buffer[:nbytes]))
 
 
 @dataclass
 class Upstream:
     target: Target
     tls: ssl.SSLContext | None
-    witness: Witness
-    _dialer: Dialer = field(default_factory=Dialer)
-    _inbox: memoryview = field(default_factory=lambda: memoryview(bytearray(64 * 1024)))
+    listener: FailureListener
+    _connector: Connector = field(default_factory=Connector)
+    _read_buffer: memoryview = field(default_factory=lambda: memoryview(bytearray(64 * 1024)))
 
-    async def open(self, relay: Relay) -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
-        opened = await self._dialer.connect(self.target)
+    async def open(self, http_layer: Http1Layer) -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
+        opened = await self._connector.connect(self.target)
         loop, reader = asyncio.get_running_loop(), ReplyReader(None if self.tls else opened)
         transport, protocol = await loop.create_connection(
-            lambda: _TimedProtocol(reader, self._inbox, relay),
+            lambda: _TimedProtocol(reader, self._read_buffer, http_layer),
             sock=opened,
             ssl=self.tls,
             server_hostname=self.target.host if self.tls else None,
@@ -69,33 +69,33 @@ class ClientConnection(server.LiveConnectionHandler):
         context = self.layer.context
         context.server.address = upstream.target.host, upstream.target.port
         context.client.tls = writer.get_extra_info("ssl_object") is not None
-        self.layer = self.relay = Relay(context, upstream.witness)
+        self.layer = self.http_layer = Http1Layer(context, upstream.listener)
         self._master = master
         self._upstream = upstream
-        self._outlet = Outlet(writer)
+        self._sender = Sender(writer)
         self._upstream_writer: asyncio.StreamWriter | None = None
         self._has_room = asyncio.Event()
 
     @property
     def is_busy(self) -> bool:
-        return self.relay.is_busy or self._outlet.unsent > 0
+        return self.http_layer.is_busy or self._sender.unsent > 0
 
     async def serve(self) -> None:
         try:
             await self.handle_client()
             with contextlib.suppress(OSError):
                 async with asyncio.timeout(_FLUSH_SECONDS):
-                    await self._outlet.writer.wait_closed()
+                    await self._sender.writer.wait_closed()
         finally:
-            self._outlet.abort()
+            self._sender.abort()
 
     def close_if_idle(self) -> None:
-        if self.relay.is_idle and self.client in self.transports and self.transports[self.client].handler:
+        if self.http_layer.is_idle and self.client in self.transports and self.transports[self.client].handler:
             self.close_connection(self.client)
 
     async def handle_hook(self, hook: commands.StartHook) -> None:
         if isinstance(hook, DeliveryHook):
-            hook.flow.delivered = await self._outlet.is_received(_FLUSH_SECONDS)
+            hook.flow.delivered = await self._sender.is_received(_FLUSH_SECONDS)
         else:
             await self._master.addons.trigger_event(hook)
 
@@ -107,19 +107,19 @@ class ClientConnection(server.LiveConnectionHandler):
                 event.connection.error = "reset"
                 event.connection.state = ConnectionState.CLOSED
         await super().server_event(event)
-        self._outlet.reset_on_close(self.relay.is_open_ended)
-        if not self.relay.is_full:
+        self._sender.reset_on_close(self.http_layer.is_open_ended)
+        if not self.http_layer.is_full:
             self._has_room.set()
 
     async def drain_writers(self) -> None:
-        """Each reader waits only for the other side's writer. Waiting for both would lock up an echo of an upload."""
+        """Each reader waits only for the other side's writer. Waiting for both would deadlock an echoed upload."""
         client = self.transports.get(self.client)
         from_client = client is not None and client.handler is asyncio.current_task()
-        while from_client and self.relay.is_full:
+        while from_client and self.http_layer.is_full:
             self._has_room.clear()
             await self._has_room.wait()
         try:
-            if writer := self._upstream_writer if from_client else self._outlet.writer:
+            if writer := self._upstream_writer if from_client else self._sender.writer:
                 await writer.drain()
         except OSError:
             if not from_client and client and client.handler:
@@ -130,25 +130,25 @@ class ClientConnection(server.LiveConnectionHandler):
         connection.timestamp_start = time.time()
         try:
             async with asyncio.timeout(_CONNECT_SECONDS):
-                reader, writer = await upstream.open(self.relay)
+                reader, writer = await upstream.open(self.http_layer)
         except (OSError, asyncio.CancelledError) as error:
-            failure, words = describe(error) if isinstance(error, OSError) else ("client_left", "the client left")
+            failure, message = describe(error) if isinstance(error, OSError) else ("client_left", "the client left")
             del self.transports[connection]
-            await self.server_event(events.OpenConnectionCompleted(command, ConnectError.of(failure, words)))
+            await self.server_event(events.OpenConnectionCompleted(command, ConnectError.of(failure, message)))
             return
         connection.state = ConnectionState.OPEN
         self.transports[connection] = server.ConnectionIO(asyncio.current_task(), reader, writer)
-        self._upstream_writer, outlet = writer, Outlet(writer)
+        self._upstream_writer, sender = writer, Sender(writer)
         try:
             await self.server_event(events.OpenConnectionCompleted(command, None))
             await self.handle_connection(connection)
         finally:
-            if outlet.unsent:  # An application that stopped reading would hold it for ever.
-                asyncio.get_running_loop().call_later(_FLUSH_SECONDS, outlet.abort)
+            if sender.unsent:  # An application that stopped reading would keep the connection open forever.
+                asyncio.get_running_loop().call_later(_FLUSH_SECONDS, sender.abort)
 
     def close_connection(self, connection: Connection, half_close: bool = False) -> None:
-        if connection is self.client and self.relay.is_open_ended:
-            self._outlet.abort()
+        if connection is self.client and self.http_layer.is_open_ended:
+            self._sender.abort()
         writer = self.transports[connection].writer
         if not half_close or (isinstance(writer, asyncio.StreamWriter) and writer.can_write_eof()):
             super().close_connection(connection, half_close)
@@ -156,7 +156,7 @@ class ClientConnection(server.LiveConnectionHandler):
             super().close_connection(connection)
 
     async def on_timeout(self) -> None:
-        """How long a request or a tunnel may be silent is for the application to say."""
+        """Time out only an idle connection. The application decides how long a request or a tunnel may be silent."""
         watchdog = self.timeout_watchdog
         while len(self.transports) > 1 or time.time() - watchdog.last_activity < watchdog.timeout:
             await asyncio.sleep(watchdog.timeout / 10)

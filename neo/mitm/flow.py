@@ -1,30 +1,28 @@
-"""mitmproxy's flow, with what the relay and the addons tell each other."""
+"""mitmproxy's flow, extended with the fields that Neo's HTTP layer and addons share."""
 
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from http import HTTPStatus
-from typing import TYPE_CHECKING
+from typing import cast
 
 from mitmproxy import http
 from mitmproxy.proxy.commands import StartHook
 
+from neo.capture.exchange import Exchange
 from neo.http.framing import Piece
 from neo.http.heads import RequestHead, ResponseHead
 from neo.record import Failure
 
-if TYPE_CHECKING:
-    from neo.capture.exchange import Exchange
-
 
 class ConnectError(str):
-    """mitmproxy passes on why a connection failed as text; this text also knows its kind."""
+    """The message of a failed connection, with its kind. It is a string because mitmproxy passes it on as one."""
 
     failure: Failure
 
     @classmethod
-    def of(cls, failure: Failure, words: str) -> "ConnectError":
-        error = cls(words)
+    def of(cls, failure: Failure, message: str) -> "ConnectError":
+        error = cls(message)
         error.failure = failure
         return error
 
@@ -41,11 +39,12 @@ class _ResponseData(http.ResponseData):
 
 
 class Flow(http.HTTPFlow):  # type: ignore[no-untyped-call]
-    tagged = False
-    """Every flow gets the `requestheaders` hook. Only a tagged one gets the later ones, which saves most of the CPU."""
-    decided = False
-    """A step has settled, and counted, whether the request is mirrored."""
-    exchange: "Exchange | None" = None
+    needs_all_hooks = False
+    """Neo's HTTP layer fires only `requestheaders` unless this is set. Skipping the rest saves most of the CPU."""
+    on_stock_layer = False
+    """The flow runs on mitmproxy's own HTTP layer, and not on Neo's."""
+    exchange: Exchange | None = None
+    """It is set if the request is being recorded."""
     on_request_body: Callable[["Flow", Piece], None] | None = None
     on_response_body: Callable[["Flow", Piece], None] | None = None
     reply_arrived_at: float | None = None
@@ -53,6 +52,16 @@ class Flow(http.HTTPFlow):  # type: ignore[no-untyped-call]
     """The kind of `error`."""
     delivered = False
     """The answer to `DeliveryHook`."""
+
+    @classmethod
+    def adopt(cls, flow: http.HTTPFlow) -> None:
+        """Turn a flow of mitmproxy's own layer into one of this class. All of the fields above have defaults."""
+        flow.__class__ = cls
+        cast(Flow, flow).on_stock_layer = True
+
+    @property
+    def client_scheme(self) -> str:
+        return "https" if self.client_conn.tls else "http"
 
     @property
     def request_head(self) -> RequestHead:
@@ -62,7 +71,7 @@ class Flow(http.HTTPFlow):  # type: ignore[no-untyped-call]
     @request_head.setter
     def request_head(self, head: RequestHead) -> None:
         host, port = self.server_conn.address or ("", 0)
-        scheme = b"https" if self.client_conn.tls else b"http"
+        scheme = self.client_scheme.encode()
         headers = http.Headers(head.headers)
         self.request = http.Request.__new__(http.Request)
         self.request.data = _RequestData(
@@ -90,12 +99,12 @@ Flow.type = http.HTTPFlow.type
 
 @dataclass
 class DeliveryHook(StartHook):  # type: ignore[no-untyped-call]
-    """Asks whether a client that had finished sending took its reply. Under mitmdump, nothing answers."""
+    """Asks whether a client that has half-closed its connection received the reply. mitmdump never answers it."""
 
     flow: Flow
 
 
-def own_response(status: int) -> http.Response:
-    """It names no cause and no software: a stranger may read it."""
+def error_response(status: int) -> http.Response:
+    """The proxy's own error page. It names no cause and no software, because any client may read it."""
     headers = {"Content-Type": "text/plain", "Connection": "close"}
     return http.Response.make(status, f"{status} {HTTPStatus(status).phrase}\n", headers)

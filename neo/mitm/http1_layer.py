@@ -1,6 +1,6 @@
 """The mitmproxy layer that carries HTTP/1 between one client and the application, with no I/O.
 
-It stands in for mitmproxy's own HTTP layer, which is made for a debugging tool: that one buffers bodies, takes a 103
+It replaces mitmproxy's own HTTP layer, which is made for debugging: that one buffers bodies, takes a 103
 for the final reply, answers `Expect` itself, and hangs on trailers. Here only heads are parsed. Bodies, 1xx replies and
 upgraded connections pass as the bytes they came in, and a connection to the application serves one client only.
 """
@@ -19,7 +19,7 @@ from mitmproxy.proxy.layers.http import _hooks as hooks
 
 from neo.http.framing import Framing, request_framing, response_framing
 from neo.http.heads import (
-    LARGEST_HEAD,
+    MAX_HEAD_BYTES,
     SAFE_METHODS,
     HeadReader,
     HeadTooLarge,
@@ -30,9 +30,9 @@ from neo.http.heads import (
     parse_response,
     values,
 )
-from neo.mitm.flow import ConnectError, DeliveryHook, Flow, own_response
+from neo.mitm.flow import ConnectError, DeliveryHook, Flow, error_response
 from neo.record import Failure
-from neo.wire.client import closed_early
+from neo.wire.client import closed_early_message
 
 Commands = CommandGenerator[None]
 
@@ -41,82 +41,84 @@ _LINGER_SECONDS = 5
 _HALF_CLOSED_SECONDS = 60
 
 
-class Witness(Protocol):
-    """Is told of each request that fails."""
+class FailureListener(Protocol):
+    """The layer calls it for each request that fails."""
 
-    def note_upstream_failure(self, error: str) -> None: ...
+    def on_upstream_failure(self, error: str) -> None: ...
 
-    def note_refusal(self, error: str) -> None: ...
+    def on_malformed_request(self, error: str) -> None: ...
 
 
 @dataclass
-class _Turn:
-    """One request and its reply."""
+class _Stream:
+    """The state of one request and its response."""
 
     flow: Flow
-    upload: Framing
-    download: Framing | None = None
+    request_body: Framing
+    response_body: Framing | None = None
     reused: bool = False
     """The connection to the application had served an earlier request."""
     sent_at: float = 0
-    heard: bool = False
-    reported: bool = False
-    """The addons have had `response` or `error`."""
-    last: bool = False
+    has_received: bool = False
+    end_hook_fired: bool = False
+    """The `response` or `error` hook has been fired."""
+    closes_connection: bool = False
     client_closed: bool = False
-    """The application was told that the client has finished sending, and may take that for leaving."""
-    heard_since: bool = False
-    """Some of the reply went out after that."""
+    """The client's half-close was passed on to the application, which may take it for a disconnect."""
+    received_after_close: bool = False
+    """Part of the response arrived after that half-close."""
 
 
-class Relay(Layer):
-    def __init__(self, context: Context, witness: Witness) -> None:
+class Http1Layer(Layer):
+    def __init__(self, context: Context, listener: FailureListener) -> None:
         super().__init__(context)
         self.stopping = False
         """Tell the client with the next reply that the connection will close."""
         self.is_open_ended = False
-        """A reply that only a close can end is unfinished, so a clean close would make it look whole."""
-        self._witness = witness
+        """A response with no length is in progress. A close must reset, or the response would look complete."""
+        self._listener = listener
         self._client = context.client
         self._server = context.server
         self._requests = HeadReader()
         self._replies = HeadReader()
-        self._turn: _Turn | None = None
+        self._stream: _Stream | None = None
         self._tunnel = False
         self._closed = False
         self._client_finished = False
-        self._heard_at = 0.0
+        self._received_at = 0.0
 
     @property
     def is_full(self) -> bool:
-        """More has come from the client than can be passed on yet."""
-        return len(self._paused_event_queue) > 2 or len(self._requests.buffer) > 2 * LARGEST_HEAD
+        """Whether reading from the client should pause, because its data cannot be passed on yet."""
+        return len(self._paused_event_queue) > 2 or len(self._requests.buffer) > 2 * MAX_HEAD_BYTES
 
     @property
-    def flow_to_time(self) -> Flow | None:
-        """The tagged flow that waits for its final reply."""
-        turn = self._turn
-        return turn.flow if turn and turn.flow.tagged and turn.flow.response is None else None
+    def flow_awaiting_response(self) -> Flow | None:
+        """The flow whose latency is measured, while it waits for its final response."""
+        stream = self._stream
+        return stream.flow if stream and stream.flow.needs_all_hooks and stream.flow.response is None else None
 
     @property
     def is_idle(self) -> bool:
-        return not (self._turn or self._tunnel or self._closed or self._requests.buffer)
+        return not (self._stream or self._tunnel or self._closed or self._requests.buffer)
 
     @property
     def is_busy(self) -> bool:
-        """A request is under way that will end by itself."""
+        """Whether a request is in progress that will end by itself. A tunnel or an event stream will not."""
         if self._closed or self._tunnel:
             return False
-        if self._turn is None:
+        if self._stream is None:
             return bool(self._requests.buffer)
-        return not (self._turn.download and is_event_stream(self._turn.flow.response_head.headers, b"content-type"))
+        return not (
+            self._stream.response_body and is_event_stream(self._stream.flow.response_head.headers, b"content-type")
+        )
 
     def _handle_event(self, event: events.Event) -> Commands:
         if isinstance(event, events.DataReceived):
             if self._closed:
                 return
             if self._tunnel:
-                self._heard_at = time.time()
+                self._received_at = time.time()
                 yield commands.SendData(self._server if event.connection is self._client else self._client, event.data)
             elif event.connection is self._client:
                 yield from self._from_client(event.data)
@@ -128,111 +130,110 @@ class Relay(Layer):
             elif event.connection is self._server and not self._closed:
                 yield from self._on_server_closed()
         elif isinstance(event, events.Wakeup):
-            if self._closed or time.time() - self._heard_at >= _HALF_CLOSED_SECONDS:
+            if self._closed or time.time() - self._received_at >= _HALF_CLOSED_SECONDS:
                 yield from self._close()
             else:
                 yield commands.RequestWakeup(_HALF_CLOSED_SECONDS)
 
     def _from_client(self, data: bytes) -> Commands:
-        turn = self._turn
+        stream = self._stream
         try:
-            if turn and not turn.upload.done:
-                turn.sent_at = time.time()
-                yield commands.SendData(self._server, self._read_upload(turn, data))
-                yield from self._after_upload(turn)
+            if stream and not stream.request_body.done:
+                stream.sent_at = time.time()
+                yield commands.SendData(self._server, self._read_request_body(stream, data))
+                yield from self._after_request_data(stream)
                 return
             self._requests.buffer += data
-            if turn is None and (head := self._requests.take_head()):
+            if stream is None and (head := self._requests.take_head()):
                 yield from self._begin(head)
         except ProtocolError as error:
             status = 431 if isinstance(error, HeadTooLarge) else 400
-            self._witness.note_refusal(str(error))
+            self._listener.on_malformed_request(str(error))
             yield from self._fail("client_left", f"the request is broken: {error}", status)
 
     def _begin(self, raw: bytes) -> Commands:
         head = parse_request(raw)
-        upload = request_framing(head)
+        request_body = request_framing(head)
         flow = Flow(self._client, self._server, live=True)
         flow.request_head = head
-        turn = self._turn = _Turn(flow, upload, reused=self._server.connected, last=not keeps_alive(head))
+        stream = self._stream = _Stream(
+            flow, request_body, reused=self._server.connected, closes_connection=not keeps_alive(head)
+        )
         yield hooks.HttpRequestHeadersHook(flow)
-        if flow.response or flow.error:  # Under mitmdump, another addon may refuse the request.
-            yield from self._end_early(turn)
-            return
-        body = b"" if upload.done else self._read_upload(turn, self._requests.take_rest())
-        error = yield from self._send(turn, flow.request_head.to_bytes() + body)
-        yield from self._after_upload(turn)
+        body = b"" if request_body.done else self._read_request_body(stream, self._requests.take_rest())
+        error = yield from self._send(stream, flow.request_head.to_bytes() + body)
+        yield from self._after_request_data(stream)
         if error:
             yield from self._fail(error.failure, error)
 
-    def _send(self, turn: _Turn, data: bytes) -> CommandGenerator[ConnectError | None]:
+    def _send(self, stream: _Stream, data: bytes) -> CommandGenerator[ConnectError | None]:
         if self._client.state is ConnectionState.CLOSED:
             return ConnectError.of("client_left", _CLIENT_LEFT)
         if not self._server.connected:
-            turn.reused = False
+            stream.reused = False
             if self._server.timestamp_start is not None:
                 yield commands.CloseConnection(self._server)
-                self._server = turn.flow.server_conn = Server(address=self._server.address)
+                self._server = stream.flow.server_conn = Server(address=self._server.address)
                 if self.context.server.tls:  # Under mitmdump, a layer above holds TLS for the first connection only.
-                    return ConnectError.of("reset", closed_early(began=False))
+                    return ConnectError.of("reset", closed_early_message(began=False))
             self._replies.take_rest()
             if error := (yield commands.OpenConnection(self._server)):
                 return error if isinstance(error, ConnectError) else ConnectError.of("refused", error)
-        turn.sent_at = time.time()
+        stream.sent_at = time.time()
         yield commands.SendData(self._server, data)
         return None
 
-    def _read_upload(self, turn: _Turn, data: bytes) -> bytes:
-        piece = turn.upload.feed(data)
+    def _read_request_body(self, stream: _Stream, data: bytes) -> bytes:
+        piece = stream.request_body.feed(data)
         self._requests.buffer += piece.rest
-        if turn.flow.on_request_body:
-            turn.flow.on_request_body(turn.flow, piece)
+        if stream.flow.on_request_body:
+            stream.flow.on_request_body(stream.flow, piece)
         return piece.wire
 
-    def _after_upload(self, turn: _Turn) -> Commands:
-        if turn.upload.done:
-            turn.flow.request.timestamp_end = turn.sent_at or time.time()
-            if turn.flow.tagged and not turn.reported:
-                yield _unawaited(hooks.HttpRequestHook(turn.flow))
-            yield from self._finish(turn)
+    def _after_request_data(self, stream: _Stream) -> Commands:
+        if stream.request_body.done:
+            stream.flow.request.timestamp_end = stream.sent_at or time.time()
+            if stream.flow.needs_all_hooks and not stream.end_hook_fired:
+                yield _non_blocking(hooks.HttpRequestHook(stream.flow))
+            yield from self._finish(stream)
 
     def _from_server(self, data: bytes) -> Commands:
-        turn = self._turn
-        if turn is None or (turn.download and turn.download.done):
-            yield from self._drop_server()  # Bytes that nobody asked for must not be taken for the next reply.
+        stream = self._stream
+        if stream is None or (stream.response_body and stream.response_body.done):
+            yield from self._drop_server()  # Unexpected bytes must not be taken for the next reply.
             return
-        turn.heard, turn.heard_since, self._heard_at = True, turn.client_closed, time.time()
+        stream.has_received, stream.received_after_close, self._received_at = True, stream.client_closed, time.time()
         head = b""
         try:
-            if turn.download is None:
+            if stream.response_body is None:
                 self._replies.buffer += data
-                head = yield from self._read_heads(turn)
+                head = yield from self._read_heads(stream)
                 if not head:
                     return
                 data = self._replies.take_rest()
-            assert turn.download
-            piece = turn.download.feed(data)
+            assert stream.response_body
+            piece = stream.response_body.feed(data)
         except ProtocolError as error:
-            turn.download = None if head else turn.download
+            stream.response_body = None if head else stream.response_body
             yield from self._fail("protocol", f"the reply is broken: {error}")
             return
-        self.is_open_ended = turn.download.ends_at_close
-        # One write: a front can still retry a request elsewhere until it has the head.
+        self.is_open_ended = stream.response_body.ends_at_close
+        # Head and body go in one write, because nginx can retry elsewhere only until it has the head.
         yield commands.SendData(self._client, head + piece.wire)
-        if turn.flow.on_response_body:
-            turn.flow.on_response_body(turn.flow, piece)
-        if turn.download.done:
-            yield from self._report(turn)
-            if _opens_tunnel(turn.flow):
+        if stream.flow.on_response_body:
+            stream.flow.on_response_body(stream.flow, piece)
+        if stream.response_body.done:
+            yield from self._fire_end_hook(stream)
+            if _opens_tunnel(stream.flow):
                 yield from self._open_tunnel(piece.rest)
                 return
             if piece.rest:
                 yield from self._drop_server()
-            yield from self._finish(turn)
+            yield from self._finish(stream)
 
-    def _read_heads(self, turn: _Turn) -> CommandGenerator[bytes]:
+    def _read_heads(self, stream: _Stream) -> CommandGenerator[bytes]:
         """Passes on any 1xx, and returns the final head for the client once it is there."""
-        flow = turn.flow
+        flow = stream.flow
         while raw := self._replies.take_head():
             head = parse_response(raw)
             if head.status < 200 and head.status != 101:
@@ -240,69 +241,71 @@ class Relay(Layer):
                 continue
             if head.status == 101 and not values(flow.request.headers.fields, b"upgrade"):
                 raise ProtocolError("it switches protocols unasked")
-            download = response_framing(flow.request.data.method, head)
+            response_body = response_framing(flow.request.data.method, head)
             flow.response_head = head
-            turn.last = turn.last or download.ends_at_close or not keeps_alive(head)
-            if flow.tagged:
+            stream.closes_connection = stream.closes_connection or response_body.ends_at_close or not keeps_alive(head)
+            if flow.needs_all_hooks:
                 yield hooks.HttpResponseHeadersHook(flow)
             if self.stopping and flow.response and not _opens_tunnel(flow):
-                turn.last = True
+                stream.closes_connection = True
                 flow.response.headers["Connection"] = "close"
-            turn.download = download
+            stream.response_body = response_body
             return flow.response_head.to_bytes()
         return b""
 
-    def _finish(self, turn: _Turn) -> Commands:
-        if not (turn.upload.done and turn.download and turn.download.done):
+    def _finish(self, stream: _Stream) -> Commands:
+        if not (stream.request_body.done and stream.response_body and stream.response_body.done):
             return
-        self._turn = None
-        if turn.last:
+        self._stream = None
+        if stream.closes_connection:
             yield from self._close()
         elif self._requests.buffer:
             yield from self._from_client(b"")
-        if self._client_finished and self._turn is None:
+        if self._client_finished and self._stream is None:
             yield from self._close()
 
     def _open_tunnel(self, from_server: bytes) -> Commands:
-        self._tunnel, self._turn = True, None
+        self._tunnel, self._stream = True, None
         yield commands.SendData(self._client, from_server)
         yield commands.SendData(self._server, self._requests.take_rest())
 
     def _on_client_closed(self) -> Commands:
-        turn = self._turn
+        stream = self._stream
         gone = self._client.state is ConnectionState.CLOSED
         pipelined = bool(self._requests.buffer) and not gone
         self._client_finished = True
-        if turn and not turn.upload.done:
-            yield from self._report(turn, "client_left", _CLIENT_LEFT)
-        if gone or self._closed or not (turn or self._tunnel):
+        if stream and not stream.request_body.done:
+            yield from self._fire_end_hook(stream, "client_left", _CLIENT_LEFT)
+        if gone or self._closed or not (stream or self._tunnel):
             yield from self._close()
             return
-        # It may only have finished sending. The application sees the same, and decides whether to answer.
+        # This may be only a half-close. It is passed on, and the application decides whether to answer.
         if not pipelined:
-            if turn:
-                turn.client_closed = True
+            if stream:
+                stream.client_closed = True
             yield commands.CloseTcpConnection(self._server, half_close=True)
         yield commands.RequestWakeup(_HALF_CLOSED_SECONDS)
 
     def _on_server_closed(self) -> Commands:
-        turn = self._turn
+        stream = self._stream
         if self._tunnel:
             yield from self._close()
-        elif turn is None:
+        elif stream is None:
             yield from self._drop_server()
-        elif turn.download and (turn.download.done or (turn.download.ends_at_close and not self._server.error)):
+        elif stream.response_body and (
+            stream.response_body.done or (stream.response_body.ends_at_close and not self._server.error)
+        ):
             self.is_open_ended = False
-            yield from self._report(turn)
-            yield from self._close(linger=not turn.upload.done)
-        elif turn.heard or not turn.reused or self._client_finished:
-            yield from self._fail("reset", closed_early(began=turn.download is not None))
+            yield from self._fire_end_hook(stream)
+            yield from self._close(linger=not stream.request_body.done)
+        elif stream.has_received or not stream.reused or self._client_finished:
+            yield from self._fail("reset", closed_early_message(began=stream.response_body is not None))
         # The application closed an idle connection just as the request went out.
-        elif turn.flow.request.data.method in SAFE_METHODS and getattr(turn.upload, "length", None) == 0:
-            if error := (yield from self._send(turn, turn.flow.request_head.to_bytes())):
+        elif stream.flow.request.data.method in SAFE_METHODS and getattr(stream.request_body, "length", None) == 0:
+            if error := (yield from self._send(stream, stream.flow.request_head.to_bytes())):
                 yield from self._fail(error.failure, error)
         else:  # Sending it twice could do harm. The client sees what it would without a proxy, and decides.
-            yield from self._report(turn, "reset", closed_early(began=False))
+            yield from self._fire_end_hook(stream, "reset", closed_early_message(began=False))
             yield from self._close()
 
     def _drop_server(self) -> Commands:
@@ -311,52 +314,52 @@ class Relay(Layer):
             yield from self._close()
 
     def _fail(self, failure: Failure, error: str, status: int = 502) -> Commands:
-        turn = self._turn
+        stream = self._stream
         if failure != "client_left":
             if self._client_finished:
                 failure, error = "client_left", _CLIENT_LEFT
             else:
-                self._witness.note_upstream_failure(error)
-        if turn is None:
-            refusal = assemble_response(own_response(status))  # type: ignore[no-untyped-call]
+                self._listener.on_upstream_failure(error)
+        if stream is None:
+            refusal = assemble_response(error_response(status))  # type: ignore[no-untyped-call]
             yield commands.SendData(self._client, refusal)
             yield from self._close(linger=True)
             return
-        if turn.download is None:
-            turn.flow.response, turn.flow.failure = own_response(status), turn.flow.failure or failure
-            if turn.flow.tagged:
-                yield hooks.HttpResponseHeadersHook(turn.flow)
-        yield from self._report(turn, failure, error)
-        yield from self._end_early(turn)
+        if stream.response_body is None:
+            stream.flow.response, stream.flow.failure = error_response(status), stream.flow.failure or failure
+            if stream.flow.needs_all_hooks:
+                yield hooks.HttpResponseHeadersHook(stream.flow)
+        yield from self._fire_end_hook(stream, failure, error)
+        yield from self._send_own_response(stream)
 
-    def _end_early(self, turn: _Turn) -> Commands:
-        """Sends the proxy's own answer, unless the application's has begun."""
-        flow = turn.flow
-        if flow.response and turn.download is None:
+    def _send_own_response(self, stream: _Stream) -> Commands:
+        """Send the proxy's own response unless the application's has begun, and close."""
+        flow = stream.flow
+        if flow.response and stream.response_body is None:
             flow.response.headers["Connection"] = "close"
             body = b"" if flow.request.data.method == b"HEAD" else flow.response.raw_content or b""
             yield commands.SendData(self._client, flow.response_head.to_bytes() + body)
-        yield from self._close(linger=not turn.upload.done)
+        yield from self._close(linger=not stream.request_body.done)
 
-    def _report(self, turn: _Turn, failure: Failure | None = None, error: str = "") -> Commands:
-        flow = turn.flow
-        if flow.tagged and not turn.reported:
-            if turn.client_closed and not failure:
+    def _fire_end_hook(self, stream: _Stream, failure: Failure | None = None, error: str = "") -> Commands:
+        flow = stream.flow
+        if flow.needs_all_hooks and not stream.end_hook_fired:
+            if stream.client_closed and not failure:
                 # An application may answer a client that left with an error, which N+1 has no reason to match.
-                if turn.heard_since:
+                if stream.received_after_close:
                     yield DeliveryHook(flow)
                 if not flow.delivered:
                     failure, error = "client_left", _CLIENT_LEFT
-            turn.reported, flow.live = True, False
+            stream.end_hook_fired, flow.live = True, False
             flow.on_request_body = flow.on_response_body = None
             if failure:
                 flow.failure, flow.error = failure, Error(str(error))
-            yield _unawaited(hooks.HttpErrorHook(flow) if failure else hooks.HttpResponseHook(flow))
+            yield _non_blocking(hooks.HttpErrorHook(flow) if failure else hooks.HttpResponseHook(flow))
 
     def _close(self, *, linger: bool = False) -> Commands:
-        if self._turn:
-            yield from self._report(self._turn, "client_left", _CLIENT_LEFT)
-        self._closed, self._turn = True, None
+        if self._stream:
+            yield from self._fire_end_hook(self._stream, "client_left", _CLIENT_LEFT)
+        self._closed, self._stream = True, None
         self._requests.take_rest()
         yield commands.CloseConnection(self._server)
         if linger and not (self._client_finished or self.is_open_ended):
@@ -371,6 +374,6 @@ def _opens_tunnel(flow: Flow) -> bool:
     return flow.response is not None and flow.response.status_code == 101
 
 
-def _unawaited(hook: commands.StartHook) -> commands.StartHook:
+def _non_blocking(hook: commands.StartHook) -> commands.StartHook:
     hook.blocking = False
     return hook

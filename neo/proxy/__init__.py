@@ -1,6 +1,6 @@
-"""The proxy. A supervisor runs workers; each worker relays traffic and feeds a writer that masks and spools.
+"""`neo proxy`: a supervisor runs the workers, and each worker accepts clients and passes their requests on.
 
-    supervisor -> worker: connection -> relay -> the addons (sampler, copier, exchange) -> outbox -> writer
+    supervisor -> worker -> listener -> neo.mitm (HTTP) -> addons -> neo.capture -> the masking process
 
-Nothing is imported here: each of the three processes loads only its own part.
+Nothing is imported here, so that each process loads only its own part.
 """

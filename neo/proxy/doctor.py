@@ -1,4 +1,4 @@
-"""Checks what a proxy on this host would run with, before it runs."""
+"""`neo doctor`: checks this host's settings, targets, spool and store before a proxy runs with them."""
 
 import os
 import socket
@@ -14,11 +14,11 @@ from neo.mirroring.reload import read_environment
 from neo.mirroring.settings import (
     VARIABLES,
     Settings,
-    misspelt_variables,
+    misspelling_warnings,
     read_settings,
     read_switch,
-    risks,
-    stranded_records,
+    risk_warnings,
+    unsent_spool_warnings,
 )
 from neo.rules import load_rules, rules_file
 from neo.storage import open_store
@@ -27,7 +27,7 @@ from neo.wire.failures import describe
 from neo.wire.tls import trusting
 
 _CONNECT_SECONDS = 5
-_WAYS_OUT = {
+_REMEDIES = {
     "dns": "correct the name in {variable}",
     "tls": "check the scheme and the name in {variable}, or give the private authority in MIRROR_CA_FILE",
 }
@@ -38,19 +38,19 @@ class Check(NamedTuple):
     message: str
 
 
-def examine(env_file: Path | None) -> Iterator[Check]:
-    """A host that is switched off is checked too: that is when people ask."""
+def run_checks(env_file: Path | None) -> Iterator[Check]:
+    """A host that is switched off is checked too, because people run this before they switch it on."""
     try:
         environ = read_environment(env_file)
     except NeoError as error:
         yield Check("fault", str(error))
         return
-    yield from (Check("warning", message) for message in misspelt_variables(environ))
+    yield from (Check("warning", message) for message in misspelling_warnings(environ))
     yield _check_rules(environ)
     try:
         if is_off := read_switch(environ) == "false":
             yield Check("warning", "mirroring is off: set MIRROR_ENABLED to true or auto to switch it on")
-            yield from (Check("warning", message) for message in stranded_records(environ))
+            yield from (Check("warning", message) for message in unsent_spool_warnings(environ))
             if not any(environ.get(name) for name in VARIABLES if name not in ("MIRROR_ENABLED", "MIRROR_CONFIG")):
                 return
         settings = read_settings(environ)
@@ -59,7 +59,7 @@ def examine(env_file: Path | None) -> Iterator[Check]:
         return
     role = f"an entry that mirrors {settings.percentage:g}%" if settings.targets else "a recorder"
     yield Check("ok", f"settings: {settings.host} {'would be' if is_off else 'is'} {role} in the pool {settings.pool}")
-    yield from (Check("warning", message) for message in risks(settings, environ))
+    yield from (Check("warning", message) for message in risk_warnings(settings, environ))
     with ThreadPoolExecutor(16) as threads:
         reached = [
             threads.submit(_check_target, target, variable, settings)
@@ -95,8 +95,8 @@ def _check_target(target: Target, variable: str, settings: Settings) -> Check:
                 trusting(settings.ca_file).wrap_socket(connection, server_hostname=target.host).close()
     except OSError as error:
         failure, cause = describe(error)
-        way_out = _WAYS_OUT.get(failure, "start the host, open the firewall, or correct {variable}")
-        return Check("fault", f"{target}: {cause}; {way_out.format(variable=variable)}")
+        remedy = _REMEDIES.get(failure, "start the host, open the firewall, or correct {variable}")
+        return Check("fault", f"{target}: {cause}; {remedy.format(variable=variable)}")
     return Check("ok", f"{target} accepts connections")
 
 

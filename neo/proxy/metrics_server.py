@@ -1,4 +1,4 @@
-"""`/metrics` and `/healthz`. Any worker answers for all of them, so an answer also shows that a worker runs."""
+"""Serves `/metrics` and `/healthz`. Any worker answers for all of them, so an answer also shows that a worker runs."""
 
 import asyncio
 import contextlib
@@ -10,35 +10,39 @@ from prometheus_client.registry import Collector
 
 from neo.capture import metrics
 from neo.http.heads import ProtocolError, ResponseHead, parse_request
-from neo.mirroring.runtime import Mirror
+from neo.mirroring.runtime import MirrorRuntime
 
-_SECONDS_TO_ASK = 5
+_REQUEST_TIMEOUT_SECONDS = 5
 
 
-class Monitor(Collector):
-    def __init__(self, mirror: Mirror) -> None:
-        self._mirror = mirror
+class MetricsServer(Collector):
+    def __init__(self, runtime: MirrorRuntime) -> None:
+        self._runtime = runtime
         self._registry = CollectorRegistry()
         self._registry.register(self)
 
     def collect(self) -> Iterator[Metric]:
-        mirror = self._mirror
-        for metric in metrics.SUMMED:
+        runtime = self._runtime
+        for metric in metrics.EXPORTED:
             kind = CounterMetricFamily if metric.name.endswith("_total") else GaugeMetricFamily
-            family = kind(f"neo_{metric.name}", metric.meaning, labels=["cause"] if metric.causes[0] else [])
+            family = kind(f"neo_{metric.name}", metric.help, labels=["cause"] if metric.causes[0] else [])
             for cause in metric.causes:
-                family.add_metric([cause], mirror.board.sum(metric, cause))
+                family.add_metric([cause], runtime.shared.sum(metric, cause))
             yield family
-        report = mirror.outbox.report
-        percentage = mirror.percentage if mirror.targets else 0
+        status = runtime.masking.status
+        percentage = policy.percentage if (policy := runtime.capture.policy) and policy.targets else 0
         yield GaugeMetricFamily("neo_mirror_percentage", "The share of eligible requests mirrored now.", percentage)
-        yield GaugeMetricFamily("neo_settings_ok", "0 while a setting or a file is wrong.", mirror.fault is None)
-        yield GaugeMetricFamily("neo_store_ok", "0 while uploads fail.", not (report.store_error or report.store_fault))
-        yield GaugeMetricFamily("neo_spool_bytes", "Bytes that wait on disk for the store.", report.waiting_bytes)
+        yield GaugeMetricFamily(
+            "neo_settings_ok", "0 while a setting or a file is wrong.", runtime.settings_error is None
+        )
+        yield GaugeMetricFamily(
+            "neo_store_ok", "0 while uploads fail.", not (status.store_error or status.store_setting_error)
+        )
+        yield GaugeMetricFamily("neo_spool_bytes", "Bytes that wait on disk for the store.", status.waiting_bytes)
 
     async def answer(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         with contextlib.closing(writer), contextlib.suppress(OSError, EOFError, asyncio.LimitOverrunError):
-            async with asyncio.timeout(_SECONDS_TO_ASK):
+            async with asyncio.timeout(_REQUEST_TIMEOUT_SECONDS):
                 writer.write(self._reply(await reader.readuntil(b"\r\n\r\n")))
 
     def _reply(self, raw: bytes) -> bytes:
@@ -51,7 +55,7 @@ class Monitor(Collector):
         if path == b"/metrics":
             status, reason, body = 200, b"OK", generate_latest(self._registry)
         elif path == b"/healthz":
-            # Always 200: a fault on the mirror's side must not make a load balancer take the host out.
+            # It is always 200, because a failure of mirroring must not make a load balancer take the host out.
             status, reason, body = 200, b"OK", b"ok\n"
         headers = [
             (b"Content-Type", b"text/plain; version=0.0.4; charset=utf-8"),

@@ -1,4 +1,4 @@
-"""The sockets and TLS settings of a proxy, checked before any worker starts."""
+"""Binds a proxy's sockets and loads its TLS files, so that a mistake is reported before any worker starts."""
 
 import logging
 import socket
@@ -18,21 +18,21 @@ BACKLOG = 4096
 
 
 @dataclass(frozen=True, kw_only=True)
-class Plan:
+class ProxySockets:
     listener: socket.socket
-    """Bound. The first worker that is ready makes it listen; until then a front falls back at once."""
+    """It is bound, and the first worker that is ready makes it listen. Until then nginx falls back at once."""
     listener_tls: ssl.SSLContext | None
     upstream: Target
     upstream_ca: Path | None
     upstream_tls: ssl.SSLContext | None
-    monitor: socket.socket | None
+    metrics: socket.socket | None
 
     @property
-    def sockets(self) -> list[socket.socket]:
-        return [self.listener, *([self.monitor] if self.monitor else [])]
+    def all(self) -> list[socket.socket]:
+        return [self.listener, *([self.metrics] if self.metrics else [])]
 
 
-def make_plan(
+def open_sockets(
     listen: Address,
     upstream: Target,
     *,
@@ -40,30 +40,34 @@ def make_plan(
     tls_key: Path | None,
     upstream_ca: Path | None,
     metrics: str | None,
-) -> Plan:
-    here = (listen.host, "0.0.0.0", "::") if is_loopback(upstream.host) else ()
-    is_local = upstream.host == listen.host or listen.host in here[1:] or (bool(here) and upstream.host == "localhost")
-    if upstream.port == listen.port and is_local:
+) -> ProxySockets:
+    if _is_own_address(upstream, listen):
         raise NeoError(f"--upstream is {upstream}, the proxy's own address: give the application's")
-    return Plan(
-        listener_tls=_serving(tls_cert, tls_key) if tls_cert or tls_key else None,
+    return ProxySockets(
+        listener_tls=_server_tls(tls_cert, tls_key) if tls_cert or tls_key else None,
         upstream_tls=trusting(upstream_ca) if upstream.scheme == "https" else None,
-        listener=_bound(listen, "--listen"),
+        listener=_bind(listen, "--listen"),
         upstream=upstream,
         upstream_ca=upstream_ca,
-        monitor=_monitor(metrics) if metrics else None,
+        metrics=_metrics_socket(metrics) if metrics else None,
     )
 
 
-def _bound(address: Address, flag: str) -> socket.socket:
+def _is_own_address(upstream: Target, listen: Address) -> bool:
+    listens_everywhere = listen.host in ("0.0.0.0", "::")
+    is_reached_by_loopback = is_loopback(upstream.host) and (listens_everywhere or upstream.host == "localhost")
+    return upstream.port == listen.port and (upstream.host == listen.host or is_reached_by_loopback)
+
+
+def _bind(address: Address, flag: str) -> socket.socket:
     try:
         found = socket.getaddrinfo(*address, type=socket.SOCK_STREAM, flags=socket.AI_PASSIVE)
-        family, kind, protocol, _, place = min(found, key=lambda info: info[0] != socket.AF_INET)
+        family, kind, protocol, _, socket_address = min(found, key=lambda info: info[0] != socket.AF_INET)
         listener = socket.socket(family, kind, protocol)
         # Not SO_REUSEPORT: a second proxy on this port must fail, and a frozen worker must not keep a share of clients.
         listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         listener.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
-        listener.bind(place)
+        listener.bind(socket_address)
     except (OSError, UnicodeError) as error:
         cause = getattr(error, "strerror", None) or "that is not a host name"
         raise NeoError(f"cannot listen on {address}: {cause.lower()}; give {flag} another address") from error
@@ -71,19 +75,19 @@ def _bound(address: Address, flag: str) -> socket.socket:
     return listener
 
 
-def _monitor(address: str) -> socket.socket | None:
+def _metrics_socket(address: str) -> socket.socket | None:
     try:
-        monitor = _bound(parse_address(address), "--metrics")
+        metrics = _bind(parse_address(address), "--metrics")
     except ValueError as error:
         log.error('--metrics is "%s": %s; running without metrics', address, error)
     except NeoError as error:
         log.error("%s; running without metrics", error)
     else:
-        return monitor
+        return metrics
     return None
 
 
-def _serving(cert: Path | None, key: Path | None) -> ssl.SSLContext:
+def _server_tls(cert: Path | None, key: Path | None) -> ssl.SSLContext:
     if cert is None:
         raise NeoError("--tls-key needs --tls-cert")
     for path in (cert, key or cert):

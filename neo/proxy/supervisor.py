@@ -13,13 +13,13 @@ from typing import NoReturn
 
 from neo.capture import metrics
 from neo.errors import NeoError
-from neo.mirroring.reload import SetupWatch
-from neo.proxy.sockets import Plan
+from neo.mirroring.reload import ConfigWatcher
+from neo.mirroring.shared_memory import SharedMemory
+from neo.proxy.sockets import ProxySockets
+from neo.proxy.worker import CANNOT_LISTEN, STOP_SIGNALS, Worker
 
 log = logging.getLogger(__name__)
 
-STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)
-CANNOT_LISTEN = 3
 _TICK_SECONDS = 0.25
 _FROZEN_SECONDS = 5
 _START_SECONDS = 60
@@ -31,13 +31,13 @@ _PR_SET_PDEATHSIG = 1
 class Supervisor:
     """It has no threads, so that it can fork, and never loads mitmproxy, so that it stays small."""
 
-    def __init__(self, plan: Plan, workers: int, env_file: Path | None) -> None:
-        self._plan = plan
-        self._board = metrics.Board.for_workers(workers)
-        self._watch = SetupWatch(env_file)
-        # Changes are logged by a process that serves: after two quick edits, its last good settings may not be ours.
-        self._watch.logs = False
-        self._spare_secret = os.urandom(32)
+    def __init__(self, sockets: ProxySockets, workers: int, env_file: Path | None) -> None:
+        self._sockets = sockets
+        self._shared = SharedMemory.create(workers)
+        self._watcher = ConfigWatcher(env_file)
+        # A worker logs the changes, because after two quick edits its last valid settings may differ from ours.
+        self._watcher.logs_changes = False
+        self._fallback_secret = os.urandom(32)
         self._pids: list[int | None] = [None] * workers
         self._started_at = [0.0] * workers
         self._stopping = False
@@ -47,30 +47,30 @@ class Supervisor:
         _set_limits()
         for number in STOP_SIGNALS:
             signal.signal(number, self._on_stop)
-        signal.signal(signal.SIGHUP, signal.SIG_IGN)  # Files are read again by themselves; a reload must not kill.
+        signal.signal(signal.SIGHUP, signal.SIG_IGN)  # Files reload anyway, and SIGHUP must not kill.
         refreshed_at = time.monotonic()
         try:
             while not self._stopping:
-                self._tend_workers()
+                self._supervise_workers()
                 tick = time.monotonic()
                 time.sleep(_TICK_SECONDS)
                 if time.monotonic() - tick > _FROZEN_SECONDS / 2:
-                    time.sleep(1)  # The whole machine stood still: let the workers catch up before they are judged.
+                    time.sleep(1)  # The whole machine was paused, so the workers need time to send a heartbeat.
                 if time.monotonic() - refreshed_at >= 2 * _TICK_SECONDS:
                     refreshed_at = time.monotonic()
-                    self._watch.refresh()
+                    self._watcher.refresh()
         finally:
             self._stop_workers()
 
     def _on_stop(self, *_: object) -> None:
         self._stopping = True
         self._signal_workers(signal.SIGTERM)
-        for listener in self._plan.sockets:
+        for listener in self._sockets.all:
             listener.close()
 
-    def _tend_workers(self) -> None:
+    def _supervise_workers(self) -> None:
         for worker, pid in enumerate(self._pids):
-            row = self._board.worker_row(worker)
+            counters = self._shared.worker_counters(worker)
             if pid is None:
                 if time.monotonic() - self._started_at[worker] > _SECONDS_BETWEEN_STARTS and not self._stopping:
                     self._start_worker(worker)
@@ -79,37 +79,37 @@ class Supervisor:
                     raise NeoError("cannot listen: the address is already in use; give --listen another address")
                 if not self._stopping:
                     log.error("worker %d ended with code %d; starting another", pid, code)
-                    row.add(metrics.WORKER_RESTARTS)
-            elif time.monotonic() - row.get(metrics.HEARTBEAT) > _FROZEN_SECONDS:
+                    counters.add(metrics.WORKER_RESTARTS)
+            elif time.monotonic() - counters.get(metrics.HEARTBEAT) > _FROZEN_SECONDS:
                 log.error("worker %d is frozen; killing it", pid)
-                row.set(metrics.HEARTBEAT, time.monotonic() + _START_SECONDS)
+                counters.set(metrics.HEARTBEAT, time.monotonic() + _START_SECONDS)
                 os.kill(pid, signal.SIGKILL)
 
     def _start_worker(self, worker: int) -> None:
         is_first = self._started_at[worker] == 0
         self._started_at[worker] = time.monotonic()
-        self._board.worker_row(worker).set(metrics.HEARTBEAT, time.monotonic() + _START_SECONDS)
+        self._shared.worker_counters(worker).set(metrics.HEARTBEAT, time.monotonic() + _START_SECONDS)
         parent = os.getpid()
-        # The worker unblocks them once it can stop in good order.
+        # The worker unblocks them once it can shut down cleanly.
         signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)
         try:
             if (pid := os.fork()) == 0:
-                self._be_worker(worker, parent, is_first)
+                self._run_worker(worker, parent, is_first)
             self._pids[worker] = pid
         except OSError as error:
             log.error("cannot start a worker: %s", error.strerror)
         finally:
             signal.pthread_sigmask(signal.SIG_UNBLOCK, STOP_SIGNALS)
 
-    def _be_worker(self, worker: int, parent: int, is_first: bool) -> NoReturn:
+    def _run_worker(self, worker: int, parent: int, is_first: bool) -> NoReturn:
         code = 1
         try:
             if sys.platform == "linux":
                 ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
-            from neo.proxy.worker import Worker
-
-            self._watch.logs = worker == 0
-            code = Worker(self._plan, self._board, worker, parent).run(self._watch, self._spare_secret, is_first)
+            self._watcher.logs_changes = worker == 0
+            code = Worker(self._sockets, self._shared, worker, parent).run(
+                self._watcher, self._fallback_secret, is_first
+            )
         except Exception:
             log.exception("a worker failed")
         finally:
@@ -122,7 +122,7 @@ class Supervisor:
             time.sleep(0.01)
             for worker, pid in enumerate(self._pids):
                 if pid and self._exit_code(worker) is None:
-                    silence = time.monotonic() - self._board.worker_row(worker).get(metrics.HEARTBEAT)
+                    silence = time.monotonic() - self._shared.worker_counters(worker).get(metrics.HEARTBEAT)
                     if silence > _FROZEN_SECONDS or time.monotonic() > deadline:
                         os.kill(pid, signal.SIGKILL)
 

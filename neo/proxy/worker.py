@@ -1,4 +1,4 @@
-"""One worker: a minimal mitmproxy `Master` with Neo's addons and none of the stock ones."""
+"""One worker process: its start, its heartbeat and its shutdown."""
 
 import asyncio
 import gc
@@ -8,58 +8,64 @@ import signal
 import time
 
 from neo.capture import metrics
-from neo.mirroring.reload import SetupWatch
-from neo.mirroring.runtime import Mirror
-from neo.proxy.sockets import BACKLOG, Plan
-from neo.proxy.supervisor import CANNOT_LISTEN, STOP_SIGNALS
+from neo.mirroring.reload import ConfigWatcher
+from neo.mirroring.shared_memory import SharedMemory
+from neo.proxy.sockets import BACKLOG, ProxySockets
 from neo.text.quantities import Address
 
 log = logging.getLogger(__name__)
 
+STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)
+CANNOT_LISTEN = 3
+"""The exit code of a worker whose address is in use."""
 _HEARTBEAT_SECONDS = 0.5
 
 
 class Worker:
-    def __init__(self, plan: Plan, board: metrics.Board, number: int, parent: int) -> None:
-        self._plan = plan
-        self._board = board
+    def __init__(self, sockets: ProxySockets, shared: SharedMemory, number: int, parent: int) -> None:
+        self._sockets = sockets
+        self._shared = shared
         self._number = number
         self._parent = parent
 
-    def run(self, watch: SetupWatch, spare_secret: bytes, is_first: bool) -> int:
-        """The exit code. The process ends right after, so no task or thread is waited for."""
-        return asyncio.new_event_loop().run_until_complete(self._serve(watch, spare_secret, is_first))
+    def run(self, watcher: ConfigWatcher, fallback_secret: bytes, is_first: bool) -> int:
+        """Return the exit code. The process ends right after, so no task or thread is waited for."""
+        return asyncio.new_event_loop().run_until_complete(self._serve(watcher, fallback_secret, is_first))
 
-    async def _serve(self, watch: SetupWatch, spare_secret: bytes, is_first: bool) -> int:
-        plan = self._plan
-        # First, so that the writer starts up while mitmproxy loads.
-        mirror = Mirror(watch, self._board, self._number, spare_secret, plan.upstream, plan.upstream_ca)
+    async def _serve(self, watcher: ConfigWatcher, fallback_secret: bytes, is_first: bool) -> int:
+        sockets = self._sockets
+        # Late imports keep the supervisor small, and let the masking process start while mitmproxy loads.
+        from neo.mirroring.runtime import MirrorRuntime
+
+        runtime = MirrorRuntime(
+            watcher, self._shared, self._number, fallback_secret, sockets.upstream, sockets.upstream_ca
+        )
         from neo.proxy.listener import Listener
 
-        listener = Listener(plan, mirror)
+        listener = Listener(sockets, runtime)
         stop = asyncio.Event()
         for number in STOP_SIGNALS:
             asyncio.get_running_loop().add_signal_handler(number, stop.set)
         signal.pthread_sigmask(signal.SIG_UNBLOCK, STOP_SIGNALS)
-        self._beat()
-        gc.freeze()  # What is loaded by now stays, and no collection need pause traffic to look at it.
+        self._heartbeat()
+        gc.freeze()  # What is loaded by now lives forever, so the garbage collector need not scan it.
         if is_first:
-            await mirror.await_store_check()
+            await runtime.wait_for_store_check()
         try:
-            for bound in reversed(plan.sockets):
+            for bound in reversed(sockets.all):
                 bound.listen(BACKLOG)
         except OSError:
             return CANNOT_LISTEN
         await listener.start()
         if is_first and self._number == 0:
-            log.info("listening on %s in front of %s", Address(*plan.listener.getsockname()[:2]), plan.upstream)
+            log.info("listening on %s in front of %s", Address(*sockets.listener.getsockname()[:2]), sockets.upstream)
         await stop.wait()
         await listener.stop()
-        await mirror.close()
+        await runtime.close()
         return 0
 
-    def _beat(self) -> None:
+    def _heartbeat(self) -> None:
         if os.getppid() != self._parent:  # Only Linux ends a worker together with its parent.
             os._exit(1)
-        self._board.worker_row(self._number).set(metrics.HEARTBEAT, time.monotonic())
-        asyncio.get_running_loop().call_later(_HEARTBEAT_SECONDS, self._beat)
+        self._shared.worker_counters(self._number).set(metrics.HEARTBEAT, time.monotonic())
+        asyncio.get_running_loop().call_later(_HEARTBEAT_SECONDS, self._heartbeat)

@@ -1,23 +1,22 @@
-"""Sending each saved request to every build at once, and storing what they answer."""
+"""Sends each saved request to every build at the same moment, and stores the replies."""
 
 import asyncio
 import signal
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from itertools import islice
 
+from neo.capture.config import CaptureConfig
+from neo.capture.copies import Copy, send_copy
 from neo.errors import NeoError
 from neo.files import MEGABYTE
-from neo.http.body_buffer import Capture
-from neo.http.heads import values
-from neo.http.tag import copy_tag, is_stored_by, with_tag, with_tracking
 from neo.http.target import Target
 from neo.masking import Masker, MaskKey
 from neo.mirror_id import new_id
-from neo.record import FORMAT, Record, Side
+from neo.record import Record, Side
 from neo.replay.outgoing import Outgoing
 from neo.replay.pace import Pace
 from neo.rules import Rules
@@ -48,26 +47,26 @@ class Replay:
 
 
 @dataclass
-class Tally:
+class ReplayResult:
     planned: int
     skipped: Skipped
     sent: int = 0
     failures: Counter[tuple[Side, str]] = field(default_factory=Counter)
 
 
-def replay(plan: Replay, on_progress: Callable[[int, int], None]) -> Tally:
-    """Ctrl-C or SIGTERM ends it early, with all that was sent stored."""
-    # A first pass finds what is wrong with the source before anything is sent.
-    tally = Tally(0, Skipped())
-    for saved in _requests(plan, tally.skipped):
+def replay(plan: Replay, on_progress: Callable[[int, int], None]) -> ReplayResult:
+    """Run the replay. Ctrl-C or SIGTERM ends it early, and everything that was sent is still stored."""
+    # A first pass counts the requests, and finds errors in the source before anything is sent.
+    result = ReplayResult(0, Skipped())
+    for saved in _requests(plan, result.skipped):
         if plan.pace.speed and saved.at is None:
             raise NeoError(f"--speed needs the time of each request, and {saved.place} has none: use --rate")
-        tally.planned += 1
-    if not tally.planned:
-        raise NeoError("; ".join([f"{plan.source.address} holds no request to send", *tally.skipped.lines()]))
+        result.planned += 1
+    if not result.planned:
+        raise NeoError("; ".join([f"{plan.source.address} holds no request to send", *result.skipped.lines()]))
     plan.store.check(write=True)
-    asyncio.run(_Run(plan, tally, on_progress).send_all())
-    return tally
+    asyncio.run(_Run(plan, result, on_progress).send_all())
+    return result
 
 
 def _requests(plan: Replay, skipped: Skipped) -> Iterator[SavedRequest]:
@@ -80,12 +79,15 @@ def _requests(plan: Replay, skipped: Skipped) -> Iterator[SavedRequest]:
 
 
 class _Run:
-    def __init__(self, plan: Replay, tally: Tally, on_progress: Callable[[int, int], None]) -> None:
+    def __init__(self, plan: Replay, result: ReplayResult, on_progress: Callable[[int, int], None]) -> None:
         self._plan = plan
-        self._tally = tally
+        self._result = result
         self._on_progress = on_progress
-        self._key = MaskKey.from_secret(plan.secret)
-        self._masker = Masker(plan.rules.mask, self._key)
+        key = MaskKey.from_secret(plan.secret)
+        self._config = CaptureConfig(
+            pool=plan.pool, host="", rules=plan.rules.mirror, key=key, tracking_header=plan.tracking_header
+        )
+        self._masker = Masker(plan.rules.mask, key)
         self._client = Client(trusting_environment())
         self._unstored: list[Record] = []
         self._unstored_bytes = 0
@@ -103,14 +105,14 @@ class _Run:
         self._store()
 
     async def _start_each(self, in_flight: set[asyncio.Task[None]]) -> None:
-        async def wait_for(most: int) -> None:
-            while len(in_flight) > most:
+        async def wait_for(limit: int) -> None:
+            while len(in_flight) > limit:
                 done, _ = await asyncio.wait(in_flight, return_when=asyncio.FIRST_COMPLETED)
                 in_flight.difference_update(done)
                 await asyncio.gather(*done)
 
         stored_at = time.monotonic()
-        for saved in islice(_requests(self._plan, Skipped()), self._tally.planned):
+        for saved in islice(_requests(self._plan, Skipped()), self._result.planned):
             await wait_for(self._plan.concurrency - 1)
             if self._unstored_bytes > _BATCH_BYTES or time.monotonic() - stored_at > _BATCH_SECONDS:
                 # Masking and writing block the loop, which would count as the latency of requests in flight.
@@ -123,49 +125,31 @@ class _Run:
 
     async def _send_to_all(self, saved: SavedRequest) -> None:
         mirror_id = new_id(time.time(), self._plan.secret)
-        # Taking turns at going first keeps the order out of the paired latency.
-        sides = list(self._plan.targets)[:: 1 if self._tally.sent % 2 else -1]
+        # The builds take turns at going first, so that the order does not bias their latency.
+        sides = list(self._plan.targets)[:: 1 if self._result.sent % 2 else -1]
         await asyncio.gather(*(self._send(saved, mirror_id, side) for side in sides))
-        self._tally.sent += 1
-        self._on_progress(self._tally.sent, self._tally.planned)
+        self._result.sent += 1
+        self._on_progress(self._result.sent, self._result.planned)
 
     async def _send(self, saved: SavedRequest, mirror_id: str, side: Side) -> None:
-        plan, rules, target = self._plan, self._plan.rules.mirror, self._plan.targets[side]
-        tag = copy_tag(mirror_id, side, plan.pool)
-        head = plan.outgoing.head(saved, target)
-        headers = with_tag(head.headers, tag)
-        head = head._replace(headers=headers if side == "BASE" else with_tracking(headers, plan.tracking_header))
-        upload, download = (
-            Capture(int(rules.capture_limit_mb * MEGABYTE), lambda: self._key.body_digest(mirror_id)) for _ in range(2)
+        target = self._plan.targets[side]
+        copy = Copy(
+            config=replace(self._config, host=target.authority),
+            mirror_id=mirror_id,
+            side=side,
+            target=target,
+            head=self._plan.outgoing.head(saved, target),
+            body=saved.body,
+            wire_body=saved.body,
+            scheme=target.scheme,
+            started_at=datetime.now(UTC),
         )
-        upload.add(saved.body)
-        started_at = datetime.now(UTC)
-        reply = await self._client.send(target, head, saved.body, capture=download, timeout=rules.timeout_seconds)
-        reply_headers = reply.head.headers if reply.head else ()
+        reply, record = await send_copy(self._client, copy)
         if reply.error:
-            self._tally.failures[side, reply.error] += 1
-        elif is_stored_by(reply_headers, plan.pool):
-            return
-        builds = values(reply_headers, rules.build_header.strip().lower().encode()) if rules.build_header else []
-        self._unstored_bytes += upload.length + download.length
-        self._unstored.append(
-            Record(
-                format=FORMAT,
-                id=mirror_id,
-                side=side,
-                pool=plan.pool,
-                host=target.authority,
-                started_at=started_at,
-                duration_ms=reply.duration_ms,
-                request=upload.as_request(head, target.scheme),
-                response=reply.response,
-                error=reply.error,
-                failure=reply.failure,
-                build=builds[0].decode(errors="replace") if builds else None,
-                exchange=tag.parent,
-                role="entry",
-            )
-        )
+            self._result.failures[side, reply.error] += 1
+        if record:
+            self._unstored.append(record)
+            self._unstored_bytes += len(saved.body) + reply.body.length
 
     def _store(self) -> None:
         records, self._unstored, self._unstored_bytes = self._unstored, [], 0

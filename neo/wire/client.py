@@ -2,14 +2,14 @@
 
 import asyncio
 import errno
+import math
 import socket
 import ssl
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import cast
 
-from neo.http.body_buffer import Capture
+from neo.http.body_buffer import BodyBuffer
 from neo.http.framing import Framing, response_framing
 from neo.http.heads import (
     SAFE_METHODS,
@@ -20,67 +20,49 @@ from neo.http.heads import (
     keeps_alive,
     parse_response,
 )
+from neo.http.reply import Reply
 from neo.http.target import Target
-from neo.record import Failure, Response
-from neo.wire.dialer import Dialer
+from neo.wire.dialer import Connector
 from neo.wire.failures import describe
-from neo.wire.tcp import arrival_time, left_unread
+from neo.wire.tcp import arrival_time, read_remaining
 from neo.wire.tls import trusting
 
 _IDLE_SECONDS = 30
-_MOST_INTERIM_REPLIES = 100
-
-
-@dataclass
-class Reply:
-    """What came back. With a `failure` there is no `response`, though there may be a `head`."""
-
-    body: Capture
-    head: ResponseHead | None = None
-    duration_ms: float | None = None
-    """From the request sent to the first byte back; after a timeout, how long it was waited for."""
-    failure: Failure | None = None
-    error: str | None = None
-    out_of_sockets: bool = False
-    """The failure is this host's own, and says nothing about the target."""
-
-    @property
-    def response(self) -> Response | None:
-        return self.body.as_response(self.head) if self.head and not self.failure else None
+_MAX_INTERIM_REPLIES = 100
 
 
 class Client:
-    """Keeps connections for reuse. It sets no limit on how many are open: the caller does."""
+    """Keeps connections for reuse. The caller must limit how many requests are in flight."""
 
     def __init__(self, tls: ssl.SSLContext | None = None) -> None:
         self._tls = tls
-        self._dialer = Dialer()
+        self._connector = Connector()
         self._idle: dict[Target, list[_Connection]] = {}
-        self._inbox = memoryview(bytearray(64 * 1024))
+        self._read_buffer = memoryview(bytearray(64 * 1024))
 
     async def send(
         self,
         target: Target,
         head: RequestHead,
-        body: bytes = b"",
+        body: bytes,
         *,
-        capture: Capture,
+        buffer: BodyBuffer,
         timeout: float,
-        wait_longer: Callable[[], bool] = lambda: False,
-        longest_body: Callable[[], float] = lambda: float("inf"),
+        extend_timeout: Callable[[], bool] = lambda: False,
+        max_body_bytes: Callable[[], float] = lambda: math.inf,
     ) -> Reply:
         """Send `body` as it is, so it must be framed as the head says. A failure is returned, never raised.
 
-        A reply that has begun gets another `timeout` each time that `wait_longer` says so.
+        Once the reply has begun, the timeout starts again each time that `extend_timeout` returns true.
         """
         loop = asyncio.get_running_loop()
-        reply = Reply(capture)
+        reply = Reply(buffer)
         started = loop.time()
         timer: asyncio.TimerHandle
 
         def at_deadline() -> None:
             nonlocal timer
-            if reply.head and wait_longer():
+            if reply.head and extend_timeout():
                 timer = loop.call_later(timeout, at_deadline)
             else:
                 deadline.reschedule(loop.time())
@@ -89,13 +71,13 @@ class Client:
             async with asyncio.timeout(None) as deadline:
                 timer = loop.call_later(timeout, at_deadline)
                 try:
-                    await self._exchange(target, head, body, reply, longest_body)
+                    await self._exchange(target, head, body, reply, max_body_bytes)
                 finally:
                     timer.cancel()
         except ProtocolError as error:
             reply.failure, reply.error = "protocol", f"the reply is broken: {error}"
         except _Closed:
-            reply.failure, reply.error = "reset", closed_early(began=reply.head is not None)
+            reply.failure, reply.error = "reset", closed_early_message(began=reply.head is not None)
         except OSError as error:
             reply.failure, reply.error = describe(error)
             reply.out_of_sockets = error.errno in (errno.EMFILE, errno.ENFILE, errno.ENOBUFS, errno.EADDRNOTAVAIL)
@@ -104,7 +86,7 @@ class Client:
                 reply.duration_ms = round((loop.time() - started) * 1000, 3)
         return reply
 
-    def trust(self, tls: ssl.SSLContext) -> None:
+    def use_tls_context(self, tls: ssl.SSLContext) -> None:
         """Verify new connections with this context."""
         self._tls = tls
         self.close()
@@ -115,7 +97,7 @@ class Client:
                 connections.pop().close()
 
     async def _exchange(
-        self, target: Target, head: RequestHead, body: bytes, reply: Reply, longest_body: Callable[[], float]
+        self, target: Target, head: RequestHead, body: bytes, reply: Reply, max_body_bytes: Callable[[], float]
     ) -> None:
         # A kept connection may be closing just now. Only a safe request can be sent again, so others get a new one.
         connection = self._take_idle(target) if head.method in SAFE_METHODS else None
@@ -123,7 +105,7 @@ class Client:
             reused = connection is not None
             connection = connection or await self._open(target)
             try:
-                reusable = await connection.exchange(head, body, reply, longest_body)
+                reusable = await connection.exchange(head, body, reply, max_body_bytes)
                 break
             except BaseException as error:
                 connection.close()
@@ -149,9 +131,9 @@ class Client:
         secure = target.scheme == "https"
         if secure and self._tls is None:
             self._tls = trusting()
-        opened = await self._dialer.connect(target)
+        opened = await self._connector.connect(target)
         _, connection = await asyncio.get_running_loop().create_connection(
-            lambda: _Connection(self._inbox, None if secure else opened),
+            lambda: _Connection(self._read_buffer, None if secure else opened),
             sock=opened,
             ssl=self._tls if secure else None,
             server_hostname=target.host if secure else None,
@@ -159,7 +141,7 @@ class Client:
         return connection
 
 
-def closed_early(*, began: bool) -> str:
+def closed_early_message(*, began: bool) -> str:
     return "the connection was closed " + ("before the reply ended" if began else "without a reply")
 
 
@@ -171,22 +153,22 @@ class _Connection(asyncio.BufferedProtocol):
     transport: asyncio.Transport
     idle_since = 0.0
 
-    def __init__(self, inbox: memoryview, plain_socket: socket.socket | None) -> None:
+    def __init__(self, read_buffer: memoryview, plain_socket: socket.socket | None) -> None:
         self._plain_socket = plain_socket
-        self._inbox = inbox
-        self._reading: _Reading | None = None
+        self._read_buffer = read_buffer
+        self._reader: _ResponseReader | None = None
 
-    async def exchange(self, head: RequestHead, body: bytes, reply: Reply, longest_body: Callable[[], float]) -> bool:
+    async def exchange(self, head: RequestHead, body: bytes, reply: Reply, max_body_bytes: Callable[[], float]) -> bool:
         """Fills in the reply, and says whether the connection can carry another request."""
         if self.transport.is_closing():
             raise _Closed
-        self._reading = _Reading(head.method, reply, longest_body)
+        self._reader = _ResponseReader(head.method, reply, max_body_bytes)
         try:
             self.transport.write(head.to_bytes() + body)
             # After an early reply the server may or may not have read the rest of the body.
-            return await self._reading.ended and keeps_alive(head) and not body
+            return await self._reader.ended and keeps_alive(head) and not body
         finally:
-            self._reading = None
+            self._reader = None
 
     def close(self) -> None:
         self.transport.abort()
@@ -195,29 +177,29 @@ class _Connection(asyncio.BufferedProtocol):
         self.transport = cast(asyncio.Transport, transport)
 
     def get_buffer(self, sizehint: int) -> memoryview:
-        if self._reading and self._reading.framing is None:
-            waited = max(0, arrival_time(self._plain_socket) - self._reading.sent_at)
-            self._reading.waited_ms = round(waited * 1000, 3)
-        return self._inbox
+        if self._reader and self._reader.framing is None:
+            waited = max(0, arrival_time(self._plain_socket) - self._reader.sent_at)
+            self._reader.waited_ms = round(waited * 1000, 3)
+        return self._read_buffer
 
     def buffer_updated(self, nbytes: int) -> None:
-        self._take(bytes(self._inbox[:nbytes]))
+        self._take(bytes(self._read_buffer[:nbytes]))
 
     def _take(self, data: bytes) -> None:
-        if self._reading is None or self._reading.ended.done():
-            self.close()  # Bytes that nobody asked for must not be taken for the next reply.
+        if self._reader is None or self._reader.ended.done():
+            self.close()  # Unexpected bytes must not be taken for the next reply.
             return
         try:
-            self._reading.feed(data)
+            self._reader.feed(data)
         except ProtocolError as error:
-            self._reading.ended.set_exception(error)
+            self._reader.ended.set_exception(error)
 
     def connection_lost(self, exc: Exception | None) -> None:
         if exc:
-            self.get_buffer(0)  # It notes how long the reply took.
-            for data in left_unread(self._plain_socket):
+            self.get_buffer(0)  # This records how long the reply took.
+            for data in read_remaining(self._plain_socket):
                 self._take(data)
-        reading = self._reading
+        reading = self._reader
         if reading is None or reading.ended.done():
             return
         if reading.framing and reading.framing.ends_at_close and exc is None:
@@ -228,14 +210,14 @@ class _Connection(asyncio.BufferedProtocol):
             reading.ended.set_exception(_Closed())
 
 
-class _Reading:
-    def __init__(self, method: bytes, reply: Reply, longest_body: Callable[[], float]) -> None:
+class _ResponseReader:
+    def __init__(self, method: bytes, reply: Reply, max_body_bytes: Callable[[], float]) -> None:
         self.reply = reply
         self.ended: asyncio.Future[bool] = asyncio.get_running_loop().create_future()
         self.framing: Framing | None = None
         self.heads = HeadReader()
         self._method = method
-        self._longest_body = longest_body
+        self._max_body_bytes = max_body_bytes
         self._interim_replies = 0
         self.sent_at = time.time()
         self.waited_ms = 0.0
@@ -254,7 +236,7 @@ class _Reading:
         if self.framing.done:
             assert reply.head
             self.ended.set_result(not rest and reply.head.status != 101 and keeps_alive(reply.head))
-        elif reply.body.length > self._longest_body():
+        elif reply.body.length > self._max_body_bytes():
             raise ProtocolError("its body does not end")
 
     def _final_head(self) -> ResponseHead | None:
@@ -263,6 +245,6 @@ class _Reading:
             if head.status >= 200 or head.status == 101:
                 return head
             self._interim_replies += 1
-            if self._interim_replies > _MOST_INTERIM_REPLIES:
+            if self._interim_replies > _MAX_INTERIM_REPLIES:
                 raise ProtocolError("its 1xx replies do not end")
         return None

@@ -1,4 +1,4 @@
-"""Opening connections, with name look-ups that cannot hold up anyone else's."""
+"""Opens TCP connections. A slow DNS lookup for one host never delays a connection to another."""
 
 import asyncio
 import contextlib
@@ -9,28 +9,28 @@ from concurrent.futures import Future
 from typing import Any
 
 from neo.http.target import Target
-from neo.wire.tcp import stamp_arrivals
+from neo.wire.tcp import enable_timestamps
 
-_SECONDS_TO_REMEMBER = 5
+_DNS_CACHE_SECONDS = 5
 _SECONDS_BEFORE_NEXT_ADDRESS = 3
 
 
-class Dialer:
-    """Each name has at most one look-up under way, in a thread of its own: a hung one fills no shared pool.
+class Connector:
+    """Each name has at most one lookup running, in its own thread, so a lookup that hangs blocks no thread pool.
 
-    The addresses last found are used meanwhile, so only a first connection waits for the resolver or fails with it.
+    The cached addresses are used meanwhile. Only the first connection to a host waits for DNS, or fails because of it.
     """
 
     def __init__(self) -> None:
-        self._found: dict[Target, tuple[float, list[Any]]] = {}
+        self._cache: dict[Target, tuple[float, list[Any]]] = {}
         self._lookups: dict[Target, asyncio.Future[OSError | None]] = {}
 
     async def connect(self, target: Target) -> socket.socket:
-        if target not in self._found and (error := await asyncio.shield(self._lookup(target))):
+        if target not in self._cache and (error := await asyncio.shield(self._lookup(target))):
             raise type(error)(*error.args)
-        found_at, addresses = self._found[target]
-        if time.monotonic() - found_at > _SECONDS_TO_REMEMBER:
-            self._found[target] = time.monotonic(), addresses
+        found_at, addresses = self._cache[target]
+        if time.monotonic() - found_at > _DNS_CACHE_SECONDS:
+            self._cache[target] = time.monotonic(), addresses
             self._lookup(target)
         for address in addresses[:-1]:
             with contextlib.suppress(OSError):
@@ -51,7 +51,7 @@ class Dialer:
         except OSError as error:
             outcome.set_result(error)
         else:
-            self._found[target] = time.monotonic(), addresses
+            self._cache[target] = time.monotonic(), addresses
             outcome.set_result(None)
 
 
@@ -60,7 +60,7 @@ async def _connect(address_info: Any) -> socket.socket:
     connection = socket.socket(family, kind, protocol)
     try:
         connection.setblocking(False)
-        stamp_arrivals(connection)
+        enable_timestamps(connection)
         await asyncio.get_running_loop().sock_connect(connection, address)
     except BaseException:
         connection.close()

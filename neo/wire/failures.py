@@ -9,7 +9,7 @@ from neo.record import Failure
 
 
 def describe(error: OSError) -> tuple[Failure, str]:
-    """The kind of a failure and its words, which are the same for every host."""
+    """Return the kind of failure and a message. The message names no host, so it is equal on both sides."""
     if isinstance(error, ssl.SSLCertVerificationError):
         return "tls", f"the certificate was refused: {error.verify_message}"
     if isinstance(error, ssl.SSLError):

@@ -1,4 +1,4 @@
-"""The ends of TCP connections, of which asyncio's streams lose or hide a part."""
+"""Stream classes that keep the details of how a TCP connection ends, which asyncio's own lose."""
 
 import asyncio
 import contextlib
@@ -7,13 +7,13 @@ import socket
 import struct
 import termios
 
-from neo.wire.tcp import left_unread
+from neo.wire.tcp import read_remaining
 
 _POLL_SECONDS = 0.02
 
 
 class ReplyReader(asyncio.StreamReader):
-    """Keeps what came before a reset. An application that refuses an upload answers, and then resets."""
+    """Keeps the bytes that came before a reset. An application that refuses an upload answers and then resets."""
 
     def __init__(self, plain_socket: socket.socket | None) -> None:
         super().__init__()
@@ -26,13 +26,13 @@ class ReplyReader(asyncio.StreamReader):
 
     def set_exception(self, exc: BaseException) -> None:
         self._was_reset = True
-        for data in left_unread(self.plain_socket):
+        for data in read_remaining(self.plain_socket):
             self.feed_data(data)
         self.feed_eof()
 
 
-class Outlet:
-    """The sending side of a connection. It can be asked after its close, when a TLS transport would raise."""
+class Sender:
+    """The sending side of a connection. Unlike a TLS transport, it can still be used after it is closed."""
 
     def __init__(self, writer: asyncio.StreamWriter) -> None:
         self.writer = writer
@@ -46,7 +46,7 @@ class Outlet:
         return 0
 
     def reset_on_close(self, resets: bool) -> None:
-        """The kernel sees to it, so it holds for a process that is killed, too."""
+        """Make a close send a reset. This is a socket option, so it also holds if the process is killed."""
         if resets != self._resets:
             self._resets = resets
             with contextlib.suppress(OSError):
@@ -59,7 +59,7 @@ class Outlet:
                 self.writer.transport.abort()
 
     async def is_received(self, timeout: float) -> bool:
-        """Whether the peer acknowledges all that was written. One that has closed its socket resets instead."""
+        """Whether the peer acknowledges all that was written. A peer that has closed its socket resets instead."""
         with contextlib.suppress(OSError):
             async with asyncio.timeout(timeout):
                 while not (self.writer.is_closing() or self._socket.getsockopt(socket.SOL_SOCKET, socket.SO_ERROR)):

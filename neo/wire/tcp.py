@@ -1,4 +1,7 @@
-"""When bytes reached this host, by the kernel's clock. A busy entry must not make build N look slower than N+1."""
+"""Reads from a TCP socket what asyncio hides: when bytes arrived, and the bytes that came before a reset.
+
+The kernel's arrival time is used for latency, so that a busy proxy does not make one build look slower.
+"""
 
 import contextlib
 import socket
@@ -11,21 +14,21 @@ _SO_TIMESTAMP = 29
 _TIMEVAL = struct.Struct("@ll")
 
 
-def stamp_arrivals(connection: socket.socket) -> None:
+def enable_timestamps(connection: socket.socket) -> None:
     if sys.platform == "linux":
         with contextlib.suppress(OSError):
             connection.setsockopt(socket.SOL_SOCKET, _SO_TIMESTAMP, 1)
 
 
-def left_unread(connection: socket.socket | None) -> Iterator[bytes]:
-    """What came before a reset. After a failed write, asyncio closes the socket without reading it."""
+def read_remaining(connection: socket.socket | None) -> Iterator[bytes]:
+    """Yield the bytes that came before a reset. After a failed write, asyncio closes the socket without them."""
     with contextlib.suppress(OSError):
         while connection and (data := connection.recv(65536)):
             yield data
 
 
 def arrival_time(connection: socket.socket | None) -> float:
-    """The Unix time of the next unread byte. Without a socket (TLS reads ahead) or a stamp, it is now."""
+    """The Unix time at which the next unread byte arrived. It is now if there is no timestamp, as with TLS."""
     if connection is None:
         return time.time()
     with contextlib.suppress(OSError, struct.error):

@@ -22,6 +22,6 @@ def trusting(ca_file: Path | None = None) -> ssl.SSLContext:
 
 
 def trusting_environment() -> ssl.SSLContext:
-    """The same, for the commands that take their private authority from `MIRROR_CA_FILE` alone."""
+    """A client's context that also trusts the authority in `MIRROR_CA_FILE`."""
     named = os.environ.get("MIRROR_CA_FILE", "").strip()
     return trusting(Path(named) if named else None)

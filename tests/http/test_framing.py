@@ -1,18 +1,11 @@
-import hashlib
-
 import h11
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from neo.http.body_buffer import Allowance, Capture
 from neo.http.framing import Chunked, request_framing, response_framing
 from neo.http.heads import HeadReader, ProtocolError, parse_request, parse_response
-from neo.http.tag import Tag, read_tag, with_tag, with_tracking, without_tag
-from neo.http.target import parse_target
-from neo.mirror_id import new_id
 
-ID = new_id(1_800_000_000)
 POST = b"POST / HTTP/1.1\r\nHost: x\r\n"
 
 
@@ -106,60 +99,3 @@ def test_a_loose_head_is_written_in_the_usual_form():
     head = parse_response(b"HTTP/1.1 200\nA:b\n c\nTransfer-Encoding : gzip\n")
     assert head.to_bytes() == b"HTTP/1.1 200 \r\nA: b c\r\nTransfer-Encoding: gzip\r\n\r\n"
     assert response_framing(b"GET", head).ends_at_close
-
-
-@pytest.mark.parametrize(
-    ("headers", "expected"),
-    [
-        ({"requestmirrorid": ID.upper(), "RequestMirrorSide": "new"}, Tag(ID, "NEW")),
-        ({"RequestMirrorId": ID}, Tag(ID, "CONTROL")),
-        ({"baggage": f"a=1, neo = {ID}.NEW.abc;meta"}, Tag(ID, "NEW", "abc")),
-        ({"Baggage": f"neo={ID}%2EBASE"}, Tag(ID, "BASE")),
-        ({"RequestMirrorId": ID, "baggage": f"neo={ID}.NEW.abc"}, Tag(ID, "NEW", "abc")),
-        ({"RequestMirrorId": ID, "baggage": f"neo={new_id(0)}.NEW.abc"}, Tag(ID, "CONTROL")),
-        ({"RequestMirrorId": ID, "RequestMirrorParent": "ann@example.com"}, Tag(ID, "CONTROL")),
-        ({"RequestMirrorId": ID, "RequestMirrorSide": "../x"}, None),
-        ({"RequestMirrorId": "7"}, None),
-        ({"baggage": f"neon={ID}.NEW"}, None),
-    ],
-)
-def test_either_form_of_the_tag_is_enough(headers, expected):
-    assert read_tag([(name.encode(), value.encode()) for name, value in headers.items()], "CONTROL") == expected
-
-
-@pytest.mark.parametrize("headers", [[], [(b"Baggage", b"a=1 , b=2"), (b"X", b""), (b"baggage", b"c=3")]])
-def test_a_tag_replaces_any_other_and_leaves_no_trace(headers):
-    tagged = with_tag(with_tag(headers, Tag(new_id(0), "BASE", "old")), Tag(ID, "NEW"))
-    assert read_tag(tagged, None) == Tag(ID, "NEW")
-    assert without_tag(tagged) == headers
-
-
-def test_the_tracking_value_is_appended_or_made():
-    assert with_tracking([(b"x-tracking", b"a=1")]) == [(b"x-tracking", b"a=1,nocache=true")]
-    assert with_tracking([], b"X-Own") == [(b"X-Own", b"nocache=true")]
-
-
-@pytest.mark.parametrize(
-    ("text", "port", "expected"),
-    [
-        ("New-1", None, "http://new-1:80"),
-        ("new-1", 8080, "http://new-1:8080"),
-        ("new-1", 443, "https://new-1:443"),
-        (" HTTPS://new-1/ ", None, "https://new-1:443"),
-        ("[::1]:81", 8080, "http://[::1]:81"),
-    ],
-)
-def test_targets_are_read_as_typed(text, port, expected):
-    assert str(parse_target(text, port)) == expected
-
-
-def test_captures_share_their_memory_and_fall_back_to_a_digest():
-    allowance, head = Allowance(10), parse_response(b"HTTP/1.1 200 OK\r\n")
-    first, second = (Capture(8, hashlib.sha256, allowance) for _ in range(2))
-    for capture in (first, second):
-        capture.add(b"abcd")
-        capture.add(b"efgh")
-    assert first.as_response(head).body_base64 == b"abcdefgh"
-    assert second.as_response(head).withheld.digest == hashlib.sha256(b"abcdefgh").hexdigest()
-    first.add(b"i")
-    assert (first.as_response(head).withheld.length, allowance.left) == (9, 10)

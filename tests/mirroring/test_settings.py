@@ -1,11 +1,7 @@
-import logging
-
 import pytest
 
-from neo.capture.logs import _Formatter
 from neo.errors import NeoError
-from neo.mirroring.reload import SetupWatch, read_environment
-from neo.mirroring.settings import misspelt_variables, read_settings, read_switch, risks
+from neo.mirroring.settings import misspelling_warnings, read_settings, read_switch, risk_warnings
 
 ENTRY = {
     "MIRROR_ENABLED": "true",
@@ -67,55 +63,11 @@ def test_a_wrong_value_names_its_variable_and_no_password(name, value):
     ],
 )
 def test_each_risk_is_one_warning(environ, expected):
-    [warning] = risks(read_settings(environ), environ)
+    [warning] = risk_warnings(read_settings(environ), environ)
     assert expected in warning
 
 
 def test_a_misspelt_variable_gets_a_suggestion():
-    assert misspelt_variables(entry(percent="1")) == [
+    assert misspelling_warnings(entry(percent="1")) == [
         "MIRROR_PERCENT is not a setting: did you mean MIRROR_PERCENTAGE?"
     ]
-
-
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
-def test_an_env_file_is_read_as_people_save_it(tmp_path, monkeypatch, encoding):
-    monkeypatch.setenv("MIRROR_POOL", "overridden")
-    text = "mirror_pool = shop # ours\r\n\r\n# a note\r\nexport MIRROR_SECRET='a$b#c'\r\n"
-    (tmp_path / "env").write_bytes(text.encode(encoding))
-    environ = read_environment(tmp_path / "env")
-    assert (environ["MIRROR_POOL"], environ["MIRROR_SECRET"]) == ("shop", "a$b#c")
-
-
-@pytest.mark.parametrize("line", ['MIRROR_SECRET="hunter2', "MIRROR_SECRET hunter2", "hunter2"])
-def test_a_broken_line_is_named_and_not_quoted(tmp_path, line):
-    (tmp_path / "env").write_text(f"A=1\n\n{line}\n")
-    with pytest.raises(NeoError, match="env, line 3: give NAME=value") as raised:
-        read_environment(tmp_path / "env")
-    assert "hunter2" not in str(raised.value)
-
-
-def test_masking_rules_do_not_lapse_with_a_half_written_or_deleted_file(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    for name, value in ENTRY.items():
-        monkeypatch.setenv(name, value)
-    watch, file = SetupWatch(None), tmp_path / "neo.toml"
-    file.write_text('mask.keys = ["shoe"]')
-    assert [watch.refresh() for _ in range(3)] == [False, True, False]
-    file.write_text("")
-    assert not watch.refresh()
-    file.unlink()
-    assert [watch.refresh() for _ in range(2)] == [False, True]
-    assert watch.setup.rules.mask.keys == ("shoe",)
-    assert "neo.toml" in watch.fault
-
-
-@pytest.mark.parametrize("logger", ["mitmproxy.proxy.server", "asyncio", "neo.proxy"])
-def test_no_log_line_holds_an_exceptions_words(logger):
-    secret = "hunter" + "2"
-    with pytest.raises(ValueError, match=secret) as raised:
-        int(secret)
-    message = "it failed" if logger == "neo.proxy" else f"error: {secret}"
-    record = logging.LogRecord(logger, logging.ERROR, "", 1, message, None, (raised.type, raised.value, raised.tb))
-    line = _Formatter().format(record)
-    assert "ValueError" in line
-    assert secret not in line

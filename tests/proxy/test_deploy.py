@@ -1,11 +1,8 @@
-"""The files of deploy/, on the programs that read them, and the addons in a stock mitmdump."""
+"""The files of deploy/, on the programs that read them."""
 
 import json
 import shlex
-import ssl
-import sys
 import time
-from pathlib import Path
 
 import boto3
 import pytest
@@ -16,8 +13,7 @@ from neo.mirror_id import new_id
 from neo.mirroring.reload import read_environment
 from neo.mirroring.settings import read_settings
 from tests.proxy.nginx import front_config, start_nginx
-from tests.proxy.origin import reply
-from tests.proxy.running import SECRET, Load, connect, get, receive, records, untagged
+from tests.proxy.running import SECRET, Load, get
 from tests.support.processes import free_port, neo, wait_until
 from tests.support.programs import ROOT
 from tests.support.s3 import s3_client
@@ -126,40 +122,3 @@ def test_the_unit_runs_a_valid_command_with_valid_settings():
     _, subcommand, *flags = shlex.split(line)
     assert proxy_command.make_context(subcommand, flags).params["env_file"].name == "neo.env"
     assert read_settings(read_environment(DEPLOY / "neo.env")).percentage == 100
-
-
-@pytest.mark.parametrize("scheme", ["http", "https"])
-def test_the_addons_work_in_a_stock_mitmdump(origin, start, tmp_path, private_ca, scheme):
-    answer = b"HTTP/1.1 103 Early Hints\r\n\r\n" + reply(b"base", b'Alt-Svc: h3=":443"')
-    app = origin(lambda seen: answer, tls=private_ca.serving if scheme == "https" else None)
-    new, port = origin(), free_port()
-    command = [Path(sys.executable).with_name("mitmdump"), "-q", "-s", ROOT / "addons" / "mitmdump.py"]
-    command += ["--mode", f"reverse:{app.url}", "--listen-host", "127.0.0.1", "--listen-port", port]
-    command += ["--set", f"confdir={tmp_path}", "--set", f"ssl_verify_upstream_trusted_ca={private_ca.file}"]
-    command += ["--certs", tmp_path / "both.pem"]
-    (tmp_path / "both.pem").write_text(private_ca.key.read_text() + private_ca.cert.read_text())
-    settings = {
-        "ENABLED": "true",
-        "TARGET_HOSTNAME": new.url,
-        "PERCENTAGE": 100,
-        "RESPONSE_DISPATCH_PATH": tmp_path / "s",
-    }
-    mitmdump = start(
-        command, port=port, env={f"MIRROR_{name}": value for name, value in settings.items()}, cwd=tmp_path
-    )
-
-    client = connect(port)
-    if scheme == "https":
-        context = ssl.create_default_context(cafile=private_ca.file)
-        context.verify_flags &= ~ssl.VERIFY_X509_STRICT
-        context.set_alpn_protocols(["h2", "http/1.1"])
-        client = context.wrap_socket(client, server_hostname="127.0.0.1")
-        assert client.selected_alpn_protocol() == "http/1.1"
-    sent = b"GET /a//b HTTP/1.1\r\nHost: shop.example\r\nX-Forwarded-For: 203.0.113.9\r\n\r\n"
-    with client:
-        for _ in range(2):
-            client.sendall(sent)
-            assert receive(client, len(answer)) == answer, mitmdump.log
-    assert mitmdump.stop() == 0
-    assert [untagged(seen.raw) for seen in (*app.seen, *new.seen)] == [sent] * 4
-    assert sorted(record.response.body for record in records(tmp_path / "s")) == ["base", "base", "ok", "ok"]

@@ -9,7 +9,7 @@ import threading
 
 import pytest
 
-from neo.http.body_buffer import Capture
+from neo.http.body_buffer import BodyBuffer
 from neo.http.heads import RequestHead
 from neo.http.target import parse_target
 from neo.wire.client import Client
@@ -88,8 +88,8 @@ def test_the_refusal_of_a_copy_is_its_reply_though_the_upload_then_fails(monkeyp
         monkeypatch.setattr(asyncio.selector_events._SelectorSocketTransport, "write", write_and_be_refused_midway)
         target = parse_target(f"127.0.0.1:{listener.getsockname()[1]}")
         head = RequestHead(b"PUT", b"/", [(b"Content-Length", b"2")])
-        answer = asyncio.run(Client().send(target, head, b"ab", capture=Capture(9, hashlib.sha256), timeout=60))
-    assert (answer.failure, answer.body.whole) == (None, b"no")
+        answer = asyncio.run(Client().send(target, head, b"ab", buffer=BodyBuffer(9, hashlib.sha256), timeout=60))
+    assert (answer.failure, answer.body.content) == (None, b"no")
 
 
 def test_a_reply_after_a_half_close_is_compared_only_if_the_client_took_it(proxy, origin):

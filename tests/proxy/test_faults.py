@@ -188,10 +188,10 @@ def test_a_frozen_masking_process_costs_bounded_memory(proxy, origin):
 
 def test_an_addon_that_raises_fails_no_request_and_logs_no_secret(proxy, origin):
     places = {
-        "read": "neo.addons.recognising.has_tag",
+        "read": "neo.capture.decision.has_tag",
         "sample": "neo.addons.tagging.with_tag",
-        "copy": "neo.capture.sender.with_tracking",
-        "record": "neo.capture.exchange.Exchange.take_download",
+        "copy": "neo.capture.copies.with_tracking",
+        "record": "neo.capture.exchange.Exchange.add_response_body",
     }
     program = patched_neo(f"""
         import pkgutil

@@ -18,10 +18,10 @@ def command(env_file: Path | None) -> None:
     Example:
       neo doctor --env-file /etc/neo/neo.env
     """
-    from neo.proxy.doctor import examine
+    from neo.proxy.doctor import run_checks
 
     outcomes = set()
-    for outcome, message in examine(env_file):
+    for outcome, message in run_checks(env_file):
         outcomes.add(outcome)
         click.echo(f"{outcome:8}{printable(message)}")
     if "fault" in outcomes:

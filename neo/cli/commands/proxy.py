@@ -36,12 +36,12 @@ def command(
       MIRROR_RESPONSE_DISPATCH_PATH=s3://mirror/shop \\
       neo proxy --listen 0.0.0.0:8080 --upstream http://127.0.0.1:8000
     """
-    from neo.capture.logs import log_safely
+    from neo.capture.logs import configure_logging
     from neo.http.target import parse_target
-    from neo.proxy.sockets import make_plan
+    from neo.proxy.sockets import open_sockets
     from neo.proxy.supervisor import Supervisor
 
     target = parsed("--upstream", parse_target, upstream)
-    log_safely()
-    plan = make_plan(listen, target, tls_cert=tls_cert, tls_key=tls_key, upstream_ca=upstream_ca, metrics=metrics)
-    Supervisor(plan, workers, env_file).run()
+    configure_logging()
+    sockets = open_sockets(listen, target, tls_cert=tls_cert, tls_key=tls_key, upstream_ca=upstream_ca, metrics=metrics)
+    Supervisor(sockets, workers, env_file).run()

@@ -1,4 +1,4 @@
-"""The worker's end of its writer: a bounded queue of unmasked records, which leave only through a pipe."""
+"""The worker's record sink. It queues unmasked records in bounded memory, and pipes them to the masking process."""
 
 import asyncio
 import contextlib
@@ -16,153 +16,152 @@ from itertools import islice
 import msgspec
 
 from neo.capture import metrics
-from neo.capture.logs import Complaints
+from neo.capture.logs import ThrottledLog
+from neo.capture.sink import count_dropped_records
 from neo.files import MEGABYTE
 from neo.loss import Loss
-from neo.mirroring.masking_process.protocol import Kind, Orders, Report, frame, take_frames
+from neo.mirroring.masking_process.protocol import FrameKind, MaskingConfig, Status, frame, take_frames
 from neo.mirroring.settings import Settings
+from neo.mirroring.shared_memory import SharedMemory
 from neo.record import Record, Side
 
 log = logging.getLogger(__name__)
 
 _QUEUE_BYTES = 32 * MEGABYTE
 _BATCH_SECONDS = 0.05
-_SILENT_SECONDS = 30
+_FROZEN_SECONDS = 30
 _SECONDS_BETWEEN_STARTS = 1
 
 
-class Outbox:
-    def __init__(self, board: metrics.Board, worker: int) -> None:
-        self.report = Report()
-        self._board = board
+class MaskingClient:
+    def __init__(self, shared: SharedMemory, worker: int) -> None:
+        self.status = Status()
+        self._shared = shared
         self._worker = worker
-        self._row = board.worker_row(worker)
+        self._counters = shared.worker_counters(worker)
         self._loop = asyncio.get_running_loop()
-        self._complaints = Complaints(log)
-        self._orders: Orders | None = None
+        self._log = ThrottledLog(log)
+        self._config: MaskingConfig | None = None
         self._settings: Settings | None = None
         self._queue: deque[tuple[bytes, Side | None]] = deque()
-        """Frames, each with its side if it is a record."""
+        """The frames to write, each with its side if it holds a record."""
         self._queued_bytes = 0
         self._written = 0
-        """Of the first frame."""
-        self._unsettled: deque[Side] = deque()
+        """How many bytes of the first frame are already written."""
+        self._unconfirmed: deque[Side] = deque()
+        """The side of each record that was written, and that the process has not yet confirmed."""
         self._losses: Counter[tuple[int, str, Side | None, bool]] = Counter()
         self._flush_is_due = False
-        self._writer: subprocess.Popen[bytes] | None = None
-        self._to_writer = self._from_writer = -1
-        self._inbox = bytearray()
-        self._started_at = self._heard_at = 0.0
+        self._process: subprocess.Popen[bytes] | None = None
+        self._to_process = self._from_process = -1
+        self._read_buffer = bytearray()
+        self._started_at = self._last_status_at = 0.0
 
     @property
     def is_behind(self) -> bool:
         return self._queued_bytes > _QUEUE_BYTES / 2
 
-    def follow(self, orders: Orders, settings: Settings) -> None:
+    def configure(self, config: MaskingConfig, settings: Settings) -> None:
         self._queue_losses()
         self._settings = settings
-        if orders != self._orders:
-            self._orders = orders
-            if self._writer:
-                self._enqueue(frame(Kind.ORDERS, pickle.dumps(orders)))
-        self.tend()
+        if config != self._config:
+            self._config = config
+            if self._process:
+                self._enqueue(frame(FrameKind.CONFIG, pickle.dumps(config)))
+        self.supervise()
 
     def leave_fleet(self) -> None:
-        if self._orders and self._settings:
-            self.follow(self._orders._replace(membership=None), self._settings)
+        if self._config and self._settings:
+            self.configure(self._config._replace(fleet=None), self._settings)
 
     def put(self, record: Record) -> None:
         if self._queued_bytes > _QUEUE_BYTES:
-            self._complaints.make("masking cannot keep up; records are dropped and counted as queue_full")
-            self.drop("queue_full", record.side)
+            self._log.error("masking cannot keep up; records are dropped and counted as queue_full")
+            count_dropped_records(self, self._counters, "queue_full", record.side)
         else:
-            self._enqueue(frame(Kind.RECORD, msgspec.msgpack.encode(record)), record.side)
+            self._enqueue(frame(FrameKind.RECORD, msgspec.msgpack.encode(record)), record.side)
 
-    def drop(self, cause: str, side: Side, count: int = 1) -> None:
-        self._row.add(metrics.DROPPED, cause, count)
-        self.note_loss(cause, side, count)
-
-    def note_loss(self, cause: str, side: Side | None, count: int = 1) -> None:
-        self._losses[int(time.time() // 60), cause, side, cause in metrics.CHOSEN_CAUSES] += count
+    def put_loss(self, cause: str, side: Side | None, count: int = 1) -> None:
+        self._losses[int(time.time() // 60), cause, side, cause in metrics.BY_CHOICE_CAUSES] += count
         self._flush_soon()
 
-    def tend(self) -> None:
-        """Call about twice a second: starts the writer, and replaces one that has died or frozen."""
+    def supervise(self) -> None:
+        """Start the masking process, or replace one that has died or frozen. Call this about twice a second."""
         now = time.monotonic()
-        if self._writer and now - self._heard_at > _SILENT_SECONDS:
-            self._writer.kill()
-        elif self._writer is None and self._orders and now - self._started_at > _SECONDS_BETWEEN_STARTS:
-            self._start_writer()
+        if self._process and now - self._last_status_at > _FROZEN_SECONDS:
+            self._process.kill()
+        elif self._process is None and self._config and now - self._started_at > _SECONDS_BETWEEN_STARTS:
+            self._start_process()
 
     async def close(self, timeout: float) -> None:
-        if self._writer is None and self._orders and (self._queue or self._losses):
-            self._start_writer()
+        if self._process is None and self._config and (self._queue or self._losses):
+            self._start_process()
         self._queue_losses()
-        self._orders = None
-        self._enqueue(frame(Kind.STOP))
+        self._config = None
+        self._enqueue(frame(FrameKind.STOP))
         self._flush()
         deadline = time.monotonic() + timeout
-        while self._writer and time.monotonic() < deadline:
+        while self._process and time.monotonic() < deadline:
             await asyncio.sleep(0.01)
-        if self._writer:
-            self._writer.kill()
-        if unsaved := len(self._unsettled) + sum(side is not None for _, side in self._queue):
+        if self._process:
+            self._process.kill()
+        if unsaved := len(self._unconfirmed) + sum(side is not None for _, side in self._queue):
             log.error("the masking process did not finish: up to %d records are lost", unsaved)
 
-    def _start_writer(self) -> None:
-        self._started_at = self._heard_at = time.monotonic()
+    def _start_process(self) -> None:
+        self._started_at = self._last_status_at = time.monotonic()
         command = [
             sys.executable,
             "-P",
             "-m",
             "neo.mirroring.masking_process.main",
-            str(self._board.descriptor),
+            str(self._shared.descriptor),
             str(self._worker),
         ]
         try:
-            self._writer = subprocess.Popen(
-                command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, pass_fds=[self._board.descriptor]
+            self._process = subprocess.Popen(
+                command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, pass_fds=[self._shared.descriptor]
             )
         except OSError as error:
-            self._complaints.make(f"cannot start the masking process: {error.strerror}")
+            self._log.error(f"cannot start the masking process: {error.strerror}")
             return
-        assert self._writer.stdin and self._writer.stdout
-        self._to_writer, self._from_writer = self._writer.stdin.fileno(), self._writer.stdout.fileno()
-        os.set_blocking(self._to_writer, False)
-        with contextlib.suppress(OSError, AttributeError):  # Linux alone has it.
-            fcntl.fcntl(self._to_writer, fcntl.F_SETPIPE_SZ, MEGABYTE)
-        self._loop.add_reader(self._from_writer, self._read_reports)
-        self.report = msgspec.structs.replace(self.report, settled=0)
-        self._queue.appendleft((orders := frame(Kind.ORDERS, pickle.dumps(self._orders)), None))
-        self._queued_bytes += len(orders)
+        assert self._process.stdin and self._process.stdout
+        self._to_process, self._from_process = self._process.stdin.fileno(), self._process.stdout.fileno()
+        os.set_blocking(self._to_process, False)
+        with contextlib.suppress(OSError, AttributeError):  # Only Linux has this option.
+            fcntl.fcntl(self._to_process, fcntl.F_SETPIPE_SZ, MEGABYTE)
+        self._loop.add_reader(self._from_process, self._read_status)
+        self.status = msgspec.structs.replace(self.status, finished=0)
+        self._queue.appendleft((config := frame(FrameKind.CONFIG, pickle.dumps(self._config)), None))
+        self._queued_bytes += len(config)
         self._flush()
 
-    def _read_reports(self) -> None:
-        self._heard_at = time.monotonic()
-        self._inbox += (data := os.read(self._from_writer, 65536))
-        for _, payload in take_frames(self._inbox):
-            report = msgspec.msgpack.decode(payload, type=Report)
-            for _ in range(min(report.settled - self.report.settled, len(self._unsettled))):
-                self._unsettled.popleft()
-            self.report = report
+    def _read_status(self) -> None:
+        self._last_status_at = time.monotonic()
+        self._read_buffer += (data := os.read(self._from_process, 65536))
+        for _, payload in take_frames(self._read_buffer):
+            status = msgspec.msgpack.decode(payload, type=Status)
+            for _ in range(min(status.finished - self.status.finished, len(self._unconfirmed))):
+                self._unconfirmed.popleft()
+            self.status = status
         if not data:
-            self._bury_writer()
+            self._on_process_exit()
 
-    def _bury_writer(self) -> None:
-        assert self._writer
-        self._loop.remove_reader(self._from_writer)
-        self._loop.remove_writer(self._to_writer)
-        with self._writer:
-            self._writer.kill()
-        self._writer, self._written = None, 0
-        self._inbox.clear()
-        if self._orders:
-            self._row.add(metrics.WRITER_RESTARTS)
-            self._complaints.make("the masking process died; starting another")
-            for side, count in Counter(self._unsettled).items():
-                self._row.add(metrics.HANDED_OVER, count=-count)
-                self.drop("writer_died", side, count)
-            self._unsettled.clear()
+    def _on_process_exit(self) -> None:
+        assert self._process
+        self._loop.remove_reader(self._from_process)
+        self._loop.remove_writer(self._to_process)
+        with self._process:
+            self._process.kill()
+        self._process, self._written = None, 0
+        self._read_buffer.clear()
+        if self._config:
+            self._counters.add(metrics.MASKING_RESTARTS)
+            self._log.error("the masking process died; starting another")
+            for side, count in Counter(self._unconfirmed).items():
+                self._counters.add(metrics.RECORDS_HANDED_OVER, count=-count)
+                count_dropped_records(self, self._counters, "writer_died", side, count)
+            self._unconfirmed.clear()
 
     def _enqueue(self, data: bytes, side: Side | None = None) -> None:
         self._queue.append((data, side))
@@ -183,37 +182,37 @@ class Outbox:
                 side=side,
                 by_choice=by_choice,
             )
-            self._enqueue(frame(Kind.LOSS, msgspec.msgpack.encode(loss)))
+            self._enqueue(frame(FrameKind.LOSS, msgspec.msgpack.encode(loss)))
 
     def _flush_soon(self) -> None:
-        # In batches: waking the writer for each record would cost as much as masking it.
+        # Records go in batches, because waking the process for each one would cost as much as masking it.
         if not self._flush_is_due:
             self._flush_is_due = True
             self._loop.call_later(_BATCH_SECONDS, self._flush)
 
     def _flush(self) -> None:
-        if self._writer and self._queued_bytes <= _QUEUE_BYTES:
+        if self._process and self._queued_bytes <= _QUEUE_BYTES:
             self._queue_losses()
         self._flush_is_due = False
-        if self._writer is None:
+        if self._process is None:
             return
         try:
             while self._queue:
                 self._write_some()
         except BlockingIOError:
-            self._loop.add_writer(self._to_writer, self._flush)
+            self._loop.add_writer(self._to_process, self._flush)
             return
         except OSError:
-            pass  # The writer has died, which the other pipe is about to show.
-        self._loop.remove_writer(self._to_writer)
+            pass  # The process has died. `_read_status` will see that.
+        self._loop.remove_writer(self._to_process)
 
     def _write_some(self) -> None:
         first, *others = (data for data, _ in islice(self._queue, 256))
-        self._written += os.writev(self._to_writer, [memoryview(first)[self._written :], *others])
+        self._written += os.writev(self._to_process, [memoryview(first)[self._written :], *others])
         while self._queue and self._written >= len(self._queue[0][0]):
             data, side = self._queue.popleft()
             self._written -= len(data)
             self._queued_bytes -= len(data)
             if side:
-                self._unsettled.append(side)
-                self._row.add(metrics.HANDED_OVER)
+                self._unconfirmed.append(side)
+                self._counters.add(metrics.RECORDS_HANDED_OVER)

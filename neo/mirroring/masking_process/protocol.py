@@ -1,77 +1,68 @@
-"""What a worker and its writer say to each other, in frames over two pipes."""
+"""The messages between a worker and its masking process. They travel in frames over two pipes."""
 
 from collections.abc import Iterator
 from enum import IntEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import msgspec
 
+from neo.http.target import Target
 from neo.masking import MaskKey
 from neo.rules.mask import MaskRules
-
-if TYPE_CHECKING:
-    from neo.http.target import Target
 
 STORE_VARIABLES = ("AWS_", "MIRROR_COLLECTOR_TOKEN", "MIRROR_CA_FILE")
 
 
-class Kind(IntEnum):
-    ORDERS = 1
+class FrameKind(IntEnum):
+    CONFIG = 1
     RECORD = 2
     LOSS = 3
     STOP = 4
-    REPORT = 5
+    STATUS = 5
 
 
-class Membership(NamedTuple):
+class FleetConfig(NamedTuple):
     pool: str
     host: str
-    upstream: "Target"
+    upstream: Target
     upstream_ca: Path | None
     health_path: str
-    targets: tuple["Target", ...]
+    targets: tuple[Target, ...]
     percentage: float
 
 
-class Destination(NamedTuple):
-    store: str
+class StoreConfig(NamedTuple):
+    address: str
     spool_folder: Path
     spool_limit: int
     environ: dict[str, str]
     """The variables that a store reads."""
 
 
-class Orders(NamedTuple):
+class MaskingConfig(NamedTuple):
     key: MaskKey
     mask_rules: MaskRules
-    destination: Destination
-    membership: Membership | None
+    store: StoreConfig
+    fleet: FleetConfig | None
 
 
-class Report(msgspec.Struct, frozen=True):
-    settled: int = 0
-    """Records that this writer has made durable, or dropped and counted."""
+class Status(msgspec.Struct, frozen=True):
+    finished: int = 0
+    """The number of records that this process has spooled, or dropped and counted."""
     store_checked: bool = False
-    store_fault: str | None = None
-    """The store is set wrongly, so waiting will not help."""
+    store_setting_error: str | None = None
+    """The store is set wrongly, so a retry will not help."""
     store_error: str | None = None
     waiting_bytes: int = 0
 
 
-class Lease(msgspec.Struct, frozen=True):
-    targets: list[str]
-    percentage: float
-    good_until: float
-    """By the monotonic clock. The writer keeps moving it, so a lease also ends with a writer that has stopped."""
-
-
-def frame(kind: Kind, payload: bytes = b"") -> bytes:
+def frame(kind: FrameKind, payload: bytes = b"") -> bytes:
     return b"%c%b%b" % (kind, len(payload).to_bytes(4), payload)
 
 
-def take_frames(buffer: bytearray) -> Iterator[tuple[Kind, bytearray]]:
+def take_frames(buffer: bytearray) -> Iterator[tuple[FrameKind, bytearray]]:
     while len(buffer) >= 5 and len(buffer) >= (end := 5 + int.from_bytes(buffer[1:5])):
-        kind, payload = Kind(buffer[0]), buffer[5:end]
+        kind, payload = FrameKind(buffer[0]), buffer[5:end]
         del buffer[:end]
         yield kind, payload

@@ -1,0 +1,81 @@
+"""The capture state of one proxy worker. It is all that the addons are given."""
+
+import logging
+import random
+import time
+
+from neo.capture import metrics
+from neo.capture.config import CaptureConfig
+from neo.capture.copies import HttpClient
+from neo.capture.decision import Conditions, Policy
+from neo.capture.exchange import Exchange
+from neo.capture.logs import ThrottledLog, type_and_stack
+from neo.capture.metrics import Counters
+from neo.capture.sender import CopySender
+from neo.capture.sink import RecordSink
+from neo.files import MEGABYTE
+from neo.http.body_buffer import MemoryBudget
+from neo.http.heads import RequestHead
+from neo.http.tag import Tag
+from neo.http.target import Target
+
+_MEMORY_FOR_BODIES = 64 * MEGABYTE
+
+
+class CaptureContext:
+    def __init__(self, client: HttpClient, sink: RecordSink, counters: Counters, shared_counters: Counters) -> None:
+        """`shared_counters` is the same for all workers, and holds the rate cap's state."""
+        self.policy: Policy | None = None
+        """It is None while mirroring is off. `config` is set whenever this is."""
+        self.config: CaptureConfig | None = None
+        self.sink = sink
+        self.counters = counters
+        self.log = ThrottledLog(logging.getLogger(__name__))
+        self._shared_counters = shared_counters
+        self._budget = MemoryBudget(_MEMORY_FOR_BODIES)
+        self._open_exchanges: set[Exchange] = set()
+        self.sender = CopySender(client, sink, counters, self._budget, self.report_bug)
+
+    def conditions(self) -> Conditions:
+        now = time.monotonic()
+        return Conditions(
+            unix_time=time.time(),
+            monotonic_time=now,
+            random=random.random(),
+            rate_state=self._shared_counters.get(metrics.RATE_STATE),
+            copies_in_flight=self.sender.in_flight["NEW"],
+            masking_is_behind=self.sink.is_behind,
+            memory_is_low=self._budget.free < _MEMORY_FOR_BODIES / 2,  # The rest is for the replies under way.
+            paused_targets=self.sender.paused_targets(now),
+        )
+
+    def save_rate_state(self, state: float) -> None:
+        """There is no lock. If two workers race, one more copy gets through."""
+        self._shared_counters.set(metrics.RATE_STATE, state)
+
+    def open_exchange(self, tag: Tag, head: RequestHead, scheme: str, target: Target | None = None) -> Exchange:
+        assert self.config
+        exchange = Exchange(
+            self.config,
+            tag,
+            head,
+            scheme,
+            target,
+            sink=self.sink,
+            counters=self.counters,
+            budget=self._budget,
+            on_end=self._open_exchanges.discard,
+        )
+        self._open_exchanges.add(exchange)
+        return exchange
+
+    def report_bug(self, error: Exception) -> None:
+        self.counters.add(metrics.ADDON_ERRORS)
+        self.log.error(f"a bug in Neo; the request goes on unmirrored: {type_and_stack(error)}")
+
+    async def close(self, timeout: float) -> None:
+        """Stop capturing, wait for the copies in flight, and count what is still unfinished as dropped."""
+        self.policy = None
+        await self.sender.close(timeout)
+        for exchange in list(self._open_exchanges):
+            exchange.drop("shutdown")

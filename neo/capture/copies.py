@@ -1,0 +1,101 @@
+"""A copy of a request: how it is tagged, sent and recorded. The proxy and `neo replay` both use this."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Protocol
+
+from neo.capture.config import CaptureConfig
+from neo.capture.records import build_record, build_request
+from neo.http.body_buffer import BodyBuffer, MemoryBudget
+from neo.http.heads import RequestHead
+from neo.http.reply import Reply
+from neo.http.tag import copy_tag, is_stored_by, with_tag, with_tracking
+from neo.http.target import Target
+from neo.record import Record, Side
+
+
+class HttpClient(Protocol):
+    """`neo.wire.client.Client` is the real one."""
+
+    async def send(
+        self,
+        target: Target,
+        head: RequestHead,
+        body: bytes,
+        *,
+        buffer: BodyBuffer,
+        timeout: float,
+        extend_timeout: Callable[[], bool],
+        max_body_bytes: Callable[[], float],
+    ) -> Reply: ...
+
+
+@dataclass(frozen=True, kw_only=True)
+class Copy:
+    """A request that is ready for one build.
+
+    It refers to neither the exchange nor the connection that it came from. So it can wait, be sent after N has
+    answered, or be rewritten with `dataclasses.replace`.
+    """
+
+    config: CaptureConfig
+    mirror_id: str
+    side: Side
+    target: Target
+    head: RequestHead
+    """The tag is added when the copy is sent."""
+    body: bytes
+    """The body without chunk framing, for the record."""
+    wire_body: bytes
+    """The body as it is sent, framed as the head says."""
+    scheme: str
+    """The scheme of the record's URL."""
+    started_at: datetime
+    mirrored_to: Target | None = None
+    """The record's `target` field."""
+
+
+async def send_copy(
+    client: HttpClient,
+    copy: Copy,
+    budget: MemoryBudget | None = None,
+    *,
+    extend_timeout: Callable[[], bool] = lambda: False,
+    max_body_bytes: Callable[[], float] = lambda: math.inf,
+) -> tuple[Reply, Record | None]:
+    """Return the reply and its record. There is no record if a recorder in front of the target has stored one."""
+    config = copy.config
+    tag = copy_tag(copy.mirror_id, copy.side, config.pool)
+    headers = with_tag(copy.head.headers, tag)
+    if copy.side != "BASE":  # Only `neo replay` sends copies to N as well.
+        headers = with_tracking(headers, config.tracking_header)
+    head = copy.head._replace(headers=headers)
+    buffer = config.new_buffer(copy.mirror_id, budget)
+    try:
+        reply = await client.send(
+            copy.target,
+            head,
+            copy.wire_body,
+            buffer=buffer,
+            timeout=config.rules.timeout_seconds,
+            extend_timeout=extend_timeout,
+            max_body_bytes=max_body_bytes,
+        )
+        if not reply.failure and reply.head and is_stored_by(reply.head.headers, config.pool):
+            return reply, None
+        request_body = config.new_buffer(copy.mirror_id)
+        request_body.add(copy.body)
+        return reply, build_record(
+            config,
+            tag._replace(parent=None),
+            build_request(head, request_body, copy.scheme),
+            reply,
+            exchange_id=tag.parent,
+            started_at=copy.started_at,
+            role="entry",
+            mirrored_to=copy.mirrored_to,
+        )
+    finally:
+        buffer.release()

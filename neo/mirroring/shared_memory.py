@@ -1,0 +1,58 @@
+"""The memory that a proxy's processes share: each one's counters, and the fleet lease.
+
+The counters outlive the process that wrote them, so a total never falls when a worker is replaced.
+"""
+
+import contextlib
+import fcntl
+import mmap
+import os
+import tempfile
+from collections.abc import Iterator
+
+from neo.capture.metrics import COUNTERS_BYTES, Counters, Metric
+
+_LEASE_BYTES = 64 * 1024
+
+
+class SharedMemory:
+    def __init__(self, descriptor: int) -> None:
+        self.descriptor = descriptor
+        memory = memoryview(mmap.mmap(descriptor, 0))
+        self._lease = memory[:_LEASE_BYTES]
+        starts = range(_LEASE_BYTES, len(memory), COUNTERS_BYTES)
+        self._counters = [Counters(memory[start : start + COUNTERS_BYTES]) for start in starts]
+
+    @classmethod
+    def create(cls, workers: int) -> "SharedMemory":
+        if hasattr(os, "memfd_create"):  # This needs no writable disk.
+            descriptor = os.memfd_create("neo-metrics")
+        else:
+            with tempfile.TemporaryFile() as file:
+                descriptor = os.dup(file.fileno())
+        os.ftruncate(descriptor, _LEASE_BYTES + 2 * workers * COUNTERS_BYTES)
+        return cls(descriptor)
+
+    def worker_counters(self, worker: int) -> Counters:
+        return self._counters[2 * worker]
+
+    @contextlib.contextmanager
+    def masking_counters(self, worker: int) -> Iterator[Counters]:
+        """These are locked, because a dead worker's masking process may still be finishing beside the new one."""
+        fcntl.lockf(self.descriptor, fcntl.LOCK_EX, 1, worker)
+        try:
+            yield self._counters[2 * worker + 1]
+        finally:
+            fcntl.lockf(self.descriptor, fcntl.LOCK_UN, 1, worker)
+
+    def sum(self, metric: Metric, cause: str = "") -> float:
+        return sum(counters.get(metric, cause) for counters in self._counters)
+
+    @property
+    def lease(self) -> bytes:
+        return bytes(self._lease[4 : 4 + int.from_bytes(self._lease[:4])])
+
+    @lease.setter
+    def lease(self, data: bytes) -> None:
+        data = data if len(data) <= _LEASE_BYTES - 4 else b""
+        self._lease[: 4 + len(data)] = len(data).to_bytes(4) + data
