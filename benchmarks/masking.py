@@ -87,7 +87,7 @@ def shop_workloads() -> dict[str, list[Record]]:
 def real_workloads() -> dict[str, list[Record]]:
     if not CASES.exists():
         return {}
-    datasette = [record for path in sorted((CASES / "apps").iterdir()) for record in recorded(path)]
+    datasette = [record for path in sorted((CASES / "apps").glob("datasette-*.jsonl.gz")) for record in recorded(path)]
     entries = read_har(CASES / "har" / "firefox.har", Skipped())
     browsed = [stand_alone_record(entry.request, entry.response) for entry in entries]
 
@@ -144,7 +144,7 @@ def main() -> None:
         cells = [f"{seconds:8.3f}{'*' if is_withheld else ' '}" for seconds, is_withheld in runs]
         print(f"{name:32}", *cells[:2], f"{runs[1][0] / runs[0][0]:6.1f}", *cells[2:])
 
-    for path in sorted((CASES / "apps").glob("*.gz")):
+    for path in sorted((CASES / "apps").glob("datasette-*.jsonl.gz")):
         wrong, ordinary = wrongly_masked(recorded(path), masker)
         print(
             f"\n{path.name}: {len(wrong):,} of {ordinary:,} ordinary values masked ({len(wrong) / ordinary:.4%})",
