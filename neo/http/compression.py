@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from itertools import chain
 from typing import NamedTuple, Protocol
 
@@ -10,7 +11,7 @@ import zstandard
 
 ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 _GZIP_MAGIC = b"\x1f\x8b"
-_LARGEST_ZSTD_WINDOW = 128 * 1024 * 1024
+_MAX_ZSTD_WINDOW = 128 * 1024 * 1024
 
 
 class BrokenStream(ValueError):
@@ -47,44 +48,50 @@ class _BrotliFrame:
         return bytes(self._stream.process(data))
 
 
+_OpenFrame = Callable[[], _Frame]
+
+
 class _Coding(NamedTuple):
-    open_frame: Callable[[bytes], _Frame]
-    """Takes the first bytes of the frame."""
+    open_stream: Callable[[bytes], _OpenFrame]
+    """Takes the first bytes of a stream, and returns the function that opens each of its frames."""
     step: int
     """How many bytes to feed at once. Brotli and zstd cannot limit their output, so this is what bounds a piece."""
 
 
-def _open_deflate(start: bytes) -> _Frame:
+def _open_deflate(start: bytes) -> _OpenFrame:
     """Servers send `deflate` both with the zlib header (RFC 1950) and without it."""
     has_header = start[0] & 0x0F == 8 and int.from_bytes(start[:2]) % 31 == 0
-    return zlib.decompressobj(zlib.MAX_WBITS if has_header else -zlib.MAX_WBITS)
+    return partial(zlib.decompressobj, zlib.MAX_WBITS if has_header else -zlib.MAX_WBITS)
 
 
-def _open_zstd(start: bytes) -> _Frame:
-    return zstandard.ZstdDecompressor(max_window_size=_LARGEST_ZSTD_WINDOW).decompressobj()
+def _open_zstd(start: bytes) -> _OpenFrame:
+    """The frames share one context, which costs more to create than a small frame costs to read."""
+    return zstandard.ZstdDecompressor(max_window_size=_MAX_ZSTD_WINDOW).decompressobj
 
 
-_GZIP = _Coding(lambda start: zlib.decompressobj(zlib.MAX_WBITS | 16), 4096)
+_GZIP = _Coding(lambda start: partial(zlib.decompressobj, zlib.MAX_WBITS | 16), 4096)
 CODINGS = {
     "gzip": _GZIP,
     "x-gzip": _GZIP,
     "deflate": _Coding(_open_deflate, 4096),
-    "br": _Coding(lambda start: _BrotliFrame(), 32),
+    "br": _Coding(lambda start: _BrotliFrame, 32),
     "zstd": _Coding(_open_zstd, 1024),
 }
-"""By their names in `Content-Encoding`."""
+"""The supported codings, by their names in `Content-Encoding`."""
 
 
 def decompress(chunks: Iterable[bytes], coding: str) -> Iterator[bytes]:
     """Yield the content of every frame in turn. Raises BrokenStream."""
-    open_frame, step = CODINGS[coding]
+    open_stream, step = CODINGS[coding]
+    open_frame = None
     frame = None
     try:
         for chunk in chunks:
             for start in range(0, len(chunk), step):
                 data = chunk[start : start + step]
+                open_frame = open_frame or open_stream(data)
                 while data:
-                    frame = frame or open_frame(data)
+                    frame = frame or open_frame()
                     if content := frame.decompress(data):
                         yield content
                     data, frame = (frame.unused_data, None) if frame.eof else (b"", frame)
@@ -95,7 +102,7 @@ def decompress(chunks: Iterable[bytes], coding: str) -> Iterator[bytes]:
 
 
 def coding_of(data: bytes) -> str | None:
-    """The coding that the first bytes name. Only gzip and zstd have such a mark."""
+    """Return the coding whose magic number begins the data. Only gzip and zstd have one."""
     return "gzip" if data.startswith(_GZIP_MAGIC) else "zstd" if data.startswith(ZSTD_MAGIC) else None
 
 
