@@ -1,8 +1,9 @@
 """Reads a message's body: undoes its content encoding, and decodes it if it is text."""
 
 import codecs
+import re
 
-from w3lib.encoding import html_encoding, http_content_type_encoding
+from w3lib.encoding import html_body_declared_encoding, read_bom, resolve_encoding
 
 from neo.http.body_format import declared_format, is_binary_type, is_text_type
 from neo.http.compression import CODINGS, BrokenStream, TruncatedStream, coding_of, decompress
@@ -10,8 +11,12 @@ from neo.record import Message
 
 MAX_BODY_BYTES = 16 * 1024 * 1024
 _MAX_CODINGS = 3
-_CHARSET_SAMPLE_BYTES = 256 * 1024
-_NOT_IN_PYTHON = ("replacement", "x-user-defined")
+_META_CHARSET_BYTES = 10_000
+_CHARSET_LABEL = re.compile(r"""charset\s*=\s*["']?([\w.:-]{1,40})""", re.IGNORECASE)
+# w3lib gives these names to charsets that browsers refuse to decode.
+_NOT_DECODABLE = ("replacement", "x-user-defined")
+# Text in these charsets is valid UTF-8 too, but means something else.
+_SEVEN_BIT_CHARSET = re.compile(r"utf.?7|hz|2022", re.IGNORECASE)
 # The MIME Sniffing standard takes these bytes as proof that something is not text.
 _CONTROL_BYTES = bytes([*range(9), 0x0B, *range(0x0E, 0x1B), *range(0x1C, 0x20)])
 
@@ -69,23 +74,42 @@ def _decompressed(data: bytes, coding: str, cut: bool) -> bytes:
 
 
 def _text_or_bytes(data: bytes, message: Message) -> str | bytes:
-    kind, content_type = media_type(message), message.header("content-type") or ""
+    kind = media_type(message)
     if is_binary_type(kind) or data.startswith(b"%PDF-"):
         return data
-    sample = data[:_CHARSET_SAMPLE_BYTES]
-    if declared_format(kind) not in ("html", "xml"):
-        sample = sample.replace(b"<", b" ")  # A `<meta charset>` that JSON merely quotes says nothing about the JSON.
-    charset = html_encoding(content_type, sample)
-    is_unicode, is_labelled = charset.startswith("utf-"), "charset=" in content_type.lower()
-    if charset in _NOT_IN_PYTHON or (is_labelled and not is_unicode and not http_content_type_encoding(content_type)):
-        raise UnreadableBody("unknown charset")  # Masking cannot find secrets in text that was decoded by a guess.
-    if not (is_unicode or is_labelled or is_text_type(kind)):
-        return data
-    # Stray bytes are spelled out, so that two of them still differ.
-    text = codecs.getincrementaldecoder(charset)("backslashreplace").decode(data, final=not message.cut)
-    narrow = data
-    if charset.startswith("utf-16"):
+    label = found[1] if (found := _CHARSET_LABEL.search(message.header("content-type") or "")) else ""
+    charset = _declared_charset(data, label, kind)
+    if charset in _NOT_DECODABLE or (not charset and _SEVEN_BIT_CHARSET.search(label)):
+        raise UnreadableBody("unknown charset")
+    try:
+        text = _decode(data, charset or "utf-8", message.cut)
+    except UnicodeDecodeError:
+        if label and not charset:
+            raise UnreadableBody("unknown charset") from None
+        if not (charset or is_text_type(kind)):
+            return data
+        # Invalid bytes become `\xNN`, so that two different ones still differ.
+        text = data.decode(charset or "cp1252", "backslashreplace")
+    eight_bit = data
+    if charset and charset.startswith("utf-16"):
         text = text.removeprefix("\ufeff")
-        narrow = text.encode()
-    controls = len(narrow) - len(narrow.translate(None, _CONTROL_BYTES))
-    return data if controls > (len(narrow) // 100 if is_text_type(kind) else 0) else text
+        eight_bit = text.encode()
+    controls = len(eight_bit) - len(eight_bit.translate(None, _CONTROL_BYTES))
+    return data if controls and controls > (len(eight_bit) // 100 if is_text_type(kind) else 0) else text
+
+
+def _declared_charset(data: bytes, label: str, kind: str) -> str | None:
+    """Return the charset that a byte order mark, the header or the markup names, if browsers know it.
+
+    This does not use `html_encoding`, which guesses when none is named. A guess may differ between the two sides, and
+    a wrong one hides secrets from masking: it turns `Muñoz` into `Muńoz`, or joins a letter to the byte before it.
+    """
+    if charset := read_bom(data)[0] or (label and resolve_encoding(label)):
+        return charset
+    may_declare = not label and declared_format(kind) in ("html", "xml") and not data.isascii()
+    return html_body_declared_encoding(data[:_META_CHARSET_BYTES]) if may_declare else None
+
+
+def _decode(data: bytes, charset: str, cut: bool) -> str:
+    """A cut body may end within a character, which is then left out."""
+    return codecs.getincrementaldecoder(charset)().decode(data) if cut else data.decode(charset)

@@ -60,7 +60,7 @@ def _kinds_by_digest(text: bytes) -> dict[bytes, bytes]:
 
 def _candidates(text: bytes) -> set[bytes]:
     """Whole strings, texts and fields, and single words, behind every escape."""
-    layers = Document(text, "text", None, []).texts
+    layers = Document(text, ["text"], None, []).texts
     runs = set(chain.from_iterable(pattern.findall(layer) for layer in layers for pattern in _RUNS))
     runs.update(piece for layer in layers[1:] for piece in layer.split(BREAK))
     return {run.strip().removesuffix(b".") for run in runs}.union(runs) - _STRUCTURE

@@ -1,7 +1,7 @@
 """One text on its way to being masked: its layers of escapes, and the hits in each."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import chain
 
 import re2
@@ -21,6 +21,7 @@ from neo.rules.mask import MaskRules
 MAX_LAYERS = 8
 TOKENS = re.compile(TOKEN.pattern.encode())
 
+_DELIMITED_SYNTAXES = frozenset({"json", "html", "xml", "head"})
 _MARKS = re.compile(rb"""["'`<>{}\[\]\\&\n]|%(?!40|2[0B])""")
 _BEFORE_A_VALUE = b'" =>:' + BREAK
 _AFTER_A_VALUE = frozenset({b'"', b" ", b"<", b"&", b";", b",", b"}", b"", BREAK})
@@ -37,10 +38,8 @@ class Finders:
             (re2.compile(pattern.encode()), Reason("custom", f"patterns: {pattern}")) for pattern in rules.patterns
         ]
 
-    def find(self, text: bytes, syntax: Syntax, below: Layer) -> list[Hit]:
+    def find(self, text: bytes, syntaxes: Sequence[Syntax], below: Layer) -> list[Hit]:
         loose = find_shapes(text)
-        if not loose and not self._patterns:
-            return self._fields.find(text, syntax, [])
         contacts = [
             text.rindex(b":", 0, hit.start) + 1
             for hit in loose
@@ -54,12 +53,15 @@ class Finders:
             # Here `%20ada@example.com` begins with "20". The layer below sees it as it is meant.
             covered = below.covered
             loose = [hit for hit in loose if hit.reason is URL_PASSWORD or not covered.hold(hit.start, hit.end)]
-        return self._fields.find(text, syntax, contacts) + loose
+        hits = []
+        for syntax in syntaxes:
+            hits += self._fields.find(text, syntax, contacts)
+        return hits + loose
 
 
 class Document:
     def __init__(
-        self, text: bytes, syntax: Syntax, finders: Finders | None, hits: list[Hit], *, again: bool = False
+        self, text: bytes, syntaxes: Sequence[Syntax], finders: Finders | None, hits: list[Hit], *, again: bool = False
     ) -> None:
         """`hits` are those that the format itself gave. Without `finders`, only echoes are looked for.
 
@@ -68,7 +70,7 @@ class Document:
         """
         self._again = again
         self.text = text
-        self._syntax = syntax
+        self._syntaxes = syntaxes
         self.texts = [text]
         """The text and each layer below it."""
         self._hits = [hits]
@@ -78,14 +80,14 @@ class Document:
             spend(len(text) // 32)
             below = Layer(text)
             if finders:
-                self._hits[-1] += finders.find(text, syntax, below)
+                self._hits[-1] += finders.find(text, syntaxes, below)
             spend(8 * len(self._hits[-1]))
             if not below.stretches:
                 break
             if len(self._layers) == MAX_LAYERS:
                 self._hits[-1] += [Hit(start, end, _TOO_DEEP, text[start:end]) for start, end, _ in below.stretches]
                 break
-            text, syntax = below.text, "code" if syntax == "code" else "text"
+            text, syntaxes = below.text, _syntaxes_below(syntaxes)
             self._layers.append(below)
             self.texts.append(text)
             self._hits.append([])
@@ -113,7 +115,7 @@ class Document:
         if not hits:
             return self.text, hits
         masked = _replaced(self.text, hits, token)
-        if self._syntax == "json" and self._may_break_json(hits, masked) and json_text.is_valid(self.text):
+        if "json" in self._syntaxes and self._may_break_json(hits, masked) and json_text.is_valid(self.text):
             hits = self._without_tokens(in_order(json_text.fitted(self.text, hits)))
             masked = _replaced(self.text, hits, token)
             if not json_text.is_valid(masked):
@@ -124,7 +126,7 @@ class Document:
         """Whether the rest reads as before once these are masked: each is a plain value between plain marks."""
         if not hits:
             return True
-        if self._syntax not in ("json", "html", "xml", "head"):
+        if not _DELIMITED_SYNTAXES.issuperset(self._syntaxes):
             return False
         text = self.text
         if _MARKS.search(b"".join([text[hit.start : hit.end] for hit in hits])):
@@ -162,6 +164,13 @@ class Document:
             for hit in hits
             if not (tokens.hold(hit.start, hit.end) or tokens.are_cut_at(hit.start) or tokens.are_cut_at(hit.end))
         ]
+
+
+def _syntaxes_below(syntaxes: Sequence[Syntax]) -> list[Syntax]:
+    """What is escaped within a script is still code. Anything else that is escaped is searched as text."""
+    if "code" not in syntaxes:
+        return ["text"]
+    return ["code"] if len(syntaxes) == 1 else ["code", "text"]
 
 
 def _touches_token(text: bytes, hit: Hit) -> bool:

@@ -34,7 +34,7 @@ _ALLOWED_IN_STRICT_MODE = re.compile(
     r"accept(?:-encoding|-ranges)?|access-control-(?:allow|expose|max)-.*|age|allow|cache-control|expires|keep-alive"
     r"|pragma|referrer-policy|server|strict-transport-security|vary|x-content-type-options|x-frame-options"
 )
-# Any other origin may hold credentials, so it is searched like the rest of the URL.
+# Any other origin may hold credentials, as in `http://user:a#b@host`, so it is searched like the rest of the URL.
 _PLAIN_ORIGIN = re.compile(r"https?://[\w.:\[\]-]+")
 _SCHEME = re.compile(rb"(?:bearer|basic|digest|negotiate|ntlm|token|oauth|dpop|api-?key|aws4-hmac-sha256) +", re.I)
 _LIST_ITEM = re.compile(rb"[^,\s]+")
@@ -55,7 +55,8 @@ class Head:
         self._names = names
         self._strict = strict
         origin = split_url(record.request.url).origin
-        self._origin = origin if _PLAIN_ORIGIN.fullmatch(origin) else ""
+        is_plain = _PLAIN_ORIGIN.fullmatch(origin) and not record.request.url.startswith("#", len(origin))
+        self._origin = origin if is_plain else ""
         self._headers = record.request.headers + (record.response.headers if record.response else [])
         self._searched: list[int] = []
         self.hidden_values: list[tuple[bytes, Reason]] = []

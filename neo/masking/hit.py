@@ -9,10 +9,12 @@ from typing import Literal, NamedTuple
 
 import msgspec
 
+from neo.http.body_format import BodyFormat
+
 # Never part of UTF-8. It parts the texts that are searched in one pass, and no hit reaches across it.
 BREAK = b"\xff"
 
-Syntax = Literal["json", "html", "xml", "code", "form", "multipart", "csv", "head", "text"]
+Syntax = BodyFormat | Literal["head"]
 Span = tuple[int, int]
 
 

@@ -10,11 +10,12 @@ import msgspec
 from msgspec.structs import replace
 
 from neo.http.body import MAX_BODY_BYTES, UnreadableBody, media_type, read_body
-from neo.masking.body import is_image, last_word, syntax_of
+from neo.http.body_format import is_image, possible_formats
 from neo.masking.budget import MAX_STEPS, Effort
 from neo.masking.by_name.csv_columns import column_hits
 from neo.masking.by_name.forms import multipart_hits, query_hits
 from neo.masking.by_rule import Places
+from neo.masking.by_value.cut_word import last_word
 from neo.masking.by_value.repeated_values import Echoes
 from neo.masking.cross_side import escaped_values
 from neo.masking.document import Document, Finders
@@ -158,7 +159,7 @@ class Masker:
 
     def _head(self, record: Record, *, again: bool) -> tuple[Head, Document]:
         head = Head(record, self._names, strict=self._rules.strict)
-        return head, Document(head.text, "head", self._finders, head.hits, again=again)
+        return head, Document(head.text, ["head"], self._finders, head.hits, again=again)
 
     def _opened(self, message: M, mirror_id: str, *, again: bool) -> tuple[M, Document | None]:
         """The message with its body to search, or in its final form if there is nothing to search."""
@@ -180,19 +181,22 @@ class Masker:
     def _document(self, message: Message, text: bytes, *, again: bool) -> Document:
         if len(text) > MAX_BODY_BYTES:
             raise UnreadableBody("too large")
-        syntax = syntax_of(media_type(message), text)
-        if syntax == "json" and json_text.is_too_deep(text):
+        formats = possible_formats(media_type(message), text)
+        if "json" in formats and json_text.is_too_deep(text):
             raise UnreadableBody("too deep")
         strict = self._rules.strict
         hits = []
-        if syntax == "form":
-            hits = query_hits(text, 0, len(text), self._names, strict=strict)
-        elif syntax == "multipart":
-            hits = multipart_hits(text, message.header("content-type") or "", self._names, strict=strict)
-        elif syntax == "csv":
-            hits = column_hits(text, self._names, strict=strict)
-        document = Document(text, syntax, self._finders, hits, again=again)
-        document.add(self._places.find(text, syntax) + (last_word(text) if message.cut else []))
+        if "form" in formats:
+            hits += query_hits(text, 0, len(text), self._names, strict=strict)
+        if "multipart" in formats:
+            hits += multipart_hits(text, message.header("content-type") or "", self._names, strict=strict)
+        if "csv" in formats:
+            hits += column_hits(text, self._names, strict=strict)
+        document = Document(text, formats, self._finders, hits, again=again)
+        for format in formats:
+            document.add(self._places.find(text, format))
+        if message.cut:
+            document.add(last_word(text))
         return document
 
     def _withheld(self, message: M, mirror_id: str, reason: str, data: bytes) -> M:

@@ -51,7 +51,9 @@ def test_a_cut_body_is_read_as_far_as_it_goes():
         ("text/plain; charset=utf-16le", "ö".encode("utf-16le"), "ö"),
         ("text/html", b"<meta charset=koi8-r>\xf1", "<meta charset=koi8-r>Я"),
         ("text/xml", b'<?xml version="1.0" encoding="cp1251"?>\xdf', '<?xml version="1.0" encoding="cp1251"?>Я'),
-        ("text/plain", b"Caf\xe9 noir", "Café noir"),
+        ("text/plain", b"Caf\xe9", "Café"),
+        ("text/plain", b"Mu\xf1oz", "Muñoz"),
+        ("text/plain; charset = 'koi8-r'", b"\xf1", "Я"),
         ("application/json", '"<meta charset=koi8-r>é"'.encode(), '"<meta charset=koi8-r>é"'),
         ("text/plain; charset=utf-8", b"a\xffb", "a\\xffb"),
         ("text/plain; charset=zlib", b"plain", "plain"),
@@ -78,7 +80,8 @@ def test_a_pages_charset_is_found_as_a_browser_finds_it():
 
 
 @pytest.mark.parametrize(
-    ("charset", "data"), [("x-ours", b"\xf1a"), ("cp037", "a@b".encode("cp037")), ("iso-2022-kr", b"a@b")]
+    ("charset", "data"),
+    [("x-ours", b"\xf1a"), ("cp037", "a@b".encode("cp037")), ("iso-2022-kr", b"a@b"), ("utf-7", b"a+AEA-b")],
 )
 def test_text_in_an_unknown_charset_is_unreadable(charset, data):
     with pytest.raises(UnreadableBody, match="unknown charset"):

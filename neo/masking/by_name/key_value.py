@@ -28,7 +28,6 @@ _PLAIN_STRING = re.compile(rb' ?"([^"\\\xff]*+)"')
 _QUERY_VALUE = re.compile(rb"""(?:[^&#\s"'<>\\`\xff]++|'(?=\w))*+""")
 _WORD_VALUE = re.compile(rb"""(?:[^&;,?\s"'<>\\`)}\]\xff]++|['?,;](?=[\w!$*@]++(?![=:.-])))*+""")
 _ATTRIBUTE_VALUE = re.compile(rb""""([^"\xff]*+)|'([^'\xff]*+)""")
-_FIELDS_FOLLOW = re.compile(rb"[^\s&<>]*+&[\w.%\[\]-]++=")
 _UNQUOTED = re.compile(rb"[\w@.+=/\x80-\xf4-]++")
 _LINE_VALUE = re.compile(rb"""[^\r\n"<\\\xff]*+""")
 _PROSE_VALUE = re.compile(rb"""[^\s"'<>\\,;\xff]++(?:[ ](?:[\d(][\d()-]*+|[A-Z][\w\x80-\xf4'-]*+)(?![:=])){0,6}+""")
@@ -168,7 +167,7 @@ class PairReader(FieldReader):
         if text[end : end + 1] == b"=" or before == b"xmlns:" or name == b"accesskey":
             return []
         in_query = before.endswith((b"?", b"&", b"#", b"&amp;")) and not before.endswith(b"&&")
-        if in_query or (start == 0 and (self._syntax == "form" or _FIELDS_FOLLOW.match(text, end))):
+        if in_query or (start == 0 and self._syntax == "form"):
             return [self._query_value(end, reason)]
         position = self._skip_spaces(end)
         is_attribute = self._syntax in ("html", "xml") and position == end and not self._is_code(start)
