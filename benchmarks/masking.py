@@ -19,10 +19,11 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from neo.masking import Masker, MaskKey
+from neo.masking import Masker
 from neo.masking.preview import stand_alone_record
 from neo.record import Record, Request, Response
 from neo.rules.mask import MaskRules
+from neo.secret import MaskKey
 from neo.sources.har import read_har
 from neo.sources.skipped import Skipped
 from tests.masking.awkward import AWKWARD

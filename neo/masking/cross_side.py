@@ -11,8 +11,8 @@ from neo.masking.by_value.repeated_values import Echoes
 from neo.masking.document import TOKENS, Document
 from neo.masking.head import encoded
 from neo.masking.hit import BREAK, Reason
-from neo.masking.key import MaskKey
 from neo.record import Record
+from neo.secret import MaskKey
 
 _RUNS = (
     re.compile(rb'[^"<>\r\n\xff]+'),

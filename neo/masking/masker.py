@@ -21,11 +21,11 @@ from neo.masking.cross_side import escaped_values
 from neo.masking.document import Document, Finders
 from neo.masking.head import Head, encoded
 from neo.masking.hit import Hit, Reason
-from neo.masking.key import MaskKey
 from neo.masking.names.matching import Names
 from neo.masking.syntax import json_text
 from neo.record import Message, Record, Withheld
 from neo.rules.mask import MaskRules
+from neo.secret import MaskKey
 
 # Raised whenever the built-in rules find more, so that readers mask older records again.
 _BUILT_IN_RULES_VERSION = 3

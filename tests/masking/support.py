@@ -3,9 +3,10 @@
 from functools import cache
 
 from neo.mask_token import TOKEN
-from neo.masking import Masker, MaskKey
+from neo.masking import Masker
 from neo.record import Request
 from neo.rules import parse_rules
+from neo.secret import MaskKey
 from tests.support.records import a_record, a_response
 
 JSON, HTML, XML, TEXT = "application/json", "text/html", "application/xml", "text/plain"

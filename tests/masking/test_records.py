@@ -7,8 +7,9 @@ import pytest
 from msgspec.structs import replace
 
 from neo.http.body import MAX_BODY_BYTES
-from neo.masking import MaskKey, document, head
+from neo.masking import document, head
 from neo.record import Response
+from neo.secret import MaskKey
 from tests.masking.ordinary import EMAIL_OR_PHONE, recorded, wrongly_masked
 from tests.masking.support import HTML, JSON, TEXT, body, mask, masker, short, with_request
 from tests.support.programs import case

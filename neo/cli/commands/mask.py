@@ -33,10 +33,10 @@ def command(file: Path, output: Path | None, config: Path | None) -> None:
     """
     import msgspec
 
-    from neo.masking import Masker, MaskKey
+    from neo.masking import Masker
     from neo.masking.preview import listing, preview_body, preview_records
     from neo.rules import load_rules
-    from neo.secret import read_secret
+    from neo.secret import MaskKey, read_secret
 
     if output and output.exists() and file.exists() and output.samefile(file):
         raise NeoError(f"{output} is the file to be read: give another name to write to")
