@@ -10,7 +10,7 @@ from neo.batch.execution.executor import Crew, hire
 from neo.batch.judging.build_delta import judge, use_cases
 from neo.batch.plan import Unit, make_plan, split
 from neo.batch.summary.route_table import RouteTable
-from neo.batch.summary.summary import Summary
+from neo.batch.summary.tables import Summary
 from neo.batch.tasks import Job, Task, Wanted, collect_examples, summarise, survey
 from neo.batch.window import WindowChoice
 from neo.delta import Delta, Example, UseCase

@@ -12,7 +12,7 @@ from rich.text import Text
 from neo.batch.bounded import clip
 from neo.batch.pairing.call_tree import SIDE_NAMES, Node, outcome_of
 from neo.batch.pairing.compare_id import Inspection, Inspector, Pair
-from neo.batch.pairing.control import SUSPECT, Observation, Standing
+from neo.batch.pairing.control_outcome import SUSPECT, Observation, Standing
 from neo.batch.pairing.missing_records import doubt_of, lossy_sources
 from neo.batch.severity import SEVERITIES, severity_of
 from neo.difference import ABSENT, Difference

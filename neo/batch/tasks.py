@@ -19,7 +19,7 @@ from neo.batch.pairing.merge_segments import MOST_RECORDS, Group, Merge
 from neo.batch.pairing.missing_records import Arrivals, doubt_of, warning_of
 from neo.batch.plan import Span, Unit
 from neo.batch.summary.accumulate import Fold
-from neo.batch.summary.summary import SightingKey, Summary, sighting_key
+from neo.batch.summary.tables import SightingKey, Summary, sighting_key
 from neo.delta import Example
 from neo.difference import Difference
 from neo.masking import MaskKey

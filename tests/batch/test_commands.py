@@ -9,7 +9,7 @@ from click.testing import CliRunner
 
 from neo.cli import main
 from neo.delta import read_delta
-from tests.batch.pairing.test_calls import TAX, price, records, shop
+from tests.batch.pairing.test_match_calls import TAX, price, records, shop
 from tests.batch.stores import compared, issues, put, sides
 from tests.support.processes import NEO, free_port, neo
 from tests.support.programs import case

@@ -8,7 +8,7 @@ from neo.batch.pairing.call_tree import SIDE_NAMES
 from neo.batch.plan import MOST_REMEMBERED
 from neo.batch.summary.latency import PairedLatency
 from neo.batch.summary.route_table import MOST_ROUTES, RouteTable
-from neo.batch.summary.summary import LIMITS, Named, Summary
+from neo.batch.summary.tables import LIMITS, Named, Summary
 from neo.delta import BlindSpot, BlindSpotKind
 from neo.loss import Loss
 from neo.rules.judging import OTHER_ROUTE, Criteria

@@ -11,11 +11,11 @@ from neo.batch.judging.blind_spots import blind_spots
 from neo.batch.judging.findings import Draft, draft_findings, draft_slowdowns, empanel
 from neo.batch.judging.verdict import decide, doubts
 from neo.batch.pairing.accept_rules import Acceptance
-from neo.batch.pairing.control import Jury
+from neo.batch.pairing.control_outcome import Jury
 from neo.batch.plan import Plan
 from neo.batch.severity import SEVERITIES
 from neo.batch.summary.route_table import RouteTable
-from neo.batch.summary.summary import Named, Summary, UseCaseCount, UseCaseKey, merge_into
+from neo.batch.summary.tables import Named, Summary, UseCaseCount, UseCaseKey, merge_into
 from neo.batch.tasks import Job, Wanted
 from neo.delta import Delta, Deployment, Example, Finding, Interval, Route, Status, Totals, UseCase
 from neo.record import SIDES

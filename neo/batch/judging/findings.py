@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from msgspec.structs import replace
 
 from neo.batch.pairing.accept_rules import Acceptance
-from neo.batch.pairing.control import BUILT_IN, SUSPECT, Jury, Standing, Votes
+from neo.batch.pairing.control_outcome import BUILT_IN, SUSPECT, Jury, Standing, Votes
 from neo.batch.severity import SEVERITIES
 from neo.batch.summary.route_table import RouteTable
-from neo.batch.summary.summary import EXAMPLES, Sighting, SightingKey, Summary
+from neo.batch.summary.tables import EXAMPLES, Sighting, SightingKey, Summary
 from neo.batch.summary.traits import telling_trait
 from neo.batch.tasks import Wanted
 from neo.delta import Finding, Latency, Status

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
-from neo.batch.summary.summary import Summary
+from neo.batch.summary.tables import Summary
 from neo.delta import Finding, Verdict
 from neo.loss import Loss
 from neo.rules.judging import Criteria

@@ -7,7 +7,7 @@ from datetime import date
 
 from neo.batch.pairing.accept_rules import Acceptance
 from neo.batch.pairing.call_tree import SIDE_NAMES, Node, Tree, build_trees, entry_pool
-from neo.batch.pairing.control import SUSPECT, Observation, Standing, standing_against
+from neo.batch.pairing.control_outcome import SUSPECT, Observation, Standing, standing_against
 from neo.batch.pairing.match_calls import Matching, Surplus, match_calls, unrecorded_callees
 from neo.comparators import FRESH, Comparison, Gap, Parsed, compare
 from neo.difference import Difference

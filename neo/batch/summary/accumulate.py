@@ -9,10 +9,10 @@ from neo.batch.bounded import clip, stable_hash, storable
 from neo.batch.examples import sample_request
 from neo.batch.pairing.call_tree import has_failed, outcome_of
 from neo.batch.pairing.compare_id import Inspection, Pair
-from neo.batch.pairing.control import BUILT_IN, SUSPECT, Observation, Standing
+from neo.batch.pairing.control_outcome import BUILT_IN, SUSPECT, Observation, Standing
 from neo.batch.severity import SEVERITIES, severity_of
 from neo.batch.summary.dimensions import dimensions_of
-from neo.batch.summary.summary import (
+from neo.batch.summary.tables import (
     EXAMPLES,
     Mark,
     Named,

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from neo.batch.summary.summary import RouteCounts
+from neo.batch.summary.tables import RouteCounts
 from neo.record import Request
 from neo.routes import Routes, concrete_route
 from neo.rules.judging import OTHER_ROUTE

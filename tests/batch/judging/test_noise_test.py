@@ -4,7 +4,7 @@ import random
 import pytest
 from msgspec.structs import replace
 
-from neo.batch.pairing.control import sign_test
+from neo.batch.pairing.control_outcome import sign_test
 from tests.batch.stores import compared, issues, put, sides, spots
 from tests.support.records import a_response
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, Protocol, Self, TypeVar
 
 from neo.batch.bounded import stable_hash, trim
-from neo.batch.pairing.control import SUSPECT, Observation, Standing
+from neo.batch.pairing.control_outcome import SUSPECT, Observation, Standing
 from neo.batch.summary.latency import PairedLatency
 from neo.batch.summary.traits import SharedTraits, TraitCounts
 from neo.delta import BlindSpotKind, SampleRequest

@@ -9,9 +9,9 @@ from msgspec.structs import replace
 
 from neo.batch import plan
 from neo.batch.execution import pair_limits, worker
-from neo.batch.summary import summary
+from neo.batch.summary import tables
 from neo.errors import NeoError
-from tests.batch.pairing.test_calls import price, records, shop
+from tests.batch.pairing.test_match_calls import price, records, shop
 from tests.batch.stores import compared, issues, put, sides, spots
 from tests.support.processes import free_port, wait_until
 from tests.support.records import START, a_response, an_id
@@ -106,7 +106,7 @@ def test_the_delta_is_the_same_for_any_segments_and_number_of_workers(tmp_path, 
 
 @pytest.mark.parametrize("limit", [3, 20, 10_000])
 def test_summaries_merge_in_any_order_even_when_their_tables_overflow(tmp_path, monkeypatch, limit):
-    monkeypatch.setattr(summary, "LIMITS", dict.fromkeys(summary.LIMITS, limit))
+    monkeypatch.setattr(tables, "LIMITS", dict.fromkeys(tables.LIMITS, limit))
     store = put(tmp_path, *traffic(limit))
     expected = compared(store)
     assert bool(spots(expected, "limit")) == (limit < 100)
