@@ -1,4 +1,4 @@
-"""How `neo compare` grows with the number of pairs, and what a site of 350 million requests a day needs.
+"""Measures how `neo compare` scales with the number of pairs, and what a site of 350 million requests a day needs.
 
     python -m benchmarks.scale
 
@@ -49,28 +49,28 @@ class Run(NamedTuple):
 
 
 def exchanges() -> list[list[Record]]:
-    """BASE, NEW and CONTROL of each request."""
-    pick, masker = Random(1), Masker(Rules().mask, MaskKey.from_secret(SECRET.encode()))
+    """Returns the BASE, NEW and CONTROL records of each request."""
+    rng, masker = Random(1), Masker(Rules().mask, MaskKey.from_secret(SECRET.encode()))
     made = []
     for number in range(PAIRS):
-        kind, bytes_an_item = (("HTML", 450), ("JSON", 275))[number % 2]
-        items = catalogue(pick.randrange(20_000, 100_000) // bytes_an_item, pick)
+        kind, bytes_per_item = (("HTML", 450), ("JSON", 275))[number % 2]
+        items = catalogue(rng.randrange(20_000, 100_000) // bytes_per_item, rng)
         shown = (items, repriced(items, len(items)) if number % 20 < 2 else items, items)
         headers = [("Host", "shop.test"), ("Accept", "*/*"), ("User-Agent", "Firefox/130"), ("Accept-Language", "en")]
         request = Request(method="GET", url=f"http://shop.test/{kind.lower()}/{number}?page=1", headers=headers)
         made.append(
             [
                 masker.mask(
-                    replace(reply(kind, its, pick), side=side, request=request, duration_ms=pick.uniform(20, 90))
+                    replace(reply(kind, side_items, rng), side=side, request=request, duration_ms=rng.uniform(20, 90))
                 )
-                for side, its in zip(SIDES, shown, strict=True)
+                for side, side_items in zip(SIDES, shown, strict=True)
             ]
         )
     return made
 
 
 def fill(store: Path, made: list[list[Record]], pairs: int, sides: int) -> float:
-    """The stored bytes of one request."""
+    """Fills a store, and returns the stored bytes per request."""
 
     def records() -> Iterator[Record]:
         for number in range(pairs):

@@ -1,4 +1,8 @@
-"""Routes: `GET /items/{id}`. A request's own shape gives a first one, and its many siblings may widen it."""
+"""Names the route of a request, such as `GET /items/{id}`.
+
+First, each path segment that looks like a value becomes a placeholder (`shape_of`). Then a position at which many
+different names occur is widened to `{slug}` (`Routes`).
+"""
 
 import json
 import re
@@ -18,19 +22,19 @@ ID = "{id}"
 SLUG = "{slug}"
 REST = "*"
 
-_MOST_SEGMENTS = 12
-_LONGEST_NAME = 64
-_MOST_QUERY_KEYS = 30
+_MAX_SEGMENTS = 12
+_MAX_NAME_LENGTH = 64
+_MAX_QUERY_KEYS = 30
 _EXTENSION = re.compile(r"\.[a-z][a-z0-9]{0,4}$")
 _PREFIX = re.compile(r"api|rest|internal|public|-|v\d{1,3}(?:\.\d{1,2})?(?:alpha\d?|beta\d?)?")
 _PLACEHOLDER = re.compile(r"\{[^{}/]*\}")
 _OPERATION = re.compile(r"(?:^|\})\s*(?:query|mutation|subscription)\s+([A-Za-z_]\w*)", re.ASCII)
 _FIRST_FIELD = re.compile(r"\s*(?:query|mutation|subscription)?[^{]{0,500}\{\s*(?:\w+\s*:\s*)?([A-Za-z_]\w*)", re.ASCII)
 
-# How many siblings make a position variable.
-_SLUGS_IN_A_COLLECTION = 4
-_WORDS_IN_A_COLLECTION = 12
-_NAMES_ANYWHERE = 50
+# A position in a path is variable once this many different names occur at it.
+_MIN_SLUGS_IN_COLLECTION = 4
+_MIN_WORDS_IN_COLLECTION = 12
+_MIN_NAMES_ANYWHERE = 50
 
 
 def target_of(request: Request) -> str:
@@ -38,13 +42,13 @@ def target_of(request: Request) -> str:
 
 
 def query_keys(request: Request) -> list[str]:
-    """Sorted and without repeats, as a use case has them."""
+    """Returns the query keys as a use case lists them: sorted and without duplicates."""
     query = parse_qsl(split_url(request.url).query[:4000], keep_blank_values=True)
-    return sorted({with_kinds(key)[:_LONGEST_NAME] for key, _ in query})[:_MOST_QUERY_KEYS]
+    return sorted({with_kinds(key)[:_MAX_NAME_LENGTH] for key, _ in query})[:_MAX_QUERY_KEYS]
 
 
 class RoutePattern(NamedTuple):
-    """A route as a rule or a finding writes it. Without a method or an operation it means any."""
+    """A route as it is written in a rule or a finding. An empty method or operation matches any."""
 
     method: str
     segments: tuple[str, ...]
@@ -71,40 +75,40 @@ class RoutePattern(NamedTuple):
 
 
 def concrete_route(request: Request) -> RoutePattern:
-    """The request's method, path and GraphQL operation, with nothing generalised."""
+    """Returns the request's method, path and GraphQL operation, without placeholders."""
     _, path, query = split_url(request.url)
     method = re.sub("[^A-Z_-]", "", request.method[:20].upper()) or "OTHER"
-    return RoutePattern(method, tuple(path.removeprefix("/").split("/")), _operation(request, path, query))
+    return RoutePattern(method, tuple(path.removeprefix("/").split("/")), _graphql_operation(request, path, query))
 
 
 def shape_of(route: RoutePattern) -> RoutePattern:
-    """With a placeholder for each segment that is a value by its looks alone."""
-    segments = [_segment_shape(segment[: 2 * _LONGEST_NAME]) for segment in route.segments[:_MOST_SEGMENTS]]
-    if len(route.segments) > _MOST_SEGMENTS:
+    """Replaces each segment that looks like a value with a placeholder."""
+    segments = [_segment_shape(segment[: 2 * _MAX_NAME_LENGTH]) for segment in route.segments[:_MAX_SEGMENTS]]
+    if len(route.segments) > _MAX_SEGMENTS:
         segments[-1] = REST
     return route._replace(segments=tuple(segments))
 
 
 def resource_of(route: RoutePattern) -> str:
-    """The path up to its first name, as in `/api/v1/prices`. It needs no inference, so it is the same every hour."""
+    """Returns the path up to its first name, as in `/api/v1/prices`. It needs no inference, so all runs agree."""
     segments = shape_of(route).segments
     end = next((at for at, segment in enumerate(segments) if not _PREFIX.fullmatch(segment)), len(segments))
     return "/" + "/".join(segments[: end + 1]) + (f"#{route.operation}" if route.operation else "")
 
 
 class Routes:
-    """Names the route of a request, by the declared routes and by what a count of routes has shown to vary."""
+    """Names the route of a request, from the declared routes and the positions that vary in `counts`."""
 
     def __init__(self, declared: Sequence[str], counts: Mapping[tuple[str, str], int]) -> None:
-        # The declaration that spells out most wins, so `/items/search` stands before `/items/{name}`.
-        self._declared = sorted(map(RoutePattern.parse, declared), key=_vagueness)
+        # The most specific declaration wins, so `/items/search` comes before `/items/{name}`.
+        self._declared = sorted(map(RoutePattern.parse, declared), key=_specificity_order)
         self._fixed_names: dict[tuple[str, ...], frozenset[str]] = {}
         paths: defaultdict[str, Counter[tuple[str, ...]]] = defaultdict(Counter)
         for (pool, route), count in counts.items():
             if self._is_inferred(route):
                 paths[pool][RoutePattern.parse(route).segments] += count
-        for pool, of_pool in paths.items():
-            self._learn((pool,), of_pool)
+        for pool, pool_paths in paths.items():
+            self._learn_variable_positions((pool,), pool_paths)
         self.known = frozenset((pool, self.widen(pool, route)) for pool, route in counts)
 
     def of(self, pool: str, route: RoutePattern) -> str:
@@ -123,49 +127,49 @@ class Routes:
         )
 
     def _widen(self, pool: str, route: RoutePattern) -> str:
-        place: tuple[str, ...] = (pool,)
+        position: tuple[str, ...] = (pool,)
         for segment in route.segments:
-            place += (self._widen_segment(place, segment),)
-        return str(route._replace(segments=place[1:]))
+            position += (self._widen_segment(position, segment),)
+        return str(route._replace(segments=position[1:]))
 
-    def _widen_segment(self, place: tuple[str, ...], segment: str) -> str:
-        fixed = self._fixed_names.get(place)
+    def _widen_segment(self, position: tuple[str, ...], segment: str) -> str:
+        fixed = self._fixed_names.get(position)
         if fixed is None:
             return segment
         name, extension = _split_extension(segment)
         return segment if name in fixed or not _is_name(name) else SLUG + extension
 
-    def _learn(self, place: tuple[str, ...], paths: Counter[tuple[str, ...]]) -> None:
+    def _learn_variable_positions(self, position: tuple[str, ...], paths: Counter[tuple[str, ...]]) -> None:
         names: Counter[str] = Counter()
         for path, count in paths.items():
             names[_split_extension(path[0])[0]] += count
-        if (fixed := _fixed_names(place[1:], names)) is not None:
-            self._fixed_names[place] = fixed
+        if (fixed := _fixed_names(position[1:], names)) is not None:
+            self._fixed_names[position] = fixed
         below: defaultdict[str, Counter[tuple[str, ...]]] = defaultdict(Counter)
         for path, count in paths.items():
             if len(path) > 1:
-                below[self._widen_segment(place, path[0])][path[1:]] += count
+                below[self._widen_segment(position, path[0])][path[1:]] += count
         for segment, rest in below.items():
-            self._learn((*place, segment), rest)
+            self._learn_variable_positions((*position, segment), rest)
 
 
 def _fixed_names(above: tuple[str, ...], counts: Counter[str]) -> frozenset[str] | None:
-    """The names that stay at a position that varies, or None where it does not vary."""
+    """Returns None if the position is not variable, and otherwise the names that do not become `{slug}` there."""
     names = {name: count for name, count in counts.items() if _is_name(name)}
     if not names:
         return None
-    usual = statistics.median(names.values())
+    median_count = statistics.median(names.values())
     parent = above[-1] if above else ""
     in_collection = SLUG in counts or len(parent) == 1 or parent.endswith("s") or parent in ("blog", "wiki", "itm")
     if not parent or _PREFIX.fullmatch(parent) or parent in ("settings", "status", "docs"):
         in_collection = False
     words = [name for name in names if name.isalpha()]
-    # A large API has many names too, but hardly any that is asked for only once or twice.
-    many = len(names) >= _NAMES_ANYWHERE and (usual <= 2 or len(names) >= 4 * _NAMES_ANYWHERE)
-    if many or (in_collection and len(words) >= _WORDS_IN_A_COLLECTION):
-        often = max(10 * usual, 0.01 * counts.total())
-        return frozenset(name for name, count in names.items() if count >= often)
-    if in_collection and len(names) - len(words) + (SLUG in counts) >= _SLUGS_IN_A_COLLECTION:
+    # A large API has many names too, but few of them are requested only once or twice.
+    many = len(names) >= _MIN_NAMES_ANYWHERE and (median_count <= 2 or len(names) >= 4 * _MIN_NAMES_ANYWHERE)
+    if many or (in_collection and len(words) >= _MIN_WORDS_IN_COLLECTION):
+        min_fixed_count = max(10 * median_count, 0.01 * counts.total())
+        return frozenset(name for name, count in names.items() if count >= min_fixed_count)
+    if in_collection and len(names) - len(words) + (SLUG in counts) >= _MIN_SLUGS_IN_COLLECTION:
         return frozenset(words)
     return None
 
@@ -181,8 +185,8 @@ def _split_extension(segment: str) -> tuple[str, str]:
 
 @lru_cache(maxsize=8192)
 def _segment_shape(segment: str) -> str:
-    if (read := with_kinds(segment)) != segment:
-        return read
+    if (with_placeholders := with_kinds(segment)) != segment:
+        return with_placeholders
     name, extension = _split_extension(segment)
     if _PREFIX.fullmatch(name):
         return segment
@@ -191,7 +195,9 @@ def _segment_shape(segment: str) -> str:
     digits = sum(map(str.isdigit, re.sub("%[0-9A-Fa-f]{2}", "", name)))
     if words >= 4 or (words >= 2 and digits >= 2):
         return SLUG + extension
-    if len(name) > _LONGEST_NAME or digits >= 3 or (digits and (len(name) >= 20 or not any(map(str.isalpha, name)))):
+    is_number = digits > 0 and not any(map(str.isalpha, name))
+    is_long_token = len(name) > _MAX_NAME_LENGTH or (digits > 0 and len(name) >= 20)
+    if is_number or is_long_token or digits >= 3:
         return ID + extension
     return segment
 
@@ -205,17 +211,17 @@ def _segment_matches(pattern: str, segment: str) -> bool:
     before, after = pattern[: found.start()], _PLACEHOLDER.split(pattern)[-1]
     if len(segment) <= len(before) + len(after) or not (segment.startswith(before) and segment.endswith(after)):
         return False
-    # So that a rule for `/items/{id}` leaves `/items/search` alone.
+    # `{id}` matches no plain word, so that a rule for `/items/{id}` does not apply to `/items/search`.
     return found[0] != ID or not segment[len(before) : len(segment) - len(after)].isalpha()
 
 
-def _vagueness(pattern: RoutePattern) -> tuple[bool, list[tuple[bool, int]]]:
+def _specificity_order(pattern: RoutePattern) -> tuple[bool, list[tuple[bool, int]]]:
     return pattern.segments[-1] == REST, [
         ("{" in segment or segment == REST, -len(_PLACEHOLDER.sub("", segment))) for segment in pattern.segments
     ]
 
 
-def _operation(request: Request, path: str, query: str) -> str:
+def _graphql_operation(request: Request, path: str, query: str) -> str:
     at_endpoint = "graphql" in path.lower() or path.endswith("/gql")
     body = request.body or ""
     if not (at_endpoint or '"query"' in body):
@@ -240,4 +246,4 @@ def _operation_names(operations: list[object], at_endpoint: bool) -> Iterable[st
             found = _OPERATION.search(text) or _FIRST_FIELD.match(text)
             name = found[1] if found else ""
         if name:
-            yield with_kinds(name)[:_LONGEST_NAME]
+            yield with_kinds(name)[:_MAX_NAME_LENGTH]

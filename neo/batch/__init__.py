@@ -1,6 +1,6 @@
-"""From a store's records to a delta. `run` reads as the steps; see docs/judging.md."""
+"""Compares the records of a store and builds a delta. `run.py` lists the steps; see docs/judging.md."""
 
-from neo.batch.run import Outcome, compare_store
+from neo.batch.run import CompareResult, compare_store
 from neo.batch.window import WindowChoice
 
-__all__ = ["Outcome", "WindowChoice", "compare_store"]
+__all__ = ["CompareResult", "WindowChoice", "compare_store"]

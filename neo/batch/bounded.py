@@ -1,4 +1,4 @@
-"""Tables that stay small, and come out the same in whatever order they are filled and merged.
+"""Limits the size of tables and texts. A table has the same content in whatever order it is filled and merged.
 
 A table keeps the keys that sort first. A key that is among the first of the whole is among the first of every part,
 so what is kept is exact. Dropping the rarest keys instead would depend on the order of arrival.
@@ -22,7 +22,7 @@ def trim(table: dict[K, V], limit: int, rank: Callable[[K], Any] | None = None) 
 
 
 def stable_hash(text: str) -> int:
-    """The same in every process, which Python's own hash is not."""
+    """Returns the same hash in every process, unlike the built-in `hash`."""
     return zlib.crc32(text.encode(errors="backslashreplace"))
 
 
@@ -30,6 +30,6 @@ def clip(text: str, limit: int) -> str:
     return text if len(text) <= limit else text[: limit - 1] + "…"
 
 
-def storable(text: str, limit: int) -> str:
-    """Clipped, and with any lone surrogate spelled out, since JSON in UTF-8 cannot hold one."""
+def json_safe(text: str, limit: int) -> str:
+    """Clips the text and escapes lone surrogates, which JSON in UTF-8 cannot hold."""
     return clip(text, limit).encode(errors="backslashreplace").decode()

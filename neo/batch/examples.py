@@ -1,66 +1,89 @@
-"""Examples, made only for the few ids that judging asks for."""
+"""Makes the examples of findings. Only the few ids that judging requests get one."""
 
+from collections import defaultdict
+from collections.abc import Iterator
 from typing import Any
 
 import msgspec
 
-from neo.batch.bounded import clip, storable
-from neo.batch.pairing.call_tree import Node, draw, outcome_of
-from neo.batch.pairing.compare_id import Inspection, Pair
+from neo.batch.bounded import clip, json_safe
+from neo.batch.judging.choose_examples import ExampleRequest
+from neo.batch.pairing.call_tree import Node, draw_tree, outcome_of
+from neo.batch.pairing.compare_id import IdComparison, Pair
+from neo.batch.sample_request import MAX_TEXT_LENGTH, sample_request
+from neo.batch.summary.difference_stats import difference_key
 from neo.comparators import contexts
-from neo.delta import Example, SampleRequest
+from neo.delta import Example, Latency
 from neo.difference import Difference
-from neo.record import Request
 from neo.routes import target_of
 from neo.rules.compare import CompareRules
 
-_LONGEST_TEXT = 4_000
-_LONGEST_HEADER = 500
-_MOST_HEADERS = 40
-_MOST_CALL_LINES = 25
+_MAX_CALL_LINES = 25
 
 
-def sample_request(request: Request) -> SampleRequest:
-    body = request.body or ""
-    return SampleRequest(
-        method=clip(request.method, 20),
-        url=clip(request.url, _LONGEST_TEXT),
-        headers=[(clip(name, 100), clip(value, _LONGEST_HEADER)) for name, value in request.headers[:_MOST_HEADERS]],
-        body=body[:_LONGEST_TEXT],
-        body_cut=len(body) > _LONGEST_TEXT or request.cut or bool(request.withheld or request.body_base64),
-    )
+def make_examples(
+    comparison: IdComparison, requests: list[ExampleRequest], rules: CompareRules
+) -> Iterator[tuple[ExampleRequest, Example]]:
+    # If several pairs of the id have the same key, the first pair gives the example.
+    by_key = {
+        difference_key(pair.base.record.pool, pair.route, checked): (pair, checked.difference)
+        for pair in reversed(comparison.pairs)
+        for checked in pair.checked
+    }
+    by_pair: defaultdict[Pair, dict[ExampleRequest, Difference]] = defaultdict(dict)
+    for request in requests:
+        if isinstance(request.subject, Latency):
+            yield request, _slowdown_example(comparison, request.pool, request.subject)
+        elif request.subject in by_key:
+            pair, difference = by_key[request.subject]
+            by_pair[pair][request] = difference
+    for pair, differences in by_pair.items():
+        yield from zip(
+            differences, _difference_examples(comparison, pair, list(differences.values()), rules), strict=True
+        )
 
 
-def bare_example(inspection: Inspection, pair: Pair) -> Example:
-    base_tree, new_tree = inspection.trees["BASE"], inspection.trees["NEW"]
-    differing = inspection.differing_nodes()
+def _slowdown_example(comparison: IdComparison, pool: str, latency: Latency) -> Example:
+    """Shows the pool's most slowed pair, with the median latencies of the route as its values."""
+    pair = max((pair for pair in comparison.pairs if pair.base.record.pool == pool), key=_added_ms)
+    example = _example_without_values(comparison, pair)
+    return msgspec.structs.replace(example, base=latency.base_p50_ms, new=latency.new_p50_ms)
+
+
+def _added_ms(pair: Pair) -> float:
+    return (pair.new.record.duration_ms or 0) - (pair.base.record.duration_ms or 0)
+
+
+def _example_without_values(comparison: IdComparison, pair: Pair) -> Example:
+    base_tree, new_tree = comparison.trees["BASE"], comparison.trees["NEW"]
+    differing = comparison.differing_nodes()
     calls_differ = bool(differing - {base_tree.root, new_tree.root})
     return Example(
         id=pair.base.record.id,
         route=pair.route,
         request=sample_request(pair.base.record.request),
-        base_calls=draw(base_tree, differing) if calls_differ else [],
-        new_calls=draw(new_tree, differing) if calls_differ else [],
+        base_calls=draw_tree(base_tree, differing) if calls_differ else [],
+        new_calls=draw_tree(new_tree, differing) if calls_differ else [],
     )
 
 
-def make_examples(
-    inspection: Inspection, pair: Pair, differences: list[Difference], rules: CompareRules
+def _difference_examples(
+    comparison: IdComparison, pair: Pair, differences: list[Difference], rules: CompareRules
 ) -> list[Example]:
-    bare = bare_example(inspection, pair)
-    calls = {
-        id(surplus.difference): (_call_lines(surplus.base), _call_lines(surplus.new)) for surplus in pair.surpluses
+    template = _example_without_values(comparison, pair)
+    call_lines = {
+        id(calls.difference): (_call_lines(calls.base), _call_lines(calls.new)) for calls in pair.unmatched_calls
     }
     examples = []
-    for difference, around in zip(differences, contexts(differences, *pair.parsed, rules), strict=True):
-        base_context, new_context = calls.get(id(difference), around)
+    for difference, context in zip(differences, contexts(differences, *pair.parsed, rules), strict=True):
+        base_context, new_context = call_lines.get(id(difference), context)
         example = msgspec.structs.replace(
-            bare,
-            base=_storable_value(difference.base),
-            new=_storable_value(difference.new),
-            location=storable(difference.location, _LONGEST_TEXT),
-            base_context=storable(base_context, _LONGEST_TEXT),
-            new_context=storable(new_context, _LONGEST_TEXT),
+            template,
+            base=_json_safe_value(difference.base),
+            new=_json_safe_value(difference.new),
+            location=json_safe(difference.location, MAX_TEXT_LENGTH),
+            base_context=json_safe(base_context, MAX_TEXT_LENGTH),
+            new_context=json_safe(new_context, MAX_TEXT_LENGTH),
         )
         examples.append(example)
     return examples
@@ -71,15 +94,15 @@ def _call_lines(nodes: list[Node]) -> str:
         f"{node.record.request.method} {clip(target_of(node.record.request), 120)} -> {outcome_of(node.record)}"
         for node in nodes
     )
-    more = [f"… and {len(lines) - _MOST_CALL_LINES} more"] if len(lines) > _MOST_CALL_LINES else []
-    return "\n".join(lines[:_MOST_CALL_LINES] + more)
+    more = [f"… and {len(lines) - _MAX_CALL_LINES} more"] if len(lines) > _MAX_CALL_LINES else []
+    return "\n".join(lines[:_MAX_CALL_LINES] + more)
 
 
-def _storable_value(value: Any) -> Any:
-    """Whatever a comparator returns, the delta must be written: a lone surrogate or a foreign type becomes text."""
+def _json_safe_value(value: Any) -> Any:
+    """Turns a value that JSON cannot hold, or a huge one, into text. A comparator must not break the delta."""
     try:
-        if len(msgspec.json.encode(value)) <= 8 * _LONGEST_TEXT:
+        if len(msgspec.json.encode(value)) <= 8 * MAX_TEXT_LENGTH:
             return value
     except (TypeError, ValueError, OverflowError, RecursionError):
         pass
-    return storable(str(value), _LONGEST_TEXT)
+    return json_safe(str(value), MAX_TEXT_LENGTH)

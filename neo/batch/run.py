@@ -1,4 +1,4 @@
-"""One comparison from end to end: plan, survey the routes, summarise, judge, and fetch the examples."""
+"""Runs one comparison from end to end. `compare_store` lists the steps."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable
@@ -6,12 +6,16 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import partial
 
-from neo.batch.execution.executor import Crew, hire
-from neo.batch.judging.build_delta import judge, use_cases
-from neo.batch.plan import Unit, make_plan, split
+from neo.batch.execution.executor import Executor, open_executor
+from neo.batch.execution.task import Task
+from neo.batch.job import Job
+from neo.batch.judging.build_delta import build_delta, list_use_cases
+from neo.batch.judging.choose_examples import ExampleRequest
+from neo.batch.judging.judge import judge
+from neo.batch.plan import WorkUnit, make_plan, split_units
 from neo.batch.summary.route_table import RouteTable
 from neo.batch.summary.tables import Summary
-from neo.batch.tasks import Job, Task, Wanted, collect_examples, summarise, survey
+from neo.batch.tasks import read_unit_examples, summarise_unit, survey_unit
 from neo.batch.window import WindowChoice
 from neo.delta import Delta, Example, UseCase
 from neo.masking import MaskKey
@@ -26,12 +30,12 @@ _NO_RULES = Rules()
 
 
 @dataclass(frozen=True)
-class Outcome:
+class CompareResult:
     delta: Delta
     use_cases: list[UseCase]
-    """Those of the entry pools, the most frequent first."""
+    """The use cases of the entry pools. The most frequent comes first."""
     route_of: Callable[[str, Request], str]
-    """The route that a request to a pool has, or would have, in the delta."""
+    """Returns the route that a request to a pool has, or would have, in the delta."""
 
 
 def compare_store(
@@ -44,50 +48,59 @@ def compare_store(
     secret: bytes | None = None,
     now: datetime | None = None,
     on_progress: Callable[[int, int], None] | None = None,
-) -> Outcome:
-    """Uses a worker for each core unless told otherwise. With 0 it stays in this process, unguarded against crashes."""
+) -> CompareResult:
+    """Uses a worker for each core by default. With `workers=0` it runs in this process, which a pair can crash."""
     now = now or datetime.now(UTC)
     store = open_store(address)
     store.check()
     plan = make_plan(store, choice, now)
     has_control = any(segment.side == "CONTROL" for unit in plan.units for segment in unit.segments)
-    declared = rules.routes.declared
-    job = Job(
-        store.address, rules, MaskKey.from_secret(secret), Routes(declared, {}), now.date(), plan.span, has_control
-    )
-    with hire(workers, scheduler) as crew:
-        job = replace(job, routes=Routes(declared, _survey(crew, job, plan.units)))
-        summary = _summarise(crew, job, plan.units, on_progress)
+    declared, key = rules.routes.declared, MaskKey.from_secret(secret)
+    job = Job(store.address, rules, key, Routes(declared, {}), now.date(), plan.times, has_control)
+    with open_executor(workers, scheduler) as executor:
+        job = replace(job, routes=_survey_routes(executor, job, plan.units))
+        summary = _summarise(executor, job, plan.units, on_progress)
         routes = RouteTable(declared, job.routes, summary.routes)
-        delta = judge(summary, routes, plan, job, partial(_fetch_examples, crew, job, plan.units))
-    return Outcome(delta, use_cases(summary, routes), routes.route_of)
+        judgement = judge(summary, routes, plan, rules, job.today)
+        examples = _read_examples(executor, job, plan.units, judgement.all_example_requests())
+    delta = build_delta(summary, routes, plan, judgement, examples)
+    return CompareResult(delta, list_use_cases(summary, routes), routes.route_of)
 
 
-def _survey(crew: Crew, job: Job, units: list[Unit]) -> Counter[tuple[str, str]]:
+def _survey_routes(executor: Executor, job: Job, units: list[WorkUnit]) -> Routes:
+    """Samples a few minutes, so that the busy routes are known before all pairs are counted by route."""
     chosen = {len(units) * step // _SURVEYED_MINUTES for step in range(_SURVEYED_MINUTES)} if units else set()
-    return sum((counts for _, counts in crew.run([Task(units[at], partial(survey, job)) for at in chosen])), Counter())
+    tasks = [Task(units[index], partial(survey_unit, job)) for index in chosen]
+    return Routes(job.rules.routes.declared, sum(executor.run(tasks), Counter()))
 
 
-def _summarise(crew: Crew, job: Job, units: list[Unit], on_progress: Callable[[int, int], None] | None) -> Summary:
-    tasks = [Task(unit, partial(summarise, job)) for unit in split(units, crew.size)]
-    whole = Summary()
+def _summarise(
+    executor: Executor, job: Job, units: list[WorkUnit], on_progress: Callable[[int, int], None] | None
+) -> Summary:
+    """Compares every pair, and merges the summaries of all units."""
+    tasks = [Task(unit, partial(summarise_unit, job)) for unit in split_units(units, executor.size)]
+    summary = Summary()
     if on_progress:
         on_progress(0, len(tasks))
-    for done, (_, part) in enumerate(crew.run(tasks), 1):
-        whole.merge(part)
-        whole.bound(job.routes.known, slack=1.5)
+    for done, part in enumerate(executor.run(tasks), 1):
+        summary.merge(part)
+        summary.trim(job.routes.known, slack=1.5)
         if on_progress:
             on_progress(done, len(tasks))
-    whole.bound(job.routes.known)
-    return whole
+    summary.trim(job.routes.known)
+    return summary
 
 
-def _fetch_examples(crew: Crew, job: Job, units: list[Unit], wanted: set[Wanted]) -> dict[Wanted, Example]:
-    """A second look at a few ids, which keeps bodies and contexts out of the summaries."""
-    by_minute: defaultdict[datetime, list[Wanted]] = defaultdict(list)
-    for want in sorted(wanted, key=lambda want: want.id):
-        by_minute[minute_of(want.id)].append(want)
+def _read_examples(
+    executor: Executor, job: Job, units: list[WorkUnit], requests: set[ExampleRequest]
+) -> dict[ExampleRequest, Example]:
+    """Reads and compares a few ids a second time. This keeps bodies and excerpts out of the summaries."""
+    by_minute: defaultdict[datetime, list[ExampleRequest]] = defaultdict(list)
+    for request in sorted(requests, key=lambda request: request.id):
+        by_minute[minute_of(request.id)].append(request)
     tasks = [
-        Task(unit, partial(collect_examples, job, by_minute[unit.minute])) for unit in units if unit.minute in by_minute
+        Task(unit, partial(read_unit_examples, job, by_minute[unit.minute]))
+        for unit in units
+        if unit.minute in by_minute
     ]
-    return {want: example for _, examples in crew.run(tasks) for want, example in examples.items()}
+    return {request: example for examples in executor.run(tasks) for request, example in examples.items()}

@@ -1,4 +1,4 @@
-"""One mirror id on a terminal: each side's calls, and every difference."""
+"""Prints one mirror id for `neo show`: the calls of each side, and every difference."""
 
 import json
 from collections.abc import Iterator
@@ -10,10 +10,11 @@ from rich.console import Console
 from rich.text import Text
 
 from neo.batch.bounded import clip
-from neo.batch.pairing.call_tree import SIDE_NAMES, Node, outcome_of
-from neo.batch.pairing.compare_id import Inspection, Inspector, Pair
-from neo.batch.pairing.control_outcome import SUSPECT, Observation, Standing
-from neo.batch.pairing.missing_records import doubt_of, lossy_sources
+from neo.batch.pairing.call_tree import Node, outcome_of
+from neo.batch.pairing.compare_id import IdComparer, IdComparison, Pair
+from neo.batch.pairing.control_outcome import POTENTIAL_ISSUE, CheckedDifference, ControlOutcome
+from neo.batch.pairing.missing_records import why_records_may_be_missing
+from neo.batch.plan import sides_with_losses
 from neo.batch.severity import SEVERITIES, severity_of
 from neo.difference import ABSENT, Difference
 from neo.errors import NeoError
@@ -23,28 +24,29 @@ from neo.record import SIDES, Message, Record
 from neo.routes import Routes, target_of
 from neo.rules import Rules
 from neo.storage import DamagedSegment, find_records, open_store, read_losses
+from neo.text.formatting import SIDE_NAMES, count
 from neo.text.printable import printable
 
-_LONGEST_VALUE = 200
+_MAX_VALUE_LENGTH = 200
 _MINUTE = timedelta(minutes=1)
-_STANDINGS = {
-    Standing.LONE: "",
-    Standing.ODD: "the control agrees with N",
-    Standing.FAR: "far from both N and the control",
-    Standing.SHARED: "the control differs from N in the same way",
-    Standing.SCATTERED: "the control differs from N too",
+_OUTCOME_NOTES = {
+    ControlOutcome.NO_CONTROL: "",
+    ControlOutcome.ODD_ONE_OUT: "the control agrees with N",
+    ControlOutcome.FAR_OFF: "far from both N and the control",
+    ControlOutcome.TWO_AGAINST_BASE: "the control differs from N in the same way",
+    ControlOutcome.THREE_VALUES: "the control differs from N too",
 }
 
 
 @dataclass(frozen=True)
-class Found:
+class StoredId:
     records: list[Record]
-    inspection: Inspection
+    comparison: IdComparison
     damaged: list[DamagedSegment]
     rules: Rules
 
 
-def find_id(address: str, mirror_id: str, rules: Rules, secret: bytes | None) -> Found:
+def find_id(address: str, mirror_id: str, rules: Rules, secret: bytes | None) -> StoredId:
     store = open_store(address)
     store.check()
     damaged: list[DamagedSegment] = []
@@ -53,17 +55,19 @@ def find_id(address: str, mirror_id: str, rules: Rules, secret: bytes | None) ->
         why = f"; {damaged[0]}" if damaged else ": it may not be uploaded yet, or pruned"
         raise NeoError(f"the store {store.address} has no record of {mirror_id}{why}")
     minute = minute_of(stored[0].id)
-    lossy = lossy_sources(read_losses(store, minute - _MINUTE, minute + 2 * _MINUTE))
+    lossy = sides_with_losses(read_losses(store, minute - _MINUTE, minute + 2 * _MINUTE))
     routes = Routes(rules.routes.declared, {})
-    inspector = Inspector(rules, MaskKey.from_secret(secret), routes, datetime.now(UTC).date())
-    records = [inspector.masker.refresh(record) for record in stored]
-    inspection = inspector.inspect(records, partial(doubt_of, lossy, [error.key for error in damaged], None, records))
-    return Found(records, inspection, sorted(damaged, key=lambda error: error.key), rules)
+    comparer = IdComparer(rules, MaskKey.from_secret(secret), routes, datetime.now(UTC).date())
+    records = [comparer.masker.refresh(record) for record in stored]
+    comparison = comparer.compare(
+        records, partial(why_records_may_be_missing, lossy, [error.key for error in damaged], None, records)
+    )
+    return StoredId(records, comparison, sorted(damaged, key=lambda error: error.key), rules)
 
 
-def print_id(found: Found, with_messages: bool) -> None:
+def print_id(stored_id: StoredId, with_messages: bool) -> None:
     console = Console(highlight=False)
-    for line in _lines(found, with_messages):
+    for line in _lines(stored_id, with_messages):
         console.print(line, soft_wrap=True)
 
 
@@ -73,71 +77,77 @@ def _text(*parts: str | tuple[str, str]) -> Text:
     )
 
 
-def _lines(found: Found, with_messages: bool) -> Iterator[Text]:
-    inspection, first = found.inspection, min(found.records, key=lambda record: record.started_at)
+def _lines(stored_id: StoredId, with_messages: bool) -> Iterator[Text]:
+    comparison, first = stored_id.comparison, min(stored_id.records, key=lambda record: record.started_at)
     yield _text((first.id, "bold"), (f"  {first.started_at.astimezone(UTC):%Y-%m-%d %H:%M:%S} UTC", "dim"))
-    differing = inspection.differing_nodes()
+    differing = comparison.differing_nodes()
     for side in SIDES:
-        tree = inspection.trees.get(side)
+        tree = comparison.trees.get(side)
         nodes = [tree.root, *tree.calls] if tree else []
         drawn = {_identity(node.record) for node in nodes}
-        others = [record for record in found.records if record.side == side and _identity(record) not in drawn]
+        others = [record for record in stored_id.records if record.side == side and _identity(record) not in drawn]
         if side == "CONTROL" and not (nodes or others):
             continue
         yield Text()
         yield _text((side, "bold"), (f" ({SIDE_NAMES[side]})", "dim"))
         if tree:
-            yield from _branch(tree.root, differing, "", "", with_messages)
+            yield from _tree_lines(tree.root, differing, "", "", with_messages)
         else:
-            yield _text((f"  no record of {inspection.pool or 'the entry pool'} was stored", "yellow"))
+            yield _text((f"  no record of {comparison.pool or 'the entry pool'} was stored", "yellow"))
         for record in others:
-            yield _text("  also stored: ") + _call(record)
-    for pair in inspection.pairs:
-        yield from _pair(pair, found.rules)
+            yield _text("  also stored: ") + _call_line(record)
+    for pair in comparison.pairs:
+        yield from _pair_lines(pair, stored_id.rules)
     yield Text()
-    for surplus, cause in inspection.unsure_calls:
-        yield _text(("Blind spot: ", "yellow"), f"calls to {surplus.difference.path} cannot be counted, since {cause}.")
-    for error in found.damaged:
+    for calls, cause in comparison.uncertain_calls:
+        yield _text(("Blind spot: ", "yellow"), f"calls to {calls.difference.path} cannot be counted, since {cause}.")
+    for error in stored_id.damaged:
         yield _text(("Blind spot: ", "yellow"), f"{error}.")
-    yield _text((_conclusion(inspection), "bold"))
+    yield _text((_conclusion(comparison), "bold"))
 
 
 def _identity(record: Record) -> object:
     return record.pool, record.exchange, record.started_at, record.role
 
 
-def _conclusion(inspection: Inspection) -> str:
-    if not inspection.pairs:
+def _conclusion(comparison: IdComparison) -> str:
+    if not comparison.pairs:
         return "There is no pair to compare."
-    if not (suspects := sum(len(pair.suspects) for pair in inspection.pairs)):
-        compared = not any(pair.uncompared for pair in inspection.pairs)
+    if not (potential_issues := sum(len(pair.potential_issues) for pair in comparison.pairs)):
+        compared = not any(pair.uncompared for pair in comparison.pairs)
         return "No potential issue." if compared else "No potential issue in what could be compared."
-    origin = next((f" Likely origin: {pair.origin}." for pair in inspection.pairs if pair.origin), "")
-    return f"{suspects} potential issue{'' if suspects == 1 else 's'}.{origin}"
+    origin = next((f" Likely origin: {pair.origin}." for pair in comparison.pairs if pair.origin), "")
+    return f"{count(potential_issues, 'potential issue')}.{origin}"
 
 
-def _branch(node: Node, differing: set[Node], own: str, below: str, with_messages: bool) -> Iterator[Text]:
+def _tree_lines(
+    node: Node, differing: set[Node], prefix: str, child_prefix: str, with_messages: bool
+) -> Iterator[Text]:
     mark = ("! ", "bold red") if node in differing else "  "
-    yield _text(mark, (own, "dim")) + _call(node.record)
+    yield _text(mark, (prefix, "dim")) + _call_line(node.record)
     if with_messages:
         for sign, message in ((">", node.record.request), ("<", node.record.response)):
-            for line in _message(message) if message else ():
-                yield _text((f"  {below}  {sign} ", "dim"), line)
+            for line in _message_lines(message) if message else ():
+                yield _text((f"  {child_prefix}  {sign} ", "dim"), line)
     for child in node.children:
         last = child is node.children[-1]
-        yield from _branch(
-            child, differing, below + ("└─ " if last else "├─ "), below + ("   " if last else "│  "), with_messages
+        yield from _tree_lines(
+            child,
+            differing,
+            child_prefix + ("└─ " if last else "├─ "),
+            child_prefix + ("   " if last else "│  "),
+            with_messages,
         )
 
 
-def _call(record: Record) -> Text:
+def _call_line(record: Record) -> Text:
     took = None if record.duration_ms is None else f"{record.duration_ms:,.1f} ms"
     facts = ", ".join(filter(None, (record.error, took, record.host, record.build and f"build {record.build}")))
     request = f" {record.request.method} {target_of(record.request)} -> {outcome_of(record)}"
     return _text((record.pool, "cyan"), request, (f"  ({facts})" if facts else "", "dim"))
 
 
-def _message(message: Message) -> Iterator[str]:
+def _message_lines(message: Message) -> Iterator[str]:
     yield from (f"{name}: {value}" for name, value in message.headers)
     if message.withheld:
         yield f"({message.withheld.length:,} bytes withheld: {message.withheld.reason})"
@@ -147,8 +157,8 @@ def _message(message: Message) -> Iterator[str]:
         yield from ("", *message.body.expandtabs().splitlines())
 
 
-def _pair(pair: Pair, rules: Rules) -> Iterator[Text]:
-    if not (pair.observations or pair.uncompared or pair.gaps):
+def _pair_lines(pair: Pair, rules: Rules) -> Iterator[Text]:
+    if not (pair.checked or pair.uncompared or pair.blind_spots):
         return
     record = pair.base.record
     yield Text()
@@ -159,35 +169,37 @@ def _pair(pair: Pair, rules: Rules) -> Iterator[Text]:
     for difference in pair.differences:
         by_fingerprint.setdefault(difference.fingerprint(record.pool), []).append(difference)
     ranked = sorted(
-        pair.observations,
-        key=lambda seen: (seen.standing not in SUSPECT, SEVERITIES.index(severity_of(seen.difference))),
+        pair.checked,
+        key=lambda checked: (checked.outcome not in POTENTIAL_ISSUE, SEVERITIES.index(severity_of(checked.difference))),
     )
-    for seen in ranked:
-        yield from _observation(seen, by_fingerprint[seen.fingerprint], rules)
+    for checked in ranked:
+        yield from _difference_lines(checked, by_fingerprint[checked.fingerprint], rules)
     if pair.uncompared:
         yield _text(("  uncompared  ", "yellow"), pair.uncompared)
-    for gap in pair.gaps:
-        yield _text(("  blind spot  ", "yellow"), gap.cause, f" ({gap.path})" if gap.path else "")
+    for spot in pair.blind_spots:
+        yield _text(("  blind spot  ", "yellow"), spot.cause, f" ({spot.path})" if spot.path else "")
 
 
-def _observation(seen: Observation, differences: list[Difference], rules: Rules) -> Iterator[Text]:
-    if isinstance(seen.detail, int):
-        status, note = ("accepted", "green"), rules.accept[seen.detail].reason
+def _difference_lines(checked: CheckedDifference, differences: list[Difference], rules: Rules) -> Iterator[Text]:
+    if isinstance(checked.rule, int):
+        status, note = ("accepted", "green"), rules.accept[checked.rule].reason
     else:
-        status = ("issue   ", "red") if seen.standing in SUSPECT else ("noise   ", "dim")
-        note = seen.detail or _STANDINGS[seen.standing]
-    first = seen.difference
+        status = ("issue   ", "red") if checked.outcome in POTENTIAL_ISSUE else ("noise   ", "dim")
+        note = checked.rule or _OUTCOME_NOTES[checked.outcome]
+    first = checked.difference
     what = f"  {first.comparator} {first.kind.replace('_', ' ')} "
-    yield _text("  ", status, what, (first.path, "cyan"), (f"  {seen.fingerprint}  {note}".rstrip(), "dim"))
+    yield _text("  ", status, what, (first.path, "cyan"), (f"  {checked.fingerprint}  {note}".rstrip(), "dim"))
     for one in differences:
         place = f"{one.location}: " if one.location not in ("", one.path) else ""
         if one.comparator == "calls":
             yield _text(" " * 12, f"{one.base} on N, {one.new} on N+1, such as {one.location}")
         else:
             yield _text(
-                " " * 12, (place, "dim"), f"{_value(one.base, one.base_type)} -> {_value(one.new, one.new_type)}"
+                " " * 12,
+                (place, "dim"),
+                f"{_format_value(one.base, one.base_type)} -> {_format_value(one.new, one.new_type)}",
             )
 
 
-def _value(value: object, kind: str) -> str:
-    return "(absent)" if kind == ABSENT else clip(json.dumps(value, ensure_ascii=False, default=str), _LONGEST_VALUE)
+def _format_value(value: object, kind: str) -> str:
+    return "(absent)" if kind == ABSENT else clip(json.dumps(value, ensure_ascii=False, default=str), _MAX_VALUE_LENGTH)

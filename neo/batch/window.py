@@ -1,4 +1,4 @@
-"""Which span of time a comparison covers."""
+"""Decides which span of time a comparison covers."""
 
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -6,15 +6,16 @@ from pathlib import Path
 
 from neo.delta import Delta, read_delta
 from neo.errors import NeoError
+from neo.text.formatting import utc
 
-SETTLING = timedelta(minutes=10)
-"""How long a record may take to reach the store before it is missed."""
-_FIRST_RUN = timedelta(hours=1)
+MAX_UPLOAD_DELAY = timedelta(minutes=10)
+"""A record that has not reached the store after this time counts as missing."""
+_FIRST_WINDOW = timedelta(hours=1)
 
 
 @dataclass(frozen=True, kw_only=True)
 class WindowChoice:
-    """One of: the `last` seconds; `since` and `until`; what came `after` a delta. None of them means everything."""
+    """Give the `last` seconds, or `since` and `until`, or a delta to continue `after`. The default is everything."""
 
     last: float | None = None
     since: datetime | None = None
@@ -25,34 +26,33 @@ class WindowChoice:
         return read_delta(self.after) if self.after is not None and self.after.exists() else None
 
     def bounds(self, previous: Delta | None, now: datetime) -> tuple[datetime | None, datetime | None]:
-        """None is the store's own beginning or end."""
+        """Returns the window's start and end. None stands for the beginning or the end of the store."""
         if self.after is not None:
-            until = (now - SETTLING).replace(microsecond=0)
-            since = in_utc(previous.window.until) if previous else until - _FIRST_RUN
+            until = (now - MAX_UPLOAD_DELAY).replace(microsecond=0)
+            since = utc(previous.window.until) if previous else until - _FIRST_WINDOW
             return since, max(since, until)
         if self.last is not None:
             return now - timedelta(seconds=self.last), now
         if self.since is None:
-            return None, self.until and _possible(self.until)
+            return None, self.until and _clamp(self.until)
         until = self.until or now
         if self.since >= until:
             end = "--until" if self.until else "now"
-            raise NeoError(f"--since ({spell(self.since)}) is not before {end} ({spell(until)}): give an earlier time")
-        return _possible(self.since), _possible(until)
+            raise NeoError(
+                f"--since ({_format_time(self.since)}) is not before {end} ({_format_time(until)}): "
+                "give an earlier time"
+            )
+        return _clamp(self.since), _clamp(until)
 
 
-def _possible(moment: datetime) -> datetime:
-    """No id is from before 1970, and the very last times leave no room to add a minute."""
+def _clamp(moment: datetime) -> datetime:
+    """Limits a time: no id is older than 1970, and adding a minute to `datetime.max` would overflow."""
     return min(max(moment, datetime(1970, 1, 1, tzinfo=UTC)), datetime(9999, 1, 1, tzinfo=UTC))
-
-
-def in_utc(moment: datetime) -> datetime:
-    return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
 def minute_number(moment: datetime) -> int:
     return int(moment.timestamp() // 60)
 
 
-def spell(moment: datetime) -> str:
+def _format_time(moment: datetime) -> str:
     return f"{moment:%Y-%m-%dT%H:%M:%SZ}"

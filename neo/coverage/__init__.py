@@ -1,4 +1,4 @@
-"""Which of production's use cases the team's tests never exercise."""
+"""Finds the use cases of production that the team's tests never exercise."""
 
 from neo.coverage.uncovered import Tests
 

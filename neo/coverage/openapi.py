@@ -1,4 +1,4 @@
-"""The operations of an OpenAPI 3 or Swagger 2 file, as stand-ins for tests."""
+"""Reads the operations of an OpenAPI 3 or Swagger 2 file. Each operation counts as a test."""
 
 import json
 from pathlib import Path
@@ -13,7 +13,7 @@ from neo.files import MEGABYTE, read_text
 from neo.routes import RoutePattern
 
 _METHODS = ("get", "put", "post", "delete", "options", "head", "patch", "trace")
-_LONGEST_CHAIN = 20
+_MAX_REF_DEPTH = 20
 
 
 class Operation(NamedTuple):
@@ -22,7 +22,7 @@ class Operation(NamedTuple):
     query_keys: frozenset[str]
 
     def covers(self, use_case: UseCase) -> bool:
-        """`default` names no status, so it covers none."""
+        """A `default` response names no status, so it covers none."""
         return (
             self.route.matches(use_case.route)
             and not self.statuses.isdisjoint((use_case.status, f"{use_case.status[:1]}XX"))
@@ -37,11 +37,13 @@ def read_operations(path: Path) -> list[Operation]:
     operations = []
     for template, item in document["paths"].items():
         try:
-            operations += _operations(document, template, item) if str(template).startswith("/") else []
+            operations += _path_operations(document, template, item) if str(template).startswith("/") else []
         except ValueError as error:
             raise NeoError(f"{path}, path {template}: {error}") from None
         except (AttributeError, LookupError, TypeError):
-            raise NeoError(f"{path}, path {template}: this is not laid out as OpenAPI says") from None
+            raise NeoError(
+                f"{path}, path {template}: this is not laid out as the OpenAPI specification requires"
+            ) from None
     return operations
 
 
@@ -56,26 +58,26 @@ def _parse(path: Path) -> Any:
         raise NeoError(f"{path} is not valid JSON or YAML: {' '.join(str(error).split())}") from None
 
 
-def _operations(document: dict[str, Any], template: str, item: Any) -> list[Operation]:
-    item = _resolved(document, item)
+def _path_operations(document: dict[str, Any], template: str, item: Any) -> list[Operation]:
+    item = _resolve_ref(document, item)
     found = []
     for method, operation in item.items():
         if method.lower() not in _METHODS:
             continue
         listed = [*(item.get("parameters") or ()), *(operation.get("parameters") or ())]
-        parameters = [_resolved(document, parameter) for parameter in listed]
+        parameters = [_resolve_ref(document, parameter) for parameter in listed]
         keys = frozenset(parameter["name"] for parameter in parameters if parameter.get("in") == "query")
         statuses = frozenset(str(status).upper() for status in operation.get("responses") or ())
         servers = operation.get("servers") or item.get("servers") or document.get("servers")
         # A gateway may take the server's prefix off before the application sees the path.
-        for prefix in {"", *map(_prefix, servers or [{"url": document.get("basePath", "")}])}:
-            # Any name but `{id}`, which in a route's pattern stands for no plain word.
+        for prefix in {"", *map(_server_prefix, servers or [{"url": document.get("basePath", "")}])}:
+            # Rename `{id}`: in a route pattern it matches no plain word, but in OpenAPI it does.
             route = RoutePattern.parse(f"{method} {prefix}{template}".replace("{id}", "{value}"))
             found.append(Operation(route, statuses, keys))
     return found
 
 
-def _prefix(server: dict[str, Any]) -> str:
+def _server_prefix(server: dict[str, Any]) -> str:
     url: str = server["url"]
     for name, variable in (server.get("variables") or {}).items():
         url = url.replace(f"{{{name}}}", str(variable["default"]))
@@ -83,8 +85,8 @@ def _prefix(server: dict[str, Any]) -> str:
     return f"/{path}" if path else ""
 
 
-def _resolved(document: dict[str, Any], node: Any) -> Any:
-    for _ in range(_LONGEST_CHAIN):
+def _resolve_ref(document: dict[str, Any], node: Any) -> Any:
+    for _ in range(_MAX_REF_DEPTH):
         if (reference := node.get("$ref")) is None:
             return node
         if not reference.startswith("#/"):
@@ -92,4 +94,4 @@ def _resolved(document: dict[str, Any], node: Any) -> Any:
         node = document
         for step in unquote(reference).split("/")[1:]:
             node = node[int(step) if isinstance(node, list) else step.replace("~1", "/").replace("~0", "~")]
-    raise ValueError("its $ref leads round in a circle")
+    raise ValueError("its $ref references form a circle: remove one of them")

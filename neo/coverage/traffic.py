@@ -1,4 +1,4 @@
-"""The team's test traffic, masked as production's was, so that both get the same routes."""
+"""Reads the team's test traffic and masks it like production's, so that both get the same routes."""
 
 import logging
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""Production's use cases against what the team's tests exercise."""
+"""Compares the use cases of production with those that the team's tests exercise."""
 
 from collections.abc import Callable, Iterable
 from functools import partial
@@ -6,7 +6,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from neo.batch import Outcome
+from neo.batch import CompareResult
 from neo.batch.pairing.call_tree import outcome_of
 from neo.batch.summary.dimensions import dimensions_of
 from neo.coverage.openapi import Operation, read_operations
@@ -19,17 +19,20 @@ from neo.rules import Rules
 from neo.sources.har import is_har
 from neo.storage import open_store
 
-_MOST_LISTED = 500
+_MAX_LISTED = 500
 
 
 class Tests:
-    """A HAR file, a store or an OpenAPI file. Making one reads or checks it, so that a mistake costs no comparison."""
+    """The team's tests, given as a HAR file, a store or an OpenAPI file.
+
+    The constructor reads or checks the source, so that a mistake is reported before the comparison runs.
+    """
 
     def __init__(self, source: str, rules: Rules) -> None:
         masker = Masker(rules.mask, MaskKey.from_secret(None))
         path = Path(source)
         self._name = path.name or source
-        self._uncovered: Callable[[Outcome], list[UseCase]]
+        self._uncovered: Callable[[CompareResult], list[UseCase]]
         if source.lower().startswith("s3://") or path.is_dir():
             store = open_store(source)
             store.check()
@@ -39,35 +42,35 @@ class Tests:
         else:
             self._uncovered = partial(_not_described, read_operations(path))
 
-    def with_coverage(self, outcome: Outcome) -> Delta:
-        uncovered = self._uncovered(outcome)
+    def with_coverage(self, result: CompareResult) -> Delta:
+        uncovered = self._uncovered(result)
         coverage = Coverage(
             source=self._name,
-            use_cases=len(outcome.use_cases),
-            covered=len(outcome.use_cases) - len(uncovered),
-            covered_share=_share(outcome.use_cases, uncovered),
+            use_cases=len(result.use_cases),
+            covered=len(result.use_cases) - len(uncovered),
+            covered_share=_covered_share(result.use_cases, uncovered),
         )
-        return replace(outcome.delta, coverage=coverage, uncovered=uncovered[:_MOST_LISTED])
+        return replace(result.delta, coverage=coverage, uncovered=uncovered[:_MAX_LISTED])
 
 
-def _share(use_cases: list[UseCase], uncovered: list[UseCase]) -> float:
+def _covered_share(use_cases: list[UseCase], uncovered: list[UseCase]) -> float:
     pairs = sum(use_case.pairs for use_case in use_cases)
     return 1 - sum(use_case.pairs for use_case in uncovered) / pairs if pairs else 0
 
 
-def _not_described(operations: list[Operation], outcome: Outcome) -> list[UseCase]:
-    return [case for case in outcome.use_cases if not any(operation.covers(case) for operation in operations)]
+def _not_described(operations: list[Operation], result: CompareResult) -> list[UseCase]:
+    return [case for case in result.use_cases if not any(operation.covers(case) for operation in operations)]
 
 
-def _not_exercised(traffic: Iterable[Record], rules: Rules, outcome: Outcome) -> list[UseCase]:
-    left = {
+def _not_exercised(traffic: Iterable[Record], rules: Rules, result: CompareResult) -> list[UseCase]:
+    remaining = {
         (case.pool, case.route, case.status, frozenset(case.query_keys), frozenset(case.dimensions.items())): case
-        for case in outcome.use_cases
+        for case in result.use_cases
     }
-    pools = {case.pool for case in outcome.use_cases}
+    pools = {case.pool for case in result.use_cases}
     for record in traffic:
         keys = frozenset(query_keys(record.request))
         dimensions = frozenset(dimensions_of(record.request, rules.coverage).items())
         for pool in [record.pool] if record.pool in pools else pools:
-            left.pop((pool, outcome.route_of(pool, record.request), outcome_of(record), keys, dimensions), None)
-    return list(left.values())
+            remaining.pop((pool, result.route_of(pool, record.request), outcome_of(record), keys, dimensions), None)
+    return list(remaining.values())

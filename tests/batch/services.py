@@ -1,6 +1,6 @@
-"""Three services deep: `python services.py ROLE PORT DOWNSTREAM_URL BUILD`.
+"""Three services that call each other in a chain. Start one with `python services.py ROLE PORT DOWNSTREAM_URL BUILD`.
 
-The shop passes the tag on by hand. Pricing has no line about it: OpenTelemetry carries the baggage.
+The shop passes the tag on by hand. Pricing has no code for it: OpenTelemetry carries the baggage.
 """
 
 import sys

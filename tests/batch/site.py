@@ -1,4 +1,4 @@
-"""Real proxies before three services: shop and pricing run as N and N+1, and both sides share one tax service."""
+"""Runs three services behind real proxies: shop and pricing as N and N+1, and one tax service that both share."""
 
 import sys
 import urllib.request
@@ -18,7 +18,7 @@ CALLEES = {
 
 
 class Site:
-    """The proxy of pricing-new is the test's to add."""
+    """Starts every service and proxy, except the proxy of pricing-new, which each test adds."""
 
     def __init__(self, start, folder):
         self.start, self.folder, self.store = start, folder, folder / "store"

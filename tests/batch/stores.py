@@ -1,4 +1,4 @@
-"""Small stores to compare."""
+"""Builds small stores and compares them."""
 
 from datetime import timedelta
 
@@ -14,7 +14,7 @@ _masker = Masker(Rules().mask, MaskKey.from_secret(SECRET))
 
 
 def sides(number, *bodies, path="/", at=START, **fields):
-    """BASE, NEW and perhaps CONTROL of one id. A body may be a whole response; None leaves its side out."""
+    """Returns the BASE, NEW and CONTROL records of one id. A body may be a whole response, or None to omit its side."""
     return [
         a_record(side, an_id(number, at), path, body if hasattr(body, "status") else a_response(body), **fields)
         for side, body in zip(("BASE", "NEW", "CONTROL"), bodies, strict=False)
@@ -22,7 +22,7 @@ def sides(number, *bodies, path="/", at=START, **fields):
     ]
 
 
-def put(folder, *groups):
+def upload(folder, *groups):
     """Each call is one upload, and makes segments of its own."""
     write_records(open_store(folder), (_masker.mask(record) for group in groups for record in group))
     return folder
@@ -37,5 +37,9 @@ def issues(delta):
     return {finding.path: finding for finding in delta.findings if finding.status == "issue"}
 
 
-def spots(delta, kind):
+def blind_spots_of(delta, kind):
     return [spot for spot in delta.blind_spots if spot.kind == kind]
+
+
+def equal_pairs(count, first=0, **fields):
+    return [sides(number, {"a": 1}, {"a": 1}, **fields) for number in range(first, first + count)]

@@ -9,8 +9,8 @@ from click.testing import CliRunner
 
 from neo.cli import main
 from neo.delta import read_delta
-from tests.batch.pairing.test_match_calls import TAX, price, records, shop
-from tests.batch.stores import compared, issues, put, sides
+from tests.batch.call_trees import TAX, price, shop, tree_records
+from tests.batch.stores import compared, issues, sides, upload
 from tests.support.processes import NEO, free_port, neo
 from tests.support.programs import case
 from tests.support.records import an_id
@@ -30,7 +30,7 @@ def ago(minutes):
 
 
 def test_each_window_option_chooses_its_pairs_and_the_exit_code_is_the_verdict(tmp_path):
-    put(
+    upload(
         "store",
         sides(0, {"a": 1}, {"a": 2}, at=ago(200)),
         sides(1, "x", "x", at=ago(30)),
@@ -64,7 +64,7 @@ def test_each_window_option_chooses_its_pairs_and_the_exit_code_is_the_verdict(t
     ],
 )
 def test_bad_usage_exits_2_and_writes_no_delta(tmp_path, arguments, message):
-    put("store", sides(0, "x", "x"))
+    upload("store", sides(0, "x", "x"))
     (tmp_path / "wrong.toml").write_text("[criteria]\nmin_pair = 3")
     result = run("compare", *arguments)
     assert (result.exit_code, message in result.stderr, "Traceback" in result.stderr) == (2, True, False), result.stderr
@@ -73,16 +73,18 @@ def test_bad_usage_exits_2_and_writes_no_delta(tmp_path, arguments, message):
 
 def test_an_absent_scheduler_exits_2(monkeypatch):
     monkeypatch.setattr("neo.batch.execution.dask_cluster.CONNECT_SECONDS", 0.5)
-    result = run("compare", put("store", sides(0, "x", "x")), "--all", "--scheduler", f"tcp://127.0.0.1:{free_port()}")
+    result = run(
+        "compare", upload("store", sides(0, "x", "x")), "--all", "--scheduler", f"tcp://127.0.0.1:{free_port()}"
+    )
     assert (result.exit_code, "cannot reach a Dask scheduler" in result.stderr) == (2, True)
 
 
 @pytest.mark.parametrize("damage", [lambda data: b"", lambda data: data[:-5], lambda data: b"not zstd"])
 def test_a_damaged_segment_is_named_and_the_rest_is_still_compared(tmp_path, damage):
-    put("store", sides(0, "x", "x"))
+    upload("store", sides(0, "x", "x"))
     segment = next((tmp_path / "store").glob("NEW/**/*.zst"))
     segment.write_bytes(damage(segment.read_bytes()))
-    delta = compared(put("store", *(sides(number, "x", "x") for number in range(1, 40))))
+    delta = compared(upload("store", *(sides(number, "x", "x") for number in range(1, 40))))
     assert (delta.verdict, delta.totals.pairs) == ("inconclusive", 39)
     [spot] = [spot for spot in delta.blind_spots if spot.kind == "damaged"]
     assert (spot.count, spot.where) == (1, [str(segment.relative_to(tmp_path / "store"))])
@@ -90,13 +92,13 @@ def test_a_damaged_segment_is_named_and_the_rest_is_still_compared(tmp_path, dam
 
 
 def test_workers_read_a_real_s3_server(minio_store):
-    assert neo("compare", put(minio_store, sides(0, {"a": 1}, {"a": 2})), "--all").returncode == 1
+    assert neo("compare", upload(minio_store, sides(0, {"a": 1}, {"a": 2})), "--all").returncode == 1
     missing = run("compare", "s3://no-such-bucket/mirror")
     assert (missing.exit_code, "bucket does not exist" in missing.stderr) == (2, True)
 
 
 def test_a_terminal_gets_a_progress_bar():
-    put("store", sides(0, "x", "x"))
+    upload("store", sides(0, "x", "x"))
     ours, theirs = pty.openpty()
     command = [*NEO, "compare", "store", "--all"]
     subprocess.run(command, stdout=subprocess.DEVNULL, stderr=theirs, check=True, env=os.environ | {"TERM": "xterm"})
@@ -105,8 +107,8 @@ def test_a_terminal_gets_a_progress_bar():
     os.close(theirs)
 
 
-def test_a_reader_that_has_left_does_not_turn_a_pass_into_issues():
-    put("store", sides(0, "x", "x"))
+def test_a_closed_pipe_does_not_turn_a_pass_into_issues():
+    upload("store", sides(0, "x", "x"))
     with subprocess.Popen([*NEO, "compare", "store", "--all"], stdout=subprocess.PIPE) as process:
         process.stdout.close()
     assert process.returncode == 0
@@ -114,7 +116,7 @@ def test_a_reader_that_has_left_does_not_turn_a_pass_into_issues():
 
 def test_show_draws_both_trees_and_every_difference():
     base, new = shop(price(1, TAX, body={"p": [1, 2]})), shop(price(1, body={"p": [3, 2], "note": "\x1b[2J"}))
-    put("store", records("BASE", base), records("NEW", new))
+    upload("store", tree_records("BASE", base), tree_records("NEW", new))
     shown = run("show", "store", an_id().upper()).stdout
     assert shown.count("└─ pricing GET /prices/1 -> 200") == 2
     assert "!    └─ tax GET /rates?country=de -> 200" in shown
@@ -125,7 +127,7 @@ def test_show_draws_both_trees_and_every_difference():
 
 
 def test_show_says_what_is_missing():
-    put("store", sides(0, "x"))
+    upload("store", sides(0, "x"))
     assert "no record of shop was stored" in run("show", "store", an_id()).stdout
     for mirror_id, message in ((an_id(1), "has no record of"), ("17", "has no record of 17")):
         result = run("show", "store", mirror_id)

@@ -8,7 +8,7 @@ from neo.batch import WindowChoice
 from neo.delta import write_delta
 from neo.loss import Loss
 from neo.storage import open_store, write_losses
-from tests.batch.stores import compared, issues, put, sides, spots
+from tests.batch.stores import blind_spots_of, compared, issues, sides, upload
 from tests.support.processes import neo
 from tests.support.records import START
 
@@ -45,7 +45,7 @@ def hourly(store, tmp_path):
     ],
 )
 def test_a_window_includes_its_start_and_not_its_end(store, choice, pairs):
-    put(store, *(sides(0, "x", "x", at=minutes(half / 2)) for half in range(6)))
+    upload(store, *(sides(0, "x", "x", at=minutes(half / 2)) for half in range(6)))
     assert compared(store, choice=choice).totals.pairs == pairs
 
 
@@ -56,18 +56,18 @@ def test_the_first_run_covers_an_hour_and_the_next_starts_where_it_ended(hourly)
 
 
 def test_a_late_upload_completes_its_pair_once(store, hourly):
-    put(store, sides(0, "x", "x"), sides(1, {"a": 1}))
+    upload(store, sides(0, "x", "x"), sides(1, {"a": 1}))
     assert (hourly(30).totals.unpaired, hourly(90).totals.pairs) == (1, 0)
-    put(store, sides(1, None, {"a": 2}), sides(0, None, None, "x"))
+    upload(store, sides(1, None, {"a": 2}), sides(0, None, None, "x"))
     late = hourly(150)
     assert (late.totals.pairs, late.totals.late, late.totals.unpaired) == (1, 1, 0)
     assert issues(late)["$.a"].examples[0].new == 2
-    assert [spot.count for spot in spots(late, "late")] == [1, 1]
+    assert [spot.count for spot in blind_spots_of(late, "late")] == [1, 1]
     assert hourly(210).totals.pairs == 0
 
 
 def test_what_stays_pending_becomes_unpaired_once(store, hourly):
-    put(store, sides(0, "x"))
+    upload(store, sides(0, "x"))
     assert hourly(1, WindowChoice(last=3600)).totals.pending == 1
     assert [hourly(minute).totals.unpaired for minute in (5, 60, 120)] == [0, 1, 0]
 
@@ -82,15 +82,15 @@ def test_a_late_loss_is_reported_once(store, hourly):
 
 @pytest.mark.parametrize("seed", range(4))
 def test_however_uploads_lag_each_pair_counts_exactly_once(store, hourly, seed):
-    chance = random.Random(seed)
+    rng = random.Random(seed)
     uploads = []
     for number in range(60):
-        made = chance.uniform(0, 12) * 10
+        made = rng.uniform(0, 12) * 10
         for record in sides(number, {f"k{number}": 1}, {f"k{number}": 2}, at=minutes(made), exchange=f"e{number}"):
-            uploads += [(made + chance.choice([0, 0, 5, 40, 200]), record) for _ in range(chance.choice([1, 1, 2]))]
+            uploads += [(made + rng.choice([0, 0, 5, 40, 200]), record) for _ in range(rng.choice([1, 1, 2]))]
     counted, last = Counter(), -1
-    for now in [20.5, *sorted(chance.uniform(21, 300) for _ in range(6)), 400]:
-        put(store, [record for arrives, record in uploads if last < arrives <= now])
+    for now in [20.5, *sorted(rng.uniform(21, 300) for _ in range(6)), 400]:
+        upload(store, [record for arrives, record in uploads if last < arrives <= now])
         delta = hourly(now, WindowChoice(last=3600) if last < 0 else None)
         counted.update({path: finding.pairs for path, finding in issues(delta).items()})
         last = now
@@ -98,13 +98,13 @@ def test_however_uploads_lag_each_pair_counts_exactly_once(store, hourly, seed):
 
 
 def test_a_finding_is_new_only_if_the_last_delta_lacks_it(store, hourly):
-    put(store, sides(0, {"a": 1}, {"a": 2}), sides(0, {"a": 1, "b": 1}, {"a": 2, "b": 2}, at=minutes(40)))
+    upload(store, sides(0, {"a": 1}, {"a": 2}), sides(0, {"a": 1, "b": 1}, {"a": 2, "b": 2}, at=minutes(40)))
     assert issues(hourly(30))["$.a"].is_new is None
     assert {path: finding.is_new for path, finding in issues(hourly(90)).items()} == {"$.a": False, "$.b": True}
 
 
 def test_an_entry_pool_that_falls_silent_is_inconclusive(store, hourly):
-    put(store, sides(0, "x", "x"), sides(1, "x", "x", pool="search"), sides(0, "x", "x", at=minutes(40)))
+    upload(store, sides(0, "x", "x"), sides(1, "x", "x", pool="search"), sides(0, "x", "x", at=minutes(40)))
     assert hourly(30).verdict == "pass"
     assert hourly(90).reasons == ["The pool search has 0 compared pairs."]
 

@@ -51,8 +51,8 @@ def stored(folder, traffic):
 
 def uncovered(tmp_path, source, rules=""):
     rules = parse_rules(rules, "neo.toml")
-    outcome = compare_store(stored(tmp_path / "production", PRODUCTION), WindowChoice(), rules, workers=0)
-    delta = TeamTests(str(source), rules).with_coverage(outcome)
+    result = compare_store(stored(tmp_path / "production", PRODUCTION), WindowChoice(), rules, workers=0)
+    delta = TeamTests(str(source), rules).with_coverage(result)
     return [(case.route, case.status, case.query_keys, case.dimensions) for case in delta.uncovered]
 
 

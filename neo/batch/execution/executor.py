@@ -1,4 +1,4 @@
-"""Who runs the tasks: this process, a worker for each core, or a Dask cluster."""
+"""Opens the executor that runs the tasks: this process, a local worker for each core, or a Dask cluster."""
 
 import itertools
 import os
@@ -9,44 +9,44 @@ from contextlib import ExitStack, contextmanager
 from typing import Protocol, TypeVar
 
 from neo.batch.execution.pair_limits import Guard
+from neo.batch.execution.task import Task
 from neo.batch.execution.worker import Worker
-from neo.batch.tasks import Task
 
 R = TypeVar("R")
 
 
-class Crew(Protocol):
+class Executor(Protocol):
     size: int
 
-    def run(self, tasks: Sequence[Task[R]]) -> Iterator[tuple[Task[R], R]]:
-        """In the order in which they finish."""
+    def run(self, tasks: Sequence[Task[R]]) -> Iterator[R]:
+        """Yields the results in the order in which the tasks finish."""
 
 
 @contextmanager
-def hire(workers: int | None, scheduler: str | None) -> Iterator[Crew]:
+def open_executor(workers: int | None, scheduler: str | None) -> Iterator[Executor]:
     if scheduler is not None:
         from neo.batch.execution.dask_cluster import connect
 
         with connect(scheduler) as cluster:
             yield cluster
     elif workers == 0:
-        yield _ThisProcess()
+        yield _InProcessExecutor()
     else:
         with ExitStack() as stack:
-            yield _LocalWorkers(workers or _cores(), stack)
+            yield _LocalExecutor(workers or _count_cores(), stack)
 
 
-class _ThisProcess:
+class _InProcessExecutor:
     size = 1
 
-    def run(self, tasks: Sequence[Task[R]]) -> Iterator[tuple[Task[R], R]]:
-        return ((task, task.run(task.unit, Guard())) for task in tasks)
+    def run(self, tasks: Sequence[Task[R]]) -> Iterator[R]:
+        return (task.run(task.unit, Guard()) for task in tasks)
 
 
-class _LocalWorkers:
+class _LocalExecutor:
     def __init__(self, size: int, stack: ExitStack) -> None:
         self.size = size
-        # Last in, first out: a small job keeps to the workers that have already started.
+        # With a LIFO queue, a small job reuses the workers that have already started.
         self._idle: queue.LifoQueue[Worker] = queue.LifoQueue()
         workers = [stack.enter_context(Worker()) for _ in range(size)]
         self._threads = stack.enter_context(ThreadPoolExecutor(size))
@@ -54,17 +54,18 @@ class _LocalWorkers:
             stack.callback(worker.interrupt)
             self._idle.put(worker)
 
-    def run(self, tasks: Sequence[Task[R]]) -> Iterator[tuple[Task[R], R]]:
+    def run(self, tasks: Sequence[Task[R]]) -> Iterator[R]:
         waiting = iter(tasks)
-        running: dict[Future[R], Task[R]] = {}
+        running: set[Future[R]] = set()
         while True:
-            # Few enough under way that results cannot pile up, and enough that no worker waits for a merge.
+            # With two tasks for each worker, results cannot pile up and no worker waits for a merge.
             for task in itertools.islice(waiting, 2 * self.size - len(running)):
-                running[self._threads.submit(self._run_one, task)] = task
+                running.add(self._threads.submit(self._run_one, task))
             if not running:
                 return
             for future in wait(running, return_when=FIRST_COMPLETED).done:
-                yield running.pop(future), future.result()
+                running.remove(future)
+                yield future.result()
 
     def _run_one(self, task: Task[R]) -> R:
         worker = self._idle.get()
@@ -74,5 +75,5 @@ class _LocalWorkers:
             self._idle.put(worker)
 
 
-def _cores() -> int:
+def _count_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

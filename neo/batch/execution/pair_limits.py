@@ -1,7 +1,7 @@
-"""So that no single pair can crash or stall a run.
+"""Limits the time for comparing one id, so that no single pair can crash or stall a run.
 
-An exception or a long computation in Python ends only that pair. What Python cannot interrupt or survive ends the
-worker's process, which leaves the pair's id behind; the unit then runs again without it.
+An exception or a long computation in Python fails only that id. What Python cannot interrupt or survive ends the
+worker's process. The id stays in shared memory, so the parent can run the unit again without it.
 """
 
 import mmap
@@ -11,7 +11,7 @@ from types import FrameType
 from typing import TypeVar
 
 CPU_SECONDS = 20
-"""For all pairs of one id."""
+"""The CPU time that all pairs of one id may take together."""
 EVERY_ID = "*"
 ID_BYTES = 36
 
@@ -19,15 +19,15 @@ R = TypeVar("R")
 
 
 class PairFailed(Exception):
-    """With the cause, which holds no captured text."""
+    """An id could not be compared. The message is the cause, and holds no captured text."""
 
 
 class _OutOfTime(BaseException):
-    """Not an Exception, so that a comparator's own fallback cannot swallow it."""
+    """This is not an `Exception`, so that a comparator's own fallback cannot catch it."""
 
 
 class Guard:
-    """Catches exceptions only: timers are for a process of our own."""
+    """Turns an exception into `PairFailed`. It sets no timers, because it may run in the caller's process."""
 
     def run(self, mirror_id: str, work: Callable[[], R]) -> R:
         try:
@@ -39,16 +39,18 @@ class Guard:
 
 
 class ProcessGuard(Guard):
-    def __init__(self, current: mmap.mmap, shunned: Mapping[str, str], seconds: float) -> None:
-        self._current = current
-        self._shunned = shunned
+    """The guard of a worker process. It also limits the time, and shares the current id with the parent."""
+
+    def __init__(self, current_id: mmap.mmap, skipped_ids: Mapping[str, str], seconds: float) -> None:
+        self._current_id = current_id
+        self._skipped_ids = skipped_ids
         self._seconds = seconds
         signal.signal(signal.SIGVTALRM, _interrupt)
 
     def run(self, mirror_id: str, work: Callable[[], R]) -> R:
-        if cause := self._shunned.get(mirror_id) or self._shunned.get(EVERY_ID):
+        if cause := self._skipped_ids.get(mirror_id) or self._skipped_ids.get(EVERY_ID):
             raise PairFailed(cause)
-        self._current[:] = mirror_id.encode()
+        self._current_id[:] = mirror_id.encode()
         try:
             _set_timers(self._seconds)
             try:
@@ -56,18 +58,18 @@ class ProcessGuard(Guard):
             finally:
                 _set_timers(0)
         except _OutOfTime:
-            raise PairFailed(too_slow(self._seconds)) from None
+            raise PairFailed(timeout_cause(self._seconds)) from None
         finally:
-            self._current[:] = bytes(ID_BYTES)
+            self._current_id[:] = bytes(ID_BYTES)
 
 
-def too_slow(seconds: float) -> str:
+def timeout_cause(seconds: float) -> str:
     return f"comparing took more than {seconds:g} s"
 
 
 def _set_timers(seconds: float) -> None:
     signal.setitimer(signal.ITIMER_VIRTUAL, seconds)
-    # These two have no handler, so the kernel ends the process: when it is stuck in C, or waits for something.
+    # These two timers have no handler, so the kernel ends a process that is stuck in C code or blocked.
     signal.setitimer(signal.ITIMER_PROF, 2 * seconds)
     signal.setitimer(signal.ITIMER_REAL, 15 * seconds)
 

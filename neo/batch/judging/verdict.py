@@ -1,4 +1,4 @@
-"""The verdict, and the sentences that say why."""
+"""Decides the verdict, and writes the sentences that explain it."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -7,12 +7,13 @@ from neo.batch.summary.tables import Summary
 from neo.delta import Finding, Verdict
 from neo.loss import Loss
 from neo.rules.judging import Criteria
+from neo.text.formatting import count
 
 _NEARLY_ALL = 0.9
-_FEWEST_ERRORS = 20
+_MIN_PAIRS_FOR_ERROR_CHECK = 20
 
 
-def doubts(
+def find_inconclusive_reasons(
     summary: Summary,
     totals: Mapping[str, Counter[str]],
     entry_pools: Sequence[str],
@@ -20,34 +21,38 @@ def doubts(
     losses: Sequence[Loss],
     criteria: Criteria,
 ) -> list[str]:
-    """Each reason for which finding no issue would prove too little. `totals` are by pool."""
-    found = []
-    if damaged := sum(gap.count for (kind, _, _), gap in summary.gaps.items() if kind == "damaged"):
-        found.append(f"{_count(damaged, 'segment is', 'segments are')} damaged, so some records were not compared.")
-    if summary.cut["suspects"]:
-        found.append("There were more kinds of difference than a delta can hold, so some were not judged.")
+    """Lists the reasons why a window without issues would not be a pass. `totals` has the counts of each pool."""
+    reasons = []
+    if damaged := sum(spot.count for (kind, _, _), spot in summary.blind_spots.items() if kind == "damaged"):
+        reasons.append(f"{count(damaged, 'segment is', 'segments are')} damaged, so some records were not compared.")
+    if summary.overflow["potential_issues"]:
+        reasons.append("There were more kinds of difference than a delta can hold, so some were not judged.")
     if not entry_pools:
-        found.append("No pairs were found in this window.")
+        reasons.append("No pairs were found in this window.")
     for pool in entry_pools:
-        found += _doubts_of_pool(pool, summary, totals.get(pool, Counter()), findings, losses, criteria)
-    return found
+        reasons += _inconclusive_reasons_for_pool(
+            pool, summary, totals.get(pool, Counter()), findings, losses, criteria
+        )
+    return reasons
 
 
-def decide(findings: Sequence[Finding], totals: Counter[str], doubts: list[str]) -> tuple[Verdict, list[str]]:
+def decide_verdict(
+    findings: Sequence[Finding], totals: Counter[str], inconclusive: list[str]
+) -> tuple[Verdict, list[str]]:
     issues = [finding for finding in findings if finding.status == "issue"]
-    pairs = _count(totals["pairs"], "pair", "pairs")
+    pairs = count(totals["pairs"], "pair")
     if not issues:
         passed = f"{pairs.capitalize()} showed no difference other than noise and accepted changes."
-        return ("inconclusive", doubts) if doubts else ("pass", [passed])
+        return ("inconclusive", inconclusive) if inconclusive else ("pass", [passed])
     reasons = []
     if any(finding.comparator != "latency" for finding in issues):
         reasons.append(f"N+1 differs from N in {totals['issue']:,} of {pairs}, beyond noise and accepted changes.")
     if any(finding.comparator == "latency" for finding in issues):
         reasons.append("N+1 is slower than max_slowdown_percent allows.")
-    return "issues", reasons + doubts
+    return "issues", reasons + inconclusive
 
 
-def _doubts_of_pool(
+def _inconclusive_reasons_for_pool(
     pool: str,
     summary: Summary,
     totals: Counter[str],
@@ -59,10 +64,10 @@ def _doubts_of_pool(
     compared = pairs - totals["uncompared"]
     if compared < criteria.min_pairs:
         pending = (
-            f"; {_count(totals['pending'], 'request is', 'requests are')} still pending" if totals["pending"] else ""
+            f"; {count(totals['pending'], 'request is', 'requests are')} still pending" if totals["pending"] else ""
         )
-        least = f", and min_pairs is {criteria.min_pairs:,}" if criteria.min_pairs > 1 else ""
-        yield f"The pool {pool} has {_count(max(compared, 0), 'compared pair', 'compared pairs')}{least}{pending}."
+        minimum = f", and min_pairs is {criteria.min_pairs:,}" if criteria.min_pairs > 1 else ""
+        yield f"The pool {pool} has {count(max(compared, 0), 'compared pair')}{minimum}{pending}."
 
     lost: Counter[str | None] = Counter()
     for loss in losses:
@@ -73,15 +78,15 @@ def _doubts_of_pool(
     missing, expected = absent + totals["uncompared"], absent + pairs
     if missing * 100 > criteria.max_missing_percent * expected:
         yield (
-            f"In the pool {pool}, {missing:,} of {_count(expected, 'request', 'requests')} "
+            f"In the pool {pool}, {missing:,} of {count(expected, 'request')} "
             f"({100 * missing / expected:.3g}%) are unpaired, lost or uncompared; "
             f"at most {criteria.max_missing_percent:g}% may be."
         )
 
-    of_pairs = f"of {_count(pairs, 'pair', 'pairs')}"
+    of_pairs = f"of {count(pairs, 'pair')}"
     if 2 * (failed := summary.entries[pool, "both_failed"]) > pairs:
         yield f"In the pool {pool}, {failed:,} {of_pairs} failed on both N and N+1."
-    elif pairs >= _FEWEST_ERRORS and (errors := summary.entries[pool, "both_errors"]) > _NEARLY_ALL * pairs:
+    elif pairs >= _MIN_PAIRS_FOR_ERROR_CHECK and (errors := summary.entries[pool, "both_errors"]) > _NEARLY_ALL * pairs:
         yield (
             f"In the pool {pool}, both N and N+1 answer {errors:,} {of_pairs} with an error, such as 401 or 404: "
             "check the addresses and the credentials."
@@ -94,7 +99,3 @@ def _doubts_of_pool(
             f"In the pool {pool}, both N+1 and the control answer {refused:,} {of_pairs} with another status than N, "
             "so their content was not compared."
         )
-
-
-def _count(number: int, one: str, many: str) -> str:
-    return f"{number:,} {one if number == 1 else many}"

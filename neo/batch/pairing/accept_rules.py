@@ -1,4 +1,4 @@
-"""Which `[[accept]]` rule, if any, covers a difference."""
+"""Finds the `[[accept]]` rule that covers a difference."""
 
 from collections.abc import Collection, Sequence
 from datetime import date
@@ -10,39 +10,39 @@ from neo.routes import RoutePattern, shape_of
 from neo.rules.judging import OTHER_ROUTE, AcceptRule
 
 
-class Acceptance:
+class AcceptRules:
     def __init__(self, rules: Sequence[AcceptRule], today: date) -> None:
         self.rules = rules
-        self._expired = {at for at, rule in enumerate(rules) if rule.expires is not None and rule.expires < today}
-        # Which routes end up among the others is not known yet, so a rule for them holds for all.
+        self._expired = {index for index, rule in enumerate(rules) if rule.expires is not None and rule.expires < today}
+        # It is not yet known which routes will be merged into `(other)`, so a rule for it applies to all routes.
         self._routes = [
             [] if OTHER_ROUTE in rule.routes else list(map(RoutePattern.parse, rule.routes)) for rule in rules
         ]
         self._by_fingerprint: dict[str, list[int]] = {}
-        for at, rule in enumerate(rules):
-            if at not in self._expired:
-                self._by_fingerprint.setdefault((rule.fingerprint or "").strip().lower(), []).append(at)
+        for index, rule in enumerate(rules):
+            if index not in self._expired:
+                self._by_fingerprint.setdefault((rule.fingerprint or "").strip().lower(), []).append(index)
 
-    def rule_for(self, pool: str, route: RoutePattern, fingerprint: str, difference: Difference) -> int | None:
-        """The position of the rule. Routes are matched against the request, so inference cannot change the answer."""
-        for at in self._by_fingerprint.get(fingerprint, []) + self._by_fingerprint.get("", []):
-            rule = self.rules[at]
-            if rule.pool not in (None, pool) or not (rule.path is None or _covers(rule.path.strip(), difference)):
+    def find_rule(self, pool: str, route: RoutePattern, fingerprint: str, difference: Difference) -> int | None:
+        """Returns the rule's index. `route` is the request's own path, so route inference cannot change the answer."""
+        for index in self._by_fingerprint.get(fingerprint, []) + self._by_fingerprint.get("", []):
+            rule = self.rules[index]
+            if rule.pool not in (None, pool) or not (rule.path is None or _path_covers(rule.path.strip(), difference)):
                 continue
-            routes = self._routes[at]
+            routes = self._routes[index]
             if not routes or any(pattern.matches(route) or pattern.matches(shape_of(route)) for pattern in routes):
-                return at
+                return index
         return None
 
     def idle_rules(self, used: Collection[int]) -> list[IdleRule]:
         return [
-            IdleRule(state="expired" if at in self._expired else "unused", rule=_describe(rule), reason=rule.reason)
-            for at, rule in enumerate(self.rules)
-            if at not in used
+            IdleRule(state="expired" if index in self._expired else "unused", rule=_describe(rule), reason=rule.reason)
+            for index, rule in enumerate(self.rules)
+            if index not in used
         ]
 
 
-def _covers(path: str, difference: Difference) -> bool:
+def _path_covers(path: str, difference: Difference) -> bool:
     if path in ("*", difference.path):
         return True
     if path.startswith(ROOT):
@@ -52,11 +52,11 @@ def _covers(path: str, difference: Difference) -> bool:
 
 
 def _describe(rule: AcceptRule) -> str:
-    facts = {
+    fields = {
         "fingerprint": rule.fingerprint,
         "path": rule.path,
         "route": ", ".join(rule.routes),
         "pool": rule.pool,
         "expires": rule.expires,
     }
-    return "; ".join(f"{key} {value}" for key, value in facts.items() if value)
+    return "; ".join(f"{key} {value}" for key, value in fields.items() if value)

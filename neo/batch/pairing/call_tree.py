@@ -1,4 +1,4 @@
-"""The records of one mirror id as a tree for each side: who called whom."""
+"""Builds a call tree for each side from the records of one mirror id."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -10,11 +10,9 @@ from neo.delta import Call
 from neo.record import SIDES, Record, Side
 from neo.routes import target_of
 
-SIDE_NAMES: dict[Side, str] = {"BASE": "N", "NEW": "N+1", "CONTROL": "the control"}
-
-_DEEPEST = 40
-_MOST_GUESSED = 300
-_MOST_DRAWN = 60
+_MAX_DEPTH = 40
+_MAX_CALLS_TO_GUESS = 300
+_MAX_DRAWN_CALLS = 60
 
 
 @dataclass(eq=False, slots=True)
@@ -22,7 +20,7 @@ class Node:
     record: Record
     parent: "Node | None" = None
     guessed: bool = False
-    """The record names no caller that was stored, so its place comes from timing."""
+    """True if the record names no stored caller, so that its parent was guessed from the timing."""
     depth: int = 0
     children: list["Node"] = field(default_factory=list)
 
@@ -37,9 +35,9 @@ class Node:
 class Tree:
     root: Node
     calls: list[Node]
-    """All but the root, callers first."""
-    has_gap: bool
-    """A record names a caller that was not stored."""
+    """All nodes except the root. A caller comes before the calls that it made."""
+    has_missing_caller: bool
+    """True if a record names a caller that was not stored."""
 
 
 def outcome_of(record: Record) -> str:
@@ -51,35 +49,37 @@ def has_failed(record: Record) -> bool:
 
 
 def entry_pool(records: Sequence[Record]) -> str | None:
-    """The pool that the client called; None if only calls further down were stored."""
+    """Returns the pool that the client called, or None if only downstream calls were stored."""
     if len(records) <= len(SIDES) and all(record.role == "entry" for record in records):
         return records[0].pool
-    tops = [record for record in records if record.role == "entry"] or [
+    top_level = [record for record in records if record.role == "entry"] or [
         record for record in records if record.parent is None
     ]
-    # Of calls that start together, the caller ends last.
-    return min(tops, key=lambda top: (top.started_at, -(top.duration_ms or 0), top.pool)).pool if tops else None
+    # If several calls start at the same time, the caller is the one that ends last.
+    return (
+        min(top_level, key=lambda top: (top.started_at, -(top.duration_ms or 0), top.pool)).pool if top_level else None
+    )
 
 
 def build_trees(records: Sequence[Record], pool: str) -> dict[Side, Tree]:
-    """A tree for each side that has a record of the entry pool."""
+    """Builds a tree for each side that has a record of the entry pool."""
     trees = {}
     for side in SIDES:
-        of_side = sorted((record for record in records if record.side == side), key=_Order)
+        of_side = sorted((record for record in records if record.side == side), key=_RecordOrder)
         if tree := _build_tree(of_side, pool):
             trees[side] = tree
     return trees
 
 
-def draw(tree: Tree, differing: Collection[Node]) -> list[Call]:
-    """The tree for people. Alike calls stand as one, and a last line counts what does not fit."""
-    room = _MOST_DRAWN
+def draw_tree(tree: Tree, differing: Collection[Node]) -> list[Call]:
+    """Returns the tree for the report. Equal calls are shown once, and a last line counts those that do not fit."""
+    room = _MAX_DRAWN_CALLS
 
     def draw_level(nodes: Iterable[Node]) -> list[Call]:
         nonlocal room
         alike: dict[object, list[Node]] = {}
         for node in nodes:
-            alike.setdefault(_looks(node, differing), []).append(node)
+            alike.setdefault(_display_key(node, differing), []).append(node)
         calls = []
         groups = sorted(alike.values(), key=lambda group: group[0] not in differing)
         shown = groups[: max(room, 1)]
@@ -105,19 +105,19 @@ def draw(tree: Tree, differing: Collection[Node]) -> list[Call]:
     return draw_level([tree.root])
 
 
-def _looks(node: Node, differing: Collection[Node]) -> object:
+def _display_key(node: Node, differing: Collection[Node]) -> object:
     record = node.record
-    below = tuple(_looks(child, differing) for child in node.children)
+    below = tuple(_display_key(child, differing) for child in node.children)
     return record.pool, record.request.method, target_of(record.request), outcome_of(record), node in differing, below
 
 
 @dataclass(slots=True)
-class _Order:
-    """By time, and by content on a tie, so that the order of segments never shows."""
+class _RecordOrder:
+    """Sorts records by time and then by content, so that the order of segments cannot affect the result."""
 
     record: Record
 
-    def __lt__(self, other: "_Order") -> bool:
+    def __lt__(self, other: "_RecordOrder") -> bool:
         mine, theirs = self.record, other.record
         if mine.started_at != theirs.started_at:
             return mine.started_at < theirs.started_at
@@ -128,45 +128,45 @@ class _Order:
 
 def _build_tree(records: list[Record], pool: str) -> Tree | None:
     exchanges = {record.exchange for record in records if record.exchange}
-    tops = [record for record in records if record.pool == pool and record.parent not in exchanges]
-    if not tops:
+    top_level = [record for record in records if record.pool == pool and record.parent not in exchanges]
+    if not top_level:
         return None
-    first = next((top for top in tops if top.role == "entry"), tops[0])
-    twins = [top for top in tops if top is first or (top.parent is None and _same_request(top, first))]
-    # Where both stored the one copy, the entry's failure counts, and otherwise the recorder's own view.
-    root = Node(first if first.response is None else next((top for top in twins if top.role != "entry"), first))
-    nodes = [Node(record) for record in records if not any(record is twin for twin in twins)]
-    callers = {node.record.exchange: node for node in nodes} | {twin.exchange: root for twin in twins}
+    first = next((top for top in top_level if top.role == "entry"), top_level[0])
+    root_records = [top for top in top_level if top is first or (top.parent is None and _same_request(top, first))]
+    # The entry and a recorder may both store the same copy. Use the entry's record if it failed, else the recorder's.
+    root = Node(first if first.response is None else next((top for top in root_records if top.role != "entry"), first))
+    nodes = [Node(record) for record in records if not any(record is top for top in root_records)]
+    callers = {node.record.exchange: node for node in nodes} | {top.exchange: root for top in root_records}
     callers.pop(None, None)
     for at, node in enumerate(nodes):
         caller = callers.get(node.record.parent)
         node.guessed = caller is None
-        node.parent = caller or _running_at(node, nodes[:at] if len(nodes) <= _MOST_GUESSED else []) or root
+        node.parent = caller or _enclosing_call(node, nodes[:at] if len(nodes) <= _MAX_CALLS_TO_GUESS else []) or root
     for node in nodes:
-        # A loop of parents, which only a made-up record can hold, is cut like a chain that is too deep.
-        if any(depth >= _DEEPEST for depth, _ in enumerate(node.ancestors())):
+        # This cuts a chain that is too deep, and also a loop of parents, which only a forged record can make.
+        if any(depth >= _MAX_DEPTH for depth, _ in enumerate(node.ancestors())):
             node.parent, node.guessed = root, True
     for node in nodes:
         node.depth = sum(1 for _ in node.ancestors())
         (node.parent or root).children.append(node)
-    has_gap = any(node.guessed and node.record.parent is not None for node in nodes)
-    return Tree(root, sorted(nodes, key=lambda node: node.depth), has_gap)
+    has_missing_caller = any(node.guessed and node.record.parent is not None for node in nodes)
+    return Tree(root, sorted(nodes, key=lambda node: node.depth), has_missing_caller)
 
 
 def _same_request(one: Record, other: Record) -> bool:
     return (one.request.method, target_of(one.request)) == (other.request.method, target_of(other.request))
 
 
-def _running_at(node: Node, earlier: list[Node]) -> Node | None:
-    """The latest call to another pool that began before this one and ended after it."""
-    start, end = span_of(node.record)
+def _enclosing_call(node: Node, earlier: list[Node]) -> Node | None:
+    """Returns the latest call to another pool that began before this one and ended after it."""
+    start, end = time_span(node.record)
     for other in reversed(earlier):
-        other_start, other_end = span_of(other.record)
+        other_start, other_end = time_span(other.record)
         if other.record.pool != node.record.pool and other_start <= start and end < other_end:
             return other
     return None
 
 
-def span_of(record: Record) -> tuple[float, float]:
+def time_span(record: Record) -> tuple[float, float]:
     start = record.started_at.timestamp()
     return start, start + (record.duration_ms or 0) / 1000

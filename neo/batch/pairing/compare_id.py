@@ -1,23 +1,24 @@
-"""From the records of one mirror id to its pairs, each with what differs and how that stands."""
+"""Compares the records of one mirror id: finds its pairs, their differences, and the outcome of each difference."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 
-from neo.batch.pairing.accept_rules import Acceptance
-from neo.batch.pairing.call_tree import SIDE_NAMES, Node, Tree, build_trees, entry_pool
-from neo.batch.pairing.control_outcome import SUSPECT, Observation, Standing, standing_against
-from neo.batch.pairing.match_calls import Matching, Surplus, match_calls, unrecorded_callees
+from neo.batch.pairing.accept_rules import AcceptRules
+from neo.batch.pairing.call_tree import Node, Tree, build_trees, entry_pool
+from neo.batch.pairing.control_outcome import POTENTIAL_ISSUE, CheckedDifference, ControlOutcome, find_outcome
+from neo.batch.pairing.match_calls import Matching, UnmatchedCalls, find_disabled_recorders, match_calls
 from neo.comparators import FRESH, Comparison, Gap, Parsed, compare
 from neo.difference import Difference
 from neo.masking import Masker, MaskKey
 from neo.record import Record, Side
 from neo.routes import RoutePattern, Routes, concrete_route
 from neo.rules import Rules
+from neo.text.formatting import SIDE_NAMES
 
-Doubt = Callable[[str, Side], str | None]
-"""Why records of this pool and side may be missing, if they may."""
+WhyMissing = Callable[[str, Side], str | None]
+"""Returns why records of this pool and side may be missing, or None if they are complete."""
 
 
 @dataclass(eq=False, slots=True)
@@ -27,191 +28,213 @@ class Pair:
     route: str
     parsed: tuple[Parsed, Parsed]
     uncompared: str | None
-    gaps: list[Gap]
-    surpluses: list[Surplus]
+    blind_spots: list[Gap]
+    unmatched_calls: list[UnmatchedCalls]
     differences: list[Difference]
-    observations: list[Observation] = field(default_factory=list)
-    of_control: list[Observation] = field(default_factory=list)
+    """All differences between BASE and NEW."""
+    checked: list[CheckedDifference] = field(default_factory=list)
+    """One of those differences for each fingerprint, with its outcome."""
+    control_checked: list[CheckedDifference] = field(default_factory=list)
+    """The same for the differences between BASE and CONTROL that no rule covers."""
     origin: str | None = None
 
     @property
-    def suspects(self) -> list[Difference]:
-        return [seen.difference for seen in self.observations if seen.standing in SUSPECT]
+    def potential_issues(self) -> list[Difference]:
+        return [checked.difference for checked in self.checked if checked.outcome in POTENTIAL_ISSUE]
 
 
 @dataclass(slots=True)
-class Inspection:
+class IdComparison:
     pool: str | None
     """The entry pool, if a record of it was stored."""
     trees: dict[Side, Tree]
-    lone_route: str = ""
+    unpaired_route: str = ""
     """The route of a request that has no pair."""
-    wrong_control: bool = False
-    """The control names the build of N+1, and would excuse every regression."""
+    control_runs_new_build: bool = False
+    """True if the control names the build of N+1. It is then ignored, as it would excuse every regression."""
     pairs: list[Pair] = field(default_factory=list)
-    """Callers first."""
-    unsure_calls: list[tuple[Surplus, str]] = field(default_factory=list)
-    """With the cause for which one side's records may be missing."""
+    """A caller comes before the calls that it made."""
+    uncertain_calls: list[tuple[UnmatchedCalls, str]] = field(default_factory=list)
+    """Unmatched calls that are not differences, each with the reason why a side's records may be missing."""
 
     def differing_nodes(self) -> set[Node]:
         nodes = set()
         for pair in self.pairs:
-            suspects = pair.suspects
-            if any(difference.comparator != "calls" for difference in suspects):
+            potential_issues = pair.potential_issues
+            if any(difference.comparator != "calls" for difference in potential_issues):
                 nodes |= {pair.base, pair.new}
-            nodes.update(node for one in pair.surpluses if one.difference in suspects for node in one.unmatched)
+            nodes.update(
+                node for one in pair.unmatched_calls if one.difference in potential_issues for node in one.unmatched
+            )
         return nodes
 
 
-def find_trees(records: Sequence[Record]) -> Inspection:
-    """Who called whom, with nothing compared yet."""
+def find_trees(records: Sequence[Record]) -> IdComparison:
+    """Builds the call trees of an id, and compares nothing yet."""
     pool = entry_pool(records)
-    return Inspection(pool, {} if pool is None else build_trees(records, pool))
+    return IdComparison(pool, {} if pool is None else build_trees(records, pool))
 
 
-class Inspector:
+class IdComparer:
     def __init__(self, rules: Rules, key: MaskKey, routes: Routes, today: date) -> None:
         self.rules = rules
         self.routes = routes
         self.masker = Masker(rules.mask, key)
         self._own_headers = (*rules.mirror.set_headers, *rules.mirror.drop_headers)
-        self._acceptance = Acceptance(rules.accept, today)
+        self._accept_rules = AcceptRules(rules.accept, today)
 
-    def inspect(self, records: Sequence[Record], doubt: Doubt = lambda pool, side: None) -> Inspection:
-        """The records must have been through `masker.refresh`."""
-        inspection = find_trees(records)
-        trees = inspection.trees
+    def compare(self, records: Sequence[Record], why_missing: WhyMissing = lambda pool, side: None) -> IdComparison:
+        """Pass each record through `masker.refresh` first."""
+        result = find_trees(records)
+        trees = result.trees
         if "BASE" not in trees or "NEW" not in trees:
             if root := next((tree.root.record for tree in trees.values()), None):
-                inspection.lone_route = self.routes.of(root.pool, concrete_route(root.request))
-            return inspection
-        with_new, inspection.unsure_calls = _match(trees, "NEW", doubt)
+                result.unpaired_route = self.routes.of(root.pool, concrete_route(root.request))
+            return result
+        with_new, result.uncertain_calls = _match(trees, "NEW", why_missing)
         builds = {side: tree.root.record.build for side, tree in trees.items()}
-        inspection.wrong_control = (
+        result.control_runs_new_build = (
             builds["NEW"] not in (None, builds["BASE"]) and builds.get("CONTROL") == builds["NEW"]
         )
-        has_control = "CONTROL" in trees and not inspection.wrong_control
-        with_control = _match(trees, "CONTROL", doubt)[0] if has_control else Matching()
-        surpluses, control_surpluses = _by_caller(with_new), _by_caller(with_control)
+        has_control = "CONTROL" in trees and not result.control_runs_new_build
+        with_control = _match(trees, "CONTROL", why_missing)[0] if has_control else Matching()
+        unmatched_calls, control_unmatched = _by_caller(with_new), _by_caller(with_control)
         for base, new in with_new.partners.items():
             control = with_control.partners.get(base)
-            inspection.pairs.append(self._pair(base, new, control, surpluses[base], control_surpluses[base]))
+            result.pairs.append(self._compare_pair(base, new, control, unmatched_calls[base], control_unmatched[base]))
         if trees["BASE"].calls or trees["NEW"].calls:
-            _trace_origins(inspection.pairs)
-        return inspection
+            _set_origins(result.pairs)
+        return result
 
-    def _pair(
-        self, base: Node, new: Node, control: Node | None, surpluses: list[Surplus], control_surpluses: list[Surplus]
+    def _compare_pair(
+        self,
+        base: Node,
+        new: Node,
+        control: Node | None,
+        unmatched_calls: list[UnmatchedCalls],
+        control_unmatched: list[UnmatchedCalls],
     ) -> Pair:
         aligned = self.masker.align([base.record, new.record, control.record if control else None])
         first, second, *third = (Parsed(record, own_headers=self._own_headers) for record in aligned if record)
-        # Examples and call trees show the records, so they too must be the more fully masked ones.
+        # Examples and call trees show the records, so they must use the aligned ones, which mask more.
         base.record, new.record, parsed = first.record, second.record, (first, second)
         pool, request = base.record.pool, concrete_route(base.record.request)
         comparison = compare(*parsed, self.rules.compare)
         route = self.routes.of(pool, request)
-        found = _with_calls(comparison, surpluses)
-        pair = Pair(base, new, route, parsed, comparison.uncompared, comparison.blind_spots, surpluses, found)
-        ours, settled = self._sift(pool, request, found)
+        found = _with_calls(comparison, unmatched_calls)
+        pair = Pair(base, new, route, parsed, comparison.uncompared, comparison.blind_spots, unmatched_calls, found)
+        ours, results = self._apply_rules(pool, request, found)
         theirs: dict[str, list[Difference]] = {}
-        comparable: Callable[[Difference], bool] = _nothing
+        was_examined: Callable[[Difference], bool] = _never
         if third:
             against_control = compare(first, third[0], self.rules.compare)
-            theirs, excused = self._sift(pool, request, _with_calls(against_control, control_surpluses))
-            comparable = _what_both_saw(comparison, against_control)
-            for fingerprint in settled.keys() - theirs.keys() - excused.keys():
-                if (seen := settled[fingerprint]).detail in FRESH and comparable(seen.difference):
-                    settled[fingerprint] = seen._replace(standing=Standing.STEADY)
-        for fingerprint, differences in ours.items():
-            difference, standing = standing_against(differences, theirs.get(fingerprint, ()))
-            settled[fingerprint] = Observation(
-                fingerprint, difference, standing if comparable(difference) else Standing.LONE
-            )
-        for fingerprint, differences in theirs.items():
-            difference, standing = standing_against(differences, ours.get(fingerprint, ()))
-            pair.of_control.append(
-                Observation(fingerprint, difference, standing if comparable(difference) else Standing.LONE)
-            )
-        pair.observations = list(settled.values())
+            theirs, covered = self._apply_rules(pool, request, _with_calls(against_control, control_unmatched))
+            was_examined = _examined_by_all(comparison, against_control)
+            for fingerprint in results.keys() - theirs.keys() - covered.keys():
+                if (checked := results[fingerprint]).rule in FRESH and was_examined(checked.difference):
+                    results[fingerprint] = checked._replace(outcome=ControlOutcome.UNCHANGED_IN_CONTROL)
+        results.update((checked.fingerprint, checked) for checked in _check(ours, theirs, was_examined))
+        pair.checked = list(results.values())
+        pair.control_checked = list(_check(theirs, ours, was_examined))
         return pair
 
-    def _sift(
+    def _apply_rules(
         self, pool: str, request: RoutePattern, differences: Iterable[Difference]
-    ) -> tuple[dict[str, list[Difference]], dict[str, Observation]]:
-        """By fingerprint: the differences that no rule excuses, and an observation of those that one does."""
-        unexcused: dict[str, list[Difference]] = {}
-        excused: dict[str, Observation] = {}
+    ) -> tuple[dict[str, list[Difference]], dict[str, CheckedDifference]]:
+        """Returns, by fingerprint, all differences that no rule covers, and the first one that a rule covers."""
+        uncovered: dict[str, list[Difference]] = {}
+        covered: dict[str, CheckedDifference] = {}
         for difference in differences:
             fingerprint = difference.fingerprint(pool)
-            if (rule := self._acceptance.rule_for(pool, request, fingerprint, difference)) is not None:
-                excused.setdefault(fingerprint, Observation(fingerprint, difference, Standing.ACCEPTED, rule))
+            if (rule := self._accept_rules.find_rule(pool, request, fingerprint, difference)) is not None:
+                covered.setdefault(
+                    fingerprint, CheckedDifference(fingerprint, difference, ControlOutcome.ACCEPTED, rule)
+                )
             elif difference.noise:
-                known = Observation(fingerprint, difference, Standing.KNOWN_NOISE, difference.noise)
-                excused.setdefault(fingerprint, known)
+                known = CheckedDifference(fingerprint, difference, ControlOutcome.KNOWN_NOISE, difference.noise)
+                covered.setdefault(fingerprint, known)
             else:
-                unexcused.setdefault(fingerprint, []).append(difference)
-        return unexcused, excused
+                uncovered.setdefault(fingerprint, []).append(difference)
+        return uncovered, covered
 
 
-def _match(trees: dict[Side, Tree], side: Side, doubt: Doubt) -> tuple[Matching, list[tuple[Surplus, str]]]:
+def _check(
+    ours: dict[str, list[Difference]], theirs: dict[str, list[Difference]], was_examined: Callable[[Difference], bool]
+) -> Iterator[CheckedDifference]:
+    for fingerprint, differences in ours.items():
+        difference, outcome = find_outcome(differences, theirs.get(fingerprint, ()))
+        yield CheckedDifference(
+            fingerprint, difference, outcome if was_examined(difference) else ControlOutcome.NO_CONTROL
+        )
+
+
+def _match(
+    trees: dict[Side, Tree], side: Side, why_missing: WhyMissing
+) -> tuple[Matching, list[tuple[UnmatchedCalls, str]]]:
+    """Matches the calls of BASE and `side`. Unmatched calls that missing records may explain are returned apart."""
     base, other = trees["BASE"], trees[side]
     pools = {node.record.pool for node in base.calls + other.calls}
-    matching = match_calls(base, other, {pool for pool in pools if doubt(pool, "BASE") or doubt(pool, side)})
-    sure, unsure = [], []
-    unrecorded = unrecorded_callees(matching.surpluses, base, other)
-    for at, surplus in enumerate(matching.surpluses):
-        lacking: Side = side if surplus.difference.kind == "removed" else "BASE"
-        cause = doubt(surplus.pool, lacking)
-        if not cause and trees[lacking].has_gap and any(node.children for node in surplus.unmatched):
+    matching = match_calls(
+        base, other, {pool for pool in pools if why_missing(pool, "BASE") or why_missing(pool, side)}
+    )
+    certain, uncertain = [], []
+    disabled = find_disabled_recorders(matching.unmatched_calls, base, other)
+    for index, calls in enumerate(matching.unmatched_calls):
+        lacking: Side = side if calls.difference.kind == "removed" else "BASE"
+        cause = why_missing(calls.pool, lacking)
+        if not cause and trees[lacking].has_missing_caller and any(node.children for node in calls.unmatched):
             cause = f"a call further down names a caller whose record is missing on {SIDE_NAMES[lacking]}"
-        if not cause and at in unrecorded:
-            pool, on_base = unrecorded[at]
+        if not cause and index in disabled:
+            pool, on_base = disabled[index]
             cause = f"{pool} seems to have no recorder on {SIDE_NAMES['BASE' if on_base else side]}"
         if cause:
-            unsure.append((surplus, cause))
+            uncertain.append((calls, cause))
         else:
-            sure.append(surplus)
-    matching.surpluses = sure
-    return matching, unsure
+            certain.append(calls)
+    matching.unmatched_calls = certain
+    return matching, uncertain
 
 
-def _by_caller(matching: Matching) -> defaultdict[Node, list[Surplus]]:
-    surpluses = defaultdict(list)
-    for surplus in matching.surpluses:
-        surpluses[surplus.caller].append(surplus)
-    return surpluses
+def _by_caller(matching: Matching) -> defaultdict[Node, list[UnmatchedCalls]]:
+    unmatched_calls = defaultdict(list)
+    for calls in matching.unmatched_calls:
+        unmatched_calls[calls.caller].append(calls)
+    return unmatched_calls
 
 
-def _with_calls(comparison: Comparison, surpluses: list[Surplus]) -> list[Difference]:
-    return [*comparison.differences, *(surplus.difference for surplus in surpluses if not comparison.uncompared)]
+def _with_calls(comparison: Comparison, unmatched_calls: list[UnmatchedCalls]) -> list[Difference]:
+    return [*comparison.differences, *(calls.difference for calls in unmatched_calls if not comparison.uncompared)]
 
 
-def _what_both_saw(*comparisons: Comparison) -> Callable[[Difference], bool]:
-    """Past a changed status or an uncompared body, one side's silence is no agreement."""
+def _examined_by_all(*comparisons: Comparison) -> Callable[[Difference], bool]:
+    """Returns a test for whether all comparisons examined the part of the pair that a difference is in.
+
+    A comparison stops at a changed status or an uncompared body. That it found no difference then proves nothing.
+    """
     if any(comparison.uncompared for comparison in comparisons):
-        return _nothing
+        return _never
     if any(one.comparator == "status" for comparison in comparisons for one in comparison.differences):
         return lambda difference: difference.comparator == "status"
     return lambda difference: True
 
 
-def _nothing(difference: Difference) -> bool:
+def _never(difference: Difference) -> bool:
     return False
 
 
-def _trace_origins(pairs: list[Pair]) -> None:
-    """Names for each pair the deepest pool that was asked the same and did something else."""
+def _set_origins(pairs: list[Pair]) -> None:
+    """Sets each pair's origin: the deepest pool that got the same request on both sides and behaved differently."""
     below: defaultdict[Node | None, list[tuple[int, str]]] = defaultdict(list)
-    asked_otherwise: dict[Node, Node] = {}
+    request_changed_by: dict[Node, Node] = {}
     for pair in pairs:
         caller = pair.base.parent
-        if caller and any(one.part == "request" and one.comparator != "calls" for one in pair.suspects):
-            asked_otherwise[pair.base] = asked_otherwise.get(caller, caller)
+        if caller and any(one.part == "request" and one.comparator != "calls" for one in pair.potential_issues):
+            request_changed_by[pair.base] = request_changed_by.get(caller, caller)
     for pair in reversed(pairs):
         node = pair.base
-        source = asked_otherwise.get(node, node)
+        source = request_changed_by.get(node, node)
         found = below[node] if source is node else []
-        if pair.suspects:
+        if pair.potential_issues:
             found = found or [(source.depth, source.record.pool)]
             pair.origin = max(found)[1]
         below[node.parent] += found

@@ -1,4 +1,4 @@
-"""Lining up two sides' downstream calls: by identity, then by closeness, never by order of arrival."""
+"""Matches the downstream calls of two sides: equal calls first, then similar ones, never by order of arrival."""
 
 import re
 from collections import defaultdict
@@ -11,118 +11,123 @@ from neo.http.urls import split_url
 from neo.record import Message
 from neo.routes import concrete_route, resource_of, shape_of, target_of
 
-_MOST_WEIGHED = 40_000
+_MAX_COMPARISONS = 40_000
 _WORD = re.compile(r"\w+")
 
 
 @dataclass(slots=True)
-class Surplus:
-    """The calls to one resource that only one side made on behalf of one caller."""
+class UnmatchedCalls:
+    """The calls from one caller to one resource that only one side made."""
 
     caller: Node
-    """On BASE."""
+    """The caller's node in the tree of BASE."""
     pool: str
     difference: Difference
     base: list[Node]
     new: list[Node]
-    """All of the caller's calls to the resource, matched or not."""
+    """`base` and `new` hold all of the caller's calls to the resource, matched or not."""
     unmatched: list[Node]
 
 
 @dataclass(slots=True)
 class Matching:
     partners: dict[Node, Node] = field(default_factory=dict)
-    """From BASE to the other side, callers first."""
-    surpluses: list[Surplus] = field(default_factory=list)
+    """Maps each matched node of BASE to its partner on the other side. Callers come first."""
+    unmatched_calls: list[UnmatchedCalls] = field(default_factory=list)
 
 
 def match_calls(base: Tree, new: Tree, lossy_pools: Collection[str] = ()) -> Matching:
-    """In a pool that lost records only identical calls match, since the closest one may be a stranger."""
+    """In a pool that lost records only equal calls match, because the most similar call may be an unrelated one."""
     matching = Matching({base.root: new.root})
     if not (base.calls or new.calls):
         return matching
-    as_base = {new.root: base.root}
+    base_of = {new.root: base.root}
     groups: defaultdict[str, tuple[list[Node], list[Node]]] = defaultdict(lambda: ([], []))
-    for node, side in sorted(_sided(base, new), key=lambda sided: sided[0].depth):
+    for node, side in sorted(_nodes_with_side(base, new), key=lambda sided: sided[0].depth):
         route = concrete_route(node.record.request)
         groups[f"{node.record.pool} {route.method} {resource_of(route)}"][side].append(node)
     for ours, theirs in groups.values():
         exact = (ours or theirs)[0].record.pool in lossy_pools
-        for one, other in _match_group(ours, theirs, as_base, exact):
+        for one, other in _match_group(ours, theirs, base_of, exact):
             matching.partners[one] = other
-            as_base[other] = one
+            base_of[other] = one
     matching.partners = dict(sorted(matching.partners.items(), key=lambda pair: pair[0].depth))
     for path, (ours, theirs) in groups.items():
-        matching.surpluses += _surpluses(path, ours, theirs, matching.partners, as_base)
+        matching.unmatched_calls += _find_unmatched(path, ours, theirs, matching.partners, base_of)
     return matching
 
 
-def unrecorded_callees(surpluses: list[Surplus], base: Tree, new: Tree) -> dict[int, tuple[str, bool]]:
-    """By position, the surpluses that a recorder which is off explains: its pool, and whether BASE lacks it.
+def find_disabled_recorders(
+    unmatched_calls: list[UnmatchedCalls], base: Tree, new: Tree
+) -> dict[int, tuple[str, bool]]:
+    """Finds the unmatched calls that a disabled recorder explains.
 
-    Such a recorder passes the tag on as it came, so the calls of its pool seem to be those of the pool's caller.
+    Such a recorder passes the tag on unchanged, so the calls that its pool makes seem to come from the pool's caller.
+    The result maps an index of `unmatched_calls` to the recorder's pool, and to whether it is disabled on BASE.
     """
     explained = {}
-    for at, lacked in enumerate(surpluses):
-        on_base = lacked.difference.kind != "removed"
-        if any(node.record.pool == lacked.pool for node in (base if on_base else new).calls):
+    for index, missing in enumerate(unmatched_calls):
+        on_base = missing.difference.kind != "removed"
+        if any(node.record.pool == missing.pool for node in (base if on_base else new).calls):
             continue
-        below = {(child.record.pool, _asked(child)) for node in lacked.unmatched for child in node.children}
-        for other_at, moved in enumerate(surpluses if below else ()):
-            is_opposite = moved.caller is lacked.caller and (moved.difference.kind == "removed") == on_base
-            if is_opposite and any((moved.pool, _asked(node)) in below for node in moved.unmatched):
-                explained[at] = explained[other_at] = lacked.pool, on_base
+        below = {(child.record.pool, _request_key(child)) for node in missing.unmatched for child in node.children}
+        for other_index, moved in enumerate(unmatched_calls if below else ()):
+            is_opposite = moved.caller is missing.caller and (moved.difference.kind == "removed") == on_base
+            if is_opposite and any((moved.pool, _request_key(node)) in below for node in moved.unmatched):
+                explained[index] = explained[other_index] = missing.pool, on_base
     return explained
 
 
-def _sided(base: Tree, new: Tree) -> list[tuple[Node, int]]:
+def _nodes_with_side(base: Tree, new: Tree) -> list[tuple[Node, int]]:
     return [(node, 0) for node in base.calls] + [(node, 1) for node in new.calls]
 
 
 def _match_group(
-    base: list[Node], new: list[Node], as_base: dict[Node, Node], exact: bool
+    base: list[Node], new: list[Node], base_of: dict[Node, Node], exact: bool
 ) -> Iterator[tuple[Node, Node]]:
-    # Sorted by content, so that among equals the order of arrival decides nothing.
-    left = [sorted(base, key=_content), sorted(new, key=_content)]
+    # Sort by content, so that the order of arrival cannot decide between equally good matches.
+    remaining = [sorted(base, key=_content_key), sorted(new, key=_content_key)]
 
     def caller(node: Node) -> Node | None:
-        return node.parent and as_base.get(node.parent, node.parent)
+        return node.parent and base_of.get(node.parent, node.parent)
 
-    def match_within(key: Callable[[Node], Hashable], pair_up: _PairUp) -> list[tuple[Node, Node]]:
+    def match_within(key: Callable[[Node], Hashable], pair_up: _PairingFunction) -> list[tuple[Node, Node]]:
         alike: defaultdict[Hashable, tuple[list[Node], list[Node]]] = defaultdict(lambda: ([], []))
-        for side, nodes in enumerate(left):
+        for side, nodes in enumerate(remaining):
             for node in nodes:
                 alike[key(node)][side].append(node)
         pairs = [pair for ours, theirs in alike.values() for pair in pair_up(ours, theirs)]
         taken = {node for pair in pairs for node in pair}
-        left[:] = [[node for node in nodes if node not in taken] for nodes in left]
+        remaining[:] = [[node for node in nodes if node not in taken] for nodes in remaining]
         return pairs
 
-    yield from match_within(lambda node: (caller(node), _asked(node), _body(node.record.response)), _in_turn)
-    yield from match_within(lambda node: (caller(node), _asked(node)), _in_turn)
-    # Where a caller is not known for sure, the same call may hang in different places.
-    unsure = any(node.guessed for nodes in left for node in nodes)
-    if unsure:
-        yield from match_within(_asked, _in_turn)
+    yield from match_within(
+        lambda node: (caller(node), _request_key(node), _body_key(node.record.response)), _pair_in_order
+    )
+    yield from match_within(lambda node: (caller(node), _request_key(node)), _pair_in_order)
+    # If a parent was guessed, the same call may have a different parent on each side.
+    has_guessed_parent = any(node.guessed for nodes in remaining for node in nodes)
+    if has_guessed_parent:
+        yield from match_within(_request_key, _pair_in_order)
     if not exact:
-        yield from match_within(caller, _closest)
-        if unsure:
-            yield from match_within(lambda _: None, _closest)
+        yield from match_within(caller, _pair_closest)
+        if has_guessed_parent:
+            yield from match_within(lambda _: None, _pair_closest)
 
 
-_PairUp = Callable[[list[Node], list[Node]], list[tuple[Node, Node]]]
+_PairingFunction = Callable[[list[Node], list[Node]], list[tuple[Node, Node]]]
 
 
-def _in_turn(base: list[Node], new: list[Node]) -> list[tuple[Node, Node]]:
+def _pair_in_order(base: list[Node], new: list[Node]) -> list[tuple[Node, Node]]:
     return list(zip(base, new, strict=False))
 
 
-def _closest(base: list[Node], new: list[Node]) -> list[tuple[Node, Node]]:
+def _pair_closest(base: list[Node], new: list[Node]) -> list[tuple[Node, Node]]:
     fewer, more = sorted((len(base), len(new)))
     if more > 2 * fewer:
         return []  # One call was split into many, or many joined: no two of them are the same call.
-    if fewer * more > _MOST_WEIGHED:
-        return [pair for pair in _in_turn(base, new) if _same_endpoint(*map(_endpoint, pair))]
+    if fewer * more > _MAX_COMPARISONS:
+        return [pair for pair in _pair_in_order(base, new) if _same_endpoint(*map(_endpoint, pair))]
     ours, theirs = ([(_endpoint(node), _words(node)) for node in nodes] for nodes in (base, new))
     distances = sorted(
         (len(words ^ other_words) / len(words | other_words), one, other)
@@ -144,7 +149,7 @@ def _endpoint(node: Node) -> tuple[str, ...]:
 
 
 def _same_endpoint(one: tuple[str, ...], other: tuple[str, ...]) -> bool:
-    """Plain words name an endpoint; anything else may be a value that changed."""
+    """Two paths are different endpoints if they differ in a plain word. Any other segment may be a changed value."""
     return len(one) == len(other) and not any(
         a != b and a.isalpha() and b.isalpha() and a.lower() != b.lower() for a, b in zip(one, other, strict=True)
     )
@@ -156,47 +161,48 @@ def _words(node: Node) -> set[str]:
     return {"", *re.split("[?&]", target), *_WORD.findall(f"{target} {(request.body or '')[:4000]}")}
 
 
-def _asked(node: Node) -> str:
+def _request_key(node: Node) -> str:
     request = node.record.request
     _, path, query = split_url(request.url)
-    return f"{path}?{sorted(query.split('&'))} {_body(request)}"
+    return f"{path}?{sorted(query.split('&'))} {_body_key(request)}"
 
 
-def _body(message: Message | None) -> str:
+def _body_key(message: Message | None) -> str:
     return "" if message is None else message.body or repr(message.body_base64 or message.withheld or "")
 
 
-def _content(node: Node) -> tuple[str, int, str]:
+def _content_key(node: Node) -> tuple[str, int, str]:
     response = node.record.response
-    return _asked(node), response.status if response else 0, _body(response)
+    return _request_key(node), response.status if response else 0, _body_key(response)
 
 
-def _surpluses(
-    path: str, base: list[Node], new: list[Node], partners: dict[Node, Node], as_base: dict[Node, Node]
-) -> Iterator[Surplus]:
+def _find_unmatched(
+    path: str, base: list[Node], new: list[Node], partners: dict[Node, Node], base_of: dict[Node, Node]
+) -> Iterator[UnmatchedCalls]:
     by_caller: defaultdict[Node, tuple[list[Node], list[Node]]] = defaultdict(lambda: ([], []))
     for side, nodes in enumerate((base, new)):
         for node in nodes:
-            above = [as_base.get(ancestor, ancestor) for ancestor in node.ancestors()]
-            # What an unmatched call called in turn follows from it, and is no finding of its own.
+            above = [base_of.get(ancestor, ancestor) for ancestor in node.ancestors()]
+            # Skip the calls below an unmatched call: they follow from it, and are not a separate finding.
             if above[0] in partners:
-                # A fingerprint holds the caller's pool, so it must not rest on a guess.
+                # The fingerprint includes the caller's pool, so use the root in place of a guessed caller.
                 by_caller[above[-1] if node.guessed else above[0]][side].append(node)
     for caller, (ours, theirs) in by_caller.items():
         dropped = [node for node in ours if node not in partners]
-        extra = [node for node in theirs if node not in as_base]
+        extra = [node for node in theirs if node not in base_of]
         kinds: list[Kind] = []
         # A caller that failed on one side stopped early there: the failure is the finding.
-        if extra and not (has_failed(caller.record) and not has_failed(partners[caller].record)):
+        base_failed, new_failed = has_failed(caller.record), has_failed(partners[caller].record)
+        base_stopped_early, new_stopped_early = base_failed and not new_failed, new_failed and not base_failed
+        if extra and not base_stopped_early:
             endpoints = {_endpoint(node) for node in extra}
-            again = len(endpoints) < len(extra) or not endpoints.isdisjoint(map(_endpoint, ours))
-            kinds.append("repeated" if ours and len(theirs) > len(ours) and again else "added")
-        stopped_early = has_failed(partners[caller].record) and not has_failed(caller.record)
-        if dropped and not stopped_early and kinds != ["repeated"]:
+            repeats_endpoint = len(endpoints) < len(extra) or not endpoints.isdisjoint(map(_endpoint, ours))
+            kinds.append("repeated" if ours and len(theirs) > len(ours) and repeats_endpoint else "added")
+        if dropped and not new_stopped_early and kinds != ["repeated"]:
             kinds.append("removed")
         for kind in kinds:
             unmatched = dropped if kind == "removed" else extra
-            example = min(unmatched, key=_content).record
+            example = min(unmatched, key=_content_key).record
             difference = Difference(
                 comparator="calls",
                 kind=kind,
@@ -208,4 +214,4 @@ def _surpluses(
                 part="request",
                 location=f"{example.pool} {example.request.method} {target_of(example.request)[:200]}",
             )
-            yield Surplus(caller, example.pool, difference, ours, theirs, unmatched)
+            yield UnmatchedCalls(caller, example.pool, difference, ours, theirs, unmatched)

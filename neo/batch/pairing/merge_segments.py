@@ -1,4 +1,4 @@
-"""One pass over a unit's sorted segments, an id at a time."""
+"""Merges the sorted segments of a unit in one pass, and yields the records of one id at a time."""
 
 import heapq
 import itertools
@@ -7,47 +7,49 @@ from operator import itemgetter
 from typing import NamedTuple
 
 from neo.batch.bounded import stable_hash
-from neo.batch.plan import Unit
+from neo.batch.plan import WorkUnit
 from neo.record import Record
 from neo.storage import DamagedSegment, Segment, Store, read_segment
 from neo.storage.reading import without_repeats
 
-MOST_RECORDS = 3_000
-"""Of one id."""
-MOST_OPENED_AT_ONCE = 20
+MAX_RECORDS_PER_ID = 3_000
+MAX_OPEN_SEGMENTS = 20
 
 
-class Group(NamedTuple):
+class IdRecords(NamedTuple):
     id: str
     records: list[Record]
     already_read: int
-    """So many of the records, the first ones, come from segments that the previous delta has seen."""
-    overflows: bool
+    """This many records at the start of the list come from segments that the previous delta has read."""
+    is_too_large: bool
 
 
-class Merge:
-    def __init__(self, store: Store, unit: Unit) -> None:
+class SegmentMerge:
+    def __init__(self, store: Store, unit: WorkUnit) -> None:
         self._store = store
         self._unit = unit
         self.damaged: dict[str, tuple[str, str]] = {}
-        """By key: the pool and the cause."""
+        """Maps the key of each damaged segment to its pool and the cause."""
 
-    def __iter__(self) -> Iterator[Group]:
+    def __iter__(self) -> Iterator[IdRecords]:
         unit = self._unit
         # The merge is stable, so within an id the records that were read before come first.
         segments = sorted(unit.segments, key=lambda segment: segment.key not in unit.already_read)
-        read = self._read_when_reached if len(segments) > MOST_OPENED_AT_ONCE else self._read
+        read = self._read_lazily if len(segments) > MAX_OPEN_SEGMENTS else self._read
         merged = heapq.merge(*map(read, segments), key=itemgetter(0))
         entries = ((mirror_id, record, was_read) for mirror_id, record, was_read in merged if record is not None)
         for mirror_id, found in itertools.groupby(entries, key=itemgetter(0)):
-            if unit.shares == 1 or stable_hash(mirror_id) % unit.shares == unit.share:
-                kept = list(itertools.islice(found, MOST_RECORDS + 1))
+            if unit.shards == 1 or stable_hash(mirror_id) % unit.shards == unit.shard:
+                kept = list(itertools.islice(found, MAX_RECORDS_PER_ID + 1))
                 records = list(without_repeats(record for _, record, _ in kept))
                 old = sum(1 for _ in without_repeats(record for _, record, was_read in kept if was_read))
-                yield Group(mirror_id, records, old, len(kept) > MOST_RECORDS)
+                yield IdRecords(mirror_id, records, old, len(kept) > MAX_RECORDS_PER_ID)
 
-    def _read_when_reached(self, segment: Segment) -> Iterator[tuple[str, Record | None, bool]]:
-        """A segment spans a few seconds. Holding its place by its first id keeps most of them out of memory."""
+    def _read_lazily(self, segment: Segment) -> Iterator[tuple[str, Record | None, bool]]:
+        """Yields a placeholder with the first id, and reads the segment only when the merge reaches that id.
+
+        A segment spans a few seconds, so this keeps most segments out of memory.
+        """
         first_id = next((mirror_id for mirror_id, _, _ in self._read(segment)), None)
         if first_id is not None:
             yield first_id, None, False

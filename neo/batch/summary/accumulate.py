@@ -1,31 +1,32 @@
-"""Folding the inspected pairs of a unit into a summary."""
+"""Adds the compared pairs of a unit to a summary."""
 
 import hashlib
 from collections.abc import Sequence
 
 import msgspec
 
-from neo.batch.bounded import clip, stable_hash, storable
-from neo.batch.examples import sample_request
+from neo.batch.bounded import clip, json_safe, stable_hash
 from neo.batch.pairing.call_tree import has_failed, outcome_of
-from neo.batch.pairing.compare_id import Inspection, Pair
-from neo.batch.pairing.control_outcome import BUILT_IN, SUSPECT, Observation, Standing
+from neo.batch.pairing.compare_id import IdComparison, Pair
+from neo.batch.pairing.control_outcome import BUILT_IN_NOISE, POTENTIAL_ISSUE, CheckedDifference, ControlOutcome
+from neo.batch.sample_request import sample_request
 from neo.batch.severity import SEVERITIES, severity_of
+from neo.batch.summary.difference_stats import (
+    MAX_EXAMPLES,
+    DifferenceKey,
+    DifferenceStats,
+    add_example_id,
+    difference_key,
+)
 from neo.batch.summary.dimensions import dimensions_of
 from neo.batch.summary.tables import (
-    EXAMPLES,
-    Mark,
-    Named,
-    Rank,
+    CountWithNames,
+    PairStatus,
     RouteCounts,
-    Sighting,
-    SightingKey,
     Summary,
-    Undecided,
+    UndecidedKey,
     UseCaseCount,
     UseCaseKey,
-    keep_smallest,
-    sighting_key,
 )
 from neo.batch.summary.traits import SharedTraits, traits_of
 from neo.mask_token import TOKEN
@@ -34,8 +35,8 @@ from neo.routes import query_keys, target_of
 from neo.rules.coverage import CoverageRules
 
 
-class Fold:
-    """Takes ids in ascending order."""
+class SummaryBuilder:
+    """Builds a summary. Ids must come in ascending order, because the first ones become the examples."""
 
     def __init__(self, coverage: CoverageRules, has_control: bool) -> None:
         self.summary = Summary()
@@ -46,25 +47,26 @@ class Fold:
         for record in records:
             # An entry that stores a copy's reply itself names its own host, not the one that answered.
             host = None if record.role == "entry" and record.side != "BASE" else record.host
-            self._name(record, "hosts", host)
-            self._name(record, "builds", record.build)
+            self._add_deployment_name(record, "hosts", host)
+            self._add_deployment_name(record, "builds", record.build)
             if record.target:
-                self.summary.deployments.setdefault((record.pool, "NEW", "targets"), Named()).add(record.target)
+                targets = self.summary.deployments.setdefault((record.pool, "NEW", "targets"), CountWithNames())
+                targets.add(record.target)
 
-    def add_pairs(self, inspection: Inspection, pairs: Sequence[Pair], interval: int) -> None:
-        counted: set[SightingKey] = set()
+    def add_pairs(self, comparison: IdComparison, pairs: Sequence[Pair], interval: int) -> None:
+        counted: set[DifferenceKey] = set()
         for pair in pairs:
             self._add_pair(pair, interval, counted)
-            if pair is inspection.pairs[0]:
+            if pair is comparison.pairs[0]:
                 self._add_entry(pair)
-                if inspection.wrong_control:
+                if comparison.control_runs_new_build:
                     cause = "the control names the build of N+1, so it was not used"
-                    self.summary.note_gap("noisy", cause, pair.base.record.pool, None)
+                    self.summary.add_blind_spot("noisy", cause, pair.base.record.pool, None)
 
-    def _name(self, record: Record, what: str, name: str | None) -> None:
+    def _add_deployment_name(self, record: Record, what: str, name: str | None) -> None:
         key = (record.pool, record.side, what)
         if key not in self.summary.deployments:
-            self.summary.deployments[key] = Named()
+            self.summary.deployments[key] = CountWithNames()
         self.summary.deployments[key].add(name and clip(name, 200))
 
     def _add_entry(self, pair: Pair) -> None:
@@ -79,7 +81,7 @@ class Fold:
             self.summary.use_cases[key] = UseCaseCount(0, base.id, sample_request(base.request))
         self.summary.use_cases[key].pairs += 1
 
-    def _add_pair(self, pair: Pair, interval: int, counted: set[SightingKey]) -> None:
+    def _add_pair(self, pair: Pair, interval: int, counted: set[DifferenceKey]) -> None:
         summary, base, new = self.summary, pair.base.record, pair.new.record
         pool, traits = base.pool, traits_of(base, new)
         if (route := summary.routes.get((pool, pair.route))) is None:
@@ -87,78 +89,88 @@ class Fold:
         route.pairs += 1
         route.base_statuses[outcome_of(base)] += 1
         route.new_statuses[outcome_of(new)] += 1
-        was_read = _answered_alike(base, new) and not pair.uncompared
-        (route.traits if was_read else route.traits_of_unread).add(traits)
+        was_compared = _have_same_status(base, new) and not pair.uncompared
+        (route.traits if was_compared else route.traits_of_uncompared).add(traits)
         # The time to an error page says nothing about the time to the real one.
-        if base.duration_ms is not None and new.duration_ms is not None and _answered_alike(base, new):
+        if base.duration_ms is not None and new.duration_ms is not None and _have_same_status(base, new):
             route.timings.add(base.duration_ms, new.duration_ms)
             route.slowest = max(route.slowest, (new.duration_ms - base.duration_ms, base.id))
 
-        suspects = [seen for seen in pair.observations if seen.standing in SUSPECT]
-        shared = SharedTraits.of(traits) if suspects else None
-        for seen in pair.observations:
-            self._add_sighting(pair, seen, shared if seen.standing in SUSPECT else None, counted)
-        summary.control.update(sighting_key(pool, pair.route, seen) for seen in pair.of_control)
-        if pair.uncompared:
-            summary.note_gap("uncompared", pair.uncompared, pool, pair.route)
-        places: dict[tuple[str, str], None] = {}
-        for gap in pair.gaps:
-            where = storable(f"{pair.route}\t{gap.path or ''}", 300)
-            summary.note_gap(gap.kind, storable(gap.cause, 300), pool, where, count=(gap.kind, gap.cause) not in places)
-            places[gap.kind, gap.cause] = None
+        has_potential_issue = any(checked.outcome in POTENTIAL_ISSUE for checked in pair.checked)
+        shared_traits = SharedTraits.of(traits) if has_potential_issue else None
+        potential_issues = []
+        for checked in pair.checked:
+            if checked.outcome in POTENTIAL_ISSUE:
+                # Taking the key from the stats lets all entries of `undecided` share one key object.
+                potential_issues.append(self._add_difference(pair, checked, shared_traits, counted).key)
+            else:
+                self._add_difference(pair, checked, None, counted)
+        summary.control_differences.update(difference_key(pool, pair.route, one) for one in pair.control_checked)
+        self._add_blind_spots(pair)
 
         summary.counts[pool, interval, "pairs"] += 1
-        rank = _rank_without_issue(pair)
-        if suspects and self._has_control:
-            marks = sorted(Mark(seen.fingerprint, seen.difference.shaped, seen.standing) for seen in suspects)
-            summary.undecided[Undecided(pool, pair.route, interval, rank, tuple(marks))] += 1
+        status = _status_without_issue(pair)
+        if potential_issues and self._has_control:
+            summary.undecided[UndecidedKey(pool, pair.route, interval, status, tuple(sorted(potential_issues)))] += 1
         else:
-            rank = "issue" if suspects else rank
-            summary.counts[pool, interval, rank] += 1
-            route.ranks[rank] += 1
+            status = "issue" if potential_issues else status
+            summary.counts[pool, interval, status] += 1
+            route.pair_statuses[status] += 1
 
-    def _add_sighting(
-        self, pair: Pair, seen: Observation, traits: SharedTraits | None, counted: set[SightingKey]
-    ) -> None:
-        mirror_id, difference = pair.base.record.id, seen.difference
-        key = sighting_key(pair.base.record.pool, pair.route, seen)
-        is_noise = seen.standing in BUILT_IN
-        severity = SEVERITIES.index("low" if is_noise else severity_of(difference))
-        if (sighting := self.summary.sightings.get(key)) is None:
-            facts = msgspec.structs.replace(
-                difference, base=None, new=None, location="", path=storable(difference.path, 1000)
+    def _add_blind_spots(self, pair: Pair) -> None:
+        pool = pair.base.record.pool
+        if pair.uncompared:
+            self.summary.add_blind_spot("uncompared", pair.uncompared, pool, pair.route)
+        counted: set[tuple[str, str]] = set()
+        for spot in pair.blind_spots:
+            where = json_safe(f"{pair.route}\t{spot.path or ''}", 300)
+            is_first = (spot.kind, spot.cause) not in counted
+            self.summary.add_blind_spot(spot.kind, json_safe(spot.cause, 300), pool, where, count=int(is_first))
+            counted.add((spot.kind, spot.cause))
+
+    def _add_difference(
+        self, pair: Pair, checked: CheckedDifference, traits: SharedTraits | None, counted: set[DifferenceKey]
+    ) -> DifferenceStats:
+        """`counted` holds the keys that an earlier pair of the same id has added."""
+        mirror_id, difference = pair.base.record.id, checked.difference
+        key = difference_key(pair.base.record.pool, pair.route, checked)
+        severity = SEVERITIES.index("low" if checked.outcome in BUILT_IN_NOISE else severity_of(difference))
+        if (stats := self.summary.differences.get(key)) is None:
+            without_values = msgspec.structs.replace(
+                difference, base=None, new=None, location="", path=json_safe(difference.path, 1000)
             )
-            sighting = self.summary.sightings[key] = Sighting(facts, severity, traits=traits)
-        elif traits and sighting.traits:
-            sighting.traits = sighting.traits.meet(traits)
-        sighting.pairs += 1
-        sighting.severity = min(sighting.severity, severity)
+            stats = self.summary.differences[key] = DifferenceStats(key, without_values, severity, traits=traits)
+        elif traits and stats.traits:
+            stats.traits = stats.traits.intersect(traits)
+        stats.pairs += 1
+        stats.severity = min(stats.severity, severity)
         if key not in counted:
             counted.add(key)
-            sighting.checksum += int.from_bytes(hashlib.blake2b(mirror_id.encode(), digest_size=8).digest())
-            if len(sighting.by_values) < EXAMPLES:
-                # Tokens differ from id to id, which does not make two examples distinct.
+            stats.checksum += int.from_bytes(hashlib.blake2b(mirror_id.encode(), digest_size=8).digest())
+            if len(stats.ids_by_values) < MAX_EXAMPLES:
+                # Mask tokens differ from id to id, so they must not make two examples distinct.
                 values = stable_hash(TOKEN.sub("", repr((difference.base, difference.new))))
                 target = stable_hash(TOKEN.sub("", target_of(pair.base.record.request)))
-                keep_smallest(sighting.by_values, (values, 0), mirror_id)
-                keep_smallest(sighting.by_request, (values, target), mirror_id)
+                add_example_id(stats.ids_by_values, (values, 0), mirror_id)
+                add_example_id(stats.ids_by_request, (values, target), mirror_id)
         if pair.origin and traits:
-            sighting.origins[pair.origin] = sighting.origins.get(pair.origin, 0) + 1
-        if isinstance(seen.detail, int):
-            self.summary.used_rules.add(seen.detail)
+            stats.origins[pair.origin] = stats.origins.get(pair.origin, 0) + 1
+        if isinstance(checked.rule, int):
+            self.summary.used_rules.add(checked.rule)
+        return stats
 
 
 def _is_error(record: Record) -> bool:
     return record.response is None or record.response.status >= 400
 
 
-def _answered_alike(base: Record, new: Record) -> bool:
+def _have_same_status(base: Record, new: Record) -> bool:
     return base.response is not None and new.response is not None and base.response.status == new.response.status
 
 
-def _rank_without_issue(pair: Pair) -> Rank:
+def _status_without_issue(pair: Pair) -> PairStatus:
     if pair.uncompared:
         return "uncompared"
-    if any(seen.standing is Standing.ACCEPTED for seen in pair.observations):
+    if any(checked.outcome is ControlOutcome.ACCEPTED for checked in pair.checked):
         return "accepted"
-    return "noise" if pair.observations else "identical"
+    return "noise" if pair.checked else "identical"

@@ -1,4 +1,4 @@
-"""The traits of a request that the user named as telling use cases apart."""
+"""Reads the dimensions of a request: the properties, named in `[coverage]`, that separate use cases."""
 
 from urllib.parse import parse_qsl
 
@@ -8,12 +8,12 @@ from neo.record import Request
 from neo.rules.coverage import CoverageRules, split_dimension
 
 _NONE = "(none)"
-_LONGEST_VALUE = 60
+_MAX_VALUE_LENGTH = 60
 
 
 def dimensions_of(request: Request, rules: CoverageRules) -> dict[str, str]:
     return {
-        dimension: with_kinds(_value(request, *split_dimension(dimension)) or _NONE)[:_LONGEST_VALUE]
+        dimension: with_kinds(_value(request, *split_dimension(dimension)) or _NONE)[:_MAX_VALUE_LENGTH]
         for dimension in rules.dimensions
     }
 
@@ -33,7 +33,7 @@ def _device(agent: str) -> str:
         return "bot"
     if "ipad" in agent or "tablet" in agent:
         return "tablet"
-    # Browsers say "Mobi" on phones alone, so an Android without it is a tablet.
+    # Browsers send "Mobi" only on phones, so an Android device without it is a tablet.
     if "mobi" in agent or "iphone" in agent:
         return "phone"
     if "android" in agent:

@@ -1,4 +1,4 @@
-"""The window's final routes, inferred from the counts of all its pairs."""
+"""Infers the final routes of a window from the counts of all its pairs."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -8,7 +8,7 @@ from neo.record import Request
 from neo.routes import Routes, concrete_route
 from neo.rules.judging import OTHER_ROUTE
 
-MOST_ROUTES = 1_000
+MAX_ROUTES = 1_000
 
 
 class RouteTable:
@@ -19,14 +19,14 @@ class RouteTable:
         pairs: Counter[tuple[str, str]] = Counter()
         for (pool, route), wide in widened.items():
             pairs[pool, wide] += counted[pool, route].pairs
-        self._rare = set(sorted(pairs, key=lambda key: (-pairs[key], key))[MOST_ROUTES:])
+        self._rare = set(sorted(pairs, key=lambda key: (-pairs[key], key))[MAX_ROUTES:])
         self._final = {key: OTHER_ROUTE if (key[0], wide) in self._rare else wide for key, wide in widened.items()}
         self.counts: dict[tuple[str, str], RouteCounts] = {}
         for (pool, route), counts in counted.items():
             self.counts.setdefault((pool, self._final[pool, route]), RouteCounts()).merge(counts)
 
     def final(self, pool: str, route: str) -> str:
-        """The name in the delta of a route as the summary has it."""
+        """Translates a route of the summary to its name in the delta."""
         return self._final.get((pool, route), OTHER_ROUTE)
 
     def route_of(self, pool: str, request: Request) -> str:

@@ -1,4 +1,7 @@
-"""A summary: all that judging needs to know of any number of pairs, in bounded space. Summaries merge in any order."""
+"""The tables of a summary, which hold all that judging needs to know about any number of pairs.
+
+Each table has a bounded size, and summaries give the same result in whatever order they are merged.
+"""
 
 from collections import Counter
 from collections.abc import Callable
@@ -6,50 +9,37 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, Protocol, Self, TypeVar
 
 from neo.batch.bounded import stable_hash, trim
-from neo.batch.pairing.control_outcome import SUSPECT, Observation, Standing
+from neo.batch.pairing.control_outcome import POTENTIAL_ISSUE
+from neo.batch.summary.difference_stats import DifferenceKey, DifferenceStats
 from neo.batch.summary.latency import PairedLatency
-from neo.batch.summary.traits import SharedTraits, TraitCounts
+from neo.batch.summary.traits import TraitCounts
 from neo.delta import BlindSpotKind, SampleRequest
-from neo.difference import Difference
 from neo.record import Side
 from neo.rules.judging import OTHER_ROUTE
 
-EXAMPLES = 3
-MOST_NAMED = 20
-"""Hosts, builds, statuses, or places of a blind spot."""
-LIMITS = {"sightings": 40_000, "control": 40_000, "undecided": 40_000, "routes": 3_000, "use_cases": 5_000, "gaps": 500}
+_MAX_NAMES = 20
+LIMITS = {
+    "differences": 40_000,
+    "control_differences": 40_000,
+    "undecided": 40_000,
+    "routes": 3_000,
+    "use_cases": 5_000,
+    "blind_spots": 500,
+}
+"""The maximum number of entries in each table of a summary."""
 
-Rank = Literal["identical", "noise", "accepted", "uncompared", "issue"]
+PairStatus = Literal["identical", "noise", "accepted", "uncompared", "issue"]
 """What a pair counts as, from best to worst."""
 
 
-class Mark(NamedTuple):
-    fingerprint: str
-    shaped: bool
-    standing: Standing
-
-
-class SightingKey(NamedTuple):
-    mark: Mark
-    pool: str
-    route: str
-    detail: int | str = ""
-    is_status: bool = False
-
-
-def sighting_key(pool: str, route: str, seen: Observation) -> SightingKey:
-    mark = Mark(seen.fingerprint, seen.difference.shaped, seen.standing)
-    return SightingKey(mark, pool, route, seen.detail, seen.difference.comparator == "status")
-
-
-class Undecided(NamedTuple):
-    """Pairs that count as `rank`, unless the control's votes over the whole window make a mark an issue."""
+class UndecidedKey(NamedTuple):
+    """Identifies pairs that count as `status`, unless the noise test finds one of their differences to be an issue."""
 
     pool: str
     route: str
     interval: int
-    rank: Rank
-    marks: tuple[Mark, ...]
+    status: PairStatus
+    differences: tuple[DifferenceKey, ...]
 
 
 class UseCaseKey(NamedTuple):
@@ -60,58 +50,27 @@ class UseCaseKey(NamedTuple):
     dimensions: tuple[tuple[str, str], ...]
 
 
-def keep_smallest(examples: dict[tuple[int, int], str], key: tuple[int, int], mirror_id: str) -> None:
-    examples[key] = min(mirror_id, examples.get(key, mirror_id))
-    trim(examples, EXAMPLES, lambda key: (examples[key], key))
-
-
-@dataclass(slots=True)
-class Sighting:
-    facts: Difference
-    """Without values."""
-    severity: int
-    pairs: int = 0
-    checksum: int = 0
-    """Of the mirror ids, so equal for what occurs in exactly the same pairs."""
-    by_values: dict[tuple[int, int], str] = field(default_factory=dict)
-    by_request: dict[tuple[int, int], str] = field(default_factory=dict)
-    """Examples: the smallest ids, by hashes of the two values and, in the second, of the request."""
-    origins: dict[str, int] = field(default_factory=dict)
-    traits: SharedTraits | None = None
-
-    def merge(self, other: "Sighting") -> None:
-        self.severity = min(self.severity, other.severity)
-        self.pairs += other.pairs
-        self.checksum += other.checksum
-        for mine, theirs in ((self.by_values, other.by_values), (self.by_request, other.by_request)):
-            for key, mirror_id in theirs.items():
-                keep_smallest(mine, key, mirror_id)
-        for pool, count in other.origins.items():
-            self.origins[pool] = self.origins.get(pool, 0) + count
-        self.traits = self.traits.meet(other.traits) if self.traits and other.traits else self.traits or other.traits
-
-
 @dataclass(slots=True)
 class RouteCounts:
     pairs: int = 0
-    ranks: Counter[str] = field(default_factory=Counter)
+    pair_statuses: Counter[str] = field(default_factory=Counter)
     base_statuses: Counter[str] = field(default_factory=Counter)
     new_statuses: Counter[str] = field(default_factory=Counter)
     timings: PairedLatency = field(default_factory=PairedLatency)
     traits: TraitCounts = field(default_factory=TraitCounts)
-    traits_of_unread: TraitCounts = field(default_factory=TraitCounts)
-    """Of the pairs whose content was not compared, since their statuses differ or for another cause."""
+    traits_of_uncompared: TraitCounts = field(default_factory=TraitCounts)
+    """The traits of the pairs whose content was not compared, for example because their statuses differ."""
     slowest: tuple[float, str] = (0, "")
-    """The most milliseconds that NEW added to a pair, and its id."""
+    """The largest slowdown of a pair in milliseconds, and the id of that pair."""
 
     def merge(self, other: "RouteCounts") -> None:
         self.pairs += other.pairs
-        self.ranks.update(other.ranks)
+        self.pair_statuses.update(other.pair_statuses)
         self.base_statuses.update(other.base_statuses)
         self.new_statuses.update(other.new_statuses)
         self.timings.merge(other.timings)
         self.traits.merge(other.traits)
-        self.traits_of_unread.merge(other.traits_of_unread)
+        self.traits_of_uncompared.merge(other.traits_of_uncompared)
         self.slowest = max(self.slowest, other.slowest)
 
 
@@ -128,8 +87,8 @@ class UseCaseCount:
 
 
 @dataclass(slots=True)
-class Named:
-    """A count, with the first few names behind it."""
+class CountWithNames:
+    """A count with the first few names in sort order, such as hosts, builds or the places of a blind spot."""
 
     count: int = 0
     names: dict[str, None] = field(default_factory=dict)
@@ -138,12 +97,12 @@ class Named:
         self.count += count
         if name and name not in self.names:
             self.names[name] = None
-            trim(self.names, MOST_NAMED)
+            trim(self.names, _MAX_NAMES)
 
-    def merge(self, other: "Named") -> None:
+    def merge(self, other: "CountWithNames") -> None:
         self.count += other.count
         self.names |= other.names
-        trim(self.names, MOST_NAMED)
+        trim(self.names, _MAX_NAMES)
 
 
 class _Mergeable(Protocol):
@@ -164,63 +123,65 @@ def merge_into(table: dict[K, M], key: K, value: M) -> None:
 @dataclass(slots=True)
 class Summary:
     counts: Counter[tuple[str, int, str]] = field(default_factory=Counter)
-    """By pool, interval, and a field of `Totals`."""
+    """The key is a pool, an interval and a field of `Totals`."""
     entries: Counter[tuple[str, str]] = field(default_factory=Counter)
-    """By entry pool, and `seen`, `pairs`, `both_failed`, `both_errors` or `same_build`."""
-    sightings: dict[SightingKey, Sighting] = field(default_factory=dict)
-    control: Counter[SightingKey] = field(default_factory=Counter)
-    undecided: Counter[Undecided] = field(default_factory=Counter)
-    unsettled: Counter[tuple[str, int, Rank]] = field(default_factory=Counter)
-    """The undecided pairs that had no room, by pool, interval and rank."""
+    """The key is an entry pool and one of `seen`, `pairs`, `both_failed`, `both_errors` and `same_build`."""
+    differences: dict[DifferenceKey, DifferenceStats] = field(default_factory=dict)
+    control_differences: Counter[DifferenceKey] = field(default_factory=Counter)
+    """Counts the pairs in which the control differs from N."""
+    undecided: Counter[UndecidedKey] = field(default_factory=Counter)
+    undecided_overflow: Counter[tuple[str, int, PairStatus]] = field(default_factory=Counter)
+    """Counts the pairs that did not fit in `undecided`, by pool, interval and status."""
     routes: dict[tuple[str, str], RouteCounts] = field(default_factory=dict)
     use_cases: dict[UseCaseKey, UseCaseCount] = field(default_factory=dict)
-    gaps: dict[tuple[BlindSpotKind, str, str], Named] = field(default_factory=dict)
-    """By kind, cause and pool."""
-    deployments: dict[tuple[str, Side, str], Named] = field(default_factory=dict)
-    """By pool, side, and `hosts` or `builds`."""
+    blind_spots: dict[tuple[BlindSpotKind, str, str], CountWithNames] = field(default_factory=dict)
+    """The key is a kind, a cause and a pool."""
+    deployments: dict[tuple[str, Side, str], CountWithNames] = field(default_factory=dict)
+    """The key is a pool, a side and one of `hosts`, `builds` and `targets`."""
     used_rules: set[int] = field(default_factory=set)
-    cut: Counter[str] = field(default_factory=Counter)
-    """How many occurrences each table had no room for."""
+    overflow: Counter[str] = field(default_factory=Counter)
+    """Counts what was left out because a table was full. `judging/blind_spots.py` has a message for each key."""
 
-    def note_gap(self, kind: BlindSpotKind, cause: str, pool: str, where: str | None, count: int = 1) -> None:
-        self.gaps.setdefault((kind, cause, pool), Named()).add(where, count)
+    def add_blind_spot(self, kind: BlindSpotKind, cause: str, pool: str, where: str | None, count: int = 1) -> None:
+        self.blind_spots.setdefault((kind, cause, pool), CountWithNames()).add(where, count)
 
     def merge(self, other: "Summary") -> None:
-        """Takes over the other's parts."""
-        for name in ("counts", "entries", "control", "undecided", "unsettled", "cut", "used_rules"):
+        """Adds the other summary. Do not use that one afterwards, because the two then share objects."""
+        for name in ("counts", "entries", "control_differences", "undecided", "undecided_overflow", "overflow"):
             getattr(self, name).update(getattr(other, name))
-        for name in ("sightings", "routes", "use_cases", "gaps", "deployments"):
+        for name in ("differences", "routes", "use_cases", "blind_spots", "deployments"):
             table = getattr(self, name)
             for key, value in getattr(other, name).items():
                 merge_into(table, key, value)
+        self.used_rules |= other.used_rules
 
-    def bound(self, known_routes: frozenset[tuple[str, str]], slack: float = 1) -> None:
-        """Cuts each table that is past `slack` times its limit. The routes known to be busy are cut last."""
+    def trim(self, known_routes: frozenset[tuple[str, str]], slack: float = 1) -> None:
+        """Trims each table that is larger than `slack` times its limit. The known, busy routes are removed last."""
 
-        def cut(name: str, rank: Callable[[Any], Any] | None) -> list[tuple[Any, Any]]:
+        def trim_table(name: str, rank: Callable[[Any], Any] | None) -> list[tuple[Any, Any]]:
             table = getattr(self, name)
             return trim(table, LIMITS[name], rank) if len(table) > slack * LIMITS[name] else []
 
         def route_rank(pool: str, route: str) -> tuple[bool, bool, int]:
             return route != OTHER_ROUTE, (pool, route) not in known_routes, stable_hash(route)
 
-        def sighting_rank(key: SightingKey) -> tuple[Any, ...]:
-            rare = (key.pool, key.route) not in known_routes
-            return not key.is_status, key.mark.standing not in SUSPECT, rare, key[:3], str(key.detail)
+        def difference_rank(key: DifferenceKey) -> tuple[Any, ...]:
+            is_rare = (key.pool, key.route) not in known_routes
+            return not key.is_status, key.outcome not in POTENTIAL_ISSUE, is_rare, *key.sort_key()
 
-        for key, sighting in cut("sightings", sighting_rank):
-            self.cut["suspects" if key.mark.standing in SUSPECT else "sightings"] += sighting.pairs
-        for _, count in cut("control", sighting_rank):
-            self.cut["control"] += count
-        for key, count in cut("undecided", lambda key: (len(key.marks), key)):
-            self.unsettled[key.pool, key.interval, key.rank] += count
-        while rare := cut("routes", lambda key: (*route_rank(*key), key)):
-            # Making room for a pool's overflow may push out one more route.
+        for key, stats in trim_table("differences", difference_rank):
+            self.overflow["potential_issues" if key.outcome in POTENTIAL_ISSUE else "noise"] += stats.pairs
+        for _, count in trim_table("control_differences", difference_rank):
+            self.overflow["control_differences"] += count
+        for key, count in trim_table("undecided", lambda key: (len(key.differences), key)):
+            self.undecided_overflow[key.pool, key.interval, key.status] += count
+        while rare := trim_table("routes", lambda key: (*route_rank(*key), key)):
+            # Adding a pool's `(other)` route may push out one more route.
             for (pool, _), counts in rare:
                 merge_into(self.routes, (pool, OTHER_ROUTE), counts)
             if all(route == OTHER_ROUTE for (_, route), _ in rare):
                 break
-        for _, use_case in cut("use_cases", lambda key: (route_rank(*key[:2])[:2], len(key.query_keys), key)):
-            self.cut["use_cases"] += use_case.pairs
-        for _, gap in cut("gaps", lambda key: (key[0] != "damaged", key)):
-            self.cut["gaps"] += gap.count
+        for _, use_case in trim_table("use_cases", lambda key: (route_rank(*key[:2])[:2], len(key.query_keys), key)):
+            self.overflow["use_cases"] += use_case.pairs
+        for _, spot in trim_table("blind_spots", lambda key: (key[0] != "damaged", key)):
+            self.overflow["blind_spots"] += spot.count

@@ -1,4 +1,4 @@
-"""Traits: the facts about a request that may set the differing pairs apart from the others of their routes."""
+"""Finds a trait, such as a header or a host, that the differing pairs have and the other pairs of a route lack."""
 
 import math
 from collections import Counter
@@ -12,27 +12,27 @@ from neo.http.urls import split_url
 from neo.mask_token import with_kinds
 from neo.record import Record
 
-_MOST_NAMES = 64
-_MOST_VALUES = 64
-_LONGEST = 100
-_LEAST_PAIRS = 3
-_CHANCE = 0.001
+_MAX_NAMES = 64
+_MAX_VALUES = 64
+_MAX_LENGTH = 100
+_MIN_PAIRS = 3
+_SIGNIFICANCE = 0.001
 _NAME_BITS = 512
-_NOT_THE_CLIENTS = (*TAG_HEADERS, BAGGAGE, "content-length", "traceparent", "tracestate")
+_IGNORED_HEADERS = (*TAG_HEADERS, BAGGAGE, "content-length", "traceparent", "tracestate")
 _CLIENTS = {
     "bot": "a bot", "edg/": "Edge", "firefox/": "Firefox", "chrome/": "Chrome", "safari/": "Safari", "curl/": "curl",
 }  # fmt: skip
 
 
 def traits_of(base: Record, new: Record) -> dict[str, str]:
-    """By a name that reads as the subject of a phrase."""
+    """Returns the traits of a pair. Each name is the subject of a phrase in the report, such as `header accept`."""
     traits = {}
-    for name, value in base.request.headers[:_MOST_NAMES]:
+    for name, value in base.request.headers[:_MAX_NAMES]:
         if subject := _header_subject(name):
             traits[subject] = value
     if query := split_url(base.request.url).query:
-        for key, value in parse_qsl(query[:4000], keep_blank_values=True)[:_MOST_NAMES]:
-            traits[f"query key {clip(with_kinds(key), _LONGEST)}"] = value
+        for key, value in parse_qsl(query[:4000], keep_blank_values=True)[:_MAX_NAMES]:
+            traits[f"query key {clip(with_kinds(key), _MAX_LENGTH)}"] = value
     if agent := traits.get("header user-agent", "").lower():
         traits["the client"] = next((client for sign, client in _CLIENTS.items() if sign in agent), "other")
         traits["the device"] = "mobile" if "mobi" in agent else "not mobile"
@@ -43,17 +43,17 @@ def traits_of(base: Record, new: Record) -> dict[str, str]:
         "the N build": base.build,
     }
     traits.update({name: value for name, value in facts.items() if value})
-    return {name: clip(value, _LONGEST) for name, value in traits.items()}
+    return {name: clip(value, _MAX_LENGTH) for name, value in traits.items()}
 
 
 @dataclass(slots=True)
 class TraitCounts:
-    """Of some pairs of a route."""
+    """Counts how often each trait occurs in a set of pairs."""
 
     pairs: int = 0
     names: dict[str, int] = field(default_factory=dict)
     values: dict[str, dict[str, int] | None] = field(default_factory=dict)
-    """None for a name with too many values to count."""
+    """The count of each value of each name, or None for a name with too many values."""
 
     def add(self, traits: dict[str, str]) -> None:
         self.pairs += 1
@@ -61,7 +61,7 @@ class TraitCounts:
             self.names[name] = self.names.get(name, 0) + 1
             if (values := self.values.setdefault(name, {})) is not None:
                 values[value] = values.get(value, 0) + 1
-                if len(values) > _MOST_VALUES:
+                if len(values) > _MAX_VALUES:
                     self.values[name] = None
         self._trim()
 
@@ -71,17 +71,17 @@ class TraitCounts:
             self.names[name] = self.names.get(name, 0) + count
             mine, theirs = self.values.get(name, {}), other.values[name]
             both = None if mine is None or theirs is None else dict(Counter(mine) + Counter(theirs))
-            self.values[name] = both if both is not None and len(both) <= _MOST_VALUES else None
+            self.values[name] = both if both is not None and len(both) <= _MAX_VALUES else None
         self._trim()
 
     def _trim(self) -> None:
-        for name, _ in trim(self.names, _MOST_NAMES, lambda name: (not name.startswith("the "), len(name), name)):
+        for name, _ in trim(self.names, _MAX_NAMES, lambda name: (not name.startswith("the "), len(name), name)):
             del self.values[name]
 
     def count(self, name: str, value: str | None) -> int | None:
-        """The pairs with this value, or with any for None. None where that was not counted."""
+        """Counts the pairs with this value, or with any value if it is None. Returns None if the count is unknown."""
         if name not in self.names:
-            return 0 if len(self.names) < _MOST_NAMES else None
+            return 0 if len(self.names) < _MAX_NAMES else None
         if value is None:
             return self.names[name]
         values = self.values[name]
@@ -90,29 +90,29 @@ class TraitCounts:
 
 @dataclass(frozen=True, slots=True)
 class SharedTraits:
-    """What all of some pairs have in common."""
+    """The traits that all pairs of a set have in common."""
 
     values: dict[str, str | None]
-    """None where all have the name, with differing values."""
-    seen: int
-    """A Bloom filter of every name that any of them has."""
+    """The value is None if all pairs have the name, but with different values."""
+    name_filter: int
+    """A Bloom filter of every name that any of the pairs has."""
 
     @staticmethod
     def of(traits: dict[str, str]) -> "SharedTraits":
-        return SharedTraits(dict(traits), sum(set(map(_bit, traits))))
+        return SharedTraits(dict(traits), sum(set(map(_filter_bit, traits))))
 
-    def meet(self, other: "SharedTraits") -> "SharedTraits":
+    def intersect(self, other: "SharedTraits") -> "SharedTraits":
         theirs = other.values
         values = {
             name: value if value == theirs[name] else None for name, value in self.values.items() if name in theirs
         }
-        return SharedTraits(values, self.seen | other.seen)
+        return SharedTraits(values, self.name_filter | other.name_filter)
 
 
-def telling_trait(shared: SharedTraits, differing: int, routes: list[TraitCounts]) -> str | None:
-    """The trait of all differing pairs that the fewest others have, if that can hardly be chance."""
+def distinguishing_trait(shared: SharedTraits, differing: int, routes: list[TraitCounts]) -> str | None:
+    """Returns the trait of all differing pairs that the fewest other pairs have, if it is significant."""
     pairs = sum(route.pairs for route in routes)
-    if differing < _LEAST_PAIRS or differing >= pairs:
+    if differing < _MIN_PAIRS or differing >= pairs:
         return None
 
     def count(name: str, value: str | None) -> int | None:
@@ -121,11 +121,11 @@ def telling_trait(shared: SharedTraits, differing: int, routes: list[TraitCounts
 
     candidates: list[tuple[int | None, int, str]] = []
     for name, value in shared.values.items():
-        plainness = 0 if name.startswith("the ") else 2
+        preference = 0 if name.startswith("the ") else 2
         if value is not None:
-            candidates.append((count(name, value), plainness, f'{name} is "{value}"'))
+            candidates.append((count(name, value), preference, f'{name} is "{value}"'))
         candidates.append((count(name, None), 1, f"{name} is present"))
-    for name in {name for route in routes for name in route.names if not shared.seen & _bit(name)}:
+    for name in {name for route in routes for name in route.names if not shared.name_filter & _filter_bit(name)}:
         if (present := count(name, None)) is not None:
             candidates.append((pairs - present, 3, f"{name} is absent"))
     counted = [
@@ -134,21 +134,21 @@ def telling_trait(shared: SharedTraits, differing: int, routes: list[TraitCounts
     if not counted:
         return None
     having, _, phrase = min(counted)
-    # The chance that so many pairs, drawn at random, all have the trait.
-    log_chance = _log_choices(having, differing) - _log_choices(pairs, differing)
+    # This is the probability that as many randomly drawn pairs all have the trait.
+    log_probability = _log_binomial(having, differing) - _log_binomial(pairs, differing)
     sets_apart = having - differing <= (pairs - differing) / 2
-    return phrase if sets_apart and log_chance < math.log(_CHANCE / len(counted)) else None
+    return phrase if sets_apart and log_probability < math.log(_SIGNIFICANCE / len(counted)) else None
 
 
-def _log_choices(of: int, chosen: int) -> float:
+def _log_binomial(of: int, chosen: int) -> float:
     return math.lgamma(of + 1) - math.lgamma(chosen + 1) - math.lgamma(of - chosen + 1)
 
 
 @lru_cache(maxsize=1024)
-def _bit(name: str) -> int:
+def _filter_bit(name: str) -> int:
     return 1 << stable_hash(name) % _NAME_BITS
 
 
 @lru_cache(maxsize=1024)
 def _header_subject(name: str) -> str | None:
-    return None if name.lower().startswith(_NOT_THE_CLIENTS) else f"header {clip(name.lower(), _LONGEST)}"
+    return None if name.lower().startswith(_IGNORED_HEADERS) else f"header {clip(name.lower(), _MAX_LENGTH)}"

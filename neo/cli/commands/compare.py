@@ -19,11 +19,21 @@ _HOUR = 3600.0
 @click.option("--last", type=DURATION, help="The window that ends now. Default: 1h.")
 @click.option("--since", type=TIME, help="The window's start, in UTC unless it names a zone.")
 @click.option("--until", type=TIME, help="The window's end. Default: now.")
-@click.option("--after", type=PATH, metavar="DELTA", help="From where that delta ended to ten minutes ago.")
-@click.option("--all", "everything", is_flag=True, help="All that the store holds.")
-@click.option("-o", "--output", type=PATH, metavar="FILE", default="delta.json", show_default=True, help="The delta.")
+@click.option("--after", type=PATH, metavar="DELTA", help="The window from the end of this delta to ten minutes ago.")
+@click.option("--all", "everything", is_flag=True, help="Compare everything in the store.")
+@click.option(
+    "-o",
+    "--output",
+    type=PATH,
+    metavar="FILE",
+    default="delta.json",
+    show_default=True,
+    help="Where to write the delta.",
+)
 @config_option
-@click.option("--workers", type=click.IntRange(1, 1024), metavar="N", help="Processes. Default: one for each core.")
+@click.option(
+    "--workers", type=click.IntRange(1, 1024), metavar="N", help="Worker processes. Default: one for each core."
+)
 @click.option("--scheduler", metavar="ADDRESS", help="Work on this Dask cluster, such as tcp://dask:8786.")
 @click.option(
     "--covered-by", metavar="SOURCE", help="List the use cases that these tests lack: a HAR file, a store or OpenAPI."
@@ -36,7 +46,7 @@ _HOUR = 3600.0
     metavar="N",
     default=DEFAULT_MAX_PAGES,
     show_default=True,
-    help="The most pages to render.",
+    help="The maximum number of pages to render.",
 )
 def command(
     store: str,
@@ -56,7 +66,7 @@ def command(
 ) -> None:
     """Compare build N with N+1 over a window, and write the delta.
 
-    Exits 0 for a pass, 1 for potential issues, 3 if the evidence is too thin, and 2 for an error.
+    Exits 0 for a pass, 1 for potential issues, 3 if the result is inconclusive, and 2 for an error.
 
     \b
     Examples:
@@ -90,10 +100,10 @@ def command(
     tests = None if covered_by is None else Tests(covered_by, rules)
     choice = WindowChoice(last=last if given else _HOUR, since=since, until=until, after=after)
     with progress("Comparing") as on_progress:
-        outcome = compare_store(
+        result = compare_store(
             store, choice, rules, workers=workers, scheduler=scheduler, secret=secret, on_progress=on_progress
         )
-    delta = outcome.delta if tests is None else tests.with_coverage(outcome)
+    delta = result.delta if tests is None else tests.with_coverage(result)
     if visual is not None:
         with progress("Rendering") as on_progress:
             delta = add_pictures(
@@ -109,7 +119,7 @@ def command(
     write_delta(delta, output)
     if after and not delta.totals.pairs:
         click.echo("--after leaves out the last ten minutes. To see those, use --last 10m.", err=True)
-    # A reader that has left, such as `head`, must not change the exit code. Rich would exit with 1.
+    # A pipe that was closed early, as by `head`, must not change the exit code. Rich would exit with 1.
     with contextlib.suppress(BrokenPipeError, SystemExit):
         print_summary(delta)
         click.echo(f"{'Delta':<12}{printable(str(output))}")

@@ -1,4 +1,4 @@
-"""What Dask does to a result between a task's end and its fetching."""
+"""Tests a result that Dask loses after its task has ended and before it is fetched."""
 
 import sys
 
@@ -17,7 +17,7 @@ def test_a_result_that_does_not_come_is_an_error_and_neither_skipped_nor_awaited
     quiet = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
     start([*dask, "scheduler", "--port", port, *quiet], port=port)
     worker = start([*dask, "worker", address, "--nthreads", 1, "--no-nanny", "--local-directory", tmp_path, *quiet])
-    monkeypatch.setattr(dask_cluster, "_Errand", lambda task: task)
+    monkeypatch.setattr(dask_cluster, "_RemoteTask", lambda task: task)
     wait = distributed.wait
 
     def time_out():

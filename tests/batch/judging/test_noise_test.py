@@ -4,15 +4,16 @@ import random
 import pytest
 from msgspec.structs import replace
 
-from neo.batch.pairing.control_outcome import sign_test
-from tests.batch.stores import compared, issues, put, sides, spots
+from neo.batch.judging.noise_test import sign_test
+from neo.batch.summary.tables import LIMITS
+from tests.batch.stores import blind_spots_of, compared, issues, sides, upload
 from tests.support.records import a_response
 
 
-def three(count, body_of, path="/", first=0, seed=1):
-    chance = random.Random(seed)
+def with_control(count, body_of, path="/", first=0, seed=1):
+    rng = random.Random(seed)
     return [
-        sides(number, *(body_of(side, number, chance) for side in ("BASE", "NEW", "CONTROL")), path=path)
+        sides(number, *(body_of(side, number, rng) for side in ("BASE", "NEW", "CONTROL")), path=path)
         for number in range(first, first + count)
     ]
 
@@ -24,127 +25,147 @@ def test_the_sign_test_is_the_binomial_tail(new, control):
 
 
 def test_what_n_never_shows_against_itself_is_an_issue_in_a_single_pair(tmp_path):
-    delta = compared(put(tmp_path, *three(50, lambda side, number, _: {"price": 5 + ((side, number) == ("NEW", 7))})))
+    delta = compared(
+        upload(tmp_path, *with_control(50, lambda side, number, _: {"price": 5 + ((side, number) == ("NEW", 7))}))
+    )
     assert (issues(delta)["$.price"].pairs, delta.totals.issue, delta.totals.identical) == (1, 1, 49)
 
 
 def test_without_a_control_an_unknown_noisy_field_is_an_issue(tmp_path):
-    assert compared(put(tmp_path, sides(0, {"viewers": 3}, {"viewers": 8}))).verdict == "issues"
+    assert compared(upload(tmp_path, sides(0, {"viewers": 3}, {"viewers": 8}))).verdict == "issues"
 
 
 @pytest.mark.parametrize("seed", range(5))
 def test_fields_that_are_equally_noisy_on_all_sides_pass(tmp_path, seed):
-    def body(side, number, chance):
-        optional = {"offer": "yes"} if chance.random() < 0.5 else {}
-        return {"viewers": chance.randrange(500), "banner": chance.choice(["red", "green", "dark blue"])} | optional
+    def body(side, number, rng):
+        optional = {"offer": "yes"} if rng.random() < 0.5 else {}
+        return {"viewers": rng.randrange(500), "banner": rng.choice(["red", "green", "dark blue"])} | optional
 
-    delta = compared(put(tmp_path, *three(120, body, seed=seed)))
+    delta = compared(upload(tmp_path, *with_control(120, body, seed=seed)))
     assert (delta.verdict, delta.totals.issue) == ("pass", 0)
     assert {finding.path for finding in delta.findings} == {"$.viewers", "$.banner", "$.offer"}
 
 
 def test_a_bug_in_a_tenth_of_a_noisy_field_is_found(tmp_path):
-    def body(side, number, chance):
-        return {"stock": 10 + (chance.random() < 0.05 or (side == "NEW" and number % 10 == 0))}
+    def body(side, number, rng):
+        return {"stock": 10 + (rng.random() < 0.05 or (side == "NEW" and number % 10 == 0))}
 
-    delta = compared(put(tmp_path, *three(600, body)))
+    delta = compared(upload(tmp_path, *with_control(600, body)))
     assert "odd one out" in issues(delta)["$.stock"].reason
     assert delta.totals.issue == issues(delta)["$.stock"].pairs
 
 
 def test_noise_on_a_busy_route_does_not_drown_a_bug_on_a_quiet_one(tmp_path):
-    busy = three(500, lambda side, number, chance: {"stock": chance.randrange(2)}, "/busy")
-    quiet = three(12, lambda side, number, chance: {"stock": 0 + (side == "NEW")}, "/quiet", first=500)
-    assert issues(compared(put(tmp_path, *busy, *quiet)))["$.stock"].routes == ["GET /quiet"]
+    busy = with_control(500, lambda side, number, rng: {"stock": rng.randrange(2)}, "/busy")
+    quiet = with_control(12, lambda side, number, rng: {"stock": 0 + (side == "NEW")}, "/quiet", first=500)
+    assert issues(compared(upload(tmp_path, *busy, *quiet)))["$.stock"].routes == ["GET /quiet"]
 
 
 def test_a_number_that_always_differs_is_an_issue_where_n_plus_one_is_far_off(tmp_path):
-    def body(side, number, chance):
-        return {"score": chance.uniform(90, 110) * (100 if side == "NEW" and number % 5 == 0 else 1)}
+    def body(side, number, rng):
+        return {"score": rng.uniform(90, 110) * (100 if side == "NEW" and number % 5 == 0 else 1)}
 
-    finding = issues(compared(put(tmp_path, *three(100, body))))["$.score"]
+    finding = issues(compared(upload(tmp_path, *with_control(100, body))))["$.score"]
     assert 20 <= finding.pairs < 30
     assert "far off" in finding.reason
 
 
 def test_text_that_always_differs_is_a_blind_spot(tmp_path):
-    delta = compared(put(tmp_path, *three(30, lambda side, number, chance: {"tip": f"tip {chance.randrange(10**6)}"})))
-    assert (delta.verdict, spots(delta, "noisy")[0].where) == ("pass", ["$.tip"])
+    delta = compared(
+        upload(tmp_path, *with_control(30, lambda side, number, rng: {"tip": f"tip {rng.randrange(10**6)}"}))
+    )
+    assert (delta.verdict, blind_spots_of(delta, "noisy")[0].where) == ("pass", ["$.tip"])
 
 
 @pytest.mark.parametrize("broken", [{}, {"tip": 5}, {"tip": None}, {"tip": "Internal error, sorry"}])
 def test_noise_excuses_only_values_of_the_same_shape(tmp_path, broken):
-    def body(side, number, chance):
-        return broken if (side, number) == ("NEW", 3) else {"tip": f"tip {chance.randrange(10**6)}"}
+    def body(side, number, rng):
+        return broken if (side, number) == ("NEW", 3) else {"tip": f"tip {rng.randrange(10**6)}"}
 
-    delta = compared(put(tmp_path, *three(30, body)))
+    delta = compared(upload(tmp_path, *with_control(30, body)))
     assert (issues(delta)["$.tip"].pairs, delta.totals.issue) == (1, 1)
 
 
 def test_a_control_that_is_down_excuses_nothing(tmp_path):
     groups = [sides(number, {"price": 1}, {"price": 2}, a_response(status=503)) for number in range(20)]
-    assert issues(compared(put(tmp_path, *groups)))["$.price"].pairs == 20
+    assert issues(compared(upload(tmp_path, *groups)))["$.price"].pairs == 20
 
 
 def test_a_control_that_runs_the_new_build_excuses_nothing(tmp_path):
     base, *copies = sides(0, {"price": 1}, {"price": 2}, {"price": 2}, build="2.0")
-    delta = compared(put(tmp_path, [replace(base, build="1.0"), *copies]))
-    assert (delta.verdict, "not used" in spots(delta, "noisy")[0].cause) == ("issues", True)
+    delta = compared(upload(tmp_path, [replace(base, build="1.0"), *copies]))
+    assert (delta.verdict, "not used" in blind_spots_of(delta, "noisy")[0].cause) == ("issues", True)
 
 
 def test_a_status_that_flickers_on_all_sides_is_noise(tmp_path):
-    groups = three(200, lambda side, number, chance: a_response(status=500 if chance.random() < 0.1 else 200))
-    assert compared(put(tmp_path, *groups)).verdict == "pass"
+    groups = with_control(200, lambda side, number, rng: a_response(status=500 if rng.random() < 0.1 else 200))
+    assert compared(upload(tmp_path, *groups)).verdict == "pass"
 
 
 def test_copies_refused_by_both_test_hosts_are_never_a_pass(tmp_path):
-    groups = three(20, lambda side, number, chance: a_response(status=200 if side == "BASE" else 403))
-    assert compared(put(tmp_path, *groups)).verdict == "inconclusive"
+    groups = with_control(20, lambda side, number, rng: a_response(status=200 if side == "BASE" else 403))
+    assert compared(upload(tmp_path, *groups)).verdict == "inconclusive"
 
 
 @pytest.mark.parametrize(("failures", "verdict"), [(4, "issues"), (1, "pass")])
 def test_a_rare_route_that_always_fails_is_not_excused_by_another_that_flickers(tmp_path, failures, verdict):
-    flickering = three(200, lambda side, number, chance: a_response(status=500 if chance.random() < 0.1 else 200))
+    flickering = with_control(200, lambda side, number, rng: a_response(status=500 if rng.random() < 0.1 else 200))
 
-    def paying(side, number, chance):
+    def paying(side, number, rng):
         return a_response(status=500 if side == "NEW" and number - 200 < failures else 200)
 
-    delta = compared(put(tmp_path, *flickering, *three(4, paying, "/pay", first=200)))
+    delta = compared(upload(tmp_path, *flickering, *with_control(4, paying, "/pay", first=200)))
     assert (delta.verdict, [one.routes for one in issues(delta).values()]) == (verdict, [["GET /pay"]] * (failures > 1))
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_noise_that_all_routes_share_convicts_no_rare_one(tmp_path, seed):
-    def body(side, number, chance):
-        return {"banner": chance.randrange(2)}
+def test_noise_that_all_routes_share_makes_no_rare_one_an_issue(tmp_path, seed):
+    def body(side, number, rng):
+        return {"banner": rng.randrange(2)}
 
-    rare = [three(4, body, f"/page{name}", 100 + 4 * at, seed * 100 + at) for at, name in enumerate("abcdefghijklmnop")]
-    assert compared(put(tmp_path, *three(100, body, seed=seed), *(one for of in rare for one in of))).verdict == "pass"
+    rare = [
+        with_control(4, body, f"/page{name}", 100 + 4 * at, seed * 100 + at)
+        for at, name in enumerate("abcdefghijklmnop")
+    ]
+    assert (
+        compared(upload(tmp_path, *with_control(100, body, seed=seed), *(one for of in rare for one in of))).verdict
+        == "pass"
+    )
 
 
 def test_more_failures_than_the_controls_are_a_blind_spot_until_they_are_proof(tmp_path):
     failing = {("CONTROL", 50), *(("NEW", number) for number in range(6))}
-    groups = three(100, lambda side, number, _: a_response(status=500 if (side, number) in failing else 200))
-    delta = compared(put(tmp_path, *groups))
-    assert (delta.verdict, [(spot.where, spot.count) for spot in spots(delta, "noisy")]) == ("pass", [(["status"], 6)])
+    groups = with_control(100, lambda side, number, _: a_response(status=500 if (side, number) in failing else 200))
+    delta = compared(upload(tmp_path, *groups))
+    assert (delta.verdict, [(spot.where, spot.count) for spot in blind_spots_of(delta, "noisy")]) == (
+        "pass",
+        [(["status"], 6)],
+    )
 
 
 def test_a_control_that_always_sides_with_n_plus_one_is_a_blind_spot(tmp_path):
-    delta = compared(put(tmp_path, *three(20, lambda side, number, _: {"price": 1 + (side != "BASE")})))
-    assert "the control runs N+1" in spots(delta, "noisy")[0].cause
+    delta = compared(upload(tmp_path, *with_control(20, lambda side, number, _: {"price": 1 + (side != "BASE")})))
+    assert "the control runs N+1" in blind_spots_of(delta, "noisy")[0].cause
 
 
 def test_built_in_noise_that_the_control_never_shows_is_a_blind_spot(tmp_path):
-    def body(side, number, chance):
-        return {"processing_time": 14 if side == "NEW" else 2, "took": chance.randrange(3)}
+    def body(side, number, rng):
+        return {"processing_time": 14 if side == "NEW" else 2, "took": rng.randrange(3)}
 
-    delta = compared(put(tmp_path, *three(40, body)))
-    assert (delta.verdict, [spot.where for spot in spots(delta, "noisy")]) == ("pass", [["$.processing_time"]])
+    delta = compared(upload(tmp_path, *with_control(40, body)))
+    assert (delta.verdict, [spot.where for spot in blind_spots_of(delta, "noisy")]) == ("pass", [["$.processing_time"]])
 
 
 def test_the_noisy_rest_of_an_issue_does_not_call_that_issue_chance(tmp_path):
-    def body(side, number, chance):
-        return {"stock": 10 + (chance.random() < 0.05 or (side == "NEW" and number % 4 == 0))}
+    def body(side, number, rng):
+        return {"stock": 10 + (rng.random() < 0.05 or (side == "NEW" and number % 4 == 0))}
 
-    issue, noise = compared(put(tmp_path, *three(200, body))).findings
+    issue, noise = compared(upload(tmp_path, *with_control(200, body))).findings
     assert (issue.fingerprint, "chance" in noise.reason) == (noise.fingerprint, False)
+
+
+def test_a_noisy_field_that_did_not_fit_in_the_summary_is_inconclusive(tmp_path, monkeypatch):
+    monkeypatch.setitem(LIMITS, "differences", 1)
+    groups = with_control(40, lambda side, number, rng: {"a": rng.randrange(2), "b": rng.randrange(2)})
+    delta = compared(upload(tmp_path, *groups))
+    assert (delta.verdict, "not judged" in delta.reasons[0]) == ("inconclusive", True)

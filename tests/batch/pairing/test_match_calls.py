@@ -8,45 +8,13 @@ from neo.batch import WindowChoice
 from neo.delta import write_delta
 from neo.loss import Loss
 from neo.storage import open_store, write_losses
-from tests.batch.stores import compared, put, spots
-from tests.support.records import START, a_record, a_response, an_id
-
-
-def call(pool, path, *calls, body="", status=200, parent=True):
-    return pool, path, calls, a_response(body, status), parent
-
-
-def records(side, tree, number=0, seed=0):
-    """The calls of one caller start in a random order."""
-    chance, found = random.Random(seed), []
-
-    def add(node, caller, start, length):
-        pool, path, calls, response, names_parent = node
-        exchange = f"{side}-{len(found)}"
-        record = a_record(side, an_id(number), path, response, pool=pool, exchange=exchange, duration_ms=length)
-        role = "entry" if caller is None and side == "BASE" else "recorder"
-        started = record.started_at + timedelta(milliseconds=start)
-        found.append(replace(record, started_at=started, role=role, parent=caller if names_parent else None))
-        for at, child in enumerate(chance.sample(calls, len(calls))):
-            add(child, exchange, start + (at + 0.2) * length / len(calls), 0.6 * length / len(calls))
-
-    add(tree, None, 0, 1000)
-    return found
-
-
-def shop(*calls, **fields):
-    return call("shop", "/cart", *calls, **fields)
-
-
-def price(number, *calls, **fields):
-    return call("pricing", f"/prices/{number}", *calls, **fields)
+from tests.batch.call_trees import TAX, call, price, shop, tree_records
+from tests.batch.stores import blind_spots_of, compared, upload
+from tests.support.records import START, a_record
 
 
 def found(delta):
     return sorted((one.pool, one.comparator, one.kind, one.path) for one in delta.findings if one.status == "issue")
-
-
-TAX = call("tax", "/rates?country=de")
 
 
 @pytest.mark.parametrize(
@@ -78,7 +46,9 @@ TAX = call("tax", "/rates?country=de")
     ],
 )
 def test_one_change_in_the_calls_is_one_finding_in_any_order_of_arrival(tmp_path, base, new, expected):
-    put(tmp_path, *(records("BASE", base, n, n) + records("NEW", new or base, n, n + 50) for n in range(3)))
+    upload(
+        tmp_path, *(tree_records("BASE", base, n, n) + tree_records("NEW", new or base, n, n + 50) for n in range(3))
+    )
     assert found(compared(tmp_path)) == expected
 
 
@@ -88,18 +58,20 @@ def test_the_origin_is_the_deepest_pool_that_was_asked_the_same_and_did_otherwis
         tax = call("tax", f"/rates{query}", body={"rate": rate}, parent=parent)
         return shop(price(1, tax, body={"gross": rate}), body={"total": rate})
 
-    wrong_answer = compared(put(tmp_path / "a", records("BASE", tree(19)), records("NEW", tree(7))))
+    wrong_answer = compared(upload(tmp_path / "a", tree_records("BASE", tree(19)), tree_records("NEW", tree(7))))
     assert {one.path: one.origin for one in wrong_answer.findings} == {
         "$.rate": "tax",
         "$.gross": "tax",
         "$.total": "tax",
     }
-    wrong_question = compared(put(tmp_path / "b", records("BASE", tree(19, "?c=de")), records("NEW", tree(7))))
+    wrong_question = compared(
+        upload(tmp_path / "b", tree_records("BASE", tree(19, "?c=de")), tree_records("NEW", tree(7)))
+    )
     assert {one.origin for one in wrong_question.findings} == {"pricing"}
 
 
 def test_examples_draw_both_trees_with_alike_calls_as_one(tmp_path):
-    put(tmp_path, records("BASE", shop(price(1, TAX))), records("NEW", shop(*[price(1, TAX)] * 20)))
+    upload(tmp_path, tree_records("BASE", shop(price(1, TAX))), tree_records("NEW", shop(*[price(1, TAX)] * 20)))
     example = compared(tmp_path).findings[0].examples[0]
     assert (example.base, example.new) == (1, 20)
     assert example.base_calls[0].calls[0].calls[0].pool == "tax"
@@ -107,23 +79,23 @@ def test_examples_draw_both_trees_with_alike_calls_as_one(tmp_path):
 
 
 def test_a_cache_that_sometimes_saves_a_call_is_noise_by_the_control(tmp_path):
-    chance = random.Random(3)
+    rng = random.Random(3)
     for_sides = [(side, number) for number in range(60) for side in ("BASE", "NEW", "CONTROL")]
-    put(tmp_path, *(records(side, shop(*[price(1)] * chance.randrange(2)), number) for side, number in for_sides))
+    upload(tmp_path, *(tree_records(side, shop(*[price(1)] * rng.randrange(2)), number) for side, number in for_sides))
     delta = compared(tmp_path)
     assert (delta.verdict, {one.kind for one in delta.findings}) == ("pass", {"added", "removed"})
 
 
 def test_a_recorder_that_reported_a_loss_is_a_blind_spot(tmp_path):
-    put(tmp_path, records("BASE", shop(price(1), price(2))), records("NEW", shop(price(1))))
+    upload(tmp_path, tree_records("BASE", shop(price(1), price(2))), tree_records("NEW", shop(price(1))))
     loss = Loss(minute=START, pool="pricing", host="p", side="NEW", cause="spool_full", count=1)
     write_losses(open_store(tmp_path), [loss])
     delta = compared(tmp_path)
-    assert (found(delta), spots(delta, "unpaired")[0].where) == ([], ["pricing GET /prices"])
+    assert (found(delta), blind_spots_of(delta, "unpaired")[0].where) == ([], ["pricing GET /prices"])
 
 
 def test_a_damaged_segment_is_not_a_dropped_call(tmp_path):
-    put(tmp_path, *(records(side, shop(price(1))) for side in ("BASE", "NEW")))
+    upload(tmp_path, *(tree_records(side, shop(price(1))) for side in ("BASE", "NEW")))
     next(tmp_path.glob("NEW/pricing/**/*.zst")).write_bytes(b"broken")
     delta = compared(tmp_path)
     assert (found(delta), delta.verdict) == ([], "inconclusive")
@@ -131,15 +103,22 @@ def test_a_damaged_segment_is_not_a_dropped_call(tmp_path):
 
 def test_a_missing_caller_in_the_middle_shows_that_its_recorder_lost_it(tmp_path):
     tree = shop(price(1, TAX))
-    put(tmp_path, records("BASE", tree), [record for record in records("NEW", tree) if record.pool != "pricing"])
+    upload(
+        tmp_path,
+        tree_records("BASE", tree),
+        [record for record in tree_records("NEW", tree) if record.pool != "pricing"],
+    )
     delta = compared(tmp_path)
-    assert (found(delta), spots(delta, "unpaired")[0].pool, delta.totals.pairs) == ([], "pricing", 2)
+    assert (found(delta), blind_spots_of(delta, "unpaired")[0].pool, delta.totals.pairs) == ([], "pricing", 2)
 
 
 def test_a_call_that_may_not_be_uploaded_yet_is_not_dropped(tmp_path):
-    put(
+    upload(
         tmp_path,
-        *(records("BASE", shop(price(1)), n) + records("NEW", shop(*[price(1)] * (n == 0)), n) for n in (0, 5000)),
+        *(
+            tree_records("BASE", shop(price(1)), n) + tree_records("NEW", shop(*[price(1)] * (n == 0)), n)
+            for n in (0, 5000)
+        ),
     )
     assert found(compared(tmp_path, now=START + timedelta(seconds=10))) == []
     assert found(compared(tmp_path)) == [("shop", "calls", "removed", "pricing GET /prices")]
@@ -147,44 +126,49 @@ def test_a_call_that_may_not_be_uploaded_yet_is_not_dropped(tmp_path):
 
 def test_a_shared_recorder_that_has_uploaded_later_calls_shows_a_young_call_to_be_dropped(tmp_path):
     groups = [
-        records("BASE", shop(price(1)), n) + records("NEW", shop(*[price(1)] * (n == 0)), n) for n in (0, 5000, 9000)
+        tree_records("BASE", shop(price(1)), n) + tree_records("NEW", shop(*[price(1)] * (n == 0)), n)
+        for n in (0, 5000, 9000)
     ]
-    put(tmp_path, *([replace(record, host=record.pool) for record in group] for group in groups))
+    upload(tmp_path, *([replace(record, host=record.pool) for record in group] for group in groups))
     assert [one.pairs for one in compared(tmp_path, now=START + timedelta(seconds=15)).findings] == [1]
 
 
 def test_a_downstream_pair_that_a_late_upload_completes_counts_once(tmp_path):
     store, path = tmp_path / "store", tmp_path / "delta.json"
-    new = records("NEW", shop(price(1, body={"p": 2})))
-    write_delta(compared(put(store, records("BASE", shop(price(1, body={"p": 1}))), new[:1])), path)
-    delta = compared(put(store, new[1:]), choice=WindowChoice(after=path))
+    new = tree_records("NEW", shop(price(1, body={"p": 2})))
+    write_delta(compared(upload(store, tree_records("BASE", shop(price(1, body={"p": 1}))), new[:1])), path)
+    delta = compared(upload(store, new[1:]), choice=WindowChoice(after=path))
     assert (found(delta), delta.totals.pairs) == ([("pricing", "json", "changed", "$.p")], 1)
 
 
 def test_imported_records_without_roles_find_their_entry_pool(tmp_path):
-    both = records("BASE", shop(price(1))) + records("NEW", shop())
-    delta = compared(put(tmp_path, [replace(record, role=None, exchange=None, parent=None) for record in both]))
+    both = tree_records("BASE", shop(price(1))) + tree_records("NEW", shop())
+    delta = compared(upload(tmp_path, [replace(record, role=None, exchange=None, parent=None) for record in both]))
     assert (delta.entry_pools, found(delta)) == (["shop"], [("shop", "calls", "removed", "pricing GET /prices")])
 
 
 def test_records_that_name_each_other_as_callers_do_not_stall(tmp_path):
     loop = [a_record("NEW", pool="pricing", exchange=own, parent=other) for own, other in ("ab", "ba")]
-    assert compared(put(tmp_path, records("BASE", shop()), records("NEW", shop()), loop)).verdict == "issues"
+    assert (
+        compared(upload(tmp_path, tree_records("BASE", shop()), tree_records("NEW", shop()), loop)).verdict == "issues"
+    )
 
 
 @pytest.mark.parametrize(("recorded", "off"), [("BASE", "NEW"), ("NEW", "BASE")])
 def test_calls_that_skip_a_pool_unchanged_show_that_its_recorder_is_off(tmp_path, recorded, off):
-    delta = compared(put(tmp_path, records(recorded, shop(price(1, TAX))), records(off, shop(TAX))))
-    assert (found(delta), {spot.pool for spot in spots(delta, "unpaired")}) == ([], {"pricing", "tax"})
+    delta = compared(upload(tmp_path, tree_records(recorded, shop(price(1, TAX))), tree_records(off, shop(TAX))))
+    assert (found(delta), {spot.pool for spot in blind_spots_of(delta, "unpaired")}) == ([], {"pricing", "tax"})
 
 
 def test_a_caller_that_asks_the_last_service_in_its_own_way_has_really_skipped_a_pool(tmp_path):
-    put(tmp_path, records("BASE", shop(price(1, TAX))), records("NEW", shop(call("tax", "/rates?country=fr"))))
+    upload(
+        tmp_path, tree_records("BASE", shop(price(1, TAX))), tree_records("NEW", shop(call("tax", "/rates?country=fr")))
+    )
     assert [kind for _, _, kind, _ in found(compared(tmp_path))] == ["added", "removed"]
 
 
 def test_calls_dropped_to_a_pool_that_stored_nothing_of_the_side_come_with_a_warning(tmp_path):
-    delta = compared(put(tmp_path, records("BASE", shop(price(1))), records("NEW", shop())))
-    assert (delta.verdict, "its recorder is off" in spots(delta, "unpaired")[0].cause) == ("issues", True)
-    delta = compared(put(tmp_path, *(records(side, shop(price(1)), 1) for side in ("BASE", "NEW"))))
-    assert (delta.verdict, spots(delta, "unpaired")) == ("issues", [])
+    delta = compared(upload(tmp_path, tree_records("BASE", shop(price(1))), tree_records("NEW", shop())))
+    assert (delta.verdict, "its recorder is off" in blind_spots_of(delta, "unpaired")[0].cause) == ("issues", True)
+    delta = compared(upload(tmp_path, *(tree_records(side, shop(price(1)), 1) for side in ("BASE", "NEW"))))
+    assert (delta.verdict, blind_spots_of(delta, "unpaired")) == ("issues", [])

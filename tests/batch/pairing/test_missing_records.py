@@ -1,9 +1,9 @@
-"""Real traffic through real recorders, of which one is off or is killed."""
+"""Sends real traffic through real recorders, one of which is disabled or killed."""
 
 import pytest
 
 from tests.batch.site import Site
-from tests.batch.stores import issues, spots
+from tests.batch.stores import blind_spots_of, issues
 from tests.storage.contents import losses_in, records_in
 from tests.support.processes import is_listening, processes, wait_until
 
@@ -20,9 +20,12 @@ def test_a_recorder_that_is_off_on_one_side_is_a_blind_spot_where_the_tag_gets_p
     site.visit(range(2))  # Without baggage nothing below is tagged, so nothing shows that the calls were made.
     delta = site.delta()
     assert [(one.path, one.pairs) for one in issues(delta).values()] == [("pricing GET /prices", 2)]
-    gaps = spots(delta, "unpaired")
-    assert {(gap.pool, gap.count) for gap in gaps if "no recorder on N+1" in gap.cause} == {("pricing", 3), ("tax", 3)}
-    assert [(gap.pool, gap.count) for gap in gaps if "its recorder is off" in gap.cause] == [("pricing", 2)]
+    spots = blind_spots_of(delta, "unpaired")
+    assert {(spot.pool, spot.count) for spot in spots if "no recorder on N+1" in spot.cause} == {
+        ("pricing", 3),
+        ("tax", 3),
+    }
+    assert [(spot.pool, spot.count) for spot in spots if "its recorder is off" in spot.cause] == [("pricing", 2)]
 
 
 def test_what_a_killed_recorder_held_is_a_blind_spot_once_it_runs_again(site):
@@ -33,7 +36,7 @@ def test_what_a_killed_recorder_held_is_a_blind_spot_once_it_runs_again(site):
     wait_until(lambda: sum((one.pool, one.side) == ("tax", "BASE") for one in records_in(site.store)) == 12)
     site.stop("shop-old")  # Its copies are answered by then, so none fails on the dead port.
     site.proxies.pop("tax-shared").close()
-    # How much the kill costs must not be left to chance: it is N+1's calls since the first upload.
+    # Make the loss deterministic: remove all of N+1's calls since the first upload.
     [journals] = (site.folder / "tax-shared").iterdir()
     for path in {*journals.glob("*.journal.zst"), *site.store.glob("NEW/tax/**/*.zst")} - saved:
         path.unlink()
@@ -42,4 +45,4 @@ def test_what_a_killed_recorder_held_is_a_blind_spot_once_it_runs_again(site):
     wait_until(lambda: is_listening(site.fronts["tax-shared"]))
     delta = site.delta()
     assert (issues(delta), losses_in(site.store)) == ({}, {"recorder_killed": 2})
-    assert [gap.pool for gap in spots(delta, "unpaired") if "lost records of N+1" in gap.cause] == ["tax"]
+    assert [spot.pool for spot in blind_spots_of(delta, "unpaired") if "lost records of N+1" in spot.cause] == ["tax"]

@@ -1,4 +1,4 @@
-"""Regressions in the calls of three real services."""
+"""Finds regressions in the calls of three real services."""
 
 from datetime import UTC, datetime, timedelta
 

@@ -1,0 +1,103 @@
+"""Counts one mirror id in a summary: as pairs, or as late, pending, unpaired or uncompared.
+
+A run with `--after` reads an earlier minute again if a segment of it was uploaded late. Over all such runs, each pair
+and each unpaired id is counted exactly once.
+"""
+
+from collections.abc import Callable
+
+from neo.batch.execution.pair_limits import PairFailed
+from neo.batch.pairing.compare_id import IdComparison, Pair, find_trees
+from neo.batch.pairing.match_calls import match_calls
+from neo.batch.pairing.merge_segments import MAX_RECORDS_PER_ID, IdRecords
+from neo.batch.pairing.missing_records import silent_recorder_warning
+from neo.batch.plan import WindowTimes, WorkUnit
+from neo.batch.summary.accumulate import SummaryBuilder
+from neo.batch.summary.tables import Summary
+from neo.mirror_id import made_at
+from neo.record import SIDES, Record
+from neo.text.formatting import SIDE_NAMES
+
+
+def count_id(
+    builder: SummaryBuilder, times: WindowTimes, unit: WorkUnit, group: IdRecords, compare: Callable[[], IdComparison]
+) -> None:
+    """`compare` is called only if the previous delta has left something of this id to count."""
+    summary, made = builder.summary, made_at(group.id)
+    interval, is_late = times.interval_of(made), made < times.since
+    paired_before = _paired_records(group.records[: group.already_read]) if is_late else set()
+    was_settled = is_late and group.already_read > 0 and made < times.was_pending_since
+    has_new_records = group.already_read < len(group.records)
+    if (paired_before or was_settled) and not has_new_records:
+        return
+    try:
+        comparison = compare()
+    except PairFailed as error:
+        if not paired_before:
+            _count_uncompared(summary, group, interval, str(error))
+        return
+    builder.add_deployments(group.records)
+    pool = comparison.pool or min(record.pool for record in group.records)
+    if comparison.pool and not is_late:
+        summary.entries[pool, "seen"] += 1
+
+    if not comparison.pairs:
+        if made >= times.pending_since:
+            summary.counts[pool, interval, "pending"] += 1
+        elif not was_settled:  # Otherwise an earlier delta has counted the id as unpaired.
+            summary.counts[pool, interval, "unpaired"] += 1
+            summary.add_blind_spot("unpaired", _why_unpaired(comparison), pool, comparison.unpaired_route or group.id)
+        return
+    pairs = [
+        pair
+        for pair in comparison.pairs
+        if paired_before.isdisjoint(map(_identity, (pair.base.record, pair.new.record)))
+    ]
+    builder.add_pairs(comparison, pairs, interval)
+    if paired_before:
+        cause = "a record arrived after an earlier delta had compared its request"
+        summary.add_blind_spot("late", cause, pool, group.id)
+    else:
+        _add_missing_call_blind_spots(summary, unit, comparison, pairs)
+    for pair in pairs if is_late else ():
+        cause = "uploaded after its own window, and compared in this one"
+        summary.counts[pair.base.record.pool, interval, "late"] += 1
+        summary.add_blind_spot("late", cause, pair.base.record.pool, None)
+
+
+def _count_uncompared(summary: Summary, group: IdRecords, interval: int, cause: str) -> None:
+    entry = min(group.records, key=lambda record: (record.role != "entry", record.started_at.timestamp(), record.pool))
+    summary.counts.update([(entry.pool, interval, "pairs"), (entry.pool, interval, "uncompared")])
+    summary.entries.update([(entry.pool, "seen"), (entry.pool, "pairs")])
+    summary.add_blind_spot("uncompared", cause, entry.pool, group.id)
+
+
+def _add_missing_call_blind_spots(
+    summary: Summary, unit: WorkUnit, comparison: IdComparison, pairs: list[Pair]
+) -> None:
+    for calls, cause in comparison.uncertain_calls:
+        summary.add_blind_spot("unpaired", f"calls cannot be counted, since {cause}", calls.pool, calls.difference.path)
+    for pair in pairs:
+        for calls in pair.unmatched_calls:
+            if calls.difference in pair.potential_issues and (warning := silent_recorder_warning(calls, unit.silent)):
+                summary.add_blind_spot("unpaired", warning, calls.pool, calls.difference.path)
+
+
+def _paired_records(records: list[Record]) -> set[object]:
+    """Returns the identities of the records that a delta of only these records has counted in a pair."""
+    trees = find_trees(records).trees if 0 < len(records) <= MAX_RECORDS_PER_ID else {}
+    if "BASE" not in trees or "NEW" not in trees:
+        return set()
+    partners = match_calls(trees["BASE"], trees["NEW"]).partners
+    return {_identity(node.record) for pair in partners.items() for node in pair}
+
+
+def _identity(record: Record) -> object:
+    return record.side, record.pool, record.exchange, record.started_at
+
+
+def _why_unpaired(comparison: IdComparison) -> str:
+    if comparison.pool is None:
+        return "only calls further down were stored, and no record of the entry"
+    missing = [SIDE_NAMES[side] for side in SIDES[:2] if side not in comparison.trees]
+    return f"no record of {' or '.join(missing)} was stored"

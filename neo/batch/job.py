@@ -1,0 +1,34 @@
+"""The settings that all tasks of one comparison share."""
+
+from dataclasses import dataclass
+from datetime import date
+from functools import lru_cache
+
+from neo.batch.pairing.compare_id import IdComparer
+from neo.batch.plan import WindowTimes
+from neo.masking import MaskKey
+from neo.routes import Routes
+from neo.rules import Rules
+from neo.storage import Store, open_store
+
+# A new S3 client for each task would cost more than a small task does.
+_open_store = lru_cache(maxsize=1)(open_store)
+
+
+@dataclass(frozen=True)
+class Job:
+    """A job is pickled with each task, so it holds the store's address and not an open store."""
+
+    address: str
+    rules: Rules
+    key: MaskKey
+    routes: Routes
+    today: date
+    times: WindowTimes
+    has_control: bool
+
+    def open_store(self) -> Store:
+        return _open_store(self.address)
+
+    def make_comparer(self) -> IdComparer:
+        return IdComparer(self.rules, self.key, self.routes, self.today)

@@ -1,0 +1,96 @@
+"""Judges a window from its merged summary. It reads nothing from the store: it returns the examples that it needs."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+from datetime import date
+
+from neo.batch.judging.blind_spots import list_blind_spots
+from neo.batch.judging.choose_examples import ExampleRequest, choose_examples
+from neo.batch.judging.findings import FindingKey, group_by_finding, importance, make_finding, mark_groups, mark_new
+from neo.batch.judging.noise_test import NoiseTest
+from neo.batch.judging.reasons import explain_status, find_noise_warnings
+from neo.batch.judging.slowdowns import find_slowdowns
+from neo.batch.judging.verdict import decide_verdict, find_inconclusive_reasons
+from neo.batch.pairing.accept_rules import AcceptRules
+from neo.batch.plan import Plan
+from neo.batch.summary.route_table import RouteTable
+from neo.batch.summary.tables import Summary
+from neo.delta import BlindSpot, Finding, IdleRule, Totals, Verdict
+from neo.rules import Rules
+
+MAX_FINDINGS = 10_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Judgement:
+    verdict: Verdict
+    reasons: list[str]
+    totals: Totals
+    findings: list[Finding]
+    """The most important finding comes first. None of them has examples yet."""
+    example_requests: dict[FindingKey, list[ExampleRequest]]
+    blind_spots: list[BlindSpot]
+    idle_rules: list[IdleRule]
+    entry_pools: list[str]
+
+    def all_example_requests(self) -> set[ExampleRequest]:
+        return {request for requests in self.example_requests.values() for request in requests}
+
+
+def judge(summary: Summary, routes: RouteTable, plan: Plan, rules: Rules, today: date) -> Judgement:
+    """Judging adds the last counts to `summary` and `routes`, so it must run only once on them."""
+    accept_rules, noise_test = AcceptRules(rules.accept, today), NoiseTest(summary, routes)
+    stats = group_by_finding(summary, noise_test)
+    findings = [
+        make_finding(status, parts, routes, explain_status(status, parts, routes, noise_test, accept_rules))
+        for (_, status), parts in stats.items()
+    ]
+    findings += find_slowdowns(routes, rules.criteria, accept_rules, summary.used_rules)
+    findings.sort(key=importance)
+    listed = mark_new(mark_groups(findings[:MAX_FINDINGS], stats), plan.previous)
+    example_requests = choose_examples(listed, stats, routes)
+
+    _count_undecided(summary, routes, noise_test, {finding.pool for finding in findings if finding.status == "issue"})
+    _count_losses(summary, plan)
+    summary.overflow["segments"] = plan.untracked_segments
+    summary.overflow["findings"] = len(findings) - len(listed)
+    summary.overflow["examples"] = len(listed) - len(example_requests)
+
+    totals: Counter[str] = Counter()
+    by_pool: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    for (pool, _, name), count in summary.counts.items():
+        totals[name] += count
+        by_pool[pool][name] += count
+    # A loss without a side is a whole copy, which only an entry can drop.
+    entry_pools = {pool for pool, _ in summary.entries} | {loss.pool for loss in plan.losses if loss.side is None}
+    expected_pools = sorted(entry_pools.union(plan.previous.entry_pools if plan.previous else ()))
+    inconclusive = find_inconclusive_reasons(summary, by_pool, expected_pools, findings, plan.losses, rules.criteria)
+    verdict, reasons = decide_verdict(findings, totals, inconclusive)
+    noise_warnings = find_noise_warnings(findings, stats, noise_test)
+    return Judgement(
+        verdict=verdict,
+        reasons=reasons,
+        totals=Totals(**totals),
+        findings=listed,
+        example_requests=example_requests,
+        blind_spots=list_blind_spots(summary, routes, noise_warnings, plan.losses, rules.criteria),
+        idle_rules=accept_rules.idle_rules(summary.used_rules),
+        entry_pools=sorted(entry_pools) or expected_pools,
+    )
+
+
+def _count_undecided(summary: Summary, routes: RouteTable, noise_test: NoiseTest, pools_with_issues: set[str]) -> None:
+    """Counts the pairs whose status depends on the noise test."""
+    for key, count in summary.undecided.items():
+        status = "issue" if any(map(noise_test.is_issue, key.differences)) else key.status
+        summary.counts[key.pool, key.interval, status] += count
+        routes.counts[key.pool, routes.final(key.pool, key.route)].pair_statuses[status] += count
+    for (pool, interval, status), count in summary.undecided_overflow.items():
+        summary.counts[pool, interval, "issue" if pool in pools_with_issues else status] += count
+        summary.overflow["undecided"] += count
+
+
+def _count_losses(summary: Summary, plan: Plan) -> None:
+    for loss in plan.losses:
+        if not loss.by_choice:
+            summary.counts[loss.pool, plan.times.interval_of(loss.minute.timestamp()), "lost"] += loss.count

@@ -1,0 +1,71 @@
+"""Counts the pairs that show one kind of difference, and keeps the ids that could serve as its examples."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from neo.batch.bounded import trim
+from neo.batch.pairing.control_outcome import CheckedDifference, ControlOutcome
+from neo.batch.summary.traits import SharedTraits
+from neo.difference import Difference
+
+MAX_EXAMPLES = 3
+
+ExampleIds = dict[tuple[int, int], str]
+"""Maps a hash of a difference's two values and a hash of its request to the smallest mirror id that has them."""
+
+
+class DifferenceKey(NamedTuple):
+    """Differences with the same key always get the same status, so a summary counts them together."""
+
+    fingerprint: str
+    shaped: bool
+    outcome: ControlOutcome
+    pool: str
+    route: str
+    rule: int | str
+    is_status: bool
+
+    def sort_key(self) -> tuple[object, ...]:
+        """The key itself cannot be sorted, because `rule` is a number or a text."""
+        return self.fingerprint, self.shaped, self.outcome, self.pool, self.route, str(self.rule)
+
+
+def difference_key(pool: str, route: str, checked: CheckedDifference) -> DifferenceKey:
+    fingerprint, difference, outcome, rule = checked
+    return DifferenceKey(fingerprint, difference.shaped, outcome, pool, route, rule, difference.comparator == "status")
+
+
+@dataclass(slots=True)
+class DifferenceStats:
+    key: DifferenceKey
+    difference: Difference
+    """One of the differences, without its values and location."""
+    severity: int
+    """The worst severity, as an index of `SEVERITIES`."""
+    pairs: int = 0
+    checksum: int = 0
+    """The sum of the hashes of the mirror ids. Equal sums mean the same set of requests."""
+    ids_by_values: ExampleIds = field(default_factory=dict)
+    """Examples with different values. The hash of the request is always 0 here."""
+    ids_by_request: ExampleIds = field(default_factory=dict)
+    """Examples with different values or different requests."""
+    origins: dict[str, int] = field(default_factory=dict)
+    traits: SharedTraits | None = None
+
+    def merge(self, other: "DifferenceStats") -> None:
+        self.severity = min(self.severity, other.severity)
+        self.pairs += other.pairs
+        self.checksum += other.checksum
+        for mine, theirs in ((self.ids_by_values, other.ids_by_values), (self.ids_by_request, other.ids_by_request)):
+            for hashes, mirror_id in theirs.items():
+                add_example_id(mine, hashes, mirror_id)
+        for pool, count in other.origins.items():
+            self.origins[pool] = self.origins.get(pool, 0) + count
+        if other.traits:
+            self.traits = self.traits.intersect(other.traits) if self.traits else other.traits
+
+
+def add_example_id(ids: ExampleIds, hashes: tuple[int, int], mirror_id: str) -> None:
+    """Keeps the smallest ids, so that the result does not depend on the order of the calls."""
+    ids[hashes] = min(mirror_id, ids.get(hashes, mirror_id))
+    trim(ids, MAX_EXAMPLES, lambda key: (ids[key], key))
