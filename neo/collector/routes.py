@@ -16,7 +16,7 @@ from aiohttp.typedefs import Handler
 
 from neo.collector.batches import LARGEST_BATCH, Batches, TooMuch
 from neo.files import MEGABYTE
-from neo.fleet.notes import Heartbeat, heartbeat_key, lease_key
+from neo.fleet.leases import Heartbeat, heartbeat_key, lease_key
 from neo.http.compression import BrokenStream
 from neo.importing.intake import BadLine
 from neo.loss import Loss

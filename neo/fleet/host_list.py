@@ -10,7 +10,7 @@ from typing import NamedTuple
 from neo.errors import NeoError
 from neo.files import MEGABYTE, read_text
 from neo.fleet.health import find_sickness
-from neo.fleet.picking import Pick, Wish
+from neo.fleet.pick import Pick, Wish
 from neo.http.target import Target, parse_target
 
 _PROBES_AT_ONCE = 32

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import msgspec
 
 from neo.fleet.health import find_sickness
-from neo.fleet.notes import DamagedNote, Heartbeat, Lease, chosen_targets, heartbeat_key, lease_key, read_note
+from neo.fleet.leases import DamagedNote, Heartbeat, Lease, chosen_targets, heartbeat_key, lease_key, read_note
 from neo.http.target import Target, parse_target
 from neo.storage import Store, StoreError, open_store
 

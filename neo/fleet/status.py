@@ -8,7 +8,7 @@ from urllib.parse import unquote
 import msgspec
 
 from neo.errors import NeoError
-from neo.fleet.notes import DamagedNote, Heartbeat, Lease, hosts_folder, lease_key, read_note
+from neo.fleet.leases import DamagedNote, Heartbeat, Lease, hosts_folder, lease_key, read_note
 from neo.storage import Store
 from neo.storage.layout import FLEET
 from neo.storage.store import PARALLEL_REQUESTS, Stored

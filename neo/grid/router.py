@@ -12,17 +12,17 @@ from aiohttp import web
 
 from neo.files import MEGABYTE
 from neo.grid import status_page
+from neo.grid.auth import Login
 from neo.grid.configuration import Configuration
-from neo.grid.login import Login
 from neo.grid.metrics import Metrics
 from neo.grid.options import Options
 from neo.grid.quota import Browser, Hub, Quota
-from neo.grid.routing.placement import Order, Placement
 from neo.grid.routing.relay import Relay
+from neo.grid.routing.scheduler import Order, Placement
 from neo.grid.session_counts import hub_tally, of_kind
 from neo.grid.sessions.history import History
-from neo.grid.sessions.occupancy import Occupancy
-from neo.grid.sessions.shared_ledger import SharedLedger
+from neo.grid.sessions.redis_registry import SharedLedger
+from neo.grid.sessions.tracker import Occupancy
 from neo.grid.webdriver.capabilities import read_wishes, speaks_json_wire
 from neo.grid.webdriver.hub_client import HubClient, passed_on
 from neo.grid.webdriver.protocol import WebDriverError, json_object

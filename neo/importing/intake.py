@@ -7,11 +7,12 @@ from collections.abc import Iterable, Iterator
 import msgspec
 from msgspec.structs import replace
 
+from neo.importing.parse_record import read_record
 from neo.mask_token import with_kinds
 from neo.masking import Masker
 from neo.mirror_id import is_id
 from neo.record import Message, Record, Side
-from neo.storage.foreign_record import id_in_minute, read_record
+from neo.storage.external_ids import id_in_minute
 from neo.storage.lines import saved_lines
 
 _LOOKALIKES_REMEMBERED = 20_000

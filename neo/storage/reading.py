@@ -13,7 +13,7 @@ from neo.files import MEGABYTE
 from neo.http.compression import BrokenStream, decompressed
 from neo.mirror_id import is_id, minute_of
 from neo.record import FORMAT, Record
-from neo.storage.foreign_record import id_in_minute, spelled_id
+from neo.storage.external_ids import id_in_minute, spelled_id
 from neo.storage.layout import Segment, is_imported, list_segments
 from neo.storage.lines import split_lines
 from neo.storage.store import PARALLEL_REQUESTS, Store

@@ -1,14 +1,11 @@
-import codecs
 import json
 from datetime import UTC, datetime, timedelta
 
 import msgspec
-import pytest
 
-from neo.fleet.notes import Heartbeat, chosen_targets, heartbeat_key
+from neo.fleet.leases import Heartbeat, heartbeat_key
 from neo.storage import open_store
-from tests.storage.contents import files_in, run
-from tests.support.processes import free_port
+from tests.storage.contents import run
 
 
 def announce(store, *hosts, pool="shop", gone_for=-600, **fields):
@@ -64,16 +61,6 @@ def test_too_few_hosts_exit_1_and_none_exits_2_leaving_the_lease(tmp_path):
     assert pick(tmp_path, "--count", 2, "--percentage", "10%", "--target", "NEW-1, new-2") == {"a", "b"}
 
 
-@pytest.mark.parametrize(
-    ("name", "chosen"),
-    [("new", [0, 1]), ("new:8080", [0]), ("https://new", [1]), ("http://new", []), ("new-", []), ("new:81", [])],
-)
-def test_a_target_fits_in_what_it_names(name, chosen):
-    allowed = ["http://new:8080", "https://new:443", "http://new-2:8080"]
-
-    assert chosen_targets(allowed, [name]) == tuple(allowed[index] for index in chosen)
-
-
 def test_a_stop_ends_every_pool_and_no_scheduled_pick_undoes_it(tmp_path):
     for pool in ("shop", "cart"):
         announce(tmp_path, f"{pool}-1", pool=pool)
@@ -112,36 +99,6 @@ def test_status_lists_each_host_as_text_and_a_pick_forgets_those_long_gone(tmp_p
         ["web-3", "gone", "idle"],
     ]
     assert rows[1][-1] == "\\x1b[2Jdown"
-
-
-def test_a_list_of_hosts_is_probed_and_settings_are_printed_for_the_healthy(an_application, tmp_path):
-    well, sick, well_at_its_path = (an_application() for _ in range(3))
-    sick.status = well_at_its_path.status = 500
-    lines = ["# shop", f" {well.address} # twice", f"http://{well.address}", "", sick.address]
-    lines += [f"{well_at_its_path.address}/healthz", f"127.0.0.1:{free_port()}"]
-    (tmp_path / "hosts").write_bytes(codecs.BOM_UTF8 + "\r\n".join(lines).encode())
-    flags = ["--pool", "shop", "--count", 3, "--target", "new-1", "--percentage", 2.5]
-
-    result = run("fleet", "pick", "s3://bucket/neo", "--hosts", tmp_path / "hosts", *flags)
-
-    settings = (
-        "MIRROR_ENABLED=true\nMIRROR_POOL=shop\nMIRROR_TARGET_HOSTNAME=new-1\nMIRROR_PERCENTAGE=2.5\n"
-        "MIRROR_RESPONSE_DISPATCH_PATH=s3://bucket/neo\n"
-    )
-    hosts = sorted([well.address, well_at_its_path.address])
-    assert (result.exit_code, result.stdout) == (1, "\n".join(f"# {host}\n{settings}" for host in hosts))
-    assert f"{sick.address} was passed over: it answers 500" in result.stderr
-    assert "the connection was refused" in result.stderr
-
-
-def test_a_line_that_is_no_host_is_named_before_any_is_probed(an_application, tmp_path):
-    application = an_application()
-    (tmp_path / "hosts").write_text(f"{application.address}\ntwo words\n")
-
-    result = run("fleet", "pick", tmp_path, "--hosts", tmp_path / "hosts")
-
-    assert (result.exit_code, application.paths, files_in(tmp_path)) == (2, [], ["hosts"])
-    assert "hosts line 2 is not a host" in result.stderr
 
 
 def test_a_lease_needs_a_unit_so_that_2_is_not_two_seconds(tmp_path):

@@ -7,7 +7,7 @@ import msgspec
 import pytest
 
 from neo.fleet import Member
-from neo.fleet.notes import Lease, lease_key
+from neo.fleet.leases import Lease, lease_key
 from neo.http.target import parse_target
 from neo.storage import open_store
 from tests.storage.contents import run

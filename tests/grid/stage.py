@@ -55,6 +55,9 @@ class Client:
             response = connection.getresponse()
             return Reply(response.status, response.headers, response.read())
 
+    def new_session(self, body, **options):
+        return self.call("POST", "/wd/hub/session", body, "ann", **options)
+
     def begin_asking(self, user="ann", **capabilities):
         body = {"capabilities": {"alwaysMatch": {"browserName": "chrome"} | capabilities}}
         return self.begin("POST", "/wd/hub/session", body, user)

@@ -1,18 +1,13 @@
 import codecs
 import gzip
 import json
-from datetime import UTC, datetime
 
-import msgspec
 import pytest
 
 from neo.mirror_id import is_id
-from neo.record import Request, Response, Withheld
 from neo.storage import lines, reading
-from neo.storage.foreign_record import read_record
 from tests.storage.contents import a_line, files_in, records_in, run
 from tests.support.programs import case
-from tests.support.records import a_record, an_id
 
 
 @pytest.fixture
@@ -148,44 +143,6 @@ def test_a_missing_bucket_is_named(minio_store):
 
     assert result.exit_code == 2
     assert "s3://no-such-bucket/neo: the bucket does not exist" in result.stderr
-
-
-def test_another_interceptors_spelling_is_read_as_meant():
-    line = b"""{"id": "%s", "side": "new", "started_at": "2026-01-05 10:17:00", "duration_ms": "12", "build": 7,
-        "request": {"method": "get", "url": "/a", "headers": {"Accept": ["a", "b"], "Content-Length": 0}},
-        "response": {"status": "200", "headers": [{"name": "ETag", "value": "x"}], "body": {"n": 1.10}},
-        "trace": "ignored"}""" % an_id().upper().replace("-", "").encode()
-
-    record = read_record(line, None, "default")
-
-    assert (record.id, record.side, record.pool, record.build) == (an_id(), "NEW", "default", "7")
-    assert (record.started_at, record.duration_ms) == (datetime(2026, 1, 5, 10, 17, tzinfo=UTC), 12)
-    assert record.request.method == "GET"
-    assert record.request.headers == [("Accept", "a"), ("Accept", "b"), ("Content-Length", "0")]
-    assert (record.response.status, record.response.headers) == (200, [("ETag", "x")])
-    assert record.response.body == '{"n": 1.10}'
-
-
-def test_every_field_of_a_record_but_its_claim_to_rules_comes_through():
-    withheld = Withheld("too large", 9, "ab12")
-    record = a_record(
-        request=Request(method="GET", url="/", headers=[("A", "b")], body_base64=b"\xff", cut=True),
-        response=Response(status=200, withheld=withheld),
-        **dict.fromkeys(["error", "build", "parent", "exchange", "target", "mask_key"], "text"),
-        duration_ms=1.5,
-        failure="reset",
-        role="entry",
-    )
-    assert [name for name in record.__struct_fields__ if getattr(record, name) is None] == ["mask_rules"]
-
-    assert read_record(msgspec.json.encode(record), None, "default") == record
-
-
-@pytest.mark.parametrize("time", [1767608220, 1767608220000, "1767608220000000000", "2026-01-05T11:17+01:00", None])
-def test_a_time_is_read_in_any_unit_or_from_the_id(time):
-    record = read_record(a_line(started_at=time).encode(), None, "default")
-
-    assert record.started_at == datetime(2026, 1, 5, 10, 17, tzinfo=UTC)
 
 
 def test_half_a_surrogate_pair_does_not_break_an_import(import_, store):

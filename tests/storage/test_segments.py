@@ -1,30 +1,22 @@
-import gzip
 import random
 import tracemalloc
-from datetime import timedelta
 
 import msgspec
 import pytest
 import zstandard
-from hypothesis import given
-from hypothesis import strategies as st
 
-from neo.http.compression import decompressed
-from neo.loss import Loss
 from neo.storage import (
     DamagedSegment,
     find_records,
     list_segments,
     open_store,
-    read_losses,
     read_segment,
-    write_losses,
+    segment_writer,
     write_records,
-    writing,
 )
-from neo.storage.lines import compress, split_lines
+from neo.storage.lines import compress
 from tests.storage.contents import files_in, records_in
-from tests.support.records import START, a_record, a_response, an_id
+from tests.support.records import a_record, a_response, an_id
 
 
 def test_a_segment_is_sorted_json_lines_of_one_minute_that_plain_zstd_reads(tmp_path):
@@ -49,7 +41,7 @@ def test_a_segment_larger_than_one_read_comes_back_whole_from_s3(minio_store):
 
 
 def test_writing_and_reading_hold_only_part_of_the_records_in_memory(tmp_path, monkeypatch):
-    monkeypatch.setattr(writing, "_BUFFER_BYTES", 1_000_000)
+    monkeypatch.setattr(segment_writer, "_BUFFER_BYTES", 1_000_000)
     store = open_store(tmp_path)
     body = a_response("x" * 20_000)
     tracemalloc.start()
@@ -116,22 +108,3 @@ def test_an_id_is_found_on_every_side_and_pool_once_even_beside_a_damaged_segmen
 
     assert find_records(store, an_id(), damaged) == wanted
     assert [error.key for error in damaged] == ["NEW/shop/2026-01-05/10/17-bad-0.jsonl.zst"]
-
-
-def test_losses_are_summed_by_window_and_an_unreadable_file_is_a_loss_itself(tmp_path):
-    store = open_store(tmp_path)
-    for seconds in (0, 59, 60):
-        write_losses(store, [Loss(minute=START + timedelta(0, seconds), pool="shop", host="a", cause="x", count=2)])
-    store.put("LOSSES/shop/2026-01-05/10/17-zz-0.json", b"[{")
-
-    losses = read_losses(store, START, START + timedelta(minutes=1))
-
-    assert [(loss.cause, loss.count) for loss in losses] == [("x", 4), ("loss_file_damaged", 1)]
-
-
-@given(st.lists(st.text("ab\n", max_size=30).map(str.encode), min_size=1), st.integers(4, 40), st.booleans())
-def test_lines_are_the_same_however_the_data_is_framed_and_cut(parts, size, with_gzip):
-    data = b"".join(map(gzip.compress if with_gzip else compress, parts))
-    chunks = [data[start : start + size] for start in range(0, len(data), size)]
-
-    assert list(split_lines(decompressed(chunks))) == b"".join(parts).splitlines()

@@ -13,7 +13,7 @@ from neo.text.printable import printable
 from neo.text.quantities import parse_percentage
 
 if TYPE_CHECKING:
-    from neo.fleet.picking import Pick, Wish
+    from neo.fleet.pick import Pick, Wish
     from neo.fleet.status import PoolStatus
 
 _SHORTEST_LEASE = 1
@@ -80,7 +80,7 @@ def pick_command(
       neo fleet pick s3://bucket/neo --pool shop --count 3 --for 2h
       neo fleet pick s3://bucket/neo --hosts hosts.txt --count 3 --target new-1 --percentage 5
     """
-    from neo.fleet.picking import Wish
+    from neo.fleet.pick import Wish
 
     wish = Wish(count=count, targets=sum(targets, ()), percentage=percentage, rotate=rotate)
     pool = pool.strip() if pool else None
@@ -99,7 +99,7 @@ def pick_command(
 
 
 def _lease(address: str, pool: str | None, wish: "Wish", seconds: float, unless_stopped: bool, as_json: bool) -> "Pick":
-    from neo.fleet.picking import pick
+    from neo.fleet.pick import pick
     from neo.fleet.status import pools_of, read_status
     from neo.storage import open_store
 
@@ -201,7 +201,7 @@ def stop_command(store: str, pool: str | None) -> None:
     Example:
       neo fleet stop s3://bucket/neo
     """
-    from neo.fleet.picking import stop
+    from neo.fleet.pick import stop
     from neo.fleet.status import pools_of
     from neo.storage import StoreError, open_store
 

@@ -21,7 +21,7 @@ def command(store: str, older_than: float, dry_run: bool) -> None:
     from rich.filesize import decimal
 
     from neo.storage import open_store, parse_store_address
-    from neo.storage.pruning import prune
+    from neo.storage.prune import prune
 
     opened = open_store(store)
     if parse_store_address(store).side:

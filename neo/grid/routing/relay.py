@@ -15,7 +15,7 @@ from aiohttp import web
 from neo.grid.configuration import Configuration
 from neo.grid.metrics import Metrics
 from neo.grid.quota import HUB_ID_LENGTH, Hub
-from neo.grid.sessions.occupancy import Occupancy
+from neo.grid.sessions.tracker import Occupancy
 from neo.grid.webdriver.hub_client import (
     HUB_ERRORS,
     MESSAGE_LIMIT,

@@ -21,7 +21,7 @@ from neo.mirror_id import is_id, minute_of
 from neo.record import Side
 from neo.storage.backends.folder import make_private_folder, sync_folder
 from neo.storage.lines import split_lines
-from neo.storage.writing import Draft, Place
+from neo.storage.segment_writer import Draft, Place
 
 SUFFIX = ".journal.zst"
 

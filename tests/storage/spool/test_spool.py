@@ -11,7 +11,7 @@ from neo.http.compression import ZSTD_MAGIC
 from neo.loss import Loss
 from neo.storage import Spool, StoreError
 from neo.storage.backends.folder import FolderStore
-from neo.storage.spool import spool
+from neo.storage.spool import writer
 from tests.storage.contents import files_in, losses_in, records_in
 from tests.support.processes import free_port, wait_until
 from tests.support.programs import ROOT
@@ -24,8 +24,8 @@ LIMIT = 100_000_000
 @pytest.fixture
 def open_spool(tmp_path, monkeypatch):
     for name, seconds in {"FLUSH": 0.02, "FIRST_JOURNAL": 0.05, "LOOK": 0.05, "LONGEST_RETRY": 0.1}.items():
-        monkeypatch.setattr(spool, f"_{name}_SECONDS", seconds)
-    monkeypatch.setattr(spool, "_JOURNAL_SECONDS", 0.2)
+        monkeypatch.setattr(writer, f"_{name}_SECONDS", seconds)
+    monkeypatch.setattr(writer, "_JOURNAL_SECONDS", 0.2)
     opened = []
 
     def open_spool(store=tmp_path / "store", limit=LIMIT):
@@ -223,7 +223,7 @@ def test_a_neighbour_uploads_what_a_killed_process_left(end_outage, open_spool, 
 
 
 def test_only_the_damaged_part_of_a_journal_is_lost_and_that_is_counted(end_outage, open_spool, tmp_path, monkeypatch):
-    monkeypatch.setattr(spool, "_FIRST_JOURNAL_SECONDS", 600)
+    monkeypatch.setattr(writer, "_FIRST_JOURNAL_SECONDS", 600)
     first = open_spool()
     for number in (0, 7, 1, 8):
         add_durably(first, [number])
@@ -252,7 +252,7 @@ def test_spools_that_share_a_folder_keep_to_their_own_stores(open_spool, tmp_pat
 
 def test_a_stalled_disk_bounds_the_buffer(open_spool, tmp_path, monkeypatch):
     stalled, released = threading.Event(), threading.Event()
-    monkeypatch.setattr(spool, "_BUFFER_BYTES", 10_000)
+    monkeypatch.setattr(writer, "_BUFFER_BYTES", 10_000)
     monkeypatch.setattr(os, "fsync", lambda _: (stalled.set(), released.wait(60)))
     waiting = open_spool()
     add(waiting, [0])

@@ -16,8 +16,8 @@ from neo.grid.configuration import Configuration
 from neo.grid.metrics import Metrics
 from neo.grid.quota import HUB_ID_LENGTH
 from neo.grid.session_counts import Counts, Tally
-from neo.grid.sessions.ledger import Ledger
-from neo.grid.sessions.shared_ledger import SharedLedger, StateDown
+from neo.grid.sessions.memory_registry import Ledger
+from neo.grid.sessions.redis_registry import SharedLedger, StateDown
 from neo.grid.webdriver.hub_client import HubClient
 
 _RESERVED = "reserved-"

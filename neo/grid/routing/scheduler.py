@@ -15,7 +15,7 @@ from neo.grid.options import Options
 from neo.grid.quota import Hub, Offer, Quota
 from neo.grid.routing.balancer import choose, is_at_limit
 from neo.grid.session_counts import slot_tally, tallies_of
-from neo.grid.sessions.occupancy import Occupancy
+from neo.grid.sessions.tracker import Occupancy
 from neo.grid.webdriver.capabilities import Wish
 from neo.grid.webdriver.hub_client import HUB_ERRORS, HubClient, in_words
 from neo.grid.webdriver.protocol import Refusal, Started, WebDriverError

@@ -1,10 +1,7 @@
 """A file of records into a store: all of it, or nothing if a line is broken."""
 
 import contextlib
-import tempfile
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterator
 from datetime import UTC, date, datetime, time, timedelta
 from pathlib import Path
 
@@ -14,30 +11,12 @@ from neo.errors import NeoError
 from neo.importing.intake import BadLine, ForeignIds, read_lines
 from neo.mirror_id import is_id
 from neo.record import Record, Side
-from neo.storage.backends.folder import FolderStore
-from neo.storage.layout import IMPORT_WRITER, is_imported, list_segments
+from neo.storage.layout import is_imported, list_segments
 from neo.storage.lines import file_content
 from neo.storage.reading import DamagedSegment, read_segment
-from neo.storage.store import PARALLEL_REQUESTS, Store
-from neo.storage.writing import write_records
+from neo.storage.store import Store
 
 Progress = Callable[[int, int], None]
-
-
-def import_records(masked_records: Iterable[Record], store: Store) -> Counter[Side]:
-    """They go to a private folder first, so that an error while reading leaves the store as it was."""
-    sides: Counter[Side] = Counter()
-
-    def counted() -> Iterator[Record]:
-        for record in masked_records:
-            sides[record.side] += 1
-            yield record
-
-    with tempfile.TemporaryDirectory(prefix="neo-import-") as folder, ThreadPoolExecutor(PARALLEL_REQUESTS) as threads:
-        staged = FolderStore(Path(folder))
-        write_records(staged, counted(), IMPORT_WRITER)
-        list(threads.map(lambda stored: store.put(stored.key, staged.get(stored.key) or b""), staged.list("")))
-    return sides
 
 
 def records_from_lines(

@@ -25,12 +25,12 @@ from neo.mirror_id import minute_of
 from neo.record import Record, Side
 from neo.storage.backends.address import open_store
 from neo.storage.lines import compress
+from neo.storage.segment_writer import SEGMENT_BYTES
 from neo.storage.spool.counters import SpoolCounts, Tally
 from neo.storage.spool.crash_marker import Watch, Watched
 from neo.storage.spool.journal import SUFFIX, OpenJournal, files_in, loss_line
 from neo.storage.spool.uploader import Uploader
 from neo.storage.store import StoreError
-from neo.storage.writing import SEGMENT_BYTES
 
 log = logging.getLogger(__name__)
 

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 
 import msgspec
 
-from neo.fleet.notes import Lease, chosen_targets, heartbeat_key, lease_key
+from neo.fleet.leases import Lease, chosen_targets, heartbeat_key, lease_key
 from neo.fleet.status import HostStatus, PoolStatus
 from neo.storage import Store, StoreError
 

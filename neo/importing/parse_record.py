@@ -3,19 +3,18 @@
 The input is not masked yet, so no message quotes a value from it.
 """
 
-import hashlib
 import json
 import math
 import re
-import uuid
 from datetime import UTC, datetime
 from typing import Any, Literal
 
 import msgspec
 
 from neo.files import saved_text
-from neo.mirror_id import is_id, made_at, new_id
+from neo.mirror_id import is_id, made_at
 from neo.record import FORMAT, SIDES, Failure, Headers, Record, Request, Response, Side, Withheld
+from neo.storage.external_ids import spelled_id
 from neo.storage.layout import check_pool
 from neo.text.quantities import parse_time
 
@@ -129,20 +128,6 @@ def _id(value: _Name) -> str:
     if not (text := _name(value, "id")):
         raise ValueError("`id` is empty: give both sides of one request the same id")
     return spelled_id(text)
-
-
-def id_in_minute(foreign_id: str, moment: datetime) -> str:
-    """The mirror id that stands for an id of another kind, if that was first seen at this moment."""
-    digest = hashlib.sha256(foreign_id.encode(errors="surrogateescape")).digest()
-    return new_id(moment.timestamp() // 60 * 60, entropy=digest)
-
-
-def spelled_id(text: str) -> str:
-    """A UUID has one spelling; any other id is taken as it is."""
-    try:
-        return str(uuid.UUID(text))
-    except ValueError:
-        return text
 
 
 def _side(named: str | None, default: Side | None) -> Side:

@@ -1,0 +1,29 @@
+"""Stores an import through a temporary folder, so that a broken file stores nothing."""
+
+import tempfile
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from neo.record import Record, Side
+from neo.storage.backends.folder import FolderStore
+from neo.storage.layout import IMPORT_WRITER
+from neo.storage.segment_writer import write_records
+from neo.storage.store import PARALLEL_REQUESTS, Store
+
+
+def import_records(masked_records: Iterable[Record], store: Store) -> Counter[Side]:
+    """They go to a private folder first, so that an error while reading leaves the store as it was."""
+    sides: Counter[Side] = Counter()
+
+    def counted() -> Iterator[Record]:
+        for record in masked_records:
+            sides[record.side] += 1
+            yield record
+
+    with tempfile.TemporaryDirectory(prefix="neo-import-") as folder, ThreadPoolExecutor(PARALLEL_REQUESTS) as threads:
+        staged = FolderStore(Path(folder))
+        write_records(staged, counted(), IMPORT_WRITER)
+        list(threads.map(lambda stored: store.put(stored.key, staged.get(stored.key) or b""), staged.list("")))
+    return sides

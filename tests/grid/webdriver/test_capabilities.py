@@ -1,0 +1,62 @@
+import pytest
+
+from tests.grid.stage import browser, host
+
+
+def test_the_hub_is_asked_for_the_quotas_version(router, hub):
+    router.open()
+    router.open(browserVersion="120")
+    assert [asked["capabilities"]["alwaysMatch"]["browserVersion"] for asked in hub.asked] == ["120.0", "120.0"]
+
+
+def test_first_match_goes_through_the_alternatives_in_order(stage):
+    firefox, chrome = stage.hub(), stage.hub()
+    stage.give(browser(host(chrome)), browser(host(firefox), name="firefox", version="99"))
+    router = stage.router()
+    alternatives = [{"browserName": name} for name in ("safari", "firefox", "chrome")]
+    body = {"capabilities": {"alwaysMatch": {"acceptInsecureCerts": True}, "firstMatch": alternatives}}
+
+    assert router.new_session(body).value["sessionId"].startswith(firefox.id)
+    assert firefox.asked[0]["capabilities"] == {
+        "alwaysMatch": {"acceptInsecureCerts": True, "browserVersion": "99"},
+        "firstMatch": [{"browserName": "firefox"}],
+    }
+    firefox.refuse()
+    assert router.new_session(body).value["sessionId"].startswith(chrome.id)
+
+
+def test_a_null_capability_is_absent_so_the_hub_gets_no_name_twice(router, hub):
+    always = {"browserName": "chrome", "browserVersion": "120"}
+    router.new_session({"capabilities": {"alwaysMatch": always, "firstMatch": [dict.fromkeys(always)]}})
+    assert hub.asked[0]["capabilities"] == {"alwaysMatch": always | {"browserVersion": "120.0"}, "firstMatch": [{}]}
+
+
+def test_a_client_that_speaks_both_dialects_may_name_the_version_in_the_old_one(stage):
+    old, new = stage.hub(), stage.hub()
+    stage.give(browser(host(new)), browser(host(old), version="99.1"))
+    body = {
+        "desiredCapabilities": {"browserName": "chrome", "version": "99", "platform": "ANY"},
+        "capabilities": {"firstMatch": [{"browserName": "chrome"}]},
+    }
+    assert stage.router().new_session(body).value["sessionId"].startswith(old.id)
+    assert old.asked[0]["desiredCapabilities"]["version"] == "99.1"
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        b"",
+        b"[]",
+        b"[" * 100_000,
+        {},
+        {"capabilities": 1},
+        {"capabilities": {"alwaysMatch": []}},
+        {"capabilities": {"firstMatch": [1]}},
+        {"capabilities": {"firstMatch": [{}] * 101}},
+        {"capabilities": {"alwaysMatch": {"browserName": "chrome"}, "firstMatch": [{"browserName": "chrome"}]}},
+    ],
+    ids=lambda body: str(body)[:40],
+)
+def test_a_malformed_request_is_an_invalid_argument(router, hub, body):
+    reply = router.new_session(body)
+    assert (reply.status, reply.value["error"], hub.seen) == (400, "invalid argument", [])
