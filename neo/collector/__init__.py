@@ -1,4 +1,4 @@
-"""The collector: a way into the store for hosts that hold no keys to it."""
+"""The collector receives records over HTTP from hosts that have no credentials for the store."""
 
 from neo.collector.server import run_collector
 

@@ -1,63 +1,66 @@
-"""One posted batch: all of it is read and masked before any of it is stored."""
+"""Stores a posted batch. The whole batch is parsed and masked before any of it is stored."""
 
 import threading
 from collections.abc import Iterator
 
 from neo.files import MEGABYTE
 from neo.http.compression import decompressed
-from neo.importing.intake import BadLine, ForeignIds, masked_records, read_lines
+from neo.importing.intake import BadLine, ExternalIdMap, masked_records, read_lines
 from neo.masking import Masker
 from neo.mirror_id import minute_of
 from neo.record import Record, Side
 from neo.storage import Store, write_records
 
-LARGEST_BATCH = 64 * MEGABYTE
-_MOST_LINES = 100_000
-_MOST_SEGMENTS = 2000
-_FOREIGN_IDS_REMEMBERED = 200_000
+MAX_BATCH_BYTES = 64 * MEGABYTE
+_MAX_LINES = 100_000
+_MAX_SEGMENTS = 2000
+_MAX_EXTERNAL_IDS = 200_000
 
 
-class TooMuch(Exception):
+class BatchTooLarge(Exception):
     def __init__(self) -> None:
         super().__init__(
-            f"a batch holds at most {LARGEST_BATCH // MEGABYTE} MB, once decompressed, and {_MOST_LINES:,} lines, "
-            f"of at most {_MOST_SEGMENTS:,} different pools and minutes"
+            f"a batch holds at most {MAX_BATCH_BYTES // MEGABYTE} MB, once decompressed, and {_MAX_LINES:,} lines, "
+            f"of at most {_MAX_SEGMENTS:,} different pools and minutes"
         )
 
 
-class Batches:
+class BatchWriter:
     def __init__(self, store: Store, masker: Masker) -> None:
         self._store = store
         self._masker = masker
-        self._ids = ForeignIds(_FOREIGN_IDS_REMEMBERED)
-        self._one_at_a_time = threading.Lock()
+        self._ids = ExternalIdMap(_MAX_EXTERNAL_IDS)
+        self._masking_lock = threading.Lock()
 
-    def store(self, side: Side, body: bytes) -> int:
-        """The number of records, once they are durable. Raises TooMuch, BrokenStream, BadLine or StoreError."""
-        # Python masks on one core anyway, and this way only one batch at a time is in memory twice.
-        with self._one_at_a_time:
-            masked = list(masked_records(self._records(side, _within_limits(body)), self._masker))
+    def write(self, side: Side, body: bytes) -> int:
+        """Return the number of records, once they are durable.
+
+        Raises BatchTooLarge, BrokenStream, BadLine or StoreError.
+        """
+        # Masking uses only one core anyway. With the lock, only one batch at a time is in memory twice.
+        with self._masking_lock:
+            masked = list(masked_records(self._parse_records(side, _decompress_within_limits(body)), self._masker))
         return write_records(self._store, masked)
 
-    def _records(self, side: Side, content: list[bytes]) -> Iterator[Record]:
+    def _parse_records(self, side: Side, content: list[bytes]) -> Iterator[Record]:
         segments = set()
         for number, record in read_lines(content, side):
             if record.side != side:
                 raise BadLine(number, f"a {record.side} record belongs at /{record.side}, not /{side}")
             record = self._ids.with_mirror_id(record)
             segments.add((record.pool, minute_of(record.id)))
-            if len(segments) > _MOST_SEGMENTS:
-                raise TooMuch
+            if len(segments) > _MAX_SEGMENTS:
+                raise BatchTooLarge
             yield record
 
 
-def _within_limits(body: bytes) -> list[bytes]:
+def _decompress_within_limits(body: bytes) -> list[bytes]:
     content = []
     size = lines = 0
     for chunk in decompressed([body]):
         size += len(chunk)
         lines += max(chunk.count(b"\n"), chunk.count(b"\r"))
-        if size > LARGEST_BATCH or lines > _MOST_LINES:
-            raise TooMuch
+        if size > MAX_BATCH_BYTES or lines > _MAX_LINES:
+            raise BatchTooLarge
         content.append(chunk)
     return content

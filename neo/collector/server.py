@@ -1,4 +1,4 @@
-"""The collector's process: its checks at the start, its socket, and a stop that finishes what is under way."""
+"""Runs the collector: checks its settings, listens, and finishes the requests in flight when it stops."""
 
 import asyncio
 import logging
@@ -17,16 +17,16 @@ from neo.text.quantities import Address, is_loopback
 
 log = logging.getLogger(__name__)
 
-_STOP_SECONDS = 20
+_DRAIN_SECONDS = 20
 
 
 def run_collector(
     store: Store, listen: Address, masker: Masker, token: str, certificate: Path | None, key: Path | None
 ) -> None:
-    """Serves until SIGTERM or SIGINT."""
+    """Serve until SIGTERM or SIGINT."""
     if not is_loopback(listen.host) and not token:
         raise NeoError(f"to listen on {listen}, beyond loopback, set MIRROR_COLLECTOR_TOKEN to a long random text")
-    tls = _tls(certificate, key)
+    tls = _tls_context(certificate, key)
     if not is_loopback(listen.host) and not tls:
         log.warning("without --tls-cert, the token and the records cross the network in the clear")
     try:
@@ -43,7 +43,7 @@ async def _serve(routes: Routes, listen: Address, tls: ssl.SSLContext | None, st
     for number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, stopped.set)
     http_log = log.getChild("http")
-    http_log.addFilter(_without_request_text)
+    http_log.addFilter(_redact_request_text)
     runner = web.AppRunner(
         routes.application(),
         shutdown_timeout=1,
@@ -64,19 +64,19 @@ async def _serve(routes: Routes, listen: Address, tls: ssl.SSLContext | None, st
         log.info("collecting at %s://%s for the store %s", "https" if tls else "http", bound, store)
         await stopped.wait()
         await site.stop()
-        await routes.drain(_STOP_SECONDS)  # Once aiohttp shuts down, it reads no more of a body.
+        await routes.drain(_DRAIN_SECONDS)  # Once aiohttp shuts down, it reads no more of a body.
     finally:
         await runner.cleanup()
 
 
-def _without_request_text(entry: logging.LogRecord) -> bool:
-    """The error for a malformed request quotes it, and it is not masked."""
+def _redact_request_text(entry: logging.LogRecord) -> bool:
+    """Log only the type of an exception. The error for a malformed request quotes that request, unmasked."""
     if entry.exc_info and entry.exc_info[0]:
         entry.msg, entry.args, entry.exc_info = "a request failed with %s", (entry.exc_info[0].__name__,), None
     return True
 
 
-def _tls(certificate: Path | None, key: Path | None) -> ssl.SSLContext | None:
+def _tls_context(certificate: Path | None, key: Path | None) -> ssl.SSLContext | None:
     if certificate is None:
         if key:
             raise NeoError("--tls-key needs --tls-cert")
@@ -85,8 +85,8 @@ def _tls(certificate: Path | None, key: Path | None) -> ssl.SSLContext | None:
     try:
         context.load_cert_chain(certificate, key, password="")
     except OSError as error:
-        unusable = "give a PEM certificate and its own key, with no password"
+        hint = "give a PEM certificate and its own key, with no password"
         files = f"{certificate} and {key}" if key else certificate
-        cause = unusable if isinstance(error, ssl.SSLError) else error.strerror
+        cause = hint if isinstance(error, ssl.SSLError) else error.strerror
         raise NeoError(f"cannot use {files} for TLS: {cause}") from error
     return context

@@ -1,4 +1,4 @@
-"""The fleet: which of many production hosts mirror now. Hosts and `neo fleet` meet only through the store."""
+"""Chooses which production hosts mirror. The hosts and `neo fleet` communicate only through the store."""
 
 from neo.fleet.member import Assignment, Member
 

@@ -1,4 +1,4 @@
-"""Whether an application is well enough to be mirrored."""
+"""Checks whether an application is healthy enough to be mirrored."""
 
 import contextlib
 import http.client
@@ -12,8 +12,8 @@ from neo.wire.tls import trusting
 _TIMEOUT_SECONDS = 3
 
 
-def find_sickness(server: Target, path: str = "/", tls: ssl.SSLContext | None = None) -> str | None:
-    """None if a GET of the path is answered in time, and not with a server error. No body is read."""
+def probe_health(server: Target, path: str = "/", tls: ssl.SSLContext | None = None) -> str | None:
+    """GET the path. Return what is wrong, or None if the status arrives in time and is below 500. No body is read."""
     if server.scheme == "https":
         connection: http.client.HTTPConnection = http.client.HTTPSConnection(
             server.host, server.port, timeout=_TIMEOUT_SECONDS, context=tls or trusting()

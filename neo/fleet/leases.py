@@ -1,4 +1,4 @@
-"""What the fleet keeps in the store. Each host writes its own heartbeat; only `neo fleet` writes a pool's lease."""
+"""Defines the fleet's stored files. Each host writes its own heartbeat; only `neo fleet` writes a pool's lease."""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -9,7 +9,7 @@ import msgspec
 
 from neo.http.target import parse_target
 from neo.storage import Store, StoreError
-from neo.storage.layout import FLEET, key_part
+from neo.storage.layout import FLEET, escape_key_part
 
 Time = Annotated[datetime, msgspec.Meta(tz=True)]
 
@@ -19,11 +19,11 @@ class Heartbeat(msgspec.Struct, frozen=True, kw_only=True):
     host: str
     at: Time
     gone_at: Time
-    """When the host counts as gone, unless it has written again."""
+    """The host counts as gone from this time, unless it has written a newer heartbeat."""
     sickness: str | None
-    """What is wrong with its upstream."""
+    """This says why the health probe of the host's upstream failed. It is None if the upstream is healthy."""
     targets: tuple[str, ...]
-    """Those that its own settings allow."""
+    """These are the targets that the host's own settings allow."""
     percentage: float | None
     mirroring: bool
 
@@ -33,46 +33,46 @@ class Lease(msgspec.Struct, frozen=True, kw_only=True):
     until: Time
     hosts: tuple[str, ...] = ()
     targets: tuple[str, ...] = ()
-    """Empty leaves it to each host's settings, as does no `percentage`."""
+    """If `targets` is empty or `percentage` is None, each host uses its own setting for it."""
     percentage: Annotated[float, msgspec.Meta(ge=0, le=100)] | None = None
     stopped: bool = False
-    """It was ended by hand, which a scheduled pick must not undo."""
+    """`neo fleet stop` ended the lease. A scheduled pick must not undo that."""
 
 
-Note = TypeVar("Note", Heartbeat, Lease)
+FleetFile = TypeVar("FleetFile", Heartbeat, Lease)
 
 
-class DamagedNote(StoreError):
+class DamagedFleetFile(StoreError):
     pass
 
 
 def hosts_folder(pool: str) -> str:
-    return f"{FLEET}/{key_part(pool)}/hosts/"
+    return f"{FLEET}/{escape_key_part(pool)}/hosts/"
 
 
 def heartbeat_key(pool: str, host: str) -> str:
-    return f"{hosts_folder(pool)}{key_part(host)}.json"
+    return f"{hosts_folder(pool)}{escape_key_part(host)}.json"
 
 
 def lease_key(pool: str) -> str:
-    return f"{FLEET}/{key_part(pool)}/lease.json"
+    return f"{FLEET}/{escape_key_part(pool)}/lease.json"
 
 
-def read_note(store: Store, key: str, kind: type[Note]) -> Note | None:
+def read_fleet_file(store: Store, key: str, kind: type[FleetFile]) -> FleetFile | None:
     data = store.get(key)
     try:
         return None if data is None else msgspec.json.decode(data, type=kind)
     except ValueError as error:
-        raise DamagedNote(f"{key} in the store {store.address} is damaged: {error}") from error
+        raise DamagedFleetFile(f"{key} in the store {store.address} is damaged: {error}") from error
 
 
 def chosen_targets(allowed: Sequence[str], wanted: Sequence[str]) -> tuple[str, ...]:
-    """Those of a host's own targets that a lease names; all of them if it names none."""
-    return tuple(target for target in allowed if not wanted or any(_names(name, target) for name in wanted))
+    """Return those of a host's own targets that a lease names, or all of them if it names none."""
+    return tuple(target for target in allowed if not wanted or any(_matches_target(name, target) for name in wanted))
 
 
-def _names(name: str, target: str) -> bool:
-    """A name that leaves out the scheme or the port fits any."""
+def _matches_target(name: str, target: str) -> bool:
+    """A name without a scheme matches any scheme. If it has no port either, it matches any port."""
     try:
         named, allowed = parse_target(name), parse_target(target)
     except ValueError:

@@ -1,4 +1,4 @@
-"""A pool's hosts and its lease, as the store has them now."""
+"""Reads a pool's hosts and its lease from the store."""
 
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
@@ -8,10 +8,10 @@ from urllib.parse import unquote
 import msgspec
 
 from neo.errors import NeoError
-from neo.fleet.leases import DamagedNote, Heartbeat, Lease, hosts_folder, lease_key, read_note
+from neo.fleet.leases import DamagedFleetFile, Heartbeat, Lease, hosts_folder, lease_key, read_fleet_file
 from neo.storage import Store
 from neo.storage.layout import FLEET
-from neo.storage.store import PARALLEL_REQUESTS, Stored
+from neo.storage.store import PARALLEL_REQUESTS, StoredObject
 
 
 class HostStatus(msgspec.Struct, frozen=True):
@@ -19,21 +19,21 @@ class HostStatus(msgspec.Struct, frozen=True):
     health: Literal["healthy", "sick", "gone"]
     picked: bool
     mirroring: bool
-    """By its own word, which follows a pick or a stop within seconds."""
+    """The host reports this itself, within seconds of a pick or a stop."""
     heartbeat: Heartbeat
 
 
 class PoolStatus(msgspec.Struct, frozen=True):
     pool: str
     lease: Lease | None
-    """None once it has ended."""
+    """This is None once the lease has ended."""
     stopped_at: datetime | None
     hosts: list[HostStatus]
     damaged: list[str]
 
 
-def pools_of(store: Store, only: str | None = None) -> list[str]:
-    """Never empty, so that a stop with a mistyped store or pool cannot look like a success."""
+def list_pools(store: Store, only: str | None = None) -> list[str]:
+    """Raise rather than return no pool, so that a stop with a mistyped store or pool cannot look like a success."""
     pools = [unquote(folder) for folder in store.folders(f"{FLEET}/")]
     if not pools:
         raise NeoError(f"no host has announced itself in {store.address}: start entries with MIRROR_ENABLED=auto")
@@ -45,16 +45,16 @@ def pools_of(store: Store, only: str | None = None) -> list[str]:
 def read_status(store: Store, pool: str, now: datetime) -> PoolStatus:
     damaged = []
 
-    def read_heartbeat(stored: Stored) -> Heartbeat | None:
+    def read_heartbeat(stored: StoredObject) -> Heartbeat | None:
         try:
-            return read_note(store, stored.key, Heartbeat) if stored.key.endswith(".json") else None
-        except DamagedNote as error:
+            return read_fleet_file(store, stored.key, Heartbeat) if stored.key.endswith(".json") else None
+        except DamagedFleetFile as error:
             damaged.append(str(error))
             return None
 
     try:
-        written = read_note(store, lease_key(pool), Lease)
-    except DamagedNote as error:
+        written = read_fleet_file(store, lease_key(pool), Lease)
+    except DamagedFleetFile as error:
         damaged.append(str(error))
         written = None
     lease = written if written and not written.stopped and now < written.until else None

@@ -1,4 +1,4 @@
-"""A file of records into a store: all of it, or nothing if a line is broken."""
+"""Reads a JSON Lines file for `neo import`."""
 
 import contextlib
 from collections.abc import Callable, Iterator
@@ -8,7 +8,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from neo.errors import NeoError
-from neo.importing.intake import BadLine, ForeignIds, read_lines
+from neo.importing.intake import BadLine, ExternalIdMap, read_lines
 from neo.mirror_id import is_id
 from neo.record import Record, Side
 from neo.storage.layout import is_imported, list_segments
@@ -22,8 +22,8 @@ Progress = Callable[[int, int], None]
 def records_from_lines(
     path: Path, store: Store, pool: str, progress: Progress, *, side: Side | None, default_side: Side | None
 ) -> Iterator[Record]:
-    """Unmasked, from JSON Lines (`-` is standard input). `side` relabels a file that holds one side only."""
-    ids = _ImportedIds(store)
+    """Yield unmasked records. The path `-` means standard input. `side` relabels a file that holds only one side."""
+    ids = _StoreBackedIdMap(store)
     first_side = None
     try:
         for number, record in read_lines(file_content(path, progress), side or default_side, pool):
@@ -35,22 +35,22 @@ def records_from_lines(
         raise NeoError(f"{'standard input' if str(path) == '-' else path} {error}. Nothing was imported.") from None
 
 
-class _ImportedIds(ForeignIds):
-    """Also knows the ids of earlier imports, a day either way, so that a second file pairs with the first."""
+class _StoreBackedIdMap(ExternalIdMap):
+    """Also loads the ids of earlier imports within a day either way, so that a second file pairs with the first."""
 
     def __init__(self, store: Store) -> None:
         super().__init__()
         self._store = store if not store.address.startswith(("http://", "https://")) else None
-        self._days: set[date] = set()
+        self._loaded_days: set[date] = set()
 
     def with_mirror_id(self, record: Record) -> Record:
         if self._store and not is_id(record.id):
-            for day in {record.started_at.date() + timedelta(days) for days in (-1, 0, 1)} - self._days:
-                self._days.add(day)
-                self._remember_day(self._store, datetime.combine(day, time(), UTC))
+            for day in {record.started_at.date() + timedelta(days) for days in (-1, 0, 1)} - self._loaded_days:
+                self._loaded_days.add(day)
+                self._load_day(self._store, datetime.combine(day, time(), UTC))
         return super().with_mirror_id(record)
 
-    def _remember_day(self, store: Store, midnight: datetime) -> None:
+    def _load_day(self, store: Store, midnight: datetime) -> None:
         for segment in list_segments(store, midnight, midnight + timedelta(1)):
             if is_imported(segment):
                 with contextlib.suppress(DamagedSegment):  # `neo compare` reports it.

@@ -1,6 +1,6 @@
-"""A record as any interceptor may write it. What can be meant is read; the rest is a ValueError.
+"""Parses a record that any interceptor may have written. Unambiguous variants are accepted; the rest is a ValueError.
 
-The input is not masked yet, so no message quotes a value from it.
+The input is not masked yet, so no error message quotes a value from it.
 """
 
 import json
@@ -14,15 +14,15 @@ import msgspec
 from neo.files import saved_text
 from neo.mirror_id import is_id, made_at
 from neo.record import FORMAT, SIDES, Failure, Headers, Record, Request, Response, Side, Withheld
-from neo.storage.external_ids import spelled_id
+from neo.storage.external_ids import normalize_id
 from neo.storage.layout import check_pool
 from neo.text.quantities import parse_time
 
-_Name = str | int | None
-_HEADER_FORMS = 'must be a list of pairs, such as [["Accept", "*/*"]], or an object'
+_RawName = str | int | None
+_HEADERS_HINT = 'must be a list of pairs, such as [["Accept", "*/*"]], or an object'
 
 
-class _Message(msgspec.Struct):
+class _RawMessage(msgspec.Struct):
     method: str | None = None
     url: str | None = None
     status: int | None = None
@@ -33,38 +33,38 @@ class _Message(msgspec.Struct):
     cut: bool | None = None
 
 
-class _Line(msgspec.Struct):
-    id: _Name
-    request: _Message
+class _RawRecord(msgspec.Struct):
+    id: _RawName
+    request: _RawMessage
     format: int | None = None
     side: str | None = None
-    pool: _Name = None
-    host: _Name = None
+    pool: _RawName = None
+    host: _RawName = None
     started_at: str | float | None = None
     duration_ms: float | None = None
-    response: _Message | None = None
+    response: _RawMessage | None = None
     error: str | None = None
     failure: Failure | None = None
     build: str | int | float | None = None
-    parent: _Name = None
-    exchange: _Name = None
+    parent: _RawName = None
+    exchange: _RawName = None
     role: Literal["entry", "recorder"] | None = None
     target: str | None = None
     mask_key: str | None = None
 
 
-_decode = msgspec.json.Decoder(_Line, strict=False).decode
+_decode = msgspec.json.Decoder(_RawRecord, strict=False).decode
 
 
-def read_record(text: bytes, side: Side | None, pool: str) -> Record:
-    """`side` and `pool` serve where the line names none. The record's id may still be of another kind than ours."""
+def parse_record(text: bytes, side: Side | None, pool: str) -> Record:
+    """Parse one line. `side` and `pool` are defaults. The record's id may still be an external id."""
     try:
         try:
-            return _record(_decode(text), side, pool)
+            return _build_record(_decode(text), side, pool)
         except (msgspec.DecodeError, UnicodeDecodeError) as error:
             if isinstance(error, msgspec.ValidationError):
                 raise
-            return _record(_decode(_as_strict_json(text)), side, pool)
+            return _build_record(_decode(_as_strict_json(text)), side, pool)
     except msgspec.ValidationError as error:
         if re.fullmatch(r"Expected `object`, got `\w+`", str(error)):
             raise ValueError("it is not a record: each line must hold one JSON object") from None
@@ -76,7 +76,7 @@ def read_record(text: bytes, side: Side | None, pool: str) -> Record:
 
 
 def _as_strict_json(text: bytes) -> bytes:
-    """Mends another charset, and the halves of surrogate pairs that JavaScript and Java write."""
+    """Repair a line in another charset, or with the lone surrogates that JavaScript and Java write."""
     try:
         return json.dumps(json.loads(saved_text(text), strict=False), ensure_ascii=False).encode(errors="replace")
     except json.JSONDecodeError as error:
@@ -84,7 +84,7 @@ def _as_strict_json(text: bytes) -> bytes:
         raise ValueError(f"it is not valid JSON ({cause}); each line must hold one whole record") from None
 
 
-def _record(line: _Line, side: Side | None, pool: str) -> Record:
+def _build_record(line: _RawRecord, side: Side | None, pool: str) -> Record:
     if line.format not in (None, FORMAT):
         raise ValueError(f"`format` must be {FORMAT}, the one that this version of Neo reads")
     if line.response is None and not line.error:
@@ -92,45 +92,45 @@ def _record(line: _Line, side: Side | None, pool: str) -> Record:
     if line.duration_ms is not None and not 0 <= line.duration_ms < math.inf:
         raise ValueError("`duration_ms` must be a number from 0 up")
     try:
-        pool = check_pool(_name(line.pool, "pool") or pool)
+        pool = check_pool(_parse_name(line.pool, "pool") or pool)
     except ValueError as error:
         raise ValueError(f"`pool` cannot be used: {error}") from None
-    mirror_id = _id(line.id)
+    mirror_id = _parse_id(line.id)
     return Record(
         format=FORMAT,
         id=mirror_id,
-        side=_side(line.side, side),
+        side=_parse_side(line.side, side),
         pool=pool,
-        host=_name(line.host, "host") or "",
-        started_at=_started_at(line.started_at, mirror_id),
+        host=_parse_name(line.host, "host") or "",
+        started_at=_parse_started_at(line.started_at, mirror_id),
         duration_ms=line.duration_ms,
-        request=_request(line.request),
-        response=_response(line.response) if line.response else None,
+        request=_build_request(line.request),
+        response=_build_response(line.response) if line.response else None,
         error=line.error or None,
         failure=line.failure,
-        build=_name(line.build, "build"),
-        parent=_name(line.parent, "parent"),
-        exchange=_name(line.exchange, "exchange"),
+        build=_parse_name(line.build, "build"),
+        parent=_parse_name(line.parent, "parent"),
+        exchange=_parse_name(line.exchange, "exchange"),
         role=line.role,
-        target=_name(line.target, "target"),
-        mask_key=_name(line.mask_key, "mask_key"),
+        target=_parse_name(line.target, "target"),
+        mask_key=_parse_name(line.mask_key, "mask_key"),
     )
 
 
-def _name(value: str | float | None, field: str) -> str | None:
+def _parse_name(value: str | float | None, field: str) -> str | None:
     text = "" if value is None else str(value).strip()
     if len(text) > 1000:
         raise ValueError(f"`{field}` is longer than 1,000 characters")
     return text or None
 
 
-def _id(value: _Name) -> str:
-    if not (text := _name(value, "id")):
+def _parse_id(value: _RawName) -> str:
+    if not (text := _parse_name(value, "id")):
         raise ValueError("`id` is empty: give both sides of one request the same id")
-    return spelled_id(text)
+    return normalize_id(text)
 
 
-def _side(named: str | None, default: Side | None) -> Side:
+def _parse_side(named: str | None, default: Side | None) -> Side:
     name = (named or "").strip().upper() or default
     for side in SIDES:
         if side == name:
@@ -138,16 +138,17 @@ def _side(named: str | None, default: Side | None) -> Side:
     raise ValueError("`side` must be BASE, NEW or CONTROL" if name else "it has no `side`: add one, or give --side")
 
 
-def _started_at(value: str | float | None, mirror_id: str) -> datetime:
+def _parse_started_at(value: str | float | None, mirror_id: str) -> datetime:
     if value is None and is_id(mirror_id):
         value = made_at(mirror_id)
     try:
         if isinstance(value, str) and not re.fullmatch(r"\d{10,19}(\.\d+)?", value):
             moment = parse_time(value)
         else:
-            # Since 1973 a Unix time's size tells whether it is in seconds, or milli-, micro- or nanoseconds.
+            # After 1973, the size of a Unix time tells whether it is in seconds, or milli-, micro- or nanoseconds.
             number = float(value or 0)
-            moment = datetime.fromtimestamp(next(number / 1000**n for n in range(4) if number < 1e11 * 1000**n), UTC)
+            seconds = next(number / 1000**n for n in range(4) if number < 1e11 * 1000**n)
+            moment = datetime.fromtimestamp(seconds, UTC)
         if 1973 < moment.year < 3000:
             return moment
     except (ValueError, OverflowError, OSError, StopIteration):
@@ -155,23 +156,23 @@ def _started_at(value: str | float | None, mirror_id: str) -> datetime:
     raise ValueError("`started_at` must be a time such as 2026-12-25T10:17:37.120Z, or a Unix time")
 
 
-def _request(message: _Message) -> Request:
+def _build_request(message: _RawMessage) -> Request:
     method, url = (message.method or "").strip().upper(), (message.url or "").strip()
     if not (method and url):
         raise ValueError("`request` needs a `method` and a `url`")
-    return Request(method=method, url=url, **_content(message, "request"))
+    return Request(method=method, url=url, **_message_fields(message, "request"))
 
 
-def _response(message: _Message) -> Response:
+def _build_response(message: _RawMessage) -> Response:
     if message.status is None or not 100 <= message.status <= 999:
         raise ValueError("`response` needs a `status` from 100 to 999; where there was none, give `error` instead")
-    return Response(status=message.status, **_content(message, "response"))
+    return Response(status=message.status, **_message_fields(message, "response"))
 
 
-def _content(message: _Message, field: str) -> dict[str, Any]:
-    written = bytes(message.body)
-    # A body given as a JSON value keeps its spelling, so that no number is rounded.
-    body = msgspec.json.decode(written) if written.startswith((b'"', b"null")) else written.decode()
+def _message_fields(message: _RawMessage, field: str) -> dict[str, Any]:
+    raw_body = bytes(message.body)
+    # A body given as a JSON value keeps its original text, so that no number is rounded.
+    body = msgspec.json.decode(raw_body) if raw_body.startswith((b'"', b"null")) else raw_body.decode()
     if sum(map(bool, (body, message.body_base64, message.withheld))) > 1:
         raise ValueError(f"`{field}` has more than one of `body`, `body_base64` and `withheld`")
     if message.withheld and not (
@@ -180,7 +181,7 @@ def _content(message: _Message, field: str) -> dict[str, Any]:
     ):
         raise ValueError(f"`{field}.withheld` needs a few plain words as `reason`, and hex digits as `digest`")
     return {
-        "headers": _headers(message.headers, field),
+        "headers": _parse_headers(message.headers, field),
         "body": None if message.body_base64 or message.withheld else body,
         "body_base64": message.body_base64 or None,
         "withheld": message.withheld,
@@ -188,9 +189,9 @@ def _content(message: _Message, field: str) -> dict[str, Any]:
     }
 
 
-def _headers(given: Any, field: str) -> Headers:
+def _parse_headers(given: Any, field: str) -> Headers:
     if not isinstance(given, dict | list | None):
-        raise ValueError(f"`{field}.headers` {_HEADER_FORMS}")
+        raise ValueError(f"`{field}.headers` {_HEADERS_HINT}")
     headers = []
     for header in given.items() if isinstance(given, dict) else given or ():
         match header:
@@ -201,5 +202,5 @@ def _headers(given: Any, field: str) -> Headers:
                     if value is not None:
                         headers.append((name, value if isinstance(value, str) else json.dumps(value)))
             case _:
-                raise ValueError(f"`{field}.headers` {_HEADER_FORMS}")
+                raise ValueError(f"`{field}.headers` {_HEADERS_HINT}")
     return headers

@@ -1,4 +1,4 @@
-"""Stores an import through a temporary folder, so that a broken file stores nothing."""
+"""Stores all records of an import, or none of them if the file is broken."""
 
 import tempfile
 from collections import Counter
@@ -14,7 +14,10 @@ from neo.storage.store import PARALLEL_REQUESTS, Store
 
 
 def import_records(masked_records: Iterable[Record], store: Store) -> Counter[Side]:
-    """They go to a private folder first, so that an error while reading leaves the store as it was."""
+    """Return the number of records for each side.
+
+    They are written to a private temporary folder first, so that an error while reading leaves the store unchanged.
+    """
     sides: Counter[Side] = Counter()
 
     def counted() -> Iterator[Record]:

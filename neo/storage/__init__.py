@@ -1,4 +1,4 @@
-"""Where masked records wait and rest. Importing this package does not import boto3."""
+"""Stores masked records: first in a local spool, then in a store. Importing this package does not import boto3."""
 
 from neo.storage.backends.address import StoreAddress, open_store, parse_store_address
 from neo.storage.layout import Segment, check_pool, list_segments

@@ -1,4 +1,4 @@
-"""A store's records as one stream, in order of id."""
+"""Reads a store's records as one stream, in order of id."""
 
 import heapq
 from collections.abc import Iterator, Sequence
@@ -21,7 +21,7 @@ def stored_records(
     since: datetime | None = None,
     until: datetime | None = None,
 ) -> Iterator[Record]:
-    """Each record once. Damaged segments are added to `damaged`, and the rest is still read."""
+    """Yield each record once. Damaged segments are added to `damaged`, and the others are still read."""
 
     def read(segment: Segment) -> Iterator[Record]:
         try:
@@ -29,13 +29,13 @@ def stored_records(
         except DamagedSegment as error:
             damaged.append(error)
 
-    first = since.timestamp() if since else 0
+    start = since.timestamp() if since else 0
     end = until.timestamp() if until else float("inf")
     segments = [
         segment
         for segment in list_segments(store, since, until)
         if (not sides or segment.side in sides) and pool in (None, segment.pool)
     ]
-    for _, of_minute in groupby(segments, key=lambda segment: segment.minute):
-        merged = heapq.merge(*map(read, of_minute), key=lambda record: record.id)
-        yield from (record for record in without_repeats(merged) if first <= made_at(record.id) < end)
+    for _, same_minute in groupby(segments, key=lambda segment: segment.minute):
+        merged = heapq.merge(*map(read, same_minute), key=lambda record: record.id)
+        yield from (record for record in without_repeats(merged) if start <= made_at(record.id) < end)

@@ -1,4 +1,4 @@
-"""Handles ids that are not mirror ids, such as `req-17`, which records from other interceptors may have."""
+"""Converts external ids. An external id comes from another interceptor and is not a UUIDv7: `req-17`, for example."""
 
 import hashlib
 import uuid
@@ -7,14 +7,14 @@ from datetime import datetime
 from neo.mirror_id import new_id
 
 
-def id_in_minute(foreign_id: str, moment: datetime) -> str:
-    """The mirror id that stands for an id of another kind, if that was first seen at this moment."""
-    digest = hashlib.sha256(foreign_id.encode(errors="surrogateescape")).digest()
+def derive_mirror_id(external_id: str, moment: datetime) -> str:
+    """Return the mirror id for an external id that was first seen in the minute of `moment`."""
+    digest = hashlib.sha256(external_id.encode(errors="surrogateescape")).digest()
     return new_id(moment.timestamp() // 60 * 60, entropy=digest)
 
 
-def spelled_id(text: str) -> str:
-    """A UUID has one spelling; any other id is taken as it is."""
+def normalize_id(text: str) -> str:
+    """Return a UUID in its canonical form, and any other id unchanged."""
     try:
         return str(uuid.UUID(text))
     except ValueError:

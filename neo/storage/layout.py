@@ -1,4 +1,4 @@
-"""The keys of a store: `<side or LOSSES>/<pool>/<day>/<hour>/<minute>-<writer>-<counter><suffix>`.
+"""Builds and parses a store's keys: `<side or LOSSES>/<pool>/<day>/<hour>/<minute>-<writer>-<counter><suffix>`.
 
 Keys sort by time within a pool, so listing a window starts at its first minute and stops at its last.
 """
@@ -11,14 +11,14 @@ from urllib.parse import quote, unquote
 import msgspec
 
 from neo.record import SIDES, Side
-from neo.storage.store import Store, Stored
+from neo.storage.store import Store, StoredObject
 
 LOSSES = "LOSSES"
 FLEET = "FLEET"
 IMPORT_WRITER = "import"
 
-_LONGEST_NAME = 200
-_TIMED = re.compile(r"([^/]+)/(\d{4}-\d\d-\d\d)/(\d\d)/(\d\d)-[^/]+", re.ASCII)
+_MAX_POOL_NAME_LENGTH = 200
+_MINUTE_KEY = re.compile(r"([^/]+)/(\d{4}-\d\d-\d\d)/(\d\d)/(\d\d)-[^/]+", re.ASCII)
 
 
 class Segment(msgspec.Struct, frozen=True):
@@ -27,7 +27,7 @@ class Segment(msgspec.Struct, frozen=True):
     pool: str
     minute: datetime
     size: int
-    """Compressed bytes."""
+    """The size is in bytes, after compression."""
 
 
 def is_imported(segment: Segment) -> bool:
@@ -35,48 +35,50 @@ def is_imported(segment: Segment) -> bool:
 
 
 def check_pool(name: str) -> str:
-    """The name, or a ValueError with the way out."""
-    if not name.isprintable() or re.search(r"^$|^\.|[/\\]", name) or len(key_part(name)) > _LONGEST_NAME:
+    """Return the name if it is valid. Otherwise raise a ValueError that says how to correct it."""
+    is_folder_name = name.isprintable() and not re.search(r"^$|^\.|[/\\]", name)
+    if not is_folder_name or len(escape_key_part(name)) > _MAX_POOL_NAME_LENGTH:
         raise ValueError("give a pool a short name such as shop, with no slash and no dot at its start")
     return name
 
 
-def key_part(name: str) -> str:
-    """Any name as one part of a key, so that no name can lead out of its folder."""
+def escape_key_part(name: str) -> str:
+    """Percent-encode a name as one part of a key, so that no name can lead out of its folder."""
     return re.sub(r"^\.", "%2E", quote(name, safe="", errors="replace")) or "default"
 
 
-def timed_key(top: str, pool: str, minute: datetime, name: str) -> str:
-    return f"{top}/{key_part(pool)}/{_minute_path(minute)}-{name}{_suffix(top)}"
+def minute_key(top_folder: str, pool: str, minute: datetime, name: str) -> str:
+    return f"{top_folder}/{escape_key_part(pool)}/{_minute_path(minute)}-{name}{_suffix(top_folder)}"
 
 
 def list_segments(store: Store, since: datetime | None = None, until: datetime | None = None) -> list[Segment]:
-    """The segments whose minute overlaps the window (`until` is not part of it), by minute, pool and key."""
+    """List the segments whose minute overlaps the window (`until` is excluded), sorted by minute, pool and key."""
     segments = [
         Segment(stored.key, side, pool, minute, stored.size)
         for side in SIDES
-        for stored, pool, minute in list_timed(store, side, since, until)
+        for stored, pool, minute in list_by_minute(store, side, since, until)
     ]
     return sorted(segments, key=lambda segment: (segment.minute, segment.pool, segment.key))
 
 
-def list_timed(
-    store: Store, top: str, since: datetime | None, until: datetime | None
-) -> Iterator[tuple[Stored, str, datetime]]:
-    """Neo's own objects below `top`, each with its pool and minute. Anything else there is passed over."""
-    for pool in list(store.folders(f"{top}/")):
-        folder = f"{top}/{pool}/"
+def list_by_minute(
+    store: Store, top_folder: str, since: datetime | None, until: datetime | None
+) -> Iterator[tuple[StoredObject, str, datetime]]:
+    """Yield each object below `top_folder` with its pool and minute. Keys that do not fit the layout are skipped."""
+    for escaped_pool in list(store.folders(f"{top_folder}/")):
+        folder = f"{top_folder}/{escaped_pool}/"
         for stored in store.list(folder, folder + _minute_path(since) if since else ""):
-            if (parsed := parse_timed_key(top, stored.key)) is None:
+            if (parsed := parse_minute_key(top_folder, stored.key)) is None:
                 continue
-            if until and parsed[1] >= until:
+            pool, minute = parsed
+            if until and minute >= until:
                 break
-            yield stored, *parsed
+            yield stored, pool, minute
 
 
-def parse_timed_key(top: str, key: str) -> tuple[str, datetime] | None:
-    """The pool and the minute."""
-    if not (key.endswith(_suffix(top)) and (match := _TIMED.fullmatch(key.removeprefix(f"{top}/")))):
+def parse_minute_key(top_folder: str, key: str) -> tuple[str, datetime] | None:
+    """Return the key's pool and minute, or None if the key does not fit the layout."""
+    if not (key.endswith(_suffix(top_folder)) and (match := _MINUTE_KEY.fullmatch(key.removeprefix(f"{top_folder}/")))):
         return None
     try:
         return unquote(match[1]), datetime.fromisoformat(f"{match[2]}T{match[3]}:{match[4]}Z")
@@ -89,5 +91,5 @@ def _minute_path(moment: datetime) -> str:
     return f"{moment.date().isoformat()}/{moment:%H/%M}"
 
 
-def _suffix(top: str) -> str:
-    return ".json" if top == LOSSES else ".jsonl.zst"
+def _suffix(top_folder: str) -> str:
+    return ".json" if top_folder == LOSSES else ".jsonl.zst"

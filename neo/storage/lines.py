@@ -1,4 +1,4 @@
-"""Compressed JSON Lines as a stream, in memory that does not depend on how far the data expands."""
+"""Streams compressed JSON Lines. Memory use does not depend on how large the data is after decompression."""
 
 import codecs
 import contextlib
@@ -14,7 +14,7 @@ from neo.errors import NeoError
 from neo.files import MEGABYTE
 from neo.http.compression import BrokenStream, decompressed
 
-LONGEST_LINE = 64 * MEGABYTE
+MAX_LINE_BYTES = 64 * MEGABYTE
 
 
 def compress(data: bytes, level: int = 3) -> bytes:
@@ -22,25 +22,25 @@ def compress(data: bytes, level: int = 3) -> bytes:
 
 
 def split_lines(chunks: Iterable[bytes]) -> Iterator[bytes]:
-    """Every line, empty ones too, without its line feed."""
-    begun: list[bytes] = []
+    """Yield every line, including empty ones, without its line feed."""
+    partial: list[bytes] = []
     length = 0
     for chunk in chunks:
         start = 0
         while (end := chunk.find(b"\n", start)) >= 0:
-            yield b"".join([*begun, chunk[start:end]]) if begun else chunk[start:end]
-            begun, length, start = [], 0, end + 1
+            yield b"".join([*partial, chunk[start:end]]) if partial else chunk[start:end]
+            partial, length, start = [], 0, end + 1
         if start < len(chunk):
-            begun.append(chunk[start:])
+            partial.append(chunk[start:])
             length += len(chunk) - start
-            if length > LONGEST_LINE:
-                raise BrokenStream(f"a line is longer than {LONGEST_LINE // MEGABYTE} MB, the limit for one record")
-    if begun:
-        yield b"".join(begun)
+            if length > MAX_LINE_BYTES:
+                raise BrokenStream(f"a line is longer than {MAX_LINE_BYTES // MEGABYTE} MB, the limit for one record")
+    if partial:
+        yield b"".join(partial)
 
 
 def saved_lines(content: Iterable[bytes]) -> Iterator[bytes]:
-    """The lines of text that any editor or system saved, without a BOM or line ends. UTF-16 becomes UTF-8."""
+    """Yield the lines of a text file from any editor or system, without a BOM or line ends. UTF-16 becomes UTF-8."""
     chunks = iter(content)
     first = next(chunks, b"")
     content = chain([first], chunks)
@@ -51,13 +51,16 @@ def saved_lines(content: Iterable[bytes]) -> Iterator[bytes]:
 
 
 def file_content(path: Path, progress: Callable[[int, int], None] | None = None) -> Iterator[bytes]:
-    """Decompressed; `-` is standard input. `progress` hears of the kilobytes read, and of those in all."""
+    """Yield the file's content, decompressed. The path `-` means standard input.
+
+    `progress` is called with the kilobytes read so far and the total kilobytes.
+    """
 
     def chunks() -> Iterator[bytes]:
         try:
-            piped = str(path) == "-"
-            with contextlib.nullcontext(sys.stdin.buffer) if piped else path.open("rb") as file:
-                done, size = 0, 0 if piped else path.stat().st_size
+            is_stdin = str(path) == "-"
+            with contextlib.nullcontext(sys.stdin.buffer) if is_stdin else path.open("rb") as file:
+                done, size = 0, 0 if is_stdin else path.stat().st_size
                 while chunk := file.read(MEGABYTE):
                     yield chunk
                     done += len(chunk)

@@ -1,4 +1,4 @@
-"""Loss counts in the store: JSON arrays, keyed by pool and minute as segments are."""
+"""Reads and writes loss counts. They are stored as JSON arrays, keyed by pool and minute as segments are."""
 
 import secrets
 from collections import Counter, defaultdict
@@ -10,37 +10,36 @@ import msgspec
 from msgspec.structs import replace
 
 from neo.loss import Loss
-from neo.storage.layout import LOSSES, list_timed, timed_key
-from neo.storage.store import PARALLEL_REQUESTS, Store, Stored
+from neo.storage.layout import LOSSES, list_by_minute, minute_key
+from neo.storage.store import PARALLEL_REQUESTS, Store, StoredObject
 
 
-def summed(losses: Iterable[Loss]) -> list[Loss]:
-    """One loss for all that differ only in their count."""
+def merge_losses(losses: Iterable[Loss]) -> list[Loss]:
+    """Add up the losses of one minute that differ only in their count."""
     counts: Counter[Loss] = Counter()
     for loss in losses:
-        counts[replace(loss, minute=loss.minute.astimezone(UTC).replace(second=0, microsecond=0), count=0)] += (
-            loss.count
-        )
+        minute = loss.minute.astimezone(UTC).replace(second=0, microsecond=0)
+        counts[replace(loss, minute=minute, count=0)] += loss.count
     return [replace(kind, count=count) for kind, count in counts.items() if count]
 
 
 def write_losses(store: Store, losses: Iterable[Loss], name: str | None = None) -> None:
-    """Writing again under the same `name` is harmless."""
-    for key, content in loss_files(losses, name or f"{secrets.token_hex(8)}-0").items():
+    """Store the losses. Writing them again under the same `name` does not count them twice."""
+    for key, content in encode_loss_files(losses, name or f"{secrets.token_hex(8)}-0").items():
         store.put(key, content)
 
 
-def loss_files(losses: Iterable[Loss], name: str) -> dict[str, bytes]:
+def encode_loss_files(losses: Iterable[Loss], name: str) -> dict[str, bytes]:
     files: defaultdict[str, list[Loss]] = defaultdict(list)
-    for loss in summed(losses):
-        files[timed_key(LOSSES, loss.pool, loss.minute, name)].append(loss)
+    for loss in merge_losses(losses):
+        files[minute_key(LOSSES, loss.pool, loss.minute, name)].append(loss)
     return {key: msgspec.json.encode(content) for key, content in files.items()}
 
 
 def read_losses(store: Store, since: datetime | None = None, until: datetime | None = None) -> list[Loss]:
-    """The losses of the minutes that overlap the window. A file that cannot be read counts as one loss."""
+    """Read the losses of the minutes that overlap the window. A file that cannot be read counts as one loss."""
 
-    def read(listed: tuple[Stored, str, datetime]) -> list[Loss]:
+    def read(listed: tuple[StoredObject, str, datetime]) -> list[Loss]:
         stored, pool, minute = listed
         try:
             return msgspec.json.decode(store.get(stored.key) or b"", type=list[Loss])
@@ -48,4 +47,6 @@ def read_losses(store: Store, since: datetime | None = None, until: datetime | N
             return [Loss(minute=minute, pool=pool, host="", cause="loss_file_damaged", count=1)]
 
     with ThreadPoolExecutor(PARALLEL_REQUESTS) as threads:
-        return summed(loss for file in threads.map(read, list_timed(store, LOSSES, since, until)) for loss in file)
+        return merge_losses(
+            loss for file in threads.map(read, list_by_minute(store, LOSSES, since, until)) for loss in file
+        )

@@ -1,4 +1,4 @@
-"""Deleting old segments and loss counts. Only keys that Neo's layout explains are ever touched."""
+"""Deletes old segments and loss counts. Keys that do not fit Neo's layout are never touched."""
 
 from collections.abc import Iterator
 from datetime import datetime, timedelta
@@ -6,12 +6,12 @@ from datetime import datetime, timedelta
 import msgspec
 
 from neo.record import SIDES
-from neo.storage.layout import LOSSES, list_timed
+from neo.storage.layout import LOSSES, list_by_minute
 from neo.storage.store import Store
 
 
-class Pruned(msgspec.Struct):
-    """Of one side (or the loss counts) of one pool."""
+class PruneTotals(msgspec.Struct):
+    """These totals cover one side (or the loss counts) of one pool."""
 
     files: int
     size: int
@@ -19,15 +19,15 @@ class Pruned(msgspec.Struct):
     last: datetime
 
 
-def prune(store: Store, before: datetime, *, dry_run: bool = False) -> dict[str, Pruned]:
-    """Deletes the minutes that had ended by then, and says what they held, by folder."""
-    pruned: dict[str, Pruned] = {}
+def prune(store: Store, before: datetime, *, dry_run: bool = False) -> dict[str, PruneTotals]:
+    """Delete the minutes that ended no later than `before`. Return the totals of what they held, by folder."""
+    pruned: dict[str, PruneTotals] = {}
 
     def old_keys() -> Iterator[str]:
-        for top in (*SIDES, LOSSES):
-            for stored, pool, minute in list_timed(store, top, None, before):
+        for top_folder in (*SIDES, LOSSES):
+            for stored, pool, minute in list_by_minute(store, top_folder, None, before):
                 if minute + timedelta(minutes=1) <= before:
-                    total = pruned.setdefault(f"{top}/{pool}", Pruned(0, 0, minute, minute))
+                    total = pruned.setdefault(f"{top_folder}/{pool}", PruneTotals(0, 0, minute, minute))
                     total.files += 1
                     total.size += stored.size
                     total.last = minute

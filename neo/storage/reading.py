@@ -1,4 +1,4 @@
-"""Records out of a store."""
+"""Reads the records of a segment, and finds records by id."""
 
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -13,15 +13,15 @@ from neo.files import MEGABYTE
 from neo.http.compression import BrokenStream, decompressed
 from neo.mirror_id import is_id, minute_of
 from neo.record import FORMAT, Record
-from neo.storage.external_ids import id_in_minute, spelled_id
+from neo.storage.external_ids import derive_mirror_id, normalize_id
 from neo.storage.layout import Segment, is_imported, list_segments
 from neo.storage.lines import split_lines
 from neo.storage.store import PARALLEL_REQUESTS, Store
 
-# Reading by ranges holds no file or connection open, so a merge can have thousands of segments under way.
-_RANGE = MEGABYTE
-MOST_SEARCHED = 2_000
-"""Segments, for an id that is not a UUIDv7."""
+# Reading by ranges holds no file or connection open, so a merge can have thousands of segments in progress.
+_RANGE_BYTES = MEGABYTE
+MAX_SEGMENTS_SEARCHED = 2_000
+"""This limits the search for an external id."""
 _decode = msgspec.json.Decoder(Record).decode
 
 
@@ -36,12 +36,12 @@ class DamagedSegment(NeoError):
 
 
 def read_segment(store: Store, segment: Segment) -> Iterator[Record]:
-    """Its records, in order of id. The checksum is verified first, so corrupt bytes never pass for a record."""
-    head = _read_range(store, segment, 0)
+    """Yield the records in order of id. The checksum is verified first, so corrupt bytes never become a record."""
+    first_range = _read_range(store, segment, 0)
 
     def content() -> Iterator[bytes]:
-        yield head
-        for start in range(_RANGE, segment.size, _RANGE):
+        yield first_range
+        for start in range(_RANGE_BYTES, segment.size, _RANGE_BYTES):
             yield _read_range(store, segment, start)
 
     last_id, number = "", 0
@@ -52,8 +52,8 @@ def read_segment(store: Store, segment: Segment) -> Iterator[Record]:
             if not line or line.isspace():
                 continue
             record = _decode(line)
-            if fault := _fault(record, segment, last_id):
-                raise BrokenStream(f"line {number} {fault}")
+            if problem := _record_error(record, segment, last_id):
+                raise BrokenStream(f"line {number} {problem}")
             last_id = record.id
             yield record
     except BrokenStream as error:
@@ -63,34 +63,35 @@ def read_segment(store: Store, segment: Segment) -> Iterator[Record]:
 
 
 def find_records(store: Store, mirror_id: str, damaged: list[DamagedSegment] | None = None) -> list[Record]:
-    """Every record of this id, once. A damaged segment is raised or, if `damaged` is given, added to that.
+    """Return each record of this mirror id, or of this external id, once.
 
-    The id may also be one of another kind that the records came in with.
+    A damaged segment raises DamagedSegment. If `damaged` is given, the error is added to that list instead.
     """
-    mirror_id = spelled_id(mirror_id.strip())
+    mirror_id = normalize_id(mirror_id.strip())
     if not is_id(mirror_id):
-        return _find_foreign(store, mirror_id, damaged)
+        return _find_by_external_id(store, mirror_id, damaged)
     minute = minute_of(mirror_id)
-    return _find_in(store, list_segments(store, minute, minute + timedelta(seconds=1)), mirror_id, damaged)
+    return _find_in_segments(store, list_segments(store, minute, minute + timedelta(seconds=1)), mirror_id, damaged)
 
 
-def _find_foreign(store: Store, foreign_id: str, damaged: list[DamagedSegment] | None) -> list[Record]:
-    """Such an id does not say its minute, so each is tried: those with imports first, and of them the latest."""
-    minutes = [list(of_minute) for _, of_minute in groupby(list_segments(store), key=attrgetter("minute"))]
+def _find_by_external_id(store: Store, external_id: str, damaged: list[DamagedSegment] | None) -> list[Record]:
+    """An external id has no time in it, so try every minute: those with imports first, from the newest."""
+    minutes = [list(same_minute) for _, same_minute in groupby(list_segments(store), key=attrgetter("minute"))]
     minutes.sort(key=lambda segments: any(map(is_imported, segments)))
     searched = 0
     for segments in reversed(minutes):
-        if searched >= MOST_SEARCHED:
+        if searched >= MAX_SEGMENTS_SEARCHED:
             raise NeoError(
-                f'"{foreign_id}" is not in the first {searched:,} segments searched: give the id that a report shows'
+                f'"{external_id}" is not in the first {searched:,} segments searched: give the id that a report shows'
             )
         searched += len(segments)
-        if _find_in(store, segments, mirror_id := id_in_minute(foreign_id, segments[0].minute), []):
-            return _find_in(store, segments, mirror_id, damaged)
+        mirror_id = derive_mirror_id(external_id, segments[0].minute)
+        if _find_in_segments(store, segments, mirror_id, damaged=[]):
+            return _find_in_segments(store, segments, mirror_id, damaged)
     return []
 
 
-def _find_in(
+def _find_in_segments(
     store: Store, segments: list[Segment], mirror_id: str, damaged: list[DamagedSegment] | None
 ) -> list[Record]:
     def search(segment: Segment) -> list[Record]:
@@ -113,7 +114,10 @@ def _find_in(
 
 
 def without_repeats(records: Iterator[Record]) -> Iterator[Record]:
-    """Of records in order of id, the first with each `exchange`. An entry and a recorder may both store one copy."""
+    """Keep only the first record with each `exchange`. The records must come in order of id.
+
+    Repeats occur because an entry and a recorder may both store one copy.
+    """
     mirror_id, seen = "", set[tuple[str | None, ...]]()
     for record in records:
         if record.id != mirror_id:
@@ -126,13 +130,13 @@ def without_repeats(records: Iterator[Record]) -> Iterator[Record]:
 
 
 def _read_range(store: Store, segment: Segment, start: int) -> bytes:
-    data = store.get(segment.key, range(start, start + _RANGE))
+    data = store.get(segment.key, range(start, start + _RANGE_BYTES))
     if data is None:
         raise DamagedSegment(segment.key, "it was deleted while being read")
     return data
 
 
-def _fault(record: Record, segment: Segment, last_id: str) -> str | None:
+def _record_error(record: Record, segment: Segment, last_id: str) -> str | None:
     if record.format != FORMAT:
         return f"has format {record.format}, which this version of Neo cannot read"
     if not is_id(record.id):

@@ -1,4 +1,4 @@
-"""What every store can do. A key is a relative path with `/` between its parts."""
+"""The interface that every store implements, and its errors. A key is a relative path with `/` between its parts."""
 
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple, Protocol
@@ -10,38 +10,38 @@ PARALLEL_REQUESTS = 8
 
 
 class StoreError(NeoError):
-    """The store did not do what was asked. Trying again may help."""
+    """A store operation failed. Trying again may help."""
 
 
 class WrongSetting(StoreError):
-    """No outage: the bucket, the folder or the credentials are wrong, and somebody must correct them."""
+    """The bucket, the folder or the credentials are wrong. This is not an outage: somebody must correct them."""
 
 
-class Refused(StoreError):
-    """The store will never take this content, however often it is sent."""
+class ContentRejected(StoreError):
+    """The store will never accept this content, so do not retry."""
 
 
-class Stored(NamedTuple):
+class StoredObject(NamedTuple):
     key: str
     size: int
 
 
 class Store(Protocol):
-    """Safe to share between threads, and to pickle."""
+    """A store can be shared between threads, and can be pickled."""
 
     address: str
 
     def put(self, key: str, data: bytes) -> None:
-        """All of it or nothing, and durable on return."""
+        """Write the object atomically. It is durable when this returns."""
 
     def get(self, key: str, part: range | None = None) -> bytes | None:
-        """The object, or that range of its bytes; None if there is no such object."""
+        """Return the object, or that range of its bytes. Return None if there is no such object."""
 
-    def list(self, folder: str, after: str = "") -> Iterator[Stored]:
-        """Lazily, in key order, all below `folder` (empty, or ending in `/`) whose key sorts after `after`."""
+    def list(self, folder: str, after: str = "") -> Iterator[StoredObject]:
+        """Yield the objects below `folder` (empty, or ending in `/`) whose keys sort after `after`, in key order."""
 
     def folders(self, folder: str) -> Iterator[str]:
-        """The names of the folders directly in `folder`."""
+        """Yield the names of the folders directly in `folder`."""
 
     def delete(self, keys: Iterable[str]) -> None: ...
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import msgspec
 import pytest
 
-from neo.collector.routes import MOST_REQUESTS
+from neo.collector.routes import MAX_CONCURRENT_REQUESTS
 from neo.fleet import Member
 from neo.http.target import parse_target
 from neo.loss import Loss
@@ -88,7 +88,7 @@ def test_a_batch_is_masked_and_stored_by_the_time_of_the_answer(collector, pool,
     assert "hunter2" not in repr(collector.records(pool))
 
 
-def test_a_batch_sent_twice_counts_once_and_foreign_ids_pair_across_a_minute(collector, pool):
+def test_a_batch_sent_twice_counts_once_and_external_ids_pair_across_a_minute(collector, pool):
     for path, second in [("/BASE", "17:59"), ("/NEW", "18:00"), ("/NEW", "18:00")]:
         line = a_line(id=f"{pool}-1", pool=pool, side=None, started_at=f"2026-01-05T10:{second}")
         assert collector.ask("POST", path, line)[0] == 200
@@ -116,7 +116,7 @@ def test_a_bad_record_gets_400_with_its_line_and_none_of_its_batch_is_stored(col
     assert [path.name for path in collector.store.parent.iterdir()] == ["store"]
 
 
-def test_too_much_gets_413_and_a_body_that_cannot_be_read_4xx(collector):
+def test_a_large_batch_gets_413_and_a_body_that_cannot_be_read_4xx(collector):
     assert collector.ask("POST", "/BASE", compress(b" " * 65 * 1024 * 1024))[0] == 413
     assert collector.ask("POST", "/BASE", b"\n" * 100_001)[0] == 413
     assert collector.ask("POST", "/BASE", "".join(a_line(n * 60_000) for n in range(2001)))[0] == 413
@@ -127,7 +127,7 @@ def test_too_much_gets_413_and_a_body_that_cannot_be_read_4xx(collector):
 
 
 def test_overload_gets_503_while_leases_are_still_relayed(collector):
-    clients = [collector.begin_post(100) for _ in range(MOST_REQUESTS)]
+    clients = [collector.begin_post(100) for _ in range(MAX_CONCURRENT_REQUESTS)]
     try:
         wait_until(lambda: collector.ask("POST", "/BASE", "")[0] == 503)
         assert collector.ask("GET", "/FLEET/shop/lease.json")[0] == 204
@@ -198,7 +198,7 @@ def test_what_the_collector_will_never_take_is_counted_and_blocks_nothing(collec
 
 
 def test_heartbeats_and_leases_are_relayed(collector, monkeypatch):
-    monkeypatch.setattr("neo.fleet.member._LEASE_SECONDS", 0.05)
+    monkeypatch.setattr("neo.fleet.member._LEASE_POLL_SECONDS", 0.05)
     upstream, target = parse_target(collector.url), parse_target("127.0.0.1:1")
     member = Member(collector.url, "my shop", "a/b", upstream=upstream, targets=[target], percentage=5, environ=TOKEN)
     try:
@@ -226,10 +226,10 @@ def test_without_a_token_it_refuses_web_pages_and_sigterm_finishes_a_batch_under
 
 def test_tls_is_verified_and_a_wrong_token_is_a_wrong_setting(start, tmp_path):
     certificate, key = tmp_path / "cert.pem", tmp_path / "key.pem"
-    making = (
+    arguments = (
         "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=c -addext subjectAltName=IP:127.0.0.1"
     )
-    subprocess.run([program("openssl"), *making.split(), "-keyout", key, "-out", certificate], check=True)
+    subprocess.run([program("openssl"), *arguments.split(), "-keyout", key, "-out", certificate], check=True)
     collector = start_collector(start, tmp_path / "store", "--tls-cert", certificate, "--tls-key", key)
     url, trust = f"https://127.0.0.1:{collector.port}", {"MIRROR_CA_FILE": str(certificate)}
 

@@ -5,7 +5,7 @@ import pytest
 
 
 class Application(ThreadingHTTPServer):
-    """Answers with `status`, but always well at /healthz, and notes the paths that it was asked for."""
+    """Answers with `status`, but always with 200 at /healthz. It records the paths that were requested."""
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)

@@ -8,11 +8,11 @@ from neo.storage import open_store
 from tests.storage.contents import run
 
 
-def announce(store, *hosts, pool="shop", gone_for=-600, **fields):
+def write_heartbeats(store, *hosts, pool="shop", gone_for=-600, **fields):
     gone_at = datetime.now(UTC) - timedelta(seconds=gone_for)
-    usual = {"sickness": None, "targets": ("http://new-1:8080",), "percentage": 5, "mirroring": False}
+    defaults = {"sickness": None, "targets": ("http://new-1:8080",), "percentage": 5, "mirroring": False}
     for host in hosts:
-        heartbeat = Heartbeat(pool=pool, host=host, at=datetime.now(UTC), gone_at=gone_at, **usual | fields)
+        heartbeat = Heartbeat(pool=pool, host=host, at=datetime.now(UTC), gone_at=gone_at, **defaults | fields)
         open_store(store).put(heartbeat_key(pool, host), msgspec.json.encode(heartbeat))
 
 
@@ -26,11 +26,11 @@ def leased(store):
 
 
 def test_a_pick_keeps_healthy_hosts_and_replaces_the_sick_and_the_gone(minio_store):
-    announce(minio_store, *"abcde")
+    write_heartbeats(minio_store, *"abcde")
     kept, sick, gone = first = pick(minio_store, "--count", 3)
     assert pick(minio_store, "--count", 3) == first
-    announce(minio_store, sick, sickness="it answers 500")
-    announce(minio_store, gone, gone_for=1)
+    write_heartbeats(minio_store, sick, sickness="it answers 500")
+    write_heartbeats(minio_store, gone, gone_for=1)
 
     result = run("fleet", "pick", minio_store, "--count", 3)
 
@@ -41,7 +41,7 @@ def test_a_pick_keeps_healthy_hosts_and_replaces_the_sick_and_the_gone(minio_sto
 
 
 def test_rotation_moves_to_other_hosts_at_random(tmp_path):
-    announce(tmp_path, *"abcde")
+    write_heartbeats(tmp_path, *"abcde")
     picks = [pick(tmp_path, "--count", 2, "--rotate") for _ in range(40)]
 
     assert all(picks[turn].isdisjoint(picks[turn + 1]) for turn in range(39))
@@ -49,21 +49,21 @@ def test_rotation_moves_to_other_hosts_at_random(tmp_path):
 
 
 def test_too_few_hosts_exit_1_and_none_exits_2_leaving_the_lease(tmp_path):
-    announce(tmp_path, "a")
-    announce(tmp_path, "b", percentage=None)
+    write_heartbeats(tmp_path, "a")
+    write_heartbeats(tmp_path, "b", percentage=None)
 
     few = run("fleet", "pick", tmp_path, "--count", 2)
     none = run("fleet", "pick", tmp_path, "--target", "elsewhere")
 
     assert (few.exit_code, none.exit_code, leased(tmp_path)) == (1, 2, {"a"})
-    assert "b was passed over: it has no MIRROR_PERCENTAGE" in few.stderr
+    assert "b was skipped: it has no MIRROR_PERCENTAGE" in few.stderr
     assert "allows only http://new-1:8080" in none.stderr
     assert pick(tmp_path, "--count", 2, "--percentage", "10%", "--target", "NEW-1, new-2") == {"a", "b"}
 
 
 def test_a_stop_ends_every_pool_and_no_scheduled_pick_undoes_it(tmp_path):
     for pool in ("shop", "cart"):
-        announce(tmp_path, f"{pool}-1", pool=pool)
+        write_heartbeats(tmp_path, f"{pool}-1", pool=pool)
         pick(tmp_path, "--pool", pool, "--unless-stopped")
     assert "choose one with --pool" in run("fleet", "pick", tmp_path).stderr
 
@@ -76,7 +76,7 @@ def test_a_stop_ends_every_pool_and_no_scheduled_pick_undoes_it(tmp_path):
 
 def test_a_stop_that_reaches_no_fleet_is_an_error(tmp_path):
     assert run("fleet", "stop", tmp_path).exit_code == 2
-    announce(tmp_path, "a")
+    write_heartbeats(tmp_path, "a")
 
     result = run("fleet", "stop", tmp_path, "--pool", "shpo")
 
@@ -85,10 +85,10 @@ def test_a_stop_that_reaches_no_fleet_is_an_error(tmp_path):
 
 
 def test_status_lists_each_host_as_text_and_a_pick_forgets_those_long_gone(tmp_path):
-    announce(tmp_path, "web-1")
-    announce(tmp_path, "web-2", sickness="\x1b[2Jdown")
-    announce(tmp_path, "web-3", gone_for=60)
-    announce(tmp_path, "web-4", gone_for=2 * 86400)
+    write_heartbeats(tmp_path, "web-1")
+    write_heartbeats(tmp_path, "web-2", sickness="\x1b[2Jdown")
+    write_heartbeats(tmp_path, "web-3", gone_for=60)
+    write_heartbeats(tmp_path, "web-4", gone_for=2 * 86400)
     pick(tmp_path)
 
     rows = [line.split() for line in run("fleet", "status", tmp_path).stdout.splitlines()[2:]]

@@ -5,10 +5,10 @@ from tests.support.processes import free_port
 
 
 def test_a_list_of_hosts_is_probed_and_settings_are_printed_for_the_healthy(an_application, tmp_path):
-    well, sick, well_at_its_path = (an_application() for _ in range(3))
-    sick.status = well_at_its_path.status = 500
-    lines = ["# shop", f" {well.address} # twice", f"http://{well.address}", "", sick.address]
-    lines += [f"{well_at_its_path.address}/healthz", f"127.0.0.1:{free_port()}"]
+    healthy, sick, healthy_at_its_path = (an_application() for _ in range(3))
+    sick.status = healthy_at_its_path.status = 500
+    lines = ["# shop", f" {healthy.address} # twice", f"http://{healthy.address}", "", sick.address]
+    lines += [f"{healthy_at_its_path.address}/healthz", f"127.0.0.1:{free_port()}"]
     (tmp_path / "hosts").write_bytes(codecs.BOM_UTF8 + "\r\n".join(lines).encode())
     flags = ["--pool", "shop", "--count", 3, "--target", "new-1", "--percentage", 2.5]
 
@@ -18,9 +18,9 @@ def test_a_list_of_hosts_is_probed_and_settings_are_printed_for_the_healthy(an_a
         "MIRROR_ENABLED=true\nMIRROR_POOL=shop\nMIRROR_TARGET_HOSTNAME=new-1\nMIRROR_PERCENTAGE=2.5\n"
         "MIRROR_RESPONSE_DISPATCH_PATH=s3://bucket/neo\n"
     )
-    hosts = sorted([well.address, well_at_its_path.address])
+    hosts = sorted([healthy.address, healthy_at_its_path.address])
     assert (result.exit_code, result.stdout) == (1, "\n".join(f"# {host}\n{settings}" for host in hosts))
-    assert f"{sick.address} was passed over: it answers 500" in result.stderr
+    assert f"{sick.address} was skipped: it answers 500" in result.stderr
     assert "the connection was refused" in result.stderr
 
 

@@ -7,7 +7,7 @@ from neo.fleet.leases import chosen_targets
     ("name", "chosen"),
     [("new", [0, 1]), ("new:8080", [0]), ("https://new", [1]), ("http://new", []), ("new-", []), ("new:81", [])],
 )
-def test_a_target_fits_in_what_it_names(name, chosen):
+def test_a_target_matches_on_the_parts_that_it_names(name, chosen):
     allowed = ["http://new:8080", "https://new:443", "http://new-2:8080"]
 
     assert chosen_targets(allowed, [name]) == tuple(allowed[index] for index in chosen)

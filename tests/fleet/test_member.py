@@ -28,7 +28,7 @@ def application(an_application):
 
 @pytest.fixture
 def member(store, application, monkeypatch):
-    monkeypatch.setattr("neo.fleet.member._LEASE_SECONDS", 0.02)
+    monkeypatch.setattr("neo.fleet.member._LEASE_POLL_SECONDS", 0.02)
     upstream = parse_target(application.address)
     member = Member(str(store), "shop", "web-1", upstream=upstream, targets=TARGETS, percentage=5)
     wait_until(lambda: (store / "FLEET/shop/hosts/web-1.json").exists())
@@ -46,7 +46,7 @@ def write_lease(store, seconds=600, clock_ahead=0, **fields):
     open_store(store).put(lease_key("shop"), msgspec.json.encode(lease))
 
 
-def test_a_host_mirrors_from_a_pick_until_a_stop_and_says_how_it_is(member, store, application):
+def test_a_host_mirrors_from_a_pick_until_a_stop_and_reports_its_health(member, store, application):
     assert (member.assignment(), host_status(store)["health"]) == (None, "healthy")
 
     application.status = 503
@@ -88,7 +88,7 @@ def test_a_lease_outlasts_the_store_but_not_its_own_time(member, store, caplog, 
         assert member.assignment() is None
 
 
-def test_a_damaged_lease_ends_mirroring_and_a_pick_mends_it(member, store):
+def test_a_damaged_lease_ends_mirroring_and_a_pick_repairs_it(member, store):
     write_lease(store)
     wait_until(member.assignment)
 

@@ -1,4 +1,4 @@
-"""Five proxies in `auto`, with MinIO between them and `neo fleet`, and every interval as it is in production."""
+"""Runs five proxies in `auto` mode with MinIO as their store, and with every interval as it is in production."""
 
 import itertools
 import json
@@ -33,7 +33,7 @@ def test_five_proxies_follow_a_pick_the_loss_of_picked_ones_and_a_stop(minio_sto
         result = run("fleet", "status", minio_store, "--json")
         return json.loads(result.stdout)[0]["hosts"] if result.exit_code == 0 else []
 
-    def those(field, value=True):
+    def hosts_with(field, value=True):
         return {host["host"] for host in hosts() if host[field] == value}
 
     def pick():
@@ -55,7 +55,9 @@ def test_five_proxies_follow_a_pick_the_loss_of_picked_ones_and_a_stop(minio_sto
 
         wait_until(visit_all, f"copies from {expected}")
 
-    wait_until(lambda: all(map(is_listening, ports.values())) and len(those("health", "healthy")) == 5, timeout=120)
+    wait_until(
+        lambda: all(map(is_listening, ports.values())) and len(hosts_with("health", "healthy")) == 5, timeout=120
+    )
     for host in proxies:
         visit(host, "idle")
 
@@ -64,15 +66,15 @@ def test_five_proxies_follow_a_pick_the_loss_of_picked_ones_and_a_stop(minio_sto
 
     os.killpg(proxies.pop(killed).pid, signal.SIGKILL)
     assert proxies.pop(terminated).stop() == 0
-    wait_until(lambda: those("health", "gone") == {killed, terminated}, "the fleet to miss them")
+    wait_until(lambda: hosts_with("health", "gone") == {killed, terminated}, "the fleet to miss them")
     second = pick()
     assert second == set(proxies)
     assert kept in second
     visit_until_mirrored("second", second)
 
-    wait_until(lambda: those("mirroring") == second)
+    wait_until(lambda: hosts_with("mirroring") == second)
     assert run("fleet", "stop", minio_store).exit_code == 0
-    wait_until(lambda: those("mirroring") == set())
+    wait_until(lambda: hosts_with("mirroring") == set())
     attempts = itertools.count()
 
     def none_is_tagged():

@@ -56,7 +56,7 @@ def test_importing_twice_counts_once_even_under_another_mask_key(import_, store)
     assert len(run("export", store).stdout.splitlines()) == 3
 
 
-def test_calls_that_differ_only_in_a_secret_stay_apart_but_their_exchange_does_not_betray_it(import_, store, tmp_path):
+def test_calls_that_differ_only_in_a_secret_stay_apart_but_their_exchange_does_not_reveal_it(import_, store, tmp_path):
     import_("".join(a_line(request=with_password(pin)) for pin in ("1111", "2222", "1111")))
     run("import", "-", tmp_path / "other", input=a_line(request=with_password("9999")))
 
@@ -126,7 +126,7 @@ def test_a_broken_line_is_named_without_its_values_and_nothing_is_imported(impor
 
 
 def test_files_that_hold_no_whole_records_are_refused(import_, store, tmp_path, monkeypatch):
-    monkeypatch.setattr(lines, "LONGEST_LINE", 1024 * 1024)
+    monkeypatch.setattr(lines, "MAX_LINE_BYTES", 1024 * 1024)
     results = {
         "ends too early": import_(gzip.compress(a_line().encode() * 9)[:-4]),
         "holds no records": import_("\n"),
@@ -150,7 +150,7 @@ def test_half_a_surrogate_pair_does_not_break_an_import(import_, store):
     assert records_in(store)[0].response.body == "cut ?"
 
 
-def test_ids_of_another_kind_pair_across_minutes_and_files(import_, store):
+def test_external_ids_pair_across_minutes_and_files(import_, store):
     import_(a_line(id="req-1", started_at="2026-01-05T23:59:59Z") + a_line(id=2))
     later = {"side": "NEW", "started_at": "2026-01-06T03:00:00Z"}
     import_(a_line(id="2", **later) + a_line(id="req-1", **later))
@@ -174,18 +174,18 @@ def test_side_relabels_a_file_of_one_side_but_never_a_mixed_one(import_, store):
     ]
 
 
-@pytest.mark.parametrize("foreign_id", ["Req-17", "17", "6F9619FF-8B86-4011-B42D-00C04FC964FF"])
-def test_show_finds_records_by_the_id_that_they_were_imported_with(import_, store, foreign_id):
+@pytest.mark.parametrize("external_id", ["Req-17", "17", "6F9619FF-8B86-4011-B42D-00C04FC964FF"])
+def test_show_finds_records_by_the_id_that_they_were_imported_with(import_, store, external_id):
     later = "2026-01-05T10:19:00Z"
-    import_(a_line(id=foreign_id) + a_line(id="other", started_at=later))
-    import_(a_line(id=foreign_id, side="NEW", started_at=later))
-    shown = run("show", store, foreign_id)
+    import_(a_line(id=external_id) + a_line(id="other", started_at=later))
+    import_(a_line(id=external_id, side="NEW", started_at=later))
+    shown = run("show", store, external_id)
     assert (shown.exit_code, shown.stdout.count("shop GET /items -> 200")) == (0, 2)
     assert "has no record of req-18" in run("show", store, "req-18").stderr
 
 
-def test_the_search_for_such_an_id_ends_at_its_limit(import_, store, monkeypatch):
-    monkeypatch.setattr(reading, "MOST_SEARCHED", 1)
+def test_the_search_for_an_external_id_ends_at_its_limit(import_, store, monkeypatch):
+    monkeypatch.setattr(reading, "MAX_SEGMENTS_SEARCHED", 1)
     import_(a_line(id="early") + a_line(id="late", started_at="2026-01-05T10:19:00Z"))
     assert run("show", store, "late").exit_code == 0
     assert "give the id that a report shows" in run("show", store, "early").stderr

@@ -1,4 +1,4 @@
-"""What a store holds, and running a command in this process."""
+"""Reads what a store holds, builds record lines, and runs a command in this process."""
 
 import json
 from collections import Counter
@@ -12,7 +12,7 @@ from tests.support.records import an_id
 
 
 def records_in(address):
-    """With repeats, so that a test sees a record that was stored twice."""
+    """Return all records, including repeats, so that a test sees a record that was stored twice."""
     store = open_store(address)
     if isinstance(address, Path) and not address.is_dir():
         return []
@@ -38,7 +38,7 @@ def run(*arguments, **options):
 
 
 def a_line(number=0, **fields):
-    """A record as JSON, without the fields that are given as None."""
+    """Return a record as a JSON line, without the fields that are given as None."""
     record = {
         "format": 1,
         "id": an_id(number),

@@ -41,7 +41,7 @@ def test_a_segment_larger_than_one_read_comes_back_whole_from_s3(minio_store):
 
 
 def test_writing_and_reading_hold_only_part_of_the_records_in_memory(tmp_path, monkeypatch):
-    monkeypatch.setattr(segment_writer, "_BUFFER_BYTES", 1_000_000)
+    monkeypatch.setattr(segment_writer, "_MAX_BUFFERED_BYTES", 1_000_000)
     store = open_store(tmp_path)
     body = a_response("x" * 20_000)
     tracemalloc.start()
@@ -90,8 +90,8 @@ def test_no_flipped_bit_passes_for_a_record(tmp_path):
     (segment,) = list_segments(store)
     whole = store.get(segment.key)
 
-    for place in range(len(whole)):
-        (tmp_path / segment.key).write_bytes(whole[:place] + bytes([whole[place] ^ 1]) + whole[place + 1 :])
+    for position in range(len(whole)):
+        (tmp_path / segment.key).write_bytes(whole[:position] + bytes([whole[position] ^ 1]) + whole[position + 1 :])
         try:
             assert next(read_segment(store, segment)) == records[0]
         except DamagedSegment:

@@ -11,10 +11,10 @@ from neo.text.quantities import Address
 @click.argument("store")
 @click.option("--listen", type=ADDRESS, required=True, help="Beyond loopback, this needs MIRROR_COLLECTOR_TOKEN.")
 @click.option("--tls-cert", type=PATH, metavar="FILE", help="Serve HTTPS with this PEM certificate chain.")
-@click.option("--tls-key", type=PATH, metavar="FILE", help="Its key, unless that is in the same file.")
+@click.option("--tls-key", type=PATH, metavar="FILE", help="The private key, unless it is in the --tls-cert file.")
 @config_option
 def command(store: str, listen: Address, tls_cert: Path | None, tls_key: Path | None, config: Path | None) -> None:
-    """Take records over HTTP for hosts without keys to the store.
+    """Receive records over HTTP from hosts without store credentials.
 
     \b
     Example:

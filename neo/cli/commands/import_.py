@@ -5,6 +5,7 @@ import click
 from neo.cli.parameters import PATH, config_option
 from neo.errors import NeoError
 from neo.record import SIDES, Side
+from neo.text.formatting import count
 from neo.text.printable import printable
 
 
@@ -52,7 +53,7 @@ def command(file: Path, store: str, side: Side | None, pool: str, config: Path |
         raise NeoError(f'the pool is "{pool}": {error}') from None
 
     opened.check(write=True)
-    # Looking into a pipe would use up its start.
+    # Only a regular file is tested for HAR: reading the start of a pipe would consume it.
     if file.is_file() and is_har(file):
         skipped = Skipped()
         sides = import_records(
@@ -68,7 +69,7 @@ def command(file: Path, store: str, side: Side | None, pool: str, config: Path |
         raise NeoError(f"{file} holds no records")
 
     by_side = ", ".join(f"{sides[side]:,} {side}" for side in SIDES if side in sides)
-    click.echo(f"Imported {sides.total():,} record{'s' * (sides.total() != 1)} ({by_side}) into {opened.address}")
+    click.echo(f"Imported {count(sides.total(), 'record')} ({by_side}) into {opened.address}")
     if secret is None:
         click.echo(
             "MIRROR_SECRET is not set, so this import has a mask key of its own: its masked values cannot be "

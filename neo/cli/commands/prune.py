@@ -4,12 +4,13 @@ import click
 
 from neo.cli.parameters import LONG_DURATION
 from neo.errors import NeoError
+from neo.text.formatting import count
 from neo.text.printable import printable
 
 
 @click.command("prune")
 @click.argument("store")
-@click.option("--older-than", type=LONG_DURATION, required=True, help="The age to delete from, such as 7d.")
+@click.option("--older-than", type=LONG_DURATION, required=True, help="Delete what is older than this, such as 7d.")
 @click.option("--dry-run", is_flag=True, help="Only say what would be deleted.")
 def command(store: str, older_than: float, dry_run: bool) -> None:
     """Delete old records and their loss counts, and nothing else.
@@ -30,13 +31,9 @@ def command(store: str, older_than: float, dry_run: bool) -> None:
     pruned = prune(opened, before, dry_run=dry_run)
     for folder, part in pruned.items():
         span = f"{part.first:%Y-%m-%d %H:%M} to {part.last:%Y-%m-%d %H:%M}"
-        click.echo(f"{printable(folder)}: {_files(part.files)}, {decimal(part.size)}, {span}")
+        click.echo(f"{printable(folder)}: {count(part.files, 'file')}, {decimal(part.size)}, {span}")
     files, size = sum(part.files for part in pruned.values()), sum(part.size for part in pruned.values())
     click.echo(
-        f"{'Would delete' if dry_run else 'Deleted'} {_files(files)} ({decimal(size)}) "
+        f"{'Would delete' if dry_run else 'Deleted'} {count(files, 'file')} ({decimal(size)}) "
         f"from before {before:%Y-%m-%d %H:%M} UTC in {opened.address}"
     )
-
-
-def _files(count: int) -> str:
-    return f"{count:,} file{'s' * (count != 1)}"

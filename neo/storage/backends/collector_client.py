@@ -1,4 +1,4 @@
-"""A collector as a store: it takes records, loss counts and heartbeats, and gives out nothing but leases."""
+"""A store that sends records, loss counts and heartbeats to a collector. It can read only leases."""
 
 import contextlib
 import http.client
@@ -9,15 +9,15 @@ from urllib.parse import quote, urlsplit
 
 from neo.record import SIDES
 from neo.storage.layout import FLEET
-from neo.storage.store import Refused, Stored, StoreError, WrongSetting
+from neo.storage.store import ContentRejected, StoredObject, StoreError, WrongSetting
 from neo.text.printable import printable
 from neo.wire.failures import describe
 from neo.wire.tls import trusting
 
-GREETING = b"neo collector\n"
-_BATCH_SECONDS = 60
-_OTHER_SECONDS = 10
-_LONGEST_ANSWER = 1024 * 1024
+CHECK_RESPONSE = b"neo collector\n"
+_BATCH_TIMEOUT_SECONDS = 60
+_OTHER_TIMEOUT_SECONDS = 10
+_MAX_RESPONSE_BYTES = 1024 * 1024
 
 
 class CollectorStore:
@@ -29,42 +29,42 @@ class CollectorStore:
     def put(self, key: str, data: bytes) -> None:
         side = key.partition("/")[0]
         if side in SIDES:
-            self._expect_success(*self._ask("POST", side, data, {"Content-Encoding": "zstd"}))
+            self._raise_for_status(*self._request("POST", side, data, {"Content-Encoding": "zstd"}))
         else:
-            self._expect_success(*self._ask("PUT", key, data))
+            self._raise_for_status(*self._request("PUT", key, data))
 
     def get(self, key: str, part: range | None = None) -> bytes | None:
         if not key.startswith(f"{FLEET}/"):
-            raise self._write_only()
-        status, answer = self._ask("GET", key)
-        self._expect_success(status, answer)
+            raise self._write_only_error()
+        status, answer = self._request("GET", key)
+        self._raise_for_status(status, answer)
         return None if status == 204 else answer
 
-    def list(self, folder: str, after: str = "") -> Iterator[Stored]:
-        raise self._write_only()
+    def list(self, folder: str, after: str = "") -> Iterator[StoredObject]:
+        raise self._write_only_error()
 
     def folders(self, folder: str) -> Iterator[str]:
-        raise self._write_only()
+        raise self._write_only_error()
 
     def delete(self, keys: Iterable[str]) -> None:
-        raise self._write_only()
+        raise self._write_only_error()
 
     def check(self, *, write: bool = False) -> None:
         if not write:
-            raise self._write_only()
-        status, answer = self._ask("POST", "check", b"")
-        if status in (404, 405) or (status < 300 and answer != GREETING):
+            raise self._write_only_error()
+        status, answer = self._request("POST", "check", b"")
+        if status in (404, 405) or (status < 300 and answer != CHECK_RESPONSE):
             raise WrongSetting(f"{self.address} answers, but not as a `neo collector` does; check the address")
-        self._expect_success(status, answer)
+        self._raise_for_status(status, answer)
 
-    def _ask(
+    def _request(
         self, method: str, key: str, body: bytes | None = None, headers: Mapping[str, str] = {}
     ) -> tuple[int, bytes]:
         url = urlsplit(self.address)
         if not self._token.isprintable():
             raise WrongSetting("MIRROR_COLLECTOR_TOKEN holds a control character: give it on one line")
-        sent = {"Authorization": f"Bearer {self._token}".encode()} if self._token else {}
-        timeout = _BATCH_SECONDS if key in SIDES else _OTHER_SECONDS
+        authorization = {"Authorization": f"Bearer {self._token}".encode()} if self._token else {}
+        timeout = _BATCH_TIMEOUT_SECONDS if key in SIDES else _OTHER_TIMEOUT_SECONDS
         if url.scheme == "https":
             tls = trusting(Path(self._ca_file) if self._ca_file else None)
             connection: http.client.HTTPConnection = http.client.HTTPSConnection(
@@ -74,9 +74,9 @@ class CollectorStore:
             connection = http.client.HTTPConnection(url.netloc, timeout=timeout)
         try:
             with contextlib.closing(connection):
-                connection.request(method, f"{url.path}/{quote(key)}", body, {**sent, **headers})
+                connection.request(method, f"{url.path}/{quote(key)}", body, {**authorization, **headers})
                 with connection.getresponse() as response:
-                    return response.status, response.read(_LONGEST_ANSWER)
+                    return response.status, response.read(_MAX_RESPONSE_BYTES)
         except ssl.SSLCertVerificationError as error:
             cause = f"{describe(error)[1]}; a private authority goes in MIRROR_CA_FILE"
             raise WrongSetting(f"cannot use the collector {self.address}: {cause}") from error
@@ -84,14 +84,15 @@ class CollectorStore:
             cause = describe(error)[1] if isinstance(error, OSError) else "its answer is not HTTP"
             raise StoreError(f"cannot reach the collector {self.address}: {cause}") from error
 
-    def _expect_success(self, status: int, answer: bytes) -> None:
+    def _raise_for_status(self, status: int, answer: bytes) -> None:
         if status in (401, 403):
             raise WrongSetting(f"the collector {self.address} refuses the token; check MIRROR_COLLECTOR_TOKEN")
         if status >= 300:
-            said = printable(answer[:300].decode(errors="replace").strip())
-            # A server in front of the collector can be corrected, so only the collector's own word is final.
-            kind = Refused if status in (400, 413) and answer.startswith(b'{"error"') else StoreError
-            raise kind(f"the collector {self.address} answers {status}: {said}")
+            excerpt = printable(answer[:300].decode(errors="replace").strip())
+            # Only the collector's own rejection is final: a server in front of it can be reconfigured.
+            is_from_collector = answer.startswith(b'{"error"')
+            error_class = ContentRejected if status in (400, 413) and is_from_collector else StoreError
+            raise error_class(f"the collector {self.address} answers {status}: {excerpt}")
 
-    def _write_only(self) -> StoreError:
+    def _write_only_error(self) -> StoreError:
         return WrongSetting(f"{self.address} is a collector, which only takes records: give the store behind it")

@@ -6,9 +6,9 @@ import tempfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from neo.storage.store import PROBE_KEY, Stored, StoreError, WrongSetting
+from neo.storage.store import PROBE_KEY, StoredObject, StoreError, WrongSetting
 
-_WRONG_SETTINGS = (FileExistsError, FileNotFoundError, NotADirectoryError, PermissionError)
+_SETTING_ERRORS = (FileExistsError, FileNotFoundError, NotADirectoryError, PermissionError)
 
 
 def make_private_folder(folder: Path) -> None:
@@ -20,7 +20,7 @@ def make_private_folder(folder: Path) -> None:
 
 
 def sync_folder(folder: Path) -> None:
-    with contextlib.suppress(OSError):  # Some network file systems cannot.
+    with contextlib.suppress(OSError):  # Some network file systems cannot sync a folder.
         descriptor = os.open(folder, os.O_RDONLY)
         try:
             os.fsync(descriptor)
@@ -35,48 +35,48 @@ class FolderStore:
 
     def put(self, key: str, data: bytes) -> None:
         path = self._path(key)
-        with self._explained("write to"):
+        with self._as_store_error("write to"):
             make_private_folder(path.parent)
-            descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=".draft-")
+            descriptor, temporary = tempfile.mkstemp(dir=path.parent, prefix=".draft-")
             try:
                 with os.fdopen(descriptor, "wb") as file:
                     file.write(data)
                     file.flush()
                     os.fsync(descriptor)
-                Path(draft).replace(path)
+                Path(temporary).replace(path)
             except BaseException:
-                Path(draft).unlink(missing_ok=True)
+                Path(temporary).unlink(missing_ok=True)
                 raise
             sync_folder(path.parent)
 
     def get(self, key: str, part: range | None = None) -> bytes | None:
-        with self._explained("read"), contextlib.suppress(FileNotFoundError), self._path(key).open("rb") as file:
+        with self._as_store_error("read"), contextlib.suppress(FileNotFoundError), self._path(key).open("rb") as file:
             if part is None:
                 return file.read()
             file.seek(part.start)
             return file.read(len(part))
         return None
 
-    def list(self, folder: str, after: str = "") -> Iterator[Stored]:
+    def list(self, folder: str, after: str = "") -> Iterator[StoredObject]:
         for name in self._names(folder):
             key = folder + name
             if name.endswith("/"):
                 if key > after or after.startswith(key):
                     yield from self.list(key, after)
             elif key > after:
-                with self._explained("read"), contextlib.suppress(FileNotFoundError):
-                    yield Stored(key, (self._root / key).stat().st_size)
+                with self._as_store_error("read"), contextlib.suppress(FileNotFoundError):
+                    yield StoredObject(key, (self._root / key).stat().st_size)
 
     def folders(self, folder: str) -> Iterator[str]:
         return (name[:-1] for name in self._names(folder) if name.endswith("/"))
 
     def delete(self, keys: Iterable[str]) -> None:
         for key in keys:
-            with self._explained("delete from"):
+            with self._as_store_error("delete from"):
                 self._path(key).unlink(missing_ok=True)
             with contextlib.suppress(OSError):
-                for emptied in Path(key).parents[:-1]:
-                    (self._root / emptied).rmdir()
+                for parent in Path(key).parents[:-1]:
+                    (self._root / parent).rmdir()
 
     def check(self, *, write: bool = False) -> None:
         if self._root.is_file():
@@ -85,11 +85,11 @@ class FolderStore:
             self.put(PROBE_KEY, b"")
             self.delete([PROBE_KEY])
         else:
-            with self._explained("read"):
+            with self._as_store_error("read"):
                 os.scandir(self._root).close()
 
     def _names(self, folder: str) -> Iterable[str]:
-        with self._explained("read"):
+        with self._as_store_error("read"):
             try:
                 with os.scandir(self._root / folder) as entries:
                     return sorted(entry.name + "/" * entry.is_dir() for entry in entries)
@@ -103,10 +103,10 @@ class FolderStore:
         return self._root / key
 
     @contextlib.contextmanager
-    def _explained(self, action: str) -> Iterator[None]:
+    def _as_store_error(self, action: str) -> Iterator[None]:
         try:
             yield
         except OSError as error:
             cause = f"{error.filename} is not a folder" if isinstance(error, FileExistsError) else error.strerror
-            kind = WrongSetting if isinstance(error, _WRONG_SETTINGS) else StoreError
-            raise kind(f"cannot {action} the store {self.address}: {cause}") from error
+            error_class = WrongSetting if isinstance(error, _SETTING_ERRORS) else StoreError
+            raise error_class(f"cannot {action} the store {self.address}: {cause}") from error

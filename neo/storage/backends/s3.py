@@ -13,14 +13,14 @@ import boto3
 from botocore import exceptions
 from botocore.config import Config
 
-from neo.storage.store import PARALLEL_REQUESTS, PROBE_KEY, Stored, StoreError, WrongSetting
+from neo.storage.store import PARALLEL_REQUESTS, PROBE_KEY, StoredObject, StoreError, WrongSetting
 
 if TYPE_CHECKING:
     from mypy_boto3_s3 import S3Client
 
-_MOST_KEYS_IN_A_DELETE = 1000
+_MAX_KEYS_PER_DELETE = 1000
 _ATTEMPTS = 3
-_BROKEN_BODY = (exceptions.ResponseStreamingError, exceptions.IncompleteReadError, exceptions.ReadTimeoutError)
+_BODY_READ_ERRORS = (exceptions.ResponseStreamingError, exceptions.IncompleteReadError, exceptions.ReadTimeoutError)
 _CONFIG = Config(
     connect_timeout=5,
     read_timeout=20,
@@ -31,13 +31,13 @@ _CONFIG = Config(
     request_checksum_calculation="when_required",
     response_checksum_validation="when_required",
 )
-_KEYS = "check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"
-_CAUSES = {
+_CREDENTIALS_HINT = "check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"
+_SETTING_ERRORS = {
     "NoSuchBucket": "the bucket does not exist; create it, or correct its name",
     "InvalidBucketName": "that is not a valid name for a bucket",
     "AccessDenied": "access is denied; check the policy of these AWS credentials",
-    "InvalidAccessKeyId": f"the server does not know the access key; {_KEYS}",
-    "SignatureDoesNotMatch": f"the secret key is wrong; {_KEYS}",
+    "InvalidAccessKeyId": f"the server does not know the access key; {_CREDENTIALS_HINT}",
+    "SignatureDoesNotMatch": f"the secret key is wrong; {_CREDENTIALS_HINT}",
 }
 
 
@@ -46,7 +46,7 @@ class S3Store:
         self.address = address
         self._bucket, _, self._prefix = f"{address.removeprefix('s3://')}/".partition("/")
         self._lock = threading.Lock()
-        self._client_of_process: tuple[int, S3Client] | None = None
+        self._pid_and_client: tuple[int, S3Client] | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
         return S3Store, (self.address,)
@@ -56,22 +56,22 @@ class S3Store:
             client.put_object(Bucket=self._bucket, Key=self._prefix + key, Body=data, ContentMD5=_md5(data))
 
     def get(self, key: str, part: range | None = None) -> bytes | None:
-        only: dict[str, Any] = {"Range": f"bytes={part.start}-{part.stop - 1}"} if part else {}
+        range_option: dict[str, Any] = {"Range": f"bytes={part.start}-{part.stop - 1}"} if part else {}
         with self._client("read") as client:
             try:
-                return _download(client, Bucket=self._bucket, Key=self._prefix + key, **only)
+                return _download(client, Bucket=self._bucket, Key=self._prefix + key, **range_option)
             except exceptions.ClientError as error:
-                if _code(error) == "InvalidRange":
+                if _error_code(error) == "InvalidRange":
                     return b""
-                if _code(error) == "NoSuchKey":
+                if _error_code(error) == "NoSuchKey":
                     return None
                 raise
 
-    def list(self, folder: str, after: str = "") -> Iterator[Stored]:
+    def list(self, folder: str, after: str = "") -> Iterator[StoredObject]:
         start = {"StartAfter": self._prefix + after} if after else {}
         for page in self._pages(folder, **start):
             for item in page.get("Contents", ()):
-                yield Stored(item["Key"].removeprefix(self._prefix), item["Size"])
+                yield StoredObject(item["Key"].removeprefix(self._prefix), item["Size"])
 
     def folders(self, folder: str) -> Iterator[str]:
         for page in self._pages(folder, Delimiter="/"):
@@ -80,7 +80,7 @@ class S3Store:
 
     def delete(self, keys: Iterable[str]) -> None:
         remaining = iter(keys)
-        while batch := tuple(islice(remaining, _MOST_KEYS_IN_A_DELETE)):
+        while batch := tuple(islice(remaining, _MAX_KEYS_PER_DELETE)):
             with self._client("delete from") as client:
                 answer = client.delete_objects(
                     Bucket=self._bucket,
@@ -88,7 +88,7 @@ class S3Store:
                 )
             # The status is 200 even where no key could be deleted.
             for failure in answer.get("Errors", ()):
-                cause = _CAUSES.get(failure.get("Code", ""), failure.get("Message"))
+                cause = _SETTING_ERRORS.get(failure.get("Code", ""), failure.get("Message"))
                 raise StoreError(f"cannot delete {failure.get('Key')} from the store {self.address}: {cause}")
 
     def check(self, *, write: bool = False) -> None:
@@ -96,7 +96,7 @@ class S3Store:
             next(self._pages("", MaxKeys=1))
             return
         self.put(PROBE_KEY, b"")
-        with contextlib.suppress(StoreError):  # A proxy's keys need not allow deleting.
+        with contextlib.suppress(StoreError):  # A proxy's credentials may lack the permission to delete.
             self.delete([PROBE_KEY])
 
     def _pages(self, folder: str, **options: Any) -> Iterator[Any]:
@@ -109,15 +109,15 @@ class S3Store:
         try:
             with self._lock:
                 # A forked process must not share its parent's connections.
-                if self._client_of_process is None or self._client_of_process[0] != os.getpid():
-                    self._client_of_process = os.getpid(), _new_client()
-            yield self._client_of_process[1]
+                if self._pid_and_client is None or self._pid_and_client[0] != os.getpid():
+                    self._pid_and_client = os.getpid(), _new_client()
+            yield self._pid_and_client[1]
         except (exceptions.BotoCoreError, exceptions.ClientError, ValueError, OSError) as error:
             if isinstance(error, exceptions.NoCredentialsError):
-                self._client_of_process = None  # A client looks for credentials only once.
-            wrong = isinstance(error, exceptions.ClientError) and _code(error) in _CAUSES
-            kind = WrongSetting if wrong or isinstance(error, ValueError) else StoreError
-            raise kind(f"cannot {action} the store {self.address}: {_cause(error)}") from error
+                self._pid_and_client = None  # A client looks for credentials only once.
+            is_setting_error = isinstance(error, exceptions.ClientError) and _error_code(error) in _SETTING_ERRORS
+            error_class = WrongSetting if is_setting_error or isinstance(error, ValueError) else StoreError
+            raise error_class(f"cannot {action} the store {self.address}: {_describe_error(error)}") from error
 
 
 def _new_client() -> "S3Client":
@@ -127,10 +127,10 @@ def _new_client() -> "S3Client":
 
 
 def _download(client: "S3Client", **request: Any) -> bytes:
-    """boto3's own retries end with an answer's head, so a body that breaks off is asked for again here."""
+    """Retry a download whose body breaks off. boto3's own retries stop once the response headers have arrived."""
     for _ in range(_ATTEMPTS - 1):
         body = client.get_object(**request)["Body"]
-        with contextlib.suppress(*_BROKEN_BODY):
+        with contextlib.suppress(*_BODY_READ_ERRORS):
             return body.read()
     return client.get_object(**request)["Body"].read()
 
@@ -144,15 +144,18 @@ def _md5(data: bytes) -> str:
     return base64.b64encode(hashlib.md5(data, usedforsecurity=False).digest()).decode()
 
 
-def _code(error: exceptions.ClientError) -> str:
+def _error_code(error: exceptions.ClientError) -> str:
     return error.response.get("Error", {}).get("Code", "")
 
 
-def _cause(error: Exception) -> str:
+def _describe_error(error: Exception) -> str:
     if isinstance(error, exceptions.ClientError):
-        return _CAUSES.get(_code(error)) or f"{error.response.get('Error', {}).get('Message')} ({_code(error)})"
+        return (
+            _SETTING_ERRORS.get(_error_code(error))
+            or f"{error.response.get('Error', {}).get('Message')} ({_error_code(error)})"
+        )
     if isinstance(error, exceptions.NoCredentialsError):
-        return f"no AWS credentials were found; {_KEYS}"
+        return f"no AWS credentials were found; {_CREDENTIALS_HINT}"
     if isinstance(error, exceptions.EndpointConnectionError | exceptions.ConnectTimeoutError):
         server = "/".join(str(error.kwargs.get("endpoint_url")).split("/")[:3])
         return f"{server} cannot be reached; check the server and AWS_ENDPOINT_URL"

@@ -1,1 +1,1 @@
-"""The spool, where masked records wait on disk until the store has them."""
+"""The spool keeps masked records on disk until they are in the store."""

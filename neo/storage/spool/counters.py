@@ -1,4 +1,4 @@
-"""What a spool has done with its records, and the losses that it has yet to pass on."""
+"""Counts what a spool did with its records, and holds the losses that it has not written yet."""
 
 import socket
 import threading
@@ -10,29 +10,29 @@ import msgspec
 
 from neo.loss import Loss
 from neo.record import Side
-from neo.storage.losses import summed
+from neo.storage.losses import merge_losses
 
 DROP_CAUSES = ("spool_full", "disk_error", "disk_slow", "record_too_large", "store_refused", "spool_damaged")
-_MOST_UNSUMMED = 1000
+_MERGE_LOSSES_EVERY = 1000
 
 
 class SpoolCounts(msgspec.Struct, frozen=True):
     spooled: int
-    """Records made durable."""
+    """This many records were written durably to disk."""
     stored: int
-    """Records of this spool that it uploaded."""
+    """This many of the spool's own records were uploaded."""
     taken_over: int
-    """Records that it uploaded for other processes."""
+    """This many records that other processes left were uploaded."""
     dropped: dict[str, int]
-    """Records by cause. Each is also reported to the store as a loss."""
+    """This counts dropped records by cause. Each is also reported to the store as a loss."""
     waiting_bytes: int
-    """On disk for this store, from all processes."""
+    """This many bytes are on disk for this store, from all processes."""
     store_error: str | None
-    """Why the last upload failed, until one succeeds."""
+    """This says why the last upload failed. It is None again after an upload succeeds."""
 
 
-class Tally:
-    """Shared by a spool's threads."""
+class SpoolCounters:
+    """All threads of a spool share these counters."""
 
     def __init__(self) -> None:
         self.spooled = 0
@@ -41,10 +41,12 @@ class Tally:
         self.store_error: str | None = None
         self._dropped: Counter[str] = Counter()
         self._losses: list[Loss] = []
-        self._added = 0
+        self._additions = 0
         self._lock = threading.Lock()
 
-    def drop(self, cause: str, side: Side | None, pool: str, minute: datetime, host: str = "", count: int = 1) -> None:
+    def count_dropped(
+        self, cause: str, side: Side | None, pool: str, minute: datetime, host: str = "", count: int = 1
+    ) -> None:
         with self._lock:
             self._dropped[cause] += count
         host = host or socket.gethostname()
@@ -53,16 +55,16 @@ class Tally:
     def add_losses(self, losses: Iterable[Loss]) -> None:
         with self._lock:
             self._losses.extend(losses)
-            self._added += 1
-            if self._added % _MOST_UNSUMMED == 0:
-                self._losses = summed(self._losses)
+            self._additions += 1
+            if self._additions % _MERGE_LOSSES_EVERY == 0:
+                self._losses = merge_losses(self._losses)
 
     def take_losses(self) -> list[Loss]:
         with self._lock:
             losses, self._losses = self._losses, []
-        return summed(losses)
+        return merge_losses(losses)
 
-    def counts(self, waiting_bytes: int) -> SpoolCounts:
+    def snapshot(self, waiting_bytes: int) -> SpoolCounts:
         with self._lock:
             return SpoolCounts(
                 self.spooled, self.stored, self.taken_over, dict(self._dropped), waiting_bytes, self.store_error

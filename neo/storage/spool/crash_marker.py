@@ -1,7 +1,8 @@
-"""A recorder's sign of life in its spool, from which a successor learns that it was killed.
+"""A recorder keeps a marker file in its spool, so that the next process can tell that it was killed.
 
-A killed process cannot count the records that it held. Without a loss in their place they would pass for dropped calls.
-The file's `flock` ends with the process, and its time is the process's last.
+A killed process cannot count the records that it held in memory. Unless a loss is reported for them, they look like
+calls that the application stopped making. The file's `flock` is released when the process ends, and its modification
+time shows when the process was last alive.
 """
 
 import contextlib
@@ -14,53 +15,56 @@ import msgspec
 
 from neo.loss import Loss
 from neo.record import Side
-from neo.storage.spool.journal import OpenJournal, claimed, files_in
+from neo.storage.spool.journal import JournalWriter, files_in, try_lock
 
 _SUFFIX = ".watch"
 
-Watched = tuple[str, Side, str]
-"""A pool, a side and a host."""
+RecorderId = tuple[str, Side, str]
+"""A recorder is identified by its pool, side and host."""
 
 
-class Watch:
+class CrashMarker:
     def __init__(self, folder: Path, writer: str) -> None:
         self._path = folder / f"{writer}{_SUFFIX}"
-        self._file: OpenJournal | None = None
-        self._noted: set[Watched] = set()
+        self._file: JournalWriter | None = None
+        self._written: set[RecorderId] = set()
 
-    def renew(self, watched: set[Watched]) -> None:
-        """A disk that fails here also fails the records, which are counted."""
+    def renew(self, recorders: set[RecorderId]) -> None:
+        """Add any new recorders to the file, and update its modification time.
+
+        Disk errors are ignored here: the same disk also fails to write the records, and those are counted.
+        """
         with contextlib.suppress(OSError):
             if self._file and self._file.is_deleted():
-                self.end()
-            if new := watched - self._noted:
-                self._file = self._file or OpenJournal(self._path)
+                self.remove()
+            if new := recorders - self._written:
+                self._file = self._file or JournalWriter(self._path)
                 lines = msgspec.json.Encoder().encode_lines(new)
                 self._file.append(lines, len(lines))
-                self._noted |= new
+                self._written |= new
             if self._file:
                 os.utime(self._path)
 
-    def end(self) -> None:
+    def remove(self) -> None:
         if self._file:
             with contextlib.suppress(OSError):
                 self._path.unlink()
             self._file.close()
-        self._file, self._noted = None, set()
+        self._file, self._written = None, set()
 
 
-def killed_recorders(folder: Path) -> Iterator[tuple[str, list[Loss]]]:
-    """Each one's name and losses. Its file is deleted once the caller comes back for the next."""
+def find_killed_recorders(folder: Path) -> Iterator[tuple[str, list[Loss]]]:
+    """Yield each killed process's writer id and losses. Its marker is deleted when the caller asks for the next."""
     for path in files_in(folder, _SUFFIX):
-        with contextlib.suppress(OSError), claimed(path) as file:
+        with contextlib.suppress(OSError), try_lock(path) as file:
             if file:
                 minute = datetime.fromtimestamp(os.fstat(file.fileno()).st_mtime, UTC)
-                yield path.stem, list(_losses(file.read(), minute))
+                yield path.stem, list(_parse_losses(file.read(), minute))
                 path.unlink()
 
 
-def _losses(content: bytes, minute: datetime) -> Iterator[Loss]:
+def _parse_losses(content: bytes, minute: datetime) -> Iterator[Loss]:
     for line in content.splitlines():
-        with contextlib.suppress(ValueError):  # The kill may have torn the last line.
-            pool, side, host = msgspec.json.decode(line, type=Watched)
+        with contextlib.suppress(ValueError):  # The kill may have cut the last line short.
+            pool, side, host = msgspec.json.decode(line, type=RecorderId)
             yield Loss(minute=minute, pool=pool, host=host, side=side, cause="recorder_killed", count=1)

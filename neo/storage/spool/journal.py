@@ -1,7 +1,7 @@
-"""A journal: one file of a spool. It is JSON Lines of records and losses, appended as zstd frames.
+"""A journal is one file of a spool. It holds JSON Lines of records and losses, appended as zstd frames.
 
-Whoever writes or uploads a journal holds its `flock`, which ends with the process. So an unlocked journal is
-free for anyone to upload. Its segments' keys come from its name, so uploading it twice is harmless.
+A process that writes or uploads a journal holds its `flock`, which is released when the process ends. So any process
+may upload an unlocked journal. The keys of its segments come from its file name, so uploading it twice is harmless.
 """
 
 import contextlib
@@ -21,13 +21,13 @@ from neo.mirror_id import is_id, minute_of
 from neo.record import Side
 from neo.storage.backends.folder import make_private_folder, sync_folder
 from neo.storage.lines import split_lines
-from neo.storage.segment_writer import Draft, Place
+from neo.storage.segment_writer import Partition, SegmentBuffer
 
 SUFFIX = ".journal.zst"
 
 
 class _Line(msgspec.Struct):
-    """As much of a record as says where it goes, or a loss."""
+    """A line holds a loss or a record. Only the fields that decide a record's segment are decoded."""
 
     id: str = ""
     side: Side = "BASE"
@@ -38,11 +38,11 @@ class _Line(msgspec.Struct):
 _decode = msgspec.json.Decoder(_Line).decode
 
 
-def loss_line(loss: Loss) -> bytes:
+def encode_loss(loss: Loss) -> bytes:
     return msgspec.json.encode({"loss": loss})
 
 
-class OpenJournal:
+class JournalWriter:
     def __init__(self, path: Path) -> None:
         make_private_folder(path.parent)
         while True:
@@ -52,7 +52,7 @@ class OpenJournal:
             except OSError:
                 self.close()
                 raise
-            # Before it was locked, an uploader may have taken the file for an empty leftover.
+            # Before it was locked, an uploader may have deleted the file as an empty leftover.
             if not self.is_deleted():
                 break
             self.close()
@@ -64,7 +64,7 @@ class OpenJournal:
         return os.fstat(self._descriptor).st_nlink == 0
 
     def append(self, frame: bytes, content_bytes: int) -> None:
-        """All of the frame, durably, or an OSError and none of it."""
+        """Write the whole frame durably, or raise OSError and leave the file as it was."""
         try:
             rest = memoryview(frame)
             while rest:
@@ -93,48 +93,48 @@ def files_in(folder: Path, suffix: str = SUFFIX) -> dict[Path, os.stat_result]:
 
 
 @contextlib.contextmanager
-def claimed(path: Path) -> Iterator[BinaryIO | None]:
-    """The journal, locked; or None if somebody else has it or has finished it."""
+def try_lock(path: Path) -> Iterator[BinaryIO | None]:
+    """Open and lock the file. Yield None if another process holds the lock or has deleted the file."""
     with contextlib.ExitStack() as stack:
         try:
             file = stack.enter_context(path.open("rb"))
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            free = os.fstat(file.fileno()).st_nlink > 0
+            is_locked = os.fstat(file.fileno()).st_nlink > 0
         except (FileNotFoundError, BlockingIOError):
-            free = False
-        yield file if free else None
+            is_locked = False
+        yield file if is_locked else None
 
 
-class Contents:
-    """All that can be read of a journal. A crash may have torn its last frame, and a disk may spoil any."""
+class JournalContents:
+    """Parses all readable frames of a journal. A crash may cut the last frame short, and a disk may damage any."""
 
     def __init__(self, data: bytes) -> None:
-        self.drafts: defaultdict[Place, Draft] = defaultdict(Draft)
+        self.buffers: defaultdict[Partition, SegmentBuffer] = defaultdict(SegmentBuffer)
         self.losses: list[Loss] = []
-        self.spoiled_frames = 0
+        self.damaged_frames = 0
         start = 0
         while 0 <= start < len(data):
             try:
                 start = self._read_frame(data, start)
             except (zstandard.ZstdError, ValueError):
-                self.spoiled_frames += 1
+                self.damaged_frames += 1
                 start = data.find(ZSTD_MAGIC, start + 1)
 
     def _read_frame(self, data: bytes, start: int) -> int:
         frame = zstandard.ZstdDecompressor().decompressobj()
         pieces = []
         while not frame.eof:
-            step = data[start : start + 65536]
-            if not step:
+            chunk = data[start : start + 65536]
+            if not chunk:
                 raise ValueError("the frame ends too early")
-            pieces.append(frame.decompress(step))
-            start += len(step)
+            pieces.append(frame.decompress(chunk))
+            start += len(chunk)
         for text in split_lines(pieces):
             line = _decode(text)
             if line.loss:
                 self.losses.append(line.loss)
             elif is_id(line.id):
-                self.drafts[Place(line.side, line.pool, minute_of(line.id))].add(line.id, text)
+                self.buffers[Partition(line.side, line.pool, minute_of(line.id))].add(line.id, text)
             else:
-                self.spoiled_frames += 1
+                self.damaged_frames += 1
         return start - len(frame.unused_data)

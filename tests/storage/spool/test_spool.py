@@ -23,9 +23,9 @@ LIMIT = 100_000_000
 
 @pytest.fixture
 def open_spool(tmp_path, monkeypatch):
-    for name, seconds in {"FLUSH": 0.02, "FIRST_JOURNAL": 0.05, "LOOK": 0.05, "LONGEST_RETRY": 0.1}.items():
+    for name, seconds in {"FLUSH": 0.02, "FIRST_JOURNAL": 0.05, "POLL": 0.05, "MAX_RETRY": 0.1}.items():
         monkeypatch.setattr(writer, f"_{name}_SECONDS", seconds)
-    monkeypatch.setattr(writer, "_JOURNAL_SECONDS", 0.2)
+    monkeypatch.setattr(writer, "_MAX_JOURNAL_SECONDS", 0.2)
     opened = []
 
     def open_spool(store=tmp_path / "store", limit=LIMIT):
@@ -44,18 +44,18 @@ def end_outage(tmp_path):
     return (tmp_path / "store").unlink
 
 
-def add(to, numbers, size=10):
+def add(spool, numbers, size=10):
     for number in numbers:
-        to.add(a_record(id=an_id(number), response=a_response(random.Random(number).randbytes(size).hex())))
+        spool.add(a_record(id=an_id(number), response=a_response(random.Random(number).randbytes(size).hex())))
 
 
-def add_durably(to, numbers, size=10):
-    def settled():
-        return to.counts().spooled + sum(to.counts().dropped.values())
+def add_durably(spool, numbers, size=10):
+    def handled():
+        return spool.counts().spooled + sum(spool.counts().dropped.values())
 
-    before = settled()
-    add(to, numbers, size)
-    wait_until(lambda: settled() == before + len(numbers))
+    before = handled()
+    add(spool, numbers, size)
+    wait_until(lambda: handled() == before + len(numbers))
 
 
 def ids_in(store):
@@ -67,27 +67,27 @@ def ids(count):
 
 
 def test_records_and_losses_reach_the_store_while_the_spool_is_open(open_spool, tmp_path):
-    waiting = open_spool()
-    add(waiting, range(500))
+    spool = open_spool()
+    add(spool, range(500))
     for _ in range(3000):
-        waiting.add_loss(Loss(minute=START, pool="shop", host="web-1", cause="breaker_open", count=1))
+        spool.add_loss(Loss(minute=START, pool="shop", host="web-1", cause="breaker_open", count=1))
 
-    wait_until(lambda: waiting.counts().stored == 500 and losses_in(tmp_path / "store") == {"breaker_open": 3000})
+    wait_until(lambda: spool.counts().stored == 500 and losses_in(tmp_path / "store") == {"breaker_open": 3000})
     assert ids_in(tmp_path / "store") == ids(500)
     wait_until(lambda: files_in(tmp_path / "spool") == [])
 
 
 def test_what_waited_through_an_outage_arrives_once_in_few_segments(end_outage, open_spool, tmp_path):
-    waiting = open_spool()
-    add(waiting, [0])
-    assert "is not a folder" in wait_until(lambda: waiting.counts().store_error)
+    spool = open_spool()
+    add(spool, [0])
+    assert "is not a folder" in wait_until(lambda: spool.counts().store_error)
     for number in range(1, 20):
-        add_durably(waiting, [number])
+        add_durably(spool, [number])
     assert {stat.S_IMODE(path.stat().st_mode) for path in tmp_path.glob("spool/**/*")} == {0o600, 0o700}
 
     end_outage()
 
-    wait_until(lambda: waiting.counts().stored == 20 and waiting.counts().store_error is None)
+    wait_until(lambda: spool.counts().stored == 20 and spool.counts().store_error is None)
     assert ids_in(tmp_path / "store") == ids(20)
     assert len(files_in(tmp_path / "store")) <= 3
 
@@ -97,17 +97,17 @@ def test_records_outlast_a_killed_s3_server(open_spool, start, tmp_path, monkeyp
     monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{port}")
     server = start_minio(start, tmp_path / "minio", port)
     s3_client(os.environ["AWS_ENDPOINT_URL"]).create_bucket(Bucket="neo")
-    waiting = open_spool("s3://neo/mirror/BASE")
-    add(waiting, range(100))
-    wait_until(lambda: waiting.counts().stored)
+    spool = open_spool("s3://neo/mirror/BASE")
+    add(spool, range(100))
+    wait_until(lambda: spool.counts().stored)
 
     server.kill()
     server.wait()
-    add(waiting, range(100, 200))
-    wait_until(lambda: waiting.counts().store_error)
+    add(spool, range(100, 200))
+    wait_until(lambda: spool.counts().store_error)
     start_minio(start, tmp_path / "minio", port)
 
-    wait_until(lambda: waiting.counts().stored == 200)
+    wait_until(lambda: spool.counts().stored == 200)
     assert ids_in("s3://neo/mirror") == ids(200)
 
 
@@ -120,10 +120,10 @@ def test_an_upload_whose_answer_was_lost_is_stored_once(open_spool, tmp_path, mo
             raise StoreError("no answer")
 
     monkeypatch.setattr(FolderStore, "put", put_and_lose_the_answer)
-    waiting = open_spool()
-    add(waiting, range(10))
+    spool = open_spool()
+    add(spool, range(10))
 
-    wait_until(lambda: waiting.counts().stored == 10)
+    wait_until(lambda: spool.counts().stored == 10)
     assert (answers_lost, ids_in(tmp_path / "store")) == ([], ids(10))
 
 
@@ -136,23 +136,23 @@ def test_a_long_journal_gets_through_a_store_that_fails_again_and_again(open_spo
         put(*arguments)
 
     monkeypatch.setattr(FolderStore, "put", put_two_in_three)
-    waiting = open_spool()
-    add(waiting, range(0, 600_000, 60_000))
+    spool = open_spool()
+    add(spool, range(0, 600_000, 60_000))
 
-    wait_until(lambda: waiting.counts().stored == 10)
+    wait_until(lambda: spool.counts().stored == 10)
     assert len(ids_in(tmp_path / "store")) == 10
 
 
 def test_a_hung_store_holds_up_neither_writing_nor_closing(open_spool, tmp_path, monkeypatch):
     put, hanging, released = FolderStore.put, threading.Event(), threading.Event()
     monkeypatch.setattr(FolderStore, "put", lambda *arguments: (hanging.set(), released.wait(60), put(*arguments)))
-    waiting = open_spool()
-    add(waiting, range(5))
+    spool = open_spool()
+    add(spool, range(5))
     assert hanging.wait(60)
 
-    add_durably(waiting, range(5, 10))
-    wait_until(lambda: waiting.counts().spooled == 10)
-    assert waiting.close(0.1) is False
+    add_durably(spool, range(5, 10))
+    wait_until(lambda: spool.counts().spooled == 10)
+    assert spool.close(0.1) is False
 
     released.set()
     wait_until(lambda: ids_in(tmp_path / "store") == ids(10))
@@ -176,19 +176,19 @@ def test_a_full_spool_drops_and_counts_and_the_counts_reach_the_store(end_outage
 
 def test_a_spool_that_cannot_be_written_still_reports_its_losses_and_recovers(open_spool, tmp_path, caplog):
     (tmp_path / "spool").touch()
-    waiting = open_spool()
-    add(waiting, range(1, 8))
+    spool = open_spool()
+    add(spool, range(1, 8))
 
     wait_until(lambda: losses_in(tmp_path / "store") == {"disk_error": 7})
-    assert waiting.counts().dropped == {"disk_error": 7}
+    assert spool.counts().dropped == {"disk_error": 7}
     assert caplog.text.count("cannot write to the spool") == 1
 
     (tmp_path / "spool").unlink()
-    add(waiting, [0])
+    add(spool, [0])
     wait_until(lambda: ids_in(tmp_path / "store") == ids(1))
 
 
-def in_a_process(start, tmp_path, script):
+def start_spool_process(start, tmp_path, script):
     preamble = (
         "import pathlib, resource, sys, time\n"
         "from neo.storage import Spool\n"
@@ -198,20 +198,20 @@ def in_a_process(start, tmp_path, script):
     return start([sys.executable, "-u", "-c", preamble + script, tmp_path], cwd=ROOT)
 
 
-def test_a_write_that_the_disk_cuts_short_spoils_nothing(start, tmp_path):
+def test_a_write_that_the_disk_cuts_short_damages_nothing(start, tmp_path):
     script = (
         "resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))\n"
         "add_durably(spool, range(3)); add_durably(spool, range(100, 200), 1000); add(spool, range(3, 6))\n"
         "assert spool.close(60)"
     )
-    process = in_a_process(start, tmp_path, script)
+    process = start_spool_process(start, tmp_path, script)
 
     assert process.wait(60) == 0, process.log
     assert (ids_in(tmp_path / "store"), losses_in(tmp_path / "store")) == (ids(6), {"disk_error": 100})
 
 
 def test_a_neighbour_uploads_what_a_killed_process_left(end_outage, open_spool, start, tmp_path):
-    process = in_a_process(start, tmp_path, "add_durably(spool, range(300)); print('durable'); time.sleep(60)")
+    process = start_spool_process(start, tmp_path, "add_durably(spool, range(300)); print('durable'); time.sleep(60)")
     wait_until(lambda: "durable" in process.log)
     neighbour = open_spool()
     process.kill()
@@ -229,8 +229,8 @@ def test_only_the_damaged_part_of_a_journal_is_lost_and_that_is_counted(end_outa
         add_durably(first, [number])
     assert first.close(30) is False
     (journal,) = tmp_path.glob("spool/*/*")
-    _, good, spoiled, also_good, torn = journal.read_bytes().split(ZSTD_MAGIC)
-    journal.write_bytes(ZSTD_MAGIC.join([b"", good, spoiled[:30] + b"??" + spoiled[32:], also_good, torn[:-9]]))
+    _, good, damaged, also_good, truncated = journal.read_bytes().split(ZSTD_MAGIC)
+    journal.write_bytes(ZSTD_MAGIC.join([b"", good, damaged[:30] + b"??" + damaged[32:], also_good, truncated[:-9]]))
     end_outage()
 
     assert open_spool().close(30)
@@ -252,17 +252,17 @@ def test_spools_that_share_a_folder_keep_to_their_own_stores(open_spool, tmp_pat
 
 def test_a_stalled_disk_bounds_the_buffer(open_spool, tmp_path, monkeypatch):
     stalled, released = threading.Event(), threading.Event()
-    monkeypatch.setattr(writer, "_BUFFER_BYTES", 10_000)
+    monkeypatch.setattr(writer, "_MAX_BUFFERED_BYTES", 10_000)
     monkeypatch.setattr(os, "fsync", lambda _: (stalled.set(), released.wait(60)))
-    waiting = open_spool()
-    add(waiting, [0])
+    spool = open_spool()
+    add(spool, [0])
     assert stalled.wait(60)
 
-    add(waiting, range(1, 101), size=500)
+    add(spool, range(1, 101), size=500)
     released.set()
 
-    assert waiting.close(30)
-    dropped = waiting.counts().dropped["disk_slow"]
+    assert spool.close(30)
+    dropped = spool.counts().dropped["disk_slow"]
     assert dropped >= 90
     assert (len(ids_in(tmp_path / "store")), losses_in(tmp_path / "store")) == (101 - dropped, {"disk_slow": dropped})
 
