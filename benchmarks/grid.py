@@ -1,4 +1,4 @@
-"""The Selenium router: what a command costs, and how many hubs are asked for one session.
+"""Measures the Selenium router: what a command costs, and how many hubs are asked for one session.
 
     python -m benchmarks.grid [commands] [attempts]
 
@@ -35,11 +35,11 @@ from aiohttp import web
 
 from tests.support.processes import NEO, Process, free_port, processes
 
-TURNS = 10
+ROUNDS = 10
 HUBS, SLOTS, CLIENTS, INSTANCES = 10, 20, 190, 4
 HOLD_SECONDS, WARM_UP_SECONDS, MEASURED_SECONDS = 2, 6, 20
-LOGIN = {"Authorization": "Basic YW5uOmJlbmNobWFyaw=="}  # ann:benchmark
-WISH = {"capabilities": {"alwaysMatch": {"browserName": "chrome"}}}
+AUTHORIZATION = {"Authorization": "Basic YW5uOmJlbmNobWFyaw=="}  # ann:benchmark
+SESSION_REQUEST = {"capabilities": {"alwaysMatch": {"browserName": "chrome"}}}
 
 Start = Callable[..., Process]
 
@@ -78,7 +78,7 @@ def cpu_seconds(process: Process) -> float:
     return float(sum(psutil.Process(process.pid).cpu_times()[:2]))
 
 
-def commands(folder: Path) -> None:
+def measure_commands(folder: Path) -> None:
     with processes() as start:
         _, hub = start_nginx(
             start,
@@ -96,7 +96,8 @@ def commands(folder: Path) -> None:
             ),
         }
         url = f"http://127.0.0.1:{proxies['neo grid'][1]}/wd/hub/session"
-        with urllib.request.urlopen(urllib.request.Request(url, json.dumps(WISH).encode(), LOGIN)) as reply:
+        request = urllib.request.Request(url, json.dumps(SESSION_REQUEST).encode(), AUTHORIZATION)
+        with urllib.request.urlopen(request) as reply:
             session_id = json.load(reply)["value"]["sessionId"]
         (script := folder / "post.lua").write_text(
             """wrk.method = "POST"; wrk.headers["Content-Type"] = "application/json"
@@ -104,7 +105,7 @@ def commands(folder: Path) -> None:
         )
 
         rates: dict[str, list[float]] = {name: [] for name in proxies}
-        for _ in range(TURNS):
+        for _ in range(ROUNDS):
             for name, (process, port) in proxies.items():
                 before, url = cpu_seconds(process), f"http://127.0.0.1:{port}/wd/hub/session/{session_id}/element"
                 output = subprocess.check_output([program("wrk"), "-t1", "-c16", "-d1s", "-s", script, url], text=True)
@@ -143,21 +144,21 @@ class Hubs:
         return web.json_response({"value": None})
 
 
-async def churn(hubs: Hubs, router_ports: list[int]) -> str:
-    dice, waits = random.Random(1), []
+async def run_clients(hubs: Hubs, router_ports: list[int]) -> str:
+    rng, waits = random.Random(1), []
 
     async def client(http: aiohttp.ClientSession) -> None:
         while True:
             began = time.monotonic()
-            url = f"http://127.0.0.1:{dice.choice(router_ports)}/wd/hub/session"
-            async with http.post(url, json=WISH, headers=LOGIN) as reply:
+            url = f"http://127.0.0.1:{rng.choice(router_ports)}/wd/hub/session"
+            async with http.post(url, json=SESSION_REQUEST, headers=AUTHORIZATION) as reply:
                 session_id = (await reply.json())["value"].get("sessionId")
             if session_id is None:
                 hubs.events["failed"] += 1
                 continue
             waits.append(time.monotonic() - began)
-            await asyncio.sleep(dice.expovariate(1 / HOLD_SECONDS))
-            (await http.delete(f"http://127.0.0.1:{dice.choice(router_ports)}/wd/hub/session/{session_id}")).release()
+            await asyncio.sleep(rng.expovariate(1 / HOLD_SECONDS))
+            (await http.delete(f"http://127.0.0.1:{rng.choice(router_ports)}/wd/hub/session/{session_id}")).release()
 
     runner = web.ServerRunner(web.Server(hubs.handle))
     await runner.setup()
@@ -183,7 +184,7 @@ async def churn(hubs: Hubs, router_ports: list[int]) -> str:
     )
 
 
-def attempts(folder: Path) -> None:
+def measure_attempts(folder: Path) -> None:
     variants: dict[str, Callable[[Start], list[str]]] = {
         "by weight alone (--weights-only)": lambda _: ["--weights-only"],
         "each instance's own counts": lambda _: [],
@@ -193,13 +194,13 @@ def attempts(folder: Path) -> None:
         with processes() as start:
             hubs, flags = Hubs(), make_flags(start)
             ports = [start_router(start, folder, hubs.ports, flags)[1] for _ in range(INSTANCES)]
-            print(f"{name:33} {asyncio.run(churn(hubs, ports))}", flush=True)
+            print(f"{name:33} {asyncio.run(run_clients(hubs, ports))}", flush=True)
 
 
 def main() -> None:
-    parts = {"commands": commands, "attempts": attempts}
+    parts = {"commands": measure_commands, "attempts": measure_attempts}
     if unknown := set(sys.argv[1:]) - parts.keys():
-        sys.exit(f"{unknown.pop()} is no part of this benchmark: give {' or '.join(parts)}")
+        sys.exit(f"{unknown.pop()} is not a part of this benchmark: give {' or '.join(parts)}")
     for name in sys.argv[1:] or parts:
         with tempfile.TemporaryDirectory() as folder:
             parts[name](Path(folder))

@@ -1,4 +1,4 @@
-"""What it costs to store a record, and whether an import's memory depends on its size.
+"""Measures what it costs to store a record, and whether an import's memory depends on its size.
 
 Records have a 5 KB JSON body, drawn from a catalogue of 5,000 items, so they compress better than most traffic. The
 spool (journal, sync, sort, compress, upload) is run in turns with a peer, one boto3 `put_object` for each record,
@@ -30,8 +30,8 @@ from tests.support.processes import NEO, free_port, processes, wait_until
 from tests.support.records import a_record, a_response, an_id
 from tests.support.s3 import s3_client, start_minio
 
-_SPOOLED = 10_000
-_PUT_SINGLY = 300
+_RECORDS_SPOOLED = 10_000
+_RECORDS_PUT_SINGLY = 300
 _WORDS = ["oak", "desk", "lamp", "brass", "arm", "linen", "shade", "ships", "two", "days", "workshop", "walnut"]
 
 
@@ -63,12 +63,12 @@ def measure_store(folder: Path, endpoint: str) -> None:
     client.create_bucket(Bucket="neo")
     ours, peers = [], []
     for turn in range(3):
-        batch = list(records(_SPOOLED, turn * _SPOOLED))
+        batch = list(records(_RECORDS_SPOOLED, turn * _RECORDS_SPOOLED))
         ours.append(spool_seconds(folder / "spool", "s3://neo/spooled", batch))
         started = time.process_time()
-        for record in batch[:_PUT_SINGLY]:
+        for record in batch[:_RECORDS_PUT_SINGLY]:
             client.put_object(Bucket="neo", Key=f"single/{record.id}.json", Body=msgspec.json.encode(record))
-        peers.append((time.process_time() - started) / _PUT_SINGLY)
+        peers.append((time.process_time() - started) / _RECORDS_PUT_SINGLY)
     spool, peer = statistics.median(ours), statistics.median(peers)
     print(
         f"spool to S3: {spool * 1e6:,.0f} µs a record; an object each: {peer * 1e6:,.0f} µs ({peer / spool:.0f} times)"

@@ -23,7 +23,7 @@ pipeline {
 
     options {
         disableConcurrentBuilds()
-        // Generous, since the first build after an outage has all the missed hours to compare.
+        // The timeout is long, because the first build after an outage has all the missed hours to compare.
         timeout(time: 6, unit: 'HOURS')
         buildDiscarder(logRotator(daysToKeepStr: '14'))
         copyArtifactPermission('compare,report')
@@ -34,7 +34,7 @@ pipeline {
             agent { label 'neo' }
             steps {
                 sh 'rm -rf delta.json neo-last'
-                // A build that failed archived nothing, so its hour is taken up now. The first build finds none.
+                // A build that failed archived nothing, so this one covers its hour too. The first build finds no delta.
                 copyArtifacts(projectName: "/${env.JOB_NAME}", selector: lastWithArtifacts(), filter: 'delta.json',
                         target: 'neo-last', optional: true)
                 script {
@@ -47,10 +47,10 @@ pipeline {
                         ''')
                     }
                     if (!(status in [0, 1, 3]) || !fileExists('delta.json')) {
-                        error("neo compare exited with ${status} and no delta. The next build takes up this window.")
+                        error("neo compare exited with ${status} and no delta. The next build covers this window.")
                     }
                     archiveArtifacts(artifacts: 'delta.json')
-                    // Never failed: Jenkins keeps the last build that did not fail, and with it the last delta.
+                    // A build with a delta never fails: Jenkins keeps the last build that did not fail, and so its delta.
                     if (status != 0) {
                         unstable(status == 1 ? 'Potential issues: see the report job' : 'Inconclusive: see the report job')
                     }
@@ -60,7 +60,7 @@ pipeline {
     }
 
     post {
-        // Also without a delta, or the report job would stay green on an old one.
+        // The report job also runs without a delta. Otherwise it would stay green on an old one.
         always {
             build(job: 'report', parameters: [string(name: 'COMPARE_BUILD', value: env.BUILD_NUMBER)], wait: false)
         }

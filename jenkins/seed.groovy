@@ -19,7 +19,7 @@ def neoJob = { String name, String purpose, boolean hourly, Map<String, List<Str
         parameters {
             settings.each { parameter, facts -> stringParam(parameter, facts[0], facts[1]) }
         }
-        // The Jenkinsfile says the same, but Jenkins reads it only in a build, and seeding again resets the job.
+        // The Jenkinsfile sets these too, but Jenkins reads it only in a build, and seeding again resets the job.
         properties {
             disableConcurrentBuilds()
             if (hourly) {

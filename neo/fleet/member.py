@@ -128,9 +128,8 @@ class Member:
             return None
         # The monotonic deadline keeps a clock that is slow, or is set back, from extending the lease.
         left = lease.until - max(lease.since, datetime.now(UTC))
-        return _ActiveLease(
-            Assignment(targets, percentage, lease.until.timestamp()), time.monotonic() + left.total_seconds()
-        )
+        assignment = Assignment(targets, percentage, lease.until.timestamp())
+        return _ActiveLease(assignment, time.monotonic() + left.total_seconds())
 
     def _heartbeat_loop(self) -> None:
         while not self._closed.is_set():

@@ -27,19 +27,18 @@ class PickResult(msgspec.Struct, frozen=True):
     """This maps each host that could not be picked to the reason."""
 
 
-def choose(status: PoolStatus, request: PickRequest) -> PickResult:
+def choose_hosts(status: PoolStatus, request: PickRequest) -> PickResult:
     reasons = {host.host: _skip_reason(host, request) for host in status.hosts}
     eligible = [host for host in status.hosts if reasons[host.host] is None]
     random.shuffle(eligible)
     eligible.sort(key=lambda host: host.picked == request.rotate)
-    return PickResult(
-        sorted(host.host for host in eligible[: request.count]), {host: why for host, why in reasons.items() if why}
-    )
+    skipped = {host: reason for host, reason in reasons.items() if reason}
+    return PickResult(sorted(host.host for host in eligible[: request.count]), skipped)
 
 
 def pick(store: Store, status: PoolStatus, request: PickRequest, now: datetime, until: datetime) -> PickResult:
     """Replace the pool's lease. If no host is eligible, keep it, so that a mistyped target cannot end a good lease."""
-    picked = choose(status, request)
+    picked = choose_hosts(status, request)
     if picked.hosts:
         lease = Lease(
             since=now, until=until, hosts=tuple(picked.hosts), targets=request.targets, percentage=request.percentage

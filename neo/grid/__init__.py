@@ -1,1 +1,1 @@
-"""The Selenium router: many hubs behind one address. `server.serve` puts the parts together."""
+"""The Selenium router puts many hubs behind one address. `server.serve` is its entry point."""

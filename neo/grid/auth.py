@@ -1,4 +1,4 @@
-"""HTTP Basic authentication."""
+"""Checks a request's HTTP Basic authentication against the users file."""
 
 import asyncio
 import base64
@@ -14,22 +14,22 @@ from neo.record import header_text
 _CHALLENGE = {"WWW-Authenticate": 'Basic realm="Neo grid", charset="UTF-8"'}
 
 
-class Login:
+class BasicAuth:
     def __init__(self, configuration: Configuration, metrics: Metrics) -> None:
         self._configuration, self._metrics = configuration, metrics
-        # Hashes are slow on purpose. On one thread, wrong passwords delay neither commands nor known users.
-        self._hashing = ThreadPoolExecutor(1)
+        # Password hashes are slow on purpose. In a thread of their own, they delay neither commands nor cached logins.
+        self._hash_thread = ThreadPoolExecutor(1)
 
-    async def user(self, request: web.Request) -> str:
-        """The name of the user, or a 401."""
+    async def authenticate(self, request: web.Request) -> str:
+        """Return the user's name, or raise a WebDriverError with status 401."""
         users = self._configuration.users
         scheme, _, encoded = request.headers.get("Authorization", "").partition(" ")
         if scheme.lower() == "basic":
-            name, password = _credentials(encoded)
-            if users.remembers(name, password):
+            name, password = _parse_credentials(encoded)
+            if users.is_cached(name, password):
                 return name
             if await asyncio.get_running_loop().run_in_executor(
-                self._hashing, lambda: users.remembers(name, password) or users.check(name, password)
+                self._hash_thread, lambda: users.is_cached(name, password) or users.check(name, password)
             ):
                 return name
             self._metrics.refused_logins.inc()
@@ -37,10 +37,10 @@ class Login:
         raise WebDriverError(401, "unknown error", message, _CHALLENGE)
 
     def close(self) -> None:
-        self._hashing.shutdown(wait=False, cancel_futures=True)
+        self._hash_thread.shutdown(wait=False, cancel_futures=True)
 
 
-def _credentials(encoded: str) -> tuple[str, bytes]:
+def _parse_credentials(encoded: str) -> tuple[str, bytes]:
     try:
         # Clients differ: some send Latin-1.
         name, _, password = header_text(base64.b64decode(encoded)).partition(":")

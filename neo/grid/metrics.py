@@ -1,4 +1,4 @@
-"""The router's Prometheus metrics. Labels come from the quota files, never from a request."""
+"""Defines the router's Prometheus metrics. Labels come from the quota files, never from a request."""
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector, generate_latest
 
@@ -25,11 +25,11 @@ class Metrics:
         self.failed_commands = Counter(
             "neo_grid_failed_commands_total", "Commands that their hub did not answer.", registry=registry
         )
-        self.expired = Counter("neo_grid_expired_sessions_total", "Sessions that fell silent.", registry=registry)
+        self.expired = Counter("neo_grid_expired_sessions_total", "Sessions that timed out.", registry=registry)
         self.refused_logins = Counter(
             "neo_grid_refused_logins_total", "Requests with a wrong name or password.", registry=registry
         )
-        self.queued = Gauge("neo_grid_queued", "Requests that wait for a place at this instance.", registry=registry)
+        self.queued = Gauge("neo_grid_queued", "Requests in the queue of this instance.", registry=registry)
         self._sessions = Gauge(
             "neo_grid_sessions", "Running sessions.", ["user", "browser", "version"], registry=registry
         )
@@ -38,7 +38,7 @@ class Metrics:
         self._state_down = Gauge("neo_grid_state_down", "1 while --state does not answer.", registry=registry)
         self._broken_files = Gauge("neo_grid_broken_files", "Files that cannot be read.", registry=registry)
 
-    def exposition(self, running: Counts, capacities: Counts, *, state_down: bool, broken_files: int) -> bytes:
+    def render(self, running: Counts, capacities: Counts, *, state_down: bool, broken_files: int) -> bytes:
         hub_capacities = of_kind("hub", capacities)
         for gauge, counts in (
             (self._sessions, of_kind("user", running)),

@@ -1,4 +1,4 @@
-"""What `neo grid` was told."""
+"""Holds the command-line options of `neo grid`."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -20,5 +20,5 @@ class Options:
 
     @property
     def may_exceed_count(self) -> bool:
-        """GridRouter and Ggr read `count` as a weight, so only a flag that they lack makes it a limit."""
+        """GridRouter and Ggr read `count` as a weight. It is a limit only with a flag that they do not have."""
         return not (self.strict_count or self.state)

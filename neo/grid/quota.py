@@ -1,4 +1,4 @@
-"""A quota: the browsers that one user may have, and the hubs that run them. The XML is GridRouter's and Ggr's."""
+"""Parses a quota: the browsers that one user may have, and the hubs that run them. GridRouter and Ggr use this XML."""
 
 import hashlib
 import re
@@ -14,7 +14,7 @@ from neo.text.quantities import Address
 
 HUB_ID_LENGTH = 32
 _HOST_NAME = re.compile(r"[\w.-]{1,253}|[0-9a-fA-F.]*:[0-9a-fA-F.]*:[0-9a-fA-F:.]*", re.ASCII)
-_MOST = 1_000_000_000
+_MAX_NUMBER = 1_000_000_000
 
 
 @dataclass(frozen=True)
@@ -35,13 +35,13 @@ class Hub:
 
     @cached_property
     def id(self) -> str:
-        """The start of each of its session ids. GridRouter and Ggr make the same one."""
+        """Each session id of this hub starts with this prefix. GridRouter and Ggr compute the same one."""
         return hashlib.md5(self.url.encode(), usedforsecurity=False).hexdigest()
 
 
 @dataclass(frozen=True)
 class Offer:
-    """One version of one browser on one hub."""
+    """An offer is one version of one browser on one hub: a `<host>` element of a quota."""
 
     browser: str
     version: str
@@ -50,7 +50,7 @@ class Offer:
     hub: Hub
     count: int
     permitted: int | None = None
-    """How many sessions of this version the user may have at once, on all hubs."""
+    """The user may have this many sessions of this version at once, on all hubs together."""
 
     @property
     def name(self) -> str:
@@ -78,55 +78,55 @@ class Quota:
         return [offer for browser in self.browsers for offer in browser.offers]
 
     def find(self, name: str, version: str, platform: str) -> list[Offer]:
-        """The offers of the one version that fits best. A hub with `count="0"` takes no new session."""
+        """Return the offers of the one version that matches best. A hub with `count="0"` takes no new session."""
         found = []
         for browser in self.browsers:
             if browser.name.casefold() == name.casefold():
-                system = (_unless_any(platform) or _unless_any(browser.default_platform)).casefold()
-                offers = [
-                    offer
-                    for offer in browser.offers
-                    if offer.count and (not _unless_any(offer.platform) or offer.platform.casefold().startswith(system))
-                ]
-                found += _of_version(offers, _unless_any(version) or browser.default_version)
+                wanted_platform = (_blank_if_any(platform) or _blank_if_any(browser.default_platform)).casefold()
+                offers = [offer for offer in browser.offers if offer.count and _runs_on(offer, wanted_platform)]
+                found += _best_version_offers(offers, _blank_if_any(version) or browser.default_version)
         return found
 
 
-def _unless_any(wish: str) -> str:
-    return "" if wish.casefold() == "any" else wish
+def _runs_on(offer: Offer, platform_prefix: str) -> bool:
+    return not _blank_if_any(offer.platform) or offer.platform.casefold().startswith(platform_prefix)
 
 
-def _of_version(offers: list[Offer], wish: str) -> list[Offer]:
+def _blank_if_any(wanted: str) -> str:
+    return "" if wanted.casefold() == "any" else wanted
+
+
+def _best_version_offers(offers: list[Offer], wanted: str) -> list[Offer]:
     """`12` means version 12 if there is one, else 12.1, and only then 120."""
-    fitting = [offer.version for offer in offers if offer.version.startswith(wish)]
-    best = min(fitting, key=lambda version: (version != wish, not version.startswith(f"{wish}.")), default=None)
+    matching = [offer.version for offer in offers if offer.version.startswith(wanted)]
+    best = min(matching, key=lambda version: (version != wanted, not version.startswith(f"{wanted}.")), default=None)
     return [offer for offer in offers if offer.version == best]
 
 
 def parse_quota(text: str, source: str) -> Quota:
-    # Entities can be declared nowhere but in a DOCTYPE.
+    # Only a DOCTYPE can declare entities.
     if (doctype := text.find("<!DOCTYPE")) >= 0:
         line = text.count("\n", 0, doctype) + 1
         raise NeoError(f"{source}, line {line}: a DOCTYPE and its XML entities are refused: write the values out")
     parser = etree.XMLParser(encoding="utf-8", resolve_entities=False, remove_comments=True, remove_pis=True)
-    # XML allows nothing before its declaration, and an editor's blank line there does no harm.
+    # XML allows nothing before its declaration, but a blank line there is harmless, so it is skipped.
     document = text.lstrip()
     skipped_lines = text.count("\n", 0, len(text) - len(document))
     try:
         root = etree.fromstring(document.encode(), parser)
     except etree.XMLSyntaxError as error:
-        # The parser's own message may quote an attribute, and with that a hub's password.
+        # The parser's own message may quote an attribute, which may be a hub's password.
         cause = error.error_log.last_error.type_name.removeprefix("ERR_").lower().replace("_", " ")
         line, column = error.position
         raise NeoError(f"{source}, line {line + skipped_lines}, column {column}: not valid XML ({cause})") from None
     top = _Element(root, source, skipped_lines)
     if top.tag != "browsers":
         raise top.error("is not the root of a quota, which is <browsers>")
-    return Quota(tuple(_browser(browser) for browser in top.children("browser")))
+    return Quota(tuple(_parse_browser(browser) for browser in top.children("browser")))
 
 
 class _Element:
-    """An element that knows its place, read whatever its namespace and letter case."""
+    """Wraps an XML element. It ignores namespaces and letter case, and its errors name the file and line."""
 
     def __init__(self, element: Any, source: str, skipped_lines: int) -> None:
         self._element, self._source, self._skipped_lines = element, source, skipped_lines
@@ -152,28 +152,28 @@ class _Element:
             raise self.error(f'has no {name}: add {name}="..."')
         return value
 
-    def number(self, name: str, least: int = 0, most: int = _MOST) -> int:
+    def number(self, name: str, minimum: int = 0, maximum: int = _MAX_NUMBER) -> int:
         value = self.text(name, required=True)
-        if not (value.isdecimal() and len(value) <= len(str(_MOST)) and least <= int(value) <= most):
-            raise self.error(f'has {name}="{value[:40]}": give a whole number from {least} to {most}')
+        if not (value.isdecimal() and len(value) <= len(str(_MAX_NUMBER)) and minimum <= int(value) <= maximum):
+            raise self.error(f'has {name}="{value[:40]}": give a whole number from {minimum} to {maximum}')
         return int(value)
 
 
-def _browser(browser: _Element) -> Browser:
+def _parse_browser(browser: _Element) -> Browser:
     name = browser.text("name", required=True)
     offers = []
     for version in browser.children("version"):
         number, platform = version.text("number", required=True), version.text("platform")
         permitted = version.number("permittedCount") if version.text("permittedCount") else None
         offers += [
-            Offer(name, number, platform, region.text("name"), _hub(host), host.number("count"), permitted)
+            Offer(name, number, platform, region.text("name"), _parse_hub(host), host.number("count"), permitted)
             for region in version.children("region")
             for host in region.children("host")
         ]
     return Browser(name, browser.text("defaultVersion"), browser.text("defaultPlatform"), tuple(offers))
 
 
-def _hub(host: _Element) -> Hub:
+def _parse_hub(host: _Element) -> Hub:
     name = host.text("name", required=True).strip("[]")
     if not _HOST_NAME.fullmatch(name):
         raise host.error("has a name that is no host name or IP address: scheme and port have attributes of their own")

@@ -1,4 +1,4 @@
-"""The router's addresses. `/ping`, `/quota` and `/host` answer as Ggr does, and `/stats` as GridRouter."""
+"""The router's HTTP routes. `/ping`, `/quota` and `/host` answer as Ggr does, and `/stats` as GridRouter does."""
 
 import asyncio
 import time
@@ -12,24 +12,24 @@ from aiohttp import web
 
 from neo.files import MEGABYTE
 from neo.grid import status_page
-from neo.grid.auth import Login
+from neo.grid.auth import BasicAuth
 from neo.grid.configuration import Configuration
 from neo.grid.metrics import Metrics
 from neo.grid.options import Options
 from neo.grid.quota import Browser, Hub, Quota
 from neo.grid.routing.relay import Relay
-from neo.grid.routing.scheduler import Order, Placement
-from neo.grid.session_counts import hub_tally, of_kind
+from neo.grid.routing.scheduler import Scheduler, SessionRequest
+from neo.grid.session_counts import hub_key, of_kind
 from neo.grid.sessions.history import History
-from neo.grid.sessions.redis_registry import SharedLedger
-from neo.grid.sessions.tracker import Occupancy
-from neo.grid.webdriver.capabilities import read_wishes, speaks_json_wire
-from neo.grid.webdriver.hub_client import HubClient, passed_on
-from neo.grid.webdriver.protocol import WebDriverError, json_object
+from neo.grid.sessions.redis_registry import RedisRegistry
+from neo.grid.sessions.tracker import SessionTracker
+from neo.grid.webdriver.capabilities import is_json_wire, parse_alternatives
+from neo.grid.webdriver.hub_client import HubClient, forwarded_headers
+from neo.grid.webdriver.protocol import WebDriverError, parse_json_object
 from neo.reports.templating import STYLESHEET
 
-BODY_LIMIT = 64 * MEGABYTE
-_LATE_SESSIONS_SECONDS = 5
+MAX_BODY_BYTES = 64 * MEGABYTE
+_LATE_SESSION_WAIT_SECONDS = 5
 
 Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
 
@@ -37,19 +37,19 @@ Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
 class Router:
     def __init__(self, options: Options, configuration: Configuration) -> None:
         self._configuration = configuration
-        self._started = time.monotonic()
+        self._started_at = time.monotonic()
         self._version = version("neo-mirror")
         self._metrics = Metrics()
         self._history = History()
-        shared = SharedLedger(options.state) if options.state else None
+        redis = RedisRegistry(options.state) if options.state else None
         self._hubs = HubClient()
-        self._login = Login(configuration, self._metrics)
-        self._occupancy = Occupancy(configuration, self._hubs, self._metrics, shared, options.session_timeout)
-        self._placement = Placement(options, configuration, self._occupancy, self._hubs, self._metrics)
-        self._relay = Relay(configuration, self._occupancy, self._hubs, self._metrics)
+        self._auth = BasicAuth(configuration, self._metrics)
+        self._tracker = SessionTracker(configuration, self._hubs, self._metrics, redis, options.session_timeout)
+        self._scheduler = Scheduler(options, configuration, self._tracker, self._hubs, self._metrics)
+        self._relay = Relay(configuration, self._tracker, self._hubs, self._metrics)
 
     def application(self) -> web.Application:
-        application = web.Application(middlewares=[_errors_in_webdriver_form], client_max_size=BODY_LIMIT)
+        application = web.Application(middlewares=[_webdriver_errors], client_max_size=MAX_BODY_BYTES)
         add = application.router
         # Clients append `/session` to their address as it is, with any slash at its end.
         for base in ("/wd/hub", "/wd/hub/", "", "/"):
@@ -65,44 +65,46 @@ class Router:
         add.add_get("/quota", self._quota)
         add.add_get("/stats", self._stats)
         add.add_get("/host/{id}", self._host)
-        add.add_get("/metrics", self._exposition)
-        add.add_get("/", self._page)
+        add.add_get("/metrics", self._get_metrics)
+        add.add_get("/", self._status_page)
         add.add_get(f"/{STYLESHEET.name}", self._stylesheet)
-        application.on_shutdown.append(self._stop_waiting)
+        application.on_shutdown.append(self._begin_shutdown)
         application.on_cleanup.append(self._close)
         return application
 
-    async def keep_up(self) -> None:
-        await self._occupancy.keep_up()
-        self._history.note(datetime.now(UTC), await self._occupancy.best_known())
+    async def tick(self) -> None:
+        await self._tracker.tick()
+        self._history.record(datetime.now(UTC), await self._tracker.best_known_counts())
 
-    async def _stop_waiting(self, _: web.Application) -> None:
-        self._placement.is_closing = True
+    async def _begin_shutdown(self, _: web.Application) -> None:
+        self._scheduler.is_closing = True
         await self._relay.close_sockets()
 
     async def _close(self, _: web.Application) -> None:
-        await self._placement.close(_LATE_SESSIONS_SECONDS)
-        await self._occupancy.close()
+        await self._scheduler.close(_LATE_SESSION_WAIT_SECONDS)
+        await self._tracker.close()
         await self._hubs.close()
-        self._login.close()
+        self._auth.close()
 
     async def _new_session(self, request: web.Request) -> web.Response:
-        # A browser that has shown the status page knows the password, and would send it for any site.
+        # A browser that has shown the status page caches the password, and would send it for another site's page too.
         if request.headers.get("Sec-Fetch-Site") in ("cross-site", "same-site"):
             raise WebDriverError(403, "session not created", "Pages of other sites may not start sessions.")
-        user = await self._login.user(request)
-        body = json_object(await request.read())
+        user = await self._auth.authenticate(request)
+        body = parse_json_object(await request.read())
         if body is None:
-            raise WebDriverError(400, "invalid argument", "The body of this request is no JSON object.")
+            raise WebDriverError(400, "invalid argument", "The body of this request is not a JSON object.")
         try:
-            order = Order(user, read_wishes(body), passed_on(request.headers), lambda: request.transport is None)
-            session_id, started = await self._placement.place(order)
+            session_request = SessionRequest(
+                user, parse_alternatives(body), forwarded_headers(request.headers), lambda: request.transport is None
+            )
+            session_id, session = await self._scheduler.create_session(session_request)
         except WebDriverError as error:
-            return error.response(json_wire=speaks_json_wire(body))
-        return web.json_response(started.for_client(session_id, _socket_origin(request)))
+            return error.response(json_wire=is_json_wire(body))
+        return web.json_response(session.for_client(session_id, _socket_origin(request)))
 
     async def _session_file(self, request: web.Request) -> web.StreamResponse:
-        await self._login.user(request)
+        await self._auth.authenticate(request)
         return await self._relay.handle(request)
 
     async def _status(self, _: web.Request) -> web.Response:
@@ -111,54 +113,54 @@ class Router:
     async def _ping(self, _: web.Request) -> web.Response:
         return web.json_response(
             {
-                "uptime": f"{time.monotonic() - self._started:.0f}s",
+                "uptime": f"{time.monotonic() - self._started_at:.0f}s",
                 "lastReloadTime": self._configuration.loaded_at.isoformat(timespec="seconds"),
-                "numRequests": self._placement.requests,
-                "numSessions": self._placement.sessions,
+                "numRequests": self._scheduler.requests,
+                "numSessions": self._scheduler.sessions,
                 "version": self._version,
-                "state": self._occupancy.source,
+                "state": self._tracker.source,
             }
         )
 
     async def _quota(self, request: web.Request) -> web.Response:
-        quota = self._configuration.quotas.get(await self._login.user(request), Quota())
+        quota = self._configuration.quotas.get(await self._auth.authenticate(request), Quota())
         return web.json_response([_browser_json(browser) for browser in quota.browsers])
 
     async def _stats(self, request: web.Request) -> web.Response:
-        asking = await self._login.user(request)
+        current_user = await self._auth.authenticate(request)
         stats: dict[str, dict[str, int]] = {}
-        for (user, browser, number), count in of_kind("user", await self._occupancy.best_known()).items():
-            if user == asking:
+        for (user, browser, number), count in of_kind("user", await self._tracker.best_known_counts()).items():
+            if user == current_user:
                 stats.setdefault(browser, {})[number] = count
         return web.json_response(stats)
 
     async def _host(self, request: web.Request) -> web.Response:
-        await self._login.user(request)
-        if not (hub := self._configuration.hub_of(request.match_info["id"])):
+        await self._auth.authenticate(request)
+        if not (hub := self._configuration.hub_for_session(request.match_info["id"])):
             raise WebDriverError(404, "invalid session id", "This session id names no hub of this router.")
-        return web.json_response(_host_json(hub, self._configuration.capacities.get(hub_tally(hub), 0)))
+        return web.json_response(_host_json(hub, self._configuration.capacities.get(hub_key(hub), 0)))
 
-    async def _exposition(self, _: web.Request) -> web.Response:
-        text = self._metrics.exposition(
-            await self._occupancy.best_known(),
+    async def _get_metrics(self, _: web.Request) -> web.Response:
+        text = self._metrics.render(
+            await self._tracker.best_known_counts(),
             self._configuration.capacities,
-            state_down=self._occupancy.source == "down",
-            broken_files=len(self._configuration.faults),
+            state_down=self._tracker.source == "down",
+            broken_files=len(self._configuration.errors),
         )
         return web.Response(body=text, headers={"Content-Type": "text/plain; version=0.0.4; charset=utf-8"})
 
-    async def _page(self, request: web.Request) -> web.Response:
-        await self._login.user(request)
-        running = await self._occupancy.best_known()
-        self._history.note(datetime.now(UTC), running)
+    async def _status_page(self, request: web.Request) -> web.Response:
+        await self._auth.authenticate(request)
+        running = await self._tracker.best_known_counts()
+        self._history.record(datetime.now(UTC), running)
         page = await asyncio.to_thread(
             status_page.render,
             self._configuration,
             list(self._history.minutes),
             running,
-            source=self._occupancy.source,
-            queued=self._placement.queued,
-            ailing_hubs=self._placement.ailing_hubs,
+            source=self._tracker.source,
+            queued=self._scheduler.queued,
+            unresponsive_hubs=self._scheduler.unresponsive_hubs,
         )
         return web.Response(text=page, content_type="text/html", headers=status_page.HEADERS)
 
@@ -167,7 +169,7 @@ class Router:
 
 
 @web.middleware
-async def _errors_in_webdriver_form(request: web.Request, handler: Handler) -> web.StreamResponse:
+async def _webdriver_errors(request: web.Request, handler: Handler) -> web.StreamResponse:
     try:
         return await handler(request)
     except WebDriverError as error:
@@ -178,14 +180,14 @@ async def _errors_in_webdriver_form(request: web.Request, handler: Handler) -> w
     except web.HTTPMethodNotAllowed:
         return WebDriverError(405, "unknown method", "This address takes another method.").response()
     except web.HTTPRequestEntityTooLarge:
-        message = f"The body is larger than {BODY_LIMIT // MEGABYTE} MB."
+        message = f"The body is larger than {MAX_BODY_BYTES // MEGABYTE} MB."
         return WebDriverError(413, "invalid argument", message).response()
     except ConnectionError:
-        return web.Response(status=499)  # The client left before it had sent all.
+        return web.Response(status=499)  # The client disconnected before it had sent the whole request.
 
 
 def _socket_origin(request: web.Request) -> str:
-    """The address by which this client reaches the router, also through a load balancer."""
+    """Return the WebSocket origin at which this client reaches the router, also through a load balancer."""
     scheme = request.headers.get("X-Forwarded-Proto", request.scheme).partition(",")[0].strip().lower()
     host = request.headers.get("X-Forwarded-Host", request.host).partition(",")[0].strip().rpartition("@")[2]
     return f"{'wss' if scheme == 'https' else 'ws'}://{host}"

@@ -1,4 +1,4 @@
-"""Running the router until a signal ends it."""
+"""Runs the router until a signal stops it."""
 
 import asyncio
 import contextlib
@@ -25,15 +25,15 @@ log = logging.getLogger(__name__)
 def serve(options: Options) -> None:
     # Each command in flight takes two descriptors, and the usual soft limit is 1,024.
     with contextlib.suppress(ValueError, OSError):
-        _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
-        resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+        _, hard_limit = resource.getrlimit(resource.RLIMIT_NOFILE)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (hard_limit, hard_limit))
     # Ggr reloads on SIGHUP, so scripts send one after each edit. It must not end the router.
     signal.signal(signal.SIGHUP, signal.SIG_IGN)
-    logging.getLogger("aiohttp.server").addFilter(_quotes_no_request)
-    asyncio.run(_until_stopped(options))
+    logging.getLogger("aiohttp.server").addFilter(_is_safe_to_log)
+    asyncio.run(_serve_until_signal(options))
 
 
-async def _until_stopped(options: Options) -> None:
+async def _serve_until_signal(options: Options) -> None:
     stop = asyncio.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(number, stop.set)
@@ -43,10 +43,10 @@ async def _until_stopped(options: Options) -> None:
 
 @contextlib.asynccontextmanager
 async def listening(options: Options) -> AsyncIterator[Address]:
-    """A router for the length of the block. It then lets commands in flight finish; sessions stay open."""
+    """Run a router during the `async with` block. On exit, commands in flight finish and sessions stay open."""
     configuration = Configuration(options.users, options.quota, keep_removed_hubs=options.session_timeout)
-    for fault in configuration.faults:
-        log.error("%s. That user has no quota until it is mended", printable(fault))
+    for error in configuration.errors:
+        log.error("%s. That user has no quota until the file is corrected", printable(error))
     async with contextlib.AsyncExitStack() as stack:
         router = Router(options, configuration)
         runner = web.AppRunner(
@@ -54,9 +54,9 @@ async def listening(options: Options) -> AsyncIterator[Address]:
         )
         await runner.setup()
         stack.push_async_callback(runner.cleanup)
-        await router.keep_up()
-        for chore in (router.keep_up, lambda: asyncio.to_thread(configuration.reload)):
-            stack.callback(asyncio.create_task(_every_second(chore)).cancel)
+        await router.tick()
+        for task in (router.tick, lambda: asyncio.to_thread(configuration.reload)):
+            stack.callback(asyncio.create_task(_run_every_second(task)).cancel)
         try:
             await web.TCPSite(runner, *options.listen, backlog=1024).start()
         except OSError as error:
@@ -66,15 +66,15 @@ async def listening(options: Options) -> AsyncIterator[Address]:
         yield address
 
 
-async def _every_second(chore: Callable[[], Awaitable[None]]) -> None:
+async def _run_every_second(task: Callable[[], Awaitable[None]]) -> None:
     while True:
         await asyncio.sleep(1)
         try:
-            await chore()
+            await task()
         except Exception:
             log.exception("this is a bug in Neo; please report it. Routing goes on")
 
 
-def _quotes_no_request(record: logging.LogRecord) -> bool:
+def _is_safe_to_log(record: logging.LogRecord) -> bool:
     """aiohttp logs the line of a request that it cannot parse, and that line may hold a password."""
     return not (record.exc_info and isinstance(record.exc_info[1], HttpProcessingError))

@@ -1,31 +1,34 @@
-"""A tally names one count of running sessions. Each session counts in three: its hub, its slot and its user."""
+"""Defines the keys under which running sessions are counted. Each session counts for its hub, its slot and its user.
+
+The keys are stored in Redis as JSON, and instances of different releases may share one Redis: do not change them.
+"""
 
 from collections.abc import Mapping
 
 from neo.grid.quota import Hub, Offer
 
-Tally = tuple[str, ...]
-Counts = Mapping[Tally, int]
+CountKey = tuple[str, ...]
+Counts = Mapping[CountKey, int]
 
 
-def hub_tally(hub: Hub) -> Tally:
+def hub_key(hub: Hub) -> CountKey:
     return ("hub", hub.address)
 
 
-def slot_tally(offer: Offer) -> Tally:
-    """One version of one browser on one hub, whoever uses it."""
+def slot_key(offer: Offer) -> CountKey:
+    """A slot is one version of one browser on one hub, for all users together."""
     return ("slot", offer.hub.address, offer.browser, offer.version)
 
 
-def user_tally(user: str, offer: Offer) -> Tally:
-    """One version of one browser for one user, wherever it runs."""
+def user_key(user: str, offer: Offer) -> CountKey:
+    """This key counts one user's sessions of one browser version, on all hubs together."""
     return ("user", user, offer.browser, offer.version)
 
 
-def tallies_of(user: str, offer: Offer) -> tuple[Tally, ...]:
-    return hub_tally(offer.hub), slot_tally(offer), user_tally(user, offer)
+def count_keys_for(user: str, offer: Offer) -> tuple[CountKey, ...]:
+    return hub_key(offer.hub), slot_key(offer), user_key(user, offer)
 
 
 def of_kind(kind: str, counts: Counts) -> Counts:
-    """The counts of one kind, by the rest of their names."""
-    return {tally[1:]: count for tally, count in counts.items() if tally[0] == kind}
+    """Return the counts of one kind ("hub", "slot" or "user"), without that first part of their keys."""
+    return {count_key[1:]: count for count_key, count in counts.items() if count_key[0] == kind}

@@ -1,4 +1,4 @@
-"""The status page: what runs now and what ran, by user, browser and hub."""
+"""Renders the status page: current and past sessions by user, browser and hub."""
 
 import math
 from collections import Counter
@@ -9,14 +9,14 @@ from pathlib import Path
 from markupsafe import Markup
 
 from neo.grid.configuration import Configuration
-from neo.grid.session_counts import Counts, Tally, hub_tally
-from neo.grid.sessions.history import ALL, Minute, use_of
+from neo.grid.session_counts import CountKey, Counts, hub_key
+from neo.grid.sessions.history import ALL, Minute, usage_of
 from neo.reports.chart import Series, line_chart
 from neo.reports.templating import templates
 
 HEADERS = {"Content-Security-Policy": "default-src 'none'; style-src 'self'", "Cache-Control": "no-store"}
-_MOST_POINTS = 120
-_MOST_LINES = 6
+_MAX_CHART_POINTS = 120
+_MAX_CHART_LINES = 6
 
 
 @dataclass(frozen=True)
@@ -39,20 +39,20 @@ def render(
     *,
     source: str,
     queued: int,
-    ailing_hubs: Collection[str],
+    unresponsive_hubs: Collection[str],
 ) -> str:
-    now = use_of(running)
-    labels, points = _points(minutes)
+    now = usage_of(running)
+    labels, points = _chart_points(minutes)
     peaks = _peaks(points)
     offers = [offer for quota in configuration.quotas.values() for offer in quota.offers]
-    capacities = {hub.address: configuration.capacities.get(hub_tally(hub), 0) for hub in configuration.hubs.values()}
+    capacities = {hub.address: configuration.capacities.get(hub_key(hub), 0) for hub in configuration.hubs.values()}
 
     def section(kind: str, configured: Collection[str]) -> _Section:
-        names = {*configured, *(name for of_kind, name in peaks if of_kind == kind)}
+        names = {*configured, *(name for row_kind, name in peaks if row_kind == kind)}
         rows = [_Row(name, now[kind, name], peaks[kind, name]) for name in sorted(names)]
-        busiest = sorted(rows, key=lambda row: -row.peak)[:_MOST_LINES]
+        busiest = sorted(rows, key=lambda row: -row.peak)[:_MAX_CHART_LINES]
         series = [Series(row.name, [point[kind, row.name] for point in points]) for row in busiest]
-        which = f"the {_MOST_LINES} busiest" if len(rows) > _MOST_LINES else f"each {kind}"
+        which = f"the {_MAX_CHART_LINES} busiest" if len(rows) > _MAX_CHART_LINES else f"each {kind}"
         return _Section(rows, line_chart(f"Most sessions at once, for {which}", labels, series, unit="times in UTC"))
 
     return (
@@ -64,10 +64,10 @@ def render(
             since=minutes[0][0],
             queued=queued,
             source=source,
-            faults=configuration.faults,
+            errors=configuration.errors,
             capacities=capacities,
             regions={offer.hub.address: offer.region for offer in offers},
-            ailing={hub.address for hub in configuration.hubs.values() if hub.id in ailing_hubs},
+            unresponsive={hub.address for hub in configuration.hubs.values() if hub.id in unresponsive_hubs},
             users=section("user", configuration.quotas),
             browsers=section("browser", [f"{offer.browser} {offer.version}" for offer in offers]),
             hubs=section("hub", capacities),
@@ -75,14 +75,14 @@ def render(
     )
 
 
-def _points(minutes: list[Minute]) -> tuple[list[str], list[Counter[Tally]]]:
-    step = math.ceil(len(minutes) / _MOST_POINTS)
+def _chart_points(minutes: list[Minute]) -> tuple[list[str], list[Counter[CountKey]]]:
+    step = math.ceil(len(minutes) / _MAX_CHART_POINTS)
     spans = [minutes[start : start + step] for start in range(0, len(minutes), step)]
-    return [f"{span[0][0]:%H:%M}" for span in spans], [_peaks([use for _, use in span]) for span in spans]
+    return [f"{span[0][0]:%H:%M}" for span in spans], [_peaks([usage for _, usage in span]) for span in spans]
 
 
-def _peaks(uses: list[Counter[Tally]]) -> Counter[Tally]:
-    peaks = Counter(uses[0])
-    for use in uses[1:]:
-        peaks |= use
+def _peaks(usages: list[Counter[CountKey]]) -> Counter[CountKey]:
+    peaks = Counter(usages[0])
+    for usage in usages[1:]:
+        peaks |= usage
     return peaks

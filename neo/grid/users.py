@@ -1,4 +1,7 @@
-"""Who may start sessions: GridRouter's `users.properties` (Jetty's format), or Ggr's htpasswd."""
+"""Parses the users file and checks passwords.
+
+The file is GridRouter's `users.properties` (Jetty's format), or Ggr's htpasswd.
+"""
 
 import hashlib
 import hmac
@@ -16,7 +19,7 @@ from neo.errors import NeoError
 _PROPERTY = re.compile(r"(?P<name>(?:\\.|[^\s:=\\])++)\s*+[:=]\s*+(?P<value>.*)")
 _ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|.)")
 _BCRYPT = re.compile(r"\$2[abxy]\$(0[4-9]|1[0-7])\$[./A-Za-z0-9]{53}")
-_BCRYPT_READS = 72
+_BCRYPT_MAX_BYTES = 72
 _PASSLIB_SCHEMES = {
     "$apr1$": "apr_md5_crypt",
     "$1$": "md5_crypt",
@@ -39,8 +42,8 @@ class _Password:
             return hmac.compare_digest(_digest(given.decode(errors="surrogateescape")), _digest(self.stored))
         try:
             if self.scheme == "bcrypt":
-                return bcrypt.checkpw(given[:_BCRYPT_READS], self.stored.encode())
-            return bool(_handler(self.scheme).verify(given, self.stored))
+                return bcrypt.checkpw(given[:_BCRYPT_MAX_BYTES], self.stored.encode())
+            return bool(_passlib_handler(self.scheme).verify(given, self.stored))
         except ValueError:  # The password is too long for the scheme, or holds a NUL.
             return False
 
@@ -49,25 +52,25 @@ class Users:
     def __init__(self, passwords: dict[str, _Password]) -> None:
         self._passwords = passwords
         self._key = os.urandom(32)
-        self._proven: dict[str, bytes] = {}
+        self._verified: dict[str, bytes] = {}
 
     @property
     def names(self) -> list[str]:
         return list(self._passwords)
 
-    def remembers(self, name: str, password: bytes) -> bool:
-        """Whether `check` has passed this password before. Quick, where a password hash is slow on purpose."""
-        return hmac.compare_digest(self._proven.get(name, b""), self._proof(password))
+    def is_cached(self, name: str, password: bytes) -> bool:
+        """Tell whether `check` has accepted this password before. This is fast, unlike a password hash."""
+        return hmac.compare_digest(self._verified.get(name, b""), self._cache_digest(password))
 
     def check(self, name: str, password: bytes) -> bool:
-        # An unknown name costs a hash too, so that the time does not tell which names exist.
+        # An unknown name costs a hash too, so that timing does not reveal which names exist.
         stored = self._passwords.get(name) or next(iter(self._passwords.values()), None)
         if stored is None or not stored.matches(password) or name not in self._passwords:
             return False
-        self._proven[name] = self._proof(password)
+        self._verified[name] = self._cache_digest(password)
         return True
 
-    def _proof(self, password: bytes) -> bytes:
+    def _cache_digest(self, password: bytes) -> bytes:
         return hmac.digest(self._key, password, "sha256")
 
 
@@ -79,7 +82,7 @@ def parse_users(text: str, source: str) -> Users:
         line = line.strip()
         if line and not line.startswith(("#", "!")):
             try:
-                name, password = _user(line, in_properties=source.lower().endswith(".properties"))
+                name, password = _parse_user(line, in_properties=source.lower().endswith(".properties"))
             except ValueError as error:
                 # The line itself holds a password, so it is never quoted.
                 raise NeoError(f"{source}, line {number}: {error}") from None
@@ -87,22 +90,21 @@ def parse_users(text: str, source: str) -> Users:
     return Users(passwords)
 
 
-def _user(line: str, *, in_properties: bool) -> tuple[str, _Password]:
+def _parse_user(line: str, *, in_properties: bool) -> tuple[str, _Password]:
     entry = _PROPERTY.fullmatch(line)
     secret, has_roles, _ = entry["value"].partition(",") if entry else ("", "", "")
     secret = secret.strip()
     if not entry or not secret:
         raise ValueError("give `name:password, user`, or `name:hash` as htpasswd writes it")
-    name = _unescaped(entry["name"])
+    name = _unescape(entry["name"])
     if hashed := _htpasswd_hash(secret):
         return name, hashed
     if in_properties or has_roles:
-        return name, _jetty_password(_unescaped(secret))
+        return name, _jetty_password(_unescape(secret))
     if secret.startswith(("$", "{")):
         raise ValueError("this kind of hash is not known: make it again with `htpasswd -B`")
-    return name, _Password(
-        "des_crypt" if _handler("des_crypt").identify(secret) and len(secret) == 13 else "plain", secret
-    )
+    is_crypt_hash = _passlib_handler("des_crypt").identify(secret) and len(secret) == 13
+    return name, _Password("des_crypt" if is_crypt_hash else "plain", secret)
 
 
 def _htpasswd_hash(secret: str) -> _Password | None:
@@ -112,39 +114,39 @@ def _htpasswd_hash(secret: str) -> _Password | None:
         return _Password("bcrypt", secret)
     for prefix, scheme in _PASSLIB_SCHEMES.items():
         if secret.startswith(prefix):
-            return _checked(scheme, secret)
+            return _validated_hash(scheme, secret)
     return None
 
 
 def _jetty_password(secret: str) -> _Password:
     for prefix, scheme in _JETTY_SCHEMES.items():
         if secret.startswith(prefix):
-            return _checked(scheme, secret.removeprefix(prefix))
+            return _validated_hash(scheme, secret.removeprefix(prefix))
     if secret.startswith("OBF:"):
         raise ValueError("Jetty's OBF: passwords are not read: give the password, or a hash from `htpasswd -nB`")
     return _Password("plain", secret)
 
 
-def _checked(scheme: str, stored: str) -> _Password:
+def _validated_hash(scheme: str, stored: str) -> _Password:
     try:
-        is_whole = bool(_handler(scheme).from_string(stored).checksum)
+        is_complete = bool(_passlib_handler(scheme).from_string(stored).checksum)
     except ValueError:
-        is_whole = False
-    if not is_whole:
+        is_complete = False
+    if not is_complete:
         raise ValueError("the password's hash is damaged: make it again with `htpasswd -B`")
     return _Password(scheme, stored)
 
 
 def _digest(password: str) -> bytes:
-    """Of one length whatever the password's, and the same however an editor composed its accents."""
+    """Hash the password, so that neither its length nor the Unicode form of its accents affects a comparison."""
     return hashlib.sha256(unicodedata.normalize("NFC", password).encode(errors="surrogateescape")).digest()
 
 
-def _handler(scheme: str) -> Any:
+def _passlib_handler(scheme: str) -> Any:
     return getattr(hashes, scheme)
 
 
-def _unescaped(text: str) -> str:
-    """Java's escapes: `\\:` is a colon, and `\\u00e9` is é."""
+def _unescape(text: str) -> str:
+    """Decode Java's escapes: `\\:` is a colon, and `\\u00e9` is é."""
     units = _ESCAPE.sub(lambda escape: chr(int(escape[1][1:], 16)) if len(escape[1]) > 1 else escape[1], text)
     return units.encode("utf-16", "surrogatepass").decode("utf-16", "replace")

@@ -47,6 +47,5 @@ def read_losses(store: Store, since: datetime | None = None, until: datetime | N
             return [Loss(minute=minute, pool=pool, host="", cause="loss_file_damaged", count=1)]
 
     with ThreadPoolExecutor(PARALLEL_REQUESTS) as threads:
-        return merge_losses(
-            loss for file in threads.map(read, list_by_minute(store, LOSSES, since, until)) for loss in file
-        )
+        files = threads.map(read, list_by_minute(store, LOSSES, since, until))
+        return merge_losses(loss for file in files for loss in file)

@@ -21,7 +21,7 @@ _MAX_BUFFERED_BYTES = 3 * SEGMENT_BYTES
 
 
 class Partition(NamedTuple):
-    """All records of a segment have these three in common."""
+    """All records of one segment have the same side, pool and minute."""
 
     side: Side
     pool: str

@@ -15,7 +15,7 @@ def stage(tmp_path):
 
 @pytest.fixture
 def hub(stage):
-    """A hub, and a quota that gives it to ann."""
+    """Start a hub, and give it to ann in her quota."""
     hub = stage.hub()
     stage.give(browser(host(hub)))
     return hub

@@ -1,4 +1,4 @@
-"""Scripted hubs and routers on loopback. They run on a loop in a thread, so that a test reads as a client."""
+"""Runs scripted hubs and routers on loopback. Their event loop is in a thread, so tests can be synchronous."""
 
 import asyncio
 import base64
@@ -58,15 +58,15 @@ class Client:
     def new_session(self, body, **options):
         return self.call("POST", "/wd/hub/session", body, "ann", **options)
 
-    def begin_asking(self, user="ann", **capabilities):
+    def begin_session_request(self, user="ann", **capabilities):
         body = {"capabilities": {"alwaysMatch": {"browserName": "chrome"} | capabilities}}
         return self.begin("POST", "/wd/hub/session", body, user)
 
-    def ask(self, user="ann", **capabilities):
-        return self.finish(self.begin_asking(user, **capabilities))
+    def request_session(self, user="ann", **capabilities):
+        return self.finish(self.begin_session_request(user, **capabilities))
 
     def open(self, user="ann", **capabilities):
-        reply = self.ask(user, **capabilities)
+        reply = self.request_session(user, **capabilities)
         assert reply.status == 200, reply.body
         return reply.value["sessionId"]
 
@@ -87,7 +87,7 @@ class Client:
         return sum(float(line.split()[-1]) for line in lines if line.startswith(name))
 
 
-class Seen(NamedTuple):
+class ReceivedRequest(NamedTuple):
     method: str
     target: str
     headers: dict
@@ -95,24 +95,24 @@ class Seen(NamedTuple):
 
 
 class ScriptedHub:
-    """Speaks W3C until a test sets `answer`, a function from a session's id to the reply that announces it."""
+    """A fake hub. It answers in W3C unless a test sets `answer`, a function from a session id to the reply."""
 
     def __init__(self):
         self.port = 0
-        self.seen = []
+        self.received = []
         self.sessions = set()
         self.answer = self._w3c
-        self.open = threading.Event()
+        self.responsive = threading.Event()
         """While this is cleared, the hub hangs on new sessions and on the command `/slow`."""
-        self.open.set()
+        self.responsive.set()
 
     @property
     def id(self):
         return Hub("127.0.0.1", self.port).id
 
     @property
-    def asked(self):
-        return [json.loads(seen.body) for seen in self.seen if seen.target == "/wd/hub/session"]
+    def session_requests(self):
+        return [json.loads(request.body) for request in self.received if request.target == "/wd/hub/session"]
 
     def refuse(self, message="no free browser"):
         error = {"value": {"error": "session not created", "message": message}}
@@ -124,8 +124,8 @@ class ScriptedHub:
 
     async def handle(self, request):
         body = await request.content.read()
-        self.seen.append(Seen(request.method, request.raw_path, dict(request.headers), body))
-        while request.path.endswith(("/session", "/slow")) and not self.open.is_set():
+        self.received.append(ReceivedRequest(request.method, request.raw_path, dict(request.headers), body))
+        while request.path.endswith(("/session", "/slow")) and not self.responsive.is_set():
             await asyncio.sleep(0.02)
         if request.path == "/wd/hub/session":
             response = self.answer(session_id := str(uuid.uuid4()))
@@ -159,7 +159,7 @@ def host(port, count=100, attributes=""):
 
 
 def browser(*regions, name="chrome", version="120.0", attributes=""):
-    """Each region is the XML of its hosts."""
+    """Each item of `regions` is the XML of that region's hosts."""
     inside = "\n".join(f'<region name="r{number}">{hosts}</region>' for number, hosts in enumerate(regions, 1))
     return (
         f'<browser name="{name}" defaultVersion="{version}">\n'
@@ -219,7 +219,7 @@ class Stage(Files):
 
     def close(self):
         for hub in self._hubs:
-            hub.open.set()
+            hub.responsive.set()
         for part in [*self._routers, *self._hubs]:
             self.stop(part)
         self._loop.call_soon_threadsafe(self._loop.stop)

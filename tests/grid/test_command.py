@@ -1,4 +1,4 @@
-"""`neo grid` as processes, with the real Selenium client, chromedrivers and Redis."""
+"""Runs `neo grid` as processes, with the real Selenium client, chromedrivers and Redis."""
 
 import base64
 import signal
@@ -75,7 +75,7 @@ def test_selenium_works_while_a_hub_an_instance_and_redis_die_in_turn(start, sta
     assert not [text for text in (PASSWORD, login, redis.password, "Traceback") if text in logs], logs
 
 
-def test_check_lists_what_each_user_may_have_or_the_fault(tmp_path):
+def test_check_lists_what_each_user_may_have_or_the_error(tmp_path):
     files = Files(tmp_path)
     files.give(browser(host(1, count=5)))
     assert neo("grid", *files.flags, "--check").stdout.splitlines() == [
@@ -101,5 +101,5 @@ def test_a_wrong_state_address_is_refused_without_showing_it(tmp_path):
     result = neo("grid", *files.flags, "--listen", ":0", env={"MIRROR_GRID_STATE": "http://:word-9@127.0.0.1"})
     assert (result.returncode, result.stderr) == (
         2,
-        "neo: --state is no Redis address: give one such as redis://:password@host:6379/0\n",
+        "neo: --state is not a Redis address: give one such as redis://:password@host:6379/0\n",
     )

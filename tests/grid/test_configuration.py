@@ -19,7 +19,7 @@ def test_edits_apply_without_a_restart_and_open_sessions_go_on(stage, router, hu
     stage.give(browser(host(new_hub)))
     for instance in (router, other):
         wait_until(lambda: str(new_hub.port).encode() in instance.call("GET", "/quota", None, "ann", "changed").body)  # noqa: B023
-        assert instance.ask().status == 401
+        assert instance.request_session().status == 401
         assert instance.title(session_id).value == hub.port
 
 
@@ -36,20 +36,20 @@ def test_a_broken_file_keeps_the_last_good_one_and_says_where_once(files, caplog
     files.give(browser(host(22)))
     configuration.reload()
     assert [offer.hub.port for offer in configuration.quotas["ann"].offers] == [22]
-    assert len(configuration.faults) == 1
+    assert len(configuration.errors) == 1
 
 
-def test_a_deleted_quota_is_withdrawn_but_a_vanished_folder_is_a_fault(files):
+def test_a_deleted_quota_is_withdrawn_but_a_vanished_folder_is_an_error(files):
     files.give(browser(host(2)), user="bob")
     configuration = Configuration(files.users, files.quota, keep_removed_hubs=0)
     (removed,) = configuration.quotas["bob"].offers
     (files.quota / "bob.xml").unlink()
     configuration.reload()
-    assert (list(configuration.quotas), configuration.hub_of(removed.hub.id)) == (["ann"], None)
+    assert (list(configuration.quotas), configuration.hub_for_session(removed.hub.id)) == (["ann"], None)
 
     files.quota.rename(files.quota.with_name("away"))
     configuration.reload()
-    assert (list(configuration.quotas), len(configuration.faults)) == (["ann"], 1)
+    assert (list(configuration.quotas), len(configuration.errors)) == (["ann"], 1)
 
 
 def test_one_broken_quota_does_not_keep_the_router_from_starting_but_all_do(files):

@@ -80,13 +80,13 @@ def test_browser_version_and_platform_select_the_hubs(name, version, platform, h
         ('<host name="a" port="1" count="1">', "line 4, column"),
     ],
 )
-def test_a_fault_is_named_with_its_line(hosts, message):
+def test_an_error_is_named_with_its_line(hosts, message):
     with pytest.raises(NeoError, match=r"^ann\.xml, ") as error:
         quota(browser(hosts))
     assert message in str(error.value)
 
 
-def test_a_fault_never_quotes_a_hubs_password():
+def test_an_error_never_quotes_a_hubs_password():
     with pytest.raises(NeoError) as error:
         quota(browser(host(1, attributes='username="u" password="pa&sword99;"')))
     assert "sword99" not in str(error.value)

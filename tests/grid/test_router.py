@@ -1,6 +1,6 @@
 def test_ping_and_status_need_no_password(router):
     router.open()
-    router.ask(browserName="lynx")
+    router.request_session(browserName="lynx")
     ping = router.call("GET", "/ping").json
     assert (ping["numRequests"], ping["numSessions"], ping["state"]) == (2, 1, "memory")
     assert router.call("GET", "/wd/hub/status").value["ready"] is True
@@ -22,7 +22,7 @@ def test_quota_stats_and_host_describe_the_users_own(router, hub):
 def test_metrics_count_sessions_attempts_and_commands(router, hub):
     router.title(router.open())
     hub.refuse()
-    router.ask()
+    router.request_session()
     for name in (
         'neo_grid_sessions{browser="chrome",user="ann",version="120.0"}',
         f'neo_grid_hub_sessions{{hub="127.0.0.1:{hub.port}"}}',

@@ -47,11 +47,11 @@ def test_a_broken_line_is_named_and_not_quoted(line):
     assert "sesame" not in str(error.value)
 
 
-def test_only_a_password_that_passed_is_remembered():
+def test_only_a_password_that_passed_is_cached():
     users = parse_users("ann:sesame\nbob:other", "users")
-    assert not users.remembers("ann", b"sesame")
+    assert not users.is_cached("ann", b"sesame")
     users.check("ann", b"sesame")
     users.check("ann", b"wrong")
-    assert users.remembers("ann", b"sesame")
-    assert not users.remembers("ann", b"wrong")
-    assert not users.remembers("bob", b"sesame")
+    assert users.is_cached("ann", b"sesame")
+    assert not users.is_cached("ann", b"wrong")
+    assert not users.is_cached("bob", b"sesame")

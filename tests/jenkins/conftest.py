@@ -17,7 +17,7 @@ CREDENTIALS = {
 
 
 class Jenkins:
-    """The stand-in, with an agent whose `neo` is the real one under a clock that the test sets."""
+    """Drives the stand-in. Its agent runs the real `neo` under a clock that the test sets."""
 
     def __init__(self, folder):
         self.repository = folder / "repository"
@@ -55,7 +55,7 @@ class Jenkins:
         return self._ask(seed={"NEO_REPOSITORY": "https://git.example/shop.git"} | settings)
 
     def build(self, job, at=None, **params):
-        """The build, and after it those that it triggered."""
+        """Run the job. Return its build, followed by the builds that it triggered."""
         return self._ask(job=job, params=params, env={"CLOCK": f"{at:%Y-%m-%d %H:%M:%S}" if at else ""})
 
     def environment_of(self, command):

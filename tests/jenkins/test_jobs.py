@@ -18,7 +18,7 @@ from tests.support.records import a_record, a_response, an_id
 
 NOON = datetime(2026, 1, 5, 12, tzinfo=UTC)
 SECRET = CREDENTIALS["mirror-secret"]["variable"]
-AWKWARD = 'it\'s a "store"; $(touch pwned) `touch pwned` *'
+SHELL_SPECIAL_NAME = 'it\'s a "store"; $(touch pwned) `touch pwned` *'
 
 
 def hour(number):
@@ -45,7 +45,7 @@ def calls(recorded, name):
 
 @pytest.fixture(scope="module")
 def store(tmp_path_factory):
-    return tmp_path_factory.mktemp("stores") / AWKWARD
+    return tmp_path_factory.mktemp("stores") / SHELL_SPECIAL_NAME
 
 
 @pytest.fixture(scope="module")
@@ -60,7 +60,7 @@ def seeded(jenkins, store):
 
 @pytest.fixture(scope="module")
 def day(jenkins, store, seeded):
-    """The compare build and the report build of each hour."""
+    """Run four hours, and return the compare build and the report build of each."""
     for number, pairs, new_price in [(0, 10, 5), (1, 20, 5), (2, 40, "5")]:
         mirror(store, hour(number) - timedelta(minutes=30), pairs, new_price)
     first = jenkins.build("neo/compare", hour(0))
@@ -95,7 +95,7 @@ def test_with_the_store_down_both_jobs_fail_and_no_old_delta_is_published(day):
     assert "Build 2 of the compare job has no delta" in report["log"]
 
 
-def test_the_next_build_takes_up_the_failed_hour_and_issues_are_unstable(day):
+def test_the_next_build_covers_the_failed_hour_and_issues_are_unstable(day):
     compare, report = day["caught up"]
     assert results(day["caught up"]) == [("neo/compare", "UNSTABLE"), ("neo/report", "UNSTABLE")]
     delta = delta_of(compare)

@@ -115,9 +115,8 @@ def _pick_and_lease(
     now = datetime.now(UTC)
     status = read_status(store, pool, now)
     if status.stopped_at and unless_stopped:
-        _warn(
-            f"the pool {pool} was stopped at {_format_time(status.stopped_at)}; a pick without --unless-stopped resumes it"
-        )
+        stopped_at = _format_time(status.stopped_at)
+        _warn(f"the pool {pool} was stopped at {stopped_at}; a pick without --unless-stopped resumes it")
         raise click.exceptions.Exit(ExitCode.ISSUES)
     until = now + timedelta(seconds=seconds)
     picked = pick(store, status, request, now, until)

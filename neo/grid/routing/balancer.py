@@ -1,22 +1,22 @@
-"""Which hub to ask next. Pure: the counts and the dice come in from outside."""
+"""Chooses the hub to ask next. It does no I/O: the caller passes the counts and the random generator."""
 
 import random
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
 from neo.grid.quota import Offer
-from neo.grid.session_counts import Counts, hub_tally, slot_tally, user_tally
+from neo.grid.session_counts import CountKey, Counts, hub_key, slot_key, user_key
 
 
 @dataclass(frozen=True)
 class Choice:
     offer: Offer
     limits: Counts
-    """The choice holds while these counts stay below these numbers. Another instance may get there first."""
+    """The choice is valid while each count is below its limit. Another instance may take the slot first."""
     exceeds_count: bool
 
 
-def choose(
+def choose_hub(
     user: str,
     offers: Sequence[Offer],
     *,
@@ -24,64 +24,66 @@ def choose(
     capacities: Counts | None,
     may_exceed: Collection[Offer],
     failed_regions: Collection[str],
-    ailing_hubs: Collection[str],
-    dice: random.Random,
+    unresponsive_hubs: Collection[str],
+    rng: random.Random,
 ) -> Choice | None:
-    """None when all is full. Without `running` nothing is limited; without `capacities`, only the user.
+    """Return None if every hub is full, or the user is at the limit.
 
-    An offer in `may_exceed` is never full: its `count` may be only a weight, so it merely comes later.
+    Without `running`, no limit applies. Without `capacities`, only the user's limit applies.
+    An offer in `may_exceed` is never full, because its `count` may be only a weight. It comes after those with room.
     """
     if running is not None:
         offers = [offer for offer in offers if not is_at_limit(user, offer, running)]
-    room = _Room(running, capacities)
-    offers = [offer for offer in offers if room.in_slot(offer) > 0 or offer in may_exceed]
+    free = _FreeCapacity(running, capacities)
+    offers = [offer for offer in offers if free.in_slot(offer) > 0 or offer in may_exceed]
     if not offers:
         return None
-    offers = _preferring(offers, lambda offer: offer.region not in failed_regions)
-    # A dead hub is also the emptiest, and would draw most sessions.
-    offers = _preferring(offers, lambda offer: offer.hub.id not in ailing_hubs)
-    offers = _preferring(offers, lambda offer: room.in_slot(offer) > 0)
-    # A quota does not say whether a hub's versions share its browsers, so first go where there is room either way.
-    offers = _preferring(offers, lambda offer: room.on_hub(offer) > 0)
-    offer = dice.choices(offers, [room.weight(offer) for offer in offers])[0]
-    exceeds_count = room.in_slot(offer) <= 0
+    offers = _prefer(offers, lambda offer: offer.region not in failed_regions)
+    # A dead hub is also the emptiest, so without this step it would get the most requests.
+    offers = _prefer(offers, lambda offer: offer.hub.id not in unresponsive_hubs)
+    offers = _prefer(offers, lambda offer: free.in_slot(offer) > 0)
+    # A quota does not say whether the versions on a hub share its capacity, so prefer hubs with room in both cases.
+    offers = _prefer(offers, lambda offer: free.on_hub(offer) > 0)
+    offer = rng.choices(offers, [free.weight(offer) for offer in offers])[0]
+    exceeds_count = free.in_slot(offer) <= 0
 
     limits = {}
     if running is not None and offer.permitted is not None:
-        limits[user_tally(user, offer)] = offer.permitted
+        limits[user_key(user, offer)] = offer.permitted
     if running is not None and capacities is not None and not exceeds_count:
-        limits[slot_tally(offer)] = capacities.get(slot_tally(offer), offer.count)
-        if room.on_hub(offer) > 0:
-            limits[hub_tally(offer.hub)] = capacities.get(hub_tally(offer.hub), offer.count)
+        limits[slot_key(offer)] = capacities.get(slot_key(offer), offer.count)
+        if free.on_hub(offer) > 0:
+            limits[hub_key(offer.hub)] = capacities.get(hub_key(offer.hub), offer.count)
     return Choice(offer, limits, exceeds_count)
 
 
 def is_at_limit(user: str, offer: Offer, running: Counts) -> bool:
-    return offer.permitted is not None and running.get(user_tally(user, offer), 0) >= offer.permitted
+    return offer.permitted is not None and running.get(user_key(user, offer), 0) >= offer.permitted
 
 
 @dataclass(frozen=True)
-class _Room:
-    """Free capacity where it is known, and else the plain weight."""
+class _FreeCapacity:
+    """Each method returns the free capacity if that is known, and otherwise the offer's `count` as a weight."""
 
     running: Counts | None
     capacities: Counts | None
 
     def in_slot(self, offer: Offer) -> int:
-        return self._free(slot_tally(offer), offer)
+        return self._free(slot_key(offer), offer)
 
     def on_hub(self, offer: Offer) -> int:
-        return self._free(hub_tally(offer.hub), offer)
+        return self._free(hub_key(offer.hub), offer)
 
     def weight(self, offer: Offer) -> int:
-        free = self.in_slot(offer)
-        return min(free, max(self.on_hub(offer), 1)) if free > 0 else offer.count
+        in_slot = self.in_slot(offer)
+        return min(in_slot, max(self.on_hub(offer), 1)) if in_slot > 0 else offer.count
 
-    def _free(self, tally: tuple[str, ...], offer: Offer) -> int:
+    def _free(self, count_key: CountKey, offer: Offer) -> int:
         if self.running is None or self.capacities is None:
             return offer.count
-        return self.capacities.get(tally, offer.count) - self.running.get(tally, 0)
+        return self.capacities.get(count_key, offer.count) - self.running.get(count_key, 0)
 
 
-def _preferring(offers: Sequence[Offer], is_better: Callable[[Offer], bool]) -> Sequence[Offer]:
+def _prefer(offers: Sequence[Offer], is_better: Callable[[Offer], bool]) -> Sequence[Offer]:
+    """Return the better offers, or all offers if none is better."""
     return [offer for offer in offers if is_better(offer)] or offers

@@ -1,6 +1,7 @@
-"""How many sessions run where: from Redis when there is one and it answers, else from this instance alone.
+"""Tracks how many sessions run where. The counts come from Redis if `--state` is set, and otherwise from memory.
 
-Each instance always notes the sessions that it opened, and gives them back to a Redis that was away or lost them.
+Each instance also keeps its own sessions in memory, and restores them to a Redis that was down or has lost its data.
+A `key` here is a session id or a reservation id.
 """
 
 import asyncio
@@ -15,198 +16,208 @@ from typing import Any
 from neo.grid.configuration import Configuration
 from neo.grid.metrics import Metrics
 from neo.grid.quota import HUB_ID_LENGTH
-from neo.grid.session_counts import Counts, Tally
-from neo.grid.sessions.memory_registry import Ledger
-from neo.grid.sessions.redis_registry import SharedLedger, StateDown
+from neo.grid.session_counts import CountKey, Counts
+from neo.grid.sessions.memory_registry import MemoryRegistry
+from neo.grid.sessions.redis_registry import RedisRegistry, RedisUnavailable
 from neo.grid.webdriver.hub_client import HubClient
 
-_RESERVED = "reserved-"
+_RESERVATION_PREFIX = "reserved-"
 _RESERVATION_SECONDS = 15
-"""Renewed while its hub is being asked, so it runs out only when its instance has died."""
-_LEAST_BETWEEN_CHECKS, _MOST_BETWEEN_CHECKS = 5, 90
-_CHECKS_AT_ONCE = 32
-_MOST_UNSENT = 100_000
+"""A reservation is renewed while its hub is being asked, so it expires only if its instance has died."""
+_MIN_CHECK_INTERVAL_SECONDS = 5
+_MAX_CHECK_INTERVAL_SECONDS = 90
+_PARALLEL_CHECKS = 32
+_MAX_UNSENT_RELEASES = 100_000
 
 log = logging.getLogger(__name__)
 
 
-class Occupancy:
+class SessionTracker:
     def __init__(
         self,
         configuration: Configuration,
         hubs: HubClient,
         metrics: Metrics,
-        shared: SharedLedger | None,
-        silence: float,
+        redis: RedisRegistry | None,
+        session_timeout: float,
     ) -> None:
-        self._configuration, self._hubs, self._metrics, self._silence = configuration, hubs, metrics, silence
-        self._own = Ledger()
-        self._shared = shared
-        self._is_up: bool | None = None
+        self._configuration, self._hubs, self._metrics = configuration, hubs, metrics
+        self._session_timeout = session_timeout
+        self._local = MemoryRegistry()
+        self._redis = redis
+        self._is_redis_up: bool | None = None
         self._epoch = ""
-        self._busy: Counter[str] = Counter()
-        self._heard: set[str] = set()
+        self._in_flight: Counter[str] = Counter()
+        self._recently_active: set[str] = set()
         self._unsent_releases: set[str] = set()
-        self._freed = asyncio.Event()
-        self._errands: set[asyncio.Task[None]] = set()
-        self._checks = asyncio.Semaphore(_CHECKS_AT_ONCE)
+        self._released = asyncio.Event()
+        self._background_tasks: set[asyncio.Task[None]] = set()
+        self._check_semaphore = asyncio.Semaphore(_PARALLEL_CHECKS)
 
     @property
     def source(self) -> str:
-        """Where the counts come from: `memory`, `shared`, or nowhere while the shared state is `down`."""
-        return "memory" if self._shared is None else "shared" if self._is_up else "down"
+        """The counts come from `memory`, or from the `shared` state in Redis, unless that is `down`."""
+        return "memory" if self._redis is None else "shared" if self._is_redis_up else "down"
 
-    async def running(self) -> Counts | None:
-        """None while the shared state is down."""
-        if self._shared and self._is_up:
-            with self._noticing_outage():
-                return await self._shared.counts()
-        return None if self._shared else self._own.counts
+    async def running_counts(self) -> Counts | None:
+        """Return None while Redis is down."""
+        if self._redis and self._is_redis_up:
+            with self._catch_outage():
+                return await self._redis.counts()
+        return None if self._redis else self._local.counts
 
-    async def best_known(self) -> Counts:
-        running = await self.running()
-        return dict(self._own.counts if running is None else running)
+    async def best_known_counts(self) -> Counts:
+        """While Redis is down, return this instance's own counts."""
+        running = await self.running_counts()
+        return dict(self._local.counts if running is None else running)
 
-    def opened_here(self, tally: Tally) -> int:
-        """Without the sessions that are only being asked for."""
-        return sum(tally in entry.tallies and not key.startswith(_RESERVED) for key, entry in self._own.entries.items())
+    def count_local_sessions(self, count_key: CountKey) -> int:
+        """Count the sessions that this instance opened. Reservations are not counted."""
+        return sum(
+            count_key in entry.count_keys and not key.startswith(_RESERVATION_PREFIX)
+            for key, entry in self._local.entries.items()
+        )
 
-    async def reserve(self, tallies: tuple[Tally, ...], limits: Counts) -> str | None:
-        """A place for one attempt, to be confirmed or released; None if a limit was reached meanwhile."""
-        key = _RESERVED + uuid.uuid4().hex
-        if self._shared and self._is_up:
-            with self._noticing_outage():
-                if not await self._shared.claim(key, tallies, limits, _RESERVATION_SECONDS, replaces=""):
+    async def reserve(self, count_keys: tuple[CountKey, ...], limits: Counts) -> str | None:
+        """Reserve a slot for one attempt, and return an id for `confirm` or `release`.
+
+        Return None if one of the limits has been reached in the meantime.
+        """
+        key = _RESERVATION_PREFIX + uuid.uuid4().hex
+        if self._redis and self._is_redis_up:
+            with self._catch_outage():
+                if not await self._redis.claim(key, count_keys, limits, _RESERVATION_SECONDS, replaces=""):
                     return None
-        return key if self._own.claim(key, tallies, {} if self._shared else limits) else None
+        return key if self._local.claim(key, count_keys, {} if self._redis else limits) else None
 
-    async def confirm(self, reservation: str, session_id: str, tallies: tuple[Tally, ...]) -> None:
-        self._own.release(reservation)
-        self._own.claim(session_id, tallies, {})
-        if self._shared and self._is_up:
-            with self._noticing_outage():
-                await self._shared.claim(session_id, tallies, {}, self._silence, replaces=reservation)
+    async def confirm(self, reservation_id: str, session_id: str, count_keys: tuple[CountKey, ...]) -> None:
+        self._local.release(reservation_id)
+        self._local.claim(session_id, count_keys, {})
+        if self._redis and self._is_redis_up:
+            with self._catch_outage():
+                await self._redis.claim(session_id, count_keys, {}, self._session_timeout, replaces=reservation_id)
 
     async def release(self, key: str) -> None:
-        self._own.release(key)
-        if self._shared:
-            if len(self._unsent_releases) < _MOST_UNSENT:
+        self._local.release(key)
+        if self._redis:
+            if len(self._unsent_releases) < _MAX_UNSENT_RELEASES:
                 self._unsent_releases.add(key)
-            if self._is_up:
-                with self._noticing_outage():
-                    await self._shared.release([key])
+            if self._is_redis_up:
+                with self._catch_outage():
+                    await self._redis.release([key])
                     self._unsent_releases.discard(key)
-        self._announce_room()
+        self._wake_waiters()
 
-    def hear(self, key: str) -> None:
-        self._heard.add(key)
+    def mark_active(self, key: str) -> None:
+        self._recently_active.add(key)
 
     @contextlib.contextmanager
     def in_use(self, key: str) -> Iterator[None]:
-        """Nothing expires during a command, however long that takes."""
-        self._busy[key] += 1
+        """Keep the key from expiring during the block, however long that takes."""
+        self._in_flight[key] += 1
         try:
             yield
         finally:
-            self._heard.add(key)
-            self._busy[key] -= 1
-            if not self._busy[key]:
-                del self._busy[key]
+            self._recently_active.add(key)
+            self._in_flight[key] -= 1
+            if not self._in_flight[key]:
+                del self._in_flight[key]
 
-    async def wait_for_room(self, seconds: float) -> None:
-        """Returns early when a place comes free here. One freed by another instance shows only by looking again."""
-        self._check_silent_sessions()
+    async def wait_for_release(self, seconds: float) -> None:
+        """Return early when this instance releases a slot. Only polling finds one that another instance released."""
+        self._check_idle_sessions()
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(seconds):
-                await self._freed.wait()
+                await self._released.wait()
 
-    async def keep_up(self) -> None:
-        """To be called every second."""
-        heard, self._heard = self._heard | self._busy.keys(), set()
-        self._own.touch(heard)
-        forgotten = self._own.expire(self._silence)
-        if self._shared is None:
-            # Unknown to this instance, such a session may be alive through another, so it is left to its hub.
-            self._note_expired(forgotten)
+    async def tick(self) -> None:
+        """Renew the active sessions and expire the idle ones. Call this every second."""
+        active, self._recently_active = self._recently_active | self._in_flight.keys(), set()
+        self._local.touch(active)
+        expired = self._local.expire(self._session_timeout)
+        if self._redis is None:
+            # Such a session may still be in use through another instance, so it is not closed at its hub.
+            self._report_expired(expired)
             return
-        with self._noticing_outage():
-            epoch = await self._shared.touch({key: self._lifetime(key) for key in heard})
-            if not self._is_up or epoch != self._epoch:
-                await self._rejoin(self._shared)
+        with self._catch_outage():
+            epoch = await self._redis.touch({key: self._lifetime(key) for key in active})
+            if not self._is_redis_up or epoch != self._epoch:
+                await self._resync_redis(self._redis)
                 self._epoch = epoch
-            abandoned = [key for key in await self._shared.expire() if not key.startswith(_RESERVED)]
-            self._note_expired(abandoned)
+            abandoned = [key for key in await self._redis.expire() if not key.startswith(_RESERVATION_PREFIX)]
+            self._report_expired(abandoned)
             for session_id in abandoned:
-                self._own.release(session_id)
-                if hub := self._configuration.hub_of(session_id):
-                    self._start_errand(self._hubs.end_session(hub, session_id[HUB_ID_LENGTH:]))
+                self._local.release(session_id)
+                if hub := self._configuration.hub_for_session(session_id):
+                    self._start_task(self._hubs.end_session(hub, session_id[HUB_ID_LENGTH:]))
 
     async def close(self) -> None:
-        for errand in self._errands:
-            errand.cancel()
-        if self._shared:
-            await self._shared.close()
+        for task in self._background_tasks:
+            task.cancel()
+        if self._redis:
+            await self._redis.close()
 
-    async def _rejoin(self, shared: SharedLedger) -> None:
+    async def _resync_redis(self, redis: RedisRegistry) -> None:
         if self._epoch:
-            await shared.reprieve(self._silence)  # Nobody could report a command meanwhile.
-        # Sessions come and go during each of these steps, so they are repeated until nothing is left.
+            await redis.postpone_expiry(self._session_timeout)  # No instance could renew a session during the outage.
+        # Sessions start and end during each await, so the steps repeat until nothing is left to send.
         restored: set[str] = set()
-        while (missing := self._own.entries.keys() - restored) or self._unsent_releases:
+        while (missing := self._local.entries.keys() - restored) or self._unsent_releases:
             for key in missing:
-                if entry := self._own.entries.get(key):
-                    await shared.claim(key, entry.tallies, {}, self._lifetime(key), replaces="")
+                if entry := self._local.entries.get(key):
+                    await redis.claim(key, entry.count_keys, {}, self._lifetime(key), replaces="")
             restored |= missing
             ended = set(self._unsent_releases)
-            await shared.release(ended)
+            await redis.release(ended)
             self._unsent_releases -= ended
         log.info("the shared state is up")
-        self._is_up = True
+        self._is_redis_up = True
         for key in restored:  # Some have ended through other instances.
-            self._start_errand(self._check(key))
+            self._start_task(self._check_session(key))
 
-    def _check_silent_sessions(self) -> None:
-        """Before anyone waits long: a session may have ended through another instance, or with its hub."""
+    def _check_idle_sessions(self) -> None:
+        """Ask the hubs about idle sessions. One may have ended through another instance, or with its hub."""
         now = time.monotonic()
-        for key, entry in self._own.entries.items():
-            silence = 0 if key in self._heard or key in self._busy else now - entry.heard_at
-            # Ever more seldom: to its hub a check is a command, and would keep an abandoned session alive.
-            pause = min(max(silence / 2, _LEAST_BETWEEN_CHECKS), _MOST_BETWEEN_CHECKS)
-            if silence > 1 and now - entry.checked_at > pause:
+        for key, entry in self._local.entries.items():
+            is_active = key in self._recently_active or key in self._in_flight
+            idle_seconds = 0 if is_active else now - entry.active_at
+            # The interval grows, because a hub counts a check as a command, which keeps an abandoned session alive.
+            interval = min(max(idle_seconds / 2, _MIN_CHECK_INTERVAL_SECONDS), _MAX_CHECK_INTERVAL_SECONDS)
+            if idle_seconds > 1 and now - entry.checked_at > interval:
                 entry.checked_at = float("inf")
-                self._start_errand(self._check(key))
+                self._start_task(self._check_session(key))
 
-    async def _check(self, key: str) -> None:
-        async with self._checks:
-            hub = self._configuration.hub_of(key)
-            if hub and await self._hubs.has_lost(hub, key[HUB_ID_LENGTH:]):
+    async def _check_session(self, key: str) -> None:
+        async with self._check_semaphore:
+            hub = self._configuration.hub_for_session(key)
+            if hub and await self._hubs.has_session_ended(hub, key[HUB_ID_LENGTH:]):
                 await self.release(key)
-            elif entry := self._own.entries.get(key):
+            elif entry := self._local.entries.get(key):
                 entry.checked_at = time.monotonic()
 
     def _lifetime(self, key: str) -> float:
-        return _RESERVATION_SECONDS if key.startswith(_RESERVED) else self._silence
+        return _RESERVATION_SECONDS if key.startswith(_RESERVATION_PREFIX) else self._session_timeout
 
-    def _note_expired(self, session_ids: list[str]) -> None:
+    def _report_expired(self, session_ids: list[str]) -> None:
         for session_id in session_ids:
-            log.info("session %s expired after %g s without a command", session_id, self._silence)
+            log.info("session %s expired after %g s without a command", session_id, self._session_timeout)
             self._metrics.expired.inc()
-            self._announce_room()
+            self._wake_waiters()
 
-    def _announce_room(self) -> None:
-        self._freed.set()
-        self._freed = asyncio.Event()
+    def _wake_waiters(self) -> None:
+        self._released.set()
+        self._released = asyncio.Event()
 
-    def _start_errand(self, errand: Coroutine[Any, Any, None]) -> None:
-        task = asyncio.create_task(errand)
-        self._errands.add(task)
-        task.add_done_callback(self._errands.discard)
+    def _start_task(self, coroutine: Coroutine[Any, Any, None]) -> None:
+        task = asyncio.create_task(coroutine)
+        self._background_tasks.add(task)
+        task.add_done_callback(self._background_tasks.discard)
 
     @contextlib.contextmanager
-    def _noticing_outage(self) -> Iterator[None]:
+    def _catch_outage(self) -> Iterator[None]:
         try:
             yield
-        except StateDown as error:
-            if self._is_up is not False:
-                log.error("the shared state is down, so sessions go by weight and without limits: %s", error)
-            self._is_up = False
+        except RedisUnavailable as error:
+            if self._is_redis_up is not False:
+                log.error("the shared state is down, so hubs are chosen by weight and no limits apply: %s", error)
+            self._is_redis_up = False

@@ -1,1 +1,1 @@
-"""The WebDriver protocol, and the client that talks to hubs."""
+"""Implements the WebDriver protocol, and the client that talks to hubs."""

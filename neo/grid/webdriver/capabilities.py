@@ -1,4 +1,4 @@
-"""What a new-session request asks for, and the request that a hub gets for it."""
+"""Parses the capabilities of a new-session request, and builds the request that a hub gets for it."""
 
 import json
 from dataclasses import dataclass
@@ -6,10 +6,10 @@ from typing import Any
 
 from neo.grid.webdriver.protocol import WebDriverError
 
-MOST_ALTERNATIVES = 100
-_BROWSER = ("browserName", "appium:deviceName", "deviceName")
-_VERSION = ("browserVersion", "version")
-_PLATFORM = ("platformName", "platform")
+MAX_ALTERNATIVES = 100
+_BROWSER_KEYS = ("browserName", "appium:deviceName", "deviceName")
+_VERSION_KEYS = ("browserVersion", "version")
+_PLATFORM_KEYS = ("platformName", "platform")
 # Selenium's clients put the router's whole address here, with the password.
 _REMOTE_URL = "se:remoteUrl"
 
@@ -17,8 +17,8 @@ Capabilities = dict[str, Any]
 
 
 @dataclass(frozen=True)
-class Wish:
-    """One alternative of a request: an entry of `firstMatch`, or all that was asked."""
+class Alternative:
+    """An alternative is one browser that a request accepts: an entry of `firstMatch`, or else the whole request."""
 
     browser: str
     version: str
@@ -33,14 +33,14 @@ class Wish:
         )
 
     def for_hub(self, version: str) -> bytes:
-        """The request narrowed to this alternative and to the version that the quota gave."""
+        """Return the request's body, narrowed to this alternative and to the version from the quota."""
         request = dict(self.request)
         if self.first_match is not None:
-            always, first = _cleaned(request["capabilities"].get("alwaysMatch") or {}), _cleaned(self.first_match)
+            always, first = _clean(request["capabilities"].get("alwaysMatch") or {}), _clean(self.first_match)
             (first if "browserVersion" in first or not always else always)["browserVersion"] = version
             request["capabilities"] = {"alwaysMatch": always, "firstMatch": [first]}
         if desired := request.get("desiredCapabilities"):
-            desired = request["desiredCapabilities"] = _cleaned(desired) | {"version": version}
+            desired = request["desiredCapabilities"] = _clean(desired) | {"version": version}
             if "browserVersion" in desired:
                 desired["browserVersion"] = version
             if self.first_match and "browserName" in self.first_match:
@@ -48,36 +48,40 @@ class Wish:
         return json.dumps(request).encode()
 
 
-def speaks_json_wire(request: dict[str, Any]) -> bool:
+def is_json_wire(request: dict[str, Any]) -> bool:
     return "desiredCapabilities" in request and "capabilities" not in request
 
 
-def read_wishes(request: dict[str, Any]) -> list[Wish]:
-    """The alternatives, best first. Selenium 3 speaks both dialects at once, and may name a version in only one."""
-    desired = _object(request, "desiredCapabilities")
+def parse_alternatives(request: dict[str, Any]) -> list[Alternative]:
+    """Return the alternatives, best first. Selenium 3 sends both dialects, and may name a version in only one."""
+    desired = _get_object(request, "desiredCapabilities")
     if request.get("capabilities") is None:
         if not desired:
-            raise _invalid("it has neither `capabilities` nor `desiredCapabilities`")
-        return [Wish(_first(_BROWSER, desired), _first(_VERSION, desired), _first(_PLATFORM, desired), request, None)]
+            raise _invalid_request("it has neither `capabilities` nor `desiredCapabilities`")
+        browser = _first_value(_BROWSER_KEYS, desired)
+        version, platform = _first_value(_VERSION_KEYS, desired), _first_value(_PLATFORM_KEYS, desired)
+        return [Alternative(browser, version, platform, request, None)]
 
-    capabilities = _object(request, "capabilities")
-    always = _object(capabilities, "alwaysMatch")
-    alternatives = capabilities.get("firstMatch") or [{}]
-    if not isinstance(alternatives, list) or not all(isinstance(entry, dict) for entry in alternatives):
-        raise _invalid("`firstMatch` must be a list of objects")
-    if len(alternatives) > MOST_ALTERNATIVES:
-        raise _invalid(f"`firstMatch` has more than {MOST_ALTERNATIVES} entries")
-    wishes = []
-    for entry in alternatives:
-        if twice := [name for name in entry if entry[name] is not None and always.get(name) is not None]:
-            raise _invalid(f"`{twice[0][:60]}` is in both `alwaysMatch` and `firstMatch`")
-        browser = _first(_BROWSER, entry, always, desired)
-        sources = (entry, always, desired) if _first(_BROWSER, desired) in ("", browser) else (entry, always)
-        wishes.append(Wish(browser, _first(_VERSION, *sources), _first(_PLATFORM, *sources), request, entry))
-    return wishes
+    capabilities = _get_object(request, "capabilities")
+    always = _get_object(capabilities, "alwaysMatch")
+    entries = capabilities.get("firstMatch") or [{}]
+    if not isinstance(entries, list) or not all(isinstance(entry, dict) for entry in entries):
+        raise _invalid_request("`firstMatch` must be a list of objects")
+    if len(entries) > MAX_ALTERNATIVES:
+        raise _invalid_request(f"`firstMatch` has more than {MAX_ALTERNATIVES} entries")
+    alternatives = []
+    for entry in entries:
+        if duplicates := [name for name in entry if entry[name] is not None and always.get(name) is not None]:
+            raise _invalid_request(f"`{duplicates[0][:60]}` is in both `alwaysMatch` and `firstMatch`")
+        browser = _first_value(_BROWSER_KEYS, entry, always, desired)
+        desired_applies = _first_value(_BROWSER_KEYS, desired) in ("", browser)
+        sources = (entry, always, desired) if desired_applies else (entry, always)
+        version, platform = _first_value(_VERSION_KEYS, *sources), _first_value(_PLATFORM_KEYS, *sources)
+        alternatives.append(Alternative(browser, version, platform, request, entry))
+    return alternatives
 
 
-def _first(names: tuple[str, ...], *sources: Capabilities) -> str:
+def _first_value(names: tuple[str, ...], *sources: Capabilities) -> str:
     for name in names:
         for source in sources:
             if type(value := source.get(name)) in (str, int, float) and (text := str(value).strip()):
@@ -85,17 +89,17 @@ def _first(names: tuple[str, ...], *sources: Capabilities) -> str:
     return ""
 
 
-def _object(parent: dict[str, Any], name: str) -> Capabilities:
+def _get_object(parent: dict[str, Any], name: str) -> Capabilities:
     value = parent.get(name)
     if value is not None and not isinstance(value, dict):
-        raise _invalid(f"`{name}` must be an object")
+        raise _invalid_request(f"`{name}` must be an object")
     return value or {}
 
 
-def _cleaned(capabilities: Capabilities) -> Capabilities:
-    """To WebDriver, a null is a capability that was not given."""
+def _clean(capabilities: Capabilities) -> Capabilities:
+    """Remove the router's address, and nulls: to WebDriver, a null capability is one that was not given."""
     return {name: value for name, value in capabilities.items() if name != _REMOTE_URL and value is not None}
 
 
-def _invalid(cause: str) -> WebDriverError:
-    return WebDriverError(400, "invalid argument", f"This is no request for a new session: {cause}.")
+def _invalid_request(cause: str) -> WebDriverError:
+    return WebDriverError(400, "invalid argument", f"This is not a valid request for a new session: {cause}.")

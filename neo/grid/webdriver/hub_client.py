@@ -1,4 +1,4 @@
-"""Talking to hubs. Nothing else in the router opens a connection to one, and none gets a client's credentials."""
+"""Sends requests to hubs. No other module connects to a hub, and no hub gets a client's credentials."""
 
 import base64
 import contextlib
@@ -12,25 +12,25 @@ from yarl import URL
 
 from neo.files import MEGABYTE
 from neo.grid.quota import Hub
-from neo.grid.webdriver.protocol import Refusal, Started, says_session_is_gone
+from neo.grid.webdriver.protocol import NewSession, SessionRefused, is_session_gone
 
 CONNECT_SECONDS = 10
 COMMAND_SECONDS = 3600
 LATE_SESSION_SECONDS = 600
-MESSAGE_LIMIT = 256 * MEGABYTE
+MAX_MESSAGE_BYTES = 256 * MEGABYTE
 HUB_ERRORS = (aiohttp.ClientError, OSError)
 
-_NEW_SESSION_REPLY_LIMIT = 64 * MEGABYTE
-_ERRAND = aiohttp.ClientTimeout(total=30, sock_connect=CONNECT_SECONDS)
-_QUESTION = aiohttp.ClientTimeout(total=3)
-# Not Authorization or Cookie, which are the router's, nor Host and Origin, for which drivers refuse a request.
-_PASSED_ON = ("Content-Type", "Content-Encoding", "Accept", "Range", "User-Agent", "traceparent", "tracestate")
+_MAX_NEW_SESSION_REPLY_BYTES = 64 * MEGABYTE
+_END_SESSION_TIMEOUT = aiohttp.ClientTimeout(total=30, sock_connect=CONNECT_SECONDS)
+_SESSION_CHECK_TIMEOUT = aiohttp.ClientTimeout(total=3)
+# Authorization and Cookie are meant for the router. Drivers refuse a request with a foreign Host or Origin.
+_FORWARDED_HEADERS = ("Content-Type", "Content-Encoding", "Accept", "Range", "User-Agent", "traceparent", "tracestate")
 
 
 class HubClient:
     def __init__(self) -> None:
         self._http = aiohttp.ClientSession(
-            # Hubs close idle connections from five seconds on, and a POST that meets such a close is lost.
+            # Hubs may close a connection after five idle seconds, and a POST sent at that moment is lost.
             connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=4),
             timeout=aiohttp.ClientTimeout(sock_connect=CONNECT_SECONDS, sock_read=COMMAND_SECONDS),
             cookie_jar=aiohttp.DummyCookieJar(),
@@ -47,7 +47,7 @@ class HubClient:
         return await self._http.request(
             method,
             URL(hub.url + target, encoded=True),
-            headers=_with_login(hub, headers),
+            headers=_with_hub_credentials(hub, headers),
             data=body,
             allow_redirects=False,
             **options,
@@ -56,41 +56,43 @@ class HubClient:
     async def open_socket(self, hub: Hub, target: str, protocols: list[str]) -> aiohttp.ClientWebSocketResponse:
         return await self._http.ws_connect(
             URL(hub.url + target, encoded=True),
-            headers=_with_login(hub, {}),
+            headers=_with_hub_credentials(hub, {}),
             protocols=protocols,
-            max_msg_size=MESSAGE_LIMIT,
+            max_msg_size=MAX_MESSAGE_BYTES,
         )
 
-    async def start_session(self, hub: Hub, headers: Mapping[str, str], body: bytes, patience: float) -> Started:
+    async def start_session(
+        self, hub: Hub, headers: Mapping[str, str], body: bytes, timeout_seconds: float
+    ) -> NewSession:
         headers = {**headers, "Content-Type": "application/json; charset=utf-8"}
-        timeout = aiohttp.ClientTimeout(total=patience + LATE_SESSION_SECONDS, sock_connect=CONNECT_SECONDS)
+        timeout = aiohttp.ClientTimeout(total=timeout_seconds + LATE_SESSION_SECONDS, sock_connect=CONNECT_SECONDS)
         async with await self.send(hub, "POST", "/wd/hub/session", headers, body, timeout=timeout) as reply:
-            content = await read_up_to(reply.content, _NEW_SESSION_REPLY_LIMIT)
+            content = await read_up_to(reply.content, _MAX_NEW_SESSION_REPLY_BYTES)
             if not reply.content.at_eof():
-                raise Refusal(f"answered with more than {_NEW_SESSION_REPLY_LIMIT // MEGABYTE} MB")
-            return Started.read(reply.status, reply.headers.get("Location"), content)
+                raise SessionRefused(f"answered with more than {_MAX_NEW_SESSION_REPLY_BYTES // MEGABYTE} MB")
+            return NewSession.parse(reply.status, reply.headers.get("Location"), content)
 
     async def end_session(self, hub: Hub, session_id: str) -> None:
         with contextlib.suppress(*HUB_ERRORS):
-            (await self.send(hub, "DELETE", _session_path(session_id), {}, timeout=_ERRAND)).release()
+            (await self.send(hub, "DELETE", _session_path(session_id), {}, timeout=_END_SESSION_TIMEOUT)).release()
 
-    async def has_lost(self, hub: Hub, session_id: str) -> bool:
-        """Whether the session has surely ended. Reading its timeouts is the one command that disturbs no page."""
+    async def has_session_ended(self, hub: Hub, session_id: str) -> bool:
+        """Return True only if that is certain. This reads the timeouts, the one command that disturbs no page."""
         try:
             async with await self.send(
-                hub, "GET", f"{_session_path(session_id)}/timeouts", {}, timeout=_QUESTION
+                hub, "GET", f"{_session_path(session_id)}/timeouts", {}, timeout=_SESSION_CHECK_TIMEOUT
             ) as reply:
-                return says_session_is_gone(reply.status, await read_up_to(reply.content, MEGABYTE))
+                return is_session_gone(reply.status, await read_up_to(reply.content, MEGABYTE))
         except HUB_ERRORS as error:
-            return is_refused(error)
+            return is_connection_refused(error)
 
 
-def passed_on(headers: Mapping[str, str]) -> dict[str, str]:
-    return {name: headers[name] for name in _PASSED_ON if name in headers and headers[name].isascii()}
+def forwarded_headers(headers: Mapping[str, str]) -> dict[str, str]:
+    return {name: headers[name] for name in _FORWARDED_HEADERS if name in headers and headers[name].isascii()}
 
 
 async def read_up_to(content: aiohttp.StreamReader, limit: int) -> bytes:
-    """All of a body that is shorter than the limit; `content.at_eof()` tells whether it was."""
+    """Read until the body ends or the limit is reached. `content.at_eof()` then tells whether it ended."""
     chunks, size = [], 0
     while size < limit and not content.at_eof():
         chunks.append(await content.readany())
@@ -98,12 +100,12 @@ async def read_up_to(content: aiohttp.StreamReader, limit: int) -> bytes:
     return b"".join(chunks)
 
 
-def is_refused(error: BaseException) -> bool:
+def is_connection_refused(error: BaseException) -> bool:
     return isinstance(error, aiohttp.ClientConnectorError) and isinstance(error.os_error, ConnectionRefusedError)
 
 
-def in_words(error: BaseException) -> str:
-    """Our own words: the library's may quote a request's headers."""
+def describe_error(error: BaseException) -> str:
+    """Describe the error without the library's message, which may quote a request's headers."""
     if isinstance(error, TimeoutError):
         return "timed out"
     if isinstance(error, aiohttp.ClientSSLError):
@@ -118,11 +120,11 @@ def in_words(error: BaseException) -> str:
     return "closed the connection"
 
 
-def _with_login(hub: Hub, headers: Mapping[str, str]) -> Mapping[str, str]:
+def _with_hub_credentials(hub: Hub, headers: Mapping[str, str]) -> Mapping[str, str]:
     if not hub.username:
         return headers
-    login = base64.b64encode(f"{hub.username}:{hub.password}".encode()).decode()
-    return {**headers, "Authorization": f"Basic {login}"}
+    credentials = base64.b64encode(f"{hub.username}:{hub.password}".encode()).decode()
+    return {**headers, "Authorization": f"Basic {credentials}"}
 
 
 def _session_path(session_id: str) -> str:

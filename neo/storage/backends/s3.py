@@ -150,10 +150,8 @@ def _error_code(error: exceptions.ClientError) -> str:
 
 def _describe_error(error: Exception) -> str:
     if isinstance(error, exceptions.ClientError):
-        return (
-            _SETTING_ERRORS.get(_error_code(error))
-            or f"{error.response.get('Error', {}).get('Message')} ({_error_code(error)})"
-        )
+        code = _error_code(error)
+        return _SETTING_ERRORS.get(code) or f"{error.response.get('Error', {}).get('Message')} ({code})"
     if isinstance(error, exceptions.NoCredentialsError):
         return f"no AWS credentials were found; {_CREDENTIALS_HINT}"
     if isinstance(error, exceptions.EndpointConnectionError | exceptions.ConnectTimeoutError):

@@ -99,10 +99,10 @@ def try_lock(path: Path) -> Iterator[BinaryIO | None]:
         try:
             file = stack.enter_context(path.open("rb"))
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            is_locked = os.fstat(file.fileno()).st_nlink > 0
+            acquired = os.fstat(file.fileno()).st_nlink > 0
         except (FileNotFoundError, BlockingIOError):
-            is_locked = False
-        yield file if is_locked else None
+            acquired = False
+        yield file if acquired else None
 
 
 class JournalContents:

@@ -63,7 +63,7 @@ class Uploader:
             del self._unsent_losses[key]
 
     def _put(self, key: str, content: bytes) -> bool:
-        """Return False if the store rejects the content for good."""
+        """Return False if the store rejects the content permanently."""
         try:
             self._store.put(key, content)
         except ContentRejected as error:

@@ -4,8 +4,8 @@ from collections import Counter
 import pytest
 
 from neo.grid.quota import Hub, Offer
-from neo.grid.routing.balancer import choose
-from neo.grid.session_counts import hub_tally, slot_tally, user_tally
+from neo.grid.routing.balancer import choose_hub
+from neo.grid.session_counts import hub_key, slot_key, user_key
 
 A = Offer("chrome", "1", "", "east", Hub("a", 1), count=10)
 B = Offer("chrome", "1", "", "east", Hub("b", 1), count=30)
@@ -13,13 +13,19 @@ C = Offer("chrome", "1", "", "west", Hub("c", 1), count=60)
 
 
 def busy(offer, count):
-    return {hub_tally(offer.hub): count, slot_tally(offer): count}
+    return {hub_key(offer.hub): count, slot_key(offer): count}
 
 
 def shares(offers=(A, B, C), **given):
-    facts = {"running": {}, "capacities": {}, "may_exceed": (), "failed_regions": (), "ailing_hubs": ()} | given
-    dice = random.Random(1)
-    choices = [choose("ann", offers, dice=dice, **facts) for _ in range(2000)]
+    arguments = {
+        "running": {},
+        "capacities": {},
+        "may_exceed": (),
+        "failed_regions": (),
+        "unresponsive_hubs": (),
+    } | given
+    rng = random.Random(1)
+    choices = [choose_hub("ann", offers, rng=rng, **arguments) for _ in range(2000)]
     chosen = Counter(choice.offer.hub.name for choice in choices if choice)
     return pytest.approx({name: count / len(choices) for name, count in chosen.items()}, abs=0.04)
 
@@ -42,7 +48,7 @@ def test_a_hub_that_may_exceed_its_count_comes_after_those_with_room_and_then_by
 
 
 def test_a_hub_that_may_exceed_its_count_comes_before_an_empty_one_that_gave_no_answer():
-    assert shares((A, B), running=busy(A, 10), may_exceed=(A, B), ailing_hubs={B.hub.id}) == {"a": 1}
+    assert shares((A, B), running=busy(A, 10), may_exceed=(A, B), unresponsive_hubs={B.hub.id}) == {"a": 1}
 
 
 def test_another_region_comes_first_and_the_failed_one_last():
@@ -51,16 +57,16 @@ def test_another_region_comes_first_and_the_failed_one_last():
 
 
 def test_a_hub_that_gave_no_answer_comes_last():
-    assert shares(ailing_hubs={C.hub.id}) == {"a": 0.25, "b": 0.75}
-    assert shares((C,), ailing_hubs={C.hub.id}) == {"c": 1}
+    assert shares(unresponsive_hubs={C.hub.id}) == {"a": 0.25, "b": 0.75}
+    assert shares((C,), unresponsive_hubs={C.hub.id}) == {"c": 1}
 
 
 def test_a_hub_that_is_busy_with_other_browsers_comes_last():
-    assert shares((A, B), running={hub_tally(B.hub): 30}) == {"a": 1}
-    assert shares((B,), running={hub_tally(B.hub): 30}) == {"b": 1}
+    assert shares((A, B), running={hub_key(B.hub): 30}) == {"a": 1}
+    assert shares((B,), running={hub_key(B.hub): 30}) == {"b": 1}
 
 
 def test_a_user_at_the_limit_gets_no_hub():
     limited = Offer("chrome", "1", "", "east", Hub("a", 1), count=10, permitted=2)
-    assert shares((limited,), running={user_tally("ann", limited): 2}) == {}
-    assert shares((limited,), running={user_tally("bob", limited): 2}) == {"a": 1}
+    assert shares((limited,), running={user_key("ann", limited): 2}) == {}
+    assert shares((limited,), running={user_key("bob", limited): 2}) == {"a": 1}

@@ -16,9 +16,9 @@ def test_any_instance_serves_any_session_also_after_a_restart(stage, hub):
     assert not hub.sessions
 
 
-def test_a_command_arrives_as_it_was_spelled(router, hub):
+def test_a_command_arrives_unchanged(router, hub):
     router.call("GET", f"/session/{router.open()}/element/a%2Fb/attribute/x%20y?q=%2B")
-    assert hub.seen[-1].target == f"/wd/hub/session/{next(iter(hub.sessions))}/element/a%2Fb/attribute/x%20y?q=%2B"
+    assert hub.received[-1].target == f"/wd/hub/session/{next(iter(hub.sessions))}/element/a%2Fb/attribute/x%20y?q=%2B"
 
 
 @pytest.mark.parametrize("size", [0, 10, 3_000_000])
@@ -26,7 +26,7 @@ def test_a_command_arrives_as_it_was_spelled(router, hub):
 def test_bodies_pass_unchanged_and_reach_the_hub_with_a_length(router, hub, size, chunked):
     body = os.urandom(size)
     assert router.call("POST", f"/wd/hub/session/{router.open()}/echo", iter([body]) if chunked else body).body == body
-    assert hub.seen[-1].headers["Content-Length"] == str(size)
+    assert hub.received[-1].headers["Content-Length"] == str(size)
 
 
 @pytest.mark.parametrize(
@@ -38,11 +38,11 @@ def test_an_id_that_names_no_hub_or_leaves_its_session_gets_a_404_and_reaches_no
     other = stage.hub()
     path = path.format(hub=hub.id, other=Hub("127.0.0.1", other.port).id)
     reply = router.call("POST", f"/wd/hub/session/{path}", {})
-    assert (reply.status, hub.seen, other.seen) == (404, [], [])
+    assert (reply.status, hub.received, other.received) == (404, [], [])
     assert reply.value["error"] in ("invalid session id", "unknown command")
 
 
-def test_a_dead_hub_gives_a_w3c_error_and_frees_the_place(stage, router, hub):
+def test_a_dead_hub_gives_a_w3c_error_and_frees_the_slot(stage, router, hub):
     session_id = router.open()
     stage.stop(hub)
     reply = router.title(session_id)
@@ -60,7 +60,7 @@ def test_a_session_is_over_when_deleted_or_lost_or_without_a_window(router, hub)
 
 
 def test_websockets_carry_text_bytes_large_messages_and_the_close_code(stage, router, hub):
-    url = router.ask().value["capabilities"]["webSocketUrl"]
+    url = router.request_session().value["capabilities"]["webSocketUrl"]
     socket = websocket.create_connection(url.replace(str(router.port), str(stage.router().port), 1), timeout=60)
     for message in ("é", "x" * 5_000_000):
         socket.send(message)
@@ -70,11 +70,11 @@ def test_websockets_carry_text_bytes_large_messages_and_the_close_code(stage, ro
     socket.send("hang up")
     assert socket.recv_data() == (websocket.ABNF.OPCODE_CLOSE, (4001).to_bytes(2))
     socket.shutdown()
-    assert "Origin" not in hub.seen[-1].headers
+    assert "Origin" not in hub.received[-1].headers
 
 
 def test_an_open_websocket_does_not_hold_up_a_shutdown(stage, router):
-    socket = websocket.create_connection(router.ask().value["capabilities"]["webSocketUrl"], timeout=60)
+    socket = websocket.create_connection(router.request_session().value["capabilities"]["webSocketUrl"], timeout=60)
     stage.stop(router)
     assert socket.recv_data() == (websocket.ABNF.OPCODE_CLOSE, (1001).to_bytes(2))
     socket.shutdown()
@@ -86,7 +86,7 @@ def test_an_open_websocket_does_not_hold_up_a_shutdown(stage, router):
 )
 def test_selenoids_files_are_served_as_ggr_serves_them(router, hub, path, target):
     assert router.call("GET", path.format(f"{hub.id}abc"), user="ann").status == 200
-    assert hub.seen[-1].target == target
+    assert hub.received[-1].target == target
 
 
 @pytest.mark.parametrize("address", ["/wd/hub/", "/"])
@@ -97,5 +97,5 @@ def test_a_clients_address_may_end_in_a_slash(router, hub, address):
     )
     session = f"{address}/session/{reply.value['sessionId']}"
     assert router.call("GET", f"{session}/title").value == hub.port
-    assert hub.seen[-1].target == f"/wd/hub/session/{next(iter(hub.sessions))}/title"
+    assert hub.received[-1].target == f"/wd/hub/session/{next(iter(hub.sessions))}/title"
     assert (router.call("DELETE", session).status, router.running()) == (200, 0)

@@ -13,7 +13,7 @@ def test_after_a_failure_comes_another_region_then_every_hub_then_an_error_that_
     stage.give(browser("".join(map(host, hubs[:3])), "".join(map(host, hubs[3:])), host(dead_port)))
     router = stage.router()
     for _ in range(10):
-        reply = router.ask()
+        reply = router.request_session()
         assert (reply.status, list(reply.json), reply.value["error"]) == (500, ["value"], "session not created")
         tried = reply.value["message"].splitlines()[1:]
         assert {line.split()[4] for line in tried[:3]} == {"r1:", "r2:", "r3:"}
@@ -24,37 +24,37 @@ def test_after_a_failure_comes_another_region_then_every_hub_then_an_error_that_
     assert router.running() == 0
 
 
-def test_a_hung_hub_is_passed_over_and_its_late_session_closed(stage):
-    hung, sound = stage.hub(), stage.hub()
-    hung.open.clear()
-    stage.give(browser(host(hung, count=10**9), host(sound, count=5)))
+def test_a_hung_hub_is_skipped_and_its_late_session_closed(stage):
+    hung, healthy = stage.hub(), stage.hub()
+    hung.responsive.clear()
+    stage.give(browser(host(hung, count=10**9), host(healthy, count=5)))
     router = stage.router(hub_timeout=1)
-    assert router.open().startswith(sound.id)
-    assert router.open().startswith(sound.id)
-    assert len(hung.asked) == 1
+    assert router.open().startswith(healthy.id)
+    assert router.open().startswith(healthy.id)
+    assert len(hung.session_requests) == 1
 
-    hung.open.set()
-    wait_until(lambda: hung.seen[-1].method == "DELETE" and not hung.sessions)
+    hung.responsive.set()
+    wait_until(lambda: hung.received[-1].method == "DELETE" and not hung.sessions)
 
 
 def test_the_session_of_a_client_that_left_is_closed(router, hub):
-    hub.open.clear()
-    connection = router.begin_asking()
-    wait_until(lambda: hub.asked)
+    hub.responsive.clear()
+    connection = router.begin_session_request()
+    wait_until(lambda: hub.session_requests)
     connection.close()
-    router.state()  # By its answer, the router has seen the close.
-    hub.open.set()
-    wait_until(lambda: hub.seen[-1].method == "DELETE" and not hub.sessions and router.running() == 0)
+    router.state()  # Once it answers this, the router has seen the close.
+    hub.responsive.set()
+    wait_until(lambda: hub.received[-1].method == "DELETE" and not hub.sessions and router.running() == 0)
 
 
-def test_a_browser_outside_the_quota_is_refused_with_what_there_is(router, hub):
-    assert router.ask(browserVersion="7").value["message"] == (
+def test_a_browser_outside_the_quota_is_refused_with_a_list_of_the_quota(router, hub):
+    assert router.request_session(browserVersion="7").value["message"] == (
         "No session for chrome 7: the quota of ann has only chrome 120.0."
     )
-    assert "bob.xml is missing from the quota folder" in router.ask("bob").value["message"]
-    assert not hub.seen
+    assert "bob.xml is missing from the quota folder" in router.request_session("bob").value["message"]
+    assert not hub.received
 
 
 def test_a_drained_browser_is_named_as_such(stage):
     stage.give(browser(host(stage.hub(), count=0)))
-    assert "has only chrome 120.0 (drained: each `count` is 0)" in stage.router().ask().value["message"]
+    assert "has only chrome 120.0 (drained: each `count` is 0)" in stage.router().request_session().value["message"]

@@ -6,7 +6,7 @@ from neo.grid.sessions.history import ALL, History
 def test_history_keeps_each_minutes_peak_for_a_day():
     history, start = History(), datetime(2026, 1, 5, tzinfo=UTC)
     for second, count in ((0, 1), (20, 5), (40, 2), (60, 3)):
-        history.note(start + timedelta(seconds=second), {("user", "ann", "chrome", "1"): count})
-    assert [use[ALL] for _, use in history.minutes] == [5, 3]
-    history.note(start + timedelta(days=1), {})
-    assert [use[ALL] for _, use in history.minutes] == [3, 0]
+        history.record(start + timedelta(seconds=second), {("user", "ann", "chrome", "1"): count})
+    assert [usage[ALL] for _, usage in history.minutes] == [5, 3]
+    history.record(start + timedelta(days=1), {})
+    assert [usage[ALL] for _, usage in history.minutes] == [3, 0]

@@ -1,4 +1,4 @@
-"""Limits, the queue and expiry: with counts in memory, and shared through a real Redis."""
+"""Tests limits, the queue and expiry, with counts in memory and with counts in a real Redis."""
 
 import signal
 
@@ -10,7 +10,7 @@ from tests.support.processes import wait_until
 
 @pytest.fixture(params=["memory", "redis"])
 def two_routers(request, stage):
-    """Two addresses that share their counts. In memory, both are the one instance."""
+    """Start two routers that share their counts. Without Redis, both are the same instance."""
 
     def start(**options):
         if request.param == "memory":
@@ -21,16 +21,16 @@ def two_routers(request, stage):
     return start
 
 
-def ask_at_once(routers, times, user="ann"):
-    connections = [routers[number % len(routers)].begin_asking(user) for number in range(times)]
+def request_sessions_at_once(routers, times, user="ann"):
+    connections = [routers[number % len(routers)].begin_session_request(user) for number in range(times)]
     return [Client.finish(connection) for connection in connections]
 
 
 def test_a_burst_fills_each_hub_exactly(stage, two_routers):
     small, large = stage.hub(), stage.hub()
     stage.give(browser(host(small, count=3), host(large, count=7)))
-    replies = ask_at_once(two_routers(queue_timeout=0), 30)
-    assert (len(small.asked), len(large.asked)) == (3, 7)
+    replies = request_sessions_at_once(two_routers(queue_timeout=0), 30)
+    assert (len(small.session_requests), len(large.session_requests)) == (3, 7)
     refusals = [reply.value["message"] for reply in replies if reply.status != 200]
     assert len(refusals) == 20
     assert all("as many sessions as their `count`" in message and "--weights-only" in message for message in refusals)
@@ -40,36 +40,36 @@ def test_a_users_limit_holds_in_a_burst_and_leaves_others_alone(stage, two_route
     for user in ("ann", "bob"):
         stage.give(browser(host(hub), attributes='permittedCount="4"'), user=user)
     routers = two_routers(queue_timeout=0.3)
-    replies = ask_at_once(routers, 20)
+    replies = request_sessions_at_once(routers, 20)
     assert len(hub.sessions) == routers[0].running() == routers[1].running() == 4
     assert sum("permittedCount of 4" in reply.value.get("message", "") for reply in replies) == 16
-    assert routers[0].ask("bob").status == 200
+    assert routers[0].request_session("bob").status == 200
 
 
-def test_requests_wait_in_order_and_those_who_leave_take_no_place(stage, two_routers, hub):
+def test_requests_wait_in_order_and_those_who_leave_take_no_slot(stage, two_routers, hub):
     stage.give(browser(host(hub, count=1)))
     one, other = two_routers()
     session_id, waiting = one.open(), []
     for number in range(3):
-        waiting.append(one.begin_asking(**{"test:number": number}))
+        waiting.append(one.begin_session_request(**{"test:number": number}))
         wait_until(lambda: one.metric("neo_grid_queued") == len(waiting))
     waiting.pop(1).close()
     for connection in waiting:
         other.quit(session_id)
         session_id = Client.finish(connection).value["sessionId"]
-    assert [asked["capabilities"]["alwaysMatch"].get("test:number") for asked in hub.asked] == [None, 0, 2]
+    assert [body["capabilities"]["alwaysMatch"].get("test:number") for body in hub.session_requests] == [None, 0, 2]
 
 
 def test_an_abandoned_session_expires_and_one_in_a_long_command_does_not(stage, two_routers, hub):
     one, other = two_routers(session_timeout=2)
     busy, abandoned = one.open(), one.open()
-    hub.open.clear()
+    hub.responsive.clear()
     command = other.begin("GET", f"/wd/hub/session/{busy}/slow")
     wait_until(lambda: one.metric("neo_grid_expired_sessions_total") + other.metric("neo_grid_expired_sessions_total"))
     assert one.running() == 1
     if one is not other:
         wait_until(lambda: abandoned[32:] not in hub.sessions)
-    hub.open.set()
+    hub.responsive.set()
     assert Client.finish(command).status == 200
 
 
@@ -77,7 +77,7 @@ def test_without_shared_state_a_session_that_ended_elsewhere_blocks_nobody(stage
     stage.give(browser(host(hub, count=1)))
     one, other = stage.router(strict_count=True), stage.router()
     other.quit(one.open())
-    assert one.ask().status == 200
+    assert one.request_session().status == 200
 
 
 def test_a_session_that_its_hub_lost_blocks_nobody(stage, two_routers, hub):
@@ -85,12 +85,12 @@ def test_a_session_that_its_hub_lost_blocks_nobody(stage, two_routers, hub):
     router, _ = two_routers()
     router.open()
     hub.sessions.clear()
-    assert router.ask().status == 200
+    assert router.request_session().status == 200
 
 
 def test_by_default_a_count_of_one_holds_up_no_session_that_its_hub_would_run(stage, hub):
     stage.give(browser(host(hub, count=1), attributes='permittedCount="8"'))
-    ask_at_once([stage.router(queue_timeout=0)], 10)
+    request_sessions_at_once([stage.router(queue_timeout=0)], 10)
     assert len(hub.sessions) == 8
 
 
@@ -99,13 +99,13 @@ def test_by_default_a_request_waits_for_a_hub_that_refuses_at_its_count(stage, h
     router, accept = stage.router(), hub.answer
     session_id = router.open()
     hub.refuse()
-    waiting = router.begin_asking()
+    waiting = router.begin_session_request()
     wait_until(lambda: router.metric("neo_grid_queued"))
     hub.answer = accept
-    router.quit(router.open())  # One who waits holds up nobody whom the hub would serve.
+    router.quit(router.open())  # A queued request does not block one that the hub accepts.
     router.quit(session_id)
     assert Client.finish(waiting).status == 200
-    assert len(hub.asked) == 4
+    assert len(hub.session_requests) == 4
 
 
 def test_a_hub_that_refuses_again_when_it_has_room_is_given_up(stage, hub):
@@ -113,7 +113,7 @@ def test_a_hub_that_refuses_again_when_it_has_room_is_given_up(stage, hub):
     router = stage.router()
     session_id = router.open()
     hub.refuse("no such profile")
-    waiting = router.begin_asking()
+    waiting = router.begin_session_request()
     wait_until(lambda: router.metric("neo_grid_queued"))
     router.quit(session_id)
     message = Client.finish(waiting).value["message"]
@@ -127,12 +127,12 @@ def test_nobody_waits_for_a_hub_whose_count_has_proved_a_weight(stage, hub):
     router.open()
     router.open()
     hub.refuse()
-    assert "every hub that has it failed" in router.ask().value["message"]
+    assert "every hub that has it failed" in router.request_session().value["message"]
 
 
 def test_weights_only_lets_a_hub_run_more_than_its_count(stage, hub):
     stage.give(browser(host(hub, count=1), attributes='permittedCount="3"'))
-    ask_at_once([stage.router(weights_only=True, queue_timeout=0)], 5)
+    request_sessions_at_once([stage.router(weights_only=True, queue_timeout=0)], 5)
     assert len(hub.sessions) == 3
 
 
@@ -140,7 +140,7 @@ def test_a_shutdown_answers_those_who_wait(stage, hub):
     stage.give(browser(host(hub, count=1)))
     router = stage.router(strict_count=True)
     router.open()
-    waiting = router.begin_asking()
+    waiting = router.begin_session_request()
     wait_until(lambda: router.metric("neo_grid_queued"))
     stage.stop(router)
     assert "shutting down" in Client.finish(waiting).value["message"]

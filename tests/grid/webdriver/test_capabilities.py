@@ -6,7 +6,10 @@ from tests.grid.stage import browser, host
 def test_the_hub_is_asked_for_the_quotas_version(router, hub):
     router.open()
     router.open(browserVersion="120")
-    assert [asked["capabilities"]["alwaysMatch"]["browserVersion"] for asked in hub.asked] == ["120.0", "120.0"]
+    assert [body["capabilities"]["alwaysMatch"]["browserVersion"] for body in hub.session_requests] == [
+        "120.0",
+        "120.0",
+    ]
 
 
 def test_first_match_goes_through_the_alternatives_in_order(stage):
@@ -17,7 +20,7 @@ def test_first_match_goes_through_the_alternatives_in_order(stage):
     body = {"capabilities": {"alwaysMatch": {"acceptInsecureCerts": True}, "firstMatch": alternatives}}
 
     assert router.new_session(body).value["sessionId"].startswith(firefox.id)
-    assert firefox.asked[0]["capabilities"] == {
+    assert firefox.session_requests[0]["capabilities"] == {
         "alwaysMatch": {"acceptInsecureCerts": True, "browserVersion": "99"},
         "firstMatch": [{"browserName": "firefox"}],
     }
@@ -28,7 +31,10 @@ def test_first_match_goes_through_the_alternatives_in_order(stage):
 def test_a_null_capability_is_absent_so_the_hub_gets_no_name_twice(router, hub):
     always = {"browserName": "chrome", "browserVersion": "120"}
     router.new_session({"capabilities": {"alwaysMatch": always, "firstMatch": [dict.fromkeys(always)]}})
-    assert hub.asked[0]["capabilities"] == {"alwaysMatch": always | {"browserVersion": "120.0"}, "firstMatch": [{}]}
+    assert hub.session_requests[0]["capabilities"] == {
+        "alwaysMatch": always | {"browserVersion": "120.0"},
+        "firstMatch": [{}],
+    }
 
 
 def test_a_client_that_speaks_both_dialects_may_name_the_version_in_the_old_one(stage):
@@ -39,7 +45,7 @@ def test_a_client_that_speaks_both_dialects_may_name_the_version_in_the_old_one(
         "capabilities": {"firstMatch": [{"browserName": "chrome"}]},
     }
     assert stage.router().new_session(body).value["sessionId"].startswith(old.id)
-    assert old.asked[0]["desiredCapabilities"]["version"] == "99.1"
+    assert old.session_requests[0]["desiredCapabilities"]["version"] == "99.1"
 
 
 @pytest.mark.parametrize(
@@ -59,4 +65,4 @@ def test_a_client_that_speaks_both_dialects_may_name_the_version_in_the_old_one(
 )
 def test_a_malformed_request_is_an_invalid_argument(router, hub, body):
     reply = router.new_session(body)
-    assert (reply.status, reply.value["error"], hub.seen) == (400, "invalid argument", [])
+    assert (reply.status, reply.value["error"], hub.received) == (400, "invalid argument", [])

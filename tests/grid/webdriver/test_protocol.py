@@ -20,7 +20,7 @@ def test_json_wire_sessions_work(router, hub, answer):
 
     command = b'{"sessionId":"%s","n":1e400}' % reply["sessionId"].encode()
     assert router.call("POST", f"/wd/hub/session/{reply['sessionId']}/echo", command).body == command
-    assert hub.seen[-1].body == b'{"sessionId":"%s","n":1e400}' % own_id.encode()
+    assert hub.received[-1].body == b'{"sessionId":"%s","n":1e400}' % own_id.encode()
 
 
 def test_a_json_wire_failure_is_no_session_even_with_http_200(router, hub):
@@ -33,7 +33,7 @@ def test_a_json_wire_failure_is_no_session_even_with_http_200(router, hub):
 @pytest.mark.parametrize("text", ["<html>", "[]", '{"value": {"sessionId": "../x"}}', '{"value": {"sessionId": 7}}'])
 def test_a_reply_without_a_usable_id_is_a_failed_attempt(router, hub, text):
     hub.answer = lambda _: web.Response(text=text)
-    assert "no usable session id" in router.ask().value["message"]
+    assert "no usable session id" in router.request_session().value["message"]
     assert router.running() == 0
 
 
