@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 else:
 
     def __getattr__(name: str) -> object:
-        # Late, so that `neo --help` and the proxy do not load the comparators.
+        # The import is late, so that `neo --help` and the proxy do not load the comparators.
         if name not in __all__:
             raise AttributeError(f"module 'neo' has no attribute {name!r}")
         from neo import _public

@@ -1,4 +1,4 @@
-"""The functions of `import neo`. Their signatures are a promise, so they show none of the inner ones' options."""
+"""The functions of `import neo`. Their signatures are a promise, so they expose no option of the inner functions."""
 
 from collections.abc import Iterator
 from datetime import datetime
@@ -21,7 +21,7 @@ from neo.storage.exporting import stored_records
 
 
 def load_rules(path: str | Path) -> Rules:
-    """A `neo.toml`, to pass to `compare`."""
+    """Read a `neo.toml`, to pass to `compare`."""
     return rules.load_rules(Path(path))
 
 
@@ -38,7 +38,7 @@ def read_store(
     since: datetime | None = None,
     until: datetime | None = None,
 ) -> Iterator[Record]:
-    """Each record once, in the order of their ids. After the last, a damaged segment raises NeoError."""
+    """Yield each record once, in order of id. After the last, a damaged segment raises NeoError."""
     opened = open_store(str(store))
     opened.check()
     damaged: list[DamagedSegment] = []

@@ -1,5 +1,5 @@
-"""The one error that a user is meant to read."""
+"""The exception whose message is shown to the user, without a traceback."""
 
 
 class NeoError(Exception):
-    """Bad input or surroundings. The message names the thing, the cause and the way out."""
+    """Bad input, or a file or service that cannot be used. The message says what is wrong, why, and what to do."""

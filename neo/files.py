@@ -1,4 +1,4 @@
-"""Reading the files that people save, and writing the ones that they keep."""
+"""Reads users' files within a size limit, and writes files atomically."""
 
 import os
 from pathlib import Path
@@ -27,7 +27,8 @@ def read_text(path: Path, limit: int = 512 * MEGABYTE) -> str:
 
 
 def saved_text(data: bytes) -> str:
-    from bs4.dammit import UnicodeDammit  # It takes 8 MB, which a process that reads no text file is spared.
+    """Decode a file that is UTF-8, UTF-16 or Windows-1252, and give it `\\n` line ends."""
+    from bs4.dammit import UnicodeDammit  # Imported late, because many processes read no text file.
 
     text = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
     return text.replace("\r\n", "\n").replace("\r", "\n")
@@ -41,13 +42,13 @@ def write_whole(path: Path, data: bytes) -> None:
             return
         target = path.resolve()
         target.parent.mkdir(parents=True, exist_ok=True)
-        draft = target.with_name(f".{target.name}.{os.getpid()}")
+        temporary = target.with_name(f".{target.name}.{os.getpid()}")
         try:
-            draft.write_bytes(data)
+            temporary.write_bytes(data)
             if target.exists():
-                draft.chmod(target.stat().st_mode)
-            draft.replace(target)
+                temporary.chmod(target.stat().st_mode)
+            temporary.replace(target)
         finally:
-            draft.unlink(missing_ok=True)
+            temporary.unlink(missing_ok=True)
     except OSError as error:
         raise NeoError(f"cannot write {path}: {error.strerror}") from error

@@ -14,9 +14,9 @@ class Loss(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     pool: str
     host: str
     cause: str
-    """As in the metrics' `cause` label, such as `spool_full` or `breaker_open`."""
+    """The same word as in the metrics' `cause` label, such as `spool_full` or `breaker_open`."""
     count: int
     side: Side | None = None
     """The side whose records were dropped, or None for requests that were not mirrored at all."""
     by_choice: bool = False
-    """A limit that the user set, such as the rate cap. It is shown, but does not weaken the verdict."""
+    """The user chose the cause, as with the rate cap. The loss is shown, but does not weaken the verdict."""

@@ -1,17 +1,17 @@
-"""A mirror id: a UUIDv7, so it says when it was made and with that where its records are stored."""
+"""Mirror ids. Each is a UUIDv7, so it holds the time at which it was made, which says where its records are stored."""
 
 import hmac
 import os
 import re
 from datetime import UTC, datetime
 
-_SHAPE = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-7[0-9a-f]{3}-[89ab][0-9a-f]{3}-[0-9a-f]{12}")
+_PATTERN = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-7[0-9a-f]{3}-[89ab][0-9a-f]{3}-[0-9a-f]{12}")
 _MAC_DIGITS = 8
 _END_OF_9999 = 253_402_300_800
 
 
 def new_id(now: float, secret: bytes | None = None, entropy: bytes | None = None) -> str:
-    """An id for the Unix time `now`. Ten bytes of `entropy` make it repeatable; a secret signs it."""
+    """Make an id for the Unix time `now`. Ten bytes of `entropy` make it repeatable; a secret signs it."""
     raw = bytearray(int(now * 1000).to_bytes(6) + (entropy or os.urandom(10))[:10])
     raw[6] = raw[6] & 0x0F | 0x70
     raw[8] = raw[8] & 0x3F | 0x80
@@ -21,7 +21,7 @@ def new_id(now: float, secret: bytes | None = None, entropy: bytes | None = None
 
 
 def is_id(text: str) -> bool:
-    return _SHAPE.fullmatch(text) is not None and made_at(text) < _END_OF_9999
+    return _PATTERN.fullmatch(text) is not None and made_at(text) < _END_OF_9999
 
 
 def is_signed(mirror_id: str, secret: bytes) -> bool:
@@ -29,7 +29,7 @@ def is_signed(mirror_id: str, secret: bytes) -> bool:
 
 
 def made_at(mirror_id: str) -> float:
-    """Unix time."""
+    """The Unix time at which the id was made."""
     return int(mirror_id[:8] + mirror_id[9:13], 16) / 1000
 
 

@@ -16,12 +16,12 @@ Failure = Literal["timeout", "refused", "reset", "dns", "tls", "protocol", "clie
 
 
 class Withheld(msgspec.Struct, frozen=True):
-    """Stands in for a body that could not be masked or was too large to keep."""
+    """Replaces a body that could not be masked or was too large to keep."""
 
     reason: str
     length: int
     digest: str
-    """Keyed like a token, so two digests are comparable only under the same `mask_key`."""
+    """It is keyed like a token, so two digests can be compared only if they have the same `mask_key`."""
 
 
 class Message(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -30,7 +30,7 @@ class Message(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     headers: Headers = []
     body: str | None = None
     body_base64: bytes | None = None
-    """Plain bytes in memory. Until it is masked, a capture holds its body here as it was on the wire."""
+    """In memory these are plain bytes. A record that is not yet masked holds its body here, as it was sent."""
     withheld: Withheld | None = None
     cut: bool = False
     """The body ended before the sender had finished it."""
@@ -60,30 +60,30 @@ class Record(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     host: str = ""
     started_at: datetime
     duration_ms: float | None = None
-    """From the request sent to the first byte back."""
+    """The time from sending the request to the first byte back."""
     request: Request
     response: Response | None = None
     error: str | None = None
-    """In place of `response`: what went wrong, in words."""
+    """What went wrong, in words. It is set in place of `response`."""
     failure: Failure | None = None
-    """The kind of `error`, where the writer knew it."""
+    """The kind of `error`, if it is known."""
     build: str | None = None
     parent: str | None = None
     """The caller's `exchange`."""
     exchange: str | None = None
-    """This record's own id. Readers drop a repeated one."""
+    """This record's own id. Readers skip a record whose id they have already seen."""
     role: Literal["entry", "recorder"] | None = None
-    """Which kind of proxy stored it. An entry's failure outranks a recorder's reply to the same copy."""
+    """Which kind of proxy stored it. If both stored one copy, the entry's failure counts and the reply does not."""
     target: str | None = None
-    """On the entry's own record: the host that the copy for N+1 went to."""
+    """The host that the copy for N+1 went to. Only an entry sets it."""
     mask_key: str | None = None
-    """Names the key behind the tokens and digests. Absent until the record is masked."""
+    """The name of the key that made the tokens and digests. It is absent until the record is masked."""
     mask_rules: str | None = None
-    """Names the rules that masked it, so that a reader with the same rules need not mask again."""
+    """A hash of the rules that masked it, so that a reader with the same rules need not mask again."""
 
 
 def header_text(raw: bytes) -> str:
-    """Bytes of a request line or header as text: UTF-8 where they are that, else byte for character."""
+    """Decode a request line or a header, which HTTP lets hold any bytes: as UTF-8 if it is valid, else as Latin-1."""
     try:
         return raw.decode()
     except UnicodeDecodeError:
