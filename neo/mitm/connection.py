@@ -7,11 +7,11 @@ import time
 from dataclasses import dataclass, field
 
 from mitmproxy.connection import Connection, ConnectionState
-from mitmproxy.master import Master
 from mitmproxy.proxy import commands, events, server
 from mitmproxy.proxy.mode_specs import ProxyMode
 
 from neo.http.target import Target
+from neo.mitm.addon_manager import BareAddonManager
 from neo.mitm.flow import ConnectError, DeliveryHook
 from neo.mitm.http1_layer import FailureListener, Http1Layer
 from neo.wire.dialer import Connector
@@ -63,14 +63,14 @@ class Upstream:
 
 class ClientConnection(server.LiveConnectionHandler):
     def __init__(
-        self, master: Master, reader: asyncio.StreamReader, writer: asyncio.StreamWriter, upstream: Upstream
+        self, addons: BareAddonManager, reader: asyncio.StreamReader, writer: asyncio.StreamWriter, upstream: Upstream
     ) -> None:
-        super().__init__(reader, writer, master.options, ProxyMode.parse(f"reverse:{upstream.target}"))
+        super().__init__(reader, writer, addons.options, ProxyMode.parse(f"reverse:{upstream.target}"))
         context = self.layer.context
         context.server.address = upstream.target.host, upstream.target.port
         context.client.tls = writer.get_extra_info("ssl_object") is not None
         self.layer = self.http_layer = Http1Layer(context, upstream.listener)
-        self._master = master
+        self._addons = addons
         self._upstream = upstream
         self._sender = Sender(writer)
         self._upstream_writer: asyncio.StreamWriter | None = None
@@ -97,7 +97,7 @@ class ClientConnection(server.LiveConnectionHandler):
         if isinstance(hook, DeliveryHook):
             hook.flow.delivered = await self._sender.is_received(_FLUSH_SECONDS)
         else:
-            await self._master.addons.trigger_event(hook)
+            await self._addons.trigger_event(hook)
 
     async def server_event(self, event: events.Event) -> None:
         if isinstance(event, events.ConnectionClosed):

@@ -8,8 +8,8 @@ import time
 from neo.addons import request_addons, response_addons
 from neo.capture.logs import ThrottledLog
 from neo.mirroring.runtime import MirrorRuntime
+from neo.mitm.addon_manager import BareAddonManager
 from neo.mitm.connection import ClientConnection, Upstream
-from neo.mitm.master import bare_master
 from neo.proxy.sockets import BACKLOG, ProxySockets
 
 log = logging.getLogger(__name__)
@@ -24,7 +24,7 @@ class Listener:
         self._sockets = sockets
         self._runtime = runtime
         self._loop = asyncio.get_running_loop()
-        self._master = bare_master([*request_addons(runtime.capture), *response_addons(runtime.capture)])
+        self._addons = BareAddonManager([*request_addons(runtime.capture), *response_addons(runtime.capture)])
         self._upstream = Upstream(sockets.upstream, sockets.upstream_tls, runtime)
         self._tasks: set[asyncio.Task[None]] = set()
         self._connections: set[ClientConnection] = set()
@@ -100,7 +100,7 @@ class Listener:
         if writer.get_extra_info("peername") is None:  # The client has already disconnected.
             writer.close()
             return
-        connection = ClientConnection(self._master, reader, writer, self._upstream)
+        connection = ClientConnection(self._addons, reader, writer, self._upstream)
         connection.http_layer.stopping = self._stopping
         self._connections.add(connection)
         try:

@@ -1,0 +1,16 @@
+"""mitmproxy's addon manager, with the given addons and none of the stock ones."""
+
+from collections.abc import Sequence
+from types import SimpleNamespace
+
+from mitmproxy.addonmanager import AddonManager
+from mitmproxy.options import Options
+
+
+class BareAddonManager(AddonManager):
+    """It has no real `Master`, because importing that loads every stock addon, and with them Flask and LDAP."""
+
+    def __init__(self, addons: Sequence[object]) -> None:
+        self.options = Options()
+        super().__init__(SimpleNamespace(options=self.options))  # type: ignore[no-untyped-call]
+        self.chain = list(addons)
