@@ -14,7 +14,7 @@ from neo.demo import stock
 from neo.demo.proxies import Proxy, free_port, run_proxy
 from neo.demo.server import serve
 from neo.demo.shop import Shop
-from neo.demo.visitors import visit_shop
+from neo.demo.traffic import visit_shop
 
 
 def mirror_visits(store: str, secret: str, log_file: Path) -> None:

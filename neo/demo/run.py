@@ -9,7 +9,7 @@ from neo.batch import WindowChoice, compare_store
 from neo.coverage import Tests
 from neo.delta import Delta, write_delta
 from neo.demo.mirroring import mirror_visits
-from neo.demo.visitors import REQUESTS
+from neo.demo.traffic import REQUESTS
 from neo.errors import NeoError
 from neo.reports import write_report
 from neo.rules import Rules

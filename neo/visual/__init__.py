@@ -39,7 +39,7 @@ def add_pictures(
 ) -> "Delta":
     """The delta with pictures and `visible`. Whatever fails becomes a blind spot, and the verdict never changes."""
     check_options(webdriver_url, origins)
-    from neo.visual.illustrator import illustrate
+    from neo.visual.pictures import illustrate
 
     return illustrate(
         delta,

@@ -46,10 +46,10 @@ def html_files(delta: Delta) -> Iterator[tuple[str, bytes]]:
 
     context = _context(delta, pictures)
     listings = {each.name: each for each in _listings(delta, context)}
-    further_page = templates().get_template("further_page.html")
+    listing_page = templates().get_template("listing_page.html")
     for each in listings.values():
         for page in range(1, len(each.pages)):
-            yield each.address(page), further_page.render(context, listing=each, page=page).encode()
+            yield each.address(page), listing_page.render(context, listing=each, page=page).encode()
     index = templates().get_template("index.html")
     yield "index.html", index.render(context, listings=listings, chart=timeline_chart(delta)).encode()
 

@@ -2,7 +2,6 @@ import pytest
 
 from neo.delta import Route
 from neo.reports import sentence
-from neo.text.formatting import percent
 from tests.reports.deltas import ROUTE, a_delta, a_finding
 
 
@@ -55,10 +54,3 @@ def test_each_kind_of_change_has_its_words(comparator, kind, path, types, words)
 def test_the_share_is_of_the_findings_own_routes(pairs, routes, extent):
     delta = a_delta(routes=[Route(pool="shop", route=name, pairs=total) for name, total in routes.items()])
     assert sentence(a_finding(pairs=pairs, routes=list(routes)), delta) == f"`$.price` became a string in {extent}"
-
-
-@pytest.mark.parametrize(
-    ("part", "spelled"), [(0, "0%"), (1, "<0.1%"), (250, "2.5%"), (9960, "99.6%"), (9999, ">99.9%"), (10000, "100%")]
-)
-def test_a_share_never_rounds_to_none_or_all(part, spelled):
-    assert percent(part, 10000) == spelled

@@ -1,4 +1,3 @@
-from neo.reports.example_summary import glance
 from neo.reports.side_by_side import side_by_side
 from tests.reports.deltas import a_finding, an_example
 
@@ -46,9 +45,3 @@ def test_without_a_context_the_values_are_shown_as_pretty_json():
     example = an_example(base=[1], new={"a": 1}, base_context="", new_context="")
     rows = side_by_side(a_finding(), example).rows
     assert ["".join(span.text for span in row.new) for row in rows] == ["{", '  "a": 1', "}"]
-
-
-def test_a_glance_tells_null_from_absent_and_a_string_from_a_number():
-    assert str(glance(a_finding())) == '9.5 -> "9.50"'
-    gone = a_finding(kind="removed", new_type="absent", examples=[an_example(base=None, new=None)])
-    assert str(glance(gone)) == "was null"

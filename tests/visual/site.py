@@ -8,9 +8,11 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from PIL import Image
 
 from neo.batch import WindowChoice, compare_store
+from neo.comparators import compare
 from neo.masking import Masker, MaskKey
 from neo.rules import Rules
 from neo.storage import open_store, write_records
+from neo.visual.pages import find_pages
 from tests.support.records import a_record, a_response, an_id
 
 SECRET = b"a secret for the tests"
@@ -30,6 +32,13 @@ def compared(folder, pairs):
     records = [masked_pair(*pair, number, path) for number, (path, pair) in enumerate(pairs.items())]
     write_records(open_store(str(folder)), [record for pair in records for record in pair])
     return compare_store(str(folder), WindowChoice(), Rules(), workers=0, secret=SECRET).delta
+
+
+def pages_of(base, new, path, rules=None, secret=None):
+    rules, records = rules or Rules(), masked_pair(base, new)
+    difference = next(each for each in compare(*records).differences if each.path == path)
+    masker = Masker(rules.mask, MaskKey.from_secret(secret))
+    return find_pages(records, "shop", difference.fingerprint("shop"), masker, rules.compare), difference
 
 
 def square(colour):

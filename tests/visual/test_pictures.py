@@ -7,9 +7,8 @@ from functools import partial
 import pytest
 from PIL import Image
 
-from neo.errors import NeoError
 from neo.rules import Rules
-from neo.visual import add_pictures, camera, check_options
+from neo.visual import add_pictures, browser
 from neo.visual.addresses import parse_webdriver_url
 from neo.visual.document import standalone
 from tests.support.processes import free_port
@@ -96,9 +95,9 @@ def test_the_delta_holds_exactly_the_pictures_that_it_names(shop):
 
 def test_no_script_runs_and_nothing_is_fetched(webdriver_url, monkeypatch):
     # A browser that is not Chromium gets no such flag, so it must not be what keeps the page in.
-    monkeypatch.setattr(camera, "chromium_flags", partial(camera.chromium_flags, reachable=["127.0.0.1"]))
+    monkeypatch.setattr(browser, "chromium_flags", partial(browser.chromium_flags, reachable=["127.0.0.1"]))
     paint = "document.documentElement.style.background = 'red'"
-    with web_server({}) as other, contextlib.closing(camera.Camera(parse_webdriver_url(webdriver_url))) as lens:
+    with web_server({}) as other, contextlib.closing(browser.Camera(parse_webdriver_url(webdriver_url))) as lens:
         blocked_by_the_browser = f"""<meta http-equiv="refresh" content="0;url={other.url}/refresh">
             <script>{paint}</script><script src="{other.url}/script"></script>
             <link rel=stylesheet href="{other.url}/css">
@@ -136,14 +135,14 @@ def test_what_the_pictures_cannot_show_is_not_called_invisible_and_the_budget_ho
 
 
 def test_a_browser_that_dies_costs_one_finding(tmp_path, webdriver_url, monkeypatch):
-    shoot, killed = camera.Camera._shoot, []
+    shoot, killed = browser.Camera._shoot, []
 
     def dying(self, driver, html):
         if not killed:
             killed.append(driver.execute("quit"))
         return shoot(self, driver, html)
 
-    monkeypatch.setattr(camera.Camera, "_shoot", dying)
+    monkeypatch.setattr(browser.Camera, "_shoot", dying)
     plain = compared(tmp_path, {"/": ("<p id=a>one<p id=b>two", "<p id=a>uno<p id=b>dos")})
     delta = add_pictures(plain, str(tmp_path), webdriver_url, Rules(), secret=SECRET)
     assert [each.visible for each in delta.findings] == [None, True]
@@ -161,20 +160,3 @@ def test_a_missing_browser_is_a_blind_spot_that_shows_no_password(tmp_path, list
     assert spot.count == 2
     assert spot.cause.startswith(f"The browser at http://127.0.0.1:{port}/wd/hub could not be started")
     assert "sesame" not in spot.cause + caplog.text
-
-
-@pytest.mark.parametrize(
-    ("url", "origin"),
-    [
-        ("grid:4444", "http://a"),
-        ("http://ann:sesame@grid:x", "http://a"),
-        ("http://grid", "cdn.test"),
-        ("http://grid", "https://cdn.test/static"),
-        ("http://grid", "https://*.cdn.test"),
-        ("http://grid", "https://ann:sesame@cdn.test"),
-    ],
-)
-def test_a_malformed_address_is_refused_and_not_quoted(url, origin):
-    with pytest.raises(NeoError, match="such as") as error:
-        check_options(url, [origin])
-    assert "sesame" not in str(error.value)

@@ -19,13 +19,13 @@ from neo.masking import Masker, MaskKey
 from neo.record import Side
 from neo.rules import Rules
 from neo.storage import find_records, open_store
-from neo.visual import regions
+from neo.visual import pixel_diff
 from neo.visual.addresses import WebDriverAddress
 from neo.visual.assets import Assets
-from neo.visual.camera import GREATEST_HEIGHT, Camera, CameraFailure, Shot
+from neo.visual.browser import GREATEST_HEIGHT, Camera, CameraFailure, Shot
 from neo.visual.document import Document, standalone
-from neo.visual.isolation import isolate
 from neo.visual.pages import BLACKED_OUT, Pages, find_pages
+from neo.visual.revert import isolate
 
 MOST_PICTURE_BYTES = 64 * MEGABYTE
 _MOST_PLACES = 10
@@ -132,7 +132,9 @@ class _Illustrator:
             raise _unsure("it is in a script, which does not run, or in what depends on the device")
         base_shots, new_shots, other_shots = self._shots([base, new, other])
         real_shots = base_shots if side == "BASE" else new_shots
-        boxes = [regions.changed_boxes(one.image, two.image) for one, two in zip(real_shots, other_shots, strict=True)]
+        boxes = [
+            pixel_diff.changed_boxes(one.image, two.image) for one, two in zip(real_shots, other_shots, strict=True)
+        ]
 
         if not any(boxes):
             is_all_seen = isolated.is_complete if isolated else not pages.may_leak
@@ -175,17 +177,17 @@ class _Illustrator:
             for key in keys
         ]
 
-    def _picture(self, base: Shot, new: Shot, changed: Shot, boxes: list[regions.Box]) -> Picture:
-        rows = regions.shown_rows((base.image, new.image), boxes)
+    def _picture(self, base: Shot, new: Shot, changed: Shot, boxes: list[pixel_diff.Box]) -> Picture:
+        rows = pixel_diff.shown_rows((base.image, new.image), boxes)
         return Picture(
             width=base.image.width,
             base=self._keep(base.image, rows),
             new=self._keep(new.image, rows),
-            changed=self._keep(regions.marked(changed.image, boxes), rows) if boxes else None,
+            changed=self._keep(pixel_diff.marked(changed.image, boxes), rows) if boxes else None,
         )
 
     def _keep(self, image: Image.Image, rows: range) -> str:
-        data = regions.png(image, rows)
+        data = pixel_diff.png(image, rows)
         self.images[key := hashlib.sha256(data).hexdigest()[:20]] = data
         return key
 

@@ -1,0 +1,48 @@
+import json
+
+import pytest
+
+from neo.delta import write_delta
+from tests.reports.deltas import a_delta
+from tests.reports.parsing import page, texts
+from tests.support.processes import neo
+
+BARE = {
+    "format": 1,
+    "window": {"since": "2026-01-05T10:00:00Z", "until": "2026-01-05T11:00:00Z"},
+    "verdict": "issues",
+    "totals": {"pairs": 900, "identical": 795, "issue": 100, "uncompared": 5, "unpaired": 3},
+    "findings": [
+        {
+            "fingerprint": "5c1f09be77a2", "status": "issue", "severity": "high", "pool": "shop", "comparator": "json",
+            "kind": "changed", "path": "$.items[*].price", "routes": ["GET /items"], "pairs": 100,
+            "examples": [{"id": "1", "base": 9.5, "new": 950}],
+        }
+    ],
+    "routes": [{"pool": "shop", "route": "GET /items", "pairs": 300}],
+    "uncovered": [],
+}  # fmt: skip
+
+
+def test_a_delta_with_only_the_required_fields_renders(tmp_path):
+    (tmp_path / "delta.json").write_text(json.dumps(BARE))
+    done = neo("report", "delta.json", "-o", "out", cwd=tmp_path)
+    assert (done.returncode, done.stdout) == (0, "out/index.html\n")
+    index = page(tmp_path / "out" / "index.html")
+    assert texts(index, ".sentence") == ["$.items[*].price changed in 33% of GET /items"]
+    assert texts(index, ".diff mark") == ["9.5", "950"]
+    assert "3 unpaired" in texts(index, "#blind-spots")[0]
+
+
+@pytest.mark.parametrize(("verdict", "code"), [("pass", 0), ("issues", 1), ("inconclusive", 3)])
+def test_on_request_the_exit_code_is_the_verdict(tmp_path, verdict, code):
+    write_delta(a_delta(verdict=verdict), tmp_path / "delta.json")
+    assert neo("report", "delta.json", "--exit-code", cwd=tmp_path).returncode == code
+
+
+def test_a_file_that_is_no_delta_is_named_and_nothing_is_written(tmp_path):
+    (tmp_path / "half.json").write_text(json.dumps(BARE)[:200])
+    done = neo("report", "half.json", "-o", "out", cwd=tmp_path)
+    assert done.returncode == 2
+    assert "half.json is not a delta" in done.stderr
+    assert not (tmp_path / "out").exists()
