@@ -1,4 +1,4 @@
-"""A delta, as people and build servers read it: HTML, JUnit, Markdown and the terminal."""
+"""Renders a delta as HTML, JUnit XML, Markdown and a terminal summary."""
 
 from neo.reports.folder import write_report
 from neo.reports.sentences import sentence

@@ -1,4 +1,4 @@
-"""A finding's first example in a few words, to stand beside its sentence."""
+"""Summarizes a finding's first example in a few words, which are shown next to the finding's sentence."""
 
 from typing import NamedTuple
 from urllib.parse import unquote
@@ -6,55 +6,60 @@ from urllib.parse import unquote
 from neo.delta import Finding
 from neo.http.urls import split_url
 from neo.mask_token import TOKEN
-from neo.reports.side_by_side import Line, Span, around, first_difference, mark_words, values_of
-from neo.text.formatting import milliseconds, shorten
+from neo.reports.side_by_side import Line, Span, excerpt, first_difference, mark_words, value_texts
+from neo.text.formatting import count, milliseconds, shorten
 
-_LONGEST = 90
+_MAX_CHARS = 90
 
 
-class Glance(NamedTuple):
-    """Either both values, or one text with the word that introduces it."""
+class ExampleSummary(NamedTuple):
+    """An example as both values, or as one value with a prefix such as `was` or `such as`."""
 
     base: str = ""
     new: str = ""
-    lead: str = ""
+    prefix: str = ""
 
     def marked(self) -> tuple[Line, Line]:
-        """Marks help only where most of the text stayed, and where no cut can pass for a change."""
+        """Return both values with the changed words marked.
+
+        Nothing is marked if most of the text changed, or if a value is truncated and the cut could look like a change.
+        """
         lines = mark_words(self.base, self.new)
-        kept = sum(len(span.text) for span in lines[0] if not span.marked)
-        if 2 * kept < len(self.base) or self.base.endswith("…") or self.new.endswith("…"):
+        unchanged_chars = sum(len(span.text) for span in lines[0] if not span.marked)
+        if 2 * unchanged_chars < len(self.base) or self.base.endswith("…") or self.new.endswith("…"):
             return [Span(self.base)], [Span(self.new)]
         return lines
 
     def __str__(self) -> str:
-        return f"{self.lead} {self.base or self.new}" if self.lead else f"{self.base} -> {self.new}"
+        return f"{self.prefix} {self.base or self.new}" if self.prefix else f"{self.base} -> {self.new}"
 
 
-def glance(finding: Finding) -> Glance | None:
-    """None where the example adds nothing to the sentence."""
+def summarize_example(finding: Finding) -> ExampleSummary | None:
+    """Return None if the example adds nothing to the finding's sentence."""
     if not finding.examples:
         return None
     example = finding.examples[0]
     if finding.comparator == "status":
         target = split_url(example.request.url).target if example.request else ""
-        is_news = target and not any(route.endswith(f" {target}") for route in finding.routes)
-        return Glance(shorten(_tidy(unquote(target)), _LONGEST), lead="such as") if is_news else None
+        adds_detail = target and not any(route.endswith(f" {target}") for route in finding.routes)
+        return ExampleSummary(shorten(_compact(unquote(target)), _MAX_CHARS), prefix="such as") if adds_detail else None
     if isinstance(example.base, int | float) and isinstance(example.new, int | float):
         if finding.comparator == "latency":
-            return Glance(milliseconds(example.base), milliseconds(example.new))
+            return ExampleSummary(milliseconds(example.base), milliseconds(example.new))
         if finding.comparator == "calls":
-            return Glance(f"{example.base:,}", f"{example.new:,} {'call' if example.new == 1 else 'calls'}")
-    base, new = (_tidy(text or "") for text in values_of(finding, example))
+            return ExampleSummary(f"{example.base:,}", count(int(example.new), "call"))
+    base, new = (_compact(text or "") for text in value_texts(finding, example))
     if base == new or finding.path.endswith(f"@{base}{new}"):
         return None
     if not (base and new):
-        return Glance(around(base, 0, _LONGEST), around(new, 0, _LONGEST), lead="was" if base else "now")
-    place = first_difference(base, new) if max(len(base), len(new)) > _LONGEST // 2 else 0
-    return Glance(around(base, place, _LONGEST // 2), around(new, place, _LONGEST // 2))
+        return ExampleSummary(
+            excerpt(base, 0, _MAX_CHARS), excerpt(new, 0, _MAX_CHARS), prefix="was" if base else "now"
+        )
+    position = first_difference(base, new) if max(len(base), len(new)) > _MAX_CHARS // 2 else 0
+    return ExampleSummary(excerpt(base, position, _MAX_CHARS // 2), excerpt(new, position, _MAX_CHARS // 2))
 
 
-def _tidy(text: str) -> str:
-    """On one line, with each token cut to its kind and enough digits to tell two apart."""
+def _compact(text: str) -> str:
+    """Put the text on one line, and shorten each mask token to its kind and last four digits."""
     line = " ".join(filter(None, map(str.strip, text.split("\n")))) if "\n" in text else text
     return TOKEN.sub(lambda token: f"{{{token['kind']} {token[0][-4:]}}}", line)

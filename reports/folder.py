@@ -1,4 +1,4 @@
-"""The report's folder: every file, from the delta alone."""
+"""Writes every file of a report into a folder. The delta is the only input."""
 
 from pathlib import Path
 
@@ -17,7 +17,7 @@ def write_report(delta: Delta, folder: Path) -> Path:
         written.add(name)
     write_whole(folder / "junit.xml", junit(delta).encode())
     write_whole(folder / "summary.md", markdown(delta).encode())
-    # A job that renders into one workspace every hour would otherwise publish the last hour's pages too.
+    # Remove stale files. A job that reuses its workspace would otherwise publish the previous run's pages too.
     for path in list(folder.iterdir()):
         if is_numbered_file(path.name) and path.name not in written:
             path.unlink()

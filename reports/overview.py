@@ -1,4 +1,4 @@
-"""What every output says first: the verdict, the evidence for it, and the findings in reading order."""
+"""Builds the parts that every output shares: the verdict, the evidence for it, and the order of the findings."""
 
 from collections import Counter
 from typing import NamedTuple
@@ -6,15 +6,15 @@ from typing import NamedTuple
 from neo.delta import BlindSpot, BlindSpotKind, Delta, Finding, Latency, Status, Totals
 from neo.text.formatting import SIDE_NAMES, count, percent, shorten
 
-VERDICTS = {"pass": "Pass", "issues": "Potential issues", "inconclusive": "Inconclusive"}
-OUTCOMES = {
+VERDICT_LABELS = {"pass": "Pass", "issues": "Potential issues", "inconclusive": "Inconclusive"}
+OUTCOME_LABELS = {
     "issue": "with issues",
     "uncompared": "uncompared",
     "accepted": "accepted",
     "noise": "noise only",
     "identical": "identical",
 }
-BLIND_SPOTS: dict[BlindSpotKind, str] = {
+BLIND_SPOT_LABELS: dict[BlindSpotKind, str] = {
     "damaged": "Damaged segments",
     "dropped": "Dropped",
     "unpaired": "Records unpaired",
@@ -26,14 +26,14 @@ BLIND_SPOTS: dict[BlindSpotKind, str] = {
     "fallback": "Content not understood",
     "few_pairs": "Too few pairs",
     "visual": "Not rendered",
-    "limit": "Past a limit",
+    "limit": "Limit reached",
 }
-_MOST_REASONS = 10
+_MAX_REASONS = 10
 _SLOWER_RATIO = 1.2
 _SLOWER_MS = 5
 
 
-class Side(NamedTuple):
+class SideSummary(NamedTuple):
     name: str
     builds: list[str]
     hosts: list[str]
@@ -45,7 +45,7 @@ def headline(delta: Delta) -> str:
     if delta.verdict == "inconclusive":
         return "Inconclusive: not enough evidence to judge"
     issues = with_status(delta, "issue")
-    return count(len(issues), "potential issue") if issues else VERDICTS["issues"]
+    return count(len(issues), "potential issue") if issues else VERDICT_LABELS["issues"]
 
 
 def advice(delta: Delta) -> str:
@@ -54,25 +54,23 @@ def advice(delta: Delta) -> str:
     if delta.verdict == "inconclusive":
         return "Do not ship on this run. Fix the cause and compare again."
     if delta.totals.pending > delta.totals.pairs:
-        return "Most requests still wait for their other side. Compare again before you ship N+1."
+        return "Most requests have a record from only one side so far. Compare again before you ship N+1."
     return (
-        "Read the blind spots before you ship N+1."
-        if delta.blind_spots
-        else "Nothing here stands against shipping N+1."
+        "Read the blind spots before you ship N+1." if delta.blind_spots else "Nothing in this run blocks shipping N+1."
     )
 
 
 def reasons(delta: Delta) -> list[str]:
-    shown = [shorten(reason, 600) for reason in delta.reasons[:_MOST_REASONS]]
-    if left_out := len(delta.reasons) - len(shown):
-        shown.append(f"The delta has {count(left_out, 'more reason')}.")
+    shown = [shorten(reason, 600) for reason in delta.reasons[:_MAX_REASONS]]
+    if omitted := len(delta.reasons) - len(shown):
+        shown.append(f"The delta file has {count(omitted, 'more reason')}.")
     if shown:
         return shown
     if not delta.totals.pairs:
         return ["No request was recorded on both sides in this window."]
     return [
         {
-            "pass": "No difference is left once noise and accepted changes are set aside.",
+            "pass": "There are no differences other than noise and accepted changes.",
             "issues": f"N+1 differs from N in {delta.totals.issue:,} of {count(delta.totals.pairs, 'pair')}.",
             "inconclusive": "Too much of the traffic could not be compared.",
         }[delta.verdict]
@@ -80,45 +78,47 @@ def reasons(delta: Delta) -> list[str]:
 
 
 def outcomes(totals: Totals) -> dict[str, int]:
-    """How the pairs divide, the worst first."""
-    return {outcome: pairs for outcome in OUTCOMES if (pairs := getattr(totals, outcome))}
+    """Return the number of pairs with each outcome, the worst outcome first."""
+    return {outcome: pairs for outcome in OUTCOME_LABELS if (pairs := getattr(totals, outcome))}
 
 
-def gaps(totals: Totals) -> list[str]:
-    """What is not among the pairs, and what came late."""
-    return [f"{amount:,} {gap}" for gap in ("unpaired", "lost", "pending", "late") if (amount := getattr(totals, gap))]
+def missing_counts(totals: Totals) -> list[str]:
+    """Describe the requests that are in no pair, and the records that arrived late."""
+    return [
+        f"{amount:,} {kind}" for kind in ("unpaired", "lost", "pending", "late") if (amount := getattr(totals, kind))
+    ]
 
 
 def evidence(totals: Totals) -> str:
-    parts = ", ".join(f"{pairs:,} {OUTCOMES[outcome]}" for outcome, pairs in outcomes(totals).items())
+    parts = ", ".join(f"{pairs:,} {OUTCOME_LABELS[outcome]}" for outcome, pairs in outcomes(totals).items())
     pairs = count(totals.pairs, "pair") + (f": {parts}" if parts else "")
-    return "; ".join(filter(None, [pairs, ", ".join(gaps(totals))]))
+    return "; ".join(filter(None, [pairs, ", ".join(missing_counts(totals))]))
 
 
-def sides(delta: Delta) -> list[Side]:
-    """Each side's builds and hosts, in the pools that clients call."""
+def sides(delta: Delta) -> list[SideSummary]:
+    """Return each side's builds and hosts in the entry pools."""
     at_entry = [each for each in delta.deployments if each.pool in delta.entry_pools] or delta.deployments
     found = []
     for side, name in SIDE_NAMES.items():
         if deployments := [each for each in at_entry if each.side == side]:
             builds = dict.fromkeys(build for each in deployments for build in each.builds)
             hosts = dict.fromkeys(host for each in deployments for host in each.hosts if host)
-            found.append(Side(name, list(builds), list(hosts)))
+            found.append(SideSummary(name, list(builds), list(hosts)))
     return found
 
 
 def is_slower(latency: Latency | None) -> bool:
-    """Worth a mark, whatever the criteria say."""
+    """Whether a route is slow enough to be marked in the report. This does not depend on `[criteria]`."""
     if latency is None or latency.ratio_low is None:
         return False
     return latency.ratio_low > _SLOWER_RATIO and latency.new_p50_ms - latency.base_p50_ms >= _SLOWER_MS
 
 
-def blind_spot(spot: BlindSpot) -> str:
-    return f"{BLIND_SPOTS[spot.kind]} ({spot.count:,}): {shorten(spot.cause, 300)}"
+def describe_blind_spot(spot: BlindSpot) -> str:
+    return f"{BLIND_SPOT_LABELS[spot.kind]} ({spot.count:,}): {shorten(spot.cause, 300)}"
 
 
-def coverage(delta: Delta) -> str:
+def describe_coverage(delta: Delta) -> str:
     if not delta.coverage:
         return f"The tests never send {count(len(delta.uncovered), 'use case')} that production has"
     missing = delta.coverage.use_cases - delta.coverage.covered
@@ -130,9 +130,9 @@ def coverage(delta: Delta) -> str:
     )
 
 
-def severities(issues: list[Finding]) -> str:
-    tally = Counter(shorten(each.severity, 10) for each in issues)
-    parts = [f"{amount:,} {severity}" for severity, amount in tally.items()]
+def describe_severities(issues: list[Finding]) -> str:
+    counts = Counter(shorten(each.severity, 10) for each in issues)
+    parts = [f"{amount:,} {severity}" for severity, amount in counts.items()]
     new = sum(bool(each.is_new) for each in issues)
     has_history = any(each.is_new is not None for each in issues)
     return ", ".join(parts) + (f"; {f'{new:,}' if new else 'none'} new since the last run" if has_history else "")
@@ -142,8 +142,8 @@ def with_status(delta: Delta, status: Status) -> list[Finding]:
     return [finding for finding in delta.findings if finding.status == status]
 
 
-def together(findings: list[Finding]) -> list[list[Finding]]:
-    """The findings in the delta's order, but with those of one group behind the worst of them."""
+def group_related(findings: list[Finding]) -> list[list[Finding]]:
+    """Group the findings that occur in the same pairs. The delta's order is kept, so each group's worst is first."""
     groups: dict[str | int, list[Finding]] = {}
     for index, finding in enumerate(findings):
         groups.setdefault(finding.group or index, []).append(finding)

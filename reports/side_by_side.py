@@ -1,6 +1,6 @@
-"""An example's two sides, aligned line by line, with the changed words marked.
+"""Aligns an example's two sides line by line, and marks the changed words.
 
-Sequence matching is quadratic, so all that it gets is cut to a fixed size first, around the first change.
+Sequence matching takes quadratic time, so its input is first cut to a fixed size around the first change.
 """
 
 import re
@@ -13,9 +13,9 @@ from neo.delta import Example, Finding
 from neo.difference import ABSENT
 from neo.text.formatting import as_json
 
-_MOST_LINES = 40
+_MAX_LINES = 40
 _LINES_BEFORE = 8
-_LONGEST_LINE = 400
+_MAX_LINE_CHARS = 400
 _WORD = re.compile(r"\w+(?:\.\d\w*)*|\s+|.", re.DOTALL)
 
 
@@ -32,9 +32,9 @@ class Row(NamedTuple):
     new: Line | None
     changed: bool
     name: str = ""
-    """In a table of headers."""
-    aside: bool = False
-    """The line differs, but as noise or in another finding."""
+    """The header's name, if the row is in a table of headers."""
+    is_unrelated: bool = False
+    """Whether the line differs because of noise or another finding."""
 
 
 class SideBySide(NamedTuple):
@@ -46,33 +46,33 @@ class SideBySide(NamedTuple):
 def side_by_side(finding: Finding, example: Example) -> SideBySide:
     base, new = example.base_context, example.new_context
     if base == new:
-        base, new = (text or "" for text in values_of(finding, example, indent=2))
+        base, new = (text or "" for text in value_texts(finding, example, indent=2))
     elif finding.comparator == "header":
         return _header_table(finding.path, base, new)
     aligned = _align(base.split("\n") if base else [], new.split("\n") if new else [])
-    return aligned._replace(rows=_with_asides(aligned.rows, finding, example))
+    return aligned._replace(rows=_flag_unrelated_rows(aligned.rows, finding, example))
 
 
-def _with_asides(rows: list[Row], finding: Finding, example: Example) -> list[Row]:
-    """Where some changed lines hold the example's own values, the other changed lines are not its doing."""
-    values = values_of(finding, example)
+def _flag_unrelated_rows(rows: list[Row], finding: Finding, example: Example) -> list[Row]:
+    """If some changed rows hold the example's values, flag the other changed rows as unrelated."""
+    values = value_texts(finding, example)
     if finding.comparator in ("status", "calls") or not any(values):
         return rows
 
-    def is_own(row: Row) -> bool:
+    def shows_finding(row: Row) -> bool:
         lines = ("".join(span.text for span in line or ()) for line in (row.base, row.new))
         return row.changed and all(value in line for value, line in zip(values, lines, strict=True) if value)
 
-    if not any(map(is_own, rows)):
+    if not any(map(shows_finding, rows)):
         return rows
-    return [row._replace(aside=row.changed and not is_own(row)) for row in rows]
+    return [row._replace(is_unrelated=row.changed and not shows_finding(row)) for row in rows]
 
 
-def values_of(finding: Finding, example: Example, indent: int | None = None) -> tuple[str | None, str | None]:
-    """Both values as text; None for a side that lacks the thing."""
+def value_texts(finding: Finding, example: Example, indent: int | None = None) -> tuple[str | None, str | None]:
+    """Return both values as text. A side on which the value is absent gives None."""
 
-    def text(value: Any, lacks: bool) -> str | None:
-        if value is None and (lacks or finding.comparator != "json"):
+    def text(value: Any, is_absent: bool) -> str | None:
+        if value is None and (is_absent or finding.comparator != "json"):
             return None
         return value if isinstance(value, str) and finding.comparator != "json" else as_json(value, indent)
 
@@ -85,52 +85,54 @@ def values_of(finding: Finding, example: Example, indent: int | None = None) -> 
 def _align(base: list[str], new: list[str]) -> SideBySide:
     first_change = first_difference(base, new)
     longest = max(len(base), len(new))
-    start = max(0, first_change - _LINES_BEFORE) if longest > _MOST_LINES else 0
-    base, new = base[start : start + _MOST_LINES], new[start : start + _MOST_LINES]
-    # A comma that only says "another member follows" is no change.
-    bare = [[line.removesuffix(",") for line in side] for side in (base, new)]
-    blocks = SequenceMatcher(None, bare[0], bare[1], autojunk=False).get_opcodes()
+    start = max(0, first_change - _LINES_BEFORE) if longest > _MAX_LINES else 0
+    base, new = base[start : start + _MAX_LINES], new[start : start + _MAX_LINES]
+    # A trailing comma only says that another member follows, so it is not a change.
+    without_commas = [[line.removesuffix(",") for line in side] for side in (base, new)]
+    blocks = SequenceMatcher(None, without_commas[0], without_commas[1], autojunk=False).get_opcodes()
     only_commas_differ = all(block[0] == "equal" for block in blocks)
     rows = []
     for tag, base_from, base_to, new_from, new_to in blocks:
         for one, other in zip_longest(base[base_from:base_to], new[new_from:new_to]):
             rows.append(_row(one, other, changed=tag != "equal" or (only_commas_differ and one != other)))
-    return SideBySide(rows, longest > _MOST_LINES or any(len(line) > _LONGEST_LINE for line in base + new))
+    return SideBySide(rows, longest > _MAX_LINES or any(len(line) > _MAX_LINE_CHARS for line in base + new))
 
 
 def _header_table(path: str, base: str, new: str) -> SideBySide:
-    own = path.partition(":")[0]
+    finding_header = path.partition(":")[0]
     values: dict[str, tuple[list[str], list[str]]] = {}
     for side, context in enumerate((base, new)):
         for line in filter(None, context.split("\n")):
             name, _, value = line.partition(":")
             values.setdefault(name.lower(), ([], []))[side].append(value.strip())
     lines = [(name, one, other) for name, both in values.items() for one, other in zip_longest(*both)]
-    is_cut = len(lines) > _MOST_LINES or any(len(text or "") > _LONGEST_LINE for line in lines for text in line)
-    if len(lines) > _MOST_LINES:
-        lines.sort(key=lambda line: line[0] != own)
+    is_cut = len(lines) > _MAX_LINES or any(len(text or "") > _MAX_LINE_CHARS for line in lines for text in line)
+    if len(lines) > _MAX_LINES:
+        lines.sort(key=lambda line: line[0] != finding_header)
     rows = [
-        _row(one, other, changed=one != other)._replace(name=name[:_LONGEST_LINE], aside=one != other and name != own)
-        for name, one, other in lines[:_MOST_LINES]
+        _row(one, other, changed=one != other)._replace(
+            name=name[:_MAX_LINE_CHARS], is_unrelated=one != other and name != finding_header
+        )
+        for name, one, other in lines[:_MAX_LINES]
     ]
     return SideBySide(rows, is_cut, has_names=True)
 
 
 def _row(base: str | None, new: str | None, changed: bool) -> Row:
     start = first_difference(base or "", new or "") if changed else 0
-    if max(len(base or ""), len(new or "")) > _LONGEST_LINE:
-        base, new = (None if line is None else around(line, start, _LONGEST_LINE) for line in (base, new))
+    if max(len(base or ""), len(new or "")) > _MAX_LINE_CHARS:
+        base, new = (None if line is None else excerpt(line, start, _MAX_LINE_CHARS) for line in (base, new))
     if changed and base is not None and new is not None:
         return Row(*mark_words(base, new), changed)
     return Row(None if base is None else [Span(base)], None if new is None else [Span(new)], changed)
 
 
 def first_difference(base: Sequence[str], new: Sequence[str]) -> int:
-    return next((at for at, (one, other) in enumerate(zip_longest(base, new)) if one != other), 0)
+    return next((index for index, (one, other) in enumerate(zip_longest(base, new)) if one != other), 0)
 
 
-def around(text: str, place: int, length: int) -> str:
-    start = max(0, place - length // 3)
+def excerpt(text: str, position: int, length: int) -> str:
+    start = max(0, position - length // 3)
     return f"{'…' if start else ''}{text[start : start + length]}{'…' if start + length < len(text) else ''}"
 
 
@@ -139,7 +141,7 @@ def mark_words(base: str, new: str) -> tuple[Line, Line]:
     lines: tuple[Line, Line] = [], []
     for tag, base_from, base_to, new_from, new_to in SequenceMatcher(None, *words).get_opcodes():
         texts = "".join(words[0][base_from:base_to]), "".join(words[1][new_from:new_to])
-        # A lone space or sign between two changed words reads better as part of the change.
+        # A single space or symbol between two changed words is easier to read as part of the change.
         marked = tag != "equal" or (len(texts[0]) == 1 and base_from > 0 and base_to < len(words[0]))
         for line, text in zip(lines, texts, strict=True):
             if line and line[-1].marked == marked:

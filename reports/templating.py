@@ -1,4 +1,4 @@
-"""What every page of Neo shares: the base template, its stylesheet, and the rule that text stays text."""
+"""Sets up Jinja for all of Neo's pages: the base template, its stylesheet, and the escaping of all text."""
 
 from functools import cache
 from pathlib import Path
@@ -17,22 +17,22 @@ STYLESHEET = _FOLDER / "static" / "neo.css"
 
 @cache
 def templates(*folders: Path) -> jinja2.Environment:
-    """The templates in these folders, which may extend `base.html`. All that they print is escaped."""
+    """Return an environment for the templates in these folders, which may extend `base.html`. Output is escaped."""
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader([*folders, _FOLDER / "templates"]),
         autoescape=True,
-        finalize=_spell_out_controls,
+        finalize=_escape_control_characters,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
         keep_trailing_newline=True,
         auto_reload=False,
     )
-    for spelling in ("number", "count", "inflect", "percent", "milliseconds", "period", "shorten", "some"):
-        environment.filters[spelling] = getattr(formatting, spelling)
+    for name in ("number", "count", "inflect", "percent", "milliseconds", "period", "shorten", "short_list"):
+        environment.filters[name] = getattr(formatting, name)
     return environment
 
 
-def _spell_out_controls(value: Any) -> Any:
-    # Escaping leaves these alone, yet they reverse the text around them or make XML unreadable.
+def _escape_control_characters(value: Any) -> Any:
+    # HTML escaping keeps control characters, which can reverse the text around them or make XML invalid.
     return printable(value, lines=True) if isinstance(value, str) and not isinstance(value, Markup) else value

@@ -1,4 +1,7 @@
-"""The `neo` command. Each module of `commands` is one subcommand, with its heavy imports inside the function."""
+"""The `neo` command.
+
+Each module of `commands` is one subcommand. It does its slow imports inside its function, so that `--help` is fast.
+"""
 
 import importlib
 import io
@@ -17,7 +20,7 @@ from neo.errors import NeoError
 from neo.text.printable import printable
 
 
-class _Commands(click.Group):
+class _LazyGroup(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return sorted(module.name.rstrip("_") for module in pkgutil.iter_modules(commands.__path__))
 
@@ -45,7 +48,7 @@ class _Commands(click.Group):
         raise click.exceptions.Exit(ExitCode.ERROR)
 
 
-@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
 @click.version_option(package_name="neo-mirror", prog_name="neo")
 def main() -> None:
     """Test the next build on today's production traffic.
@@ -54,7 +57,7 @@ def main() -> None:
     Example:
       neo demo
     """
-    if isinstance(sys.stdout, io.TextIOWrapper):  # A build agent's locale may not hold every character.
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A build agent's locale may not encode every character.
         sys.stdout.reconfigure(errors="backslashreplace")
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", datefmt="%Y-%m-%dT%H:%M:%S%z")
     logging.getLogger("neo").setLevel(logging.INFO)

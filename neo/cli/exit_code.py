@@ -1,4 +1,4 @@
-"""What a command's exit status means."""
+"""The exit codes of Neo's commands."""
 
 from enum import IntEnum
 

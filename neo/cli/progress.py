@@ -1,4 +1,4 @@
-"""Progress on standard error: a bar on a terminal, a few plain lines anywhere else."""
+"""Shows progress on standard error: a bar on a terminal, and a few plain lines anywhere else."""
 
 import sys
 import time
@@ -10,7 +10,7 @@ _SECONDS_BETWEEN_LINES = 10
 
 @contextmanager
 def progress(label: str) -> Iterator[Callable[[int, int], None]]:
-    """Yields a function to call with the work done and the work in all."""
+    """Yield a function to call with the amount of work done and the total."""
     if sys.stderr.isatty():
         from rich.console import Console
         from rich.progress import Progress

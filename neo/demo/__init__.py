@@ -1,1 +1,1 @@
-"""`neo demo`: a shop at two builds, mirrored through real proxies."""
+"""Runs two builds of a small shop and mirrors traffic between them through real proxies, for `neo demo`."""

@@ -1,4 +1,4 @@
-"""What the demo shop sells."""
+"""The items that the demo shop sells."""
 
 from typing import NamedTuple
 
@@ -12,11 +12,11 @@ class Item(NamedTuple):
 
 
 _MATERIALS = {"Copper": "#c8743c", "Slate": "#5d6b7a", "Olive": "#7c8a4b", "Ivory": "#d9cfb4"}
-_GOODS = ("kettle", "teapot", "mug", "tray", "carafe", "grinder")
+_PRODUCTS = ("kettle", "teapot", "mug", "tray", "carafe", "grinder")
 
 ITEMS = {
-    number: Item(number, f"{material} {good}", round(8.5 + number * 7 % 41 + 0.45, 2), colour, number % 4 == 0)
-    for number, (good, material, colour) in enumerate(
-        ((good, material, colour) for good in _GOODS for material, colour in _MATERIALS.items()), 1
+    number: Item(number, f"{material} {product}", round(8.5 + number * 7 % 41 + 0.45, 2), colour, number % 4 == 0)
+    for number, (product, material, colour) in enumerate(
+        ((product, material, colour) for product in _PRODUCTS for material, colour in _MATERIALS.items()), 1
     )
 }

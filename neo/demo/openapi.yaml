@@ -1,4 +1,4 @@
-# What the demo shop's own tests exercise: not the account page, and no listing past its first page.
+# The requests that the demo shop's own tests send. They miss the account page, and the listing's later pages.
 openapi: 3.1.0
 info: {title: Kettle & Co, version: 1.8.0}
 paths:

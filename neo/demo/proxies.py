@@ -1,4 +1,4 @@
-"""Real `neo proxy` processes, for the demo."""
+"""Starts real `neo proxy` processes for the demo."""
 
 import os
 import socket
@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 from neo.errors import NeoError
 
-_PATIENCE_SECONDS = 60
+_START_TIMEOUT_SECONDS = 60
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,7 @@ class Proxy:
     process: subprocess.Popen[bytes]
 
     def wait_until_listening(self) -> None:
-        deadline = time.monotonic() + _PATIENCE_SECONDS
+        deadline = time.monotonic() + _START_TIMEOUT_SECONDS
         while self.process.poll() is None and time.monotonic() < deadline:
             with socket.socket() as probe:
                 if probe.connect_ex(("127.0.0.1", self.port)) == 0:
@@ -37,7 +37,7 @@ def free_port() -> int:
 
 @contextmanager
 def run_proxy(port: int, upstream: str, settings: Mapping[str, str], log_descriptor: int) -> Iterator[Proxy]:
-    """Leaving it sends SIGTERM, which flushes every record."""
+    """Run a proxy. On exit it gets SIGTERM, which makes it flush every record."""
     # The user's own settings must not point the demo's traffic at their hosts.
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("MIRROR_")}
     with subprocess.Popen(

@@ -1,4 +1,4 @@
-"""The whole pipeline, once."""
+"""Runs the whole pipeline once: mirror, compare, take pictures and write the report."""
 
 import secrets
 from collections.abc import Callable
@@ -8,17 +8,21 @@ from pathlib import Path
 from neo.batch import WindowChoice, compare_store
 from neo.coverage import Tests
 from neo.delta import Delta, write_delta
-from neo.demo.mirroring import mirror_visits
-from neo.demo.traffic import REQUESTS
+from neo.demo.mirroring import mirror_traffic
+from neo.demo.traffic import REQUEST_COUNT
 from neo.errors import NeoError
 from neo.reports import write_report
 from neo.rules import Rules
 from neo.storage import open_store
+from neo.text.formatting import count
 from neo.visual import add_pictures, local_driver
 
 
-def run_demo(folder: Path, store: str | None, say: Callable[[str], None]) -> tuple[Delta, Path]:
-    """The delta and the report's first page. A store that holds earlier runs is fine: the window leaves them out."""
+def run_demo(folder: Path, store: str | None, print_step: Callable[[str], None]) -> tuple[Delta, Path]:
+    """Return the delta and the path of the report's first page.
+
+    The store may hold earlier runs, because the time window excludes them.
+    """
     try:
         folder.mkdir(parents=True, exist_ok=True)
         (folder / "proxies.log").touch()
@@ -30,18 +34,18 @@ def run_demo(folder: Path, store: str | None, say: Callable[[str], None]) -> tup
     secret = secrets.token_hex(32)
     since = datetime.now(UTC)
 
-    say(f"Sending {REQUESTS} requests to a shop, mirrored to its next build and to a control")
-    mirror_visits(store, secret, folder / "proxies.log")
-    say("Comparing")
+    print_step(f"Sending {count(REQUEST_COUNT, 'request')} to a shop, mirrored to its next build and to a control")
+    mirror_traffic(store, secret, folder / "proxies.log")
+    print_step("Comparing")
     window = WindowChoice(since=since, until=datetime.now(UTC))
     outcome = compare_store(store, window, Rules(), secret=secret.encode())
     delta = Tests(str(Path(__file__).with_name("openapi.yaml")), Rules()).with_coverage(outcome)
     with local_driver() as webdriver_url:
         try:
             if webdriver_url:
-                say("Taking pictures of the pages that changed")
+                print_step("Taking pictures of the pages that changed")
                 delta = add_pictures(delta, store, webdriver_url, Rules(), secret=secret.encode())
         except NeoError as missing_extra:
-            say(f"No pictures: {missing_extra}")
+            print_step(f"No pictures: {missing_extra}")
     write_delta(delta, folder / "delta.json")
     return delta, write_report(delta, folder / "report")

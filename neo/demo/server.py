@@ -1,4 +1,4 @@
-"""A small HTTP server in a thread, for the demo's services."""
+"""Runs a small HTTP server in a thread, for the demo's services."""
 
 import json
 import threading
@@ -7,23 +7,25 @@ from contextlib import contextmanager
 from email.message import Message
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, NamedTuple
-from urllib.parse import parse_qsl, urlsplit
+from urllib.parse import parse_qsl
+
+from neo.http.urls import split_url
 
 
-class Visit(NamedTuple):
+class Request(NamedTuple):
     path: str
     query: dict[str, str]
     headers: Message
 
 
-class Reply(NamedTuple):
+class Response(NamedTuple):
     status: int
     headers: dict[str, str]
     body: str
 
 
-def json_reply(value: Any, status: int = 200) -> Reply:
-    return Reply(status, {"Content-Type": "application/json"}, json.dumps(value))
+def json_response(value: Any, status: int = 200) -> Response:
+    return Response(status, {"Content-Type": "application/json"}, json.dumps(value))
 
 
 class _Server(ThreadingHTTPServer):
@@ -31,19 +33,19 @@ class _Server(ThreadingHTTPServer):
 
 
 @contextmanager
-def serve(answer: Callable[[Visit], Reply]) -> Iterator[str]:
-    """Yields the service's URL, on a free port of loopback."""
+def serve(handle: Callable[[Request], Response]) -> Iterator[str]:
+    """Serve on a free loopback port, and yield the URL."""
 
     class Handler(BaseHTTPRequestHandler):
         protocol_version = "HTTP/1.1"
         disable_nagle_algorithm = True
 
         def do_GET(self) -> None:
-            url = urlsplit(self.path)
-            reply = answer(Visit(url.path, dict(parse_qsl(url.query)), self.headers))
-            body = reply.body.encode()
-            self.send_response(reply.status)
-            for name, value in (reply.headers | {"Content-Length": str(len(body))}).items():
+            url = split_url(self.path)
+            response = handle(Request(url.path, dict(parse_qsl(url.query)), self.headers))
+            body = response.body.encode()
+            self.send_response(response.status)
+            for name, value in (response.headers | {"Content-Length": str(len(body))}).items():
                 self.send_header(name, value)
             self.end_headers()
             self.wfile.write(body)

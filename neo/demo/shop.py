@@ -1,4 +1,4 @@
-"""The demo shop. Each use of `is_next` is a regression in build N+1; the random values are honest noise."""
+"""The demo shop. Each use of `is_next` is a deliberate regression in build N+1. The random values are noise."""
 
 import json
 import random
@@ -13,10 +13,10 @@ from typing import Any
 import jinja2
 
 from neo.demo.catalog import ITEMS, Item
-from neo.demo.server import Reply, Visit, json_reply
+from neo.demo.server import Request, Response, json_response
 from neo.http.tag import ID_HEADER, PARENT_HEADER, SIDE_HEADER
 
-_PAGES = jinja2.Environment(loader=jinja2.PackageLoader("neo.demo"), autoescape=True)
+_TEMPLATES = jinja2.Environment(loader=jinja2.PackageLoader("neo.demo"), autoescape=True)
 _PAGE_SIZE = 6
 _TAG_HEADERS = (ID_HEADER, SIDE_HEADER, PARENT_HEADER)
 
@@ -26,41 +26,41 @@ class Shop:
     stock_url: str
     is_next: bool = False
 
-    def answer(self, visit: Visit) -> Reply:
+    def answer(self, request: Request) -> Response:
         try:
-            reply = self._route(visit)
+            response = self._route(request)
         except UnicodeError:
-            reply = json_reply({"error": "Internal Server Error"}, 500)
-        reply.headers["X-Request-Id"] = str(uuid.uuid4())
-        return reply
+            response = json_response({"error": "Internal Server Error"}, 500)
+        response.headers["X-Request-Id"] = str(uuid.uuid4())
+        return response
 
-    def _route(self, visit: Visit) -> Reply:
-        match visit.path.strip("/").split("/"):
+    def _route(self, request: Request) -> Response:
+        match request.path.strip("/").split("/"):
             case ["items", number] if int(number) in ITEMS:
-                return self._item_page(visit, ITEMS[int(number)])
+                return self._item_page(request, ITEMS[int(number)])
             case ["api", "items", number] if int(number) in ITEMS:
                 return self._item(ITEMS[int(number)])
             case ["api", "items"]:
-                return self._listing(visit)
+                return self._listing(request)
             case ["api", "search"]:
-                return self._search(visit.query["q"])
+                return self._search(request.query["q"])
             case ["account"]:
-                return self._account_page(visit)
-        return json_reply({"error": "Not found"}, 404)
+                return self._account_page(request)
+        return json_response({"error": "Not found"}, 404)
 
-    def _item_page(self, visit: Visit, item: Item) -> Reply:
-        is_german = visit.headers.get("Accept-Language", "").startswith("de")
+    def _item_page(self, request: Request, item: Item) -> Response:
+        is_german = request.headers.get("Accept-Language", "").startswith("de")
         return _page(
             "item.html",
             item=item,
-            in_stock=self._stock(visit, [item])[item.id],
+            in_stock=self._stock(request, [item])[item.id],
             delivery="Free delivery" if not is_german else "delivery.free" if self.is_next else "Kostenloser Versand",
             can_buy=not (self.is_next and item.on_sale),
             viewers=random.randint(2, 400),
         )
 
-    def _item(self, item: Item) -> Reply:
-        return json_reply(
+    def _item(self, item: Item) -> Response:
+        return json_response(
             {
                 "id": item.id,
                 "name": item.name,
@@ -71,35 +71,35 @@ class Shop:
             }
         )
 
-    def _listing(self, visit: Visit) -> Reply:
-        first = (int(visit.query.get("page", "1")) - 1) * _PAGE_SIZE
+    def _listing(self, request: Request) -> Response:
+        first = (int(request.query.get("page", "1")) - 1) * _PAGE_SIZE
         items = list(ITEMS.values())[first : first + _PAGE_SIZE]
         levels: dict[int, int] = {}
         for batch in [[item] for item in items] if self.is_next else [items]:
-            levels |= self._stock(visit, batch)
-        return json_reply(
+            levels |= self._stock(request, batch)
+        return json_response(
             {"items": [{"id": item.id, "name": item.name, "in_stock": levels[item.id]} for item in items]}
         )
 
-    def _search(self, words: str) -> Reply:
-        term = words.lower().encode("ascii" if self.is_next else "utf-8")
+    def _search(self, query: str) -> Response:
+        term = query.lower().encode("ascii" if self.is_next else "utf-8")
         hits = [{"id": item.id, "name": item.name} for item in ITEMS.values() if term in item.name.lower().encode()]
-        return json_reply({"hits": hits, "trace_id": secrets.token_hex(16)})
+        return json_response({"hits": hits, "trace_id": secrets.token_hex(16)})
 
-    def _account_page(self, visit: Visit) -> Reply:
-        customer = visit.query["customer"]
-        reply = _page("account.html", email=f"customer{customer}@example.com", card="4111 1111 1111 1111")
-        protection = "SameSite=Lax" if self.is_next else "HttpOnly; SameSite=Lax"
-        reply.headers["Set-Cookie"] = f"session={secrets.token_urlsafe(24)}; Path=/; {protection}"
-        return reply
+    def _account_page(self, request: Request) -> Response:
+        customer = request.query["customer"]
+        response = _page("account.html", email=f"customer{customer}@example.com", card="4111 1111 1111 1111")
+        cookie_flags = "SameSite=Lax" if self.is_next else "HttpOnly; SameSite=Lax"
+        response.headers["Set-Cookie"] = f"session={secrets.token_urlsafe(24)}; Path=/; {cookie_flags}"
+        return response
 
-    def _stock(self, visit: Visit, items: list[Item]) -> dict[int, int]:
-        tag = {name: visit.headers[name] for name in _TAG_HEADERS if name in visit.headers}
+    def _stock(self, request: Request, items: list[Item]) -> dict[int, int]:
+        tag = {name: request.headers[name] for name in _TAG_HEADERS if name in request.headers}
         with closing(HTTPConnection(self.stock_url.removeprefix("http://"), timeout=30)) as connection:
             connection.request("GET", f"/stock?items={','.join(str(item.id) for item in items)}", headers=tag)
             return {level["item"]: level["in_stock"] for level in json.load(connection.getresponse())["levels"]}
 
 
-def _page(name: str, **values: Any) -> Reply:
-    html = _PAGES.get_template(name).render(values, csrf_token=secrets.token_hex(16), now=datetime.now(UTC))
-    return Reply(200, {"Content-Type": "text/html; charset=utf-8"}, html)
+def _page(name: str, **values: Any) -> Response:
+    html = _TEMPLATES.get_template(name).render(values, csrf_token=secrets.token_hex(16), now=datetime.now(UTC))
+    return Response(200, {"Content-Type": "text/html; charset=utf-8"}, html)

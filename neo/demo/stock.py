@@ -1,8 +1,8 @@
-"""The service behind the demo shop. Both builds call the same one."""
+"""The stock service, which both builds of the demo shop call."""
 
-from neo.demo.server import Reply, Visit, json_reply
+from neo.demo.server import Request, Response, json_response
 
 
-def answer(visit: Visit) -> Reply:
-    numbers = [int(number) for number in visit.query["items"].split(",")]
-    return json_reply({"levels": [{"item": number, "in_stock": number * 5 % 17 + 1} for number in numbers]})
+def answer(request: Request) -> Response:
+    numbers = [int(number) for number in request.query["items"].split(",")]
+    return json_response({"levels": [{"item": number, "in_stock": number * 5 % 17 + 1} for number in numbers]})

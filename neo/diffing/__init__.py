@@ -1,4 +1,4 @@
-"""`neo diff`: the comparators on two files."""
+"""Runs the comparators on two files, for `neo diff`."""
 
 from neo.diffing.files import FileDiff, diff_files
 from neo.diffing.terminal import print_diff

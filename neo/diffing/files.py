@@ -1,4 +1,4 @@
-"""Two files as the bodies of two responses."""
+"""Compares two files by treating them as the bodies of two responses."""
 
 import mimetypes
 from datetime import UTC, datetime
@@ -13,7 +13,7 @@ from neo.http.body import MAX_BODY_BYTES, UnreadableBody, read_body
 from neo.record import FORMAT, Record, Request, Response, Side
 from neo.rules.compare import CompareRules
 
-_TYPES = {
+_MEDIA_TYPES = {
     ".json": "application/json",
     ".jsonl": "application/jsonl",
     ".ndjson": "application/jsonl",
@@ -22,11 +22,11 @@ _TYPES = {
     ".rss": "application/xml",
     ".atom": "application/xml",
 }
-_CODINGS = {".gz": "gzip", ".br": "br", ".zst": "zstd"}
+_CONTENT_ENCODINGS = {".gz": "gzip", ".br": "br", ".zst": "zstd"}
 
 
 class Change(NamedTuple):
-    """The differences with one fingerprint, by the first of them."""
+    """A group of differences with one fingerprint, represented by the first of them."""
 
     first: Difference
     times: int
@@ -44,30 +44,31 @@ class FileDiff(NamedTuple):
 
 def diff_files(base: Path, new: Path, rules: CompareRules, media_type: str | None = None) -> FileDiff:
     media_type = media_type or _media_type(base) or _media_type(new) or "text/plain"
-    sides = Parsed(_record(base, "BASE", media_type)), Parsed(_record(new, "NEW", media_type))
+    sides = Parsed(_file_as_record(base, "BASE", media_type)), Parsed(_file_as_record(new, "NEW", media_type))
     comparison = compare(*sides, rules)
-    alike: dict[tuple[str, str | None], list[Difference]] = {}
+    groups: dict[tuple[str, str | None], list[Difference]] = {}
     for difference in comparison.differences:
-        # Every line of a text has the same path, and each is worth showing.
+        # All lines of a text file have the same path, so the location keeps them apart.
         place = difference.location if difference.comparator == "text" else ""
-        alike.setdefault((difference.fingerprint(place), difference.noise), []).append(difference)
-    firsts = [differences[0] for differences in alike.values()]
-    return FileDiff(comparison, list(map(Change, firsts, map(len, alike.values()), contexts(firsts, *sides, rules))))
+        groups.setdefault((difference.fingerprint(place), difference.noise), []).append(difference)
+    firsts = [differences[0] for differences in groups.values()]
+    return FileDiff(comparison, list(map(Change, firsts, map(len, groups.values()), contexts(firsts, *sides, rules))))
 
 
 def _media_type(path: Path) -> str | None:
-    suffix = (path.with_suffix("") if path.suffix.lower() in _CODINGS else path).suffix.lower()
-    return _TYPES.get(suffix) or mimetypes.types_map.get(suffix)
+    suffix = (path.with_suffix("") if path.suffix.lower() in _CONTENT_ENCODINGS else path).suffix.lower()
+    return _MEDIA_TYPES.get(suffix) or mimetypes.types_map.get(suffix)
 
 
-def _record(path: Path, side: Side, media_type: str) -> Record:
-    headers = [("Content-Type", media_type), ("Content-Encoding", _CODINGS.get(path.suffix.lower(), "identity"))]
+def _file_as_record(path: Path, side: Side, media_type: str) -> Record:
+    encoding = _CONTENT_ENCODINGS.get(path.suffix.lower(), "identity")
+    headers = [("Content-Type", media_type), ("Content-Encoding", encoding)]
     response = Response(status=200, headers=headers, body_base64=read_bytes(path, MAX_BODY_BYTES))
     try:
         read_body(response)
     except UnreadableBody as error:
         raise NeoError(f"cannot read {path}: {error.reason}") from error
-    # A page that was just saved shows a time near that of its file.
+    # The file's modification time stands in for the request's, since a saved page shows a time near it.
     saved_at = datetime.fromtimestamp(path.stat().st_mtime, UTC)
     request = Request(method="GET", url="/")
     return Record(format=FORMAT, id="", side=side, pool="", started_at=saved_at, request=request, response=response)

@@ -1,4 +1,4 @@
-"""The rules of `neo.toml`: one module for each of its tables."""
+"""Loads and validates the rules file, `neo.toml`. The modules of this package define its tables."""
 
 import os
 import tomllib
@@ -30,11 +30,11 @@ class Rules(Table, frozen=True):
 
 
 def rules_file(given: Path | None = None, environ: Mapping[str, str] = os.environ) -> Path | None:
-    """The flag's file, else that of `MIRROR_CONFIG`, else `neo.toml` if there is one."""
+    """Return the file given by the flag, else the one in `MIRROR_CONFIG`, else `neo.toml` if it exists."""
     if given is not None:
         return given
-    if named := environ.get("MIRROR_CONFIG", "").strip():
-        return Path(named)
+    if from_environment := environ.get("MIRROR_CONFIG", "").strip():
+        return Path(from_environment)
     return DEFAULT_FILE if DEFAULT_FILE.exists() else None
 
 

@@ -1,4 +1,4 @@
-"""`[coverage]`: what tells one use case from another."""
+"""The `[coverage]` table, which lists the request properties that distinguish use cases."""
 
 from neo.rules.table import Table
 
@@ -9,7 +9,8 @@ class CoverageRules(Table, frozen=True):
     def __post_init__(self) -> None:
         for dimension in self.dimensions:
             source, name = split_dimension(dimension)
-            if not (name if source in ("header", "query") else source in ("device", "locale") and not name):
+            allowed_sources = ("header", "query") if name else ("device", "locale")
+            if source not in allowed_sources:
                 raise ValueError(
                     f'"{dimension}" is no dimension: give "device", "locale", "header:NAME" or "query:KEY"'
                 )

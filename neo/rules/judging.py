@@ -1,4 +1,4 @@
-"""`[[accept]]`, `[criteria]` and `[routes]`: how differences become a verdict."""
+"""The `[[accept]]`, `[criteria]` and `[routes]` tables, which decide how differences become a verdict."""
 
 import re
 from datetime import date
@@ -7,7 +7,7 @@ from neo.json_path import ROOT, parse_pattern
 from neo.rules.table import Table
 
 OTHER_ROUTE = "(other)"
-"""Stands for all routes past the bound on their number."""
+"""This name replaces every further route once the limit on the number of routes is reached."""
 
 _ROUTE = re.compile(r"(?:(?:[A-Za-z_-]+|\*)\s+)?/[^?]*")
 
@@ -19,7 +19,7 @@ class AcceptRule(Table, frozen=True):
     path: str | None = None
     pool: str | None = None
     expires: date | None = None
-    """The last day, in UTC, on which the rule holds."""
+    """The last day, in UTC, on which the rule applies."""
 
     def __post_init__(self) -> None:
         if not self.reason.strip():
@@ -44,14 +44,14 @@ class AcceptRule(Table, frozen=True):
 class Criteria(Table, frozen=True):
     min_pairs: int = 1
     max_missing_percent: float = 5
-    """Unpaired, lost and uncompared together."""
+    """The limit applies to the sum of unpaired, lost and uncompared requests."""
     max_slowdown_percent: float | None = None
     min_slowdown_ms: float = 5
-    """A route that slows by less is no issue, whatever the percentage."""
+    """A smaller slowdown is not an issue, whatever its percentage."""
 
     def __post_init__(self) -> None:
         if self.min_pairs < 1:
-            raise ValueError(f"min_pairs is {self.min_pairs}: give 1 or more, since no pairs is never a pass")
+            raise ValueError(f"min_pairs is {self.min_pairs}: give 1 or more, since a run with no pairs cannot pass")
         if not 0 <= self.max_missing_percent <= 100:
             raise ValueError(f"max_missing_percent is {self.max_missing_percent:g}: give a number from 0 to 100")
         for key in ("max_slowdown_percent", "min_slowdown_ms"):

@@ -1,4 +1,4 @@
-"""`[mirror]`: which requests are copied, and how."""
+"""The `[mirror]` table, which says which requests are copied, and how."""
 
 import math
 import re
@@ -6,16 +6,16 @@ import re
 from neo.rules.table import Table
 from neo.text.quantities import parse_duration
 
-_NAME = re.compile(r"[!#$%&'*+\-.^_`|~0-9A-Za-z]+")
+_HTTP_TOKEN = re.compile(r"[!#$%&'*+\-.^_`|~0-9A-Za-z]+")
 _FRAMING_HEADERS = ("content-length", "transfer-encoding")
 
 
 class Filter(Table, frozen=True):
-    """All of its conditions hold. In a value, `*` stands for any text."""
+    """Matches a request that meets all of its conditions. In a value, `*` matches any text."""
 
     path: tuple[str, ...] = ()
     method: tuple[str, ...] = ()
-    query: dict[str, str | int | bool] = {}  # noqa: RUF012  # msgspec copies it.
+    query: dict[str, str | int | bool] = {}  # noqa: RUF012  # msgspec copies a mutable default.
     header: dict[str, str | int | bool] = {}  # noqa: RUF012
 
     def __post_init__(self) -> None:
@@ -45,31 +45,31 @@ class MirrorRules(Table, frozen=True):
     def __post_init__(self) -> None:
         if self.sticky is not None:
             kind, name = self.sticks_to
-            if kind not in ("cookie", "header") or not _NAME.fullmatch(name):
+            if kind not in ("cookie", "header") or not _HTTP_TOKEN.fullmatch(name):
                 raise ValueError(f'sticky is "{self.sticky}": give "cookie:NAME" or "header:NAME"')
-        for key, number, most in (
+        for key, number, maximum in (
             ("max_per_second", self.max_per_second, math.inf),
             ("max_in_flight", self.max_in_flight, 10_000),
             ("timeout", self.timeout_seconds, 600),
             ("capture_limit_mb", self.capture_limit_mb, 16),
             ("spool_limit_mb", self.spool_limit_mb, 1e9),
         ):
-            if number is not None and not 0 < number <= most:
-                ceiling = f" and at most {most:,.0f}" if most < math.inf else ""
-                raise ValueError(f"{key} is {number:g}: give a number above 0{ceiling}")
+            if number is not None and not 0 < number <= maximum:
+                upper_limit = f" and at most {maximum:,.0f}" if maximum < math.inf else ""
+                raise ValueError(f"{key} is {number:g}: give a number above 0{upper_limit}")
         for name in (*self.set_headers, *self.drop_headers):
             _check_name(name)
             if name.strip().lower() in _FRAMING_HEADERS:
-                raise ValueError(f"{name} says where the body ends, so a copy has to keep it")
+                raise ValueError(f"{name} says where the body ends, so it cannot be set or dropped")
         if self.build_header is not None:
             _check_name(self.build_header)
         for name, value in {**self.set_headers, "host": self.host or ""}.items():
             if not str(value).isprintable():
-                raise ValueError(f"the value for {name} holds a line break or another control character")
+                raise ValueError(f"the value for {name} contains a line break or another control character")
 
     @property
     def sticks_to(self) -> tuple[str, str]:
-        """`cookie` or `header`, and its name."""
+        """The two parts of `sticky`: `cookie` or `header`, and the name."""
         kind, _, name = (self.sticky or "").partition(":")
         return kind.strip().lower(), name.strip()
 
@@ -82,10 +82,10 @@ class MirrorRules(Table, frozen=True):
 
 
 def spelled(value: str | int | bool) -> str:
-    """A value as it was typed, with or without quotes."""
+    """Return a TOML value as the text that the user typed, whether or not it was quoted."""
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 
 def _check_name(name: str) -> None:
-    if not _NAME.fullmatch(name.strip()):
-        raise ValueError(f'"{name}" cannot be the name of a header or a method')
+    if not _HTTP_TOKEN.fullmatch(name.strip()):
+        raise ValueError(f'"{name}" is not a valid header name or method')

@@ -1,1 +1,1 @@
-"""Text for people: formatting what Neo prints, and parsing the quantities that users type."""
+"""Formats the text that Neo prints, and parses the quantities that users type."""

@@ -1,4 +1,4 @@
-"""Numbers, times and lists, spelled the same way in every output."""
+"""Formats numbers, times and lists the same way in every output."""
 
 import json
 from collections.abc import Sequence
@@ -8,7 +8,7 @@ from typing import Any, Protocol
 SIDE_NAMES = {"BASE": "N", "NEW": "N+1", "CONTROL": "Control"}
 
 
-class _Span(Protocol):
+class _TimeWindow(Protocol):
     @property
     def since(self) -> datetime: ...
 
@@ -17,22 +17,22 @@ class _Span(Protocol):
 
 
 def number(value: float) -> str:
-    """Three significant digits below 100, and whole numbers from there."""
+    """Format a number with three significant digits below 100, and with no decimals from 100 up."""
     return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
 
 
 def inflect(amount: int, singular: str, plural: str = "") -> str:
-    """The noun alone, in the form that fits the amount."""
+    """Return the noun alone, in the singular or plural that fits the amount."""
     return singular if amount == 1 else plural or singular + "s"
 
 
 def count(amount: int, singular: str, plural: str = "") -> str:
-    """The amount with its noun: `1 pair`, `1,200 pairs`."""
+    """Return the amount with its noun: `1 pair`, `1,200 pairs`."""
     return f"{amount:,} {inflect(amount, singular, plural)}"
 
 
 def percent(part: float, whole: float = 1) -> str:
-    """Never rounds some to 0% or most to 100%."""
+    """Format a share as a percentage. It is never rounded down to 0% or up to 100%."""
     share = 100 * part / whole if whole else 0
     if share <= 0 or share >= 100:
         return "0%" if share <= 0 else "100%"
@@ -49,22 +49,23 @@ def utc(moment: datetime) -> datetime:
     return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
-def period(window: _Span) -> str:
+def period(window: _TimeWindow) -> str:
     since, until = utc(window.since), utc(window.until)
-    clock = "%H:%M:%S" if until - since < timedelta(minutes=1) else "%H:%M"
+    time_format = "%H:%M:%S" if until - since < timedelta(minutes=1) else "%H:%M"
     day = "" if until.date() == since.date() else f"{until:%Y-%m-%d} "
-    return f"{since:%Y-%m-%d} {since:{clock}} to {day}{until:{clock}} UTC"
+    return f"{since:%Y-%m-%d} {since:{time_format}} to {day}{until:{time_format}} UTC"
 
 
 def shorten(text: str, limit: int) -> str:
-    """Keeps both ends, since paths and URLs often differ only in the last part."""
+    """Cut the middle out of a long text. The end is kept, since paths and URLs often differ only there."""
     if len(text) <= limit:
         return text
     tail = limit // 3
     return f"{text[: limit - tail - 1]}…{text[-tail:]}"
 
 
-def some(names: Sequence[str], limit: int = 3) -> str:
+def short_list(names: Sequence[str], limit: int = 3) -> str:
+    """Join the first names and count the rest: `a, b, c and 5 more`."""
     shown = ", ".join(shorten(name, 120) for name in names[:limit])
     return f"{shown} and {len(names) - limit:,} more" if len(names) > limit else shown
 

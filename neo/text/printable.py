@@ -1,8 +1,11 @@
-"""Captured text on its way to a terminal or a log."""
+"""Makes captured text safe to write to a terminal or a log."""
 
 
 def printable(text: str, *, lines: bool = False) -> str:
-    """The text with every control character spelled out, so that it cannot steer a terminal or forge a line."""
+    """Escape control characters, so that the text cannot control a terminal or forge a log line.
+
+    With `lines`, line breaks and tabs are kept.
+    """
     if text.isprintable():
         return text
     kept = "\n\t" if lines else ""

@@ -1,11 +1,14 @@
-"""Durations, times, percentages and addresses, as people type them. Each parser raises ValueError with the way out."""
+"""Parses the durations, times, percentages and addresses that users type.
+
+Each parser raises a ValueError that says what to type instead.
+"""
 
 import math
 import re
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-_SECONDS = {
+_SECONDS_PER_UNIT = {
     name: seconds
     for seconds, names in {
         0.001: "ms millisecond milliseconds",
@@ -18,25 +21,25 @@ _SECONDS = {
     for name in names.split()
 }
 _AMOUNT = re.compile(r"(\d{1,9}(?:\.\d{1,9})?|\.\d{1,9}) *([a-z]+) *")
-_LONGEST = 50 * 365 * 86400
+_MAX_DURATION_SECONDS = 50 * 365 * 86400
 
 
 def parse_duration(text: str) -> float:
-    """Seconds, from `90s`, `1h30m`, `2 days` or a bare number of seconds."""
-    spelled = text.strip().lower()
-    if spelled.replace(".", "", 1).isdecimal():
-        spelled += "s"
-    amounts = _AMOUNT.findall(spelled)
-    if not amounts or _AMOUNT.sub("", spelled) or any(unit not in _SECONDS for _, unit in amounts):
+    """Return the seconds in `90s`, `1h30m`, `2 days` or a bare number of seconds."""
+    normalized = text.strip().lower()
+    if normalized.replace(".", "", 1).isdecimal():
+        normalized += "s"
+    amounts = _AMOUNT.findall(normalized)
+    if not amounts or _AMOUNT.sub("", normalized) or any(unit not in _SECONDS_PER_UNIT for _, unit in amounts):
         raise ValueError("give a duration such as 30s, 10m, 1h30m or 7d")
-    seconds = sum(float(number) * _SECONDS[unit] for number, unit in amounts)
-    if seconds > _LONGEST:
+    seconds = sum(float(number) * _SECONDS_PER_UNIT[unit] for number, unit in amounts)
+    if seconds > _MAX_DURATION_SECONDS:
         raise ValueError("give a duration of at most 50 years")
     return seconds
 
 
 def parse_time(text: str) -> datetime:
-    """An ISO 8601 time, in UTC unless it names a zone."""
+    """Parse an ISO 8601 time. A time with no zone is in UTC."""
     try:
         moment = datetime.fromisoformat(text.strip().upper())
         return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
@@ -63,7 +66,7 @@ class Address(NamedTuple):
 
 
 def parse_address(text: str) -> Address:
-    """`HOST:PORT` to listen on. Without a host it is loopback."""
+    """Parse a `HOST:PORT` to listen on. The host defaults to loopback."""
     host, _, port = text.strip().rpartition(":")
     if not (port.isascii() and port.isdigit()) or int(port) > 65535 or "/" in host:
         raise ValueError("give HOST:PORT, such as 127.0.0.1:8080")

@@ -1,4 +1,7 @@
-"""Pictures of HTML findings, taken by a browser behind any WebDriver address. Importing this needs no extra."""
+"""Adds screenshots to a delta's HTML findings, using a browser at any WebDriver address.
+
+Importing this package does not need Selenium or Pillow. Only `add_pictures` does.
+"""
 
 import importlib.util
 from collections.abc import Callable, Sequence
@@ -18,7 +21,7 @@ DEFAULT_MAX_PAGES = 60
 
 
 def check_options(webdriver_url: str, origins: Sequence[str] = ()) -> None:
-    """Raises `NeoError` for all that `add_pictures` would, so that a typing error costs no comparison."""
+    """Raise the `NeoError` that `add_pictures` would raise, so that a typo is found before the comparison runs."""
     parse_webdriver_url(webdriver_url)
     for origin in origins:
         parse_origin(origin)
@@ -37,11 +40,14 @@ def add_pictures(
     secret: bytes | None = None,
     on_progress: Callable[[int, int], None] | None = None,
 ) -> "Delta":
-    """The delta with pictures and `visible`. Whatever fails becomes a blind spot, and the verdict never changes."""
-    check_options(webdriver_url, origins)
-    from neo.visual.pictures import illustrate
+    """Return the delta with pictures, and with `visible` set on its HTML findings.
 
-    return illustrate(
+    Any failure becomes a blind spot. The verdict never changes.
+    """
+    check_options(webdriver_url, origins)
+    from neo.visual.pictures import attach_pictures
+
+    return attach_pictures(
         delta,
         store_address,
         parse_webdriver_url(webdriver_url),

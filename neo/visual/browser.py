@@ -1,6 +1,6 @@
-"""Screenshots of whole pages, by standard WebDriver commands alone.
+"""Takes screenshots of whole pages, using only standard WebDriver commands.
 
-The page travels inside a command, so the browser needs no way to this machine or to anything else.
+The page's HTML is sent inside a command, so the browser needs no network access to this machine or any other.
 """
 
 import contextlib
@@ -27,17 +27,19 @@ from neo.visual.chromium import chromium_flags
 from neo.visual.document import SCREEN_HEIGHT
 
 WIDTHS = (1280, 375)
-GREATEST_HEIGHT = 8000
-PATIENCE = 90
-_MOST_SESSIONS = 3
-_WINDOW = (sum(WIDTHS) + 45, 1200)
+MAX_PAGE_HEIGHT = 8000
+COMMAND_TIMEOUT_SECONDS = 90
+_MAX_SESSIONS = 3
+_WINDOW_SIZE = (sum(WIDTHS) + 45, 1200)
 
-_POLICY = "default-src 'none'; style-src 'unsafe-inline' data:; img-src data:; font-src data:"
-_STAGE = "data:text/html," + quote(
-    f'<!doctype html><meta http-equiv="Content-Security-Policy" content="{_POLICY}">'
+_CONTENT_SECURITY_POLICY = "default-src 'none'; style-src 'unsafe-inline' data:; img-src data:; font-src data:"
+_BLANK_PAGE_URL = "data:text/html," + quote(
+    f'<!doctype html><meta http-equiv="Content-Security-Policy" content="{_CONTENT_SECURITY_POLICY}">'
     '<meta http-equiv="X-DNS-Prefetch-Control" content="off"><body style="margin: 0; background: white">'
 )
-_MOVE = "Object.assign(document.body.firstChild.style, {left: `-${arguments[0]}px`, top: `-${arguments[1]}px`})"
+_SCROLL_SCRIPT = (
+    "Object.assign(document.body.firstChild.style, {left: `-${arguments[0]}px`, top: `-${arguments[1]}px`})"
+)
 _FIREFOX_PREFERENCES = {
     "network.dns.disabled": True,
     "app.normandy.enabled": False,
@@ -45,60 +47,60 @@ _FIREFOX_PREFERENCES = {
     "app.update.auto": False,
     "datareporting.policy.dataSubmissionEnabled": False,
 }
-_FAILURES = (WebDriverException, HTTPError, OSError, ValueError, KeyError, TypeError)
+_DRIVER_ERRORS = (WebDriverException, HTTPError, OSError, ValueError, KeyError, TypeError)
 
 log = logging.getLogger(__name__)
 
 
-class CameraFailure(Exception):
-    """The message is a sentence for the report."""
+class BrowserError(Exception):
+    """The browser failed or did not start. The message is a sentence for the report."""
 
 
 @dataclass(frozen=True)
-class Shot:
+class Screenshot:
     image: Image.Image
     is_cut: bool
-    """The page goes on below or beside it."""
+    """Whether the page has content that the screenshot does not show."""
 
 
-class Camera:
-    """Starts its browser when first needed, and another if that one fails."""
+class Browser:
+    """A WebDriver session that starts on first use, and is replaced if it fails."""
 
     def __init__(self, address: WebDriverAddress) -> None:
         self._address = address
         self._script = (Path(__file__).parent / "show_page.js").read_text("utf-8")
         self._driver: webdriver.Remote | None = None
-        self._sessions_left = _MOST_SESSIONS
-        self._failure = ""
+        self._sessions_left = _MAX_SESSIONS
+        self._last_error = ""
 
-    def check(self) -> None:
-        """Raises if no further browser will be tried."""
+    def check_available(self) -> None:
+        """Raise BrowserError if there is no session and no other will be tried."""
         if self._driver is None and not self._sessions_left:
-            raise CameraFailure(self._failure)
+            raise BrowserError(self._last_error)
 
-    def shoot(self, html: str) -> list[Shot]:
-        """One for each of `WIDTHS`."""
-        self.check()
+    def take_screenshots(self, html: str) -> list[Screenshot]:
+        """Return one screenshot for each of `WIDTHS`."""
+        self.check_available()
         try:
-            return self._shoot(self._driver or self._open(), html)
-        except _FAILURES as error:
+            return self._take_screenshots(self._driver or self._start_session(), html)
+        except _DRIVER_ERRORS as error:
             if self._driver is None:
                 self._sessions_left = 0
-            what = "failed" if self._driver else "could not be started"
-            self._failure = f"The browser at {self._address.url} {what}: {self._in_words(error)}."
-            log.warning("no pictures: %s", self._failure)
+            outcome = "failed" if self._driver else "could not be started"
+            self._last_error = f"The browser at {self._address.url} {outcome}: {self._describe_error(error)}."
+            log.warning("no pictures: %s", self._last_error)
             self.close()
-            raise CameraFailure(self._failure) from error
+            raise BrowserError(self._last_error) from error
 
     def close(self) -> None:
         driver, self._driver = self._driver, None
         if driver is not None:
-            with contextlib.suppress(*_FAILURES):
+            with contextlib.suppress(*_DRIVER_ERRORS):
                 driver.quit()
 
-    def _open(self) -> webdriver.Remote:
+    def _start_session(self) -> webdriver.Remote:
         self._sessions_left -= 1
-        # Chromium does not start as root with its own sandbox on. Whether a remote one is root shows only by trying.
+        # Chromium does not start as root with its sandbox on. Only trying shows whether a remote one runs as root.
         is_root = os.geteuid() == 0
         try:
             driver = self._new_session(as_root=is_root and is_loopback(self._address.host))
@@ -107,14 +109,14 @@ class Camera:
                 raise
             driver = self._new_session(as_root=True)
         self._driver = driver
-        with contextlib.suppress(WebDriverException):  # A smaller window only takes more screenshots.
-            driver.set_window_size(*_WINDOW)
-        driver.get(_STAGE)
+        with contextlib.suppress(WebDriverException):  # A smaller window also works, with more screenshots.
+            driver.set_window_size(*_WINDOW_SIZE)
+        driver.get(_BLANK_PAGE_URL)
         return driver
 
     def _new_session(self, *, as_root: bool) -> webdriver.Remote:
         chrome, edge, firefox = webdriver.ChromeOptions(), webdriver.EdgeOptions(), webdriver.FirefoxOptions()
-        flags = [*chromium_flags(as_root=as_root), "--window-size={},{}".format(*_WINDOW)]
+        flags = [*chromium_flags(as_root=as_root), "--window-size={},{}".format(*_WINDOW_SIZE)]
         for options, flag in product((chrome, edge), flags):
             options.add_argument(flag)
         firefox.add_argument("-headless")
@@ -124,32 +126,33 @@ class Camera:
             self._address.url,
             username=self._address.username or None,
             password=self._address.password or None,
-            timeout=PATIENCE,
+            timeout=COMMAND_TIMEOUT_SECONDS,
             proxy=Proxy({"proxyType": ProxyType.DIRECT if is_loopback(self._address.host) else ProxyType.SYSTEM}),
             init_args_for_pool_manager={"init_args_for_pool_manager": {"retries": Retry(0, read=False)}},
         )
         return webdriver.Remote(self._address.url, options=[chrome, edge, firefox], client_config=config)
 
-    def _shoot(self, driver: webdriver.Remote, html: str) -> list[Shot]:
-        layout: dict[str, Any] = driver.execute_async_script(self._script, html, WIDTHS, SCREEN_HEIGHT, GREATEST_HEIGHT)
-        frames, (across, down) = layout["frames"], layout["window"]
-        if min(across, down) < 200:
-            raise WebDriverException(f"its window is only {across} by {down} pixels")
-        sheet = Image.new("RGB", (sum(WIDTHS), max(frame["height"] for frame in frames)))
-        for corner in product(range(0, sheet.width, across), range(0, sheet.height, down)):
+    def _take_screenshots(self, driver: webdriver.Remote, html: str) -> list[Screenshot]:
+        layout: dict[str, Any] = driver.execute_async_script(self._script, html, WIDTHS, SCREEN_HEIGHT, MAX_PAGE_HEIGHT)
+        frames, (window_width, window_height) = layout["frames"], layout["window"]
+        if min(window_width, window_height) < 200:
+            raise WebDriverException(f"its window is only {window_width} by {window_height} pixels")
+        canvas = Image.new("RGB", (sum(WIDTHS), max(frame["height"] for frame in frames)))
+        for corner in product(range(0, canvas.width, window_width), range(0, canvas.height, window_height)):
             if corner != (0, 0):
-                driver.execute_script(_MOVE, *corner)
-            # On a dense screen, a screenshot has more pixels than its window.
-            sheet.paste(Image.open(io.BytesIO(driver.get_screenshot_as_png())).resize((across, down)), corner)
+                driver.execute_script(_SCROLL_SCRIPT, *corner)
+            # On a high-DPI screen, a screenshot has more pixels than the window.
+            png = io.BytesIO(driver.get_screenshot_as_png())
+            canvas.paste(Image.open(png).resize((window_width, window_height)), corner)
         return [
-            Shot(sheet.crop((right - width, 0, right, frame["height"])), frame["isCut"])
+            Screenshot(canvas.crop((right - width, 0, right, frame["height"])), frame["isCut"])
             for width, right, frame in zip(WIDTHS, accumulate(WIDTHS), frames, strict=True)
         ]
 
-    def _in_words(self, error: Exception) -> str:
+    def _describe_error(self, error: Exception) -> str:
         if isinstance(error, HTTPError | OSError):
-            return "it gave no answer"
+            return "it did not answer"
         if not isinstance(error, WebDriverException):
-            return "it does not speak WebDriver"
-        words = " ".join(str(error.msg).partition("; For documentation")[0].split())
-        return (words.replace(self._address.password, "…") if self._address.password else words)[:300].rstrip(".")
+            return "its reply is not a WebDriver response"
+        message = " ".join(str(error.msg).partition("; For documentation")[0].split())
+        return (message.replace(self._address.password, "…") if self._address.password else message)[:300].rstrip(".")

@@ -1,10 +1,10 @@
-"""The flags for a headless Chromium that talks to nobody of its own accord."""
+"""Builds the flags for a headless Chromium that makes no connections of its own."""
 
 from collections.abc import Sequence
 
 
 def chromium_flags(*, as_root: bool, reachable: Sequence[str] = ()) -> list[str]:
-    """Only the hosts in `reachable` resolve."""
+    """Return flags under which only the host names in `reachable` resolve."""
     rules = ", ".join(["MAP * ~NOTFOUND", *(f"EXCLUDE {host}" for host in reachable)])
     return [
         "--headless",

@@ -1,4 +1,4 @@
-"""A chromedriver on this machine, for as long as it is needed."""
+"""Runs a temporary chromedriver on this machine."""
 
 import contextlib
 import os
@@ -11,13 +11,13 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-_START_SECONDS = 20
+_START_TIMEOUT_SECONDS = 20
 _LISTENING = re.compile(r"started successfully on port (\d+)")
 
 
 @contextlib.contextmanager
 def local_driver() -> Iterator[str | None]:
-    """Yields its address, or None if there is none on PATH or it does not start."""
+    """Yield the driver's URL, or None if chromedriver is not on PATH or does not start."""
     if not (program := shutil.which("chromedriver")):
         yield None
         return
@@ -33,15 +33,15 @@ def local_driver() -> Iterator[str | None]:
                 start_new_session=True,
             )
         try:
-            yield _address(driver, log)
+            yield _wait_for_url(driver, log)
         finally:
             with contextlib.suppress(ProcessLookupError):
-                os.killpg(driver.pid, signal.SIGKILL)  # With any browser that it still has open.
+                os.killpg(driver.pid, signal.SIGKILL)  # This also kills any browser that is still open.
             driver.wait()
 
 
-def _address(driver: subprocess.Popen[bytes], log: Path) -> str | None:
-    deadline = time.monotonic() + _START_SECONDS
+def _wait_for_url(driver: subprocess.Popen[bytes], log: Path) -> str | None:
+    deadline = time.monotonic() + _START_TIMEOUT_SECONDS
     while driver.poll() is None and time.monotonic() < deadline:
         if listening := _LISTENING.search(log.read_text(errors="replace")):
             return f"http://127.0.0.1:{listening[1]}"

@@ -1,4 +1,4 @@
-"""Where two pictures of a page differ, and the picture that shows it."""
+"""Finds the regions in which two screenshots differ, and draws the picture that highlights them."""
 
 import io
 from collections.abc import Iterable, Sequence
@@ -8,21 +8,21 @@ from PIL import Image, ImageChops, ImageDraw
 
 Box = tuple[int, int, int, int]
 
-SHOWN_HEIGHT = 1200
-_LEAST_HEIGHT = 240
+MAX_PICTURE_HEIGHT = 1200
+_MIN_PICTURE_HEIGHT = 240
 _GAP = 24
 """Changed pixels that are closer than this share a box."""
 _PADDING = 9
-_MARK = (220, 40, 60)
+_OUTLINE_COLOUR = (220, 40, 60)
 
 
 def changed_boxes(image: Image.Image, other: Image.Image) -> list[Box]:
-    """On `image`, from the top down. What only moved down or up, below a change, is not marked."""
+    """Return the changed regions of `image`, from top to bottom. Content that a change only shifted is left out."""
     if image.size == other.size and ImageChops.difference(image, other).getbbox() is None:
         return []
-    rows, other_rows = _content_rows(image), _content_rows(other)
-    top = _common_length(rows, other_rows)
-    bottom = len(rows) - _common_length(reversed(rows[top:]), reversed(other_rows[top:]))
+    rows, other_rows = _row_hashes(image), _row_hashes(other)
+    top = _common_prefix_length(rows, other_rows)
+    bottom = len(rows) - _common_prefix_length(reversed(rows[top:]), reversed(other_rows[top:]))
     if len(rows) != len(other_rows) and bottom < len(rows):
         return [(0, top, image.width, max(bottom, top + 1))]
     area = (0, 0, image.width, min(image.height, other.height))
@@ -35,8 +35,8 @@ def changed_boxes(image: Image.Image, other: Image.Image) -> list[Box]:
     return boxes or [(0, area[3] - 1, image.width, image.height)]
 
 
-def marked(image: Image.Image, boxes: Sequence[Box]) -> Image.Image:
-    """Faded, but for the boxes."""
+def highlight_boxes(image: Image.Image, boxes: Sequence[Box]) -> Image.Image:
+    """Return the image with the boxes outlined and everything else faded."""
     result = Image.blend(image, Image.new("RGB", image.size, "white"), 0.65)
     padded = [
         (max(left - _PADDING, 0), max(top - _PADDING, 0), min(right + _PADDING, image.width), bottom + _PADDING)
@@ -45,42 +45,42 @@ def marked(image: Image.Image, boxes: Sequence[Box]) -> Image.Image:
     for left, top, right, bottom in padded:
         box = (left, top, right, min(bottom, image.height))
         result.paste(image.crop(box), box)
-        ImageDraw.Draw(result).rectangle((left, top, right - 1, box[3] - 1), outline=_MARK, width=4)
+        ImageDraw.Draw(result).rectangle((left, top, right - 1, box[3] - 1), outline=_OUTLINE_COLOUR, width=4)
     return result
 
 
-def shown_rows(images: Iterable[Image.Image], boxes: Sequence[Box]) -> range:
-    """The same part of each picture: the first change in it, and no more of the empty end than a margin."""
+def rows_to_show(images: Iterable[Image.Image], boxes: Sequence[Box]) -> range:
+    """Choose the rows that all pictures show. They include the first change, and skip the page's empty bottom."""
     first = boxes[0][1] if boxes else 0
-    # In steps, so that the findings of one page can share pictures.
-    step = SHOWN_HEIGHT // 2
-    top = 0 if first < SHOWN_HEIGHT - _LEAST_HEIGHT else (first // step - 1) * step + step // 2
-    end = max(*(len(_content_rows(image)) for image in images), first) + 2 * _GAP
-    return range(top, min(top + SHOWN_HEIGHT, max(end, top + _LEAST_HEIGHT)))
+    # The top moves in fixed steps, so that the findings of one page can share pictures.
+    step = MAX_PICTURE_HEIGHT // 2
+    top = 0 if first < MAX_PICTURE_HEIGHT - _MIN_PICTURE_HEIGHT else (first // step - 1) * step + step // 2
+    end = max(*(len(_row_hashes(image)) for image in images), first) + 2 * _GAP
+    return range(top, min(top + MAX_PICTURE_HEIGHT, max(end, top + _MIN_PICTURE_HEIGHT)))
 
 
-def png(image: Image.Image, rows: range) -> bytes:
+def crop_to_png(image: Image.Image, rows: range) -> bytes:
     part = Image.new("RGB", (image.width, len(rows)), image.getpixel((0, image.height - 1)))
     part.paste(image, (0, -rows.start))
     part.save(file := io.BytesIO(), "PNG")
     return file.getvalue()
 
 
-def _content_rows(image: Image.Image) -> list[int]:
-    """A hash of each row, without the run of equal rows at the end."""
+def _row_hashes(image: Image.Image) -> list[int]:
+    """Return a hash of each row of pixels, without the run of equal rows at the end."""
     pixels, length = image.tobytes(), image.width * 3
     rows = [hash(pixels[start : start + length]) for start in range(0, len(pixels), length)]
-    return rows[: len(rows) - _common_length(reversed(rows), [rows[-1]] * len(rows)) + 1]
+    return rows[: len(rows) - _common_prefix_length(reversed(rows), [rows[-1]] * len(rows)) + 1]
 
 
-def _common_length(one: Iterable[int], other: Iterable[int]) -> int:
+def _common_prefix_length(one: Iterable[int], other: Iterable[int]) -> int:
     return sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], zip(one, other, strict=False)))
 
 
 def _runs(flags: Sequence[int]) -> list[tuple[int, int]]:
     runs: list[tuple[int, int]] = []
-    for at, flag in enumerate(flags):
+    for index, flag in enumerate(flags):
         if flag:
-            start = runs.pop()[0] if runs and at - runs[-1][1] < _GAP else at
-            runs.append((start, at + 1))
+            start = runs.pop()[0] if runs and index - runs[-1][1] < _GAP else index
+            runs.append((start, index + 1))
     return runs

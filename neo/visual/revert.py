@@ -1,8 +1,8 @@
-"""One finding apart from all else that differs between two pages.
+"""Reverts one finding on a page, and leaves the page's other differences as they are.
 
-A page that shows a new price also has a new time in its footer, and perhaps a new attribute that nobody sees. To tell
-what each does, one real page is set beside a copy in which that finding alone is taken from the other side. The edit
-is a guess from the finding's path; the comparators then check it, and a wrong guess is thrown away.
+A page with a new price may also have a new time in its footer, and a new attribute that nobody sees. To see the effect
+of one finding, the real page is compared with a copy in which only that finding is taken from the other side. The edit
+is guessed from the finding's path. The comparators then check it, and a wrong guess is discarded.
 """
 
 from collections.abc import Iterator
@@ -13,120 +13,124 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode, SelectolaxError
 from neo.comparators.core.truncate import MORE
 from neo.difference import Difference
 from neo.record import Side
-from neo.visual.pages import Pages, parse, serialized
+from neo.visual.pages import Pages, parse_html, serialize_html
 
 
 @dataclass(frozen=True)
-class Isolated:
+class RevertedPage:
     side: Side
     edited: str
-    """That side's page, but for the finding."""
+    """The page of `side`, with the finding reverted."""
     is_complete: bool
-    """Whether the edit took in every place where the finding shows on the page."""
+    """Whether the edit covers every place where the finding occurs on the page."""
 
 
-def isolate(pages: Pages, pool: str, fingerprint: str) -> Isolated | None:
+def revert_finding(pages: Pages, pool: str, fingerprint: str) -> RevertedPage | None:
+    """Return the page with the finding reverted, or None if no edit reverts this finding alone."""
+
     def fingerprints(base: str, new: str) -> set[str]:
         return {difference.fingerprint(pool) for difference in pages.differences(base, new)}
 
-    found = pages.differences(pages.base, pages.new)
-    own = [difference for difference in found if difference.fingerprint(pool) == fingerprint]
-    if not own:
+    all_differences = pages.differences(pages.base, pages.new)
+    differences = [difference for difference in all_differences if difference.fingerprint(pool) == fingerprint]
+    if not differences:
         return None
-    # What was taken away can be pointed at only on N's page.
-    side: Side = "BASE" if own[0].kind in ("removed", "unwrapped") else "NEW"
+    # A removed element exists only on N's page.
+    side: Side = "BASE" if differences[0].kind in ("removed", "unwrapped") else "NEW"
     page, other = (pages.base, pages.new) if side == "BASE" else (pages.new, pages.base)
-    if len(own) == len(found):
-        return Isolated(side, other, is_complete=True)
-    for edited in _guesses(own, page, other):
-        with_it, without_it = (
+    if len(differences) == len(all_differences):
+        return RevertedPage(side, other, is_complete=True)
+    for edited in _candidate_edits(differences, page, other):
+        reverted, remaining = (
             (fingerprints(page, edited), fingerprints(edited, other))
             if side == "BASE"
             else (fingerprints(edited, page), fingerprints(other, edited))
         )
-        if with_it == {fingerprint}:
-            return Isolated(side, edited, is_complete=fingerprint not in without_it)
+        if reverted == {fingerprint}:
+            return RevertedPage(side, edited, is_complete=fingerprint not in remaining)
     return None
 
 
-def _guesses(own: list[Difference], page: str, other: str) -> Iterator[str]:
-    first = own[0]
+def _candidate_edits(differences: list[Difference], page: str, other: str) -> Iterator[str]:
+    first = differences[0]
     selector, _, attributes = first.path.partition(" $")[0].partition("@")
-    other_tree = parse(other)
+    other_tree = parse_html(other)
     if "element" in (first.base_type, first.new_type) and first.kind not in ("changed", "reordered"):
-        tree = parse(page)
-        _take_out(tree, own)
-        yield serialized(tree, page)
+        tree = parse_html(page)
+        _remove_elements(tree, differences)
+        yield serialize_html(tree, page)
         return
-    # The path finds every place, but pairs them rightly only if both pages have as many. A location finds one.
-    for selectors in ([selector], dict.fromkeys(each.location.partition("@")[0] for each in own)):
-        tree = parse(page)
+    # The path finds every place, but matches them correctly only if both pages have the same number.
+    # A location finds one place.
+    for selectors in ([selector], dict.fromkeys(each.location.partition("@")[0] for each in differences)):
+        tree = parse_html(page)
         for each in selectors:
             nodes, others = _select(tree, each), _select(other_tree, each)
-            # From the inside out, so that no node is touched after its parent's content has been replaced.
-            for node, counterpart in reversed(list(zip(nodes, others, strict=False))):
+            # Children go first, so that no node is used after its parent's content has been replaced.
+            for node, source in reversed(list(zip(nodes, others, strict=False))):
                 if attributes:
-                    _copy_attributes(node, counterpart, attributes.split(","))
-                elif node.html != counterpart.html:
-                    _copy_content(node, counterpart, whole=first.base_type == "element")
-        yield serialized(tree, page)
+                    _copy_attributes(node, source, attributes.split(","))
+                elif node.html != source.html:
+                    _copy_content(node, source, whole=first.base_type == "element")
+        yield serialize_html(tree, page)
 
 
-def _take_out(tree: LexborHTMLParser, own: list[Difference]) -> None:
-    """All are found before any is taken out, as their locations count siblings."""
-    doomed: dict[int, LexborNode] = {}
-    for difference in own:
+def _remove_elements(tree: LexborHTMLParser, differences: list[Difference]) -> None:
+    """Remove the elements of the differences. All are located first, because a location counts siblings."""
+    to_remove: dict[int, LexborNode] = {}
+    for difference in differences:
         markup = str(difference.base if difference.kind in ("removed", "unwrapped") else difference.new)
-        for lead in _select(tree, difference.location or difference.path):
-            if _is_part_of(markup, lead):
-                run = [lead] if "wrapped" in difference.kind else _run_from(lead, markup)
-                doomed |= {node.mem_id: node for node in run}
-    for node in doomed.values():
-        if "wrapped" in own[0].kind:
+        for first_node in _select(tree, difference.location or difference.path):
+            if _contains_node(markup, first_node):
+                nodes = [first_node] if "wrapped" in difference.kind else _adjacent_nodes(first_node, markup)
+                to_remove |= {node.mem_id: node for node in nodes}
+    for node in to_remove.values():
+        if "wrapped" in differences[0].kind:
             node.unwrap()
         else:
             node.decompose(recursive=False)
 
 
-def _run_from(lead: LexborNode, markup: str) -> list[LexborNode]:
-    """Neighbours that came or went together are one difference."""
-    run, node, rest = [], lead, markup
-    while _is_part_of(rest, node):
-        run.append(node)
+def _adjacent_nodes(first_node: LexborNode, markup: str) -> list[LexborNode]:
+    """Return the node and its following siblings that are in `markup`. Adjacent nodes share one difference."""
+    nodes, node, rest = [], first_node, markup
+    while _contains_node(rest, node):
+        nodes.append(node)
         rest = rest.partition(_markup(node))[2] if _markup(node) else rest
         if node.next is None:
             break
         node = node.next
-    return [node for node in run if _markup(node)]
+    return [node for node in nodes if _markup(node)]
 
 
-def _is_part_of(markup: str, node: LexborNode) -> bool:
-    own = _markup(node)
-    return own in markup or (markup.endswith(MORE) and own.startswith(markup.lstrip().removesuffix(MORE)))
+def _contains_node(markup: str, node: LexborNode) -> bool:
+    html = _markup(node)
+    is_truncated = markup.endswith(MORE)
+    return html in markup or (is_truncated and html.startswith(markup.lstrip().removesuffix(MORE)))
 
 
 def _markup(node: LexborNode) -> str:
     return (node.html or "").strip()
 
 
-def _copy_attributes(node: LexborNode, counterpart: LexborNode, names: list[str]) -> None:
+def _copy_attributes(node: LexborNode, source: LexborNode, names: list[str]) -> None:
     for name in names:
-        if name in counterpart.attributes:
-            node.attrs[name] = counterpart.attributes[name] or ""
+        if name in source.attributes:
+            node.attrs[name] = source.attributes[name] or ""
         elif name in node.attributes:
             del node.attrs[name]
 
 
-def _copy_content(node: LexborNode, counterpart: LexborNode, *, whole: bool) -> None:
+def _copy_content(node: LexborNode, source: LexborNode, *, whole: bool) -> None:
     texts, others = (
         [child for child in each.iter(include_text=True) if child.is_text_node and _markup(child)]
-        for each in (node, counterpart)
+        for each in (node, source)
     )
     if not whole and len(texts) == len(others):
         for text, other in zip(texts, others, strict=True):
             text.replace_with(other.text_content or "")
     elif node.tag not in ("html", "head", "body"):
-        node.replace_with(counterpart)
+        node.replace_with(source)
 
 
 def _select(tree: LexborHTMLParser, selector: str) -> list[LexborNode]:

@@ -1,1 +1,1 @@
-"""The HTML report."""
+"""Renders the HTML report."""

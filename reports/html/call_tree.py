@@ -1,27 +1,28 @@
-"""One side's calls, cut to a size that a page can hold."""
+"""Trims one side's tree of downstream calls to a size that fits on a page."""
 
 from typing import NamedTuple
 
 from neo.delta import Call
 
-_MOST_CALLS = 40
+_MAX_CALLS = 40
 
 
-class Branch(NamedTuple):
+class CallNode(NamedTuple):
     call: Call
-    branches: list["Branch"]
-    left_out: int
-    """Calls directly below this one that are not shown."""
+    children: list["CallNode"]
+    omitted: int
+    """The number of this call's direct children that are not shown."""
 
 
-def call_tree(calls: list[Call]) -> tuple[list[Branch], int]:
-    """The branches, and how many more there are. Calls that differ are the last to be left out."""
-    room = _MOST_CALLS
+def trim_call_tree(calls: list[Call]) -> tuple[list[CallNode], int]:
+    """Return the top-level nodes to show, and how many are omitted. Calls that differ are omitted last."""
+    remaining = _MAX_CALLS
 
-    def grow(siblings: list[Call]) -> tuple[list[Branch], int]:
-        nonlocal room
-        kept = sorted(sorted(range(len(siblings)), key=lambda at: not siblings[at].differs)[: (room + 1) // 2])
-        room -= len(kept)
-        return [Branch(siblings[at], *grow(siblings[at].calls)) for at in kept], len(siblings) - len(kept)
+    def trim(siblings: list[Call]) -> tuple[list[CallNode], int]:
+        nonlocal remaining
+        differing_first = sorted(range(len(siblings)), key=lambda index: not siblings[index].differs)
+        kept = sorted(differing_first[: (remaining + 1) // 2])  # The other half is left for their children.
+        remaining -= len(kept)
+        return [CallNode(siblings[index], *trim(siblings[index].calls)) for index in kept], len(siblings) - len(kept)
 
-    return grow(calls)
+    return trim(calls)

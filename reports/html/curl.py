@@ -1,24 +1,28 @@
-"""A shell line that sends an example's request again. Captured text stays one argument, and names no local file."""
+"""Builds a `curl` command that sends an example's request again.
+
+Captured text always stays within one argument, and never makes curl read a local file.
+"""
 
 import re
 import shlex
 
 from neo.delta import SampleRequest
 from neo.http.tag import TAG_HEADERS
+from neo.http.urls import split_url
 
-_LONGEST = 16_000
-_TOKEN = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
-# These describe the way that the request came, or its body as it was on the wire.
-_LEFT_OUT = {
+_MAX_COMMAND_CHARS = 16_000
+_HTTP_TOKEN = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
+# These headers describe how the request arrived, or how its body was encoded on the wire.
+_OMITTED_HEADERS = {
     "accept-encoding", "connection", "content-encoding", "content-length", "expect", "keep-alive", "proxy-connection",
     "te", "transfer-encoding", "upgrade", "x-forwarded-for", *TAG_HEADERS,
 }  # fmt: skip
 
 
-def curl_line(request: SampleRequest) -> str | None:
-    """None for a request that is not HTTP, or too long to paste."""
-    address = re.match(r"https?://([^/?#]*)", request.url, re.IGNORECASE)
-    if not address or not _TOKEN.fullmatch(request.method):
+def curl_command(request: SampleRequest) -> str | None:
+    """Return None for a request that is not HTTP, or that is too long to paste."""
+    scheme, _, host = split_url(request.url).origin.partition("://")
+    if scheme.lower() not in ("http", "https") or not _HTTP_TOKEN.fullmatch(request.method):
         return None
     arguments = ["curl", "-i"]
     if request.method == "HEAD" and not request.body:
@@ -31,27 +35,28 @@ def curl_line(request: SampleRequest) -> str | None:
         arguments.append("--path-as-is")
     arguments.append(request.url)
     for name, value in request.headers:
-        is_implied = name.lower() in _LEFT_OUT or (name.lower(), value) == ("host", address[1])
+        is_omitted = name.lower() in _OMITTED_HEADERS or (name.lower(), value) == ("host", host)
         # A name such as "@/etc/passwd" would make curl read that file.
-        if _TOKEN.fullmatch(name) and not is_implied:
+        if _HTTP_TOKEN.fullmatch(name) and not is_omitted:
             value = re.sub(r"[\r\n]+", " ", value).strip()
             arguments += ["-H", f"{name}: {value}" if value else f"{name};"]
     if request.body:
         arguments += ["--data-raw", request.body]
-    line = " ".join(map(shell_word, arguments))
-    return line if len(line) <= _LONGEST else None
+    command = " ".join(map(shell_quote, arguments))
+    return command if len(command) <= _MAX_COMMAND_CHARS else None
 
 
-def shell_word(text: str) -> str:
-    """One argument on one line, for bash and zsh."""
+def shell_quote(text: str) -> str:
+    """Quote the text as one argument on one line, for bash and zsh."""
     if text.isprintable():
         return shlex.quote(text)
-    # With no quote or backslash left bare, a shell that lacks $'...' still reads this as one inert word.
-    spelled = (
-        char if char.isprintable() and char not in "'\\!" else _octal(char) for char in text.replace("\0", "\ufffd")
+    # Every quote and backslash is escaped, so a shell without $'...' still reads this as one harmless word.
+    escaped = (
+        char if char.isprintable() and char not in "'\\!" else _escape_char(char)
+        for char in text.replace("\0", "\ufffd")
     )
-    return f"$'{''.join(spelled)}'"
+    return f"$'{''.join(escaped)}'"
 
 
-def _octal(char: str) -> str:
+def _escape_char(char: str) -> str:
     return "\\n" if char == "\n" else "".join(f"\\{byte:03o}" for byte in char.encode(errors="replace"))

@@ -1,4 +1,4 @@
-"""Long lists, spread over pages of bounded size, so that nothing has to be left out."""
+"""Splits long lists into pages of limited size, so that nothing has to be left out."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -7,50 +7,50 @@ from markupsafe import Markup
 
 
 class Entry(NamedTuple):
-    """Rendered HTML, and how many things it lists."""
+    """A piece of rendered HTML, and the number of items in it."""
 
     html: Markup
-    things: int = 1
+    item_count: int = 1
 
 
-class Room(NamedTuple):
-    things: int
-    size: int
+class PageLimit(NamedTuple):
+    item_count: int
+    size_bytes: int
 
 
-_FURTHER_PAGE = Room(200, 800_000)
+_LATER_PAGE_LIMIT = PageLimit(200, 800_000)
 
 
 class Listing(NamedTuple):
     name: str
     title: str
     pages: list[list[Entry]]
-    """The first is part of `index.html`."""
+    """The first page is part of `index.html`."""
 
     @property
     def total(self) -> int:
-        return self.before(len(self.pages))
+        return self.items_before(len(self.pages))
 
-    def before(self, page: int) -> int:
-        return sum(entry.things for entries in self.pages[:page] for entry in entries)
+    def items_before(self, page: int) -> int:
+        return sum(entry.item_count for entries in self.pages[:page] for entry in entries)
 
-    def address(self, page: int) -> str:
+    def url(self, page: int) -> str:
         return f"{self.name}-{page + 1}.html" if page else f"index.html#{self.name}"
 
 
-def listing(name: str, title: str, entries: Iterable[Entry], first_page: Room) -> Listing:
-    return Listing(name, title, pack(entries, first_page, _FURTHER_PAGE))
+def paginate(name: str, title: str, entries: Iterable[Entry], first_page: PageLimit) -> Listing:
+    return Listing(name, title, split_into_pages(entries, first_page, _LATER_PAGE_LIMIT))
 
 
-def pack(entries: Iterable[Entry], first: Room, further: Room) -> list[list[Entry]]:
-    """The entries in order. One that is too large for any room gets its own, but never the first."""
-    packs: list[list[Entry]] = [[]]
-    left = first
+def split_into_pages(entries: Iterable[Entry], first: PageLimit, later: PageLimit) -> list[list[Entry]]:
+    """Split the entries into pages, in order. An entry that exceeds the limit gets its own page, never the first."""
+    pages: list[list[Entry]] = [[]]
+    remaining = first
     for entry in entries:
         size = len(entry.html.encode())
-        if entry.things > left.things or size > left.size:
-            packs.append([])
-            left = further
-        packs[-1].append(entry)
-        left = Room(left.things - entry.things, left.size - size)
-    return packs
+        if entry.item_count > remaining.item_count or size > remaining.size_bytes:
+            pages.append([])
+            remaining = later
+        pages[-1].append(entry)
+        remaining = PageLimit(remaining.item_count - entry.item_count, remaining.size_bytes - size)
+    return pages

@@ -1,4 +1,4 @@
-"""The chart of pairs over the window."""
+"""Draws the chart of pairs over time."""
 
 import math
 from collections import Counter
@@ -8,15 +8,15 @@ from markupsafe import Markup
 
 from neo.delta import Delta
 from neo.reports.chart import Series, bar_chart
-from neo.reports.overview import OUTCOMES
-from neo.text.formatting import utc
+from neo.reports.overview import OUTCOME_LABELS
+from neo.text.formatting import count, utc
 
-_MOST_BARS = 90
+_MAX_BARS = 90
 _MINUTE = timedelta(minutes=1)
 
 
 def timeline_chart(delta: Delta) -> Markup | None:
-    """Covers the whole window, so that a time without traffic shows as a gap."""
+    """Return a chart of the whole window, in which a time without traffic shows as a gap."""
     if not any(interval.totals.pairs or interval.totals.unpaired for interval in delta.timeline):
         return None
     starts = [utc(interval.start) for interval in delta.timeline]
@@ -24,19 +24,19 @@ def timeline_chart(delta: Delta) -> Markup | None:
     first = min(starts)
     first -= max(0, (first - utc(delta.window.since)) // (step * _MINUTE)) * step * _MINUTE
     minutes = max((utc(delta.window.until) - first) / _MINUTE, (max(starts) - first) / _MINUTE + 1)
-    step *= math.ceil(minutes / step / _MOST_BARS)
+    step *= math.ceil(minutes / step / _MAX_BARS)
     bars = range(math.ceil(minutes / step))
 
     pairs: Counter[tuple[str, int]] = Counter()
     for start, interval in zip(starts, delta.timeline, strict=True):
-        for outcome in (*OUTCOMES, "unpaired", "lost"):
+        for outcome in (*OUTCOME_LABELS, "unpaired", "lost"):
             pairs[outcome, (start - first) // (step * _MINUTE)] += getattr(interval.totals, outcome)
-    series = [Series(name, [pairs[outcome, bar] for bar in bars], outcome) for outcome, name in OUTCOMES.items()]
+    series = [Series(name, [pairs[outcome, bar] for bar in bars], outcome) for outcome, name in OUTCOME_LABELS.items()]
     series.append(Series("unpaired or lost", [pairs["unpaired", bar] + pairs["lost", bar] for bar in bars], "missing"))
-    clock = "%H:%M" if minutes <= 24 * 60 else "%m-%d %H:%M"
+    time_format = "%H:%M" if minutes <= 24 * 60 else "%m-%d %H:%M"
     return bar_chart(
-        "Pairs a minute" if step == 1 else f"Pairs in {step:,} minutes",
-        [f"{first + bar * step * _MINUTE:{clock}}" for bar in bars],
+        "Pairs per minute" if step == 1 else f"Pairs per {count(step, 'minute')}",
+        [f"{first + bar * step * _MINUTE:{time_format}}" for bar in bars],
         [each for each in series if any(each.values)],
         unit="times in UTC",
     )

@@ -1,24 +1,24 @@
-// Extras, for where scripts may run: a filter, copy buttons, and opening the finding that a link names.
+// Adds optional features where scripts may run: a filter, copy buttons, and opening the finding that a link points to.
 "use strict";
 
 function addFilter(filters) {
-  const [search, only, tally] = filters.children;
+  const [search, select, counter] = filters.children;
   const section = filters.closest("section");
   const findings = [...section.querySelectorAll(".finding")];
   const texts = findings.map((finding) => finding.textContent.toLowerCase());
   filters.hidden = false;
   filters.addEventListener("input", () => {
     const words = search.value.toLowerCase().split(/\s+/).filter(Boolean);
-    const isFiltering = words.length > 0 || only.value !== "";
-    findings.forEach((finding, at) => {
-      finding.hidden = !finding.matches(only.value || "*") || !words.every((word) => texts[at].includes(word));
+    const isFiltering = words.length > 0 || select.value !== "";
+    findings.forEach((finding, index) => {
+      finding.hidden = !finding.matches(select.value || "*") || !words.every((word) => texts[index].includes(word));
     });
-    for (const group of section.querySelectorAll(".group, .rest")) {
+    for (const group of section.querySelectorAll(".group, .more-findings")) {
       group.hidden = !group.querySelector(".finding:not([hidden])");
-      if (group.matches(".rest")) group.open = isFiltering;
+      if (group.matches(".more-findings")) group.open = isFiltering;
     }
     const shown = findings.filter((finding) => !finding.hidden).length;
-    tally.value = isFiltering ? `${shown} of ${findings.length} on this page` : "";
+    counter.value = isFiltering ? `${shown} of ${findings.length} on this page` : "";
   });
 }
 
@@ -34,7 +34,7 @@ function addCopyButton(snippet) {
 
 function openTarget() {
   const target = document.getElementById(location.hash.slice(1));
-  for (let fold = target?.closest("details"); fold; fold = fold.parentElement.closest("details")) fold.open = true;
+  for (let node = target?.closest("details"); node; node = node.parentElement.closest("details")) node.open = true;
 }
 
 document.querySelectorAll(".filters").forEach(addFilter);

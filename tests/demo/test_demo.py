@@ -7,7 +7,7 @@ from pathlib import Path
 from tests.support.processes import neo
 from tests.support.programs import ROOT, program
 
-PLANTED = {
+REGRESSIONS = {
     ("status", "changed", "status", "GET /api/search"),
     ("json", "type_changed", "$.price", "GET /api/items/{id}"),
     ("header", "removed", "set-cookie:session@httponly", "GET /account"),
@@ -26,12 +26,12 @@ def issues(folder):
     }
 
 
-def test_the_demo_finds_each_planted_regression_and_none_of_the_noise(tmp_path, minio_store):
-    # Settings of the user's own must not steer it.
+def test_the_demo_finds_each_deliberate_regression_and_none_of_the_noise(tmp_path, minio_store):
+    # The user's own settings must not affect the demo.
     result = neo("demo", "-o", tmp_path, "--store", minio_store, env={"MIRROR_METHODS": "POST"})
     assert result.returncode == 0, result.stderr
     found = issues(tmp_path)
-    assert set(found) == PLANTED
+    assert set(found) == REGRESSIONS
     assert "accept-language" in found["html", "changed", "p.delivery", "GET /items/{id}"]["trait"].lower()
     assert str(tmp_path / "report" / "index.html") in result.stdout
     stored = neo("export", minio_store, "--side", "NEW").stdout
@@ -50,13 +50,13 @@ def test_the_demo_works_from_a_built_wheel(tmp_path):
     run(sys.executable, "-m", "build", "--no-isolation", "--outdir", "dist", ROOT)
     run(sys.executable, "-m", "venv", "env")
     run("env/bin/pip", "install", "--no-deps", "--no-index", *tmp_path.glob("dist/*.whl"))
-    # It borrows the dependencies, but not the link to the checkout: a .pth file's own folder is not searched for more.
+    # The new environment shares the dependencies but not the editable install, because .pth files do not nest.
     (next(tmp_path.glob("env/lib/*/site-packages")) / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
     installed = run("env/bin/python", "-c", "import neo.reports; print(neo.reports.__file__)")
     assert Path(installed.strip()).is_relative_to(tmp_path)
 
     run(program("make"), "--file", ROOT / "Makefile", "demo", "VENV=env", "--assume-old", "env/.core")
-    assert set(issues(tmp_path / "neo-demo")) == PLANTED
+    assert set(issues(tmp_path / "neo-demo")) == REGRESSIONS
 
 
 def test_a_missing_bucket_is_named_before_anything_starts(tmp_path, moto_store):

@@ -57,7 +57,7 @@ def test_the_rules_and_the_type_apply(diff, tmp_path):
     assert diff("a=1&b=2", "b=2&a=1", "--type", "application/x-www-form-urlencoded").exit_code == 0
 
 
-def test_a_file_cannot_steer_the_terminal(diff):
+def test_a_file_cannot_control_the_terminal(diff):
     result = diff("a" * 200, "a" * 200 + "\x1b[2J [bold]", names=("a.txt", "b.txt"))
     assert "\\x1b[2J [bold]" in result.output
 

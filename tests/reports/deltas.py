@@ -1,4 +1,4 @@
-"""Deltas for tests, with all that a test does not care about filled in."""
+"""Builds deltas for tests, with defaults for every field that a test does not set."""
 
 import base64
 from datetime import UTC, datetime, timedelta
@@ -73,7 +73,7 @@ def a_delta(*findings, **fields):
 
 
 def a_full_delta(text="plain"):
-    """Has every part that a delta can have, with this text wherever captured text can stand."""
+    """Return a delta that has every optional part, with this text in every field that can hold captured text."""
     route = f"GET /{text}"
     request = SampleRequest(method="POST", url=f"http://shop.test/{text}", headers=[("X-Note", text)], body=text)
     stock = Call(pool=text, method=text, target=text, outcome=text, times=20, differs=True)
@@ -114,7 +114,7 @@ def a_full_delta(text="plain"):
     )  # fmt: skip
 
 
-HOSTILE = (
+UNSAFE_TEXT = (
     '../</pre></code>"\'><script>document.title="pwned"</script><img src=x onerror=alert(1)>]]>{{7*7}}'
     "` [click](http://evil.test) @everyone \n# Heading\n\x1b[2J\x1b]0;pwned\x07\x00\u202e\ufffe[bold red]$(touch pwned)"
 )

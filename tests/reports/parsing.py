@@ -3,7 +3,7 @@
 from selectolax.lexbor import LexborHTMLParser
 
 
-def page(path):
+def read_page(path):
     return LexborHTMLParser(path.read_text())
 
 

@@ -4,10 +4,10 @@ import pytest
 
 from neo.delta import write_delta
 from tests.reports.deltas import a_delta
-from tests.reports.parsing import page, texts
+from tests.reports.parsing import read_page, texts
 from tests.support.processes import neo
 
-BARE = {
+MINIMAL_DELTA = {
     "format": 1,
     "window": {"since": "2026-01-05T10:00:00Z", "until": "2026-01-05T11:00:00Z"},
     "verdict": "issues",
@@ -25,10 +25,10 @@ BARE = {
 
 
 def test_a_delta_with_only_the_required_fields_renders(tmp_path):
-    (tmp_path / "delta.json").write_text(json.dumps(BARE))
+    (tmp_path / "delta.json").write_text(json.dumps(MINIMAL_DELTA))
     done = neo("report", "delta.json", "-o", "out", cwd=tmp_path)
     assert (done.returncode, done.stdout) == (0, "out/index.html\n")
-    index = page(tmp_path / "out" / "index.html")
+    index = read_page(tmp_path / "out" / "index.html")
     assert texts(index, ".sentence") == ["$.items[*].price changed in 33% of GET /items"]
     assert texts(index, ".diff mark") == ["9.5", "950"]
     assert "3 unpaired" in texts(index, "#blind-spots")[0]
@@ -41,7 +41,7 @@ def test_on_request_the_exit_code_is_the_verdict(tmp_path, verdict, code):
 
 
 def test_a_file_that_is_no_delta_is_named_and_nothing_is_written(tmp_path):
-    (tmp_path / "half.json").write_text(json.dumps(BARE)[:200])
+    (tmp_path / "half.json").write_text(json.dumps(MINIMAL_DELTA)[:200])
     done = neo("report", "half.json", "-o", "out", cwd=tmp_path)
     assert done.returncode == 2
     assert "half.json is not a delta" in done.stderr

@@ -1,8 +1,8 @@
-from neo.reports.example_summary import glance
+from neo.reports.example_summary import summarize_example
 from tests.reports.deltas import a_finding, an_example
 
 
-def test_a_glance_tells_null_from_absent_and_a_string_from_a_number():
-    assert str(glance(a_finding())) == '9.5 -> "9.50"'
+def test_a_summary_tells_null_from_absent_and_a_string_from_a_number():
+    assert str(summarize_example(a_finding())) == '9.5 -> "9.50"'
     gone = a_finding(kind="removed", new_type="absent", examples=[an_example(base=None, new=None)])
-    assert str(glance(gone)) == "was null"
+    assert str(summarize_example(gone)) == "was null"

@@ -2,7 +2,7 @@ from xml.etree import ElementTree
 
 from neo.delta import Route, Totals
 from neo.reports import write_report
-from tests.reports.deltas import HOSTILE, ROUTE, a_delta, a_finding, a_full_delta
+from tests.reports.deltas import ROUTE, UNSAFE_TEXT, a_delta, a_finding, a_full_delta
 
 
 def junit_results(delta, folder):
@@ -33,6 +33,6 @@ def test_junit_is_never_green_without_evidence(tmp_path):
 
 
 def test_captured_text_is_inert_in_the_xml(tmp_path):
-    (name,) = junit_results(a_full_delta(HOSTILE), tmp_path)
+    (name,) = junit_results(a_full_delta(UNSAFE_TEXT), tmp_path)
     assert "<script>" in name
     assert "\\x1b[2J" in name

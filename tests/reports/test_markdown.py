@@ -2,7 +2,7 @@ from markdown_it import MarkdownIt
 from selectolax.lexbor import LexborHTMLParser
 
 from neo.reports import write_report
-from tests.reports.deltas import HOSTILE, a_full_delta
+from tests.reports.deltas import UNSAFE_TEXT, a_full_delta
 
 
 def test_the_markdown_tells_use_cases_of_one_route_apart(tmp_path):
@@ -12,7 +12,7 @@ def test_the_markdown_tells_use_cases_of_one_route_apart(tmp_path):
 
 
 def test_captured_text_is_inert_in_the_markdown(tmp_path):
-    write_report(a_full_delta(HOSTILE), tmp_path)
+    write_report(a_full_delta(UNSAFE_TEXT), tmp_path)
     tree = LexborHTMLParser(MarkdownIt().render((tmp_path / "summary.md").read_text()))
     assert {node.tag for node in tree.css("body *")} == {"h2", "h3", "p", "ul", "li", "strong", "code"}
     assert "@everyone" in tree.text()

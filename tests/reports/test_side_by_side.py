@@ -20,7 +20,7 @@ def test_an_added_member_does_not_change_the_line_that_gains_a_comma():
     assert [(row.base, row.new[0].text) for row in rows if row.changed] == [(None, ' "b": 2')]
 
 
-def test_a_change_deep_in_a_long_context_is_shown_and_the_cut_is_told():
+def test_a_change_deep_in_a_long_context_is_shown_and_the_cut_is_reported():
     filler = "line\n" * 5000 + "word " * 5000
     shown = sides(f"{filler}old {filler}", f"{filler}new {filler}")
     assert shown.is_cut
@@ -29,16 +29,16 @@ def test_a_change_deep_in_a_long_context_is_shown_and_the_cut_is_told():
 
 def test_headers_make_a_table_in_which_only_the_findings_own_is_marked():
     table = sides("Date: 1\nServer: a", "date: 2\nVary: Cookie\nServer: a", comparator="header", path="vary")
-    assert [(row.name, row.changed, row.aside) for row in table.rows] == [
+    assert [(row.name, row.changed, row.is_unrelated) for row in table.rows] == [
         ("date", True, True),
         ("server", False, False),
         ("vary", True, False),
     ]
 
 
-def test_a_neighbour_that_differs_for_another_cause_is_set_aside():
+def test_a_neighbour_that_differs_for_another_cause_is_flagged_as_unrelated():
     rows = sides('"price": 9.5\n"took": 3', '"price": "9.50"\n"took": 4').rows
-    assert [row.aside for row in rows] == [False, True]
+    assert [row.is_unrelated for row in rows] == [False, True]
 
 
 def test_without_a_context_the_values_are_shown_as_pretty_json():

@@ -1,10 +1,10 @@
 from neo.delta import Latency, Route
 from neo.reports.terminal import print_summary
-from tests.reports.deltas import HOSTILE, ROUTE, a_delta, a_finding, a_full_delta
+from tests.reports.deltas import ROUTE, UNSAFE_TEXT, a_delta, a_finding, a_full_delta
 
 
 def test_captured_text_is_inert_on_the_terminal(capsys):
-    print_summary(a_full_delta(HOSTILE))
+    print_summary(a_full_delta(UNSAFE_TEXT))
     printed = capsys.readouterr().out
     assert printed.replace("\n", "").isprintable()
     assert "[bold red]" in printed
@@ -24,5 +24,5 @@ def test_the_terminal_names_a_slow_route_and_an_issue_that_is_accepted_elsewhere
     route = Route(pool="shop", route=ROUTE, pairs=50, latency=Latency(pairs=50, ratio=139, ratio_low=120, **times))
     print_summary(a_delta(a_finding(0), a_finding(0, status="accepted"), routes=[route]))
     printed = capsys.readouterr().out
-    assert f"1 route, up to 139 times on {ROUTE}" in printed
+    assert f"1 route, up to 139 times as slow on {ROUTE}" in printed
     assert "1 issue already accepted on other routes" in printed

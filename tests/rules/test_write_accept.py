@@ -8,7 +8,7 @@ from neo.errors import NeoError
 from neo.masking import Masker, MaskKey
 from neo.reports import write_report
 from neo.rules import Rules, load_rules
-from neo.rules.write_accept import accept, parse_expiry
+from neo.rules.write_accept import accept_findings, parse_expiry
 from neo.storage import open_store, write_records
 from tests.reports.deltas import ROUTE, a_delta, a_finding
 from tests.support.processes import neo
@@ -36,10 +36,10 @@ def test_by_default_the_rule_is_for_the_findings_routes_and_30_days(tmp_path, ru
 
 
 @pytest.mark.parametrize(
-    ("facts", "warning"), [({"new_type": "markup"}, "later changes"), ({"routes": ["(other)"]}, "every route")]
+    ("fields", "warning"), [({"new_type": "markup"}, "later changes"), ({"routes": ["(other)"]}, "every route")]
 )
-def test_a_rule_that_covers_more_than_its_examples_says_so(tmp_path, facts, warning):
-    finding = a_finding(0, **facts)
+def test_a_rule_that_covers_more_than_its_examples_says_so(tmp_path, fields, warning):
+    finding = a_finding(0, **fields)
     write_delta(a_delta(finding), tmp_path / "delta.json")
     assert warning in neo("accept", "delta.json", finding.fingerprint, "--reason", "Fine", cwd=tmp_path).stderr
     assert warning in write_report(a_delta(finding), tmp_path / "report").read_text()
@@ -55,7 +55,7 @@ def test_flags_choose_the_file_the_routes_and_the_expiry(tmp_path):
 @pytest.mark.parametrize("saved", [RULES.encode(), RULES.replace("\n", "\r\n").encode("utf-8-sig")])
 def test_what_the_file_held_stays_byte_for_byte(rules, saved):
     rules.write_bytes(saved)
-    accept(DELTA, [SECOND.fingerprint], 'Said "yes"\n[criteria]', rules, LATER)
+    accept_findings(DELTA, [SECOND.fingerprint], 'Said "yes"\n[criteria]', rules, LATER)
     assert rules.read_bytes().startswith(saved)
     added = load_rules(rules).accept[1]
     assert (list(added.routes), added.reason) == (SECOND.routes, 'Said "yes"\n[criteria]')
@@ -72,15 +72,15 @@ def test_what_the_file_held_stays_byte_for_byte(rules, saved):
 def test_other_spellings_of_the_list_gain_a_rule_too(rules, text):
     rules.write_text(text)
     for reason in ("First", "Second"):
-        accept(DELTA, [FIRST.fingerprint], reason, rules, LATER)
+        accept_findings(DELTA, [FIRST.fingerprint], reason, rules, LATER)
     assert [rule.reason for rule in load_rules(rules).accept] == ["x", "Second"]
     assert "# kept" in rules.read_text()
 
 
 def test_accepting_again_renews_the_rule(rules):
-    accept(DELTA, [FIRST.fingerprint], "First", rules, date(2020, 1, 1))
+    accept_findings(DELTA, [FIRST.fingerprint], "First", rules, date(2020, 1, 1))
     rules.write_text(rules.read_text() + "\n# About masking\n[mask]\n")
-    accept(DELTA, [FIRST.fingerprint], "Second", rules, LATER)
+    accept_findings(DELTA, [FIRST.fingerprint], "Second", rules, LATER)
     assert [(rule.reason, rule.expires) for rule in load_rules(rules).accept] == [("Second", LATER)]
     assert rules.read_text().endswith("\n# About masking\n[mask]\n")
 
@@ -96,7 +96,7 @@ def test_accepting_again_renews_the_rule(rules):
 def test_after_a_mistake_the_file_is_as_it_was(rules, text, fingerprint, reason, message):
     rules.write_text(text)
     with pytest.raises(NeoError, match=message):
-        accept(DELTA, [FIRST.fingerprint, fingerprint], reason, rules, LATER)
+        accept_findings(DELTA, [FIRST.fingerprint, fingerprint], reason, rules, LATER)
     assert rules.read_text() == text
 
 
@@ -117,7 +117,7 @@ def test_accepting_every_issue_turns_the_next_comparison_into_a_pass(tmp_path, r
     store = str(tmp_path / "store")
     write_records(open_store(store), map(Masker(Rules().mask, MaskKey.from_secret(None)).mask, records))
     before = compare_store(store, WindowChoice(), Rules(), workers=0).delta
-    accept(before, [finding.fingerprint for finding in before.findings], "Intended", rules, LATER)
+    accept_findings(before, [finding.fingerprint for finding in before.findings], "Intended", rules, LATER)
     after = compare_store(store, WindowChoice(), load_rules(rules), workers=0).delta
     assert (before.verdict, after.verdict, after.totals.accepted) == ("issues", "pass", len(paths))
 
@@ -130,8 +130,8 @@ def test_all_accepts_every_issue_and_no_noise(tmp_path, rules):
 
 
 def test_a_wider_rule_takes_the_place_of_the_narrower_and_never_the_reverse(rules):
-    accept(DELTA, [FIRST.fingerprint], "Here", rules, LATER)
-    accept(DELTA, [FIRST.fingerprint], "Everywhere", rules, LATER, all_routes=True)
+    accept_findings(DELTA, [FIRST.fingerprint], "Here", rules, LATER)
+    accept_findings(DELTA, [FIRST.fingerprint], "Everywhere", rules, LATER, all_routes=True)
     assert [(rule.routes, rule.reason) for rule in load_rules(rules).accept] == [((), "Everywhere")]
-    accept(DELTA, [FIRST.fingerprint], "Here again", rules, LATER)
+    accept_findings(DELTA, [FIRST.fingerprint], "Here again", rules, LATER)
     assert [rule.routes for rule in load_rules(rules).accept] == [(), (ROUTE,)]

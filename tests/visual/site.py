@@ -1,4 +1,4 @@
-"""Pages in a store, and a web server that notes every connection."""
+"""Puts pages in a store, and runs a web server that counts its connections."""
 
 import contextlib
 import io
@@ -27,8 +27,8 @@ def masked_pair(base, new, number=0, path="/"):
     ]
 
 
-def compared(folder, pairs):
-    """The delta of a store with these (N, N+1) by path."""
+def store_and_compare(folder, pairs):
+    """Store the (N, N+1) responses of each path, compare them, and return the delta."""
     records = [masked_pair(*pair, number, path) for number, (path, pair) in enumerate(pairs.items())]
     write_records(open_store(str(folder)), [record for pair in records for record in pair])
     return compare_store(str(folder), WindowChoice(), Rules(), workers=0, secret=SECRET).delta
@@ -41,7 +41,7 @@ def pages_of(base, new, path, rules=None, secret=None):
     return find_pages(records, "shop", difference.fingerprint("shop"), masker, rules.compare), difference
 
 
-def square(colour):
+def square_png(colour):
     Image.new("RGB", (40, 40), colour).save(file := io.BytesIO(), "PNG")
     return file.getvalue()
 
@@ -53,7 +53,7 @@ def colours(png):
 
 @contextlib.contextmanager
 def web_server(files):
-    """`files` maps a path to (type, content), or to a redirect's address."""
+    """Serve `files`, which maps a path to (media type, content), or to the target of a redirect."""
 
     class Handler(BaseHTTPRequestHandler):
         def setup(self):

@@ -4,7 +4,7 @@ from neo.delta import Window
 from neo.masking import Masker, MaskKey
 from neo.rules import Rules
 from neo.storage import open_store, write_records
-from neo.visual.assets import Asset, Assets
+from neo.visual.assets import Asset, AssetLoader
 from tests.support.records import START, a_record, a_response
 from tests.visual.site import SECRET, masked_pair, web_server
 
@@ -13,7 +13,7 @@ CSS = ("text/css", b"p { color: red }")
 
 def assets_in(folder, origins=()):
     masker = Masker(Rules().mask, MaskKey.from_secret(SECRET))
-    return Assets(open_store(str(folder)), Window(START, START + timedelta(hours=1)), masker, origins)
+    return AssetLoader(open_store(str(folder)), Window(START, START + timedelta(hours=1)), masker, origins)
 
 
 def test_each_side_gets_its_own_stylesheet_and_else_the_others(tmp_path):

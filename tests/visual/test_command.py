@@ -3,7 +3,7 @@ import pytest
 from neo.delta import read_delta
 from tests.grid.stage import PASSWORD, Files, browser, host
 from tests.support.processes import NEO, free_port, neo
-from tests.visual.site import compared
+from tests.visual.site import store_and_compare
 
 
 def test_pictures_come_through_the_router_and_travel_with_the_delta_into_the_report(start, start_hub, tmp_path):
@@ -11,7 +11,7 @@ def test_pictures_come_through_the_router_and_travel_with_the_delta_into_the_rep
     start_hub(hub_port)
     files.give(browser(host(hub_port)))
     router = start([*NEO, "grid", "--listen", f"127.0.0.1:{router_port}", *files.flags], router_port)
-    compared(tmp_path / "store", {"/": ('<h1>Old</h1><a href="/a">x</a>', '<h1>New</h1><a href="/b">x</a>')})
+    store_and_compare(tmp_path / "store", {"/": ('<h1>Old</h1><a href="/a">x</a>', '<h1>New</h1><a href="/b">x</a>')})
 
     url, delta_file = f"http://ann:{PASSWORD}@127.0.0.1:{router_port}/wd/hub", tmp_path / "delta.json"
     result = neo("compare", tmp_path / "store", "--all", "--workers", 1, "-o", delta_file, "--visual", url)

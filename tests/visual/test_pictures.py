@@ -1,4 +1,4 @@
-"""With a real Chromium."""
+"""These tests use a real Chromium."""
 
 import contextlib
 import io
@@ -10,12 +10,12 @@ from PIL import Image
 from neo.rules import Rules
 from neo.visual import add_pictures, browser
 from neo.visual.addresses import parse_webdriver_url
-from neo.visual.document import standalone
+from neo.visual.document import make_self_contained
 from tests.support.processes import free_port
 from tests.support.records import a_response
-from tests.visual.site import SECRET, colours, compared, square, web_server
+from tests.visual.site import SECRET, colours, square_png, store_and_compare, web_server
 
-pytestmark = pytest.mark.filterwarnings("ignore:setting remote_server_addr")  # Selenium warns itself.
+pytestmark = pytest.mark.filterwarnings("ignore:setting remote_server_addr")  # Selenium triggers its own warning.
 
 RED, GREEN, BLUE, MARK = (255, 0, 0), (0, 255, 0), (0, 0, 255), (220, 40, 60)
 
@@ -36,12 +36,12 @@ AFTER = {"price": "950", "track": "b", "hint": "Swipe", "note": ""}
 def shop(tmp_path_factory, webdriver_url):
     folder = tmp_path_factory.mktemp("store")
     styles, more = (a_response(css, content_type="text/css") for css in (STYLES, "h1 { background: #00f }"))
-    with web_server({"/logo.png": ("image/png", square(GREEN))}) as cdn:
+    with web_server({"/logo.png": ("image/png", square_png(GREEN))}) as cdn:
         page = (
             SHOP.format(cdn=cdn.url, far="End", took=3, build="old", **BEFORE),
             SHOP.format(cdn=cdn.url, far="Fin", took=3, build="new", **AFTER),
         )
-        plain = compared(folder, {"/": page, "/shop.css": (styles, styles), "/more.css": (more, more)})
+        plain = store_and_compare(folder, {"/": page, "/shop.css": (styles, styles), "/more.css": (more, more)})
         delta = add_pictures(plain, str(folder), webdriver_url, Rules(), origins=[cdn.url], secret=SECRET)
     assert (delta.verdict, delta.totals) == (plain.verdict, plain.totals)
     return delta
@@ -65,8 +65,8 @@ def test_each_finding_on_one_page_is_judged_by_itself(shop):
         "body script": None,
     }
     assert visual_causes(shop) == [
-        "Whether a change is visible could not be told: "
-        "it is in a script, which does not run, or in what depends on the device."
+        "Neo could not tell whether a change is visible: "
+        "it is in a script, and scripts are not run, or in markup that depends on the device."
     ]
 
 
@@ -94,10 +94,10 @@ def test_the_delta_holds_exactly_the_pictures_that_it_names(shop):
 
 
 def test_no_script_runs_and_nothing_is_fetched(webdriver_url, monkeypatch):
-    # A browser that is not Chromium gets no such flag, so it must not be what keeps the page in.
+    # Other browsers do not get the flag that blocks hosts, so the page must be contained without it.
     monkeypatch.setattr(browser, "chromium_flags", partial(browser.chromium_flags, reachable=["127.0.0.1"]))
     paint = "document.documentElement.style.background = 'red'"
-    with web_server({}) as other, contextlib.closing(browser.Camera(parse_webdriver_url(webdriver_url))) as lens:
+    with web_server({}) as other, contextlib.closing(browser.Browser(parse_webdriver_url(webdriver_url))) as chromium:
         blocked_by_the_browser = f"""<meta http-equiv="refresh" content="0;url={other.url}/refresh">
             <script>{paint}</script><script src="{other.url}/script"></script>
             <link rel=stylesheet href="{other.url}/css">
@@ -109,14 +109,14 @@ def test_no_script_runs_and_nothing_is_fetched(webdriver_url, monkeypatch):
             <iframe src="{other.url}/frame"></iframe><object data="{other.url}/object"></object>
             <div><template shadowrootmode="open"><link rel="preconnect" href="{other.url}"></template></div>
             <form><math><mtext></form><form><mglyph><style></math><link rel="preconnect" href="{other.url}">"""
-        document = standalone(blocked_by_the_browser + removed_before, other.url, lambda url, use: None)
+        document = make_self_contained(blocked_by_the_browser + removed_before, other.url, lambda url, use: None)
         for html in (blocked_by_the_browser, document.html):
-            seen = {colour for _, colour in lens.shoot(html)[0].image.getcolors(1 << 20)}
+            seen = {colour for _, colour in chromium.take_screenshots(html)[0].image.getcolors(1 << 20)}
             assert (BLUE in seen, RED in seen) == (True, False)
         assert other.connections == 0
 
 
-def test_what_the_pictures_cannot_show_is_not_called_invisible_and_the_budget_holds(tmp_path, webdriver_url):
+def test_what_the_pictures_cannot_show_is_not_called_invisible_and_the_page_limit_holds(tmp_path, webdriver_url):
     link = '<link rel="stylesheet" href="/lost.css">'
     pairs = {
         "/class": (f'{link}<p id="a" class="on">A', f'{link}<p id="a" class="off">A'),
@@ -124,26 +124,26 @@ def test_what_the_pictures_cannot_show_is_not_called_invisible_and_the_budget_ho
         "/box": [f'<div style="height: 9px; overflow: auto"><br><br><p id="d">{word}' for word in ("up", "down")],
         "/long": [f'<div style="height: 9000px"></div><p id="c">{word}' for word in ("up", "down")],
     }
-    plain = compared(tmp_path, pairs)
+    plain = store_and_compare(tmp_path, pairs)
     delta = add_pictures(plain, str(tmp_path), webdriver_url, Rules(), secret=SECRET)
     assert [(each.visible, each.examples[0].pictures) for each in delta.findings] == [(None, [])] * 4
     causes = " ".join(visual_causes(delta))
     assert all(word in causes for word in ("stylesheet", "image", "longer than 8,000"))
 
     (spot,) = add_pictures(plain, str(tmp_path), webdriver_url, Rules(), max_pages=0).blind_spots[-1:]
-    assert (spot.cause, spot.count) == ("The budget of 0 pages was spent; --visual-pages raises it.", 4)
+    assert (spot.cause, spot.count) == ("The limit of 0 pages was reached; --visual-pages raises it.", 4)
 
 
 def test_a_browser_that_dies_costs_one_finding(tmp_path, webdriver_url, monkeypatch):
-    shoot, killed = browser.Camera._shoot, []
+    take_screenshots, killed = browser.Browser._take_screenshots, []
 
-    def dying(self, driver, html):
+    def quit_once(self, driver, html):
         if not killed:
             killed.append(driver.execute("quit"))
-        return shoot(self, driver, html)
+        return take_screenshots(self, driver, html)
 
-    monkeypatch.setattr(browser.Camera, "_shoot", dying)
-    plain = compared(tmp_path, {"/": ("<p id=a>one<p id=b>two", "<p id=a>uno<p id=b>dos")})
+    monkeypatch.setattr(browser.Browser, "_take_screenshots", quit_once)
+    plain = store_and_compare(tmp_path, {"/": ("<p id=a>one<p id=b>two", "<p id=a>uno<p id=b>dos")})
     delta = add_pictures(plain, str(tmp_path), webdriver_url, Rules(), secret=SECRET)
     assert [each.visible for each in delta.findings] == [None, True]
     assert [cause.partition(": ")[0] for cause in visual_causes(delta)] == [f"The browser at {webdriver_url} failed"]
@@ -151,7 +151,7 @@ def test_a_browser_that_dies_costs_one_finding(tmp_path, webdriver_url, monkeypa
 
 @pytest.mark.parametrize("listening", [False, True])
 def test_a_missing_browser_is_a_blind_spot_that_shows_no_password(tmp_path, listening, caplog):
-    plain = compared(tmp_path, {"/": ("<p id=a>one<p id=b>two", "<p id=a>uno<p id=b>dos")})
+    plain = store_and_compare(tmp_path, {"/": ("<p id=a>one<p id=b>two", "<p id=a>uno<p id=b>dos")})
     with web_server({}) as no_driver:
         port = no_driver.server_port if listening else free_port()
         delta = add_pictures(plain, str(tmp_path), f"http://ann:sesame@127.0.0.1:{port}/wd/hub", Rules())

@@ -1,6 +1,6 @@
 import pytest
 
-from neo.visual.revert import isolate
+from neo.visual.revert import revert_finding
 from tests.visual.site import pages_of
 
 
@@ -21,12 +21,12 @@ from tests.visual.site import pages_of
     ],
     ids=lambda text: text[:30],
 )
-def test_one_finding_is_set_apart_from_the_others(base, new, path):
+def test_one_finding_is_reverted_and_the_others_stay(base, new, path):
     pages, difference = pages_of(f"<h1>Old</h1><div>{base}</div>", f"<h1>New</h1><div>{new}</div>", path)
-    isolated = isolate(pages, "shop", difference.fingerprint("shop"))
-    assert isolated.is_complete
-    assert ("<h1>Old" if isolated.side == "BASE" else "<h1>New") in isolated.edited
-    other = pages.new if isolated.side == "BASE" else pages.base
-    left = {each.path for each in pages.differences(isolated.edited, other)}
+    reverted = revert_finding(pages, "shop", difference.fingerprint("shop"))
+    assert reverted.is_complete
+    assert ("<h1>Old" if reverted.side == "BASE" else "<h1>New") in reverted.edited
+    other = pages.new if reverted.side == "BASE" else pages.base
+    left = {each.path for each in pages.differences(reverted.edited, other)}
     assert "body h1" in left
     assert path not in left

@@ -11,8 +11,8 @@ from neo.cli.parameters import PATH
 def command(output: Path, store: str | None) -> None:
     """Mirror a small shop to its next build, and report what changed.
 
-    It all runs on this machine's loopback. The next build has a few regressions, and the demo exits 0 when it has
-    written its report.
+    Everything runs locally, on 127.0.0.1. The next build has a few regressions on purpose, so the demo exits 0 once it
+    has written its report.
 
     \b
     Example:

@@ -9,13 +9,18 @@ from neo.cli.parameters import PATH, config_option
 @click.command("diff")
 @click.argument("base_file", type=PATH)
 @click.argument("new_file", type=PATH)
-@click.option("--type", "media_type", metavar="MEDIA_TYPE", help="Such as text/html. Default: by name, then content.")
+@click.option(
+    "--type",
+    "media_type",
+    metavar="MEDIA_TYPE",
+    help="Such as text/html. Default: detected from the file name, then the content.",
+)
 @config_option
 def command(base_file: Path, new_file: Path, media_type: str | None, config: Path | None) -> None:
-    """Compare two files by what they mean.
+    """Compare two files by content, ignoring formatting.
 
-    JSON, JSON Lines, HTML, XML, text or bytes; plain, .gz, .br or .zst. The [compare] rules apply, and nothing is
-    masked. Exits 0 if they mean the same or differ by noise, and 1 if not.
+    The files may be JSON, JSON Lines, HTML, XML, text or binary, and may be compressed as .gz, .br or .zst. The
+    [compare] rules apply, and nothing is masked. Exits 0 if they are equal or differ only by noise, and 1 if not.
 
     \b
     Example:

@@ -1,5 +1,3 @@
-"""`neo report`."""
-
 from pathlib import Path
 
 import click
@@ -9,13 +7,15 @@ from neo.cli.parameters import PATH
 
 
 @click.command("report")
-@click.argument("delta", type=PATH)
-@click.option("-o", "--output", type=PATH, metavar="DIR", default="report", show_default=True, help="The folder.")
+@click.argument("delta_file", metavar="DELTA", type=PATH)
+@click.option(
+    "-o", "--output", type=PATH, metavar="DIR", default="report", show_default=True, help="The folder to write."
+)
 @click.option("--exit-code", is_flag=True, help="Exit as `neo compare` did: 1 for issues, 3 for inconclusive.")
-def command(delta: Path, output: Path, exit_code: bool) -> None:
+def command(delta_file: Path, output: Path, exit_code: bool) -> None:
     """Render a delta as index.html, junit.xml and summary.md.
 
-    It needs no store, and exits 0 whatever the verdict, unless told otherwise.
+    It needs no store. Without --exit-code, it exits 0 whatever the verdict.
 
     \b
     Example:
@@ -24,7 +24,7 @@ def command(delta: Path, output: Path, exit_code: bool) -> None:
     from neo.delta import read_delta
     from neo.reports import write_report
 
-    found = read_delta(delta)
-    click.echo(write_report(found, output))
+    delta = read_delta(delta_file)
+    click.echo(write_report(delta, output))
     if exit_code:
-        raise click.exceptions.Exit(ExitCode[found.verdict.upper()])
+        raise click.exceptions.Exit(ExitCode[delta.verdict.upper()])

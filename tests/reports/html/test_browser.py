@@ -1,4 +1,4 @@
-"""The report in Chromium: as Jenkins serves it, and from a folder."""
+"""Opens the report in Chromium, both as Jenkins serves it and from a folder."""
 
 import threading
 import tomllib
@@ -9,12 +9,12 @@ import pytest
 from selenium.webdriver import ActionChains, Keys
 
 from neo.reports import write_report
-from tests.reports.deltas import HOSTILE, a_full_delta
+from tests.reports.deltas import UNSAFE_TEXT, a_full_delta
 from tests.support.processes import wait_until
 
 JENKINS_POLICY = "sandbox allow-same-origin; default-src 'none'; img-src 'self'; style-src 'self';"
 
-LOWEST_CONTRAST = """
+MIN_CONTRAST_SCRIPT = """
 const light = (color) => color.match(/[\\d.]+/g).slice(0, 3).map((v) => v / 255)
   .map((v) => v <= 0.04045 ? v / 12.92 : ((v + 0.055) / 1.055) ** 2.4)
   .reduce((sum, v, at) => sum + v * [0.2126, 0.7152, 0.0722][at], 0.05);
@@ -29,7 +29,7 @@ return Math.min(...[...document.querySelectorAll("body *:not(svg *)")]
 """
 
 
-class AsJenkins(SimpleHTTPRequestHandler):
+class JenkinsPolicyHandler(SimpleHTTPRequestHandler):
     def end_headers(self):
         self.send_header("Content-Security-Policy", JENKINS_POLICY)
         super().end_headers()
@@ -39,13 +39,13 @@ class AsJenkins(SimpleHTTPRequestHandler):
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("reports")
     write_report(a_full_delta(), folder / "plain")
-    write_report(a_full_delta(HOSTILE), folder / "hostile")
+    write_report(a_full_delta(UNSAFE_TEXT), folder / "hostile")
     return folder
 
 
 @pytest.fixture(scope="module")
 def jenkins(folder):
-    with ThreadingHTTPServer(("127.0.0.1", 0), partial(AsJenkins, directory=folder)) as server:
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(JenkinsPolicyHandler, directory=folder)) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
         yield f"http://127.0.0.1:{server.server_port}"
         server.shutdown()
@@ -72,8 +72,8 @@ def visible(page, selector):
     return page.execute_script(script, selector)
 
 
-def unfold(page):
-    page.execute_script("document.querySelectorAll('details').forEach((fold) => fold.open = true)")
+def expand_all(page):
+    page.execute_script("document.querySelectorAll('details').forEach((node) => node.open = true)")
 
 
 def test_under_jenkins_policy_only_the_optional_script_is_blocked(show, jenkins):
@@ -84,8 +84,8 @@ def test_under_jenkins_policy_only_the_optional_script_is_blocked(show, jenkins)
     picture = visible(page, ".pictures img")[0]
     page.execute_script("arguments[0].scrollIntoView()", picture)
     wait_until(lambda: picture.get_property("naturalWidth") == 1, "the picture")
-    complaints = [entry["message"] for entry in page.get_log("browser")]
-    assert [message for message in complaints if "script" not in message and "favicon" not in message] == []
+    console_errors = [entry["message"] for entry in page.get_log("browser")]
+    assert [message for message in console_errors if "script" not in message and "favicon" not in message] == []
 
 
 def test_a_finding_opens_and_its_examples_switch_by_keyboard_with_no_script(show, jenkins):
@@ -109,7 +109,7 @@ def test_a_finding_opens_and_its_examples_switch_by_keyboard_with_no_script(show
 @pytest.mark.parametrize("report", ["plain", "hostile"])
 def test_at_phone_width_the_page_never_scrolls_sideways(show, jenkins, report):
     page = show(f"{jenkins}/{report}/index.html", width=360)
-    unfold(page)
+    expand_all(page)
     assert page.execute_script("return document.documentElement.scrollWidth") <= 360
 
 
@@ -118,13 +118,13 @@ def test_both_themes_have_readable_contrast(show, jenkins):
     for theme in ("light", "dark"):
         page = show(f"{jenkins}/plain/index.html", theme=theme)
         backgrounds.add(visible(page, "body")[0].value_of_css_property("background-color"))
-        assert page.execute_script(LOWEST_CONTRAST) >= 4.5, theme
+        assert page.execute_script(MIN_CONTRAST_SCRIPT) >= 4.5, theme
     assert len(backgrounds) == 2
 
 
 def test_captured_text_is_inert_where_scripts_may_run(show, folder):
     page = show((folder / "hostile" / "index.html").as_uri())
-    unfold(page)
+    expand_all(page)
     assert page.title == "3 potential issues · Neo"
     assert page.execute_script("return document.querySelectorAll('script, [onerror], img[src=x]').length") == 1
     assert page.get_log("browser") == []
@@ -132,7 +132,7 @@ def test_captured_text_is_inert_where_scripts_may_run(show, folder):
     assert '<script>document.title="pwned"' in text
     assert not {"\x1b", "\u202e", "\x00"} & set(text)
     rule = next(pre.text for pre in visible(page, ".snippet pre") if pre.text.startswith("[[accept]]"))
-    assert tomllib.loads(rule)["accept"][0]["route"] == f"GET /{HOSTILE}"
+    assert tomllib.loads(rule)["accept"][0]["route"] == f"GET /{UNSAFE_TEXT}"
     assert sorted(path.name for path in folder.iterdir()) == ["hostile", "plain"]
 
 

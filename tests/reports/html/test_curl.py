@@ -5,10 +5,10 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from neo.delta import SampleRequest
-from neo.reports.html.curl import curl_line
+from neo.reports.html.curl import curl_command
 from tests.support.programs import program
 
-NASTY = 'it\'s "$(touch pwned)" `touch pwned`; \\ !! é'
+SHELL_SYNTAX = 'it\'s "$(touch pwned)" `touch pwned`; \\ !! é'
 
 
 @pytest.fixture
@@ -31,24 +31,30 @@ def origin():
 
 def run(shell, request, folder):
     program("curl")
-    line = curl_line(request)
+    line = curl_command(request)
     assert line.isprintable()
     subprocess.run([program(shell), "-c", line], cwd=folder, env={"PATH": "/usr/bin:/bin"}, check=True, timeout=60)
 
 
 @pytest.mark.parametrize(
     ("method", "body"),
-    [("GET", ""), ("HEAD", ""), ("POST", "@secret"), ("PUT", f"{NASTY}\n\x1b[2J\t1"), ("GET", "{}")],
+    [("GET", ""), ("HEAD", ""), ("POST", "@secret"), ("PUT", f"{SHELL_SYNTAX}\n\x1b[2J\t1"), ("GET", "{}")],
 )
 def test_the_line_sends_the_same_request_and_runs_nothing_else(origin, tmp_path, method, body):
     (tmp_path / "secret").write_text("X-Secret: leaked")
     path = "/a/../b?q=[1-3]&r={x,y}&s='$(touch${IFS}pwned)'"
-    headers = [("X-Note", NASTY), ("X-Empty", ""), ("@secret", ""), ("Content-Length", "999"), ("X-Two", "a\r\nX-B: c")]
+    headers = [
+        ("X-Note", SHELL_SYNTAX),
+        ("X-Empty", ""),
+        ("@secret", ""),
+        ("Content-Length", "999"),
+        ("X-Two", "a\r\nX-B: c"),
+    ]
     run("bash", SampleRequest(method=method, url=origin.url + path, headers=headers, body=body), tmp_path)
 
     ((seen_method, seen_path, seen_headers, seen_body),) = origin.seen
     assert (seen_method, seen_path, seen_body.decode()) == (method, path, body)
-    assert seen_headers["X-Note"].encode("latin-1").decode() == NASTY
+    assert seen_headers["X-Note"].encode("latin-1").decode() == SHELL_SYNTAX
     assert (seen_headers["X-Empty"], seen_headers["X-Secret"], seen_headers["X-B"]) == ("", None, None)
     assert [file.name for file in tmp_path.iterdir()] == ["secret"]
 
@@ -62,4 +68,4 @@ def test_a_plain_posix_shell_runs_nothing_either(origin, tmp_path):
     ("method", "url"), [("GET", "file:///secret"), ("GET", "-o/tmp/x"), ("GET /\r\n", "http://a/")]
 )
 def test_what_is_not_an_http_request_gets_no_line(method, url):
-    assert curl_line(SampleRequest(method=method, url=url)) is None
+    assert curl_command(SampleRequest(method=method, url=url)) is None

@@ -1,19 +1,19 @@
 from neo.delta import Call, Route
 from neo.reports import write_report
 from tests.reports.deltas import a_delta, a_finding, a_full_delta, an_example
-from tests.reports.parsing import page, texts
+from tests.reports.parsing import read_page, texts
 
 
-def test_findings_that_always_occur_together_stand_together(tmp_path):
+def test_findings_that_always_occur_together_are_grouped(tmp_path):
     findings = [a_finding(0, path="$.a", group="g"), a_finding(1, path="$.b"), a_finding(2, path="$.c", group="g")]
-    index = page(write_report(a_delta(*findings), tmp_path))
+    index = read_page(write_report(a_delta(*findings), tmp_path))
     assert texts(index, ".sentence strong code") == ["$.a", "$.c", "$.b"]
     assert texts(index, ".group .sentence")[1] == "$.c became a string in the same requests"
     assert 'neo accept delta.json 5c1f09be77a2 5c1f09be77a4 --reason "Why this is intended"' in texts(index, "pre")
 
 
 def test_every_part_of_a_delta_is_shown(tmp_path):
-    index = page(write_report(a_full_delta("stock"), tmp_path))
+    index = read_page(write_report(a_full_delta("stock"), tmp_path))
     assert texts(index, ".tree .call.differs")[0] == "stock stock stock stock 20 times likely origin"
     assert texts(index, ".pictures figcaption")[:3] == ["Before (N)", "After (N+1)", "Changed region"]
     assert "nothing visible changes" in texts(index, "#issues summary .badge")
@@ -28,7 +28,7 @@ def test_every_part_of_a_delta_is_shown(tmp_path):
 
 def test_a_wide_call_tree_keeps_the_call_that_differs_and_counts_the_rest(tmp_path):
     calls = [Call(pool="stock", method="GET", target=f"/{at}", outcome="200", differs=at == 499) for at in range(500)]
-    index = page(write_report(a_delta(a_finding(examples=[an_example(new_calls=calls)])), tmp_path))
+    index = read_page(write_report(a_delta(a_finding(examples=[an_example(new_calls=calls)])), tmp_path))
     assert texts(index, ".call.differs code") == ["GET /499"]
     assert f"and {500 - len(index.css('.call'))} more calls" in texts(index, ".tree")[1]
 
@@ -48,11 +48,11 @@ def test_with_10000_findings_the_first_page_is_under_a_megabyte_and_none_is_lost
     routes = [Route(pool="shop", route=name, pairs=100) for name in names]
     index = write_report(a_delta(*findings, routes=routes), tmp_path)
     assert index.stat().st_size < 1_000_000
-    assert "of 5,000 on this page" in texts(page(index), "#issues .pager")[0]
+    assert "of 5,000 on this page" in texts(read_page(index), "#issues .pager")[0]
 
     shown, rows, waiting = [], 0, ["index.html"]
     while waiting:
-        tree = page(tmp_path / waiting.pop())
+        tree = read_page(tmp_path / waiting.pop())
         shown += [node.id for node in tree.css(".finding")]
         rows += len(tree.css(".routes tbody tr"))
         waiting += [link.attrs["href"] for link in tree.css("a[rel=next]")]
