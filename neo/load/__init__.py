@@ -1,6 +1,6 @@
 """What a scenario file imports. Importing it starts nothing and patches nothing: only workers run under gevent."""
 
-from neo.load.client.client import Client
+from neo.load.client.api import Client
 from neo.load.failure import Failure
 from neo.load.scenarios import login, scenario
 

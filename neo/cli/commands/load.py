@@ -88,7 +88,7 @@ def command(scenarios: Path | None, users: Path | None, join: Address | None, **
     kit = _kit(scenarios, users, flags["header"])
 
     from neo.load.output.terminal import print_result
-    from neo.load.run_test import conduct
+    from neo.load.runner import conduct
 
     result = conduct(
         plan,

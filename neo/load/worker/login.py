@@ -7,7 +7,7 @@ import time
 from dataclasses import dataclass, field
 from http.cookiejar import Cookie
 
-from neo.load.client.client import Client
+from neo.load.client.api import Client
 from neo.load.client.connections import Connections, token_login
 from neo.load.plan import Account, Kit, has_password
 from neo.load.timing import Ledger

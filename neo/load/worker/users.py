@@ -12,7 +12,7 @@ from locust import User, task
 from locust.exception import StopUser
 
 from neo.errors import NeoError
-from neo.load.client.client import Client
+from neo.load.client.api import Client
 from neo.load.client.connections import Connections
 from neo.load.failure import TimeToLeave
 from neo.load.plan import GRACE_SECONDS, Kit, Plan
