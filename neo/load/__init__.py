@@ -1,4 +1,4 @@
-"""What a scenario file imports. Importing it starts nothing and patches nothing: only workers run under gevent."""
+"""The names that a scenario file imports. The import starts and patches nothing: only workers run under gevent."""
 
 from neo.load.client.api import Client
 from neo.load.failure import Failure

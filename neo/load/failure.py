@@ -1,4 +1,4 @@
-"""The ways in which a scenario ends early."""
+"""The exceptions that end a scenario early."""
 
 
 class Failure(Exception):
@@ -11,8 +11,8 @@ class Failure(Exception):
         self._counted = False
 
 
-class TimeToLeave(BaseException):
-    """The client's stay is over. Not an `Exception`, so that a scenario's own handlers let it through."""
+class StopClient(BaseException):
+    """The client's time is over. This is not an `Exception`, so that a scenario's own handlers do not catch it."""
 
 
 DROPPED = "connection dropped"

@@ -1,9 +1,9 @@
-"""What the master and its workers tell each other, as Locust messages. No credential and no code is among it."""
+"""The messages that the master and its workers exchange through Locust. They never hold credentials or code."""
 
 import msgspec
 
 from neo.load.plan import Plan
-from neo.load.stats import Tally
+from neo.load.stats import Stats
 
 CHANNEL = "neo"
 
@@ -11,6 +11,7 @@ CHANNEL = "neo"
 class Prepare(msgspec.Struct, tag=True):
     plan: Plan
     position: int
+    """The index of this worker, from 0."""
     workers: int
 
 
@@ -27,7 +28,7 @@ class Hello(msgspec.Struct, tag=True):
     pid: int
 
 
-class Refusal(msgspec.Struct, tag=True):
+class WorkerError(msgspec.Struct, tag=True):
     reason: str
 
 
@@ -37,25 +38,25 @@ class Ready(msgspec.Struct, tag=True):
     warnings: list[str]
 
 
-class Effort(msgspec.Struct):
-    """How hard a worker has had to work, since the start of the run."""
+class ResourceUsage(msgspec.Struct):
+    """A worker's use of CPU and memory since the start of the run."""
 
     seconds: float = 0
     cpu_seconds: float = 0
-    strained_seconds: float = 0
-    """The time in which it had no CPU to spare, or woke its clients late."""
+    overloaded_seconds: float = 0
+    """The time in which the worker had no spare CPU, or woke its clients late."""
     memory_mb: float = 0
 
 
 class Report(msgspec.Struct, tag=True):
-    tally: Tally
-    """Since the last report."""
-    present: int
-    effort: Effort
-    last: bool = False
-    stuck: int = 0
-    """Clients that had to be ended, because their scenario never came back."""
+    stats: Stats
+    """What the worker has counted since its last report."""
+    active_clients: int
+    usage: ResourceUsage
+    is_final: bool = False
+    stuck_clients: int = 0
+    """The number of clients that were killed because their scenario never returned."""
 
 
 ToWorker = Prepare | Start | Stop
-ToMaster = Hello | Refusal | Ready | Report
+ToMaster = Hello | WorkerError | Ready | Report

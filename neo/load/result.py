@@ -1,4 +1,4 @@
-"""`result.json`: a run's figures. Format 1."""
+"""The structure of `result.json`, format 1."""
 
 from datetime import datetime
 from typing import Any, Literal
@@ -28,7 +28,7 @@ class Phase(msgspec.Struct, kw_only=True):
     scenarios: dict[str, Figures]
 
 
-class Moment(Figures, kw_only=True):
+class TimelinePoint(Figures, kw_only=True):
     second: int
     clients: int
 
@@ -58,8 +58,8 @@ class Worker(msgspec.Struct, kw_only=True):
     bottleneck: bool
 
 
-class Measured(msgspec.Struct, kw_only=True):
-    """What one host did under the load."""
+class HostResult(msgspec.Struct, kw_only=True):
+    """The results of the run against one host."""
 
     host: str
     started_at: datetime
@@ -68,39 +68,39 @@ class Measured(msgspec.Struct, kw_only=True):
     clients: Clients
     total: Figures
     failures_outside_requests: int
-    """The total's count and failures both include them."""
+    """These failures are included in both `total.count` and `total.failures`."""
     operations: dict[str, Figures]
     scenarios: dict[str, Figures]
     phases: dict[str, Phase]
     errors: list[Error]
     warnings: list[str]
     gaps: list[str]
-    """Why this is not the whole run that was asked for."""
+    """The reasons why the run is inconclusive, such as a lost worker."""
     workers: list[Worker]
-    timeline: list[Moment]
+    timeline: list[TimelinePoint]
 
 
 class Check(msgspec.Struct, kw_only=True):
     rule: str
     measured: str | None
-    """With its unit. None if there was nothing to measure."""
+    """The value with its unit, or None if there was nothing to measure."""
     broken: bool
 
 
-class Result(Measured, kw_only=True):
+class Result(HostResult, kw_only=True):
     format: int = 1
     verdict: Verdict
     reasons: list[str]
     thresholds: list[Check]
     settings: dict[str, Any]
-    baseline: Measured | None
+    baseline: HostResult | None
 
     @property
     def has_mistakes(self) -> bool:
         return any(error.mistake for error in [*self.errors, *(self.baseline.errors if self.baseline else [])])
 
 
-def figures_of(timings: Timings, seconds: float) -> Figures:
+def compute_figures(timings: Timings, seconds: float) -> Figures:
     def rounded(ms: float | None) -> float | None:
         return None if ms is None else round(ms, 3)
 

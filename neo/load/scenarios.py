@@ -1,4 +1,4 @@
-"""The two decorators, and running the files that use them."""
+"""Defines the `@scenario` and `@login` decorators, and loads the files that use them."""
 
 import inspect
 import math
@@ -25,15 +25,15 @@ class Scenario:
 
 
 @dataclass
-class Script:
-    """All that the scenario files declare."""
+class ScenarioSet:
+    """The scenarios and the login that the scenario files declare."""
 
     scenarios: list[Scenario] = field(default_factory=list)
     login: Callable[..., Any] | None = None
     folder: Path | None = None
 
-    def place_of(self, error: BaseException) -> str:
-        """The innermost `file:line` of the scenario files that the error passed through."""
+    def error_location(self, error: BaseException) -> str:
+        """Return the innermost `file:line` of the error's traceback that is in a scenario file."""
         frames = [(frame.f_code.co_filename, line) for frame, line in traceback.walk_tb(error.__traceback__)]
         if isinstance(error, SyntaxError) and error.filename:
             frames.append((error.filename, error.lineno or 1))
@@ -41,11 +41,11 @@ class Script:
             path = Path(name)
             installed = "site-packages" in path.parts or path.is_relative_to(Path(__file__).parents[1])
             if self.folder and path.is_relative_to(self.folder) and not installed:
-                return _place(path, line)
+                return _format_location(path, line)
         return ""
 
 
-_being_read: Script | None = None
+_loading: ScenarioSet | None = None
 
 
 @overload
@@ -58,9 +58,9 @@ def scenario(function: Function | None = None, /, *, weight: float = 1) -> Funct
         raise ValueError(f"the weight is {weight!r}: give a number from 0 up, as in @scenario(weight=9)")
 
     def declare(function: Function) -> Function:
-        _check(function, "@scenario(weight=9)", "client")
-        if _being_read and weight:
-            _being_read.scenarios.append(Scenario(getattr(function, "__name__", "scenario"), weight, function))
+        _check_signature(function, "@scenario(weight=9)", "client")
+        if _loading and weight:
+            _loading.scenarios.append(Scenario(getattr(function, "__name__", "scenario"), weight, function))
         return function
 
     return declare if function is None else declare(function)
@@ -68,15 +68,15 @@ def scenario(function: Function | None = None, /, *, weight: float = 1) -> Funct
 
 def login(function: Function, /) -> Function:
     """Marks `function(client, user)` as the password login. It returns the token, or None for a cookie session."""
-    _check(function, "@login", "client", "user")
-    if _being_read:
-        if _being_read.login:
-            raise ValueError(f"there is already a @login, at {definition_of(_being_read.login)}: keep one")
-        _being_read.login = function
+    _check_signature(function, "@login", "client", "user")
+    if _loading:
+        if _loading.login:
+            raise ValueError(f"there is already a @login, at {function_location(_loading.login)}: keep one")
+        _loading.login = function
     return function
 
 
-def _check(function: Any, usage: str, *parameters: str) -> None:
+def _check_signature(function: Any, usage: str, *parameters: str) -> None:
     if not callable(function):
         raise TypeError(f"write {usage} above a function")
     if inspect.iscoroutinefunction(function) or inspect.isgeneratorfunction(function):
@@ -87,17 +87,17 @@ def _check(function: Any, usage: str, *parameters: str) -> None:
         raise TypeError(f"the function must take ({', '.join(parameters)})") from None
 
 
-def definition_of(function: Callable[..., Any]) -> str:
+def function_location(function: Callable[..., Any]) -> str:
     code = getattr(inspect.unwrap(function), "__code__", None)
-    return _place(Path(code.co_filename), code.co_firstlineno) if code else ""
+    return _format_location(Path(code.co_filename), code.co_firstlineno) if code else ""
 
 
-def _place(path: Path, line: int) -> str:
+def _format_location(path: Path, line: int) -> str:
     return f"{path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path}:{line}"
 
 
 def scenario_files(path: Path) -> list[Path]:
-    """The file, or the folder's `.py` files but for those whose name starts with `_` or `.`."""
+    """Return the file itself, or a folder's `.py` files except those whose name starts with `_` or `.`."""
     if not path.exists():
         raise NeoError(f"there is no {path}: give a Python file of scenarios, or a folder of them")
     if not path.is_dir():
@@ -108,45 +108,45 @@ def scenario_files(path: Path) -> list[Path]:
     return files
 
 
-def read_script(path: Path, describe: Callable[[BaseException], str]) -> Script:
-    """Runs the files afresh, so that a second run does not start with what the first left in their variables."""
-    global _being_read
+def load_scenarios(path: Path, describe_error: Callable[[BaseException], str]) -> ScenarioSet:
+    """Execute the files anew, so that a second run does not see what the first left in their variables."""
+    global _loading
     files = scenario_files(path)
-    script = _being_read = Script(folder=files[0].parent)
-    if str(script.folder) not in sys.path:
-        sys.path.append(str(script.folder))  # Last, so that a scenario file named queue.py hides nothing.
+    scenario_set = _loading = ScenarioSet(folder=files[0].parent)
+    if str(scenario_set.folder) not in sys.path:
+        sys.path.append(str(scenario_set.folder))  # At the end, so that a file named queue.py hides no module.
     for name, module in list(sys.modules.items()):
-        if (source := _source_of(module)) and source.parent == script.folder:
+        if (source := _module_file(module)) and source.parent == scenario_set.folder:
             del sys.modules[name]
     try:
         for file in files:
-            _run(file)
+            _execute_file(file)
     except NeoError:
         raise
     except (Exception, SystemExit) as error:
-        raise NeoError(f"{script.place_of(error) or path}: {describe(error)}") from None
+        raise NeoError(f"{scenario_set.error_location(error) or path}: {describe_error(error)}") from None
     finally:
-        _being_read = None
-    _number_namesakes(script.scenarios)
-    return script
+        _loading = None
+    _number_duplicate_names(scenario_set.scenarios)
+    return scenario_set
 
 
-def _source_of(module: object) -> Path | None:
+def _module_file(module: object) -> Path | None:
     file = getattr(module, "__dict__", {}).get("__file__")
     return Path(file) if isinstance(file, str) else None
 
 
-def _run(file: Path) -> None:
-    if _source_of(sys.modules.get(file.stem)) == file:
-        return  # A neighbour has imported it.
-    taken = file.stem in sys.modules or file.stem in sys.stdlib_module_names
-    module = ModuleType(f"scenarios_{file.stem}" if taken else file.stem)
+def _execute_file(file: Path) -> None:
+    if _module_file(sys.modules.get(file.stem)) == file:
+        return  # Another scenario file has imported it.
+    name_is_taken = file.stem in sys.modules or file.stem in sys.stdlib_module_names
+    module = ModuleType(f"scenarios_{file.stem}" if name_is_taken else file.stem)
     module.__file__ = str(file)
     sys.modules[module.__name__] = module
     exec(compile(read_text(file, 16 * MEGABYTE), str(file), "exec"), module.__dict__)
 
 
-def _number_namesakes(scenarios: list[Scenario]) -> None:
+def _number_duplicate_names(scenarios: list[Scenario]) -> None:
     seen: Counter[str] = Counter()
     for each in scenarios:
         seen[each.name] += 1

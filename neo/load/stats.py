@@ -1,4 +1,4 @@
-"""What workers count. Tallies add up in any order, and their size does not grow with the number of requests."""
+"""The statistics of a run. They merge in any order, and their size does not grow with the number of requests."""
 
 import math
 from typing import Literal, TypeVar
@@ -10,7 +10,7 @@ from neo.histogram import Histogram
 Kind = Literal["request", "block", "scenario"]
 """Only requests make up the totals: a block or a scenario is made of requests that are already counted."""
 
-ENTRY_STEPS = (
+BUILT_IN_OPERATIONS = (
     "connect",
     "connect (events)",
     "connection",
@@ -19,13 +19,13 @@ ENTRY_STEPS = (
     "authenticate (password)",
     "authenticate (token)",
 )
-"""Neo's own operations, in the order in which the tables open with them."""
+"""The operations that Neo itself performs. The tables list them first, in this order."""
 
 Key = TypeVar("Key")
 
 _HISTOGRAM_STEP = 0.005
-"""Buckets are 0.5% wide, where Locust's own round to whole milliseconds and to two digits."""
-_SHORTEST_MS = 0.001
+"""Buckets are 0.5% wide. Locust's own histogram is coarser: it rounds to whole milliseconds and to two digits."""
+_MIN_MS = 0.001
 
 
 class Timings(msgspec.Struct):
@@ -35,17 +35,17 @@ class Timings(msgspec.Struct):
     max_ms: float = 0
     histogram: Histogram = msgspec.field(default_factory=lambda: Histogram(_HISTOGRAM_STEP))
 
-    def note(self, ms: float | None, failed: bool) -> None:
-        """Without a time, it is a failure that no request had, such as a dropped idle connection."""
+    def record(self, ms: float | None, failed: bool) -> None:
+        """Count one step. `ms` is None for a failure outside any request, such as a dropped idle connection."""
         self.count += 1
         self.failures += failed
         if ms is not None:
             self.sum_ms += ms
             if ms > self.max_ms:
                 self.max_ms = ms
-            self.histogram.add(max(ms, _SHORTEST_MS))
+            self.histogram.add(max(ms, _MIN_MS))
 
-    def add(self, other: "Timings") -> None:
+    def merge(self, other: "Timings") -> None:
         self.count += other.count
         self.failures += other.failures
         self.sum_ms += other.sum_ms
@@ -57,7 +57,7 @@ class Timings(msgspec.Struct):
         return self.histogram.total
 
     def percentile(self, percent: int) -> float | None:
-        """By nearest rank."""
+        """Return the nearest-rank percentile, or None if nothing was timed."""
         timed = self.timed
         return min(self.histogram.value_at(math.ceil(timed * percent / 100)), self.max_ms) if timed else None
 
@@ -66,41 +66,42 @@ class Cause(msgspec.Struct, frozen=True):
     operation: str
     cause: str
     place: str = ""
-    """`file:line`, if the scenario itself raised it."""
+    """The `file:line`, if the scenario itself raised the error."""
     mistake: bool = False
+    """Whether the error is a bug in the scenario: any exception other than `Failure` and `AssertionError`."""
 
 
-class Tally(msgspec.Struct):
+class Stats(msgspec.Struct):
     steps: dict[tuple[Kind, str, str], Timings] = {}
-    """By kind, name and the phase in which the step began."""
+    """The key is the step's kind, its name, and the phase in which it began."""
     totals: dict[str, Timings] = {}
-    """By phase."""
-    moments: dict[int, Timings] = {}
-    """The totals again, by the moment in which the step ended."""
-    present: dict[int, int] = {}
-    """Clients, in the middle of each moment."""
+    """The timings of all requests in each phase."""
+    intervals: dict[int, Timings] = {}
+    """The timings of all requests that ended in each interval of the timeline."""
+    active_clients: dict[int, int] = {}
+    """The number of clients in the middle of each interval."""
     clients: dict[str, int] = {}
-    """How many `started`, came `with_errors` and `with_success`, and signed in `by_token` and `by_password`."""
+    """Counts of clients, under the keys `started`, `with_errors`, `with_success`, `by_token` and `by_password`."""
     causes: dict[Cause, int] = {}
 
-    def add(self, other: "Tally") -> None:
-        _add_timings(self.steps, other.steps)
-        _add_timings(self.totals, other.totals)
-        _add_timings(self.moments, other.moments)
-        _add_counts(self.present, other.present)
-        _add_counts(self.clients, other.clients)
-        _add_counts(self.causes, other.causes)
+    def merge(self, other: "Stats") -> None:
+        _merge_timings(self.steps, other.steps)
+        _merge_timings(self.totals, other.totals)
+        _merge_timings(self.intervals, other.intervals)
+        _merge_counts(self.active_clients, other.active_clients)
+        _merge_counts(self.clients, other.clients)
+        _merge_counts(self.causes, other.causes)
 
 
-def timings_at(table: dict[Key, Timings], key: Key) -> Timings:
+def get_or_add_timings(table: dict[Key, Timings], key: Key) -> Timings:
     return table.get(key) or table.setdefault(key, Timings())
 
 
-def _add_timings(table: dict[Key, Timings], other: dict[Key, Timings]) -> None:
+def _merge_timings(table: dict[Key, Timings], other: dict[Key, Timings]) -> None:
     for key, timings in other.items():
-        timings_at(table, key).add(timings)
+        get_or_add_timings(table, key).merge(timings)
 
 
-def _add_counts(table: dict[Key, int], other: dict[Key, int]) -> None:
+def _merge_counts(table: dict[Key, int], other: dict[Key, int]) -> None:
     for key, count in other.items():
         table[key] = table.get(key, 0) + count

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from neo.errors import NeoError
 from neo.files import MEGABYTE
-from neo.load.plan import HEADER_NAME, HEADER_VALUE, Mirrored, Source
+from neo.load.plan import HEADER_NAME, HEADER_VALUE, MirroredRequest, TrafficSource
 from neo.mask_token import TOKEN
 from neo.record import Record, Response
 from neo.routes import Routes, concrete_route, shape_of, target_of
@@ -29,14 +29,14 @@ _LEFT_OUT_HEADERS = re.compile(
 )
 
 
-def sample_traffic(source: Source, seed: int) -> tuple[list[Mirrored], list[str]]:
+def sample_traffic(source: TrafficSource, seed: int) -> tuple[list[MirroredRequest], list[str]]:
     """The requests, and a sentence on each kind that was left out."""
-    store, dice = open_store(source.store), Random(seed)
+    store, rng = open_store(source.store), Random(seed)
     store.check()
     left_out: Counter[str] = Counter()
     sample: list[Record] = []
     usable = 0
-    for record in _records(store, _segments(store, source, dice), left_out):
+    for record in _records(store, _segments(store, source, rng), left_out):
         if cause := _fault(record, source.methods):
             left_out[f"requests were left out, because {cause}"] += 1
             continue
@@ -44,7 +44,7 @@ def sample_traffic(source: Source, seed: int) -> tuple[list[Mirrored], list[str]
         slim = _without_response_body(record)
         if len(sample) < _MOST_REQUESTS:
             sample.append(slim)
-        elif (position := dice.randrange(usable)) < _MOST_REQUESTS:
+        elif (position := rng.randrange(usable)) < _MOST_REQUESTS:
             sample[position] = slim
     notes = [f"{count:,} mirrored {what}." for what, count in left_out.most_common()]
     if not sample:
@@ -54,7 +54,7 @@ def sample_traffic(source: Source, seed: int) -> tuple[list[Mirrored], list[str]
     return [_mirrored(record, routes.of("", route)) for record, route in zip(sample, concrete, strict=True)], notes
 
 
-def _segments(store: Store, source: Source, dice: Random) -> list[Segment]:
+def _segments(store: Store, source: TrafficSource, rng: Random) -> list[Segment]:
     """Those of the pool's newest period, or a fair sample of them if they are too many to read."""
     segments = [segment for segment in list_segments(store) if segment.side == "BASE"]
     pools = sorted({segment.pool for segment in segments})
@@ -65,7 +65,7 @@ def _segments(store: Store, source: Source, dice: Random) -> list[Segment]:
     segments = [segment for segment in segments if source.pool in (None, segment.pool)]
     newest = max(segment.minute for segment in segments)
     segments = [segment for segment in segments if newest - segment.minute < timedelta(seconds=max(source.last, 1))]
-    dice.shuffle(segments)
+    rng.shuffle(segments)
     chosen, size = [], 0
     while segments and size < _MOST_SEGMENT_BYTES:
         chosen.append(segments.pop())
@@ -100,7 +100,7 @@ def _without_response_body(record: Record) -> Record:
     return replace(record, response=Response(status=record.response.status) if record.response else None)
 
 
-def _mirrored(record: Record, name: str) -> Mirrored:
+def _mirrored(record: Record, name: str) -> MirroredRequest:
     request = record.request
     path, _, query = target_of(request).partition("?")
     query = "&".join(part for part in query.split("&") if not TOKEN.search(part))
@@ -111,7 +111,7 @@ def _mirrored(record: Record, name: str) -> Mirrored:
         if not (_LEFT_OUT_HEADERS.fullmatch(header) or TOKEN.search(f"{header} {value}"))
     }
     status = record.response.status if record.response else 0
-    return Mirrored(
+    return MirroredRequest(
         name=name,
         method=request.method.upper(),
         path=f"{path}?{query}" if query else path,

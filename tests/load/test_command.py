@@ -2,7 +2,7 @@ import pytest
 from click.testing import CliRunner
 
 from neo.cli import main
-from neo.load.plan import parse_host, parse_think
+from neo.load.flags import parse_build_url, parse_think
 
 
 @pytest.mark.parametrize(
@@ -49,4 +49,4 @@ def test_think_times_read_as_typed(text, seconds):
     ],
 )
 def test_hosts_read_as_typed(text, host):
-    assert parse_host(text) == host
+    assert parse_build_url(text) == host

@@ -4,8 +4,8 @@ import sys
 import pytest
 
 from neo.errors import NeoError
-from neo.load.scenarios import read_script
-from neo.load.timing import describe
+from neo.load.scenarios import load_scenarios
+from neo.load.timing import describe_error
 
 HEAD = "from neo.load import login, scenario\n"
 
@@ -19,7 +19,7 @@ def read(tmp_path, monkeypatch):
     def read(**files):
         for name, source in files.items():
             (tmp_path / f"{name}.py").write_bytes((HEAD + source).replace("\n", "\r\n").encode("utf-8-sig"))
-        return read_script(tmp_path, describe)
+        return load_scenarios(tmp_path, describe_error)
 
     yield read
     for name in set(sys.modules) - modules:

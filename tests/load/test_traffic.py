@@ -6,7 +6,7 @@ from datetime import timedelta
 import pytest
 
 from neo.errors import NeoError
-from neo.load.plan import Source
+from neo.load.plan import TrafficSource
 from neo.load.traffic import sample_traffic
 from neo.masking import Masker, MaskKey
 from neo.record import Request
@@ -73,11 +73,11 @@ def test_writes_are_sent_when_asked_for_unless_their_body_was_masked(tmp_path):
     bodies = ['{"item": 7}', '{"password": "hunter2"}']
     store = stored(tmp_path, [Request(method="POST", url="/cart", headers=json, body=body) for body in bodies])
 
-    [request], notes = sample_traffic(Source(store, None, 3600, {"POST"}), 1)
+    [request], notes = sample_traffic(TrafficSource(store, None, 3600, {"POST"}), 1)
     assert (request.method, request.body) == ("POST", b'{"item": 7}')
     assert "holds a masked value" in notes[0]
     with pytest.raises(NeoError, match="has no request that can be sent"):
-        sample_traffic(Source(store, None, 3600, SAFE), 1)
+        sample_traffic(TrafficSource(store, None, 3600, SAFE), 1)
 
 
 def test_only_the_newest_production_traffic_of_one_pool_is_used(tmp_path):
@@ -87,7 +87,7 @@ def test_only_the_newest_production_traffic_of_one_pool_is_used(tmp_path):
     store = stored(tmp_path, ["/new"])
 
     def paths(pool, last):
-        return {request.path for request in sample_traffic(Source(store, pool, last, SAFE), 1)[0]}
+        return {request.path for request in sample_traffic(TrafficSource(store, pool, last, SAFE), 1)[0]}
 
     assert paths("shop", 3600) == {"/new"}
     assert paths("shop", 86400) == {"/new", "/old"}
@@ -97,7 +97,7 @@ def test_only_the_newest_production_traffic_of_one_pool_is_used(tmp_path):
 
 def test_a_large_store_is_sampled_evenly_and_the_same_for_a_seed(tmp_path, monkeypatch):
     monkeypatch.setattr("neo.load.traffic._MOST_REQUESTS", 200)
-    source = Source(stored(tmp_path, ["/early"] * 750 + ["/late"] * 250), None, 3600, SAFE)
+    source = TrafficSource(stored(tmp_path, ["/early"] * 750 + ["/late"] * 250), None, 3600, SAFE)
 
     sample, _ = sample_traffic(source, 1)
     assert len(sample) == 200 and 35 <= Counter(request.path for request in sample)["/late"] <= 65

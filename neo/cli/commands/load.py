@@ -10,8 +10,10 @@ import click
 from neo.cli.exit_code import ExitCode
 from neo.cli.parameters import ADDRESS, DURATION, PATH, Parsed
 from neo.errors import NeoError
-from neo.load.plan import Kit, Plan, Source, parse_header, parse_host, parse_methods, parse_share, parse_think
+from neo.load.flags import parse_build_url, parse_share, parse_think
+from neo.load.plan import Plan, TrafficSource, parse_header, parse_methods
 from neo.load.thresholds import parse_threshold
+from neo.load.worker_config import WorkerConfig
 from neo.text.quantities import Address
 
 
@@ -27,7 +29,7 @@ def _unquoted(name: str, parse: Callable[[str], Any]) -> Parsed:
     return Parsed(name, convert)
 
 
-_URL = _unquoted("url", parse_host)
+_URL = _unquoted("url", parse_build_url)
 _HEADER = _unquoted('"name: value"', parse_header)
 _FOR_A_JOINING_MACHINE = ("scenarios", "users", "header", "workers", "join")
 _EXIT_CODES = {"pass": ExitCode.PASS, "issues": ExitCode.ISSUES, "inconclusive": ExitCode.INCONCLUSIVE}
@@ -80,21 +82,23 @@ def command(scenarios: Path | None, users: Path | None, join: Address | None, **
     trusting_environment()  # A wrong file is refused here, not in each worker.
     if join:
         _refuse(set(click.get_current_context().params) - set(_FOR_A_JOINING_MACHINE), "comes from the run you join")
-        processes.join(join, _kit(scenarios, users, flags["header"]), flags["workers"])
+        processes.join(join, _worker_config(scenarios, users, flags["header"]), flags["workers"])
         return
     settings = {name: flags[name] for name in Plan.__struct_fields__ if name in flags}
     plan = Plan(**settings, jwt_ratio_was_given=_was_given("jwt_ratio"))
     _check(plan, scenarios, flags)
-    kit = _kit(scenarios, users, flags["header"])
+    config = _worker_config(scenarios, users, flags["header"])
 
     from neo.load.output.terminal import print_result
-    from neo.load.runner import conduct
+    from neo.load.runner import run_load_test
 
-    result = conduct(
+    result = run_load_test(
         plan,
-        kit,
-        source=Source(flags["store"], flags["pool"], flags["last"], flags["methods"]) if flags["store"] else None,
-        baseline=flags["baseline"],
+        config,
+        source=TrafficSource(flags["store"], flags["pool"], flags["last"], flags["methods"])
+        if flags["store"]
+        else None,
+        base_url=flags["baseline"],
         thresholds=flags["fail_if"],
         folder=flags["output"],
         workers=flags["workers"],
@@ -107,14 +111,14 @@ def command(scenarios: Path | None, users: Path | None, join: Address | None, **
     raise click.exceptions.Exit(ExitCode.ERROR if is_mistake else _EXIT_CODES[result.verdict])
 
 
-def _kit(scenarios: Path | None, users: Path | None, headers: tuple[tuple[str, str], ...]) -> Kit:
+def _worker_config(scenarios: Path | None, users: Path | None, headers: tuple[tuple[str, str], ...]) -> WorkerConfig:
     from neo.load.accounts import read_accounts
     from neo.load.scenarios import scenario_files
 
     if scenarios:
         scenario_files(scenarios)
     accounts = read_accounts(users) if users else []
-    return Kit(scenarios=str(scenarios) if scenarios else None, accounts=accounts, headers=dict(headers))
+    return WorkerConfig(scenarios=str(scenarios) if scenarios else None, accounts=accounts, headers=dict(headers))
 
 
 def _check(plan: Plan, scenarios: Path | None, flags: dict[str, Any]) -> None:

@@ -8,7 +8,8 @@ from random import Random
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlencode
 
-from neo.load.client.feathers import Service, Statuses, statuses
+from neo.load.client.feathers import Statuses, as_statuses
+from neo.load.client.service import Service
 from neo.load.failure import Failure
 
 if TYPE_CHECKING:
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
     from neo.load.client.websocket import WebSocket
 
 _ID = re.compile(r"(?<=/)(?:\d+|(?=[^/]*\d)[\w-]{16,})(?=/|$)")
-_ORIGIN = re.compile(r"^\w+://(?:[^/]*@)?")
+_SCHEME_AND_USER = re.compile(r"^\w+://(?:[^/]*@)?")
 
 
 class Client:
@@ -26,17 +27,17 @@ class Client:
 
     def __init__(self, connections: "Connections", number: int, user: dict[str, Any]) -> None:
         self._connections = connections
-        self._meter = connections.meter
+        self._timer = connections.timer
         self.number = number
-        """No two clients of a run have the same, on any worker."""
+        """This client's number, which is unique in the run across all workers."""
         self.user = user
         """This client's account from `--users`."""
         self.data: dict[str, Any] = {}
-        """For what one scenario leaves to the next."""
-        self.headers = connections.web.headers
-        """Sent with each later request to the host under test."""
+        """Values that one scenario of this client keeps for the next."""
+        self.headers = connections.http.headers
+        """The headers that are sent with each later request to the host under test."""
         self.random = Random(f"{connections.plan.seed} {number}")
-        """Seeded, so that this client makes the same choices in every run and on both builds."""
+        """A seeded generator, so that this client makes the same choices in every run and on both builds."""
 
     def request(
         self,
@@ -52,15 +53,15 @@ class Client:
         follow_redirects: bool = True,
         timeout: float | None = None,
     ) -> "FastResponse":
-        """The response. A status from 400 up is a failure, unless it is in `allow`."""
-        web, method = self._connections.web, method.upper()
-        url = web.url_of(path)
+        """Send a request and return the response. A status from 400 up is a failure, unless it is in `allow`."""
+        http, method = self._connections.http, method.upper()
+        url = http.url_of(path)
         if params:
             query = urlencode({key: value for key, value in params.items() if value is not None}, doseq=True)
             url += ("&" if "?" in url else "?") + query
-        with self._meter.request(name or _name_of(method, path)):
-            response = web.send(method, url, headers, follow_redirects, timeout, json=json, data=data)
-            if (status := response.status_code) >= 400 and status not in statuses(allow):
+        with self._timer.request(name or _operation_name(method, path)):
+            response = http.send(method, url, headers, follow_redirects, timeout, json=json, data=data)
+            if (status := response.status_code) >= 400 and status not in as_statuses(allow):
                 raise Failure(f"HTTP {status}", status)
             return response
 
@@ -83,7 +84,7 @@ class Client:
         return self.request("DELETE", path, **options)
 
     def service(self, name: str) -> Service:
-        """A Feathers service, over the run's `--transport` and under its `--api-prefix`."""
+        """Return a Feathers service, which uses the run's `--transport` and `--api-prefix`."""
         return Service(name, self._connections)
 
     def websocket(
@@ -95,18 +96,18 @@ class Client:
         subprotocols: list[str] | None = None,
     ) -> "WebSocket":
         """Opens a plain WebSocket, with this client's token and cookies."""
-        return self._connections.open_websocket(path, name or _name_of("WS", path), headers or {}, subprotocols)
+        return self._connections.open_websocket(path, name or _operation_name("WS", path), headers or {}, subprotocols)
 
     def measure(self, name: str) -> AbstractContextManager[None]:
         """Times a `with` block as one operation, which fails if anything in it does."""
-        return self._meter.block(name)
+        return self._timer.block(name)
 
     def think(self, seconds: float | None = None) -> None:
         """Pauses within a scenario, by default for the run's `--think`."""
-        self._meter.pause(self.random.uniform(*self._connections.plan.think) if seconds is None else seconds)
+        self._timer.pause(self.random.uniform(*self._connections.plan.think) if seconds is None else seconds)
 
 
 @lru_cache(maxsize=4096)
-def _name_of(method: str, path: str) -> str:
-    """Without the query and the ids, which would make every request an operation of its own."""
-    return f"{method} {_ID.sub('{id}', _ORIGIN.sub('', re.split('[?#]', path)[0]))}"
+def _operation_name(method: str, path: str) -> str:
+    """Leave out the query and the ids, which would make every request an operation of its own."""
+    return f"{method} {_ID.sub('{id}', _SCHEME_AND_USER.sub('', re.split('[?#]', path)[0]))}"

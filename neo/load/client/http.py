@@ -1,4 +1,4 @@
-"""One client's HTTP connections and cookies, on Locust's `FastHttpSession`."""
+"""Holds one client's HTTP connections and cookies. It wraps Locust's `FastHttpSession`."""
 
 from http.cookiejar import Cookie, CookieJar
 from typing import Any
@@ -17,11 +17,11 @@ geventhttpclient.client.IDEMPOTENT_METHODS = frozenset()  # type: ignore[misc, u
 
 _ANY_STATUS = frozenset(range(100, 1000))
 _REDIRECTS = frozenset({301, 302, 303, 307, 308})
-_MOST_REDIRECTS = 10
+_MAX_REDIRECTS = 10
 
 
 class _RaiseErrors:
-    """Takes the place of Locust's request event: the meter does the counting."""
+    """Replaces Locust's request event, because `StepTimer` does the counting."""
 
     @staticmethod
     def fire(exception: BaseException | None, **_: Any) -> None:
@@ -31,7 +31,7 @@ class _RaiseErrors:
 
 class _Response(FastResponse):
     def _content(self) -> Any:
-        # The library would try to decompress a body that these answers only describe.
+        # These responses have no body, but may have a Content-Encoding that the library would try to undo.
         if self.status_code in (204, 304) or (self.request and self.request.method == "HEAD"):
             return b""
         try:
@@ -40,8 +40,8 @@ class _Response(FastResponse):
             raise Failure("the reply's Content-Encoding is not gzip, deflate or br") from None
 
 
-class _Cookies(CookieJar):
-    """The standard jar does much work for each request even where no cookie is ever set."""
+class _LazyCookieJar(CookieJar):
+    """A cookie jar that does nothing until a cookie is set. The standard jar is slow even when it is empty."""
 
     _is_used = False
 
@@ -58,11 +58,11 @@ class _Cookies(CookieJar):
             super().extract_cookies(response, request)
 
 
-class Web:
+class HttpSession:
     def __init__(self, plan: Plan, headers: dict[str, str]) -> None:
         self.plan = plan
         self.headers = dict(headers)
-        """Sent to the host under test, and to no other."""
+        """These headers are sent to the host under test, and to no other."""
         self._origin = _origin_of(plan.host)
         self._session = FastHttpSession(
             plan.host,
@@ -79,10 +79,10 @@ class Web:
         self._session.client.valid_response_codes = _ANY_STATUS  # type: ignore[misc]
         self._session.client.redirect_response_codes = frozenset()  # type: ignore[misc]
         self._session.client.response_type = _Response  # type: ignore[misc]
-        self.cookies = self._session.client.cookiejar = _Cookies()
+        self.cookies = self._session.client.cookiejar = _LazyCookieJar()
 
     def connect(self) -> None:
-        """Opens the connection that the first request will use, so that its cost is timed apart."""
+        """Opens the connection that the first request will use, so that its cost is timed separately."""
         pool = self._session.client.clientpool.get_client(self.plan.host)._connection_pool
         with Deadline(self.plan.timeout):
             pool.return_socket(pool.get_socket())
@@ -105,14 +105,14 @@ class Web:
     def send(
         self, method: str, url: str, headers: dict[str, str] | None, follow: bool, timeout: float | None, **content: Any
     ) -> FastResponse:
-        """The whole response, whatever its status. A redirect is followed only within the host under test."""
+        """Return the whole response, whatever its status. A redirect is followed only within the host under test."""
         if self.is_under_test(url):
             headers = (
                 self.headers | {name.title(): value for name, value in headers.items()} if headers else self.headers
             )
         try:
             with Deadline(timeout or self.plan.timeout):
-                for _ in range(_MOST_REDIRECTS + 1):
+                for _ in range(_MAX_REDIRECTS + 1):
                     response = self._session.request(method, url, headers=headers, **content)
                     status = response.status_code
                     if not (follow and status in _REDIRECTS and (target := self._redirect_target(url, response))):
@@ -122,7 +122,7 @@ class Web:
                         method, content = "GET", {}
                 raise Failure("too many redirects")
         except Failure:
-            self.close()  # An exchange that was cut short may have left its connection half used.
+            self.close()  # A failed request may have left unread bytes on its connection.
             raise
 
     def _redirect_target(self, url: str, response: FastResponse) -> str | None:

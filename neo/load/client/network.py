@@ -1,4 +1,4 @@
-"""What HTTP and WebSockets share: the deadline, TLS, and the words for a network's failures."""
+"""The parts that HTTP and WebSockets share: timeouts, TLS, and the messages for network errors."""
 
 import errno
 import socket
@@ -36,7 +36,7 @@ _CAUSES: dict[int | None, str] = {
 
 
 class Deadline:
-    """Bounds a whole exchange, however slowly its bytes trickle in, and turns what goes wrong into a `Failure`."""
+    """Limits the total time of a `with` block, even if bytes keep arriving. A network error becomes a `Failure`."""
 
     __slots__ = ("_timer",)
 
@@ -49,11 +49,11 @@ class Deadline:
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         self._timer.close()
         if isinstance(error, NETWORK_ERRORS):
-            raise failure_of(error) from None
+            raise to_failure(error) from None
 
 
-def failure_of(error: BaseException) -> Failure:
-    """In fixed words: the libraries' own messages quote addresses, headers and bodies."""
+def to_failure(error: BaseException) -> Failure:
+    """Return a `Failure` with a fixed message. The libraries' own messages quote addresses, headers and bodies."""
     error = getattr(error, "original", None) or error
     if isinstance(error, gevent.Timeout | TimeoutError | websocket.WebSocketTimeoutException):
         return Failure("timeout")
@@ -76,7 +76,7 @@ def failure_of(error: BaseException) -> Failure:
 
 @cache
 def tls_context(insecure: bool) -> ssl.SSLContext:
-    """One for all clients: loading the certificates takes longer than a handshake."""
+    """All clients share one context, because loading the certificates takes longer than a handshake."""
     context = trusting_environment()
     if insecure:
         context.check_hostname = False

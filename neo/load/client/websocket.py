@@ -1,4 +1,4 @@
-"""WebSockets: a line that is always being read, and the plain client that scenarios get."""
+"""A WebSocket connection with a background reader, and the `WebSocket` that `client.websocket(path)` returns."""
 
 import contextlib
 import json
@@ -11,35 +11,37 @@ import gevent
 import websocket
 from gevent.queue import Queue
 
-from neo.load.client.http import Web
-from neo.load.client.network import NETWORK_ERRORS, Deadline, failure_of, tls_context
+from neo.load.client.http import HttpSession
+from neo.load.client.network import NETWORK_ERRORS, Deadline, tls_context, to_failure
 from neo.load.failure import DROPPED, Failure
-from neo.load.timing import Meter
+from neo.load.timing import StepTimer
 
 # The library has one jar for the whole process, and would send one client's cookies for all the others.
 websocket._handshake.CookieJar.add = lambda set_cookie: None  # type: ignore[method-assign]
 
-_MOST_UNREAD = 1000
+_MAX_UNREAD_MESSAGES = 1000
 
 
-class Line:
+class WebSocketConnection:
     """Reads all the time, so that pings are answered and a drop is seen even while the client thinks."""
 
-    def __init__(self, web: Web, url: str, headers: dict[str, str], subprotocols: list[str] | None = None) -> None:
+    def __init__(
+        self, http: HttpSession, url: str, headers: dict[str, str], subprotocols: list[str] | None = None
+    ) -> None:
         parts = urlsplit(url)
         secure = parts.scheme == "https"
-        # A socket of our own, because the library would go through the environment's proxy, unlike the HTTP client.
+        # The socket is opened here, because the library would use the environment's proxy. The HTTP client does not.
         stream = socket.create_connection((parts.hostname, parts.port or (443 if secure else 80)))
         try:
             stream.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             if secure:
-                stream = tls_context(web.plan.insecure).wrap_socket(stream, server_hostname=parts.hostname)
+                stream = tls_context(http.plan.insecure).wrap_socket(stream, server_hostname=parts.hostname)
             self._socket = websocket.WebSocket(skip_utf8_validation=True)
             self._socket.connect(  # type: ignore[no-untyped-call]
                 "ws" + url[4:],
                 socket=stream,
                 header={"User-Agent": "neo-load"} | headers,
-                cookie=web.cookie_for(url),
+                cookie=http.cookie_for(url),
                 suppress_origin="Origin" in headers,
                 subprotocols=subprotocols,
                 redirect_limit=0,
@@ -54,24 +56,24 @@ class Line:
             raise
         self._reader: gevent.Greenlet[..., None] | None = None
 
-    def listen(self, on_message: Callable[[str | bytes], None], on_end: Callable[[Failure, bool], None]) -> None:
-        """`on_end` learns why the server ended the line, and whether it did so with a normal close."""
-        self._reader = gevent.spawn(self._read, on_message, on_end)
+    def listen(self, on_message: Callable[[str | bytes], None], on_close: Callable[[Failure, bool], None]) -> None:
+        """Start reading. `on_close` is told why the server closed the connection, and whether it closed normally."""
+        self._reader = gevent.spawn(self._read, on_message, on_close)
 
-    def _read(self, on_message: Callable[[str | bytes], None], on_end: Callable[[Failure, bool], None]) -> None:
-        failure, orderly = Failure(DROPPED), False
+    def _read(self, on_message: Callable[[str | bytes], None], on_close: Callable[[Failure, bool], None]) -> None:
+        failure, closed_normally = Failure(DROPPED), False
         try:
             while (frame := self._socket.recv_data())[0] != websocket.ABNF.OPCODE_CLOSE:
                 on_message(frame[1].decode() if frame[0] == websocket.ABNF.OPCODE_TEXT else frame[1])
-            orderly = frame[1][:2] in (b"", websocket.STATUS_NORMAL.to_bytes(2))
+            closed_normally = frame[1][:2] in (b"", websocket.STATUS_NORMAL.to_bytes(2))
         except Failure as error:
             failure = error
         except (*NETWORK_ERRORS, ValueError, LookupError, TypeError) as error:
-            failure = failure_of(error)
+            failure = to_failure(error)
         self._socket.shutdown()  # type: ignore[no-untyped-call]
-        on_end(failure, orderly)
+        on_close(failure, closed_normally)
 
-    def expect_traffic_every(self, seconds: float) -> None:
+    def set_idle_timeout(self, seconds: float) -> None:
         self._socket.settimeout(seconds)
 
     def send(self, message: str | bytes) -> None:
@@ -90,36 +92,36 @@ class Line:
 class WebSocket:
     """A plain WebSocket. It closes with its `with` block, or when the client leaves."""
 
-    def __init__(self, line: Line, name: str, meter: Meter, timeout: float) -> None:
-        self._line, self._name, self._meter, self._timeout = line, name, meter, timeout
+    def __init__(self, connection: WebSocketConnection, name: str, timer: StepTimer, timeout: float) -> None:
+        self._connection, self._name, self._timer, self._timeout = connection, name, timer, timeout
         self._unread: Queue[str | bytes | Failure] = Queue()
-        self._end: Failure | None = None
+        self._close_reason: Failure | None = None
         self._waiting = 0
-        line.listen(self._keep, self._ended)
+        connection.listen(self._on_message, self._on_close)
 
     @property
     def is_open(self) -> bool:
-        return self._end is None
+        return self._close_reason is None
 
     def send(self, message: Any, *, name: str | None = None) -> None:
         """Sends text or bytes as they are, and anything else as JSON."""
-        with self._meter.request(name or f"{self._name} send"), Deadline(self._timeout):
+        with self._timer.request(name or f"{self._name} send"), Deadline(self._timeout):
             self._send(message)
 
     def receive(self, *, name: str | None = None, timeout: float | None = None) -> str | bytes:
-        """The oldest unread message, waiting for one if need be."""
-        with self._meter.request(name or f"{self._name} receive"), Deadline(timeout or self._timeout):
+        """Return the oldest unread message. If there is none, wait for one."""
+        with self._timer.request(name or f"{self._name} receive"), Deadline(timeout or self._timeout):
             return self._receive()
 
     def ask(self, message: Any, *, name: str | None = None, timeout: float | None = None) -> str | bytes:
         """Sends a message and receives one, timed as one round trip."""
-        with self._meter.request(name or f"{self._name} ask"), Deadline(timeout or self._timeout):
+        with self._timer.request(name or f"{self._name} ask"), Deadline(timeout or self._timeout):
             self._send(message)
             return self._receive()
 
     def close(self) -> None:
-        self._end = self._end or Failure("the scenario has closed this socket")
-        self._line.close()
+        self._close_reason = self._close_reason or Failure("the scenario has closed this socket")
+        self._connection.close()
 
     def __enter__(self) -> Self:
         return self
@@ -128,13 +130,13 @@ class WebSocket:
         self.close()
 
     def _send(self, message: Any) -> None:
-        if self._end:
-            raise Failure(str(self._end))
-        self._line.send(message if isinstance(message, str | bytes) else json.dumps(message))
+        if self._close_reason:
+            raise Failure(str(self._close_reason))
+        self._connection.send(message if isinstance(message, str | bytes) else json.dumps(message))
 
     def _receive(self) -> str | bytes:
-        if self._end and self._unread.empty():
-            raise Failure(str(self._end))
+        if self._close_reason and self._unread.empty():
+            raise Failure(str(self._close_reason))
         self._waiting += 1
         try:
             message: str | bytes | Failure = self._unread.get()
@@ -144,14 +146,14 @@ class WebSocket:
             raise message
         return message
 
-    def _keep(self, message: str | bytes) -> None:
-        if self._unread.qsize() >= _MOST_UNREAD:
+    def _on_message(self, message: str | bytes) -> None:
+        if self._unread.qsize() >= _MAX_UNREAD_MESSAGES:
             self._unread.get()
         self._unread.put(message)
 
-    def _ended(self, failure: Failure, orderly: bool) -> None:
-        self._end = failure
+    def _on_close(self, failure: Failure, closed_normally: bool) -> None:
+        self._close_reason = failure
         if self._waiting > self._unread.qsize():
             self._unread.put(failure)
-        elif not orderly:
-            self._meter.note_drop(f"{self._name} connection", failure)
+        elif not closed_normally:
+            self._timer.record_drop(f"{self._name} connection", failure)

@@ -1,4 +1,4 @@
-"""From the workers' tallies to figures, warnings and a verdict."""
+"""Turns the statistics of a run into its result: figures, warnings and a verdict."""
 
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
@@ -6,19 +6,30 @@ from datetime import UTC, datetime
 import msgspec
 
 from neo.load.failure import OUT_OF_FILES, OUT_OF_PORTS
-from neo.load.master.run import Member, Run, warnings_of
-from neo.load.result import Clients, Error, Figures, Measured, Moment, Phase, Result, Verdict, Worker, figures_of
-from neo.load.stats import ENTRY_STEPS, Cause, Tally, Timings, timings_at
+from neo.load.master.run import Run, WorkerState, worker_warnings
+from neo.load.result import (
+    Clients,
+    Error,
+    Figures,
+    HostResult,
+    Phase,
+    Result,
+    TimelinePoint,
+    Verdict,
+    Worker,
+    compute_figures,
+)
+from neo.load.stats import BUILT_IN_OPERATIONS, Cause, Stats, Timings, get_or_add_timings
 from neo.load.thresholds import Threshold
 
-_STRAINED_SHARE = 0.2
-"""Of the steady phase, or of the run without one."""
-_LEAST_STRAINED_SECONDS = 1
+_OVERLOADED_SHARE = 0.2
+"""A worker is a bottleneck if it is overloaded for this share of the steady phase (or of the run, if it has none)."""
+_MIN_OVERLOADED_SECONDS = 1
 
 
-def result_of(run: Run, baseline: Run | None, thresholds: Sequence[Threshold], notes: Sequence[str]) -> Result:
+def build_result(run: Run, baseline: Run | None, thresholds: Sequence[Threshold], warnings: Sequence[str]) -> Result:
     measured, before = measure(run), measure(baseline) if baseline else None
-    measured.warnings[:0] = notes
+    measured.warnings[:0] = warnings
     checks = [threshold.check(measured, before) for threshold in thresholds]
     broken = [f"{check.rule}: it was {check.measured}." for check in checks if check.broken]
     gaps = [*measured.gaps, *(f"On the baseline: {gap}" for gap in (before.gaps if before else ()))]
@@ -40,56 +51,56 @@ def result_of(run: Run, baseline: Run | None, thresholds: Sequence[Threshold], n
     )
 
 
-def measure(run: Run) -> Measured:
-    tally, counts = run.tally, run.tally.clients
+def measure(run: Run) -> HostResult:
+    stats, counts = run.stats, run.stats.clients
     phases, remaining = {}, run.seconds
     for phase, length in run.plan.phases.items():
         seconds, remaining = max(0, min(length, remaining)), remaining - length
         phases[phase] = Phase(
             seconds=round(seconds, 3),
-            total=figures_of(tally.totals.get(phase, Timings()), seconds),
-            operations=_operations(tally, seconds, phase),
-            scenarios=_scenarios(tally, seconds, phase),
+            total=compute_figures(stats.totals.get(phase, Timings()), seconds),
+            operations=_operations(stats, seconds, phase),
+            scenarios=_scenarios(stats, seconds, phase),
         )
-    total = summed(tally.totals.values())
-    workers = [_worker(member, run) for member in run.members]
-    return Measured(
+    total = merge_timings(stats.totals.values())
+    worker_results = [_worker_result(worker, run) for worker in run.workers]
+    return HostResult(
         host=run.plan.host,
         started_at=datetime.fromtimestamp(round(run.started_at), UTC),
         seconds=round(run.seconds, 3),
         interrupted=run.interrupted,
         clients=Clients(
-            peak=max(tally.present.values(), default=0),
+            peak=max(stats.active_clients.values(), default=0),
             started=counts.get("started", 0),
             by_token=counts.get("by_token", 0),
             by_password=counts.get("by_password", 0),
             with_errors=counts.get("with_errors", 0),
             error_share=counts.get("with_errors", 0) / counts.get("started", 1),
         ),
-        total=figures_of(total, run.seconds),
+        total=compute_figures(total, run.seconds),
         failures_outside_requests=total.count - total.timed,
-        operations=_operations(tally, run.seconds),
-        scenarios=_scenarios(tally, run.seconds),
+        operations=_operations(stats, run.seconds),
+        scenarios=_scenarios(stats, run.seconds),
         phases=phases,
-        errors=errors_of(tally),
-        warnings=_warnings(run, workers),
+        errors=list_errors(stats),
+        warnings=_warnings(run, worker_results),
         gaps=_gaps(run),
-        workers=workers,
+        workers=worker_results,
         timeline=_timeline(run),
     )
 
 
-def summed(parts: Iterable[Timings]) -> Timings:
-    whole = Timings()
+def merge_timings(parts: Iterable[Timings]) -> Timings:
+    total = Timings()
     for part in parts:
-        whole.add(part)
-    return whole
+        total.merge(part)
+    return total
 
 
-def errors_of(tally: Tally) -> list[Error]:
-    """Mistakes first, then the most frequent. Each worker has its own first message for a line of a scenario."""
+def list_errors(stats: Stats) -> list[Error]:
+    """List mistakes first, then by count. Errors of one scenario line are merged, as workers' messages may differ."""
     errors: dict[Cause, Error] = {}
-    for cause, count in tally.causes.items():
+    for cause, count in stats.causes.items():
         key = msgspec.structs.replace(cause, cause="") if cause.place else cause
         first = Error(
             operation=cause.operation, cause=cause.cause, place=cause.place or None, mistake=cause.mistake, count=0
@@ -98,20 +109,20 @@ def errors_of(tally: Tally) -> list[Error]:
     return sorted(errors.values(), key=lambda error: (not error.mistake, -error.count, error.operation))
 
 
-def _operations(tally: Tally, seconds: float, phase: str | None = None) -> dict[str, Figures]:
-    requests = {name for kind, name, _ in tally.steps if kind == "request"}
+def _operations(stats: Stats, seconds: float, phase: str | None = None) -> dict[str, Figures]:
+    requests = {name for kind, name, _ in stats.steps if kind == "request"}
     named = (
         (f"{name} (block)" if kind == "block" and name in requests else name, timings)
-        for (kind, name, began_in), timings in tally.steps.items()
+        for (kind, name, began_in), timings in stats.steps.items()
         if kind != "scenario" and phase in (None, began_in)
     )
     return _by_name(named, seconds)
 
 
-def _scenarios(tally: Tally, seconds: float, phase: str | None = None) -> dict[str, Figures]:
+def _scenarios(stats: Stats, seconds: float, phase: str | None = None) -> dict[str, Figures]:
     named = (
         (name, timings)
-        for (kind, name, began_in), timings in tally.steps.items()
+        for (kind, name, began_in), timings in stats.steps.items()
         if kind == "scenario" and phase in (None, began_in)
     )
     return _by_name(named, seconds)
@@ -120,59 +131,65 @@ def _scenarios(tally: Tally, seconds: float, phase: str | None = None) -> dict[s
 def _by_name(named: Iterable[tuple[str, Timings]], seconds: float) -> dict[str, Figures]:
     table: dict[str, Timings] = {}
     for name, timings in named:
-        timings_at(table, name).add(timings)
-    order = [*(name for name in ENTRY_STEPS if name in table), *sorted(table.keys() - ENTRY_STEPS)]
-    return {name: figures_of(table[name], seconds) for name in order}
+        get_or_add_timings(table, name).merge(timings)
+    order = [*(name for name in BUILT_IN_OPERATIONS if name in table), *sorted(table.keys() - BUILT_IN_OPERATIONS)]
+    return {name: compute_figures(table[name], seconds) for name in order}
 
 
-def _timeline(run: Run) -> list[Moment]:
-    """The last point is as long as what remains, or a run that ends within a moment would seem to collapse."""
-    step, tally = run.plan.moment_seconds, run.tally
-    if not (tally.present or tally.moments):
+def _timeline(run: Run) -> list[TimelinePoint]:
+    """The last point covers all the remaining time. Otherwise a partial interval would look like a drop in load."""
+    step, stats = run.plan.interval_seconds, run.stats
+    if not (stats.active_clients or stats.intervals):
         return []
-    end = max((member.report.effort.seconds for member in run.members), default=0) or run.seconds
+    end = max((worker.report.usage.seconds for worker in run.workers), default=0) or run.seconds
     last = max(0, round(end / step) - 1)
-    spans = [(tally.moments.get(moment, Timings()), float(step)) for moment in range(last)]
-    spans.append((summed(timings for moment, timings in tally.moments.items() if moment >= last), end - last * step))
+    spans = [(stats.intervals.get(interval, Timings()), float(step)) for interval in range(last)]
+    spans.append(
+        (merge_timings(timings for interval, timings in stats.intervals.items() if interval >= last), end - last * step)
+    )
     return [
-        Moment(second=moment * step, clients=tally.present.get(moment, 0), **msgspec.structs.asdict(figures_of(*span)))
-        for moment, span in enumerate(spans)
+        TimelinePoint(
+            second=interval * step,
+            clients=stats.active_clients.get(interval, 0),
+            **msgspec.structs.asdict(compute_figures(*span)),
+        )
+        for interval, span in enumerate(spans)
     ]
 
 
-def _worker(member: Member, run: Run) -> Worker:
-    limit = _STRAINED_SHARE * min(run.plan.steady or run.seconds, run.seconds)
+def _worker_result(worker: WorkerState, run: Run) -> Worker:
+    limit = _OVERLOADED_SHARE * min(run.plan.steady or run.seconds, run.seconds)
     return Worker(
-        name=member.name,
-        clients=len(range(run.members.index(member), run.plan.clients, len(run.members))),
-        cpu_seconds=round(member.report.effort.cpu_seconds, 3),
-        memory_mb=round(member.report.effort.memory_mb, 1),
-        bottleneck=member.report.effort.strained_seconds >= max(limit, _LEAST_STRAINED_SECONDS),
+        name=worker.name,
+        clients=len(range(run.workers.index(worker), run.plan.clients, len(run.workers))),
+        cpu_seconds=round(worker.report.usage.cpu_seconds, 3),
+        memory_mb=round(worker.report.usage.memory_mb, 1),
+        bottleneck=worker.report.usage.overloaded_seconds >= max(limit, _MIN_OVERLOADED_SECONDS),
     )
 
 
 def _warnings(run: Run, workers: list[Worker]) -> list[str]:
-    warnings = warnings_of(run.members)
-    if strained := sum(worker.bottleneck for worker in workers):
+    warnings = worker_warnings(run.workers)
+    if overloaded := sum(worker.bottleneck for worker in workers):
         warnings.append(
-            f"The generator was the bottleneck: {strained} of {len(workers)} workers ran out of CPU or were held up, "
+            f"The generator was the bottleneck: {overloaded} of {len(workers)} workers ran out of CPU or were held up, "
             "so latencies read high and the load fell short. Add workers or machines, or use fewer clients."
         )
-    causes = {cause.cause for cause in run.tally.causes}
-    for cause, way_out in ((OUT_OF_FILES, "Raise `ulimit -n`"), (OUT_OF_PORTS, "Add machines, or reconnect less")):
+    causes = {cause.cause for cause in run.stats.causes}
+    for cause, remedy in ((OUT_OF_FILES, "Raise `ulimit -n`"), (OUT_OF_PORTS, "Add machines, or reconnect less")):
         if cause in causes:
-            warnings.append(f"The generator was the bottleneck: {cause.replace('the generator', 'it')}. {way_out}.")
+            warnings.append(f"The generator was the bottleneck: {cause.replace('the generator', 'it')}. {remedy}.")
     return warnings
 
 
 def _gaps(run: Run) -> list[str]:
-    gaps = [f"The run lost {member.name} and its clients." for member in run.members if member.lost]
+    gaps = [f"The run lost {worker.name} and its clients." for worker in run.workers if worker.lost]
     if run.interrupted:
         gaps.append(f"The run was interrupted after {run.seconds:.0f} of {run.plan.duration:g} seconds.")
-    if stuck := sum(member.report.stuck for member in run.members):
+    if stuck := sum(worker.report.stuck_clients for worker in run.workers):
         gaps.append(f"{stuck:,} of the clients had to be ended, because a scenario did not return.")
-    if mistake := next((error for error in errors_of(run.tally) if error.mistake), None):
+    if mistake := next((error for error in list_errors(run.stats) if error.mistake), None):
         gaps.append(f"A scenario has a mistake, at {mistake.place}: {mistake.cause}")
-    if not run.tally.clients.get("with_success"):
+    if not run.stats.clients.get("with_success"):
         gaps.append("No step of a scenario succeeded.")
     return gaps

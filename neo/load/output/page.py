@@ -1,4 +1,4 @@
-"""The results folder: `result.json`, and `index.html` in the style of the diff report."""
+"""Writes the results folder: `result.json`, and `index.html` in the style of the diff report."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -8,15 +8,15 @@ from markupsafe import Markup
 
 from neo.files import read_bytes, write_whole
 from neo.load.output import tables
-from neo.load.result import Moment, Result
+from neo.load.result import Result, TimelinePoint
 from neo.reports.chart import Series, line_chart
 from neo.reports.templating import STYLESHEET, templates
 
-_Figure = Callable[[Moment], float | None]
+_Figure = Callable[[TimelinePoint], float | None]
 
 
 def write_results(result: Result, folder: Path) -> Path:
-    """Returns the page's path."""
+    """Write the files, and return the path of the page."""
     write_whole(folder / "result.json", msgspec.json.format(msgspec.json.encode(result)) + b"\n")
     write_whole(folder / STYLESHEET.name, read_bytes(STYLESHEET))
     template = templates(Path(__file__).parent / "templates").get_template("load.html")
@@ -27,7 +27,7 @@ def write_results(result: Result, folder: Path) -> Path:
 def _charts(result: Result) -> list[Markup]:
     sides = tables.sides(result)
     longest = max((side.timeline for _, side in sides), key=len)
-    labels = [f"{moment.second // 60}:{moment.second % 60:02}" for moment in longest]
+    labels = [f"{point.second // 60}:{point.second % 60:02}" for point in longest]
 
     def chart(title: str, unit: str, figures: dict[str, _Figure], tone: str = "") -> Markup:
         series = [
@@ -37,13 +37,13 @@ def _charts(result: Result) -> list[Markup]:
         ]
         return line_chart(title, labels, series, unit)
 
-    latencies: dict[str, _Figure] = {"p50": lambda moment: moment.p50_ms, "p95": lambda moment: moment.p95_ms}
+    latencies: dict[str, _Figure] = {"p50": lambda point: point.p50_ms, "p95": lambda point: point.p95_ms}
     if not result.baseline:
-        latencies["p99"] = lambda moment: moment.p99_ms
-    failed: _Figure = lambda moment: 100 * moment.failures / moment.count if moment.count else None  # noqa: E731
+        latencies["p99"] = lambda point: point.p99_ms
+    failed: _Figure = lambda point: 100 * point.failures / point.count if point.count else None  # noqa: E731
     return [
-        chart("Clients", "", {"present": lambda moment: moment.clients}),
-        chart("Throughput", "per second", {"requests": lambda moment: moment.per_second}),
+        chart("Clients", "", {"present": lambda point: point.clients}),
+        chart("Throughput", "per second", {"requests": lambda point: point.per_second}),
         chart("Latency", "ms", latencies),
         chart("Errors", "% of requests", {"failed": failed}, "" if result.baseline else "issue"),
     ]

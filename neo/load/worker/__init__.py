@@ -1,1 +1,1 @@
-"""A worker process of a load test: it runs the simulated users."""
+"""A worker process of a load test: it runs the clients."""

@@ -1,4 +1,4 @@
-"""One worker's part of a run. Each Locust user is a seat, which one client after another takes."""
+"""Runs the clients of one worker. Each Locust user is a slot, which runs one client after another."""
 
 import contextlib
 from collections.abc import Iterator
@@ -14,115 +14,123 @@ from locust.exception import StopUser
 from neo.errors import NeoError
 from neo.load.client.api import Client
 from neo.load.client.connections import Connections
-from neo.load.failure import TimeToLeave
-from neo.load.plan import GRACE_SECONDS, Kit, Plan
-from neo.load.redact import Credentials
-from neo.load.scenarios import Scenario, Script, read_script
-from neo.load.timing import Ledger, Meter, Step, describe
-from neo.load.worker.login import Doorway
+from neo.load.failure import StopClient
+from neo.load.plan import GRACE_SECONDS, Plan
+from neo.load.redact import Redactor
+from neo.load.scenarios import Scenario, ScenarioSet, load_scenarios
+from neo.load.timing import StatsCollector, Step, StepTimer, describe_error
+from neo.load.worker.login import Login
+from neo.load.worker_config import WorkerConfig
 
 _RETRY_SECONDS = 1
-"""The least pause before a client that could not get in, or was dropped, is replaced."""
-_LOGINS_AT_ONCE = 4
-_MOST_FAILED_LOGINS = 12
+"""The minimum pause before replacing a client that could not connect or log in, or was dropped."""
+_MAX_PARALLEL_LOGINS = 4
+_MAX_FAILED_LOGINS = 12
 
 
-class Crowd:
-    def __init__(self, plan: Plan, kit: Kit, seats: range) -> None:
-        self.plan, self.kit, self.seats = plan, kit, seats
-        credentials = Credentials(kit)
-        script = Script()
-        if kit.scenarios:
-            script = read_script(Path(kit.scenarios), lambda error: credentials.removed_from(describe(error), {}))
-        if plan.mirrored and script.scenarios:
-            raise NeoError(f"with --from, {kit.scenarios} may hold a @login but no @scenario: run them separately")
-        if not (plan.mirrored or script.scenarios):
-            raise NeoError(f"{kit.scenarios or 'a worker'} has no scenario: put @scenario above a function(client)")
-        self.scenarios = script.scenarios or [Scenario("mirrored traffic", 1, self._send_mirrored)]
+class ClientPool:
+    def __init__(self, plan: Plan, config: WorkerConfig, slots: range) -> None:
+        self.plan, self.config, self.slots = plan, config, slots
+        redactor = Redactor(config)
+        scenario_set = ScenarioSet()
+        if config.scenarios:
+            scenario_set = load_scenarios(
+                Path(config.scenarios), lambda error: redactor.redact(describe_error(error), {})
+            )
+        if plan.mirrored and scenario_set.scenarios:
+            raise NeoError(f"with --from, {config.scenarios} may hold a @login but no @scenario: run them separately")
+        if not (plan.mirrored or scenario_set.scenarios):
+            raise NeoError(f"{config.scenarios or 'a worker'} has no scenario: put @scenario above a function(client)")
+        self.scenarios = scenario_set.scenarios or [Scenario("mirrored traffic", 1, self._send_mirrored)]
         self._cumulative_weights = list(accumulate(scenario.weight for scenario in self.scenarios))
-        self.ledger = Ledger(plan, script, credentials)
-        self.doorway = Doorway(self.ledger, kit, seats)
+        self.collector = StatsCollector(plan, scenario_set, redactor)
+        self.login = Login(self.collector, config, slots)
 
     def fetch_tokens(self) -> list[str]:
-        """Logs in, off the record, the accounts whose tokens will be reused. Returns a warning if some could not."""
-        ledger = Ledger(self.plan, self.ledger.script, self.ledger.credentials)
+        """Log in the accounts whose tokens will be reused, and return a warning if some fail. This is not measured."""
+        collector = StatsCollector(self.plan, self.collector.scenario_set, self.collector.redactor)
         failed_in_a_row = 0
 
-        def fetch(position: int) -> None:
+        def fetch(account_index: int) -> None:
             nonlocal failed_in_a_row
-            if failed_in_a_row < _MOST_FAILED_LOGINS:
+            if failed_in_a_row < _MAX_FAILED_LOGINS:
                 failed_in_a_row += 1
-                meter = Meter(ledger)
-                with self._client(meter, position, position) as (client, connections), meter.guard("authenticate"):
+                timer = StepTimer(collector)
+                with (
+                    self._open_client(timer, account_index, account_index) as (client, connections),
+                    timer.catch_errors("authenticate"),
+                ):
                     connections.connect()
-                    self.doorway.log_in(client, connections, position)
+                    self.login.log_in_with_password(client, connections, account_index)
                     failed_in_a_row = 0
 
         for _ in range(2):
-            Pool(_LOGINS_AT_ONCE).map(fetch, self.doorway.in_need_of_tokens)
-        if not self.doorway.in_need_of_tokens:
+            Pool(_MAX_PARALLEL_LOGINS).map(fetch, self.login.accounts_without_token)
+        if not self.login.accounts_without_token:
             return []
-        cause = max(ledger.tally.causes, key=ledger.tally.causes.__getitem__).cause
-        way_out = "" if self.kit.accounts else " Without --users, @login is given an empty user."
-        return [f"Some accounts got no token before the run ({cause}), so their clients try the password.{way_out}"]
+        cause = max(collector.stats.causes, key=collector.stats.causes.__getitem__).cause
+        hint = "" if self.config.accounts else " Without --users, @login is given an empty user."
+        return [f"Some accounts got no token before the run ({cause}), so their clients try the password.{hint}"]
 
-    def fill(self, seat: int) -> None:
-        arrival, departure = self.plan.stay_of(seat)
-        gevent.sleep(max(0, arrival - self.ledger.now))
-        with contextlib.suppress(TimeToLeave):
+    def run_slot(self, slot: int) -> None:
+        start_at, stop_at = self.plan.slot_times(slot)
+        gevent.sleep(max(0, start_at - self.collector.now))
+        with contextlib.suppress(StopClient):
             for turn in count():
-                if not self._visit(self.plan.client_number(seat, turn), turn, departure):
-                    self._pause(max(_RETRY_SECONDS, self.plan.think[0]), departure)
+                if not self._run_client(self.plan.client_number(slot, turn), turn, stop_at):
+                    self._pause(max(_RETRY_SECONDS, self.plan.think[0]), stop_at)
 
-    def _visit(self, number: int, turn: int, departure: float) -> bool:
-        """One client, from connecting to disconnecting. False if it could not get in or was dropped."""
-        meter = Meter(self.ledger, departure + GRACE_SECONDS)
-        position = self.doorway.account_for(number, turn) if self.doorway.accounts else None
-        # Apart from the scenarios' own dice, so that the picks stay the same whatever a scenario draws.
-        dice = Random(f"{self.plan.seed} picks {number}")
-        self.ledger.count_client("started")
-        self.ledger.present += 1
+    def _run_client(self, number: int, turn: int, stop_at: float) -> bool:
+        """Run one client until it disconnects. Return False if it could not connect or log in, or was dropped."""
+        timer = StepTimer(self.collector, stop_at + GRACE_SECONDS)
+        account_index = self.login.account_for(number, turn) if self.login.accounts else None
+        # This is not `client.random`, so that the choice of scenarios does not depend on what a scenario draws.
+        rng = Random(f"{self.plan.seed} picks {number}")
+        self.collector.count_client("started")
+        self.collector.active_clients += 1
         try:
-            with self._client(meter, number, position) as (client, connections):
-                if not self._enter(client, connections, position):
+            with self._open_client(timer, number, account_index) as (client, connections):
+                if not self._connect_and_log_in(client, connections, account_index):
                     return False
-                meter.awaits_success = True
+                timer.awaits_first_success = True
                 for _ in range(self.plan.scenarios_per_client) if self.plan.scenarios_per_client else count():
-                    scenario = dice.choices(self.scenarios, cum_weights=self._cumulative_weights)[0]
-                    with meter.guard(scenario.name, scenario.function), Step(meter, "scenario", scenario.name):
+                    scenario = rng.choices(self.scenarios, cum_weights=self._cumulative_weights)[0]
+                    with timer.catch_errors(scenario.name, scenario.function), Step(timer, "scenario", scenario.name):
                         scenario.function(client)
-                    self._pause(dice.uniform(*self.plan.think), departure)
+                    self._pause(rng.uniform(*self.plan.think), stop_at)
                     if connections.dropped:
                         return False
                 return True
         finally:
-            self.ledger.present -= 1
+            self.collector.active_clients -= 1
 
     @contextlib.contextmanager
-    def _client(self, meter: Meter, number: int, position: int | None) -> Iterator[tuple[Client, Connections]]:
-        account = {} if position is None else self.doorway.accounts[position]
-        with contextlib.closing(Connections(meter, self.kit.headers)) as connections:
-            meter.secrets = lambda: {
+    def _open_client(
+        self, timer: StepTimer, number: int, account_index: int | None
+    ) -> Iterator[tuple[Client, Connections]]:
+        account = {} if account_index is None else self.login.accounts[account_index]
+        with contextlib.closing(Connections(timer, self.config.headers)) as connections:
+            timer.secrets = lambda: {
                 "account": account,
                 "token": connections.token,
-                "cookie": [cookie.value for cookie in connections.web.cookies],
-                "headers": connections.web.headers,
+                "cookie": [cookie.value for cookie in connections.http.cookies],
+                "headers": connections.http.headers,
             }
             yield Client(connections, number, dict(account)), connections
 
-    def _enter(self, client: Client, connections: Connections, position: int | None) -> bool:
-        with connections.meter.guard("authenticate", self.ledger.script.login):
+    def _connect_and_log_in(self, client: Client, connections: Connections, account_index: int | None) -> bool:
+        with connections.timer.catch_errors("authenticate", self.collector.scenario_set.login):
             connections.connect()
-            if position is not None:
-                self.doorway.sign_in(client, connections, position)
+            if account_index is not None:
+                self.login.log_in(client, connections, account_index)
             return True
         return False
 
-    def _pause(self, seconds: float, departure: float) -> None:
-        remaining = departure - self.ledger.now
+    def _pause(self, seconds: float, stop_at: float) -> None:
+        remaining = stop_at - self.collector.now
         gevent.sleep(max(0, min(seconds, remaining)))
         if seconds >= remaining:
-            raise TimeToLeave
+            raise StopClient
 
     def _send_mirrored(self, client: Client) -> None:
         request = client.random.choice(self.plan.mirrored)
@@ -137,11 +145,11 @@ class Crowd:
         )
 
 
-class Seat(User):
-    crowd: Crowd
-    unfilled: Iterator[int]
+class SlotUser(User):
+    client_pool: ClientPool
+    free_slots: Iterator[int]
 
     @task
-    def fill(self) -> None:
-        self.crowd.fill(next(self.unfilled))
+    def run_next_slot(self) -> None:
+        self.client_pool.run_slot(next(self.free_slots))
         raise StopUser
