@@ -1,4 +1,4 @@
-"""`neo load`: sockets held, requests per CPU second beside bare Locust, and how true its figures are.
+"""`neo load`: sockets held, requests per CPU second beside bare Locust, and how accurate its figures are.
 
 Sockets. One worker signs in 1,000 and then 2,000 Socket.IO clients at a real Feathers server, and each calls a
 service every five seconds. The count of open sockets is the server's own. A client's memory is the worker's peak
@@ -65,7 +65,7 @@ def _result(process: Any, folder: Path) -> Any:
 def sockets(start: Any, folder: Path) -> None:
     server = Feathers(start)
     (folder / "users.json").write_text(json.dumps(ACCOUNTS))
-    flags = f"--host {server.url} --api-prefix api --transport socketio --users users.json --think 5s"
+    flags = f"--new {server.url} --api-prefix api --transport socketio --users users.json --think 5s"
     step = 'client.service("items").get(7)'
     alone = _start_load(start, folder, step, f"{flags} --clients 1 --ramp-up 0 --steady 1 --ramp-down 0")
     idle_mb = _result(alone, folder)["workers"][0]["memory_mb"]
@@ -98,15 +98,15 @@ def throughput(start: Any, folder: Path) -> None:
     def warmed_up_and_suspended(process: Any) -> list[psutil.Process]:
         enough = served() + 5000
         wait_until(lambda: served() > enough, "the first requests")
-        family = [psutil.Process(process.pid), *psutil.Process(process.pid).children()]
-        for member in family:
-            member.suspend()
-        return family
+        tree = [psutil.Process(process.pid), *psutil.Process(process.pid).children()]
+        for each in tree:
+            each.suspend()
+        return tree
 
-    def cpu_seconds(family: list[psutil.Process]) -> float:
-        return sum(sum(member.cpu_times()[:2]) for member in family)
+    def cpu_seconds(tree: list[psutil.Process]) -> float:
+        return sum(sum(each.cpu_times()[:2]) for each in tree)
 
-    flags = f"--host {host} --clients 20 --ramp-up 0 --steady 2m --think 0"
+    flags = f"--new {host} --clients 20 --ramp-up 0 --steady 2m --think 0"
     locust = [sys.executable, "-m", "locust", "-f", "bare.py", "--headless", "--only-summary"]
     tools = {
         "neo load": warmed_up_and_suspended(_start_load(start, folder, 'client.get("/items")', flags)),
@@ -115,19 +115,19 @@ def throughput(start: Any, folder: Path) -> None:
     requests, spent = dict.fromkeys(tools, 0), dict.fromkeys(tools, 0.0)
     try:
         for _ in range(_SLICES):
-            for name, family in tools.items():
-                served_before, cpu_before = served(), cpu_seconds(family)
-                for member in family:
-                    member.resume()
+            for name, tree in tools.items():
+                served_before, cpu_before = served(), cpu_seconds(tree)
+                for each in tree:
+                    each.resume()
                 time.sleep(1)
-                for member in family:
-                    member.suspend()
+                for each in tree:
+                    each.suspend()
                 requests[name] += served() - served_before
-                spent[name] += cpu_seconds(family) - cpu_before
+                spent[name] += cpu_seconds(tree) - cpu_before
     finally:
-        for family in tools.values():
-            for member in family:
-                member.kill()
+        for tree in tools.values():
+            for each in tree:
+                each.kill()
     rates = {name: requests[name] / spent[name] for name in tools}
     print("Requests per CPU second: " + ", ".join(f"{name} {rate:,.0f}" for name, rate in rates.items()), end="; ")
     print(f"ratio {rates['neo load'] / rates['bare Locust']:.2f} (the goal is 0.9 or more)")
@@ -135,7 +135,7 @@ def throughput(start: Any, folder: Path) -> None:
 
 def accuracy(start: Any, folder: Path) -> None:
     with known_server(delay=0.1) as server:
-        flags = f"--host {server.url} --clients 20 --ramp-up 1 --steady 8 --ramp-down 1 --think 0-100ms"
+        flags = f"--new {server.url} --clients 20 --ramp-up 1 --steady 8 --ramp-down 1 --think 0-100ms"
         figures = _result(_start_load(start, folder, 'client.get("/flaky")', flags), folder)["total"]
     print(
         f"A server with a delay of 100 ms failed {len(server.seen) // 10} of {len(server.seen):,} requests; reported: "

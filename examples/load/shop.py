@@ -1,6 +1,6 @@
 """Scenarios for a Feathers shop whose services are under /api.
 
-neo load examples/load/shop.py --host http://localhost:3030 --api-prefix /api --users examples/load/users.csv
+neo load examples/load/shop.py --new http://localhost:3030 --api-prefix /api --users examples/load/users.csv
 """
 
 from neo.load import Client, scenario

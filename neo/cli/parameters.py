@@ -6,13 +6,14 @@ from typing import Any, TypeVar
 
 import click
 
+from neo.sources.headers import is_valid_header
 from neo.text.quantities import parse_address, parse_duration, parse_time
 
 T = TypeVar("T")
 
 
 class Parsed(click.ParamType):  # type: ignore[type-arg, unused-ignore]  # Generic only in newer Clicks.
-    """A value read by a function that raises ValueError with the way out."""
+    """A parameter that a function parses. The error quotes the value, followed by the function's ValueError."""
 
     def __init__(self, name: str, parse: Callable[[str], Any]) -> None:
         self.name = name
@@ -25,12 +26,27 @@ class Parsed(click.ParamType):  # type: ignore[type-arg, unused-ignore]  # Gener
             self.fail(f'"{value}": {error}', param, ctx)
 
 
-def parsed(flag: str, parse: Callable[[str], T], text: str) -> T:
-    """For a parser that is imported late, or a value that may hold a credential and so is not quoted."""
+def parsed(flag: str | list[str], parse: Callable[[str], T], text: str) -> T:
+    """Parse a flag without quoting its value in the error, as it may hold a credential. Also suits a late import."""
     try:
         return parse(text)
     except ValueError as error:
-        raise click.BadParameter(str(error), param_hint=f"'{flag}'") from None
+        raise click.BadParameter(str(error), param_hint=[flag] if isinstance(flag, str) else flag) from None
+
+
+def parse_header(text: str) -> tuple[str, str]:
+    """Split `Name: value`. Call it through `parsed`, because the value is often a credential."""
+    name, colon, value = (part.strip() for part in text.partition(":"))
+    if not (colon and is_valid_header(name.encode(errors="replace"), value.encode(errors="replace"))):
+        raise ValueError('give "Name: value", on one line')
+    return name, value
+
+
+def _parse_methods(text: str) -> frozenset[str]:
+    methods = frozenset(text.upper().replace(",", " ").split())
+    if not methods:
+        raise ValueError("give methods such as GET,HEAD,POST")
+    return methods
 
 
 def _duration_with_unit(text: str) -> float:
@@ -41,11 +57,26 @@ def _duration_with_unit(text: str) -> float:
 
 DURATION = Parsed("duration", parse_duration)
 LONG_DURATION = Parsed("duration", _duration_with_unit)
-"""For spans of hours or days, where a bare 2 is hardly meant as seconds."""
+"""A duration that needs its unit. It is for spans of hours or days, where a bare 2 hardly means seconds."""
 TIME = Parsed("time", parse_time)
 ADDRESS = Parsed("host:port", parse_address)
 PATH = click.Path(path_type=Path)
 
 config_option = click.option(
     "--config", type=PATH, metavar="FILE", help="The rules file. Default: MIRROR_CONFIG, or neo.toml if present."
+)
+header_option = click.option(
+    "-H",
+    "--header",
+    "headers",
+    multiple=True,
+    metavar="'NAME: VALUE'",
+    help="Set a header on every request. Repeatable.",
+)
+methods_option = click.option(
+    "--methods",
+    type=Parsed("list", _parse_methods),
+    default="GET,HEAD,OPTIONS",
+    show_default=True,
+    help="Send only the saved requests that have these methods.",
 )

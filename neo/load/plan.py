@@ -19,8 +19,9 @@ GRACE_SECONDS = 5
 """How long a scenario may go on after its client was due to leave."""
 
 _MAX_TIMELINE_POINTS = 300
-HEADER_NAME = re.compile(r"[-!#$%&'*+.^_`|~0-9A-Za-z]+")
-HEADER_VALUE = re.compile(r"[\t\x20-\x7e\x80-\xff]*")
+
+SENDABLE_HEADER_VALUE = re.compile(r"[\t\x20-\x7e\x80-\xff]*")
+"""Locust's HTTP client sends headers as Latin-1."""
 
 
 class TrafficSource(msgspec.Struct, frozen=True):
@@ -110,17 +111,3 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True):
         if self.jwt_ratio_was_given and self.jwt_ratio < 1 and not all(map(has_password, accounts)):
             return ["--jwt-ratio cannot be kept: an account without a password always uses its token."]
         return []
-
-
-def parse_methods(text: str) -> frozenset[str]:
-    methods = frozenset(text.upper().replace(",", " ").split())
-    if not methods or not methods <= {"GET", "HEAD", "OPTIONS", "POST", "PUT", "PATCH", "DELETE", "QUERY"}:
-        raise ValueError("give methods such as GET,HEAD,POST")
-    return methods
-
-
-def parse_header(text: str) -> tuple[str, str]:
-    name, colon, value = (part.strip() for part in text.partition(":"))
-    if not (colon and HEADER_NAME.fullmatch(name) and HEADER_VALUE.fullmatch(value)):
-        raise ValueError('give "Name: value", on one line')
-    return name.title(), value

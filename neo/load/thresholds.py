@@ -86,7 +86,7 @@ def parse_threshold(text: str) -> Threshold:
     is_ratio = unit == _RATIO_UNIT and metric in (*_LATENCIES, "rps")
     if not is_ratio and metric in _LATENCIES:
         if unit in ("", "%"):
-            raise ValueError(f"give the limit a unit, as in {metric}>300ms, or {metric}>1.2x with --baseline")
+            raise ValueError(f"give the limit a unit, as in {metric}>300ms, or {metric}>1.2x with --base")
         limit, unit = round(1000 * parse_duration(found["limit"] + unit), 6), "ms"
     elif not is_ratio and not _is_valid_limit(metric, limit, unit):
         raise ValueError("give errors as a share or a count, as in errors>1% or errors>0, and rps as in rps<500")

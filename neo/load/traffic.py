@@ -1,121 +1,141 @@
-"""`--from`: a seeded sample of what production was asked. Each route comes up as often as it did there."""
+"""Builds the workload of `--from`: a seeded sample of production's requests, in which each route keeps its share.
+
+`neo.sources.store` reads the requests. This module adds what only a load test needs: it samples the newest period,
+and leaves out masked values and the headers that are not safe to send many times.
+"""
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable
 from datetime import timedelta
+from functools import lru_cache
 from random import Random
-
-from msgspec.structs import replace
 
 from neo.errors import NeoError
 from neo.files import MEGABYTE
-from neo.load.plan import HEADER_NAME, HEADER_VALUE, MirroredRequest, TrafficSource
+from neo.http.tag import BAGGAGE, TAG_HEADERS
+from neo.http.urls import split_url
+from neo.load.plan import SENDABLE_HEADER_VALUE, MirroredRequest, TrafficSource
 from neo.mask_token import TOKEN
-from neo.record import Record, Response
-from neo.routes import Routes, concrete_route, shape_of, target_of
-from neo.storage import DamagedSegment, Segment, Store, list_segments, open_store, read_segment
-from neo.storage.reading import without_repeats
+from neo.record import Request
+from neo.routes import Routes, concrete_route, shape_of
+from neo.sources.headers import CONNECTION_HEADERS, is_valid_header
+from neo.sources.saved_request import SavedRequest
+from neo.sources.skipped import Skipped
+from neo.sources.store import DAMAGED_SEGMENT, INCOMPLETE_BODY, read_store
+from neo.storage import Segment
 
-_MOST_REQUESTS = 10_000
-_MOST_SEGMENT_BYTES = 128 * MEGABYTE
-_LARGEST_BODY = 64 * 1024
-_LEFT_OUT_HEADERS = re.compile(
-    r"authorization|cookie2?|proxy-.*"  # Production's credentials, which are masked anyway.
-    r"|host|forwarded|x-forwarded-.*|x-original-url|x-rewrite-url|x-(?:http-)?method(?:-override)?"  # They steer.
-    r"|connection|keep-alive|te|upgrade|expect|transfer-encoding|content-length|(?:content|accept)-encoding"
-    r"|requestmirror.*|baggage|traceparent|tracestate",  # A recorder would store the load as mirrored traffic.
-    re.IGNORECASE,
+_MAX_REQUESTS = 10_000
+_MAX_SEGMENT_BYTES = 128 * MEGABYTE
+_MAX_BODY_BYTES = 64 * 1024
+
+_CREDENTIAL_HEADERS = "authorization|cookie2?|proxy-.*"
+_ROUTING_HEADERS = "forwarded|x-forwarded-.*|x-original-url|x-rewrite-url|x-(?:http-)?method(?:-override)?"
+_HTTP_CLIENT_HEADERS = "upgrade|accept-encoding"
+# With these, a recorder would store the load as mirrored traffic.
+_TRACING_HEADERS = "|".join([*TAG_HEADERS, BAGGAGE, "traceparent", "tracestate"])
+_DROPPED_HEADERS = re.compile(
+    f"{_CREDENTIAL_HEADERS}|{_ROUTING_HEADERS}|{_HTTP_CLIENT_HEADERS}|{_TRACING_HEADERS}".encode(), re.IGNORECASE
 )
+_TOKEN_BYTES = re.compile(TOKEN.pattern.encode())
+_UNUSABLE_BODY = "their body was withheld, or is over 64 KB"
 
 
 def sample_traffic(source: TrafficSource, seed: int) -> tuple[list[MirroredRequest], list[str]]:
-    """The requests, and a sentence on each kind that was left out."""
-    store, rng = open_store(source.store), Random(seed)
-    store.check()
-    left_out: Counter[str] = Counter()
-    sample: list[Record] = []
-    usable = 0
-    for record in _records(store, _segments(store, source, rng), left_out):
-        if cause := _fault(record, source.methods):
-            left_out[f"requests were left out, because {cause}"] += 1
-            continue
-        usable += 1
-        slim = _without_response_body(record)
-        if len(sample) < _MOST_REQUESTS:
-            sample.append(slim)
-        elif (position := rng.randrange(usable)) < _MOST_REQUESTS:
-            sample[position] = slim
-    notes = [f"{count:,} mirrored {what}." for what, count in left_out.most_common()]
+    """Return the requests, and a warning for each reason why some were left out."""
+    rng, skipped = Random(seed), Skipped()
+    requests = read_store(
+        source.store, skipped, pool=source.pool, sample=lambda segments: _sample_segments(segments, source.last, rng)
+    )
+    sample = _sample_requests(requests, source.methods, skipped, rng)
+    warnings = _format_warnings(skipped)
     if not sample:
-        raise NeoError(" ".join([f"{source.store} has no request that can be sent.", *notes]))
-    concrete = [concrete_route(record.request) for record in sample]
-    routes = Routes((), Counter(("", str(shape_of(route))) for route in concrete))
-    return [_mirrored(record, routes.of("", route)) for record, route in zip(sample, concrete, strict=True)], notes
+        raise NeoError(" ".join([f"{source.store} has no request that can be sent.", *warnings]))
+    return list(map(_to_mirrored_request, sample, _route_names(sample))), warnings
 
 
-def _segments(store: Store, source: TrafficSource, rng: Random) -> list[Segment]:
-    """Those of the pool's newest period, or a fair sample of them if they are too many to read."""
-    segments = [segment for segment in list_segments(store) if segment.side == "BASE"]
-    pools = sorted({segment.pool for segment in segments})
-    if not pools:
-        raise NeoError(f"{source.store} holds no production traffic: mirror or import some first")
-    if (source.pool not in pools) if source.pool else len(pools) > 1:
-        raise NeoError(f"choose one of the pools of {source.store} with --pool: {', '.join(pools)}")
-    segments = [segment for segment in segments if source.pool in (None, segment.pool)]
+def _sample_segments(segments: list[Segment], last_seconds: float, rng: Random) -> list[Segment]:
+    """Return the segments of the newest period, or a random sample of them if they are too large to read."""
     newest = max(segment.minute for segment in segments)
-    segments = [segment for segment in segments if newest - segment.minute < timedelta(seconds=max(source.last, 1))]
-    rng.shuffle(segments)
+    period = timedelta(seconds=max(last_seconds, 1))
+    recent = [segment for segment in segments if newest - segment.minute < period]
+    rng.shuffle(recent)
     chosen, size = [], 0
-    while segments and size < _MOST_SEGMENT_BYTES:
-        chosen.append(segments.pop())
+    while recent and size < _MAX_SEGMENT_BYTES:
+        chosen.append(recent.pop())
         size += chosen[-1].size
     return chosen
 
 
-def _records(store: Store, segments: list[Segment], left_out: Counter[str]) -> Iterator[Record]:
-    for segment in segments:
-        try:
-            yield from without_repeats(read_segment(store, segment))
-        except DamagedSegment:
-            left_out["segments were damaged"] += 1
+def _sample_requests(
+    requests: Iterable[SavedRequest], methods: Collection[str], skipped: Skipped, rng: Random
+) -> list[SavedRequest]:
+    """Draw from the requests that can be sent, by reservoir sampling."""
+    sample: list[SavedRequest] = []
+    usable = 0
+    for request in requests:
+        if cause := _skip_reason(request, methods):
+            skipped.add(request.place, cause)
+            continue
+        usable += 1
+        if len(sample) < _MAX_REQUESTS:
+            sample.append(request)
+        elif (index := rng.randrange(usable)) < _MAX_REQUESTS:
+            sample[index] = request
+    return sample
 
 
-def _fault(record: Record, methods: Collection[str]) -> str | None:
-    request, target = record.request, target_of(record.request)
+def _skip_reason(request: SavedRequest, methods: Collection[str]) -> str | None:
     if request.method.upper() not in methods:
         return "their method is not in --methods"
-    if not target.startswith("/") or target.startswith("//") or not target.isprintable():
+    if not request.path.startswith(b"/") or request.path.startswith(b"//"):
         return "their path is malformed"
-    if TOKEN.search(target.partition("?")[0]) or TOKEN.search(request.body or ""):
+    if _TOKEN_BYTES.search(request.path.partition(b"?")[0]) or _TOKEN_BYTES.search(request.body):
         return "their path or body holds a masked value"
-    if request.withheld or request.cut or len(request.body or request.body_base64 or "") > _LARGEST_BODY:
-        return "their body was withheld, or is over 64 KB"
-    if request.header("upgrade") or "text/event-stream" in (request.header("accept") or ""):
-        return "they open a stream"
+    if len(request.body) > _MAX_BODY_BYTES:
+        return _UNUSABLE_BODY
+    for name, value in request.headers:
+        name = name.lower()
+        if (name == b"upgrade" and value) or (name == b"accept" and b"text/event-stream" in value):
+            return "they open a stream"
     return None
 
 
-def _without_response_body(record: Record) -> Record:
-    return replace(record, response=Response(status=record.response.status) if record.response else None)
+def _format_warnings(skipped: Skipped) -> list[str]:
+    counts: Counter[str] = Counter()
+    for cause, count in skipped.counts.items():
+        if cause == DAMAGED_SEGMENT:
+            counts["segments were damaged"] += count
+        else:
+            counts[f"requests were left out, because {_UNUSABLE_BODY if cause == INCOMPLETE_BODY else cause}"] += count
+    return [f"{count:,} mirrored {what}." for what, count in counts.most_common()]
 
 
-def _mirrored(record: Record, name: str) -> MirroredRequest:
-    request = record.request
-    path, _, query = target_of(request).partition("?")
-    query = "&".join(part for part in query.split("&") if not TOKEN.search(part))
-    headers = {
-        header.title(): value
-        for header, value in request.headers
-        if HEADER_NAME.fullmatch(header) and HEADER_VALUE.fullmatch(value)
-        if not (_LEFT_OUT_HEADERS.fullmatch(header) or TOKEN.search(f"{header} {value}"))
-    }
-    status = record.response.status if record.response else 0
+def _route_names(sample: list[SavedRequest]) -> list[str]:
+    concrete = [
+        concrete_route(Request(method=saved.method, url=saved.path.decode(), body=saved.body.decode(errors="replace")))
+        for saved in sample
+    ]
+    routes = Routes((), Counter(("", str(shape_of(route))) for route in concrete))
+    return [routes.of("", route) for route in concrete]
+
+
+def _to_mirrored_request(request: SavedRequest, route: str) -> MirroredRequest:
+    url = split_url(request.path.decode())
+    unmasked_query = "&".join(part for part in url.query.split("&") if not TOKEN.search(part))
+    status = request.status or 0
     return MirroredRequest(
-        name=name,
+        name=route,
         method=request.method.upper(),
-        path=f"{path}?{query}" if query else path,
-        headers=headers,
-        body=request.body.encode(errors="replace") if request.body else request.body_base64,
+        path=url._replace(query=unmasked_query).target,
+        headers={name.decode().title(): value.decode() for name, value in request.headers if _is_sent(name, value)},
+        body=request.body or None,
         allow=status if 400 <= status < 500 else None,
     )
+
+
+@lru_cache(maxsize=256)
+def _is_sent(name: bytes, value: bytes) -> bool:
+    if name.lower() in CONNECTION_HEADERS or _DROPPED_HEADERS.fullmatch(name) or _TOKEN_BYTES.search(name):
+        return False
+    return is_valid_header(name, value) and bool(SENDABLE_HEADER_VALUE.fullmatch(value.decode(errors="replace")))

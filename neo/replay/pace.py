@@ -1,4 +1,4 @@
-"""When each request is due."""
+"""Computes when each request is sent, for `--rate` and `--speed`."""
 
 from dataclasses import dataclass
 
@@ -6,18 +6,18 @@ from dataclasses import dataclass
 @dataclass
 class Pace:
     rate: float | None = None
-    """At most this many requests a second."""
+    """Send at most this many requests a second."""
     speed: float | None = None
-    """Keep the source's own gaps, this many times faster."""
-    _origin: tuple[float, float] | None = None
+    """Keep the source's gaps between requests, divided by this factor."""
+    _first_request: tuple[float, float] | None = None
     _earliest: float = 0
 
     def due(self, saved_at: float | None, now: float) -> float:
         due = max(now, self._earliest)
         if self.speed and saved_at is not None:
-            self._origin = first_saved_at, began = self._origin or (saved_at, now)
+            self._first_request = first_saved_at, began = self._first_request or (saved_at, now)
             due = max(due, began + (saved_at - first_saved_at) / self.speed)
         if self.rate:
-            # A sleep wakes a little late: making that up keeps the rate, and making up a stall would be a burst.
+            # Catch up on a sleep that woke a little late, to keep the rate. Catching up on a stall would be a burst.
             self._earliest = max(self._earliest, due - min(0.01, 0.5 / self.rate)) + 1 / self.rate
         return due

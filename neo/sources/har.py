@@ -1,4 +1,4 @@
-"""HAR files, as browsers and proxies export them."""
+"""Reads HAR files, as browsers and proxies export them."""
 
 import base64
 import json
@@ -6,20 +6,21 @@ import re
 from datetime import datetime
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlencode, urlsplit
+from urllib.parse import urlencode
 
 import msgspec
 
 from neo.errors import NeoError
 from neo.files import MEGABYTE, saved_text
 from neo.http.compression import BrokenStream
+from neo.http.urls import split_url
 from neo.record import Headers, Request, Response
 from neo.sources.skipped import Skipped
 from neo.storage.lines import file_content
 from neo.text.quantities import parse_time
 
-_LARGEST = 512 * MEGABYTE
-_OPENING = re.compile(r'\s*\{\s*"log"\s*:')
+_MAX_FILE_BYTES = 512 * MEGABYTE
+_HAR_START = re.compile(r'\s*\{\s*"log"\s*:')
 
 
 class HarEntry(msgspec.Struct, frozen=True):
@@ -28,10 +29,10 @@ class HarEntry(msgspec.Struct, frozen=True):
     duration_ms: float | None
     request: Request
     response: Response | None
-    """None where the client got no answer."""
+    """This is None if the client got no response."""
 
 
-class _Pair(msgspec.Struct):
+class _NameValue(msgspec.Struct):
     name: str
     value: str | float | None = ""
 
@@ -39,13 +40,13 @@ class _Pair(msgspec.Struct):
 class _PostData(msgspec.Struct, rename="camel"):
     mime_type: str | None = None
     text: str | None = None
-    params: list[_Pair] | None = None
+    params: list[_NameValue] | None = None
 
 
 class _Request(msgspec.Struct, rename="camel"):
     method: str
     url: str
-    headers: list[_Pair] | None = None
+    headers: list[_NameValue] | None = None
     post_data: _PostData | None = None
 
 
@@ -57,7 +58,7 @@ class _Content(msgspec.Struct, rename="camel"):
 
 class _Response(msgspec.Struct):
     status: int | None = None
-    headers: list[_Pair] | None = None
+    headers: list[_NameValue] | None = None
     content: _Content | None = None
 
 
@@ -73,23 +74,23 @@ class _Entry(msgspec.Struct, rename="camel"):
 
 
 def is_har(path: Path) -> bool:
-    return path.name.lower().endswith((".har", ".har.gz")) or bool(_OPENING.match(saved_text(_read(path, 512))))
+    return path.name.lower().endswith((".har", ".har.gz")) or bool(_HAR_START.match(saved_text(_read_start(path, 512))))
 
 
 def read_har(path: Path, skipped: Skipped) -> list[HarEntry]:
-    """The HTTP exchanges, in the order in which they began."""
+    """Return the HTTP exchanges, in the order in which they began."""
     entries = []
-    for number, item in enumerate(_items(path), 1):
+    for number, item in enumerate(_read_entries(path), 1):
         place = f"{path.name} entry {number}"
         try:
-            entries.append(_entry(place, msgspec.convert(item, _Entry, strict=False)))
+            entries.append(_convert_entry(place, msgspec.convert(item, _Entry, strict=False)))
         except (msgspec.ValidationError, ValueError) as error:
             skipped.add(place, str(error))
     return sorted(entries, key=lambda entry: entry.started_at)
 
 
-def _read(path: Path, size: int) -> bytes:
-    """The first `size` bytes of the file's content."""
+def _read_start(path: Path, size: int) -> bytes:
+    """Return the first `size` bytes of the file, after decompression."""
     data = bytearray()
     try:
         for chunk in file_content(path):
@@ -102,10 +103,10 @@ def _read(path: Path, size: int) -> bytes:
     return bytes(data)
 
 
-def _items(path: Path) -> list[Any]:
-    data = _read(path, _LARGEST + 1)
-    if len(data) > _LARGEST:
-        raise NeoError(f"{path} holds more than {_LARGEST // MEGABYTE} MB, the limit for a HAR file: split it")
+def _read_entries(path: Path) -> list[Any]:
+    data = _read_start(path, _MAX_FILE_BYTES + 1)
+    if len(data) > _MAX_FILE_BYTES:
+        raise NeoError(f"{path} holds more than {_MAX_FILE_BYTES // MEGABYTE} MB, the limit for a HAR file: split it")
     try:
         items = json.loads(saved_text(data), strict=False)["log"]["entries"]
     except (ValueError, RecursionError) as error:
@@ -117,8 +118,8 @@ def _items(path: Path) -> list[Any]:
     return items
 
 
-def _entry(place: str, entry: _Entry) -> HarEntry:
-    if urlsplit(entry.request.url).scheme not in ("http", "https"):
+def _convert_entry(place: str, entry: _Entry) -> HarEntry:
+    if not split_url(entry.request.url.strip()).origin.lower().startswith(("http://", "https://")):
         raise ValueError("not an http or https URL")
     try:
         started_at = parse_time(entry.started_date_time)
@@ -126,47 +127,47 @@ def _entry(place: str, entry: _Entry) -> HarEntry:
         raise ValueError("startedDateTime is not an ISO 8601 time") from None
     wait = entry.timings.wait if entry.timings else None
     duration_ms = wait if wait is not None and wait >= 0 else None
-    return HarEntry(place, started_at, duration_ms, _request(entry.request), _response(entry.response))
+    return HarEntry(place, started_at, duration_ms, _convert_request(entry.request), _convert_response(entry.response))
 
 
-def _request(request: _Request) -> Request:
+def _convert_request(request: _Request) -> Request:
     posted = request.post_data or _PostData()
-    body = posted.text or urlencode([(field.name, _text(field.value)) for field in posted.params or []])
+    body = posted.text or urlencode([(field.name, _clean_text(field.value)) for field in posted.params or []])
     return Request(
         method=request.method.strip().upper(),
-        url=_text(request.url).partition("#")[0],
-        headers=_headers(request.headers, posted.mime_type if body else None),
-        body=_text(body),
+        url=_clean_text(request.url).partition("#")[0],
+        headers=_convert_headers(request.headers, posted.mime_type if body else None),
+        body=_clean_text(body),
     )
 
 
-def _response(response: _Response | None) -> Response | None:
+def _convert_response(response: _Response | None) -> Response | None:
     if response is None or not response.status or response.status < 0:
         return None
     content = response.content or _Content()
     # With a 304, browsers save what their cache held, which was never on the wire.
     text = "" if response.status == 304 else content.text or ""
-    headers = _headers(response.headers, content.mime_type if text else None)
+    headers = _convert_headers(response.headers, content.mime_type if text else None)
     if (content.encoding or "").lower() == "base64":
         return Response(status=response.status, headers=headers, body_base64=base64.b64decode(text))
-    return Response(status=response.status, headers=headers, body=_text(text))
+    return Response(status=response.status, headers=headers, body=_clean_text(text))
 
 
-def _headers(pairs: list[_Pair] | None, media_type: str | None) -> Headers:
+def _convert_headers(pairs: list[_NameValue] | None, media_type: str | None) -> Headers:
     headers = [
-        (_text(pair.name), line)
+        (_clean_text(pair.name), line)
         for pair in pairs or []
         if not pair.name.startswith(":")
         # Browsers join a repeated header with line breaks.
-        for line in _text(pair.value).split("\n")
+        for line in _clean_text(pair.value).split("\n")
     ]
     if media_type and all(name.lower() != "content-type" for name, _ in headers):
-        headers.append(("Content-Type", _text(media_type)))
+        headers.append(("Content-Type", _clean_text(media_type)))
     return headers
 
 
-def _text(value: str | float | None) -> str:
-    """JavaScript strings can hold half a surrogate pair, which UTF-8 cannot."""
+def _clean_text(value: str | float | None) -> str:
+    """Return valid Unicode. A JavaScript string can hold half a surrogate pair, which UTF-8 cannot encode."""
     if isinstance(value, float):
         return f"{value:.15g}"
     return (value or "").encode(errors="replace").decode()

@@ -1,11 +1,11 @@
-"""One line of an access log (common or combined format) or of a list of URLs."""
+"""Parses one line of an access log (common or combined format) or of a list of URLs."""
 
 import re
 from datetime import datetime
 
 import re2
 
-from neo.sources.saved_request import SavedRequest, path_of
+from neo.sources.saved_request import SavedRequest, request_target
 
 _QUOTED = rb'"((?:[^"\\]|\\.)*)"'
 _OPTIONS = re2.Options()
@@ -18,15 +18,15 @@ _LOG_TIME = re.compile(r"(\d\d?)/(\w{3})/(\d{4}):(\S{8}) ?(\S*)")
 
 
 def parse_line(place: str, line: bytes) -> SavedRequest | None:
-    """None for an empty line or a comment. Raises ValueError with the cause, which never quotes the line."""
+    """Return None for an empty line or a comment. A bad line raises a ValueError, which never quotes the line."""
     line = line.strip()
     if not line or line.startswith((b"#", b"// ")):
         return None
     if logged := _LOG_LINE.search(line):
-        time, request_line, referer, agent = (_unescaped(part or b"") for part in logged.groups())
-        named = ((b"Referer", referer), (b"User-Agent", agent))
-        return _request(place, request_line, "the logged request is not HTTP")._replace(
-            headers=[(name, value) for name, value in named if value not in (b"", b"-")],
+        time, request_line, referer, agent = (_unescape(part or b"") for part in logged.groups())
+        headers = ((b"Referer", referer), (b"User-Agent", agent))
+        return _parse_request(place, request_line, "the logged request is not HTTP")._replace(
+            headers=[(name, value) for name, value in headers if value not in (b"", b"-")],
             at=_unix_time(time.decode("latin-1")),
         )
     # A spreadsheet quotes a cell with a comma, and pads short rows.
@@ -35,18 +35,18 @@ def parse_line(place: str, line: bytes) -> SavedRequest | None:
         line = line[1:-1].replace(b'""', b'"').strip()
     if not line:
         return None
-    return _request(place, line, "not a URL, a path that starts with /, or a line of an access log")
+    return _parse_request(place, line, "not a URL, a path that starts with /, or a line of an access log")
 
 
-def _request(place: str, text: bytes, otherwise: str) -> SavedRequest:
+def _parse_request(place: str, text: bytes, error_message: str) -> SavedRequest:
     parts = _REQUEST.fullmatch(text)
     if parts is None:
-        raise ValueError(otherwise)
+        raise ValueError(error_message)
     method, url = parts.groups()
-    return SavedRequest(place, (method or b"GET").decode().upper(), path_of(url))
+    return SavedRequest(place, (method or b"GET").decode().upper(), request_target(url))
 
 
-def _unescaped(text: bytes) -> bytes:
+def _unescape(text: bytes) -> bytes:
     """nginx writes `\\x22` for a quote, and Apache `\\"`."""
     return _ESCAPE.sub(lambda escape: bytes.fromhex(escape[1].decode()) if escape[1] else escape[2], text)
 

@@ -1,37 +1,37 @@
-"""A request as a source holds it."""
+"""The request that every kind of source yields."""
 
+import re
 from typing import NamedTuple
-from urllib.parse import quote
 
 from neo.http.heads import RawHeaders
 from neo.http.urls import split_url
-from neo.record import Headers, Request
+from neo.record import Request
 
-_PRINTABLE = bytes(range(0x21, 0x7F))
+_UNPRINTABLE = re.compile(rb"[^\x21-\x7e]")
 
 
 class SavedRequest(NamedTuple):
     place: str
-    """For messages: the file and line, or the mirror id."""
+    """Where the request was found, for messages: the file and line, or the mirror id."""
     method: str
     path: bytes
-    """With its query, and without a host: where it goes is never the source's choice."""
+    """The path with its query. It has no host, because a source never chooses where a request is sent."""
     headers: RawHeaders = ()
     body: bytes = b""
     at: float | None = None
-    """Unix time, where the source knows it."""
+    """The Unix time of the request, if the source has it."""
+    status: int | None = None
+    """The status of production's response, if the source is a store."""
 
 
-def path_of(url: bytes) -> bytes:
-    """The path and query of a URL, with what a request line cannot hold escaped."""
-    target = split_url(url.decode("latin-1")).target
-    return quote(target, safe=_PRINTABLE, encoding="latin-1").encode()
+def request_target(url: bytes) -> bytes:
+    """Return the path and query of a URL. Bytes that a request line cannot hold are percent-encoded."""
+    target = split_url(url.decode("latin-1")).target.encode("latin-1")
+    return _UNPRINTABLE.sub(lambda found: b"%%%02X" % ord(found[0]), target)
 
 
-def from_request(place: str, request: Request, at: float) -> SavedRequest:
+def from_request(
+    place: str, request: Request, headers: RawHeaders, at: float, status: int | None = None
+) -> SavedRequest:
     body = request.body_base64 or (request.body or "").encode()
-    return SavedRequest(place, request.method, path_of(request.url.encode()), _raw(request.headers), body, at)
-
-
-def _raw(headers: Headers) -> RawHeaders:
-    return [(name.encode(), value.encode()) for name, value in headers]
+    return SavedRequest(place, request.method, request_target(request.url.encode()), headers, body, at, status)

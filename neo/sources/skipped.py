@@ -1,22 +1,22 @@
-"""What was left out of a source, counted by cause and named."""
+"""Counts the lines, entries and records of a source that were left out, and names the first few of each cause."""
 
 from collections import Counter, defaultdict
 
-_PLACES_NAMED = 5
+_MAX_PLACES = 5
 
 
 class Skipped:
     def __init__(self) -> None:
-        self._counts: Counter[str] = Counter()
+        self.counts: Counter[str] = Counter()
         self._places: defaultdict[str, list[str]] = defaultdict(list)
 
     def add(self, place: str, cause: str) -> None:
-        self._counts[cause] += 1
-        if self._counts[cause] <= _PLACES_NAMED:
+        self.counts[cause] += 1
+        if self.counts[cause] <= _MAX_PLACES:
             self._places[cause].append(place)
 
     def lines(self) -> list[str]:
         return [
-            f"{count:,} left out ({', '.join(self._places[cause])}{', ...' if count > _PLACES_NAMED else ''}): {cause}"
-            for cause, count in self._counts.items()
+            f"{count:,} left out ({', '.join(self._places[cause])}{', ...' if count > _MAX_PLACES else ''}): {cause}"
+            for cause, count in self.counts.items()
         ]

@@ -1,4 +1,4 @@
-"""A server whose delays and errors are known, and which remembers what it was asked."""
+"""A test server with known delays and errors. It records the requests that it gets."""
 
 import asyncio
 import contextlib
@@ -13,7 +13,7 @@ from aiohttp import web
 from tests.support.processes import free_port
 
 
-class Seen(NamedTuple):
+class SeenRequest(NamedTuple):
     at: float
     method: str
     target: str
@@ -28,19 +28,19 @@ class KnownServer:
         self.hits = Counter()
         self.url = ""
 
-    def asked(self, prefix):
+    def requests_to(self, prefix):
         return [seen for seen in self.seen if seen.target.startswith(prefix)]
 
     async def answer(self, request):
         path, query = request.path, request.query
         self.seen.append(
-            Seen(time.monotonic(), request.method, request.path_qs, dict(request.headers), await request.read())
+            SeenRequest(time.monotonic(), request.method, request.path_qs, dict(request.headers), await request.read())
         )
         self.hits[path] += 1
         hit = self.hits[path]
         await asyncio.sleep(self.delay + int(query.get("ms", 0)) / 1000)
         if path == "/ws":
-            return await self._talk(request)
+            return await self._serve_websocket(request)
         if path == "/login":
             user = await request.json()
             answer = web.json_response({"token": f"token-of-{user['username']}-{hit}"})
@@ -64,7 +64,7 @@ class KnownServer:
         status = 500 if path == "/flaky" and hit % 10 == 0 else int(query.get("status", 200))
         return web.json_response([{"id": 7}], status=status)
 
-    async def _talk(self, request):
+    async def _serve_websocket(self, request):
         socket = web.WebSocketResponse()
         socket.set_cookie("line", "of-one-client", domain="127.0.0.1")
         await socket.prepare(request)

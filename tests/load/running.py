@@ -1,4 +1,4 @@
-"""Running `neo load` as a user would."""
+"""Runs `neo load` as a user would."""
 
 import json
 import shlex
@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from tests.support.processes import neo
 
-QUICK = "--clients 2 --workers 1 --ramp-up 0 --steady 0.5 --ramp-down 0 --think 50ms"
+QUICK_FLAGS = "--clients 2 --workers 1 --ramp-up 0 --steady 0.5 --ramp-down 0 --think 50ms"
 
 
-class Outcome(NamedTuple):
+class LoadRun(NamedTuple):
     code: int
     stdout: str
     stderr: str
@@ -26,7 +26,7 @@ class Outcome(NamedTuple):
         return {(error["operation"], error["cause"]) for error in self.result["errors"]}
 
     @property
-    def everything(self):
+    def all_output(self):
         return self.stdout + self.stderr + "".join(file.read_text() for file in self.folder.iterdir())
 
 
@@ -39,9 +39,9 @@ def load(folder, source, flags, env=None):
     """Later flags override those of a quick run."""
     if source:
         write_scenarios(folder, source)
-    arguments = shlex.split(f"{'scenarios.py' if source else ''} {QUICK} -o out {flags}")
+    arguments = shlex.split(f"{'scenarios.py' if source else ''} {QUICK_FLAGS} -o out {flags}")
     done = neo("load", *arguments, cwd=folder, env=env)
     written = folder / "out" / "result.json"
     result = json.loads(written.read_text()) if written.exists() else {}
     assert "Traceback" not in done.stderr, done.stderr
-    return Outcome(done.returncode, done.stdout, done.stderr, result, folder / "out")
+    return LoadRun(done.returncode, done.stdout, done.stderr, result, folder / "out")

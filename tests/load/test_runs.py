@@ -11,7 +11,7 @@ import psutil
 import pytest
 
 from tests.load.known_server import known_server
-from tests.load.running import QUICK, load, write_scenarios
+from tests.load.running import QUICK_FLAGS, load, write_scenarios
 from tests.support.processes import NEO, free_port, is_listening, wait_until
 
 PING = """
@@ -22,7 +22,7 @@ PING = """
 
 
 @pytest.fixture(scope="module")
-def known(tmp_path_factory):
+def measured_run(tmp_path_factory):
     source = """
         @scenario(weight=9)
         def browse(client):
@@ -38,11 +38,11 @@ def known(tmp_path_factory):
     flags = "--clients 21 --workers 2 --ramp-up 2 --steady 2 --ramp-down 2 --think 10-30ms"
     limits = "--fail-if p95>10s --fail-if 'GET /flaky:errors>1%' --fail-if list:p50>40ms"
     with known_server() as server:
-        yield load(tmp_path_factory.mktemp("known"), source, f"--host {server.url} {flags} {limits}"), server
+        yield load(tmp_path_factory.mktemp("known"), source, f"--new {server.url} {flags} {limits}"), server
 
 
-def test_counts_and_failures_are_exactly_what_the_server_saw(known):
-    run, server = known
+def test_counts_and_failures_are_exactly_what_the_server_saw(measured_run):
+    run, server = measured_run
     failed = server.hits["/flaky"] // 10
 
     assert run.operations["list"]["count"] == server.hits["/items"]
@@ -51,14 +51,14 @@ def test_counts_and_failures_are_exactly_what_the_server_saw(known):
         assert (run.operations[name]["count"], run.operations[name]["failures"]) == (server.hits["/flaky"], failed)
     assert run.operations["slow"]["count"] == server.hits["/flaky"] - failed, "a failed step ends its scenario"
     assert (run.result["total"]["count"], run.result["total"]["failures"]) == (len(server.seen), failed)
-    unlucky = {seen.target for seen in server.asked("/flaky")[9::10]}
-    assert run.result["clients"]["error_share"] == len(unlucky) / 21
+    clients_with_errors = {seen.target for seen in server.requests_to("/flaky")[9::10]}
+    assert run.result["clients"]["error_share"] == len(clients_with_errors) / 21
     assert sum(moment["count"] for moment in run.result["timeline"]) == len(server.seen)
     assert sum(phase["operations"]["list"]["count"] for phase in run.result["phases"].values()) == server.hits["/items"]
 
 
-def test_latencies_are_the_servers_delays(known):
-    operations = known[0].operations
+def test_latencies_are_the_servers_delays(measured_run):
+    operations = measured_run[0].operations
     rest = operations["GET /items/{id}"]["p50_ms"]  # What this machine adds, however busy it is.
 
     assert 49.8 <= operations["list"]["p50_ms"] <= 75 + 2 * rest
@@ -66,8 +66,8 @@ def test_latencies_are_the_servers_delays(known):
     assert operations["slow"]["p50_ms"] <= operations["slow"]["p95_ms"] <= operations["slow"]["max_ms"]
 
 
-def test_clients_arrive_and_leave_evenly_and_their_count_is_exact(known):
-    run, server = known
+def test_clients_arrive_and_leave_evenly_and_their_count_is_exact(measured_run):
+    run, server = measured_run
     visits = defaultdict(list)
     for seen in server.seen:
         if "client=" in seen.target:
@@ -81,21 +81,21 @@ def test_clients_arrive_and_leave_evenly_and_their_count_is_exact(known):
     assert [worker["clients"] for worker in run.result["workers"]] == [11, 10]
 
 
-def test_scenarios_are_picked_by_weight(known):
-    scenarios = known[0].result["scenarios"]
+def test_scenarios_are_picked_by_weight(measured_run):
+    scenarios = measured_run[0].result["scenarios"]
     assert 0.05 < scenarios["risk"]["count"] / (scenarios["risk"]["count"] + scenarios["browse"]["count"]) < 0.16
 
 
-def test_a_broken_threshold_exits_with_1_and_progress_is_shown(known):
-    run, _ = known
+def test_a_broken_threshold_exits_with_1_and_progress_is_shown(measured_run):
+    run, _ = measured_run
     assert run.code == 1
     assert [check["broken"] for check in run.result["thresholds"]] == [False, True, True]
     assert "2 thresholds broken" in run.stdout
     assert "/6 s: " in run.stderr
 
 
-def test_the_page_charts_the_run_and_keeps_names_as_text(known, browser):
-    browser.get((known[0].folder / "index.html").as_uri())
+def test_the_page_charts_the_run_and_keeps_names_as_text(measured_run, browser):
+    browser.get((measured_run[0].folder / "index.html").as_uri())
 
     charts = [caption.text.split(" (")[0] for caption in browser.find_elements("css selector", "figcaption strong")]
     assert charts == ["Clients", "Throughput", "Latency", "Errors"]
@@ -103,7 +103,8 @@ def test_the_page_charts_the_run_and_keeps_names_as_text(known, browser):
     assert browser.find_element("css selector", ".verdict").value_of_css_property("display") == "flex"
 
 
-def test_a_baseline_gets_the_same_workload_and_is_reported_beside(tmp_path):
+@pytest.mark.parametrize(("base_flag", "new_flag"), [("--base", "--new"), ("--baseline", "--host")])
+def test_a_baseline_gets_the_same_workload_and_is_reported_beside(tmp_path, base_flag, new_flag):
     source = """
         @scenario
         def a(client):
@@ -115,7 +116,7 @@ def test_a_baseline_gets_the_same_workload_and_is_reported_beside(tmp_path):
     """
     with known_server() as old, known_server(delay=0.1) as new:
         flags = "--clients 3 --steady 1.5 --think 0-20ms --scenarios-per-client 4 --fail-if p50>1.5x"
-        run = load(tmp_path, source, f"--baseline {old.url} --host {new.url} {flags}")
+        run = load(tmp_path, source, f"{base_flag} {old.url} {new_flag} {new.url} {flags}")
 
     for number in range(3):
         before, after = ([s.target for s in side.seen if s.target[2:].startswith(f"/{number}/")] for side in (old, new))
@@ -128,15 +129,15 @@ def test_a_baseline_gets_the_same_workload_and_is_reported_beside(tmp_path):
     assert "N and N+1" in run.stdout and "N and N+1" in (run.folder / "index.html").read_text()
 
 
-def started(start, server, folder, flags=""):
+def start_run(start, server, folder, flags=""):
     write_scenarios(folder, PING)
-    arguments = shlex.split(f"load scenarios.py {QUICK} --steady 10m --host {server.url} -o out {flags}")
+    arguments = shlex.split(f"load scenarios.py {QUICK_FLAGS} --steady 10m --new {server.url} -o out {flags}")
     return start([*NEO, *arguments], cwd=folder)
 
 
 def test_ctrl_c_still_writes_the_results_and_there_is_a_worker_for_each_cpu(start, server, tmp_path):
     write_scenarios(tmp_path, PING)
-    arguments = f"load scenarios.py --clients 4 --ramp-up 0 --think 50ms --host {server.url}"
+    arguments = f"load scenarios.py --clients 4 --ramp-up 0 --think 50ms --new {server.url}"
     process = start([*NEO, *arguments.split()], cwd=tmp_path)
     wait_until(lambda: len(server.seen) > 20)
     workers = psutil.Process(process.pid).children()
@@ -151,7 +152,7 @@ def test_ctrl_c_still_writes_the_results_and_there_is_a_worker_for_each_cpu(star
 
 
 def test_a_lost_worker_is_never_a_pass(start, server, tmp_path):
-    process = started(start, server, tmp_path)
+    process = start_run(start, server, tmp_path)
     wait_until(lambda: server.seen)
     psutil.Process(process.pid).children()[0].kill()
 
@@ -160,7 +161,7 @@ def test_a_lost_worker_is_never_a_pass(start, server, tmp_path):
 
 
 def test_workers_end_when_the_command_is_killed(start, server, tmp_path):
-    process = started(start, server, tmp_path)
+    process = start_run(start, server, tmp_path)
     wait_until(lambda: server.seen)
     [worker] = psutil.Process(process.pid).children()
     process.kill()
@@ -176,7 +177,7 @@ def test_workers_end_when_the_command_is_killed(start, server, tmp_path):
 
 def test_another_machine_joins_with_its_own_files_and_takes_its_share(start, server, tmp_path):
     port = free_port()
-    master = started(start, server, tmp_path, f"--steady 1 --clients 5 --listen :{port} --remote-workers 1")
+    master = start_run(start, server, tmp_path, f"--steady 1 --clients 5 --listen :{port} --remote-workers 1")
     wait_until(lambda: is_listening(port))
     guest = start(
         [*NEO, "load", "scenarios.py", "--join", f":{port}", "--workers", 1, "--header", "From: guest"], cwd=tmp_path
@@ -195,14 +196,14 @@ def test_a_generator_that_cannot_keep_up_says_so(server, tmp_path):
             sum(range(3_000_000))
             client.get("/")
     """
-    run = load(tmp_path, source, f"--host {server.url} --clients 4 --steady 1.5 --think 0")
+    run = load(tmp_path, source, f"--new {server.url} --clients 4 --steady 1.5 --think 0")
 
     assert run.code == 0 and run.result["workers"][0]["bottleneck"]
     assert "The generator was the bottleneck" in run.stdout
 
 
 def test_a_host_that_is_down_is_no_pass_and_is_not_hammered(tmp_path):
-    run = load(tmp_path, PING, f"--host 127.0.0.1:{free_port()} --steady 1 --think 0 --fail-if p95>1s --jwt-ratio 1")
+    run = load(tmp_path, PING, f"--new 127.0.0.1:{free_port()} --steady 1 --think 0 --fail-if p95>1s --jwt-ratio 1")
 
     assert run.code == 3
     assert run.causes == {("connect", "connection refused")}
@@ -222,14 +223,14 @@ def test_a_login_that_works_does_not_make_a_pass_of_scenarios_that_never_do(serv
         def broken(client):
             client.get("/?status=500")
     """
-    run = load(tmp_path, source, f"--host {server.url} --jwt-ratio 0")
+    run = load(tmp_path, source, f"--new {server.url} --jwt-ratio 0")
 
     assert run.operations["GET /session"]["count"] == 2
     assert (run.code, run.result["reasons"]) == (3, ["No step of a scenario succeeded."])
 
 
 def test_a_syntax_error_is_shown_with_its_line_before_anything_is_sent(server, tmp_path):
-    run = load(tmp_path, "\n\ndef broken(:\n", f"--host {server.url}")
+    run = load(tmp_path, "\n\ndef broken(:\n", f"--new {server.url}")
 
     assert run.code == 2 and "neo: scenarios.py:3: SyntaxError" in run.stderr
     assert not server.seen and not run.result

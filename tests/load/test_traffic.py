@@ -16,11 +16,11 @@ from tests.load.known_server import known_server
 from tests.load.running import load
 from tests.support.records import START, a_record, a_response, an_id
 
-SAFE = {"GET", "HEAD", "OPTIONS"}
+SAFE_METHODS = {"GET", "HEAD", "OPTIONS"}
 
 
-def stored(folder, requests, at=START, **fields):
-    """Each request is a URL or a `Request`. One with `status=404` in it was answered so."""
+def write_store(folder, requests, at=START, **fields):
+    """Each request is a URL or a `Request`. One with `status=404` in it got that status."""
     masker = Masker(Rules().mask, MaskKey.from_secret(b"test"))
     records = []
     for number, request in enumerate(requests):
@@ -40,6 +40,10 @@ def test_production_traffic_goes_by_weight_to_the_given_host_alone_without_write
             ("Cookie", "session=abcdef0123456789"),
             ("X-Api-Key", "abcdef0123456789"),
             ("X-HTTP-Method-Override", "DELETE"),
+            ("RequestMirrorId", an_id()),
+            ("X-neo_email_string_0123456789abcdef", "1"),
+            ("baggage", "a=b"),
+            ("Connection", "close"),
             ("accept-language", "de"),
         ]
         url = production.url
@@ -53,15 +57,15 @@ def test_production_traffic_goes_by_weight_to_the_given_host_alone_without_write
             *[Request(method="POST", url=f"{url}/orders", body="{}")] * 50,
             "/people/ann@shop.example",
         ]
-        store = stored(tmp_path / "store", requests)
-        run = load(tmp_path, None, f"--from {store} --host {server.url} --clients 300 --think 1m --steady 2")
+        store = write_store(tmp_path / "store", requests)
+        run = load(tmp_path, None, f"--from {store} --new {server.url} --clients 300 --think 1m --steady 2")
 
     assert (run.code, run.causes) == (0, set()), run.stdout
     assert not production.seen
     shares = {name: figures["count"] / 300 for name, figures in run.operations.items() if name != "connect"}
     assert shares == pytest.approx({"GET /items/{id}": 0.7, "GET /missing": 0.2, "GET /away": 0.1}, abs=0.07)
     assert "neo_" not in repr(server.seen)
-    item = server.asked("/items/")[0]
+    item = server.requests_to("/items/")[0]
     assert item.target.endswith("?a=1") and item.headers["Host"] == server.url.removeprefix("http://")
     assert set(item.headers) == {"Host", "User-Agent", "Accept-Encoding", "Accept-Language"}
     assert "50 mirrored requests were left out, because their method is not in --methods" in run.stdout
@@ -71,23 +75,23 @@ def test_production_traffic_goes_by_weight_to_the_given_host_alone_without_write
 def test_writes_are_sent_when_asked_for_unless_their_body_was_masked(tmp_path):
     json = [("Content-Type", "application/json")]
     bodies = ['{"item": 7}', '{"password": "hunter2"}']
-    store = stored(tmp_path, [Request(method="POST", url="/cart", headers=json, body=body) for body in bodies])
+    store = write_store(tmp_path, [Request(method="POST", url="/cart", headers=json, body=body) for body in bodies])
 
-    [request], notes = sample_traffic(TrafficSource(store, None, 3600, {"POST"}), 1)
+    [request], warnings = sample_traffic(TrafficSource(store, None, 3600, {"POST"}), 1)
     assert (request.method, request.body) == ("POST", b'{"item": 7}')
-    assert "holds a masked value" in notes[0]
+    assert "holds a masked value" in warnings[0]
     with pytest.raises(NeoError, match="has no request that can be sent"):
-        sample_traffic(TrafficSource(store, None, 3600, SAFE), 1)
+        sample_traffic(TrafficSource(store, None, 3600, SAFE_METHODS), 1)
 
 
 def test_only_the_newest_production_traffic_of_one_pool_is_used(tmp_path):
-    stored(tmp_path, ["/old"], at=START - timedelta(hours=2))
-    stored(tmp_path, ["/copy"], side="NEW")
-    stored(tmp_path, ["/price"], pool="pricing")
-    store = stored(tmp_path, ["/new"])
+    write_store(tmp_path, ["/old"], at=START - timedelta(hours=2))
+    write_store(tmp_path, ["/copy"], side="NEW")
+    write_store(tmp_path, ["/price"], pool="pricing")
+    store = write_store(tmp_path, ["/new"])
 
     def paths(pool, last):
-        return {request.path for request in sample_traffic(TrafficSource(store, pool, last, SAFE), 1)[0]}
+        return {request.path for request in sample_traffic(TrafficSource(store, pool, last, SAFE_METHODS), 1)[0]}
 
     assert paths("shop", 3600) == {"/new"}
     assert paths("shop", 86400) == {"/new", "/old"}
@@ -96,8 +100,8 @@ def test_only_the_newest_production_traffic_of_one_pool_is_used(tmp_path):
 
 
 def test_a_large_store_is_sampled_evenly_and_the_same_for_a_seed(tmp_path, monkeypatch):
-    monkeypatch.setattr("neo.load.traffic._MOST_REQUESTS", 200)
-    source = TrafficSource(stored(tmp_path, ["/early"] * 750 + ["/late"] * 250), None, 3600, SAFE)
+    monkeypatch.setattr("neo.load.traffic._MAX_REQUESTS", 200)
+    source = TrafficSource(write_store(tmp_path, ["/early"] * 750 + ["/late"] * 250), None, 3600, SAFE_METHODS)
 
     sample, _ = sample_traffic(source, 1)
     assert len(sample) == 200 and 35 <= Counter(request.path for request in sample)["/late"] <= 65

@@ -18,7 +18,7 @@ def _build():
         def answer(self):
             body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
             seen.append(SimpleNamespace(method=self.command, path=self.path, headers=self.headers, body=body))
-            build.most_open = max(build.most_open, len(seen) - build.answered)
+            build.max_in_flight = max(build.max_in_flight, len(seen) - build.answered)
             time.sleep(build.delay)
             build.answered += 1
             self.send_response(302 if self.path == "/moved" else 200)
@@ -35,7 +35,7 @@ def _build():
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         url = f"http://127.0.0.1:{server.server_port}"
-        build = SimpleNamespace(url=url, seen=seen, body=b'{"price": 1}', delay=0, most_open=0, answered=0)
+        build = SimpleNamespace(url=url, seen=seen, body=b'{"price": 1}', delay=0, max_in_flight=0, answered=0)
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield build
         server.shutdown()

@@ -83,6 +83,11 @@ def test_a_store_is_replayed_with_headers_in_place_of_masked_credentials(replay,
     assert "secret-value" not in repr(records(tmp_path / "store") + records(tmp_path / "again"))
 
 
+def test_any_method_can_be_named_and_a_header_goes_out_as_utf_8(replay, new):
+    replay("/a\n", "--methods", "propfind get", "-H", " x-Price : 5 € ")
+    assert ("x-Price", "5 €".encode().decode("latin-1")) in new.seen[0].headers.items()
+
+
 def test_a_dead_build_is_evidence(replay, new, tmp_path):
     new.url = f"http://127.0.0.1:{free_port()}"
     assert "(--new): the connection was refused" in replay("/a\n").stderr
@@ -93,7 +98,7 @@ def test_concurrency_and_limit_hold(replay, base):
     base.delay = 0.05
     replay("/a\n" * 20, "--concurrency", "3", "--limit", "9")
     assert len(base.seen) == 9
-    assert base.most_open <= 3
+    assert base.max_in_flight <= 3
 
 
 def test_the_original_pacing_is_kept(replay, tmp_path):
@@ -119,6 +124,9 @@ def test_an_interrupted_replay_stores_what_it_sent(start, base, new, tmp_path):
         ("nonsense\n", [], "holds no request to send"),
         ("/a\n", ["--speed", "2"], "urls.txt line 1 has none"),
         ("/a\n", ["-H", "hunter2"], "Name: value"),
+        ("/a\n", ["-H", "Key: hunter2\r\nOther: 1"], "Name: value"),
+        ("/a\n", ["-H", "Content-Length: 1"], "leave out Content-Length"),
+        ("/a\n", ["--methods", ""], "give methods such as"),
         ("/a\n", ["--pool", "../up"], "--pool"),
     ],
 )

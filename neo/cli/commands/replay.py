@@ -3,7 +3,7 @@ from pathlib import Path
 import click
 
 from neo.cli.exit_code import ExitCode
-from neo.cli.parameters import DURATION, config_option
+from neo.cli.parameters import DURATION, config_option, header_option, methods_option, parse_header, parsed
 
 _POSITIVE = click.FloatRange(0, min_open=True)
 
@@ -13,7 +13,7 @@ _POSITIVE = click.FloatRange(0, min_open=True)
 @click.option("--base", required=True, metavar="URL", help="Build N.")
 @click.option("--new", required=True, metavar="URL", help="Build N+1.")
 @click.option("--control", metavar="URL", help="Build N again, to learn what is noise. It can be the same as --base.")
-@click.option("--store", required=True, metavar="STORE", help="Where the pairs go.")
+@click.option("--store", required=True, metavar="STORE", help="The store that the pairs are written to.")
 @click.option("--pool", envvar="MIRROR_POOL", help="The pool of the pairs, and the one to read from a store.")
 @click.option("--rate", type=_POSITIVE, metavar="N", help="At most this many requests a second to each build.")
 @click.option("--speed", type=_POSITIVE, metavar="FACTOR", help="Keep the original pacing, this many times faster.")
@@ -21,10 +21,12 @@ _POSITIVE = click.FloatRange(0, min_open=True)
     "--concurrency", type=click.IntRange(1, 250), default=4, metavar="N", help="Requests in flight. Default: 4."
 )
 @click.option("--limit", type=click.IntRange(1), metavar="N", help="Stop after this many requests.")
-@click.option("--methods", default="GET,HEAD,OPTIONS", metavar="LIST", help="Default: GET,HEAD,OPTIONS.")
-@click.option("-H", "--header", "headers", multiple=True, metavar="'NAME: VALUE'", help="Set a header; repeatable.")
-@click.option("--site", "sites", multiple=True, metavar="HOST", help="Of a HAR file: its host. Default: the first.")
-@click.option("--last", type=DURATION, help="Of a store: only the records of this long ago and since.")
+@methods_option
+@header_option
+@click.option(
+    "--site", "sites", multiple=True, metavar="HOST", help="The host to take from a HAR file. Default: the first."
+)
+@click.option("--last", type=DURATION, help="Read only the records of a store that are at most this old.")
 @config_option
 def command(
     source: str,
@@ -37,7 +39,7 @@ def command(
     speed: float | None,
     concurrency: int,
     limit: int | None,
-    methods: str,
+    methods: frozenset[str],
     headers: tuple[str, ...],
     sites: tuple[str, ...],
     last: float | None,
@@ -55,11 +57,11 @@ def command(
     import os
     from datetime import UTC, datetime, timedelta
 
-    from neo.cli.parameters import parsed
     from neo.cli.progress import progress
+    from neo.http.tag import DEFAULT_TRACKING_HEADER
     from neo.http.target import parse_target
     from neo.record import SIDES
-    from neo.replay.outgoing import Outgoing, parse_header
+    from neo.replay.outgoing import Outgoing
     from neo.replay.pace import Pace
     from neo.replay.run import Replay, replay
     from neo.rules import load_rules
@@ -72,32 +74,34 @@ def command(
     pool = pool and parsed("--pool", check_pool, pool.strip())
     now = datetime.now(UTC)
     urls = zip(SIDES, (base, new, control), strict=True)
+    tracking_header = os.environ.get("MIRROR_TRACKING_HEADER") or DEFAULT_TRACKING_HEADER
     plan = Replay(
         source=Source(source, sites, pool, now - timedelta(seconds=last) if last else None, now),
         targets={side: parsed(f"--{side.lower()}", parse_target, url) for side, url in urls if url is not None},
         store=open_store(store),
         pool=pool or "default",
-        outgoing=Outgoing(
-            frozenset(methods.upper().replace(",", " ").split()),
-            [parsed("--header", parse_header, header) for header in headers],
-            rules.mirror,
-        ),
+        outgoing=Outgoing(methods, [parsed("--header", _parse_raw_header, text) for text in headers], rules.mirror),
         pace=Pace(rate, speed),
         concurrency=concurrency,
         limit=limit,
         rules=rules,
         secret=read_secret(),
-        tracking_header=parsed(
-            "MIRROR_TRACKING_HEADER", parse_header, f"{os.environ.get('MIRROR_TRACKING_HEADER') or 'X-Tracking'}:"
-        )[0],
+        tracking_header=parsed("MIRROR_TRACKING_HEADER", _parse_raw_header, f"{tracking_header}:")[0],
     )
     with progress("Requests replayed") as advance:
-        tally = replay(plan, advance)
+        counts = replay(plan, advance)
 
-    for line in tally.skipped.lines():
+    for line in counts.skipped.lines():
         click.echo(printable(line), err=True)
-    for (side, error), count in sorted(tally.failures.items()):
+    for (side, error), count in sorted(counts.failures.items()):
         click.echo(f"{count:,} failed at {plan.targets[side]} (--{side.lower()}): {error}", err=True)
-    click.echo(f"Replayed {tally.sent:,} of {tally.planned:,} requests into {plan.store.address}")
-    if tally.sent < tally.planned:
+    click.echo(f"Replayed {counts.sent:,} of {counts.planned:,} requests into {plan.store.address}")
+    if counts.sent < counts.planned:
         raise click.exceptions.Exit(ExitCode.ERROR)
+
+
+def _parse_raw_header(text: str) -> tuple[bytes, bytes]:
+    name, value = parse_header(text)
+    if name.lower() in ("content-length", "transfer-encoding"):
+        raise ValueError(f"leave out {name}: replay sets the length of each body itself")
+    return name.encode(), value.encode(errors="surrogateescape")

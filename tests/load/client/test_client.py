@@ -56,14 +56,14 @@ STEPS = """
 
 
 @pytest.fixture(scope="module")
-def stepped(tmp_path_factory):
+def steps_run(tmp_path_factory):
     with known_server() as server, known_server() as other:
-        flags = f"--host {server.url} --clients 14 --think 1m --header 'X-Key: k-1234567890'"
+        flags = f"--new {server.url} --clients 14 --think 1m --header 'X-Key: k-1234567890'"
         yield load(tmp_path_factory.mktemp("steps"), f"\n    OTHER = {other.url!r}{STEPS}", flags), server, other
 
 
-def test_errors_timeouts_and_drops_are_failures_and_nothing_else_is(stepped):
-    run, server, _ = stepped
+def test_errors_timeouts_and_drops_are_failures_and_nothing_else_is(steps_run):
+    run, server, _ = steps_run
     assert run.causes == {
         ("GET /drop", "connection dropped"),
         ("GET /cut", "connection dropped"),
@@ -79,17 +79,17 @@ def test_errors_timeouts_and_drops_are_failures_and_nothing_else_is(stepped):
     assert {"WS /ws connect", "WS /ws ask", "WS /ws send", "WS /ws receive", "GET /last"} <= set(run.operations)
 
 
-def test_redirects_and_credentials_stay_with_the_host_under_test(stepped):
-    _, server, other = stepped
-    assert [seen.method for seen in server.asked("/landed")] == ["GET"]
+def test_redirects_and_credentials_stay_with_the_host_under_test(steps_run):
+    _, server, other = steps_run
+    assert [seen.method for seen in server.requests_to("/landed")] == ["GET"]
     assert all(seen.headers["X-Key"] == "k-1234567890" for seen in server.seen)
     assert [(seen.target, seen.headers.get("X-Key")) for seen in other.seen] == [("/asked", None)]
 
 
-def test_a_cookie_from_a_websockets_handshake_is_not_shared_among_clients(stepped):
-    _, server, _ = stepped
-    assert server.asked("/ws?again")
-    assert not any("Cookie" in seen.headers for seen in server.asked("/ws"))
+def test_a_cookie_from_a_websockets_handshake_is_not_shared_among_clients(steps_run):
+    _, server, _ = steps_run
+    assert server.requests_to("/ws?again")
+    assert not any("Cookie" in seen.headers for seen in server.requests_to("/ws"))
 
 
 def test_an_own_login_gives_tokens_and_cookies_and_mistakes_show_their_line_but_no_credential(server, tmp_path):
@@ -108,11 +108,11 @@ def test_an_own_login_gives_tokens_and_cookies_and_mistakes_show_their_line_but_
                 raise KeyError(client.user, client.headers)
             assert False, client.user["password"]
     """
-    run = load(tmp_path, source, f"--host {server.url} --users users.csv --jwt-ratio 80% --clients 10 --think 1m")
+    run = load(tmp_path, source, f"--new {server.url} --users users.csv --jwt-ratio 80% --clients 10 --think 1m")
 
     assert server.hits["/login"] == 2 + 2, "two clients, and each account once before the run"
     assert (run.result["clients"]["by_token"], run.result["clients"]["by_password"]) == (8, 2)
-    for seen in server.asked("/people/"):
+    for seen in server.requests_to("/people/"):
         name = seen.target.split("/")[2]
         assert seen.headers["Authorization"].startswith(f"Bearer token-of-{name}-")
         assert seen.headers["Cookie"] == f"session=cookie-of-{name}"
@@ -122,7 +122,7 @@ def test_an_own_login_gives_tokens_and_cookies_and_mistakes_show_their_line_but_
         ("scenarios.py:11", False, 5),
     ]
     assert run.code == 2 and "scenarios.py:10: KeyError" in run.stderr
-    assert not any(secret in run.everything for secret in ("annabel", "wörd", "hunter2", "token-of"))
+    assert not any(secret in run.all_output for secret in ("annabel", "wörd", "hunter2", "token-of"))
 
 
 def test_a_certificate_is_checked_unless_told_otherwise(tmp_path):
@@ -142,9 +142,9 @@ def test_a_certificate_is_checked_unless_told_otherwise(tmp_path):
                 assert ws.ask("a") == "a"
     """
     with known_server(tls=tls) as server:
-        checked = load(tmp_path, source, f"--host {server.url} --steady 0.3")
-        trusting = load(tmp_path, source, f"--host {server.url} --steady 0.5 --insecure")
-        private = load(tmp_path, source, f"--host {server.url} --steady 0.5", {"MIRROR_CA_FILE": str(certificate)})
+        checked = load(tmp_path, source, f"--new {server.url} --steady 0.3")
+        trusting = load(tmp_path, source, f"--new {server.url} --steady 0.5 --insecure")
+        private = load(tmp_path, source, f"--new {server.url} --steady 0.5", {"MIRROR_CA_FILE": str(certificate)})
 
     assert checked.causes == {("connect", "the TLS certificate is not trusted (see MIRROR_CA_FILE and --insecure)")}
     assert (trusting.code, trusting.causes) == (private.code, private.causes) == (0, set())
@@ -166,10 +166,10 @@ def test_a_given_token_is_reused_until_it_expires(server, tmp_path):
             client.get("/visit")
     """
     run = load(
-        tmp_path, source, f"--host {server.url} --users users.csv --jwt-ratio 1 --scenarios-per-client 1 --steady 1"
+        tmp_path, source, f"--new {server.url} --users users.csv --jwt-ratio 1 --scenarios-per-client 1 --steady 1"
     )
 
-    assert [json.loads(seen.body) for seen in server.asked("/login")] == [{"username": "bo", "password": "pw"}]
-    tokens = {seen.headers["Authorization"] for seen in server.asked("/visit")}
+    assert [json.loads(seen.body) for seen in server.requests_to("/login")] == [{"username": "bo", "password": "pw"}]
+    tokens = {seen.headers["Authorization"] for seen in server.requests_to("/visit")}
     assert tokens == {f"Bearer {fresh}", "Bearer token-of-bo-1"}
     assert run.result["clients"]["by_password"] == 1

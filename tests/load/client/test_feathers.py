@@ -52,7 +52,7 @@ def feathers():
 @pytest.fixture
 def flags(feathers, tmp_path):
     (tmp_path / "users.json").write_text(json.dumps(ACCOUNTS))
-    return f"--host {feathers.url} --api-prefix /api --socket-path /ws --users users.json"
+    return f"--new {feathers.url} --api-prefix /api --socket-path /ws --users users.json"
 
 
 @pytest.mark.parametrize("transport", ["rest", "socketio"])
@@ -70,7 +70,7 @@ def test_one_scenario_uses_every_method_and_event_on_either_transport(feathers, 
     logins = Counter(feathers.counts()) - before
     assert logins["local"] == 3 + len(ACCOUNTS), "three clients, and one login before the run for each account"
     assert logins["jwt"] == 7 + (10 if transport == "rest" else 0), "over REST, events need a socket besides"
-    assert not any(secret in run.everything for secret in ("shop.test", "correct horse", "eyJ"))
+    assert not any(secret in run.all_output for secret in ("shop.test", "correct horse", "eyJ"))
     wait_until(lambda: feathers.counts()["sockets"] == 0, "every client to have disconnected")
 
 
@@ -99,7 +99,7 @@ def test_wrong_passwords_fail_to_authenticate_and_the_run_proves_nothing(flags, 
     assert run.causes == {("authenticate (password)", "NotAuthenticated (401)")}
     assert run.operations["authenticate"]["failures"] == run.operations["authenticate"]["count"] > 0
     assert "got no token before the run (NotAuthenticated (401))" in run.stdout
-    assert "wrong horse" not in run.everything
+    assert "wrong horse" not in run.all_output
 
 
 def test_the_example_runs_as_it_stands(flags, tmp_path):
