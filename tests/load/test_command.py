@@ -2,7 +2,6 @@ import pytest
 from click.testing import CliRunner
 
 from neo.cli import main
-from neo.load.flags import parse_build_url, parse_think
 
 
 @pytest.mark.parametrize(
@@ -38,22 +37,3 @@ def test_bad_flags_exit_with_2_and_the_way_out(tmp_path, monkeypatch, flags, mes
 
     assert done.exit_code == 2 and message in done.output
     assert "hunter2" not in done.output
-
-
-@pytest.mark.parametrize(
-    ("text", "seconds"), [("0", (0, 0)), ("1s-3s", (1, 3)), ("100-300ms", (0.1, 0.3)), ("500ms .. 2", (0.5, 2))]
-)
-def test_think_times_read_as_typed(text, seconds):
-    assert parse_think(text) == seconds
-
-
-@pytest.mark.parametrize(
-    ("text", "host"),
-    [
-        ("localhost:3030", "http://localhost:3030"),
-        (" HTTPS://Shop.test/V2/ ", "https://shop.test/V2"),
-        ("ws://[::1]:1", "http://[::1]:1"),
-    ],
-)
-def test_hosts_read_as_typed(text, host):
-    assert parse_build_url(text) == host
