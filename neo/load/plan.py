@@ -1,6 +1,6 @@
 """The plan of a run: its phases, clients and options. Every worker is sent the plan, so it holds no credentials.
 
-A run has `clients` slots. Each slot runs one client at a time, and the clients of a slot take turns.
+A run has `clients` slots. Each slot runs one client after another, and `turn` counts the clients of a slot from 0.
 """
 
 import math

@@ -177,9 +177,9 @@ class ErrorCatcher:
             return False
         if not _is_counted(error):
             collector = self._timer.collector
-            place = collector.scenario_set.error_location(error) or (
-                function_location(self._function) if self._function else ""
-            )
+            place = collector.scenario_set.error_location(error)
+            if not place and self._function:
+                place = function_location(self._function)
             self._timer.count_failure(self._name, error, place)
             collector.record_total(collector.now, None, True)
         return True

@@ -1,7 +1,7 @@
 """Builds the workload of `--from`: a seeded sample of production's requests, in which each route keeps its share.
 
 `neo.sources.store` reads the requests. This module adds what only a load test needs: it samples the newest period,
-and leaves out masked values and the headers that are not safe to send many times.
+and leaves out masked values and the headers that carry credentials, routing or tracing.
 """
 
 import re

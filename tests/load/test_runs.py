@@ -53,7 +53,7 @@ def test_counts_and_failures_are_exactly_what_the_server_saw(measured_run):
     assert (run.result["total"]["count"], run.result["total"]["failures"]) == (len(server.seen), failed)
     clients_with_errors = {seen.target for seen in server.requests_to("/flaky")[9::10]}
     assert run.result["clients"]["error_share"] == len(clients_with_errors) / 21
-    assert sum(moment["count"] for moment in run.result["timeline"]) == len(server.seen)
+    assert sum(point["count"] for point in run.result["timeline"]) == len(server.seen)
     assert sum(phase["operations"]["list"]["count"] for phase in run.result["phases"].values()) == server.hits["/items"]
 
 

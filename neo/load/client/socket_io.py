@@ -40,9 +40,8 @@ class SocketIo:
         if self.close_reason:
             raise Failure(str(self.close_reason))
         self._last_id += 1
-        answer: list[Any] = self._wait_for_ack(
-            self._last_id, packet.Packet(packet.EVENT, list(arguments), id=self._last_id)
-        )
+        event = packet.Packet(packet.EVENT, list(arguments), id=self._last_id)
+        answer: list[Any] = self._wait_for_ack(self._last_id, event)
         return answer
 
     def close(self) -> None:

@@ -144,9 +144,8 @@ def _timeline(run: Run) -> list[TimelinePoint]:
     end = max((worker.report.usage.seconds for worker in run.workers), default=0) or run.seconds
     last = max(0, round(end / step) - 1)
     spans = [(stats.intervals.get(interval, Timings()), float(step)) for interval in range(last)]
-    spans.append(
-        (merge_timings(timings for interval, timings in stats.intervals.items() if interval >= last), end - last * step)
-    )
+    rest = merge_timings(timings for interval, timings in stats.intervals.items() if interval >= last)
+    spans.append((rest, end - last * step))
     return [
         TimelinePoint(
             second=interval * step,

@@ -71,20 +71,16 @@ class Worker:
         random.seed(f"{plan.seed} {message.position}")
         if plan.transport == "socketio":
             import neo.load.client.socket_io  # noqa: F401  # A later import would delay the first clients.
-        client_pool = SlotUser.client_pool = ClientPool(
-            plan, self._config, range(message.position, plan.clients, message.workers)
-        )
+        slots = range(message.position, plan.clients, message.workers)
+        client_pool = SlotUser.client_pool = ClientPool(plan, self._config, slots)
         SlotUser.free_slots = iter(client_pool.slots)
         weights = {scenario.name: float(scenario.weight) for scenario in client_pool.scenarios}
         warnings = [*plan.jwt_ratio_warnings(client_pool.login.accounts), *client_pool.fetch_tokens()]
         return messages.Ready(weights, len(client_pool.login.accounts), warnings)
 
     def _run(self) -> messages.Report:
-        collector, plan, greenlets = (
-            SlotUser.client_pool.collector,
-            SlotUser.client_pool.plan,
-            self._runner.user_greenlets,
-        )
+        collector, plan = SlotUser.client_pool.collector, SlotUser.client_pool.plan
+        greenlets = self._runner.user_greenlets
         usage, cpu_at_start = messages.ResourceUsage(), time.process_time()
         collector.began = time.perf_counter()
         self._runner.spawn_users({SlotUser.__name__: len(SlotUser.client_pool.slots)})
