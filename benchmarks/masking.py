@@ -1,15 +1,15 @@
-"""How fast masking is, whether its time is linear, and how much it masks that it should not.
+"""Measures how fast masking is, whether its time is linear, and how much it masks that it should not.
 
 Speed is CPU time for `Masker.mask` on whole records, heads included, over the bytes of their bodies. Each workload
-is run in turns with a peer, one e-mail pattern of the usual kind applied by `re.sub`, and the best of five turns
-counts for both. The Datasette recordings and the Firefox HAR are real traffic, read from `../shared/cases` where
-that exists; the shop's records are generated, with a browser's headers and cookies.
+alternates with a peer, which is one ordinary e-mail pattern applied by `re.sub`. The best of five rounds counts for
+both. The Datasette recordings and the Firefox HAR are real traffic, read from `../shared/cases` where that exists. The
+shop's records are generated, with a browser's headers and cookies.
 
 Awkward input is masked at 100 KB and at 500 KB: linear time gives a ratio near 5, and quadratic time 25. At 5 MB and
-at 16 MB, the most that is read, much of it passes the bound on work and is withheld, which a star marks.
+at 16 MB, the largest body that is read, much of it exceeds the work budget and is withheld. A star marks those runs.
 
-The false share counts the values of the Datasette recordings (JSON scalars, CSV cells, texts, attributes, headers
-and URLs) that masking changed, other than the customers' names, e-mail addresses and phone numbers.
+The share of wrongly masked values counts the values of the Datasette recordings (JSON scalars, CSV cells, texts,
+attributes, headers and URLs) that masking changed, other than the customers' names, e-mail addresses and phone numbers.
 """
 
 import json
@@ -20,7 +20,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from neo.masking import Masker
-from neo.masking.preview import stand_alone_record
+from neo.masking.preview import standalone_record
 from neo.record import Record, Request, Response
 from neo.rules.mask import MaskRules
 from neo.secret import MaskKey
@@ -46,7 +46,7 @@ _BROWSER = [
 
 def a_record(body: str, content_type: str = "application/json") -> Record:
     headers = [("Content-Type", content_type), ("Cache-Control", "no-store"), ("Date", "Mon, 05 Jan 2026 10:17:00 GMT")]
-    return stand_alone_record(
+    return standalone_record(
         Request(method="GET", url="http://shop.example/api/orders/7?view=full", headers=_BROWSER),
         Response(status=200, headers=headers, body_base64=body.encode()),
     )
@@ -90,7 +90,7 @@ def real_workloads() -> dict[str, list[Record]]:
         return {}
     datasette = [record for path in sorted((CASES / "apps").glob("datasette-*.jsonl.gz")) for record in recorded(path)]
     entries = read_har(CASES / "har" / "firefox.har", Skipped())
-    browsed = [stand_alone_record(entry.request, entry.response) for entry in entries]
+    browsed = [standalone_record(entry.request, entry.response) for entry in entries]
 
     def of_type(records: list[Record], word: str) -> list[Record]:
         return [
@@ -114,7 +114,7 @@ def cpu_seconds(work: Callable[..., object], inputs: list) -> float:  # type: ig
 
 
 def timed(masker: Masker, record: Record) -> tuple[float, bool]:
-    """CPU seconds, and whether the body was withheld."""
+    """Return the CPU seconds, and whether the body was withheld."""
     start = time.process_time()
     response = masker.mask(record).response
     return time.process_time() - start, bool(response and response.withheld)

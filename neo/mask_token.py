@@ -1,4 +1,4 @@
-"""A token: what stands in for a masked value, `neo_<kind>_<JSON type>_<16 hex>`."""
+"""Defines the token that replaces a masked value: `neo_<kind>_<JSON type>_<16 hex>`."""
 
 import re
 
@@ -7,5 +7,5 @@ TOKEN = re.compile(r"neo_(?P<kind>[a-z]{1,20})_(?P<type>string|number|boolean|nu
 
 
 def with_kinds(text: str) -> str:
-    """The text with each token read as `{kind}`, as in routes and paths."""
+    """Replace each token with `{kind}`, as routes and paths show it."""
     return TOKEN.sub(r"{\g<kind>}", text) if "neo_" in text else text

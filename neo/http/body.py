@@ -30,7 +30,7 @@ class UnreadableBody(Exception):
 
 
 def media_type(message: Message) -> str:
-    """The content type in lower case and without parameters, such as `text/html`. Empty if there is none."""
+    """Return the content type in lower case and without parameters, such as `text/html`. It may be empty."""
     return (message.header("content-type") or "").partition(";")[0].strip().lower()
 
 
@@ -53,11 +53,11 @@ def read_body(message: Message) -> str | bytes:
     if len(data) > MAX_BODY_BYTES:
         raise UnreadableBody("too large")
     for coding in reversed(codings):
-        data = _decompressed(data, coding, message.cut)
+        data = _decompress_body(data, coding, message.cut)
     return _text_or_bytes(data, message) if data else ""
 
 
-def _decompressed(data: bytes, coding: str, cut: bool) -> bytes:
+def _decompress_body(data: bytes, coding: str, cut: bool) -> bytes:
     plain = bytearray()
     try:
         for piece in decompress([data], coding):

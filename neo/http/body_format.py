@@ -82,15 +82,17 @@ def possible_formats(media_type: str, text: bytes) -> list[BodyFormat]:
     text too, `text` is left out where the body has more structure than that.
     """
     start = _content_start(text)
-    if declared_format(media_type) == "multipart":
+    declared, by_type = declared_format(media_type), _formats_by_type(media_type)
+    if declared == "multipart":
         return ["multipart"]
     if _CERTAIN_JSON_START.match(text, start):
         return ["json"]
-    by_type = _formats_by_type(media_type)
+    if by_type == ("html",) and _TYPICAL_HTML_START.match(text, start):
+        return ["html"]
     formats = [likely_formats(media_type, text)[0], *by_type]
     if text.startswith(b"<", start):
         formats = [format for format in formats if format not in ("json", "json_lines", "form")]
-        if declared_format(media_type) not in ("html", "xml"):
+        if declared not in ("html", "xml"):
             formats += _formats_by_content(text, start)
             formats.append("html" if _TYPICAL_HTML_START.match(text, start) else "xml")
     elif _QUERY_STRING.fullmatch(text):
@@ -121,8 +123,8 @@ def _content_start(text: bytes) -> int:
 
 @lru_cache(maxsize=64)
 def _formats_by_type(media_type: str) -> tuple[BodyFormat, ...]:
-    mentioned = (format for pattern, format in _MENTIONS if pattern.search(media_type))
-    return (declared, *mentioned) if (declared := declared_format(media_type)) else tuple(mentioned)
+    formats = [declared_format(media_type), *(format for pattern, format in _MENTIONS if pattern.search(media_type))]
+    return tuple(format for format in dict.fromkeys(formats) if format)
 
 
 def _formats_by_content(text: bytes, start: int) -> list[BodyFormat]:

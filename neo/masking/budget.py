@@ -1,6 +1,7 @@
-"""A bound on the work for one body or head. It counts steps and not time, so both sides of a pair stop alike.
+"""Limits the work that masking does for one body or head.
 
-A step is about a microsecond. Every loop whose length the text decides reports here.
+It counts steps and not time, so both sides of a pair stop at the same point. A step is about a microsecond. Every loop
+whose length depends on the text must call `spend` or `metered`.
 """
 
 from collections.abc import Iterable, Iterator
@@ -14,8 +15,8 @@ MAX_STEPS = 2_000_000
 T = TypeVar("T")
 
 
-class Effort:
-    """Work within `with` is charged to it. It can be entered again, and goes on counting."""
+class Budget:
+    """Steps spent inside `with` count against this budget. It can be entered again, and keeps its count."""
 
     def __init__(self, steps: int) -> None:
         self.left = steps
@@ -27,13 +28,13 @@ class Effort:
         _current.reset(self._outer)
 
 
-_current: ContextVar[Effort | None] = ContextVar("effort", default=None)
+_current: ContextVar[Budget | None] = ContextVar("budget", default=None)
 
 
 def spend(steps: int) -> None:
-    if effort := _current.get():
-        effort.left -= steps
-        if effort.left < 0:
+    if budget := _current.get():
+        budget.left -= steps
+        if budget.left < 0:
             raise UnreadableBody("too intricate")
 
 

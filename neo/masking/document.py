@@ -1,4 +1,4 @@
-"""One text on its way to being masked: its layers of escapes, and the hits in each."""
+"""Holds one text while it is masked: its layers of escapes, and the hits in each layer."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -10,10 +10,10 @@ from neo.http.body import UnreadableBody
 from neo.mask_token import TOKEN
 from neo.masking.budget import metered, spend
 from neo.masking.by_name.fields import FieldFinder
-from neo.masking.by_value.patterns import URL_PASSWORD, find_shapes
-from neo.masking.by_value.repeated_values import Echoes
-from neo.masking.hit import BREAK, EXEMPT, Hit, Reason, Spans, Syntax, in_order
-from neo.masking.names.matching import Names
+from neo.masking.by_value.patterns import URL_PASSWORD, find_patterns
+from neo.masking.by_value.repeated_values import RepeatedValues
+from neo.masking.hit import EXEMPT, SEPARATOR, Hit, Reason, Spans, Syntax, merge_overlaps
+from neo.masking.names.matching import NameMatcher
 from neo.masking.syntax import json_text
 from neo.masking.syntax.escapes import Layer
 from neo.rules.mask import MaskRules
@@ -21,149 +21,168 @@ from neo.rules.mask import MaskRules
 MAX_LAYERS = 8
 TOKENS = re.compile(TOKEN.pattern.encode())
 
+_MAX_TOKEN_BYTES = 56
 _DELIMITED_SYNTAXES = frozenset({"json", "html", "xml", "head"})
-_MARKS = re.compile(rb"""["'`<>{}\[\]\\&\n]|%(?!40|2[0B])""")
-_BEFORE_A_VALUE = b'" =>:' + BREAK
-_AFTER_A_VALUE = frozenset({b'"', b" ", b"<", b"&", b";", b",", b"}", b"", BREAK})
+_SYNTAX_CHARACTERS = re.compile(rb"""["'`<>{}\[\]\\&\n]|%(?!40|2[0B])""")
+_BEFORE_A_VALUE = b'" =>:' + SEPARATOR
+_AFTER_A_VALUE = frozenset({b'"', b" ", b"<", b"&", b";", b",", b"}", b"", SEPARATOR})
 
 _TOO_DEEP = Reason("value", "escaped too many times")
 
 
-class Finders:
-    """All that looks at any text, whatever its format."""
+class TextFinder:
+    """Runs the searches that apply to every format: by name, by built-in pattern and by the user's patterns."""
 
-    def __init__(self, rules: MaskRules, names: Names) -> None:
+    def __init__(self, rules: MaskRules, names: NameMatcher) -> None:
         self._fields = FieldFinder(names)
         self._patterns = [
             (re2.compile(pattern.encode()), Reason("custom", f"patterns: {pattern}")) for pattern in rules.patterns
         ]
 
     def find(self, text: bytes, syntaxes: Sequence[Syntax], below: Layer) -> list[Hit]:
-        loose = find_shapes(text)
-        contacts = [
-            text.rindex(b":", 0, hit.start) + 1
-            for hit in loose
-            if hit.reason.kind in ("email", "phone") and text.endswith((b':"', b': "'), 0, hit.start)
-        ]
+        by_value = find_patterns(text)
+        contact_keys = _contact_key_ends(text, by_value) if by_value else []
         for pattern, reason in self._patterns:
             for found in metered(pattern.finditer(text), 8):
                 start, end = found.span(1 if pattern.groups and found.start(1) >= 0 else 0)
-                loose.append(Hit(start, end, reason, text[start:end]))
-        if loose and below.stretches:
-            # Here `%20ada@example.com` begins with "20". The layer below sees it as it is meant.
+                by_value.append(Hit(start, end, reason, text[start:end]))
+        if by_value and below.segments:
+            # In this layer `%20ada@example.com` begins with "20". The layer below finds the true address.
             covered = below.covered
-            loose = [hit for hit in loose if hit.reason is URL_PASSWORD or not covered.hold(hit.start, hit.end)]
+            by_value = [
+                hit for hit in by_value if hit.reason is URL_PASSWORD or not covered.contain(hit.start, hit.end)
+            ]
         hits = []
         for syntax in syntaxes:
-            hits += self._fields.find(text, syntax, contacts)
-        return hits + loose
+            hits += self._fields.find(text, syntax, contact_keys)
+        return hits + by_value
 
 
 class Document:
     def __init__(
-        self, text: bytes, syntaxes: Sequence[Syntax], finders: Finders | None, hits: list[Hit], *, again: bool = False
+        self,
+        text: bytes,
+        syntaxes: Sequence[Syntax],
+        finder: TextFinder | None,
+        hits: list[Hit],
+        *,
+        already_masked: bool = False,
     ) -> None:
-        """`hits` are those that the format itself gave. Without `finders`, only echoes are looked for.
+        """Search the text, and each layer below it, in each of the syntaxes.
 
-        `again` says that these rules have masked it before. A hit that touches a token is then one that the token
-        brought about, as in `<token>@example.com`.
+        `hits` are those that were found by splitting the format into fields. Without a `finder`, nothing is searched.
+        `already_masked` says that the same rules have masked the text before. A hit that touches a token was then
+        caused by that token, as in `<token>@example.com`, and is ignored.
         """
-        self._again = again
+        self._already_masked = already_masked
         self.text = text
         self._syntaxes = syntaxes
         self.texts = [text]
         """The text and each layer below it."""
         self._hits = [hits]
-        self._late_hits: list[Hit] = []
+        self._added_hits: list[Hit] = []
         self._layers: list[Layer] = []
         while True:
             spend(len(text) // 32)
             below = Layer(text)
-            if finders:
-                self._hits[-1] += finders.find(text, syntaxes, below)
-            spend(8 * len(self._hits[-1]))
-            if not below.stretches:
+            if finder:
+                hits += finder.find(text, syntaxes, below)
+            if hits:
+                spend(8 * len(hits))
+            if not below.segments:
                 break
             if len(self._layers) == MAX_LAYERS:
-                self._hits[-1] += [Hit(start, end, _TOO_DEEP, text[start:end]) for start, end, _ in below.stretches]
+                hits += [Hit(start, end, _TOO_DEEP, text[start:end]) for start, end, _ in below.segments]
                 break
             text, syntaxes = below.text, _syntaxes_below(syntaxes)
             self._layers.append(below)
             self.texts.append(text)
-            self._hits.append([])
+            hits = []
+            self._hits.append(hits)
 
     def add(self, hits: list[Hit]) -> None:
-        """On the same stretch, these yield to what was found before, whose kind says more."""
+        """Add more hits. One that was found before wins on the same span, because its kind is more specific."""
         spend(6 * len(hits))
-        self._late_hits += hits
+        self._added_hits += hits
 
-    def named_values(self) -> list[tuple[bytes, Reason]]:
-        hits = list(chain(self._late_hits, *self._hits))
-        if not hits or (self._again and not self._new_hits()):
+    def values_to_repeat(self) -> list[tuple[bytes, Reason]]:
+        hits = list(chain(self._added_hits, *self._hits))
+        if not hits or (self._already_masked and not self._new_hits()):
             return []
-        spared = {hit.value for hit in hits if hit.reason is EXEMPT}
-        return [(hit.value, hit.reason) for hit in hits if hit.reason.echoes and hit.value not in spared]
+        exempted = {hit.value for hit in hits if hit.reason is EXEMPT}
+        return [(hit.value, hit.reason) for hit in hits if hit.reason.mask_repeats and hit.value not in exempted]
 
-    def add_echoes(self, echoes: Echoes) -> None:
-        if echoes:
+    def add_repeats(self, repeats: RepeatedValues) -> None:
+        if repeats:
             for text, hits in zip(self.texts, self._hits, strict=True):
-                hits += echoes.find(text, hits)
+                hits += repeats.find(text, hits)
 
-    def masked(self, token: Callable[[Hit], bytes]) -> tuple[bytes, list[Hit]]:
-        """The text with its tokens, and the hits that they stand for."""
+    def replace_hits(self, make_token: Callable[[Hit], bytes]) -> tuple[bytes, list[Hit]]:
+        """Return the text with its tokens, and the hits that they replace."""
         hits = self._new_hits()
         if not hits:
             return self.text, hits
-        masked = _replaced(self.text, hits, token)
+        masked = _with_tokens(self.text, hits, make_token)
         if "json" in self._syntaxes and self._may_break_json(hits, masked) and json_text.is_valid(self.text):
-            hits = self._without_tokens(in_order(json_text.fitted(self.text, hits)))
-            masked = _replaced(self.text, hits, token)
+            hits = self._without_tokens(merge_overlaps(json_text.align_to_values(self.text, hits)))
+            masked = _with_tokens(self.text, hits, make_token)
             if not json_text.is_valid(masked):
                 raise UnreadableBody("too intricate")
         return masked, hits
 
-    def is_settled_by(self, hits: list[Hit]) -> bool:
-        """Whether the rest reads as before once these are masked: each is a plain value between plain marks."""
+    def is_final(self, hits: list[Hit]) -> bool:
+        """Whether another pass would find nothing new, because each hit is a plain value between delimiters."""
         if not hits:
             return True
         if not _DELIMITED_SYNTAXES.issuperset(self._syntaxes):
             return False
-        text = self.text
-        if _MARKS.search(b"".join([text[hit.start : hit.end] for hit in hits])):
+        if _SYNTAX_CHARACTERS.search(self._text_of(hits)):
             return False
-        return all(
-            text[hit.start - 1] in _BEFORE_A_VALUE and text[hit.end : hit.end + 1] in _AFTER_A_VALUE for hit in hits
-        )
+        text = self.text
+        for hit in hits:
+            if text[hit.start - 1] not in _BEFORE_A_VALUE or text[hit.end : hit.end + 1] not in _AFTER_A_VALUE:
+                return False
+        return True
 
     def _new_hits(self) -> list[Hit]:
-        hits = self._final_hits()
-        return [hit for hit in hits if not _touches_token(self.text, hit)] if self._again else hits
+        hits = self._merged_hits()
+        return [hit for hit in hits if not _touches_token(self.text, hit)] if self._already_masked else hits
 
     def _may_break_json(self, hits: list[Hit], masked: bytes) -> bool:
-        return any(self.text.find(b'"', hit.start, hit.end) >= 0 for hit in hits) or not json_text.is_valid(masked)
+        return b'"' in self._text_of(hits) or not json_text.is_valid(masked)
 
-    def _final_hits(self) -> list[Hit]:
-        if not self._late_hits and not any(self._hits):
+    def _text_of(self, hits: list[Hit]) -> bytes:
+        text = self.text
+        return b"".join([text[hit.start : hit.end] for hit in hits])
+
+    def _merged_hits(self) -> list[Hit]:
+        if not self._added_hits and not any(self._hits):
             return []
         hits = self._hits[-1]
         for layer, above in zip(reversed(self._layers), reversed(self._hits[:-1]), strict=True):
-            hits = above + [layer.lift(hit) for hit in hits if hit.end > hit.start]
-        hits = hits + self._late_hits
+            hits = above + [layer.to_parent(hit) for hit in hits if hit.end > hit.start]
+        hits = hits + self._added_hits
         if exempt := [hit for hit in hits if hit.reason is EXEMPT]:
-            spared = Spans([(hit.start, hit.end) for hit in in_order(exempt)])
-            hits = [hit for hit in hits if hit.reason is not EXEMPT and not spared.hold(hit.start, hit.end)]
-        return in_order(self._without_tokens([hit for hit in hits if hit.end > hit.start]))
+            exempted = Spans([(hit.start, hit.end) for hit in merge_overlaps(exempt)])
+            hits = [hit for hit in hits if hit.reason is not EXEMPT and not exempted.contain(hit.start, hit.end)]
+        return merge_overlaps(self._without_tokens([hit for hit in hits if hit.end > hit.start]))
 
     def _without_tokens(self, hits: list[Hit]) -> list[Hit]:
-        """A token is never masked again, in whole or in part."""
+        """Drop the hits that would mask a token again, in whole or in part."""
         if b"neo_" not in self.text:
             return hits
         tokens = Spans([found.span() for found in metered(TOKENS.finditer(self.text), 1)])
-        return [
-            hit
-            for hit in hits
-            if not (tokens.hold(hit.start, hit.end) or tokens.are_cut_at(hit.start) or tokens.are_cut_at(hit.end))
-        ]
+        outside = [hit for hit in hits if not tokens.contain(hit.start, hit.end)]
+        return [hit for hit in outside if not tokens.are_split_at(hit.start) and not tokens.are_split_at(hit.end)]
+
+
+def _contact_key_ends(text: bytes, hits: list[Hit]) -> list[int]:
+    """Return the end of each JSON key whose value begins with an e-mail address or a phone number."""
+    return [
+        text.rindex(b":", 0, hit.start) + 1
+        for hit in hits
+        if hit.reason.kind in ("email", "phone") and text.endswith((b':"', b': "'), 0, hit.start)
+    ]
 
 
 def _syntaxes_below(syntaxes: Sequence[Syntax]) -> list[Syntax]:
@@ -174,15 +193,15 @@ def _syntaxes_below(syntaxes: Sequence[Syntax]) -> list[Syntax]:
 
 
 def _touches_token(text: bytes, hit: Hit) -> bool:
-    around = max(hit.start - 56, 0), hit.end + 56
+    around = max(hit.start - _MAX_TOKEN_BYTES, 0), hit.end + _MAX_TOKEN_BYTES
     return any(token.end() >= hit.start and token.start() <= hit.end for token in TOKENS.finditer(text, *around))
 
 
-def _replaced(text: bytes, hits: list[Hit], token: Callable[[Hit], bytes]) -> bytes:
+def _with_tokens(text: bytes, hits: list[Hit], make_token: Callable[[Hit], bytes]) -> bytes:
     pieces: list[bytes] = []
     copied = 0
     for hit in hits:
-        pieces += (text[copied : hit.start], hit.quote, token(hit), hit.quote)
+        pieces += (text[copied : hit.start], hit.quote, make_token(hit), hit.quote)
         copied = hit.end
     pieces.append(text[copied:])
     return b"".join(pieces)

@@ -1,4 +1,4 @@
-"""The head of an exchange: its URL, its headers and its error, joined so that one pass searches them all."""
+"""Joins the URL, the headers and the error of an exchange into one text, so that one pass searches them all."""
 
 import re
 from functools import lru_cache
@@ -11,19 +11,19 @@ from neo.http.urls import split_url
 from neo.masking.budget import metered
 from neo.masking.by_name.forms import STRICT, query_hits
 from neo.masking.by_value.patterns import basic_credentials
-from neo.masking.hit import BREAK, EXEMPT, Hit, Reason
-from neo.masking.names.matching import Names
+from neo.masking.hit import EXEMPT, SEPARATOR, Hit, Reason
+from neo.masking.names.matching import NameMatcher
 from neo.masking.names.vocabulary import LINK_WORDS
-from neo.masking.syntax.escapes import url_value
+from neo.masking.syntax.escapes import unescape_url
 from neo.record import Record
 
-_COOKIES = {kind: Reason(kind, "every cookie", echoes=True) for kind in ("cookie", "session", "csrf")}
-_ONE_TIME_LINK = Reason("token", "path of a one-time link", echoes=True)
-_BASIC_PASSWORD = Reason("password", "password of a basic credential", echoes=True)
+_COOKIES = {kind: Reason(kind, "every cookie", mask_repeats=True) for kind in ("cookie", "session", "csrf")}
+_ONE_TIME_LINK = Reason("token", "path of a one-time link", mask_repeats=True)
+_BASIC_PASSWORD = Reason("password", "password of a basic credential", mask_repeats=True)
 
 _PLAIN = re.compile(r"[\w.:\[\], -]{0,100}", re.ASCII)
 _PLAIN_TYPE = re.compile(r"[\w.+-]{1,40}/[\w.+-]{1,80}(?:; ?(?:charset|boundary)=\"?[\w.=-]{1,80}\"?){0,2}", re.ASCII)
-# Readers need these as they are, so no echo, pattern or strict mode may touch them while they look as they should.
+# Readers of a record need these headers. No rule masks them as long as they have their usual form.
 _FRAMING = {
     **dict.fromkeys(["host", "content-length", "content-encoding", "transfer-encoding", "connection"], _PLAIN),
     **dict.fromkeys(TAG_HEADERS, _PLAIN),
@@ -36,21 +36,22 @@ _ALLOWED_IN_STRICT_MODE = re.compile(
 )
 # Any other origin may hold credentials, as in `http://user:a#b@host`, so it is searched like the rest of the URL.
 _PLAIN_ORIGIN = re.compile(r"https?://[\w.:\[\]-]+")
-_SCHEME = re.compile(rb"(?:bearer|basic|digest|negotiate|ntlm|token|oauth|dpop|api-?key|aws4-hmac-sha256) +", re.I)
+_AUTH_SCHEME = re.compile(rb"(?:bearer|basic|digest|negotiate|ntlm|token|oauth|dpop|api-?key|aws4-hmac-sha256) +", re.I)
 _LIST_ITEM = re.compile(rb"[^,\s]+")
 _TAG_MEMBER = re.compile(rb"(?<![^,\s])%b=[\w.-]{1,120}(?![^,\s])" % BAGGAGE_KEY.encode())
-_COPY_MARK = re.compile(rb"(?:\A|,\s?)%b\Z" % NO_CACHE.encode())
+_NO_CACHE_SUFFIX = re.compile(rb"(?:\A|,\s?)%b\Z" % NO_CACHE.encode())
 _SEGMENT = re.compile(rb"[^/]+")
 _ROUTE_WORD = re.compile(rb"[a-z_.-]{1,30}|v\d{1,2}")
 _RANDOM_SEGMENT = re.compile(rb"(?=.*\d)[\w.~=%-]{16,}")
 _LONG_SEGMENT = re.compile(rb"/[\w.~=%-]{16}")
+_NO_CACHE = NO_CACHE.encode()
 _LINK_WORDS = frozenset(LINK_WORDS.encode().split())
 _URL_HEADERS = frozenset({"referer", "location", "content-location", "x-original-uri", "x-forwarded-uri"})
 _CREDENTIAL_KINDS = ("token", "session", "key", "secret", "password", "custom")
 
 
 class Head:
-    def __init__(self, record: Record, names: Names, *, strict: bool) -> None:
+    def __init__(self, record: Record, names: NameMatcher, *, strict: bool) -> None:
         self._record = record
         self._names = names
         self._strict = strict
@@ -59,16 +60,16 @@ class Head:
         self._origin = origin if is_plain else ""
         self._headers = record.request.headers + (record.response.headers if record.response else [])
         self._searched: list[int] = []
-        self.hidden_values: list[tuple[bytes, Reason]] = []
-        """Secrets that the head holds in another form, and that an echo may spell out."""
+        self.decoded_secrets: list[tuple[bytes, Reason]] = []
+        """Secrets that the head holds encoded, such as a Basic password. A body may repeat them decoded."""
 
-        target = encoded(record.request.url[len(self._origin) :])
+        target = to_utf8(record.request.url[len(self._origin) :])
         self.hits = self._target_hits(target)
         pieces = [target]
         start = len(target) + 1
         for index, (name, text) in enumerate(self._headers):
-            usual, is_ordinary = _header_traits(names, name)
-            if usual and usual.fullmatch(text):
+            usual_form, is_ordinary = _header_traits(names, name)
+            if usual_form and usual_form.fullmatch(text):
                 continue
             value = text.encode("utf-8", "replace")
             if strict or not is_ordinary:
@@ -79,21 +80,21 @@ class Head:
             self._searched.append(index)
             pieces.append(value)
             start += len(value) + 1
-        pieces.append(encoded(record.error or ""))
-        self.text = BREAK.join(pieces)
+        pieces.append(to_utf8(record.error or ""))
+        self.text = SEPARATOR.join(pieces)
 
-    def place(self, position: int) -> str:
-        """In words, for the preview."""
-        index = self.text.count(BREAK, 0, position) - 1
+    def describe_position(self, position: int) -> str:
+        """Name the part of the head that holds this position, for the preview."""
+        index = self.text.count(SEPARATOR, 0, position) - 1
         if not 0 <= index < len(self._searched):
             return "URL" if index < 0 else "error"
         header = self._searched[index]
         part = "request" if header < len(self._record.request.headers) else "response"
         return f"{part} header {self._headers[header][0]}"
 
-    def put(self, masked: bytes, record: Record) -> Record:
-        """The record with the masked text as its URL, headers and error."""
-        target, *values, error = (piece.decode(errors="replace") for piece in masked.split(BREAK))
+    def apply_to(self, masked: bytes, record: Record) -> Record:
+        """Return the record with the masked text as its URL, headers and error."""
+        target, *values, error = [piece.decode("utf-8", "replace") for piece in masked.split(SEPARATOR)]
         headers = list(self._headers)
         for index, value in zip(self._searched, values, strict=True):
             headers[index] = (headers[index][0], value)
@@ -114,22 +115,23 @@ class Head:
         if not strict and not _LONG_SEGMENT.search(path):
             return []
         hits = []
-        before = earlier = b""
+        previous = second_previous = b""
         for segment in _SEGMENT.finditer(path):
             reason = None
             if _RANDOM_SEGMENT.fullmatch(segment[0]):
-                is_link = before.lower() in _LINK_WORDS or earlier.lower() == b"reset"  # Django puts an id between.
-                reason = _ONE_TIME_LINK if is_link else self._names.reason(before)
+                # Django puts a user id between `reset` and the token.
+                is_link = previous.lower() in _LINK_WORDS or second_previous.lower() == b"reset"
+                reason = _ONE_TIME_LINK if is_link else self._names.reason(previous)
             if reason is None or reason.kind not in _CREDENTIAL_KINDS:
                 is_route = not strict or _ROUTE_WORD.fullmatch(segment[0]) or self._names.is_allowed(segment[0])
                 reason = None if is_route else STRICT
             if reason:
-                hits.append(Hit(*segment.span(), reason, url_value(segment[0])))
-            earlier, before = before, segment[0]
+                hits.append(Hit(*segment.span(), reason, unescape_url(segment[0])))
+            second_previous, previous = previous, segment[0]
         return hits
 
     def _header_hits(self, name: str, lower_name: str, value: bytes) -> list[Hit]:
-        written_name = encoded(name)
+        written_name = to_utf8(name)
         reason = self._names.reason(written_name)
         if lower_name in ("cookie", "set-cookie", "cookie2", "set-cookie2") and reason is not EXEMPT:
             cookies = find_set_cookies(value) if lower_name.startswith("set") else find_cookies(value)
@@ -139,38 +141,40 @@ class Head:
             tags = [Hit(*member.span(), EXEMPT, b"") for member in _TAG_MEMBER.finditer(value)]
             return tags + [Hit(*member.span(), STRICT, member[0]) for member in members]
         if reason is None:
-            if self._strict and not (
-                _ALLOWED_IN_STRICT_MODE.fullmatch(lower_name) or self._names.is_allowed(written_name)
-            ):
-                return [_whole_value(value, 0, STRICT)]
+            if self._strict and not self._is_allowed(lower_name, written_name):
+                return [_value_hit(value, 0, STRICT)]
             if lower_name in _URL_HEADERS:
                 return self._path_hits(value.partition(b"?")[0].partition(b"#")[0], strict=False)
             return []
-        if reason.kind == "ip":  # Each hop adds its own address, and the others must still be equal.
+        if reason.kind == "ip":  # Each hop adds its own address, so each address gets its own token.
             return [Hit(*item.span(), reason, item[0]) for item in _LIST_ITEM.finditer(value)]
-        scheme = _SCHEME.match(value)
-        hit = _whole_value(value, scheme.end() if scheme else 0, reason)
+        scheme = _AUTH_SCHEME.match(value)
+        hit = _value_hit(value, scheme.end() if scheme else 0, reason)
         if scheme and scheme[0].lower().startswith(b"basic") and (pair := basic_credentials(hit.value)):
-            self.hidden_values.append((pair.partition(b":")[2], _BASIC_PASSWORD))
+            self.decoded_secrets.append((pair.partition(b":")[2], _BASIC_PASSWORD))
         return [hit]
 
+    def _is_allowed(self, lower_name: str, written_name: bytes) -> bool:
+        return bool(_ALLOWED_IN_STRICT_MODE.fullmatch(lower_name)) or self._names.is_allowed(written_name)
+
     def _cookie_hit(self, cookie: Cookie) -> Hit:
-        start = cookie.start + cookie.value.startswith(b'"')
-        value = cookie.value.removeprefix(b'"').removesuffix(b'"')
+        start, value = cookie.start, cookie.value.removesuffix(b'"')
+        if value.startswith(b'"'):
+            start, value = start + 1, value[1:]
         reason = _cookie_reason(self._names, (cookie.name or b"")[-200:])
-        return Hit(start, start + len(value), reason, url_value(value))
+        return Hit(start, start + len(value), reason, unescape_url(value))
 
 
 @lru_cache(maxsize=1024)
-def _header_traits(names: Names, name: str) -> tuple[re.Pattern[str] | None, bool]:
-    """The usual form of a framing header, and whether the name gives no cause to look at the value."""
+def _header_traits(names: NameMatcher, name: str) -> tuple[re.Pattern[str] | None, bool]:
+    """Return the usual form of a framing header, and whether the name alone is no reason to mask the value."""
     lower_name = name.lower()
-    is_ordinary = lower_name not in _URL_HEADERS and lower_name != BAGGAGE and names.reason(encoded(name)) is None
+    is_ordinary = lower_name not in _URL_HEADERS and lower_name != BAGGAGE and names.reason(to_utf8(name)) is None
     return _FRAMING.get(lower_name), is_ordinary
 
 
 @lru_cache(maxsize=1024)
-def _cookie_reason(names: Names, name: bytes) -> Reason:
+def _cookie_reason(names: NameMatcher, name: bytes) -> Reason:
     reason = names.reason(name.strip())
     if reason and reason.kind not in ("token", "auth", "secret"):
         return reason
@@ -179,12 +183,12 @@ def _cookie_reason(names: Names, name: bytes) -> Reason:
     return _COOKIES["csrf" if is_csrf else "session" if b"sess" in words else "cookie"]
 
 
-def encoded(text: str) -> bytes:
+def to_utf8(text: str) -> bytes:
     return text.encode("utf-8", "replace")
 
 
-def _whole_value(value: bytes, start: int, reason: Reason) -> Hit:
-    """Without the mark that a copy gets, so that the copy's token equals the original's."""
-    mark = _COPY_MARK.search(value) if value.endswith(NO_CACHE.encode()) else None
+def _value_hit(value: bytes, start: int, reason: Reason) -> Hit:
+    """Leave out the `nocache=true` that a copy gets, so that the copy's token equals the original's."""
+    mark = _NO_CACHE_SUFFIX.search(value) if value.endswith(_NO_CACHE) else None
     end = max(start, mark.start()) if mark else len(value)
     return Hit(start, end, reason, value[start:end])

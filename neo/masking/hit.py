@@ -1,31 +1,34 @@
-"""A hit: one stretch of text to mask, or to spare.
+"""Defines a hit: a span of text to mask, or to exempt from masking.
 
-All masking works on UTF-8 bytes and by position, so that what is not hit stays byte for byte.
+All masking works on UTF-8 bytes and by position, so text outside the hits stays the same byte for byte.
 """
 
 from bisect import bisect_right
 from collections.abc import Sequence
+from operator import attrgetter
 from typing import Literal, NamedTuple
 
 import msgspec
 
 from neo.http.body_format import BodyFormat
 
-# Never part of UTF-8. It parts the texts that are searched in one pass, and no hit reaches across it.
-BREAK = b"\xff"
+# This byte never occurs in UTF-8. It separates texts that are searched in one pass, and no hit crosses it.
+SEPARATOR = b"\xff"
 
 Syntax = BodyFormat | Literal["head"]
 Span = tuple[int, int]
+
+_START, _END = attrgetter("start"), attrgetter("end")
 
 
 class Reason(NamedTuple):
     kind: str
     rule: str
-    """In words, for the preview."""
-    echoes: bool = False
-    """Whether the value is also masked where the exchange repeats it."""
-    whose: str = ""
-    """The words that say whose contact detail or name it is, such as `author` in `author_email`."""
+    """The preview shows this description of the rule."""
+    mask_repeats: bool = False
+    """Whether the value is also masked where the exchange repeats it. The docs call a repeat an echo."""
+    owner: str = ""
+    """The person that a contact detail or a name belongs to, such as `author` for `author_email`."""
 
 
 EXEMPT = Reason("", "exempt")
@@ -36,15 +39,16 @@ class Hit(msgspec.Struct, gc=False):
     end: int
     reason: Reason
     value: bytes
-    """Without its escapes, so that one value has one token however it is written."""
+    """The value has its escapes decoded, so it gets the same token however it is written."""
     type: bytes = b"string"
     quote: bytes = b""
-    """Goes around the token where it replaces a bare number or boolean."""
+    """This quote goes around a token that replaces a bare number or boolean."""
 
 
-def in_order(hits: list[Hit]) -> list[Hit]:
-    """Sorted and without overlaps. Of two hits on one stretch, the earlier in the list names the kind."""
-    hits.sort(key=lambda hit: (hit.start, -hit.end))
+def merge_overlaps(hits: list[Hit]) -> list[Hit]:
+    """Sort the hits and merge those that overlap. If two have the same span, the earlier one gives the reason."""
+    hits.sort(key=_END, reverse=True)  # Two stable sorts in C are faster than one with a key in Python.
+    hits.sort(key=_START)
     kept: list[Hit] = []
     end = 0
     for hit in hits:
@@ -60,16 +64,16 @@ def in_order(hits: list[Hit]) -> list[Hit]:
 
 
 class Spans:
-    """Sorted stretches that do not overlap."""
+    """A sorted list of spans that do not overlap."""
 
     def __init__(self, spans: Sequence[Span]) -> None:
         self._starts = [start for start, _ in spans]
         self._ends = [end for _, end in spans]
 
-    def hold(self, start: int, end: int) -> bool:
-        """Whether one of them holds all of this stretch."""
+    def contain(self, start: int, end: int) -> bool:
+        """Whether one of the spans contains the whole range."""
         index = bisect_right(self._starts, start) - 1
         return index >= 0 and end <= self._ends[index]
 
-    def are_cut_at(self, position: int) -> bool:
-        return self.hold(position - 1, position + 1)
+    def are_split_at(self, position: int) -> bool:
+        return self.contain(position - 1, position + 1)

@@ -1,4 +1,4 @@
-"""Masks a whole record, and withholds what it cannot."""
+"""Masks a whole record, and withholds any body that it cannot mask."""
 
 import hashlib
 import logging
@@ -11,174 +11,196 @@ from msgspec.structs import replace
 
 from neo.http.body import MAX_BODY_BYTES, UnreadableBody, media_type, read_body
 from neo.http.body_format import is_image, possible_formats
-from neo.masking.budget import MAX_STEPS, Effort
+from neo.masking.budget import MAX_STEPS, Budget
 from neo.masking.by_name.csv_columns import column_hits
 from neo.masking.by_name.forms import multipart_hits, query_hits
-from neo.masking.by_rule import Places
-from neo.masking.by_value.cut_word import last_word
-from neo.masking.by_value.repeated_values import Echoes
-from neo.masking.cross_side import escaped_values
-from neo.masking.document import Document, Finders
-from neo.masking.head import Head, encoded
+from neo.masking.by_rule import RuleFinder
+from neo.masking.by_value.cut_word import last_word_hits
+from neo.masking.by_value.repeated_values import RepeatedValues
+from neo.masking.cross_side import find_unmasked_values
+from neo.masking.document import Document, TextFinder
+from neo.masking.head import Head, to_utf8
 from neo.masking.hit import Hit, Reason
-from neo.masking.names.matching import Names
+from neo.masking.names.matching import NameMatcher
 from neo.masking.syntax import json_text
 from neo.record import Message, Record, Withheld
 from neo.rules.mask import MaskRules
 from neo.secret import MaskKey
 
-# Raised whenever the built-in rules find more, so that readers mask older records again.
+# Increase this whenever the built-in rules find more, so that readers mask older records again.
 _BUILT_IN_RULES_VERSION = 3
 _FAILED = "masker failed"
 _PLACEHOLDERS = frozenset(b"deleted undefined null none nan true false 0".split())
 
 log = logging.getLogger(__name__)
 M = TypeVar("M", bound=Message)
-Token = Callable[[Hit], bytes]
+MakeToken = Callable[[Hit], bytes]
 
 
-class Masked(NamedTuple):
-    """One masked value, for the preview."""
+class MaskedValue(NamedTuple):
+    """The preview shows one of these for each masked value."""
 
     place: str
     rule: str
     token: str
 
 
+class _Context(msgspec.Struct):
+    """What the head and the bodies of one record share while they are masked."""
+
+    mirror_id: str
+    make_token: MakeToken
+    repeats: RepeatedValues
+    explained: list[MaskedValue] | None
+    """The preview collects each masked value here."""
+
+
 class Masker:
-    """Build one for each process: it compiles its patterns."""
+    """Create one masker for each process, because it compiles its patterns."""
 
     def __init__(self, rules: MaskRules, key: MaskKey) -> None:
         self._rules = rules
         self._key = key
         self._rules_name = _short_hash(_BUILT_IN_RULES_VERSION, rules)
-        self._names = Names(rules)
-        self._finders = Finders(rules, self._names)
-        self._places = Places(rules, self._names)
+        self._names = NameMatcher(rules)
+        self._text_finder = TextFinder(rules, self._names)
+        self._rule_finder = RuleFinder(rules, self._names)
         self._logged_failures: set[str] = set()
 
     def mask(self, record: Record) -> Record:
-        """Never raises. Masking a masked record changes nothing."""
+        """Mask the record. This never raises, and masking a masked record changes nothing."""
         return self._mask(record, None)
 
-    def explain(self, record: Record) -> tuple[Record, list[Masked]]:
-        notes: list[Masked] = []
-        masked = self._mask(record, notes)
+    def explain(self, record: Record) -> tuple[Record, list[MaskedValue]]:
+        """Mask the record, and list each masked value for the preview."""
+        explained: list[MaskedValue] = []
+        masked = self._mask(record, explained)
         for part, message in (("request", masked.request), ("response", masked.response)):
             if message and (withheld := message.withheld):
-                stand_in = f"its length ({withheld.length:,} bytes) and a keyed hash"
-                notes.append(Masked(f"{part} body", f"withheld: {withheld.reason}", stand_in))
-        return masked, notes
+                stored_as = f"its length ({withheld.length:,} bytes) and a keyed hash"
+                explained.append(MaskedValue(f"{part} body", f"withheld: {withheld.reason}", stored_as))
+        return masked, explained
 
     def refresh(self, record: Record) -> Record:
-        """For readers: the record under today's rules."""
+        """Mask a stored record again if it was masked under other rules."""
         if record.mask_rules == self._rules_name and record.mask_key:
             return record
-        # Whether or not it gained a token: sides that were comparable before must be so after.
+        # The key name changes even if no token was added, so that sides that were comparable stay so.
         return replace(self.mask(record), mask_key=self._mixed_key_name(record))
 
     def align(self, sides: Sequence[Record | None]) -> list[Record | None]:
-        """The sides of one pair, each also masked where it holds in the clear a value that another has a token for.
+        """Mask the values that are readable on one side of a pair while another side has a token for them.
 
-        That takes the key which masked them. Without it, they come back as they are.
+        This needs the key that masked them. Sides that were masked with another key are returned unchanged.
         """
         comparable = [side for side in sides if side and side.mask_key == self._key.name]
-        found = {id(side): echoes for side, echoes in escaped_values(comparable, self._key)}
+        found = {id(side): repeats for side, repeats in find_unmasked_values(comparable, self._key)}
         return [self._mask(side, None, found[id(side)]) if side and id(side) in found else side for side in sides]
 
     def _mixed_key_name(self, record: Record) -> str:
+        """Name the keys of a record to which this masker adds tokens. Only records with equal names are comparable."""
         if record.mask_key in (None, self._key.name):
             return self._key.name
         return f"{record.mask_key}+{_short_hash(self._key.name, record.mask_rules)}"
 
-    def _mask(self, record: Record, notes: list[Masked] | None, echoes: Echoes | None = None) -> Record:
-        tokens = _Tokens(self._key, record.id)
+    def _mask(
+        self, record: Record, explained: list[MaskedValue] | None, repeats: RepeatedValues | None = None
+    ) -> Record:
+        token_maker = _TokenMaker(self._key, record.id)
         try:
-            masked = self._masked(record, tokens, notes, echoes)
+            masked = self._mask_record(record, token_maker, explained, repeats)
         except Exception as error:
-            masked = self._blanked(record, tokens, self._cause(error))
-        is_unchanged = record.mask_key and not tokens.digests and _withheld_bodies(record) == _withheld_bodies(masked)
+            masked = self._mask_everything(record, token_maker, self._reason_of(error))
+        is_unchanged = (
+            record.mask_key and not token_maker.digests and _withheld_bodies(record) == _withheld_bodies(masked)
+        )
         key_name = record.mask_key if is_unchanged else self._mixed_key_name(record)
         return replace(masked, mask_key=key_name, mask_rules=self._rules_name)
 
-    def _masked(self, record: Record, token: Token, notes: list[Masked] | None, echoes: Echoes | None) -> Record:
-        again = echoes is None and record.mask_rules == self._rules_name
-        # Tokens are longer than most values, and what was within the bound must stay so once it is masked.
+    def _mask_record(
+        self, record: Record, make_token: MakeToken, explained: list[MaskedValue] | None, repeats: RepeatedValues | None
+    ) -> Record:
+        """Search all three parts before masking any, because each may repeat a value that another one names."""
+        already_masked = repeats is None and record.mask_rules == self._rules_name
+        # Tokens are longer than most values. A record that was within the budget must stay within it once masked.
         steps = MAX_STEPS * (2 if record.mask_key else 1)
-        head_effort, request_effort, response_effort = Effort(steps), Effort(steps), Effort(steps)
-        with head_effort:
-            head, head_document = self._head(record, again=again)
-        with request_effort:
-            request, request_body = self._opened(record.request, record.id, again=again)
+        head_budget, request_budget, response_budget = Budget(steps), Budget(steps), Budget(steps)
+        with head_budget:
+            head, head_document = self._search_head(record, already_masked=already_masked)
+        with request_budget:
+            request, request_body = self._search_body(record.request, record.id, already_masked=already_masked)
         response, response_body = record.response, None
         if response:
-            with response_effort:
-                response, response_body = self._opened(response, record.id, again=again)
-        if echoes is None:
+            with response_budget:
+                response, response_body = self._search_body(response, record.id, already_masked=already_masked)
+        if repeats is None:
             documents = filter(None, (response_body, request_body, head_document))
-            values = [value for document in documents for value in document.named_values()]
-            echoes = Echoes.of(head.hidden_values + values)
+            values = [value for document in documents for value in document.values_to_repeat()]
+            repeats = RepeatedValues.of(head.decoded_secrets + values)
 
-        def closed(message: M, body: Document, part: str) -> M:
-            """Where two secrets run into each other, masking one reveals the other: then it takes another pass."""
-            original = body.text
-            try:
-                body.add_echoes(echoes)
-                while True:
-                    text, hits = body.masked(token)
-                    if len(text) > MAX_BODY_BYTES:
-                        raise UnreadableBody("too large")
-                    if notes is not None:
-                        notes.extend(_body_notes(part, body.text, hits, token))
-                    if body.is_settled_by(hits):
-                        return replace(message, body=text.decode(), body_base64=None)
-                    body = self._document(message, text, again=True)
-                    body.add_echoes(Echoes.of(body.named_values()))
-            except Exception as error:
-                return self._withheld(message, record.id, self._cause(error), original)
-
+        context = _Context(record.id, make_token, repeats, explained)
         if request_body:
-            with request_effort:
-                request = closed(request, request_body, "request")
+            with request_budget:
+                request = self._mask_body(request, request_body, "request", context)
         if response and response_body:
-            with response_effort:
-                response = closed(response, response_body, "response")
-        record = replace(record, request=request, response=response)
-        with head_effort:
-            head_document.add_echoes(echoes)
+            with response_budget:
+                response = self._mask_body(response, response_body, "response", context)
+        with head_budget:
+            return self._mask_head(replace(record, request=request, response=response), head, head_document, context)
+
+    def _mask_body(self, message: M, body: Document, part: str, context: _Context) -> M:
+        """If two secrets touch, masking one can reveal the other. So this repeats until nothing new is found."""
+        original = body.text
+        try:
+            body.add_repeats(context.repeats)
             while True:
-                text, hits = head_document.masked(token)
-                if hits:
-                    record = head.put(text, record)
-                if notes is not None:
-                    notes[:0] = [Masked(head.place(hit.start), hit.reason.rule, token(hit).decode()) for hit in hits]
-                if head_document.is_settled_by(hits):
-                    return record
-                head, head_document = self._head(record, again=True)
-                head_document.add_echoes(Echoes.of(head_document.named_values()))
+                text, hits = body.replace_hits(context.make_token)
+                if len(text) > MAX_BODY_BYTES:
+                    raise UnreadableBody("too large")
+                if context.explained is not None:
+                    context.explained.extend(_explain_body(part, body.text, hits, context.make_token))
+                if body.is_final(hits):
+                    return replace(message, body=text.decode(), body_base64=None)
+                body = self._search_text(message, text, already_masked=True)
+                body.add_repeats(RepeatedValues.of(body.values_to_repeat()))
+        except Exception as error:
+            return self._withhold(message, context.mirror_id, self._reason_of(error), original)
 
-    def _head(self, record: Record, *, again: bool) -> tuple[Head, Document]:
+    def _mask_head(self, record: Record, head: Head, document: Document, context: _Context) -> Record:
+        document.add_repeats(context.repeats)
+        while True:
+            text, hits = document.replace_hits(context.make_token)
+            if hits:
+                record = head.apply_to(text, record)
+            if context.explained is not None:
+                context.explained[:0] = _explain_head(head, hits, context.make_token)
+            if document.is_final(hits):
+                return record
+            head, document = self._search_head(record, already_masked=True)
+            document.add_repeats(RepeatedValues.of(document.values_to_repeat()))
+
+    def _search_head(self, record: Record, *, already_masked: bool) -> tuple[Head, Document]:
         head = Head(record, self._names, strict=self._rules.strict)
-        return head, Document(head.text, ["head"], self._finders, head.hits, again=again)
+        return head, Document(head.text, ["head"], self._text_finder, head.hits, already_masked=already_masked)
 
-    def _opened(self, message: M, mirror_id: str, *, again: bool) -> tuple[M, Document | None]:
-        """The message with its body to search, or in its final form if there is nothing to search."""
+    def _search_body(self, message: M, mirror_id: str, *, already_masked: bool) -> tuple[M, Document | None]:
+        """Return the message and its searched body. With no text to search, the message is in its final form."""
         if message.withheld or not (message.body or message.body_base64):
-            is_tidy = message.body_base64 is None and not message.body
-            return (message if is_tidy else replace(message, body=None, body_base64=None)), None
+            is_normalised = message.body_base64 is None and not message.body
+            return (message if is_normalised else replace(message, body=None, body_base64=None)), None
         data = message.body_base64
         try:
             content = read_body(message)
             if isinstance(content, bytes):
                 if self._rules.keep_images and is_image(media_type(message), content):
                     return replace(message, body=None, body_base64=content), None
-                return self._withheld(message, mirror_id, "binary", content), None
-            data = encoded(content)
-            return message, self._document(message, data, again=again)
+                return self._withhold(message, mirror_id, "binary", content), None
+            data = to_utf8(content)
+            return message, self._search_text(message, data, already_masked=already_masked)
         except Exception as error:
-            return self._withheld(message, mirror_id, self._cause(error), data or encoded(message.body or "")), None
+            return self._withhold(message, mirror_id, self._reason_of(error), data or to_utf8(message.body or "")), None
 
-    def _document(self, message: Message, text: bytes, *, again: bool) -> Document:
+    def _search_text(self, message: Message, text: bytes, *, already_masked: bool) -> Document:
         if len(text) > MAX_BODY_BYTES:
             raise UnreadableBody("too large")
         formats = possible_formats(media_type(message), text)
@@ -192,44 +214,45 @@ class Masker:
             hits += multipart_hits(text, message.header("content-type") or "", self._names, strict=strict)
         if "csv" in formats:
             hits += column_hits(text, self._names, strict=strict)
-        document = Document(text, formats, self._finders, hits, again=again)
+        document = Document(text, formats, self._text_finder, hits, already_masked=already_masked)
         for format in formats:
-            document.add(self._places.find(text, format))
+            if hits := self._rule_finder.find(text, format):
+                document.add(hits)
         if message.cut:
-            document.add(last_word(text))
+            document.add(last_word_hits(text))
         return document
 
-    def _withheld(self, message: M, mirror_id: str, reason: str, data: bytes) -> M:
+    def _withhold(self, message: M, mirror_id: str, reason: str, data: bytes) -> M:
         digest = self._key.body_digest(mirror_id)
         digest.update(data)
         return replace(message, body=None, body_base64=None, withheld=Withheld(reason, len(data), digest.hexdigest()))
 
-    def _blanked(self, record: Record, token: Token, cause: str) -> Record:
-        """All that is left of a record whose head could not be masked."""
+    def _mask_everything(self, record: Record, make_token: MakeToken, cause: str) -> Record:
+        """Replace the URL, every header value and the error with tokens. This is for a head that cannot be masked."""
 
-        def hidden(text: str) -> str:
-            return token(Hit(0, 0, Reason("value", cause), encoded(text))).decode()
+        def token_for(text: str) -> str:
+            return make_token(Hit(0, 0, Reason("value", cause), to_utf8(text))).decode()
 
-        def blanked(message: M) -> M:
-            message = replace(message, headers=[(name, hidden(value)) for name, value in message.headers])
-            data = message.body_base64 or encoded(message.body or "")
-            return self._withheld(message, record.id, cause, data) if data else message
+        def mask_message(message: M) -> M:
+            message = replace(message, headers=[(name, token_for(value)) for name, value in message.headers])
+            data = message.body_base64 or to_utf8(message.body or "")
+            return self._withhold(message, record.id, cause, data) if data else message
 
         return replace(
             record,
-            request=replace(blanked(record.request), url=f"/{hidden(record.request.url)}"),
-            response=record.response and blanked(record.response),
-            error=record.error and hidden(record.error),
+            request=replace(mask_message(record.request), url=f"/{token_for(record.request.url)}"),
+            response=record.response and mask_message(record.response),
+            error=record.error and token_for(record.error),
         )
 
-    def _cause(self, error: Exception) -> str:
+    def _reason_of(self, error: Exception) -> str:
         if isinstance(error, UnreadableBody):
             return error.reason
         self._log_failure(error)
         return _FAILED
 
     def _log_failure(self, error: Exception) -> None:
-        """Once for each place, and never with the error's own words, which may quote the body."""
+        """Log each failing line of code once. Leave out the error's message, which may quote the body."""
         frame, line = list(traceback.walk_tb(error.__traceback__))[-1]
         place = f"{type(error).__name__} in {frame.f_code.co_name}, line {line}"
         if place not in self._logged_failures:
@@ -237,20 +260,23 @@ class Masker:
             log.error("masking failed (%s), so content was withheld: this is a bug in Neo; please report it", place)
 
 
-class _Tokens:
+class _TokenMaker:
     """Makes the tokens of one mirror id."""
 
     def __init__(self, key: MaskKey, mirror_id: str) -> None:
-        self._digest = key.value_digests(mirror_id)
+        self._key = key
+        self._mirror_id = mirror_id
+        self._digest: Callable[[bytes], bytes] | None = None
         self.digests: dict[bytes, bytes] = {}
 
     def __call__(self, hit: Hit) -> bytes:
         value, kind = hit.value, hit.reason.kind
         digest = self.digests.get(value)
         if digest is None:
+            self._digest = self._digest or self._key.value_digests(self._mirror_id)
             digest = self.digests[value] = self._digest(value)
         if kind in ("session", "csrf") and value.lower() in _PLACEHOLDERS:
-            kind = "token"  # Fresh ids count as noise, and a broken one must not.
+            kind = "token"  # A changed session id counts as noise, but a broken one must not.
         return b"neo_%b_%b_%b" % (kind.encode(), hit.type, digest)
 
 
@@ -258,14 +284,18 @@ def _withheld_bodies(record: Record) -> tuple[Withheld | None, Withheld | None]:
     return record.request.withheld, record.response.withheld if record.response else None
 
 
-def _body_notes(part: str, text: bytes, hits: list[Hit], token: Token) -> list[Masked]:
-    notes = []
+def _explain_head(head: Head, hits: list[Hit], make_token: MakeToken) -> list[MaskedValue]:
+    return [MaskedValue(head.describe_position(hit.start), hit.reason.rule, make_token(hit).decode()) for hit in hits]
+
+
+def _explain_body(part: str, text: bytes, hits: list[Hit], make_token: MakeToken) -> list[MaskedValue]:
+    explained = []
     line, counted = 1, 0
     for hit in hits:
         line += text.count(b"\n", counted, hit.start)
         counted = hit.start
-        notes.append(Masked(f"{part} body, line {line}", hit.reason.rule, token(hit).decode()))
-    return notes
+        explained.append(MaskedValue(f"{part} body, line {line}", hit.reason.rule, make_token(hit).decode()))
+    return explained
 
 
 def _short_hash(*facts: object) -> str:

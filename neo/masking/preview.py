@@ -1,16 +1,16 @@
-"""What masking does to a saved body or to records, laid out for a person."""
+"""Shows what masking does to a saved body or to records, for `neo mask`."""
 
 from collections.abc import Iterable
 from datetime import UTC, datetime
 from pathlib import PurePath
 
-from neo.masking.masker import Masked, Masker
+from neo.masking.masker import MaskedValue, Masker
 from neo.mirror_id import new_id
 from neo.record import FORMAT, Record, Request, Response
 from neo.text.printable import printable
 
-# Any other file is told by its first bytes, as a mislabelled body is.
-_TYPES = {
+# The format of any other file is decided by its first bytes, as for a mislabelled body.
+_TYPES_BY_SUFFIX = {
     ".json": "application/json",
     ".html": "text/html",
     ".htm": "text/html",
@@ -22,7 +22,7 @@ _TYPES = {
 }
 
 
-def stand_alone_record(request: Request, response: Response | None) -> Record:
+def standalone_record(request: Request, response: Response | None) -> Record:
     return Record(
         format=FORMAT,
         id=new_id(0, entropy=bytes(10)),
@@ -34,37 +34,41 @@ def stand_alone_record(request: Request, response: Response | None) -> Record:
     )
 
 
-def preview_body(data: bytes, file_name: str, masker: Masker) -> tuple[str, list[Masked]]:
-    """The masked text, which is empty if none would be stored, and each value that was masked."""
-    content_type = _TYPES.get(PurePath(file_name.lower().removesuffix(".gz")).suffix, "text/plain")
-    if content_type == "text/plain" and data[:1].isalnum() and b"=" in data and len(data.split(None, 1)) == 1:
+def preview_body(data: bytes, file_name: str, masker: Masker) -> tuple[str, list[MaskedValue]]:
+    """Return the masked text, which is empty if the body would be withheld, and each value that was masked."""
+    content_type = _TYPES_BY_SUFFIX.get(PurePath(file_name.lower().removesuffix(".gz")).suffix, "text/plain")
+    if content_type == "text/plain" and _looks_like_a_form(data):
         content_type, data = "application/x-www-form-urlencoded", data.rstrip()
     elif data.startswith(b"--") and b"content-disposition:" in data[:400].lower():
         content_type = "multipart/form-data"
     response = Response(status=200, headers=[("Content-Type", content_type)], body_base64=data)
-    record, notes = masker.explain(stand_alone_record(Request(method="GET", url="/"), response))
+    record, values = masker.explain(standalone_record(Request(method="GET", url="/"), response))
     text = record.response.body if record.response else None
     return text or "", [
-        note._replace(place=note.place.removeprefix("response ").removeprefix("body, ")) for note in notes
+        value._replace(place=value.place.removeprefix("response ").removeprefix("body, ")) for value in values
     ]
 
 
-def preview_records(records: Iterable[Record], masker: Masker) -> tuple[list[Record], list[Masked]]:
+def _looks_like_a_form(data: bytes) -> bool:
+    return data[:1].isalnum() and b"=" in data and len(data.split(None, 1)) == 1
+
+
+def preview_records(records: Iterable[Record], masker: Masker) -> tuple[list[Record], list[MaskedValue]]:
     explained = [masker.explain(record) for record in records]
     return [record for record, _ in explained], [
-        note._replace(place=f"record {number}, {note.place}")
-        for number, (_, notes) in enumerate(explained, 1)
-        for note in notes
+        value._replace(place=f"record {number}, {value.place}")
+        for number, (_, values) in enumerate(explained, 1)
+        for value in values
     ]
 
 
-def listing(notes: list[Masked]) -> str:
-    if not notes:
+def format_table(values: list[MaskedValue]) -> str:
+    if not values:
         return "Nothing is masked."
     rows = [
         ("Place", "Rule", "Stored as"),
-        *((printable(place), printable(rule), token) for place, rule, token in notes),
+        *((printable(place), printable(rule), token) for place, rule, token in values),
     ]
     place_width, rule_width = (min(max(len(row[column]) for row in rows), 60) for column in (0, 1))
     lines = [f"{place:{place_width}}  {rule:{rule_width}}  {token}" for place, rule, token in rows]
-    return "\n".join([*lines, f"{len(notes):,} masked."])
+    return "\n".join([*lines, f"{len(values):,} masked."])

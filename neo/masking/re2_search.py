@@ -1,4 +1,4 @@
-"""RE2 over bytes: one linear pass in C finds the few places that Python then looks at."""
+"""Searches bytes with RE2. One linear pass in C finds the few places that Python then examines."""
 
 from collections.abc import Iterator
 
@@ -10,8 +10,8 @@ from neo.masking.hit import Span
 _ANYWHERE = re2._Anchor.UNANCHORED
 
 
-class Search:
-    """The pattern must not match empty text. It has no groups: they slow RE2 down many times."""
+class Re2Search:
+    """The pattern must not match empty text. Groups are not captured, because they make RE2 many times slower."""
 
     def __init__(self, pattern: bytes) -> None:
         options = re2.Options()
@@ -19,7 +19,8 @@ class Search:
         options.never_capture = True
         options.log_errors = False
         options.max_mem = 64 << 20
-        # The binding itself: on a short text, the `re`-like wrapper around it costs more than the search.
+        # This is RE2's private binding, so pyproject.toml must pin its version. The public wrapper costs more than a
+        # search of a short text, and makes masking up to 10% slower.
         self._match = re2.compile(pattern, options)._regexp.Match
 
     def first(self, text: bytes, start: int = 0) -> Span | None:

@@ -1,4 +1,4 @@
-"""`[mask]`: what is masked on top of the built-in rules, and what is spared."""
+"""Defines `[mask]`: what is masked in addition to the built-in rules, and what is exempt."""
 
 import re
 
@@ -15,15 +15,17 @@ class MaskRules(Table, frozen=True):
     selectors: tuple[str, ...] = ()
     patterns: tuple[str, ...] = ()
     exempt: tuple[str, ...] = ()
-    """Fields that no rule masks: names, JSONPaths, and selectors after `css:`."""
+    """No rule masks these fields. An entry is a name, a JSONPath, or a selector after `css:`."""
     strict: bool = False
     allow: tuple[str, ...] = ()
-    """Fields, written as in `exempt`, that strict mode leaves to the other rules."""
+    """Strict mode leaves these fields to the other rules. They are written as in `exempt`."""
     keep_images: bool = False
 
     def __post_init__(self) -> None:
         if self.allow and not self.strict:
-            raise ValueError("allow has no effect without strict = true: to spare a field, list it under exempt")
+            raise ValueError(
+                "allow has no effect without strict = true: to keep a field unmasked, list it under exempt"
+            )
         for key in self.keys:
             if key.strip().startswith((ROOT + ".", ROOT + "[")):
                 raise ValueError(f'the key "{key}" is a JSONPath: list it under paths')
@@ -34,14 +36,14 @@ class MaskRules(Table, frozen=True):
             _check_selector(selector)
         for pattern in self.patterns:
             _check_pattern(pattern)
-        names, paths, selectors = sort_fields(self.exempt + self.allow)
+        names, paths, selectors = split_by_kind(self.exempt + self.allow)
         for check, entries in ((_check_name, names), (parse_pattern, paths), (_check_selector, selectors)):
             for entry in entries:
                 check(entry)
 
 
-def sort_fields(entries: tuple[str, ...]) -> tuple[list[str], list[str], list[str]]:
-    """The names, the JSONPaths and the selectors of `exempt` or `allow`."""
+def split_by_kind(entries: tuple[str, ...]) -> tuple[list[str], list[str], list[str]]:
+    """Split the entries of `exempt` or `allow` into names, JSONPaths and selectors."""
     names, paths, selectors = [], [], []
     for entry in map(str.strip, entries):
         if entry.startswith(ROOT):
@@ -54,7 +56,7 @@ def sort_fields(entries: tuple[str, ...]) -> tuple[list[str], list[str], list[st
 
 
 def split_selector(selector: str) -> tuple[str, str | None]:
-    """`a.profile@href` as the CSS and the attribute."""
+    """Split `a.profile@href` into the CSS selector and the attribute."""
     found = _ATTRIBUTE_SUFFIX.search(selector.strip())
     return (selector.strip()[: found.start()], found[1].lower()) if found else (selector.strip(), None)
 

@@ -102,7 +102,7 @@ def test_a_bug_in_the_masker_withholds_the_body_and_logs_none_of_it(monkeypatch,
             raise KeyError(text)
         return []
 
-    monkeypatch.setattr(document, "find_shapes", broken)
+    monkeypatch.setattr(document, "find_patterns", broken)
     masked = masker("# a masker of its own").mask(answering("private", path="/items"))
     assert masked.response.withheld.reason == "masker failed"
     assert masked.request.url == "http://shop.test/items"

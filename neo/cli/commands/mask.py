@@ -10,7 +10,7 @@ from neo.files import MEGABYTE, write_whole
 from neo.record import Record
 from neo.text.printable import printable
 
-_LARGEST_FILE = 64 * MEGABYTE
+_MAX_FILE_BYTES = 64 * MEGABYTE
 _RECORD_FIELDS = (re.compile(rb'"request"\s*:\s*\{'), re.compile(rb'"method"\s*:'), re.compile(rb'"url"\s*:'))
 
 
@@ -34,27 +34,27 @@ def command(file: Path, output: Path | None, config: Path | None) -> None:
     import msgspec
 
     from neo.masking import Masker
-    from neo.masking.preview import listing, preview_body, preview_records
+    from neo.masking.preview import format_table, preview_body, preview_records
     from neo.rules import load_rules
     from neo.secret import MaskKey, read_secret
 
     if output and output.exists() and file.exists() and output.samefile(file):
-        raise NeoError(f"{output} is the file to be read: give another name to write to")
+        raise NeoError(f"{output} is the input file: give --output another name")
     masker = Masker(load_rules(config).mask, MaskKey.from_secret(read_secret()))
-    data = _content(file)
-    if records := list(_records(file, data)):
-        masked, notes = preview_records(records, masker)
+    data = _read_file(file)
+    if records := list(_read_records(file, data)):
+        masked, values = preview_records(records, masker)
         text = "".join(msgspec.json.encode(record).decode() + "\n" for record in masked)
     else:
-        text, notes = preview_body(data, file.name, masker)
+        text, values = preview_body(data, file.name, masker)
     if output:
         write_whole(output, text.encode())
     elif text:
         click.echo(printable(text.removeprefix("\ufeff").replace("\r\n", "\n").rstrip("\n"), lines=True) + "\n")
-    click.echo(listing(notes))
+    click.echo(format_table(values))
 
 
-def _content(file: Path) -> bytes:
+def _read_file(file: Path) -> bytes:
     from neo.http.compression import BrokenStream
     from neo.storage.lines import file_content
 
@@ -62,24 +62,24 @@ def _content(file: Path) -> bytes:
     try:
         for chunk in file_content(file):
             data += chunk
-            if len(data) > _LARGEST_FILE:
-                raise NeoError(f"{file} holds more than {_LARGEST_FILE // MEGABYTE} MB, the limit for a preview")
+            if len(data) > _MAX_FILE_BYTES:
+                raise NeoError(f"{file} holds more than {_MAX_FILE_BYTES // MEGABYTE} MB, the limit for a preview")
     except BrokenStream as error:
         raise NeoError(f"cannot read {file}: {error}") from error
     return bytes(data)
 
 
-def _records(file: Path, data: bytes) -> Iterator[Record]:
-    """None, if the file is a body."""
+def _read_records(file: Path, data: bytes) -> Iterator[Record]:
+    """Yield the records of a HAR or JSON Lines file, and nothing if the file is a plain body."""
     from neo.importing.intake import BadLine, read_lines
-    from neo.masking.preview import stand_alone_record
+    from neo.masking.preview import standalone_record
     from neo.sources.har import is_har, read_har
     from neo.sources.skipped import Skipped
     from neo.storage.lines import saved_lines
 
     if file.is_file() and is_har(file):
         skipped = Skipped()
-        yield from (stand_alone_record(entry.request, entry.response) for entry in read_har(file, skipped))
+        yield from (standalone_record(entry.request, entry.response) for entry in read_har(file, skipped))
         for line in skipped.lines():
             click.echo(printable(line), err=True)
         return

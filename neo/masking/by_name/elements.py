@@ -1,26 +1,29 @@
-"""Values that markup names: `<password>`, `<input name="password">`, and their JSON twin with `name` and `value`."""
+"""Finds values that markup names, such as `<password>` and `<input name="password">`.
+
+It also reads the JSON form of such an input, `{"name": "password", "value": "x"}`.
+"""
 
 import re
 from functools import cached_property
 
 from neo.masking.budget import metered, spend
 from neo.masking.by_name.reader import FieldReader
-from neo.masking.by_name.sibling_fields import Field, below
+from neo.masking.by_name.sibling_fields import Field, inherited_reason
 from neo.masking.hit import Hit, Reason, Span
 from neo.masking.syntax import json_text, markup
 
-_LABELS = (b"name", b"autocomplete", b"itemprop", b"property", b"key", b"id", b"type")
+_NAMING_ATTRIBUTES = (b"name", b"autocomplete", b"itemprop", b"property", b"key", b"id", b"type")
 _ONLY_ON_CONTROLS = (b"id", b"type")
 _CONTROLS = (b"input", b"textarea")
 _BUTTONS = (b"submit", b"button", b"reset", b"image", b"checkbox", b"radio")
-_JSON_PAIR = re.compile(rb'"\w+"\s*:\s*"([^"]*)"\s*,\s*"\w+"\s*:\s*')
+_NAME_VALUE_OBJECT = re.compile(rb'"\w+"\s*:\s*"([^"]*)"\s*,\s*"\w+"\s*:\s*')
 _CAPTION = re.compile(rb">\s*+([^<:]++)(:?)\s*+</(\w++)>")
-_CAPTIONED = re.compile(
+_VALUE_AFTER_CAPTION = re.compile(
     rb"((?:\s*+<(?:dd|td|span|b|strong|code|a|value|string)\b[^<>\xff]*+>){0,3}+)([^<\xff]*+)", re.IGNORECASE
 )
 _VALUE_ELEMENTS = {b"dt": (b"<dd",), b"th": (b"<td",), b"key": (b"<string", b"<value"), b"name": (b"<value",)}
-# As captions, these more often head a product's details or a timetable.
-_EVERYDAY_CAPTIONS = re.compile(r"name (?:pin|pan|pass|zip|mobile|phone|mail|session|cookie|token|auth\w*)")
+# As captions, these names more often describe a product or a timetable. They count only before several digits.
+_AMBIGUOUS_CAPTIONS = re.compile(r"name (?:pin|pan|pass|zip|mobile|phone|mail|session|cookie|token|auth\w*)")
 _DIGIT_RUN = re.compile(rb"\d(?:[ ()./-]{0,2}\d){3}")
 _WORD = re.compile(rb"[\w\xc3-\xf4]")
 _CLOSING_TAG = re.compile(rb"</([^\s<>]++)")
@@ -28,96 +31,101 @@ _CLOSING_TAG = re.compile(rb"</([^\s<>]++)")
 
 def element_pattern(name: bytes) -> bytes:
     element = rb"<(?:[\w.-]+:)?%b[\s/>]" % name
-    labelled = rb"""[\s"'/](?:%b)\s*=\s*["']?(?:[\w:/.-]+[ :/])?%b["'\s>/.\[]""" % (b"|".join(_LABELS), name)
-    json_pair = rb'"(?:name|key|field|type|system|path)"\s*:\s*"(?:[\w/]*/)?%b"\s*,\s*"(?:rejected_?)?value"\s*:' % name
-    return b"(?i)" + b"|".join([element, labelled, json_pair])
+    naming = b"|".join(_NAMING_ATTRIBUTES)
+    in_attribute = rb"""[\s"'/](?:%b)\s*=\s*["']?(?:[\w:/.-]+[ :/])?%b["'\s>/.\[]""" % (naming, name)
+    in_object = rb'"(?:name|key|field|type|system|path)"\s*:\s*"(?:[\w/]*/)?%b"\s*,\s*"(?:rejected_?)?value"\s*:' % name
+    return b"(?i)" + b"|".join([element, in_attribute, in_object])
 
 
 def caption_pattern(name: bytes) -> bytes:
-    """As in `<dt>Phone</dt><dd>` and `<b>Last name:</b>`."""
+    """Match a name that is a caption, as in `<dt>Phone</dt><dd>` and `<b>Last name:</b>`."""
     return rb">\s*(?:\w+ )?%b\s*(?::\s*</\w+|</(?:dt|th|key|name))>" % name
 
 
-def _as_shown(hit: Hit) -> Hit:
-    """A template that is indented anew shows the same text, which must keep its token."""
+def _collapse_spaces(hit: Hit) -> Hit:
+    """Collapse white space as a browser does, so that a value keeps its token when a template is reindented."""
     hit.value = b" ".join(hit.value.split())
     return hit
 
 
 class ElementReader(FieldReader):
-    """Reads the field at a match of `element_pattern`."""
+    """Reads the field at a match of `element_pattern` or `caption_pattern`."""
 
     def _read(self, start: int, end: int) -> Field | None:
-        if pair := _JSON_PAIR.match(self._text, start):
-            return self._json_pair(pair)
+        if pair := _NAME_VALUE_OBJECT.match(self._text, start):
+            return self._name_value_object(pair)
         if caption := _CAPTION.match(self._text, start, end):
-            return self._captioned(caption)
+            return self._after_caption(caption)
         spend(8)
         tag = self._tag_around(start)
         if tag is None:
-            self._done = start
+            self._read_until = start
             return None
-        self._done = tag.end()
-        if reason := self._judge(tag["name"]):
+        self._read_until = tag.end()
+        if reason := self._reason_for(tag["name"]):  # `<password>x</password>`
             own = [self._hit(span, reason, name) for name, span in markup.data_attributes(tag)]
-            return Field((tag.start(), "element"), reason, own + self._content(tag, reason))
-        return self._labelled(tag)
+            return Field((tag.start(), "element"), reason, own + self._content_hits(tag, reason))
+        return self._named_by_attribute(tag)
 
-    def _json_pair(self, pair: re.Match[bytes]) -> Field | None:
-        reason = self._judge(pair[1])
+    def _name_value_object(self, pair: re.Match[bytes]) -> Field | None:
+        """Read `{"name": "password", "value": "x"}`."""
+        reason = self._reason_for(pair[1])
         value = json_text.SCALAR.match(self._text, pair.end())
         if not reason or not value:
             return None
-        self._done = value.end()
+        self._read_until = value.end()
         return Field((pair.start(), "form"), reason, [json_text.scalar_hit(self._text, value.span(), reason)])
 
-    def _captioned(self, caption: re.Match[bytes]) -> Field | None:
-        reason = self._judge(caption[1].rstrip())
-        value = _CAPTIONED.match(self._text, caption.end())
+    def _after_caption(self, caption: re.Match[bytes]) -> Field | None:
+        """Read `<dt>Last name</dt><dd>Berg</dd>` and `<b>Password:</b> x`."""
+        reason = self._reason_for(caption[1].rstrip())
+        value = _VALUE_AFTER_CAPTION.match(self._text, caption.end())
         if not reason or not value:
             return None
         element = caption[3].lower()
         if (expected := _VALUE_ELEMENTS.get(element)) and not value[1].lstrip().lower().startswith(expected):
             return None
-        is_everyday = element not in (b"key", b"name") and _EVERYDAY_CAPTIONS.fullmatch(reason.rule)
-        if is_everyday and not _DIGIT_RUN.search(value[2]):
+        is_ambiguous = element not in (b"key", b"name") and _AMBIGUOUS_CAPTIONS.fullmatch(reason.rule)
+        if is_ambiguous and not _DIGIT_RUN.search(value[2]):
             return None
-        hit = _as_shown(markup.text_hit(self._text, value.span(2), reason))
+        hit = _collapse_spaces(markup.text_hit(self._text, value.span(2), reason))
         return Field((caption.start(), "tag"), reason, [hit]) if _WORD.search(hit.value) else None
 
     def _tag_around(self, position: int) -> re.Match[bytes] | None:
         start = position + 1
         for _ in range(8):  # An earlier attribute may hold a `<` of its own.
-            start = self._text.rfind(b"<", self._done, start)
+            start = self._text.rfind(b"<", self._read_until, start)
             if start < 0:
                 break
             if (tag := markup.TAG.match(self._text, start)) and tag.end() > position:
                 return tag
         return None
 
-    def _labelled(self, tag: re.Match[bytes]) -> Field | None:
+    def _named_by_attribute(self, tag: re.Match[bytes]) -> Field | None:
+        """Read `<input name="password" value="x">` and `<meta name="csrf-token" content="x">`."""
         spans = dict(markup.attributes(tag))
         values = {name: self._text[start:end] for name, (start, end) in spans.items()}
         element = tag["name"].lower()
         if element == b"button" or values.get(b"type", b"").lower() in _BUTTONS:
             return None
-        labels = [label for label in _LABELS if element in _CONTROLS or label not in _ONLY_ON_CONTROLS]
-        reason = next(filter(None, (self._judge(values[label]) for label in labels if label in values)), None)
+        naming = [name for name in _NAMING_ATTRIBUTES if element in _CONTROLS or name not in _ONLY_ON_CONTROLS]
+        reason = next(filter(None, (self._reason_for(values[name]) for name in naming if name in values)), None)
         if reason is None:
             return None
         hits = [markup.text_hit(self._text, spans[name], reason) for name in (b"value", b"content") if name in spans]
-        if not hits and (element == b"textarea" or b"itemprop" in spans or self._syntax != "html"):
-            hits = self._content(tag, reason)
+        content_is_value = element == b"textarea" or b"itemprop" in spans or self._syntax != "html"
+        if not hits and content_is_value:
+            hits = self._content_hits(tag, reason)
         return Field((tag.start(), "form"), reason, hits)
 
-    def _content(self, tag: re.Match[bytes], reason: Reason) -> list[Hit]:
-        """Every text and attribute below the element."""
-        if not markup.opens(tag):
+    def _content_hits(self, tag: re.Match[bytes], reason: Reason) -> list[Hit]:
+        """Return a hit for every text and attribute inside the element."""
+        if not markup.is_opening(tag):
             return []
         name = tag["name"].lower()
         is_closed = self._last_closing_tags.get(name, -1) > tag.start()
         # A `<token>` that nothing closes is a placeholder in prose, unless the document was cut within it.
-        if not is_closed and self._syntax != "xml" and (self._syntax != "html" or self._last_tag > tag.start()):
+        if not is_closed and not self._may_be_cut_within(tag):
             return []
         hits = []
         depth = 0
@@ -125,12 +133,12 @@ class ElementReader(FieldReader):
         for part in markup.parts(self._text, tag.start()):
             if isinstance(part, tuple):
                 hit = self._hit(part, reason, inner)
-                hits.append(_as_shown(hit) if self._syntax == "html" and name != b"textarea" else hit)
-                self._done = part[1]
+                hits.append(_collapse_spaces(hit) if self._syntax == "html" and name != b"textarea" else hit)
+                self._read_until = part[1]
                 continue
-            self._done = part.end()
+            self._read_until = part.end()
             if part["name"].lower() == name:
-                depth += -1 if part["closing"] else markup.opens(part)
+                depth += -1 if part["closing"] else markup.is_opening(part)
                 if depth == 0:
                     break
             inner = b"" if part["closing"] else part["name"]
@@ -138,9 +146,12 @@ class ElementReader(FieldReader):
                 hits += [self._hit(span, reason, attribute) for attribute, span in markup.data_attributes(part)]
         return hits
 
+    def _may_be_cut_within(self, tag: re.Match[bytes]) -> bool:
+        return self._syntax == "xml" or (self._syntax == "html" and self._last_tag <= tag.start())
+
     def _hit(self, span: Span, reason: Reason, name: bytes) -> Hit:
-        is_own_text = name and self._judge(name) == reason
-        return markup.text_hit(self._text, span, reason if is_own_text else below(reason, name, self._names))
+        is_own_text = name and self._reason_for(name) == reason
+        return markup.text_hit(self._text, span, reason if is_own_text else inherited_reason(reason, name, self._names))
 
     @cached_property
     def _last_closing_tags(self) -> dict[bytes, int]:

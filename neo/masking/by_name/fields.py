@@ -1,124 +1,127 @@
-"""Values that are sensitive by their name: in JSON, scripts, queries, attributes, elements and prose."""
+"""Finds values with a sensitive name, and then the values that are sensitive because they stand beside those."""
 
 import re
 from functools import lru_cache
 
 from neo.masking.budget import spend
 from neo.masking.by_name.elements import ElementReader, caption_pattern, element_pattern
-from neo.masking.by_name.key_value import QUERY_ONLY, PairReader, spot_of
-from neo.masking.by_name.nested_fields import HOLDER_PATTERN, NAME_PARTS_PATTERN
-from neo.masking.by_name.sibling_fields import Field, Spot, beside
+from neo.masking.by_name.key_value import KeyValueReader, key_pattern, location_of, sensitive_key_pattern
+from neo.masking.by_name.sibling_fields import Field, Location, find_siblings
 from neo.masking.hit import Hit, Reason, Span, Syntax
 from neo.masking.names import vocabulary
 from neo.masking.names.matching import (
-    NAME_CHARACTER,
-    Names,
+    NameMatcher,
+    ambiguous_pattern,
+    ambiguous_reason,
+    contact_owner,
     is_own_contact,
-    is_reference,
+    is_person_id,
     is_role,
-    person_reached,
     person_reason,
-    weak_pattern,
-    weak_reason,
 )
-from neo.masking.re2_search import Search
+from neo.masking.re2_search import Re2Search
 
-_SEPARATOR = rb"""(?:["']\]?)?\s*[:=]"""
-# As in PostgreSQL's `Key (surname)=(Berg)` and PHP's `s:7:"surname";s:4:"Berg"`.
-_FOREIGN_SEPARATOR = rb'\)=\(|";s:\d+:"'
-# As in `["Authorization", "..."]` and `setItem("token", "...")`.
-_LISTED_PAIR = rb"""(?:authorization|cookie|token|password|secret|api.?key)["'], ?["']"""
-_HOLDS_MEMBERS = re.compile(rb"\s*+[{\[]")
-_HOLDS_ELEMENTS = re.compile(rb"<[^<>]*+>\s*+<\w")
+_OBJECT_OR_ARRAY = re.compile(rb"\s*+[{\[]")
+_HAS_CHILD_ELEMENT = re.compile(rb"<[^<>]*+>\s*+<\w")
 
 
 class FieldFinder:
-    def __init__(self, names: Names) -> None:
+    def __init__(self, names: NameMatcher) -> None:
         self._names = names
-        in_query = rb"|[?&;](?:%b)=" % b"|".join(QUERY_ONLY)
-        escaped_key = rb'|%b*(?:\\u[0-9a-f]{4}%b*)+"\s*:' % (NAME_CHARACTER, NAME_CHARACTER)
-        named = names.pattern + b"(?:%b|%b)" % (_SEPARATOR, _FOREIGN_SEPARATOR) + in_query + escaped_key
-        self._pairs = Search(b"(?i)" + b"|".join([named, _LISTED_PAIR, HOLDER_PATTERN, NAME_PARTS_PATTERN]))
-        self._elements = Search(element_pattern(names.pattern) + b"|" + caption_pattern(names.pattern))
+        self._keys = Re2Search(sensitive_key_pattern(names.pattern))
+        self._elements = Re2Search(element_pattern(names.pattern) + b"|" + caption_pattern(names.pattern))
 
-    def find(self, text: bytes, syntax: Syntax, shaped: list[int]) -> list[Hit]:
-        """`shaped` are the ends of the keys whose values have the shape of an e-mail address or a phone number."""
+    def find(self, text: bytes, syntax: Syntax, contact_keys: list[int]) -> list[Hit]:
+        """`contact_keys` are the ends of the JSON keys whose values look like an e-mail address or a phone number."""
         names = self._names
         fields = []
-        if first := self._pairs.first(text):
-            fields = PairReader(text, syntax, names, names.reason).fields([first, *self._pairs.spans(text, first[1])])
+        if first := self._keys.first(text):
+            spans = [first, *self._keys.spans(text, first[1])]
+            fields = KeyValueReader(text, syntax, names, names.reason).fields(spans)
         has_elements = ord("<") in text or b'alue"' in text
         if has_elements:
             fields += ElementReader(text, syntax, names, names.nested_reason).fields(self._elements.spans(text))
-        if not fields and not shaped:
+        if not fields and not contact_keys:
             return []
-        contacts = _own_contacts(text, fields, shaped)
-        people: dict[str, list[Spot]] = {}
+        contacts = _own_contacts(text, fields, contact_keys)
+        people: dict[str, list[Location]] = {}
         for field in fields:
-            if field.reason.whose and (person := person_reached(field.reason)):
-                people.setdefault(person, []).append(field.spot)
+            if field.reason.owner and (person := contact_owner(field.reason)):
+                people.setdefault(person, []).append(field.location)
         if contacts or people:
             spend(20 * len(people))
-            in_pairs, in_elements = _weak_searches(frozenset(person.rpartition(" ")[2] for person in people))
-            pairs = {spot_of(text, *span): span for span in in_pairs.spans(text)}
+            in_keys, in_elements = _ambiguous_searches(frozenset(person.rpartition(" ")[2] for person in people))
+            key_spans = {location_of(text, *span): span for span in in_keys.spans(text)}
             elements = list(in_elements.spans(text)) if has_elements else []
             if contacts:
-                fields += self._weak_fields(text, syntax, contacts, pairs, elements)
+                fields += self._ambiguous_fields(text, syntax, contacts, key_spans, elements)
             if people:
-                fields += self._named_people(text, syntax, people, pairs, elements)
+                fields += self._named_people(text, syntax, people, key_spans, elements)
         return [hit for field in fields for hit in field.hits]
 
-    def _weak_fields(
-        self, text: bytes, syntax: Syntax, contacts: list[Spot], pairs: dict[Spot, Span], elements: list[Span]
+    def _ambiguous_fields(
+        self,
+        text: bytes,
+        syntax: Syntax,
+        contacts: list[Location],
+        key_spans: dict[Location, Span],
+        elements: list[Span],
     ) -> list[Field]:
-        """A bare `name` or `city` beside its object's own contact details."""
-        fields = ElementReader(text, syntax, self._names, weak_reason).fields(elements) if elements else []
-        personal = beside(text, contacts, [*pairs, *(field.spot for field in fields)])
-        spans = [span for spot, span in pairs.items() if spot in personal]
-        fields = [field for field in fields if field.spot in personal]
-        return fields + PairReader(text, syntax, self._names, weak_reason).fields(spans)
+        """Find each bare `name` or `city` that stands beside its object's own contact details."""
+        fields = ElementReader(text, syntax, self._names, ambiguous_reason).fields(elements) if elements else []
+        personal = find_siblings(text, contacts, [*key_spans, *(field.location for field in fields)])
+        spans = [span for location, span in key_spans.items() if location in personal]
+        fields = [field for field in fields if field.location in personal]
+        return fields + KeyValueReader(text, syntax, self._names, ambiguous_reason).fields(spans)
 
     def _named_people(
-        self, text: bytes, syntax: Syntax, people: dict[str, list[Spot]], pairs: dict[Spot, Span], elements: list[Span]
+        self,
+        text: bytes,
+        syntax: Syntax,
+        people: dict[str, list[Location]],
+        key_spans: dict[Location, Span],
+        elements: list[Span],
     ) -> list[Field]:
-        """`X` and `X_name` beside `X_email` or `X_phone`, where they hold one text."""
+        """Find `X` and `X_name` beside `X_email` or `X_phone`, where the value is a single text."""
 
-        def judge(name: bytes) -> Reason | None:
+        def reason_for(name: bytes) -> Reason | None:
             reason = person_reason(name)
-            return reason if reason and reason.whose in people else None
+            return reason if reason and reason.owner in people else None
 
-        keys = {text[start:end] for start, end in pairs.values()}
-        wanted = {key for key in keys if judge(key[:-1])}
+        keys = {text[start:end] for start, end in key_spans.values()}
+        wanted = {key for key in keys if reason_for(key[:-1])}
         if not wanted and not elements:
             return []
-        pair_spans = [(a, b) for a, b in pairs.values() if text[a:b] in wanted and not _HOLDS_MEMBERS.match(text, b)]
-        element_spans = [span for span in elements if not _HOLDS_ELEMENTS.match(text, span[0])]
-        fields = PairReader(text, syntax, self._names, judge).fields(pair_spans)
-        fields += ElementReader(text, syntax, self._names, judge).fields(element_spans)
+        wanted_spans = [
+            (a, b) for a, b in key_spans.values() if text[a:b] in wanted and not _OBJECT_OR_ARRAY.match(text, b)
+        ]
+        element_spans = [span for span in elements if not _HAS_CHILD_ELEMENT.match(text, span[0])]
+        fields = KeyValueReader(text, syntax, self._names, reason_for).fields(wanted_spans)
+        fields += ElementReader(text, syntax, self._names, reason_for).fields(element_spans)
         candidates: dict[str, list[Field]] = {}
         for field in fields:
-            is_text = all(hit.type == b"string" and not is_reference(hit.value, hit.reason) for hit in field.hits)
-            if is_text and field.reason.whose in people:
-                candidates.setdefault(field.reason.whose, []).append(field)
+            is_text = all(hit.type == b"string" and not is_person_id(hit.value, hit.reason) for hit in field.hits)
+            if is_text and field.reason.owner in people:
+                candidates.setdefault(field.reason.owner, []).append(field)
         named = []
         for person, own in candidates.items():
             spend(len(text) // 1000)
-            personal = beside(text, people[person], [field.spot for field in own])
-            named += [field for field in own if field.spot in personal]
+            personal = find_siblings(text, people[person], [field.location for field in own])
+            named += [field for field in own if field.location in personal]
         return named
 
 
 @lru_cache(maxsize=64)
-def _weak_searches(more_endings: frozenset[str]) -> tuple[Search, Search]:
-    """For pairs and for elements."""
-    pattern = weak_pattern(sorted(more_endings))
-    return Search(b"(?i)" + pattern + _SEPARATOR), Search(element_pattern(pattern))
+def _ambiguous_searches(more_endings: frozenset[str]) -> tuple[Re2Search, Re2Search]:
+    """Return the search for keys and the search for elements."""
+    pattern = ambiguous_pattern(sorted(more_endings))
+    return Re2Search(key_pattern(pattern)), Re2Search(element_pattern(pattern))
 
 
-def _own_contacts(text: bytes, fields: list[Field], shaped: list[int]) -> list[Spot]:
-    named = {field.spot: field.reason for field in fields if field.reason.kind in vocabulary.CONTACT_KINDS}
-    contacts = [spot for spot, reason in named.items() if is_own_contact(reason)]
-    for end in shaped:
+def _own_contacts(text: bytes, fields: list[Field], contact_keys: list[int]) -> list[Location]:
+    named = {field.location: field.reason for field in fields if field.reason.kind in vocabulary.CONTACT_KINDS}
+    contacts = [location for location, reason in named.items() if is_own_contact(reason)]
+    for end in contact_keys:
         if (end, "object") not in named:
             key = text[max(end - 80, 0) : end].rstrip(b'": ').rpartition(b'"')[2]
             if not is_role(key):

@@ -1,11 +1,11 @@
-"""The fields of a query, a form body or a multipart body, where each value's end is known exactly."""
+"""Finds the sensitive fields of a query, a form or a multipart body, where the end of each value is known."""
 
 import re
 
 from neo.masking.budget import spend
 from neo.masking.hit import Hit, Reason
-from neo.masking.names.matching import Names, is_own_contact, person_reached, person_reason, weak_reason
-from neo.masking.syntax.escapes import url_value
+from neo.masking.names.matching import NameMatcher, ambiguous_reason, contact_owner, is_own_contact, person_reason
+from neo.masking.syntax.escapes import unescape_url
 
 STRICT = Reason("value", "strict")
 _FILE = Reason("file", "uploaded file")
@@ -22,7 +22,7 @@ _TRANSFER_ENCODED = re.compile(rb"content-transfer-encoding:\s*(?:base64|quoted)
 _Field = tuple[bytes, int, int]
 
 
-def query_hits(text: bytes, start: int, end: int, names: Names, *, strict: bool) -> list[Hit]:
+def query_hits(text: bytes, start: int, end: int, names: NameMatcher, *, strict: bool) -> list[Hit]:
     spend(3 * text.count(b"&", start, end))
     fields = []
     for pair in text[start:end].split(b"&"):
@@ -33,12 +33,12 @@ def query_hits(text: bytes, start: int, end: int, names: Names, *, strict: bool)
             fields.append((b"", start, start + len(pair)))
         start += len(pair) + 1
     return [
-        Hit(first, last, reason, url_value(text[first:last].replace(b"+", b" ")))
-        for first, last, reason in _judged(fields, names, strict)
+        Hit(first, last, reason, unescape_url(text[first:last].replace(b"+", b" ")))
+        for first, last, reason in _sensitive_fields(fields, names, strict)
     ]
 
 
-def multipart_hits(text: bytes, content_type: str, names: Names, *, strict: bool) -> list[Hit]:
+def multipart_hits(text: bytes, content_type: str, names: NameMatcher, *, strict: bool) -> list[Hit]:
     declared = _BOUNDARY.search(content_type)
     boundary = declared[1].strip().encode() if declared else b""
     if not declared or b"--" + boundary not in text:
@@ -64,24 +64,28 @@ def multipart_hits(text: bytes, content_type: str, names: Names, *, strict: bool
             else:
                 fields.append((name, first_byte, last_byte))
         start += len(part) + len(boundary) + 2
-    return hits + [Hit(first, last, reason, text[first:last]) for first, last, reason in _judged(fields, names, strict)]
+    return hits + [
+        Hit(first, last, reason, text[first:last]) for first, last, reason in _sensitive_fields(fields, names, strict)
+    ]
 
 
-def judge_together(field_names: list[bytes], names: Names, *, strict: bool) -> list[Reason | None]:
-    """The reason to mask each of the fields that stand beside one another."""
+def sibling_reasons(field_names: list[bytes], names: NameMatcher, *, strict: bool) -> list[Reason | None]:
+    """Return the reason to mask each field of one form or row, or None. Contact details make a `name` personal."""
     spend(16 * len(set(field_names)))
     reasons = [names.nested_reason(name) for name in field_names]
+    if not strict and not any(reasons):
+        return reasons
     has_contact = any(map(is_own_contact, filter(None, reasons)))
-    people = {person_reached(reason) for reason in reasons if reason and reason.whose}
+    people = {contact_owner(reason) for reason in reasons if reason and reason.owner}
     for index, name in enumerate(field_names if has_contact or people or strict else ()):
-        reasons[index] = reasons[index] or (weak_reason(name) if has_contact else None)
-        if reasons[index] is None and people and (person := person_reason(name)) and person.whose in people:
+        reasons[index] = reasons[index] or (ambiguous_reason(name) if has_contact else None)
+        if reasons[index] is None and people and (person := person_reason(name)) and person.owner in people:
             reasons[index] = person
         if reasons[index] is None and strict and not names.is_allowed(name):
             reasons[index] = STRICT
     return reasons
 
 
-def _judged(fields: list[_Field], names: Names, strict: bool) -> list[tuple[int, int, Reason]]:
-    reasons = judge_together([name for name, _, _ in fields], names, strict=strict)
+def _sensitive_fields(fields: list[_Field], names: NameMatcher, strict: bool) -> list[tuple[int, int, Reason]]:
+    reasons = sibling_reasons([name for name, _, _ in fields], names, strict=strict)
     return [(start, end, reason) for (_, start, end), reason in zip(fields, reasons, strict=True) if reason]

@@ -1,231 +1,345 @@
-"""The value after a name: in JSON, scripts, queries, attributes and prose."""
+"""Reads the value after a key in JSON, scripts, queries, attributes and prose.
+
+A search for `sensitive_key_pattern` finds the keys. `KeyValueReader` has one method for each case:
+
+    "password": "x"             _plain_string
+    "address": {"city": "x"}    _literal (any JSON or JavaScript value)
+    "card": {"number": 1}       _payment_object
+    "name": {"first": "x"}      _name_object
+    ["Authorization", "x"]      _listed_pair
+    (surname)=(x)               _postgres_or_php_pair
+    ?code=a1b2c3d4e5f6          _query_only_parameter
+    password=...                _after_equals, which chooses among:
+        ?password=x&a=1             _query_value
+        <p data-pin="x">            _attribute_value
+        var pin = 1234              _script_value
+        failed for pin=x, sorry     _word_value
+    password: ...               _after_colon, which chooses among:
+        f({pin: 1234})              _script_value
+        Last name: Berg             _prose_value
+
+After `=` or `:`, a quoted string, an object or an array goes to `_literal`.
+"""
 
 import re
 from collections.abc import Callable
 from functools import cached_property
 
 from neo.masking.budget import metered
-from neo.masking.by_name.nested_fields import HOLDER_PATTERN, name_parts, payment_hits
+from neo.masking.by_name.nested_fields import NAME_PARTS_PATTERN, PAYMENT_KEY_PATTERN, name_part_hits, payment_hits
 from neo.masking.by_name.reader import FieldReader
-from neo.masking.by_name.sibling_fields import Field, Spot, below
-from neo.masking.hit import Hit, Reason, Spans, Syntax
+from neo.masking.by_name.sibling_fields import Field, Location, inherited_reason
+from neo.masking.hit import SEPARATOR, Hit, Reason, Spans, Syntax
 from neo.masking.names import vocabulary
-from neo.masking.names.matching import (
-    Names,
-    is_count,
-    is_switch,
-)
+from neo.masking.names.matching import NAME_CHARACTER, NameMatcher, is_count, is_flag
 from neo.masking.syntax import json_text, markup
-from neo.masking.syntax.escapes import markup_value, string_value, url_value
+from neo.masking.syntax.escapes import unescape_markup, unescape_string, unescape_url
 
-_FOREIGN_PAIR = re.compile(rb'([^")]++)(?:\)=\(([^)"\\\n\xff]*+)|";s:\d++:"([^"\xff]*+))')
-_IDENTIFIER = re.compile(rb"[a-z_]{0,24}|[A-Z][a-z]+(?:-[A-Z][a-z]+)*")
-_HOLDER = re.compile(HOLDER_PATTERN, re.IGNORECASE)
-_SPACES = re.compile(rb">?\s*+")
-QUERY_ONLY = {name.encode(): Reason("token", f"name {name} in a query", echoes=True) for name in vocabulary.QUERY_ONLY}
+_COLON, _EQUALS = b":="
+_QUOTES = b"\"'"
 
+# These find keys. They are parts of RE2 patterns.
+_KEY_END = rb"""(?:["']\]?)?\s*[:=]"""
+_POSTGRES_OR_PHP_KEY_END = rb'\)=\(|";s:\d+:"'
+_LISTED_KEY = rb"""(?:authorization|cookie|token|password|secret|api.?key)["'], ?["']"""
+_ESCAPED_KEY = rb'%b*(?:\\u[0-9a-f]{4}%b*)+"\s*:' % (NAME_CHARACTER, NAME_CHARACTER)
+
+# These find the end of a value.
 _PLAIN_STRING = re.compile(rb' ?"([^"\\\xff]*+)"')
+_POSTGRES_OR_PHP_PAIR = re.compile(rb'([^")]++)(?:\)=\(([^)"\\\n\xff]*+)|";s:\d++:"([^"\xff]*+))')
 _QUERY_VALUE = re.compile(rb"""(?:[^&#\s"'<>\\`\xff]++|'(?=\w))*+""")
-_WORD_VALUE = re.compile(rb"""(?:[^&;,?\s"'<>\\`)}\]\xff]++|['?,;](?=[\w!$*@]++(?![=:.-])))*+""")
 _ATTRIBUTE_VALUE = re.compile(rb""""([^"\xff]*+)|'([^'\xff]*+)""")
-_UNQUOTED = re.compile(rb"[\w@.+=/\x80-\xf4-]++")
-_LINE_VALUE = re.compile(rb"""[^\r\n"<\\\xff]*+""")
-_PROSE_VALUE = re.compile(rb"""[^\s"'<>\\,;\xff]++(?:[ ](?:[\d(][\d()-]*+|[A-Z][\w\x80-\xf4'-]*+)(?![:=])){0,6}+""")
+_UNQUOTED_VALUE = re.compile(rb"[\w@.+=/\x80-\xf4-]++")
+# Punctuation belongs to the word, as in `pin=a,b`, unless another field follows it, as in `pin=a,b=1`.
+_WORD_VALUE = re.compile(rb"""(?:[^&;,?\s"'<>\\`)}\]\xff]++|['?,;](?=[\w!$*@]++(?![=:.-])))*+""")
+_REST_OF_LINE = re.compile(rb"""[^\r\n"<\\\xff]*+""")
+# This is one word, and up to six numbers or capitalised words after it, as in `12 Main Street`.
+_PHRASE = re.compile(rb"""[^\s"'<>\\,;\xff]++(?:[ ](?:[\d(][\d()-]*+|[A-Z][\w\x80-\xf4'-]*+)(?![:=])){0,6}+""")
+
+# These tell a value from other text.
+_PAYMENT_KEY = re.compile(PAYMENT_KEY_PATTERN, re.IGNORECASE)
+_SPACES = re.compile(rb">?\s*+")  # The `>` is that of `=>`.
+_FIELD_OR_HEADER_NAME = re.compile(rb"[a-z_]{0,24}|[A-Z][a-z]+(?:-[A-Z][a-z]+)*")
+_STATE_PARAMETER = re.compile(rb"[?&;]state=")
+_DIGIT = re.compile(rb"\d")
+_PHONE_DIGITS = re.compile(rb"\d(?:\D{0,3}+\d){3}")
+# Prose is taken for data if it is capitalised, is long, or has a digit.
 _LOOKS_LIKE_DATA = re.compile(rb"\A[A-Z\xc3-\xf4]|\A.{40}|\d")
-# The quote after `placeholder="Password:` ends a string and opens none.
+# The quote after `placeholder="Password:` ends a string, and does not open one.
 _CLOSING_QUOTE = re.compile(
     rb"""["'](?:\s*+(?:[,:+]\s*+["'{\[\w]|[}\])]*+\s*+(?:[,;<\xff]|\Z)|/?>)|\s++[\w:-]++[=>])"""
 )
-_MAY_NAME_A_FILE = ("name mobile", "name zip")
-_PHONE_DIGITS = re.compile(rb"\d(?:\D{0,3}+\d){3}")
-_FETCH_OPTION = "name credential"
-_FETCH_MODES = (b"same-origin", b"include", b"omit")
 _NO_VALUE = frozenset({b"nan", b"null", b"none", b"nil", b"undefined", b"true", b"false"})
+# `"image_mobile": "/a.png"` and `"zip": "https://shop.example/a.zip"` name files.
+_RULES_THAT_MAY_NAME_A_FILE = ("name mobile", "name zip")
+# `credentials: "include"` is an option of `fetch`.
+_FETCH_OPTION_RULE, _FETCH_MODES = "name credential", (b"same-origin", b"include", b"omit")
+
+_QUERY_ONLY = {
+    name.encode(): Reason("token", f"name {name} in a query", mask_repeats=True) for name in vocabulary.QUERY_ONLY
+}
 
 
-def spot_of(text: bytes, start: int, end: int) -> Spot:
-    """The end of a key lies outside every string, which is where a walk over objects must begin."""
-    if text[end - 1] == ord(":") or text[end - 2] in b"\"'":
+def key_pattern(name: bytes) -> bytes:
+    """Match the name as a key: `name=`, `name:`, `"name":` or `["name"] =`."""
+    return b"(?i)" + name + _KEY_END
+
+
+def sensitive_key_pattern(name: bytes) -> bytes:
+    """Match the key of every case that `KeyValueReader` reads."""
+    named = name + b"(?:%b|%b)" % (_KEY_END, _POSTGRES_OR_PHP_KEY_END)
+    query_only = rb"[?&;](?:%b)=" % b"|".join(_QUERY_ONLY)
+    return b"(?i)" + b"|".join([named, query_only, _ESCAPED_KEY, _LISTED_KEY, PAYMENT_KEY_PATTERN, NAME_PARTS_PATTERN])
+
+
+def location_of(text: bytes, start: int, end: int) -> Location:
+    """A key of an object is located by its end, because a walk over objects must begin outside every string."""
+    if text[end - 1] == _COLON or text[end - 2] in _QUOTES:
         return end, "object"
     return start, "query" if text[start - 1 : start] in b"?&;#\xff" else "tag"
 
 
-class PairReader(FieldReader):
-    """Reads the value after `name:` or `name=`."""
+class KeyValueReader(FieldReader):
+    """In every method, `start` and `end` are the span of the key with its `:` or `=`."""
 
-    def __init__(self, text: bytes, syntax: Syntax, names: Names, judge: Callable[[bytes], Reason | None]) -> None:
-        super().__init__(text, syntax, names, judge)
-        self._keys: dict[bytes, Reason] = {}
-        """The JSON keys met so far, as written: a list repeats them."""
+    def __init__(
+        self, text: bytes, syntax: Syntax, names: NameMatcher, reason_for: Callable[[bytes], Reason | None]
+    ) -> None:
+        super().__init__(text, syntax, names, reason_for)
+        self._json_keys: dict[bytes, Reason] = {}
+        """This caches the reason of each JSON key as it is written, because a list repeats its keys."""
 
     def _read(self, start: int, end: int) -> Field | None:
         text = self._text
-        written = text[start:end]
-        if (known := self._keys.get(written)) and (plain := _PLAIN_STRING.match(text, end)):
-            return self._plain(start, plain, known)
-        if text[start] in b"?&;":
-            return self._query_only(start, end)
-        if written.endswith((b"(", b':"')):
-            return self._foreign(start)
-        if text[end - 1] in b"\"'":
-            return self._listed(start, end)
-        if text[end - 1] == ord("{"):
-            hits = name_parts(text, end - 1)
-            return Field((end, "object"), hits[0].reason, hits) if hits else None
-        name = text[start : end - 1].rstrip().removesuffix(b"]")
-        quote = name[-1:] if name[-1] in b"\"'" else b""
-        name = string_value(name.removesuffix(quote))
-        reason = self._judge(name)
+        key = text[start:end]
+        if (known := self._json_keys.get(key)) and (string := _PLAIN_STRING.match(text, end)):
+            return self._plain_string(start, string, known)
+        if key[0] in b"?&;":
+            return self._query_only_parameter(start, end)
+        if key.endswith((b"(", b':"')):
+            return self._postgres_or_php_pair(start)
+        if key[-1] in _QUOTES:
+            return self._listed_pair(start, end)
+        if key[-1] == json_text.OPEN_BRACE:
+            return self._name_object(end)
+
+        name = key[:-1].rstrip().removesuffix(b"]")
+        quote = name[-1:] if name[-1] in _QUOTES else b""
+        name = unescape_string(name.removesuffix(quote))
+        reason = self._reason_for(name)
         if reason is None:
-            hits = payment_hits(text, end) if quote and _HOLDER.fullmatch(text, start, end) else []
-            return Field((end, "object"), hits[0].reason, hits) if hits else None
+            return self._payment_object(start, end) if quote else None
         if not quote:
-            hits = (self._assigned if text[end - 1] == ord("=") else self._labelled)(name, start, end, reason)
-        elif plain := _PLAIN_STRING.match(text, end):
-            self._keys[written] = reason
-            return self._plain(start, plain, reason)
+            read_value = self._after_equals if key[-1] == _EQUALS else self._after_colon
+            hits = read_value(name, start, end, reason)
+        elif string := _PLAIN_STRING.match(text, end):
+            self._json_keys[key] = reason
+            return self._plain_string(start, string, reason)
         else:
-            hits = [] if text.endswith(b"?'", 0, start) else self._data(name, self._skip_spaces(end), reason, quote)
-        if hits and hits[-1].end > self._done:
-            self._done = hits[-1].end
-        return Field(spot_of(text, start, end), reason, hits)
+            is_ternary = text.endswith(b"?'", 0, start)  # `a?'password':'text'`
+            hits = [] if is_ternary else self._literal(name, self._skip_spaces(end), reason, quote)
+        if hits and hits[-1].end > self._read_until:
+            self._read_until = hits[-1].end
+        return Field(location_of(text, start, end), reason, hits)
 
-    def _plain(self, start: int, plain: re.Match[bytes], reason: Reason) -> Field | None:
-        """A quoted name with a string that has no escapes."""
-        value = plain[1]
-        if reason.rule in _MAY_NAME_A_FILE and value.startswith((b"/", b"http")):
+    def _plain_string(self, start: int, string: re.Match[bytes], reason: Reason) -> Field | None:
+        """Read `"password": "x"`, where the string has no escapes. This is by far the most common case."""
+        value = string[1]
+        names_a_file = reason.rule in _RULES_THAT_MAY_NAME_A_FILE and value.startswith((b"/", b"http"))
+        is_fetch_option = reason.rule == _FETCH_OPTION_RULE and value in _FETCH_MODES
+        if names_a_file or is_fetch_option:
             return None
-        if value in _FETCH_MODES and reason.rule == _FETCH_OPTION:
-            return None
-        spot = spot_of(self._text, start, plain.start())
-        if self._text[start - 2 : start] == b'?"':  # A ternary.
-            return Field(spot, reason, [])
-        first, self._done = plain.span(1)
-        return Field(spot, reason, [Hit(first, self._done, reason, value)])
+        location = location_of(self._text, start, string.start())
+        is_ternary = self._text[start - 2 : start] == b'?"'  # `a?"password":"text"`
+        if is_ternary:
+            return Field(location, reason, [])
+        value_start, self._read_until = string.span(1)
+        return Field(location, reason, [Hit(value_start, self._read_until, reason, value)])
 
-    def _foreign(self, start: int) -> Field | None:
-        pair = _FOREIGN_PAIR.match(self._text, start)
-        if not pair or not (reason := self._judge(pair[1])):
-            return None
-        first, self._done = pair.span(pair.lastindex or 0)
-        return Field((start, "tag"), reason, [Hit(first, self._done, reason, self._text[first : self._done])])
+    def _payment_object(self, start: int, end: int) -> Field | None:
+        """Read `"card": {"number": 1}` and `"card": "1234 5678 9012 3456"`."""
+        hits = payment_hits(self._text, end) if _PAYMENT_KEY.fullmatch(self._text, start, end) else []
+        return Field((end, "object"), hits[0].reason, hits) if hits else None
 
-    def _listed(self, start: int, end: int) -> Field | None:
+    def _name_object(self, end: int) -> Field | None:
+        """Read `"name": {"first": "Ada"}`. The key's span includes the brace."""
+        hits = name_part_hits(self._text, end - 1)
+        return Field((end, "object"), hits[0].reason, hits) if hits else None
+
+    def _listed_pair(self, start: int, end: int) -> Field | None:
+        """Read `["Authorization", "x1"]` and `setItem("token", "x1")`, but not the list `["token", "name"]`."""
         text = self._text
-        reason = self._judge(text[start : end - 1].rstrip(b"\"', "))
+        reason = self._reason_for(text[start : end - 1].rstrip(b"\"', "))
         value = json_text.SCALAR.match(text, end - 1)
-        if not reason or not value or text[value.end() : value.end() + 1] not in (b")", b"]"):
+        if not reason or not value:
+            return None
+        if not text.startswith((b")", b"]"), value.end()):  # The list has more than two items.
             return None
         hit = json_text.scalar_hit(text, value.span(), reason)
-        return None if _IDENTIFIER.fullmatch(hit.value) else Field((start, "tag"), reason, [hit])  # A list of names.
+        return None if _FIELD_OR_HEADER_NAME.fullmatch(hit.value) else Field((start, "tag"), reason, [hit])
 
-    def _query_only(self, start: int, end: int) -> Field | None:
-        name = self._text[start + 1 : end - 1].lower()
-        reason = self._judge(name) or QUERY_ONLY[name]
-        hit = self._query_value(end, reason)
-        is_random = len(hit.value) >= 12 and b" " not in hit.value and re.search(rb"\d", hit.value)
-        has_state = name == b"code" and re.search(rb"[?&;]state=", self._text[max(start - 200, 0) : hit.end + 12])
-        if not (is_random or has_state or len(hit.value) > 100 or self._judge(name)):
+    def _postgres_or_php_pair(self, start: int) -> Field | None:
+        """Read PostgreSQL's `Key (surname)=(Berg)` and PHP's serialised `s:7:"surname";s:4:"Berg"`."""
+        pair = _POSTGRES_OR_PHP_PAIR.match(self._text, start)
+        if not pair or not (reason := self._reason_for(pair[1])):
             return None
-        self._done = hit.end
+        first, last = pair.span(pair.lastindex or 0)
+        self._read_until = last
+        return Field((start, "tag"), reason, [Hit(first, last, reason, self._text[first:last])])
+
+    def _query_only_parameter(self, start: int, end: int) -> Field | None:
+        """Read `?key=a1b2c3d4e5f6` and OAuth's `?code=x&state=y`, but not `?code=NO`."""
+        name = self._text[start + 1 : end - 1].lower()
+        reason_by_rule = self._reason_for(name)
+        reason = reason_by_rule or _QUERY_ONLY[name]
+        hit = self._query_value(end, reason)
+        looks_random = len(hit.value) >= 12 and b" " not in hit.value and _DIGIT.search(hit.value)
+        is_long = len(hit.value) > 100
+        is_oauth_code = name == b"code" and _STATE_PARAMETER.search(self._text, max(start - 200, 0), hit.end + 12)
+        if not (reason_by_rule or looks_random or is_long or is_oauth_code):
+            return None
+        self._read_until = hit.end
         return Field((start, "query"), reason, [hit])
+
+    def _after_equals(self, name: bytes, start: int, end: int, reason: Reason) -> list[Hit]:
+        """Choose the case for `name=`, where the name has no quotes."""
+        text = self._text
+        before = text[max(start - 6, 0) : start]
+        is_comparison = text.startswith(b"=", end)  # `password==x`
+        is_markup_syntax = before == b"xmlns:" or name == b"accesskey"
+        if is_comparison or is_markup_syntax:
+            return []
+        is_in_query = before.endswith((b"?", b"&", b"#", b"&amp;")) and not before.endswith(b"&&")
+        is_first_form_field = start == 0 and self._syntax == "form"
+        if is_in_query or is_first_form_field:
+            return [self._query_value(end, reason)]
+        position = self._skip_spaces(end)
+        may_be_attribute = self._syntax in ("html", "xml") and position == end and not self._is_code(start)
+        if may_be_attribute and before[-1:].isspace() and (hit := self._attribute_value(position, reason)):
+            return [hit]
+        if self._opens_string(position):
+            return self._literal(name, position, reason)
+        begins_string = before.endswith((b'"', b"'"))  # In a script, `"pin=x"` is text and not an assignment.
+        if self._is_code(start) and not begins_string:
+            return self._script_value(name, position, reason)
+        if self._opens_object_or_array(position):
+            return self._literal(name, position, reason)
+        has_space_before_equals = text[end - 2 : end - 1] == b" "  # `pin = x` has a value, and `pin= x` has none.
+        return self._word_value(position if has_space_before_equals else end, reason)
+
+    def _after_colon(self, name: bytes, start: int, end: int, reason: Reason) -> list[Hit]:
+        """Choose the case for `name:`, where the name has no quotes."""
+        position = end if self._text.startswith(b">", end) else self._skip_spaces(end)
+        if self._opens_string(position):
+            return self._literal(name, position, reason)
+        if self._is_code(start):
+            return self._script_value(name, position, reason)
+        if self._opens_object_or_array(position):
+            return self._literal(name, position, reason)
+        return self._prose_value(name, start, end, position, reason)
+
+    def _query_value(self, position: int, reason: Reason) -> Hit:
+        """Read the value in `?password=a%26b+c&q=1`."""
+        found = _QUERY_VALUE.match(self._text, position)
+        written = found[0] if found else b""
+        return Hit(position, position + len(written), reason, unescape_url(written.replace(b"+", b" ")))
+
+    def _attribute_value(self, position: int, reason: Reason) -> Hit | None:
+        """Read the quoted value in `<p data-first-name="Ada">`."""
+        quoted = _ATTRIBUTE_VALUE.match(self._text, position)
+        if quoted is None:
+            return None
+        first, last = quoted.span(quoted.lastindex or 0)
+        return Hit(first, last, reason, unescape_markup(self._text[first:last]))
+
+    def _script_value(self, name: bytes, position: int, reason: Reason) -> list[Hit]:
+        """Read `pin = 1234` and `address: {zip: 1}` in a script, but not `pin: other` or `pin: 0`."""
+        is_data = self._opens_object_or_array(position) or self._text[position : position + 3].isdigit()
+        return self._literal(name, position, reason, b'"') if is_data else []
+
+    def _word_value(self, position: int, reason: Reason) -> list[Hit]:
+        """Read the value in `refused for password=x, try again`."""
+        word = _WORD_VALUE.match(self._text, position)
+        if word is None or word[0].lower() in _NO_VALUE:
+            return []
+        is_format_detection = reason.kind == "phone" and word[0] in (b"no", b"yes")  # `content="telephone=no"`
+        return [] if is_format_detection else [Hit(*word.span(), reason, unescape_url(word[0]))]
+
+    def _prose_value(self, name: bytes, start: int, end: int, position: int, reason: Reason) -> list[Hit]:
+        """Read the value after `name:` in prose. The value would begin at `position`.
+
+        A name that begins a line takes the rest of it, as in `Password: a b c`. Within a sentence, the name takes a
+        phrase that looks like data: `sent to address: 1 Main St`, but not `Invalid token: expired`.
+        """
+        text = self._text
+        before = text[max(start - 24, 0) : start]
+        has_space = position > end
+        if not has_space:
+            # `token:read` and `<password:Type>` are qualified names. Only `tel:123` and `password:x` have a value.
+            is_password = reason.kind == "password" and not before.endswith((b"<", b"/", b":"))
+            if not is_password and name.lower() != b"tel":
+                return []
+        if b"\n" in text[end:position]:
+            return []
+        begins_line = before.rstrip(b" \t")[-1:] in (b"", b"\n", b">", b'"', SEPARATOR)
+        takes_whole_line = has_space and (begins_line or reason.kind == "cookie")
+        found = (_REST_OF_LINE if takes_whole_line else _PHRASE).match(text, position)
+        value = found[0].rstrip().rstrip(b".") if found else b""
+        is_data = takes_whole_line or reason.kind in ("password", "custom") or _LOOKS_LIKE_DATA.search(value)
+        # `Phone: 128GB black` describes a product.
+        is_product = reason.kind == "phone" and b" " in value and not _PHONE_DIGITS.search(value)
+        if not is_data or is_product or value.lower() in _NO_VALUE:
+            return []
+        return [Hit(position, position + len(value), reason, value)]
+
+    def _literal(self, name: bytes, position: int, reason: Reason, quote: bytes = b"") -> list[Hit]:
+        """Read a JSON or JavaScript value. `quote` goes around the token of a number or a boolean."""
+        text = self._text
+        if text.startswith((b"{", b"["), position):
+            return self._nested_values(position, reason, quote)
+        scalar = json_text.SCALAR.match(text, position)
+        if scalar is None:
+            return [] if self._is_code(position) else self._unquoted_value(position, reason)
+        hit = json_text.scalar_hit(text, scalar.span(), reason, quote)
+        if reason.kind == "custom" or hit.type == b"string":
+            is_harmless = reason.rule == _FETCH_OPTION_RULE and hit.value in _FETCH_MODES
+        elif hit.type == b"boolean":
+            is_harmless = is_flag(name)  # `"has_password": true`
+        else:
+            is_harmless = len(hit.value) < 8 and is_count(name)  # `"tokens": 500`
+        return [] if is_harmless else [hit]
+
+    def _nested_values(self, position: int, reason: Reason, quote: bytes) -> list[Hit]:
+        """Read every value at any depth in `"address": {"lines": ["a", 2]}`."""
+        text = self._text
+        values = json_text.Values(text, position, ends=b";<(\xff" if self._is_code(position) else b";<\xff")
+        hits = []
+        for span, path in values:
+            key = next((step for step in path[:-4:-1] if isinstance(step, str)), "")
+            hits.append(json_text.scalar_hit(text, span, inherited_reason(reason, key.encode(), self._names), quote))
+        self._read_until = values.end
+        return hits
+
+    def _unquoted_value(self, position: int, reason: Reason) -> list[Hit]:
+        """Read the value in malformed JSON such as `"password": x`."""
+        word = _UNQUOTED_VALUE.match(self._text, position)
+        return [Hit(*word.span(), reason, word[0])] if word and word[0].lower() not in _NO_VALUE else []
 
     def _skip_spaces(self, position: int) -> int:
         found = _SPACES.match(self._text, position)
         return found.end() if found else position
 
-    def _data(self, name: bytes, position: int, reason: Reason, quote: bytes) -> list[Hit]:
-        """A JSON or JavaScript value, with everything below it."""
-        text = self._text
-        if text[position : position + 1] in (b"{", b"["):
-            values = json_text.Values(text, position, ends=b";<(\xff" if self._is_code(position) else b";<\xff")
-            hits = []
-            for span, place in values:
-                key = next((step for step in place[:-4:-1] if isinstance(step, str)), "")
-                hits.append(json_text.scalar_hit(text, span, below(reason, key.encode(), self._names), quote))
-            self._done = values.end
-            return hits
-        found = json_text.SCALAR.match(text, position)
-        if found is None:
-            word = None if self._is_code(position) else _UNQUOTED.match(text, position)
-            return [Hit(*word.span(), reason, word[0])] if word and word[0].lower() not in _NO_VALUE else []
-        hit = json_text.scalar_hit(text, found.span(), reason, quote)
-        if reason.kind != "custom" and hit.type != b"string":
-            is_ordinary = is_switch(name) if hit.type == b"boolean" else len(hit.value) < 8 and is_count(name)
-            return [] if is_ordinary else [hit]
-        return [] if hit.value in _FETCH_MODES and reason.rule == _FETCH_OPTION else [hit]
-
     def _opens_string(self, position: int) -> bool:
         mark = self._text[position : position + 1]
-        if mark == b'"' and self._syntax == "json":  # A name without quotes can only stand within a string.
+        if mark == b'"' and self._syntax == "json":  # In JSON, a name without quotes is inside a string that ends here.
             return False
         return mark in (b'"', b"'", b"`") and not _CLOSING_QUOTE.match(self._text, position)
 
-    def _assigned(self, name: bytes, start: int, end: int, reason: Reason) -> list[Hit]:
-        text = self._text
-        before = text[max(start - 6, 0) : start]
-        if text[end : end + 1] == b"=" or before == b"xmlns:" or name == b"accesskey":
-            return []
-        in_query = before.endswith((b"?", b"&", b"#", b"&amp;")) and not before.endswith(b"&&")
-        if in_query or (start == 0 and self._syntax == "form"):
-            return [self._query_value(end, reason)]
-        position = self._skip_spaces(end)
-        is_attribute = self._syntax in ("html", "xml") and position == end and not self._is_code(start)
-        if is_attribute and before[-1:].isspace() and (quoted := _ATTRIBUTE_VALUE.match(text, position)):
-            first, last = quoted.span(quoted.lastindex or 0)
-            return [Hit(first, last, reason, markup_value(text[first:last]))]
-        if self._opens_string(position):
-            return self._data(name, position, reason, b"")
-        if self._is_code(start) and before[-1:] not in (b'"', b"'"):
-            return self._in_code(name, position, reason)
-        if self._opens_data(position):
-            return self._data(name, position, reason, b"")
-        is_spaced = text[end - 2 : end - 1] == b" "
-        found = _WORD_VALUE.match(text, position if is_spaced else end)
-        if found is None or found[0].lower() in _NO_VALUE or (reason.kind == "phone" and found[0] in (b"no", b"yes")):
-            return []
-        return [Hit(*found.span(), reason, url_value(found[0]))]
-
-    def _labelled(self, name: bytes, start: int, end: int, reason: Reason) -> list[Hit]:
-        text = self._text
-        position = self._skip_spaces(end) if text[end : end + 1] != b">" else end
-        if self._opens_string(position):
-            return self._data(name, position, reason, b"")
-        if self._is_code(start):
-            return self._in_code(name, position, reason)
-        if self._opens_data(position):
-            return self._data(name, position, reason, b"")
-        before = text[max(start - 24, 0) : start]
-        is_glued = position == end and name.lower() != b"tel"
-        if (is_glued and (reason.kind != "password" or before.endswith((b"<", b"/", b":")))) or b"\n" in text[
-            end:position
-        ]:
-            return []
-        begins_line = before.rstrip(b" \t")[-1:] in (b"", b"\n", b">", b'"', b"\xff")
-        begins_line = (begins_line or reason.kind == "cookie") and position > end
-        found = (_LINE_VALUE if begins_line else _PROSE_VALUE).match(text, position)
-        value = found[0].rstrip().rstrip(b".") if found else b""
-        is_data = begins_line or reason.kind in ("password", "custom") or _LOOKS_LIKE_DATA.search(value)
-        is_about_phones = reason.kind == "phone" and b" " in value and not _PHONE_DIGITS.search(value)
-        if not is_data or is_about_phones or value.lower() in _NO_VALUE:
-            return []
-        return [Hit(position, position + len(value), reason, value)]
-
-    def _opens_data(self, position: int) -> bool:
-        return self._syntax != "json" and self._text[position : position + 1] in (b"{", b"[")
-
-    def _in_code(self, name: bytes, position: int, reason: Reason) -> list[Hit]:
-        """In a script, a bare word is a variable and a short number is a constant."""
-        is_data = self._opens_data(position) or self._text[position : position + 3].isdigit()
-        return self._data(name, position, reason, b'"') if is_data else []
-
-    def _query_value(self, position: int, reason: Reason) -> Hit:
-        found = _QUERY_VALUE.match(self._text, position)
-        written = found[0] if found else b""
-        return Hit(position, position + len(written), reason, url_value(written.replace(b"+", b" ")))
+    def _opens_object_or_array(self, position: int) -> bool:
+        return self._syntax != "json" and self._text.startswith((b"{", b"["), position)
 
     def _is_code(self, position: int) -> bool:
-        return self._syntax == "code" or (self._syntax == "html" and self._scripts.hold(position, position))
+        return self._syntax == "code" or (self._syntax == "html" and self._scripts.contain(position, position))
 
     @cached_property
     def _scripts(self) -> Spans:

@@ -1,6 +1,7 @@
-"""Details whose own names say nothing, as in `"card": {"number": ...}` and `"name": {"first": ...}`.
+"""Finds members that only their parent key makes sensitive, as in `"card": {"number": 1}`.
 
-The objects are not masked whole: a `payment` also has an amount, and a `card` may be a tile on a page.
+Another example is `"name": {"first": "Ada"}`. Such an object is not masked whole: a `payment` also has an amount, and a
+`card` may be a tile on a page.
 """
 
 import re
@@ -9,12 +10,12 @@ from neo.masking.budget import metered
 from neo.masking.hit import Hit, Reason
 from neo.masking.syntax.json_text import SCALAR, STRING, scalar_hit
 
-HOLDER_PATTERN = rb'(?:card|bank|payment|payment_?method)"\s*:'
+PAYMENT_KEY_PATTERN = rb'(?:card|bank|payment|payment_?method)"\s*:'
 NAME_PARTS_PATTERN = rb'name"\s*:\s*\{'
 
-_PART_REASON = Reason("name", "part of a name", echoes=True)
+_PART_REASON = Reason("name", "part of a name", mask_repeats=True)
 _PART = re.compile(rb'"(?:first|middle|last|given|family|full)"\s*+:\s*+(%b)' % STRING, re.IGNORECASE)
-_DETAIL_REASON = Reason("card", "detail of a card, bank or payment", echoes=True)
+_DETAIL_REASON = Reason("card", "detail of a card, bank or payment", mask_repeats=True)
 _FLAT_OBJECT = re.compile(rb"\s*+\{[^{}\xff]{0,2000}+")
 _DETAIL = re.compile(
     rb'"(?:number|num|no|account|holder|owner|exp|expiry|expires|expiration|exp(?:iry|iration)?_?date)"\s*+:\s*+(%b)'
@@ -25,17 +26,17 @@ _LONG_NUMBER = re.compile(rb'\s*+("[\d .*xX-]{12,24}"|\d{12,19}+)')
 
 
 def payment_hits(text: bytes, position: int) -> list[Hit]:
-    """In the value that begins here."""
+    """Find the card or account details in the value that begins at this position."""
     if number := _LONG_NUMBER.match(text, position):
         return [scalar_hit(text, number.span(1), _DETAIL_REASON)]
-    return _members(text, position, _DETAIL, _DETAIL_REASON)
+    return _member_hits(text, position, _DETAIL, _DETAIL_REASON)
 
 
-def name_parts(text: bytes, position: int) -> list[Hit]:
-    return _members(text, position, _PART, _PART_REASON)
+def name_part_hits(text: bytes, position: int) -> list[Hit]:
+    return _member_hits(text, position, _PART, _PART_REASON)
 
 
-def _members(text: bytes, position: int, member: re.Pattern[bytes], reason: Reason) -> list[Hit]:
+def _member_hits(text: bytes, position: int, member: re.Pattern[bytes], reason: Reason) -> list[Hit]:
     flat = _FLAT_OBJECT.match(text, position)
     members = metered(member.finditer(text, *flat.span()), 3) if flat else ()
     return [scalar_hit(text, found.span(1), reason) for found in members]

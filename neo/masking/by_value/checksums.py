@@ -2,7 +2,7 @@
 
 import re
 
-# The issuers' ranges, each with its lengths. A timestamp begins with 1, and 13 digits are more often a barcode.
+# These are the issuers' ranges and lengths. A timestamp begins with 1, and 13 digits are more often a barcode.
 _CARD = re.compile(
     rb"4\d{15}(?:\d{3})?|(?:5[0-8]|2[2-7])\d{14}|3[47]\d{13}|3(?:0[0-5]|[689]\d)\d{11}|35\d{14}|6\d{15}(?:\d{3})?"
 )

@@ -8,8 +8,8 @@ _CUT = Reason("cut", "last word of a cut body")
 _LAST_WORD_BACKWARDS = re.compile(rb"[\w.@%+=/~\x80-\xf4-]++(?: \d{1,6}(?![A-Za-z])\+?)*+")
 
 
-def last_word(text: bytes) -> list[Hit]:
-    """Half an e-mail address or a card number no longer has its shape."""
+def last_word_hits(text: bytes) -> list[Hit]:
+    """The last word is always masked, because half an e-mail address or card number matches no pattern."""
     found = _LAST_WORD_BACKWARDS.match(text[:-4097:-1])
     if found is None:
         return []

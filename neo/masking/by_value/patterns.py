@@ -1,4 +1,7 @@
-"""Values that are sensitive by their shape, wherever they stand."""
+"""Finds values that are sensitive wherever they stand, such as e-mail addresses, card numbers and API keys.
+
+The docs and the preview call these patterns shapes.
+"""
 
 import base64
 import binascii
@@ -8,20 +11,22 @@ from typing import NamedTuple
 
 from neo.masking.budget import metered, spend
 from neo.masking.by_value import checksums
-from neo.masking.by_value.display_names import display_name
+from neo.masking.by_value.display_names import display_name_hits
 from neo.masking.hit import Hit, Reason, Span
-from neo.masking.re2_search import Search
-from neo.masking.syntax.escapes import url_value
+from neo.masking.re2_search import Re2Search
+from neo.masking.syntax.escapes import unescape_url
 
 EMAIL = Reason("email", "shape e-mail address")
 URL_PASSWORD = Reason("password", "shape password in a URL")
 
-# Two-byte letters are those of the Latin, Greek and Cyrillic scripts. Others join words without a space.
-_LABEL = rb"(?:[A-Za-z0-9-]|[\xc3-\xd5][\x80-\xbf]){1,63}+"
-_DOMAIN = re.compile(rb"@(?:%b\.(?=[A-Za-z0-9\xc3-\xd5])){1,8}((?:[A-Za-z]|[\xc3-\xd5][\x80-\xbf]){2,24}+)" % _LABEL)
+# Letters of two bytes cover the Latin, Greek and Cyrillic scripts. Other scripts join words without a space.
+_DOMAIN_LABEL = rb"(?:[A-Za-z0-9-]|[\xc3-\xd5][\x80-\xbf]){1,63}+"
+_DOMAIN = re.compile(
+    rb"@(?:%b\.(?=[A-Za-z0-9\xc3-\xd5])){1,8}((?:[A-Za-z]|[\xc3-\xd5][\x80-\xbf]){2,24}+)" % _DOMAIN_LABEL
+)
 _LOCAL_PART_BACKWARDS = re.compile(rb"(?:[\w.+%-]++|[\x80-\xbf][\xc3-\xd5]|'(?=[OoDd](?![A-Za-z])))++")
 _URL_USER_BEFORE = re.compile(rb"""://[^\s/"'<>?#\\\xff:]*+:[^\s/"<>?#\\\xff]++\Z""")
-_FILE_ENDINGS = frozenset(b"png jpg jpeg gif svg webp avif ico js mjs css map json woff".split())
+_FILE_EXTENSIONS = frozenset(b"png jpg jpeg gif svg webp avif ico js mjs css map json woff".split())
 
 _SPACE = rb"(?:[ +-]|\xc2\xa0)"
 _DIGITS = re.compile(rb"\d+")
@@ -48,31 +53,32 @@ _API_KEYS = (
 )
 
 
-class Shape(NamedTuple):
+class ValuePattern(NamedTuple):
     reason: Reason
     pattern: bytes
-    """Finds candidates. None may run far and then fail, or a search would cost more than linear time."""
+    """The pattern finds candidates. It must not read far and then fail, or the search is no longer linear."""
     check: Callable[[bytes, int, int], list[Span]]
+    """Takes the text and the span of a candidate, and returns the spans to mask."""
 
 
-def find_shapes(text: bytes) -> list[Hit]:
+def find_patterns(text: bytes) -> list[Hit]:
     hits = _emails(text) if ord("@") in text else []
     position = 0
     while candidate := _CANDIDATES.first(text, position):
         start, end = candidate
         spend(10 + (end - start) // 8)
         position = max(start + 1, end - 24)  # A candidate's end may be the beginning of something else.
-        for shape, own_pattern in _OWN_PATTERNS:
-            if (found := own_pattern.match(text, start, end + 1)) and (spans := shape.check(text, *found.span())):
+        for value_pattern, compiled in _COMPILED:
+            if (found := compiled.match(text, start, end + 1)) and (spans := value_pattern.check(text, *found.span())):
                 for first, last in spans:
-                    hits.append(_hit(text, first, last, shape.reason))
+                    hits.append(_hit(text, first, last, value_pattern.reason))
                 position = max(position, spans[-1][1] - len(b"Bearer"))
                 break
     return hits
 
 
 def basic_credentials(encoded: bytes) -> bytes | None:
-    """`user:password`, if that is what this is the Base64 of."""
+    """Return `user:password` if the text is the Base64 of such a pair."""
     try:
         decoded = base64.b64decode(encoded + b"==")
         return decoded if b":" in decoded and decoded.decode().isprintable() else None
@@ -84,7 +90,7 @@ def _hit(text: bytes, start: int, end: int, reason: Reason) -> Hit:
     value = text[start:end]
     if value.isdigit() and _is_json_number(text, start, end):
         return Hit(start, end, reason, value, b"number", b'"')
-    return Hit(start, end, reason, url_value(value) if reason is URL_PASSWORD else value)
+    return Hit(start, end, reason, unescape_url(value) if reason is URL_PASSWORD else value)
 
 
 def _is_json_number(text: bytes, start: int, end: int) -> bool:
@@ -93,7 +99,7 @@ def _is_json_number(text: bytes, start: int, end: int) -> bool:
 
 
 def _emails(text: bytes) -> list[Hit]:
-    """From each `@` outwards: a pattern that begins with the local part is quadratic on a long word."""
+    """Search outwards from each `@`. A pattern that begins with the local part is quadratic on a long word."""
     spend(text.count(b"@") // 4)
     hits = []
     end = 0
@@ -101,23 +107,24 @@ def _emails(text: bytes) -> list[Hit]:
         at = domain.start()
         before = text[max(at - 256, end) : at]
         local = _LOCAL_PART_BACKWARDS.match(before[::-1])
-        if local is None or domain[1].lower() in _FILE_ENDINGS:
+        if local is None or domain[1].lower() in _FILE_EXTENSIONS:
             continue
         start = at - local.end()
-        if text[start:at] == b"git" or (b"://" in before and _URL_USER_BEFORE.search(before)):
+        is_url_password = b"://" in before and _URL_USER_BEFORE.search(before)
+        if is_url_password or text[start:at] == b"git":  # `git@host` is the address of a repository.
             continue
         end = domain.end()
         if text[start - 1 : start] == b"<" and text[end : end + 1] == b">":
-            hits += display_name(text, start, end)
+            hits += display_name_hits(text, start, end)
         hits.append(Hit(start, end, EMAIL, text[start:end]))
     return hits
 
 
-def _whole(text: bytes, start: int, end: int) -> list[Span]:
+def _whole_match(text: bytes, start: int, end: int) -> list[Span]:
     return [(start, end)]
 
 
-def _is_joined(text: bytes, start: int, end: int) -> bool:
+def _is_part_of_longer_number(text: bytes, start: int, end: int) -> bool:
     """Whether digits are part of something longer, such as a UUID, an order number or a decimal."""
     after = text[end : end + 2]
     if after[:1].isalnum() or (after[:1] in (b"-", b".") and after[1:].isdigit()):
@@ -127,7 +134,7 @@ def _is_joined(text: bytes, start: int, end: int) -> bool:
 
 def _plain_card(text: bytes, start: int, end: int) -> list[Span]:
     start += len(text[start:end].rstrip(b"0123456789"))
-    if _is_joined(text, start, end) or not checksums.is_card(text[start:end]):
+    if _is_part_of_longer_number(text, start, end) or not checksums.is_card(text[start:end]):
         return []
     return [] if _ORDER_LABEL.search(text, max(start - 24, 0), start) else [(start, end)]
 
@@ -140,8 +147,8 @@ def _grouped_cards(text: bytes, start: int, end: int) -> list[Span]:
         for size in (4, 5, 3):
             part = groups[index : index + size]
             first, last = part[0].start(), part[-1].end()
-            is_joined = b"-" in text[first:last] and _is_joined(text, first, last)
-            if len(part[0][0]) == 4 and not is_joined and checksums.is_card(b"".join(group[0] for group in part)):
+            is_part = b"-" in text[first:last] and _is_part_of_longer_number(text, first, last)
+            if len(part[0][0]) == 4 and not is_part and checksums.is_card(b"".join(group[0] for group in part)):
                 spans.append((first, last))
                 index += size - 1
                 break
@@ -159,11 +166,11 @@ def _ssn(text: bytes, start: int, end: int) -> list[Span]:
     area, group, serial = text[start:end].split(b"-")
     is_issued = area not in (b"000", b"666") and area < b"900" and group != b"00" and serial != b"0000"
     is_order = _ORDER_LABEL.search(text, max(start - 24, 0), start)
-    return [(start, end)] if is_issued and not is_order and not _is_joined(text, start, end) else []
+    return [(start, end)] if is_issued and not is_order and not _is_part_of_longer_number(text, start, end) else []
 
 
 def _phone(text: bytes, start: int, end: int) -> list[Span]:
-    if text[start - 1 : start].isalnum():  # 1e+10, a time zone, a build number, a space in a query.
+    if text[start - 1 : start].isalnum():  # This is `1e+10`, a time zone, a build number or a space in a query.
         return []
     count, last = len(text[start:end].translate(None, b"+ .()-\xc2\xa0")), end
     if count > 13:
@@ -174,13 +181,14 @@ def _phone(text: bytes, start: int, end: int) -> list[Span]:
 
 
 def _leading_phone(text: bytes, start: int, end: int) -> tuple[int, int]:
-    """Its count of digits and its end."""
+    """Return the digit count and the end of the phone number that begins a longer run of digits."""
     count = 0
     last = start
     for group in _DIGITS.finditer(text, start, end):
         digits = count + len(group[0])
         # What follows a whole number after a space is something else, such as a date.
-        if digits > 15 or (count >= 11 and len(group[0]) > 3 and text[last : last + 1] == b" " and digits > 13):
+        begins_next_value = count >= 11 and len(group[0]) > 3 and text[last : last + 1] == b" "
+        if digits > 15 or begins_next_value:
             break
         count, last = digits, group.end()
     return count, last
@@ -213,30 +221,30 @@ def _url_password(text: bytes, start: int, end: int) -> list[Span]:
     return [(text.index(b":", start + 3) + 1, end - 1)]
 
 
-_SHAPES = (
-    Shape(
+_PATTERNS = (
+    ValuePattern(
         Reason("phone", "shape international phone number"),
         rb"\+[1-9](?:(?:[ .()-]{1,2}|\)?\+\(?|\xc2\xa0)?\d){7,18}",
         _phone,
     ),
-    Shape(Reason("card", "shape card number"), rb"(?:^|[^0-9a-fA-F.]|[^0-9]\.)[2-6]\d{13,18}\b", _plain_card),
-    Shape(Reason("card", "shape card number"), rb"\b\d{4}(?:(?:\.|%b)\d{3,6}){2,}\b" % _SPACE, _grouped_cards),
-    Shape(
+    ValuePattern(Reason("card", "shape card number"), rb"(?:^|[^0-9a-fA-F.]|[^0-9]\.)[2-6]\d{13,18}\b", _plain_card),
+    ValuePattern(Reason("card", "shape card number"), rb"\b\d{4}(?:(?:\.|%b)\d{3,6}){2,}\b" % _SPACE, _grouped_cards),
+    ValuePattern(
         Reason("bank", "shape IBAN"),
         rb"\b(?i:%b)\d\d%b?[A-Za-z0-9]{4}" % (b"|".join(checksums.IBAN_LENGTHS), _SPACE),
         _iban,
     ),
-    Shape(Reason("nationalid", "shape SSN"), rb"\b\d{3}-\d\d-\d{4}\b", _ssn),
-    Shape(Reason("jwt", "shape JWT"), rb"eyJ[\w-]{8,}", _jwt),
-    Shape(Reason("auth", "shape bearer credential"), rb"\b(?i:bearer)[ +][\w.~+/-]{8,}=*", _bearer),
-    Shape(Reason("auth", "shape basic credential"), rb"\b(?i:basic)[ +][A-Za-z0-9+/]{4,}={0,2}", _basic),
-    Shape(
+    ValuePattern(Reason("nationalid", "shape SSN"), rb"\b\d{3}-\d\d-\d{4}\b", _ssn),
+    ValuePattern(Reason("jwt", "shape JWT"), rb"eyJ[\w-]{8,}", _jwt),
+    ValuePattern(Reason("auth", "shape bearer credential"), rb"\b(?i:bearer)[ +][\w.~+/-]{8,}=*", _bearer),
+    ValuePattern(Reason("auth", "shape basic credential"), rb"\b(?i:basic)[ +][A-Za-z0-9+/]{4,}={0,2}", _basic),
+    ValuePattern(
         Reason("key", "shape private key"),
         rb"-----BEGIN[ +](?:[A-Z0-9]{1,12}[ +])?PRIVATE[ +]KEY(?:[ +]BLOCK)?-----",
         _private_key,
     ),
-    Shape(Reason("key", "shape API key"), rb"\b(?:%b)" % b"|".join(_API_KEYS), _whole),
-    Shape(URL_PASSWORD, rb"""://[^\s/"'<>?#\\\xff:]*:[^\s/"<>?#\\\xff]+@""", _url_password),
+    ValuePattern(Reason("key", "shape API key"), rb"\b(?:%b)" % b"|".join(_API_KEYS), _whole_match),
+    ValuePattern(URL_PASSWORD, rb"""://[^\s/"'<>?#\\\xff:]*:[^\s/"<>?#\\\xff]+@""", _url_password),
 )
-_CANDIDATES = Search(b"|".join(shape.pattern for shape in _SHAPES))
-_OWN_PATTERNS = [(shape, re.compile(shape.pattern)) for shape in _SHAPES]
+_CANDIDATES = Re2Search(b"|".join(value_pattern.pattern for value_pattern in _PATTERNS))
+_COMPILED = [(value_pattern, re.compile(value_pattern.pattern)) for value_pattern in _PATTERNS]

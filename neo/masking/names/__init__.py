@@ -1,1 +1,1 @@
-"""Which field names are sensitive."""
+"""Decides which field names are sensitive."""

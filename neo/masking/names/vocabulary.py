@@ -1,4 +1,4 @@
-"""The built-in sensitive names. `-` parts the words; a name counts when it ends with one of these."""
+"""Lists the built-in sensitive names. `-` separates words. A name is sensitive if it ends with one of these."""
 
 SENSITIVE = {
     "password": "password password-salt passwd pwd pass pw passphrase passcode pin pin-code otp totp otp-code mfa-code "
@@ -37,8 +37,8 @@ SENSITIVE = {
     "forwarded-for envoy-external-address viewer-address",
 }
 
-# Personal only beside an e-mail, a phone or an address.
-WEAK = {
+# These names are personal only beside an e-mail, a phone or an address.
+AMBIGUOUS = {
     "name": "name",
     "display-name": "name",
     "city": "address",
@@ -47,52 +47,66 @@ WEAK = {
     "line-2": "address",
 }
 CONTACT_KINDS = frozenset({"email", "phone", "address"})
-# A contact with such a prefix is not its object's own. Any other may be: a pupil has a `parent_email`.
+# A contact with such a prefix belongs to someone else. Any other may be the object's own, as `parent_email` is.
 ROLES = (
     "author maintainer owner creator publisher editor developer contributor committer uploader packager submitter "
     "reporter reviewer approver assignee organizer organiser admin administrator webmaster postmaster moderator "
     "support help helpdesk sales press abuse security privacy feedback noreply "
     "seller vendor supplier merchant manufacturer venue"
 )
-# Beside `X_email` or `X_phone`, `X_name` and `X` are a person's name. Neither is where X ends with one of these,
-THINGS = "company organization organisation org business brand shop store site app project product team group venue"
-# and a bare `X` is not where it ends with one of these.
+# Beside `X_email` or `X_phone`, `X_name` and `X` are a person's name, unless X ends with one of these.
+NOT_PEOPLE = "company organization organisation org business brand shop store site app project product team group venue"
+# A bare `X` is not a name either if it ends with one of these.
 NOT_NAMES = (
     "author shipping billing delivery invoice order payment account primary secondary alternate alternative backup "
     "default main other new old current preferred personal private public work home office mobile cell "
     "notification notifications marketing recovery verified confirm to from"
 )
 # Capitalised before an e-mail address, these begin a sentence and not a name.
-OPENERS = "please contact email e-mail mail write ask call message reach thanks dear hi hello copyright by from to cc"
+SENTENCE_STARTS = (
+    "please contact email e-mail mail write ask call message reach thanks dear hi hello copyright by from to cc"
+)
 
-# Secret only in a query, and only with a value that looks like one.
+# These names are secret only in a query, and only if the value looks random.
 QUERY_ONLY = ("code", "key", "ticket", "sig", "signature")
 
-# These count even when glued to the word before them, as in `userpassword`.
-GLUED = ("password", "passwd", "token", "secret", "apikey", "sessionid", "email", "firstname", "lastname", "address")
+# These count even with no separator before them, as in `userpassword`.
+COMPOUND_ENDINGS = (
+    "password",
+    "passwd",
+    "token",
+    "secret",
+    "apikey",
+    "sessionid",
+    "email",
+    "firstname",
+    "lastname",
+    "address",
+)
 
-# Words after a sensitive one that leave it sensitive, as in `password_confirmation` and `address_line_2`.
-TRAILERS = (
+# A sensitive name stays sensitive with these words after it, as in `password_confirmation` and `address_line_2`.
+SUFFIXES = (
     "value hash digest hint confirmation confirm repeat again number num no nr line list raw plain base header info "
     "data input field normalized formatted encrypted e home work kana eq cont like exact iexact contain icontain"
 )
 
+# These names end with a sensitive word, but are harmless.
 ORDINARY = (
     "allow-credentials with-credentials ua-mobile is-mobile max-tokens total-tokens prompt-tokens input-tokens "
     "output-tokens completion-tokens web-address server-address listen-address server-ip boarding-pass "
     "per-token remaining-tokens limit-tokens contract-address mobile-home"
 )
 
-# A boolean whose name begins so is a switch, whatever follows.
-SWITCH_WORDS = (
+# A boolean whose name begins with one of these is a flag, and is not masked.
+FLAG_PREFIXES = (
     "is has can should show hide allow use uses require requires enable disable needs send same include remember "
     "save notify receive subscribe"
 )
-# So is one with such a name, which has an everyday meaning too.
-SWITCHES = "pin pan pass zip auth secret mobile mail"
-# A short number whose name ends so is a count.
+# A boolean with one of these names is a flag too, because the name also has an everyday meaning.
+FLAGS = "pin pan pass zip auth secret mobile mail"
+# A short number whose name ends with one of these is a count, and is not masked.
 COUNTS = "tokens sessions emails addresses cookies"
-# Below a sensitive key these are masked like the rest, but their values are common ones and do not echo.
+# Below a sensitive key these are masked like the rest. Their values are common, so repeats are not masked.
 DESCRIPTIVE = "type kind status label country currency locale at created updated modified"
 # In a path, a random segment after one of these is a credential.
 LINK_WORDS = "reset verify activate activation invite invites invitation invitations unsubscribe magic-link"

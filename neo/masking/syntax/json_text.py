@@ -1,4 +1,4 @@
-"""JSON read by position and with no parser, so that cut, malformed and embedded JSON read like the rest."""
+"""Reads JSON by position and with no parser, so that cut, malformed and embedded JSON can be read too."""
 
 import codecs
 import re
@@ -10,11 +10,12 @@ import msgspec
 
 from neo.masking.budget import metered, spend
 from neo.masking.hit import Hit, Reason, Span, Spans
-from neo.masking.syntax.escapes import string_value
+from neo.masking.syntax.escapes import unescape_string
 
 MAX_DEPTH = 200
+OPEN_BRACE, _CLOSE_BRACE = b"{}"
 
-Place = list[str | int]
+JsonPath = list[str | int]
 
 STRING = rb'"(?:[^"\\\xff]++|\\[^\xff])*+"?'
 _SINGLE_QUOTED = rb"'(?:[^'\\\n\xff]++|\\[^\xff])*+'?"
@@ -35,34 +36,34 @@ _VALIDATOR = msgspec.json.Decoder(msgspec.Raw)
 
 
 class Values:
-    """The strings, numbers and booleans from a position on, each with its place. The place is reused: copy it."""
+    """Iterates over strings, numbers and booleans, each with its path. The path list is reused: copy it to keep it."""
 
     def __init__(self, text: bytes, start: int = 0, *, ends: bytes | None = None) -> None:
-        """With `ends`, only one value is read, and each of these marks ends it early."""
+        """With `ends`, only one value is read, and any of these characters ends it early."""
         self._text = text
         self._ends = ends
         self.end = start
         """How far the text has been read."""
 
-    def __iter__(self) -> Iterator[tuple[Span, Place]]:
-        place: Place = []
+    def __iter__(self) -> Iterator[tuple[Span, JsonPath]]:
+        path: JsonPath = []
         for part in metered(_PART.finditer(self._text, self.end), 4):
             self.end = part.end()
             if part["colon"] or part["word_colon"]:
-                if place:
-                    key = part["word"] or string_value(part["scalar"].strip(b"\"'"))
-                    place[-1] = key.decode(errors="replace")
+                if path:
+                    key = part["word"] or unescape_string(part["scalar"].strip(b"\"'"))
+                    path[-1] = key.decode(errors="replace")
             elif part["scalar"]:
-                yield part.span(), place
+                yield part.span(), path
             elif (mark := part[0]) in (b"{", b"["):
-                place.append("" if mark == b"{" else 0)
+                path.append("" if mark == b"{" else 0)
             elif mark in (b"}", b"]"):
-                del place[-1:]
-            elif mark == b"," and place and isinstance(place[-1], int):
-                place[-1] += 1
+                del path[-1:]
+            elif mark == b"," and path and isinstance(path[-1], int):
+                path[-1] += 1
             elif self._ends and mark in self._ends:
                 return
-            if self._ends and not place:
+            if self._ends and not path:
                 return
 
 
@@ -74,14 +75,14 @@ def scalar_hit(text: bytes, span: Span, reason: Reason, quote: bytes = b'"') -> 
         content = written[1:]
         if content.endswith(mark) and (not content.endswith(b"\\" + mark) or _CLOSED_STRING.fullmatch(written)):
             content = content[:-1]
-        return Hit(start + 1, start + 1 + len(content), reason, string_value(content))
+        return Hit(start + 1, start + 1 + len(content), reason, unescape_string(content))
     if _PLAIN_DECIMAL.fullmatch(written):
         written = written.rstrip(b"0").rstrip(b".")  # 1.0 and 1 are one number.
     return Hit(start, end, reason, written, b"boolean" if mark.isalpha() else b"number", quote)
 
 
 def is_valid(text: bytes) -> bool:
-    """Also for JSON Lines."""
+    """Whether the text is valid JSON or JSON Lines."""
     text = text.removeprefix(codecs.BOM_UTF8)
     try:
         _VALIDATOR.decode(text)
@@ -94,7 +95,7 @@ def is_valid(text: bytes) -> bool:
 
 
 def is_too_deep(text: bytes) -> bool:
-    # Brackets within strings are set aside only when it matters.
+    # Removing the strings is slow, so it is done only if the brackets of the whole text nest too deeply.
     return _may_be_too_deep(text) and _may_be_too_deep(_STRINGS.sub(b"", text))
 
 
@@ -104,14 +105,14 @@ def _may_be_too_deep(text: bytes) -> bool:
     return len(steps) > MAX_DEPTH and max(accumulate(array("b", steps))) > MAX_DEPTH
 
 
-def fitted(text: bytes, hits: list[Hit]) -> list[Hit]:
-    """The ordered hits, changed so that valid JSON stays valid: one that is not inside a string takes whole values."""
+def align_to_values(text: bytes, hits: list[Hit]) -> list[Hit]:
+    """Adjust sorted hits so that valid JSON stays valid. A hit that is not inside one string takes whole values."""
     values = [found.span() for found in metered(SCALAR.finditer(text), 1)]
     strings = Spans([(start + 1, end - 1) for start, end in values if text[start : start + 1] == b'"'])
     kept = []
     index = 0
     for hit in hits:
-        if strings.hold(hit.start, hit.end):
+        if strings.contain(hit.start, hit.end):
             kept.append(msgspec.structs.replace(hit, quote=b"") if hit.quote == b'"' else hit)
             continue
         while index < len(values) and values[index][0] < hit.end:
@@ -122,9 +123,9 @@ def fitted(text: bytes, hits: list[Hit]) -> list[Hit]:
 
 
 def braces(text: bytes, start: int, end: int) -> bytes:
-    """The braces between two positions that lie outside strings."""
+    """Return the braces between two positions, except those in strings. Both positions must be outside strings."""
     between = text[start:end]
-    if ord("{") not in between and ord("}") not in between:
+    if OPEN_BRACE not in between and _CLOSE_BRACE not in between:
         return b""
     spend(len(between) // 8)
     return _STRINGS.sub(b"", between).translate(None, _NOT_BRACES)

@@ -1,11 +1,11 @@
-"""HTML and XML read by position and with no tree, so that what is not masked stays byte for byte."""
+"""Reads HTML and XML by position and builds no tree, so that unmasked text stays the same byte for byte."""
 
 import re
 from collections.abc import Iterator
 
 from neo.masking.budget import metered, spend
 from neo.masking.hit import Hit, Reason, Span
-from neo.masking.syntax.escapes import markup_value
+from neo.masking.syntax.escapes import unescape_markup
 
 TAG = re.compile(
     rb"<(?P<closing>/?)(?P<name>[A-Za-z_\xc3-\xf4][^\s/<>\xff]*+)"
@@ -22,7 +22,7 @@ _RAW_TEXT_END = {
 CODE = re.compile(rb"<(script|style)\b.*?(?:</\1|\Z)", re.IGNORECASE | re.DOTALL)
 
 VOID = frozenset(b"area base br col embed hr img input link meta source track wbr".split())
-# These say how a page is built, not what it is about.
+# These attributes describe the structure of a page, and hold no data.
 STRUCTURAL_ATTRIBUTES = frozenset(
     b"class id type name rel role lang dir for method charset scope colspan rowspan width height target media "
     b"autocomplete itemprop property http-equiv tabindex xmlns xsi:type xsi:nil".split()
@@ -30,14 +30,14 @@ STRUCTURAL_ATTRIBUTES = frozenset(
 
 
 def parts(text: bytes, start: int = 0) -> Iterator[re.Match[bytes] | Span]:
-    """Each tag as a match of `TAG`, and each run of text, comment or script as its span."""
+    """Yield each tag as a match of `TAG`, and each run of text, comment or script as its span."""
     while found := _PART.match(text, start):
         spend(4)
         start = found.end()
         if found["name"]:
             yield found
             raw_text_end = _RAW_TEXT_END.get(found["name"].lower())
-            if raw_text_end and opens(found) and (end := raw_text_end.search(text, start)):
+            if raw_text_end and is_opening(found) and (end := raw_text_end.search(text, start)):
                 yield start, end.start()
                 start = end.start()
         elif found.lastgroup:
@@ -46,12 +46,12 @@ def parts(text: bytes, start: int = 0) -> Iterator[re.Match[bytes] | Span]:
             return
 
 
-def opens(tag: re.Match[bytes]) -> bool:
+def is_opening(tag: re.Match[bytes]) -> bool:
     return not tag["closing"] and not tag["attributes"].endswith(b"/") and tag["name"] not in VOID
 
 
 def attributes(tag: re.Match[bytes]) -> Iterator[tuple[bytes, Span]]:
-    """The lower-case name and the value's span of each attribute that has a value."""
+    """Yield the lower-case name and the value's span of each attribute that has a value."""
     for found in metered(_ATTRIBUTE.finditer(tag.string, *tag.span("attributes")), 2):
         if found.lastindex and found.lastindex > 1:
             yield found[1].lower(), found.span(found.lastindex)
@@ -64,8 +64,8 @@ def data_attributes(tag: re.Match[bytes]) -> Iterator[tuple[bytes, Span]]:
 
 
 def text_hit(text: bytes, span: Span, reason: Reason) -> Hit:
-    """Without the white space around it."""
+    """Return a hit for the span without the white space around it."""
     written = text[span[0] : span[1]]
     content = written.strip()
     start = span[0] + len(written) - len(written.lstrip())
-    return Hit(start, start + len(content), reason, markup_value(content))
+    return Hit(start, start + len(content), reason, unescape_markup(content))
