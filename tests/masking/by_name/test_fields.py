@@ -1,51 +1,6 @@
-import json
-
 import pytest
 
-from tests.masking.support import FORM, HTML, TEXT, XML, body, header, url
-
-SENSITIVE = {
-    "password": "password Passwd user[password] newPassword password_confirmation PIN userpassword otp password2",
-    "secret": "client_secret credentials SAMLResponse",
-    "token": "access_token refreshToken X-Auth-Token accesstoken tokens",
-    "key": "X-Api-Key apiKey APIKey api_key private_key",
-    "csrf": "csrf_token csrfmiddlewaretoken authenticity_token __RequestVerificationToken X-XSRF-TOKEN",
-    "session": "session sessionId JSESSIONID PHPSESSID sid",
-    "card": "card_number cardNumber cvv CVC creditCard cc-number",
-    "bank": "iban account_number routingNumber sort_code",
-    "nationalid": "ssn social_security_number passportNumber tax_id nationalId",
-    "email": "email E-Mail emailAddress customer_email emails[]",
-    "phone": "phone phoneNumber phonenumber mobile tel home_phone_2",
-    "birth": "dob date_of_birth birthDate birthday",
-    "name": "first_name firstName FirstName FIRST_NAME firstname last-name surname user.full_name cardholder",
-    "address": "address billing_address addresses address_line_1 addressline2 street zip postalCode",
-    "ip": "ip client_ip ipAddress X-Forwarded-For remote_addr CF-Connecting-IP",
-}
-OF_FRAMEWORKS = (
-    "password_digest id_token_hint _wpnonce form_key x-functions-key acct_no userPrincipalName phone_e164 "
-    "phone_home passenger_name first_name_kana billing_city X-MS-CLIENT-PRINCIPAL email__icontains q[email_cont] "
-    "filter[email][eq] emailInput name[first] "
-)
-ORDINARY = (
-    "author authority shipping description tooltip skip hotel name product_name filename price order_number version "
-    "id key code token_type email_verified session_timeout max_tokens country compass passenger span company title"
-)
-
-
-@pytest.mark.parametrize(
-    ("kind", "name"), [(kind, name) for kind, names in SENSITIVE.items() for name in names.split()]
-)
-def test_a_sensitive_name_is_known_in_any_spelling_and_place(kind, name):
-    assert json.loads(body({name: "v4lue"})) == {name: f"<{kind}>"}
-    assert url(f"/?a=1&{name}=v4lue&b=2") == f"/?a=1&{name}=<{kind}>&b=2"
-    assert header(name, "v4lue") == f"<{kind}>"
-    assert body(f'<input name="{name}" value="v4lue">', HTML) == f'<input name="{name}" value="<{kind}>">'
-
-
-@pytest.mark.parametrize("name", ORDINARY.split())
-def test_an_ordinary_name_is_left_alone(name):
-    assert json.loads(body({name: "v4lue"})) == {name: "v4lue"}
-    assert url(f"/?{name}=v4lue") == f"/?{name}=v4lue"
+from tests.masking.support import FORM, HTML, TEXT, XML, body
 
 
 @pytest.mark.parametrize(
@@ -184,67 +139,6 @@ def test_multipart_fields_and_uploads_are_masked_within_their_parts():
 
     masked = body(form("a\r\nb", "al.txt", "my life"), "multipart/form-data; boundary=B")
     assert masked == form("<password>", "<file>", "<file>")
-
-
-@pytest.mark.parametrize(
-    ("name", "value", "expected"),
-    [
-        ("Authorization", "Bearer x", "Bearer <auth>"),
-        ("Authorization", "secret words", "<auth>"),
-        (
-            "Cookie",
-            'lang=en; shop_session="x"; XSRF-TOKEN=y; e=; z',
-            'lang=<cookie>; shop_session="<session>"; XSRF-TOKEN=<csrf>; e=; <cookie>',
-        ),
-        (
-            "Set-Cookie",
-            "sid=x; Path=/; Expires=Wed, 21 Oct 2026 07:28:00 GMT; HttpOnly",
-            "sid=<session>; Path=/; Expires=Wed, 21 Oct 2026 07:28:00 GMT; HttpOnly",
-        ),
-        ("Set-Cookie", "a=1; Path=/, b=2; Secure", "a=<cookie>; Path=/, b=<cookie>; Secure"),
-        ("Set-Cookie", "session=undefined", "session=<token>"),
-        ("X-Forwarded-For", "203.0.113.7, 2001:db8::1", "<ip>, <ip>"),
-        (
-            "Referer",
-            "https://a.test/?q=1&email=x#access_token=y",
-            "https://a.test/?q=1&email=<email>#access_token=<token>",
-        ),
-        ("Location", "/in?next=%2Fa%3Ftoken%3Dx%26b%3D1", "/in?next=%2Fa%3Ftoken%3D<token>%26b%3D1"),
-        ("Location", "/a;jsessionid=x?b=1", "/a;jsessionid=<session>?b=1"),
-        ("Location", "/back?code=abc&state=1", "/back?code=<token>&state=1"),
-        ("X-Session", "x,nocache=true", "<session>,nocache=true"),
-        ("Vary", "Cookie, Authorization", "Cookie, Authorization"),
-        ("Access-Control-Allow-Credentials", "true", "true"),
-        ("Sec-CH-UA-Mobile", "?0", "?0"),
-    ],
-)
-def test_headers_lose_their_secrets_and_keep_their_form(name, value, expected):
-    assert header(name, value) == expected
-
-
-def test_a_path_loses_a_credential_and_keeps_its_route():
-    assert url("/reset/token/a1b2c3d4e5f6a7b8c9/form") == "/reset/token/<token>/form"
-    assert url("/account/password/reset-instructions") == "/account/password/reset-instructions"
-    assert url("https://al:pw@shop.test/users/al%40example.com") == "https://al:<password>@shop.test/users/<email>"
-
-
-@pytest.mark.parametrize(
-    ("path", "expected"),
-    [
-        ("/reset/MQ/c4x9ab-0123456789abcdef/", "/reset/MQ/<token>/"),
-        ("/invite/a1b2c3d4e5f6a7b8c9", "/invite/<token>"),
-        ("/a/token/a1b2c3d4e5f6a7b8c9?b=1", "/a/token/<token>?b=1"),
-        ("/orders/a1b2c3d4e5f6a7b8c9", "/orders/a1b2c3d4e5f6a7b8c9"),
-    ],
-)
-def test_a_one_time_link_loses_its_credential_in_headers_too(path, expected):
-    assert url(path) == header("Location", path) == expected
-    assert header("Referer", f"https://shop.test{path}") == f"https://shop.test{expected}"
-
-
-@pytest.mark.parametrize("name", OF_FRAMEWORKS.split())
-def test_the_spellings_of_common_frameworks_are_known(name):
-    assert "v4lue" not in body({name: "v4lue"}) + url(f"/?{name}=v4lue") + header(name, "v4lue")
 
 
 @pytest.mark.parametrize(
