@@ -1,4 +1,4 @@
-"""Bodies that make a careless masker quadratic. Each is a content type and a maker of text of a given size."""
+"""These bodies make a careless masker quadratic. Each has a content type and a function from a size to text."""
 
 TEXT, HTML, JSON, XML = "text/plain", "text/html", "application/json", "application/xml"
 

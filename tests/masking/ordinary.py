@@ -1,4 +1,4 @@
-"""Which ordinary values of the Datasette recordings masking changes, read with parsers that it does not use."""
+"""Finds the harmless values of the Datasette recordings that masking changes, with parsers that it does not use."""
 
 import csv
 import gzip
@@ -10,7 +10,7 @@ import msgspec
 
 from neo.record import Record
 
-# The recordings' only personal fields.
+# These are the only personal fields in the recordings.
 EMAIL_OR_PHONE = re.compile(r"user\d+@example\.com|\+1 202-555-\d{4}")
 _NAME_IN_CSV = re.compile(r"(?m)^\d+,([^,]+),user\d+@")
 _NAME = re.compile(r'"name": "([^"]+)", "email"')
@@ -22,7 +22,7 @@ def recorded(path):
 
 
 def wrongly_masked(records, masker):
-    """The ordinary values that were changed, and how many ordinary values there are."""
+    """Return the ordinary values that were changed, and the number of all ordinary values."""
     wrong, ordinary = [], 0
     for record in records:
         names = {json.loads(f'"{name}"') for name in _NAME.findall(record.response.body or "")}

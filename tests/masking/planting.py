@@ -1,4 +1,4 @@
-"""Unique secrets of each kind, planted in each place and encoding, and a search for them through every encoding."""
+"""Plants unique secrets of each kind in each place and encoding, and searches for them through every encoding."""
 
 import base64
 import gzip
@@ -37,18 +37,20 @@ class Exchange:
 class Planter:
     def __init__(self, seed):
         self._random = random.Random(seed)
-        self.marks = {}
-        """What to search for, each with where it was planted."""
+        self.needles = {}
+        """This maps each text to search for to the place where it was planted."""
 
     def exchanges(self):
         for place, write in BY_SHAPE.items():
-            yield self._exchange(place, write, [self._shaped(kind, place) for kind in SHAPES])
+            yield self._exchange(place, write, [self._secret_of_shape(kind, place) for kind in SHAPES])
         for place, write in BY_NAME.items():
             yield self._exchange(place, write, [(name, self._word(f"{name} in {place}")) for name in NAMES])
         for place, write in ECHOES.items():
             yield self._exchange(place, write, self._word(place).title())
         for place, (content_type, coding, encode) in ENCODINGS.items():
-            text = json.dumps({"password": self._word(place), "n": [self._shaped(kind, place) for kind in SHAPES]})
+            text = json.dumps(
+                {"password": self._word(place), "n": [self._secret_of_shape(kind, place) for kind in SHAPES]}
+            )
             yield Exchange(place, content_type=content_type, coding=coding, body=encode(text))
 
     def _exchange(self, place, write, planted):
@@ -57,10 +59,10 @@ class Planter:
 
     def _word(self, place, alphabet=string.ascii_lowercase, length=16):
         word = "".join(self._random.choices(alphabet, k=length))
-        self.marks[word[:10].lower()] = self.marks[word[-10:].lower()] = place
+        self.needles[word[:10].lower()] = self.needles[word[-10:].lower()] = place
         return word
 
-    def _shaped(self, kind, place):
+    def _secret_of_shape(self, kind, place):
         return SHAPES[kind](lambda *arguments: self._word(f"{kind} in {place}", *arguments))
 
 
@@ -101,7 +103,7 @@ SHAPES = {
 }
 
 
-def _every(text, spelling):
+def _escape_all(text, spelling):
     return "".join(spelling.format(ord(character)) for character in text)
 
 
@@ -151,14 +153,14 @@ BY_SHAPE = {
     "JSON keys": _json(lambda values: json.dumps(dict.fromkeys(values, 1))),
     "JSON in a string": _json(lambda values: json.dumps({"a": json.dumps({"b": json.dumps(values)})})),
     "malformed JSON": _json(lambda values: json.dumps(values)[:-2].replace(", ", " ")),
-    "\\u escapes": _body("application/json", lambda value: '"' + _every(value, "\\u{:04x}") + '",', "[", "0]"),
+    "\\u escapes": _body("application/json", lambda value: '"' + _escape_all(value, "\\u{:04x}") + '",', "[", "0]"),
     "XML": _body("application/xml", lambda value: f'<a b="{value}"><![CDATA[{value}]]></a>', "<r>", "</r>"),
     "HTML text": _page(lambda value: f"<p>To {value}, today</p>"),
     "HTML attributes": _page(lambda value: f'<a title="{value}"></a><input value="{value}"><meta content="{value}">'),
     "HTML comments": _page(lambda value: f"<!-- {value} -->"),
-    "entities": _page(lambda value: f"<p>{_every(value, '&#{};')} | {_every(value, '&#x{:x};')}</p>"),
+    "entities": _page(lambda value: f"<p>{_escape_all(value, '&#{};')} | {_escape_all(value, '&#x{:x};')}</p>"),
     "inline scripts": _page(lambda value: f"<script>f({json.dumps(value)})</script>"),
-    "links": _page(lambda value: f'<a href="/?a=1&amp;b={_every(value, "%{:02X}")}">x</a>'),
+    "links": _page(lambda value: f'<a href="/?a=1&amp;b={_escape_all(value, "%{:02X}")}">x</a>'),
     "plain text": _body("text/plain", lambda value: f"Could not use {value} here.\n"),
 }
 BY_NAME = {
@@ -188,7 +190,7 @@ BY_NAME = {
 }
 ECHOES = {
     "greeting": lambda name: {"target": f"/?first_name={name}", "content_type": "text/html", "body": f"Hi {name}!"},
-    "cookie's echo": lambda word: {"headers": [("Cookie", f"c={word}")], "body": _every(word, "%{:02x}")},
+    "cookie's echo": lambda word: {"headers": [("Cookie", f"c={word}")], "body": _escape_all(word, "%{:02x}")},
     "path's echo": lambda name: {"target": f"/users/{name}", "body": json.dumps({"surname": name})},
 }
 ENCODINGS = {
@@ -206,7 +208,7 @@ ENCODINGS = {
 }
 
 
-# Tokens, digests, exchanges and mirror ids: among so many, nine digits now and then match a planted number by chance.
+# The search skips tokens, digests and ids. Among so many, nine digits sometimes match a planted number by chance.
 _RANDOM_DIGITS = re.compile(
     r"neo_[a-z]+_[a-z]+_[0-9a-f]{16}"
     r'|"digest": ?"[0-9a-f]{64}"|"(?:exchange|parent)": ?"[0-9a-f]{16}"'
@@ -214,27 +216,27 @@ _RANDOM_DIGITS = re.compile(
 )
 
 
-def found_marks(marks, contents):
-    """The places whose secrets any of the contents gives away."""
+def leaked_secrets(needles, contents):
+    """Return the planted secrets that occur in any of the contents, each with its place."""
     options = re2.Options()
     options.max_mem = 256 << 20
-    search = re2.compile("|".join(marks).encode(), options)
+    search = re2.compile("|".join(needles).encode(), options)
     found = set()
     for content in contents:
-        for text in _readings(content):
+        for text in _decoded_forms(content):
             text = _RANDOM_DIGITS.sub("_", text)
             found.update(search.findall(re.sub(r"(?<=\d)[ +-](?=\d)", "", text).lower().encode(errors="replace")))
-    return {mark.decode(): marks[mark.decode()] for mark in found}
+    return {needle.decode(): needles[needle.decode()] for needle in found}
 
 
-def _readings(data, depth=0):
+def _decoded_forms(data, depth=0):
     for decompress in (_unzstd, gzip.decompress, zlib.decompress, brotli.decompress):
         try:
             plain = decompress(data)
         except Exception:
             continue
         if plain:
-            yield from _readings(plain, depth)
+            yield from _decoded_forms(plain, depth)
     yield data.decode("cp037")
     text = data.decode(errors="replace").replace("\0", "")
     before = None
@@ -244,7 +246,7 @@ def _readings(data, depth=0):
         text = unquote(html.unescape(re.sub(r"\\+u([0-9a-f]{4})", lambda found: chr(int(found[1], 16)), text)))
     if depth < 2:
         for run in set(re.findall(r"(?<![A-Za-z0-9])(?=[a-z0-9+/]*[A-Z])[A-Za-z0-9+/]{24,}", text)):
-            yield from _readings(
+            yield from _decoded_forms(
                 base64.b64decode(run[: len(run) // 4 * 4] if len(run) % 4 == 1 else run + "=="), depth + 1
             )
 

@@ -1,4 +1,4 @@
-"""Masking one thing, with tokens shortened to `<kind>` or `<kind:type>` so that expectations can be read."""
+"""Masks one body, header or URL. Tokens are shortened to `<kind>` or `<kind:type>`, so expectations are readable."""
 
 from functools import cache
 
@@ -18,12 +18,12 @@ def masker(rules="", secret=b"shared"):
     return Masker(parse_rules(f"[mask]\n{rules}", "neo.toml").mask, MaskKey.from_secret(secret))
 
 
-def short(text):
+def shorten_tokens(text):
     return TOKEN.sub(lambda token: f"<{token['kind']}:{token['type']}>".replace(":string", ""), text)
 
 
 def mask(record, rules=""):
-    """Also checks that masking the result again changes nothing."""
+    """Mask the record, and check that masking the result again changes nothing."""
     masked = masker(rules).mask(record)
     assert masker(rules).mask(masked) == masked
     return masked
@@ -32,7 +32,7 @@ def mask(record, rules=""):
 def body(text, content_type=JSON, rules=""):
     response = mask(a_record(response=a_response(text, content_type=content_type)), rules).response
     assert response.withheld is None
-    return short(response.body)
+    return shorten_tokens(response.body)
 
 
 def with_request(url="/", headers=(), **fields):
@@ -40,8 +40,8 @@ def with_request(url="/", headers=(), **fields):
 
 
 def header(name, value, rules=""):
-    return short(mask(with_request(headers=[(name, value)]), rules).request.headers[0][1])
+    return shorten_tokens(mask(with_request(headers=[(name, value)]), rules).request.headers[0][1])
 
 
 def url(text, rules=""):
-    return short(mask(with_request(text), rules).request.url)
+    return shorten_tokens(mask(with_request(text), rules).request.url)

@@ -1,4 +1,4 @@
-"""The bound on work, here lowered so that small bodies reach it."""
+"""Tests the work budget, which is lowered here so that small bodies exceed it."""
 
 import pytest
 
@@ -12,7 +12,7 @@ IN_ONE_PASS = (*PLAIN, "open comments")
 
 
 @pytest.fixture(autouse=True)
-def low_bound(monkeypatch):
+def small_budget(monkeypatch):
     monkeypatch.setattr(masker_module, "MAX_STEPS", 10_000)
 
 
@@ -21,7 +21,7 @@ def masked_response(text, content_type=JSON, url="/"):
 
 
 @pytest.mark.parametrize("name", AWKWARD)
-def test_every_kind_of_work_counts_and_mere_length_counts_little(name):
+def test_every_kind_of_work_uses_the_budget_but_length_alone_uses_little(name):
     content_type, make = AWKWARD[name]
     withheld = masked_response(make(200_000), content_type).withheld
     assert (withheld and withheld.reason) == (None if name in IN_ONE_PASS else "too intricate")
@@ -40,7 +40,7 @@ def test_a_body_just_within_the_bound_stays_readable_when_masked_again():
     assert outcomes == {True, False}
 
 
-def test_a_head_past_the_bound_is_hidden_whole_and_is_no_bug(caplog):
+def test_a_head_over_the_budget_is_masked_whole_and_logs_no_error(caplog):
     masked = mask(with_request("/Qwertz?" + "pin=1&" * 5000))
     assert "Qwertz" not in masked.request.url
     assert not caplog.records

@@ -1,4 +1,4 @@
-"""Masked records through a store and a comparison: what stays useful, and what stays hidden."""
+"""Stores and compares masked records, to test what stays useful and what stays hidden."""
 
 import msgspec
 import pytest

@@ -1,4 +1,4 @@
-"""Seeded fuzzing. `MASK_FUZZ_ROUNDS` asks for a longer run."""
+"""Fuzzes the masker with fixed seeds. Set `MASK_FUZZ_ROUNDS` for a longer run."""
 
 import json
 import os
@@ -32,25 +32,25 @@ RULES = [
 TYPES = [JSON, HTML, XML, TEXT, FORM, "text/javascript", "text/csv", "multipart/form-data; boundary=B"]
 
 
-def soup(rng, most):
-    return "".join(rng.choices(PIECES, k=rng.randrange(most)))
+def random_text(rng, max_pieces):
+    return "".join(rng.choices(PIECES, k=rng.randrange(max_pieces)))
 
 
 def damaged(rng, text):
     for _ in range(rng.randrange(4)):
         at = rng.randrange(len(text) + 1)
-        text = text[:at] + soup(rng, 3) + text[at + rng.choice([0, 1, 10]) :]
+        text = text[:at] + random_text(rng, 3) + text[at + rng.choice([0, 1, 10]) :]
     return text
 
 
-def noisy_records(seed):
+def fuzzed_records(seed):
     rng = random.Random(seed)
     samples = [exchange.body.decode(errors="replace") for exchange in Planter(seed).exchanges()]
     for _ in range(ROUNDS):
-        text = soup(rng, 30) if rng.random() < 0.7 else damaged(rng, rng.choice(samples)[: rng.randrange(400)])
+        text = random_text(rng, 30) if rng.random() < 0.7 else damaged(rng, rng.choice(samples)[: rng.randrange(400)])
         name = rng.choice(["Cookie", "Set-Cookie", "Authorization", "Referer", "baggage", "X-Forwarded-For"])
         yield a_record(
-            request=Request(method="GET", url="/" + soup(rng, 8), headers=[(name, soup(rng, 8))]),
+            request=Request(method="GET", url="/" + random_text(rng, 8), headers=[(name, random_text(rng, 8))]),
             response=Response(
                 status=200, headers=[("Content-Type", rng.choice(TYPES))], body=text, cut=rng.random() < 0.1
             ),
@@ -58,16 +58,16 @@ def noisy_records(seed):
 
 
 @pytest.mark.parametrize("rules", RULES, ids=["built-in", "strict", "own rules"])
-def test_noise_never_trips_the_masker_and_settles_in_one_pass(rules):
-    unsettled = []
-    for record in noisy_records(RULES.index(rules)):
+def test_random_input_never_fails_and_masking_it_again_changes_nothing(rules):
+    changed_again = []
+    for record in fuzzed_records(RULES.index(rules)):
         masked = masker(rules).mask(record)
         if masker(rules).mask(masked) != masked:
-            unsettled.append(record)
+            changed_again.append(record)
         response = masked.response
         assert response.headers == record.response.headers
         assert response.withheld is None, record
-    assert unsettled == []
+    assert changed_again == []
 
 
 @pytest.mark.parametrize(
@@ -121,6 +121,6 @@ def test_any_bytes_are_masked_or_withheld(data, content_type, coding):
 
 
 @pytest.mark.parametrize("name", AWKWARD)
-def test_awkward_input_is_masked_and_not_given_up_on(name):
+def test_awkward_input_is_masked_and_not_withheld(name):
     content_type, make = AWKWARD[name]
     assert mask(a_record(response=a_response(make(50_000), content_type=content_type))).response.withheld is None

@@ -11,7 +11,7 @@ from neo.masking import document, head
 from neo.record import Response
 from neo.secret import MaskKey
 from tests.masking.ordinary import EMAIL_OR_PHONE, recorded, wrongly_masked
-from tests.masking.support import HTML, JSON, TEXT, body, mask, masker, short, with_request
+from tests.masking.support import HTML, JSON, TEXT, body, mask, masker, shorten_tokens, with_request
 from tests.support.programs import case
 from tests.support.records import a_record, a_response, an_id
 
@@ -19,7 +19,7 @@ PNG = b"\x89PNG\r\n\x1a\n\x00\x00"
 LOYALTY = 'keys = ["loyalty_id"]'
 
 
-def answering(content, **fields):
+def with_response(content, **fields):
     return a_record(response=a_response(content), **fields)
 
 
@@ -29,13 +29,13 @@ def values(record):
 
 def test_a_value_has_one_token_within_an_id_however_it_is_written():
     texts = ['{"email":"a@b.co"}', r'{"x":"a\u0040b.co"}', '{"x":"a%40b.co"}', '{"x":"a&#64;b.co"}']
-    assert len({value for text in texts for value in values(mask(answering(text))).values()}) == 1
-    assert values(mask(answering('{"pin":1.0}'))) == values(mask(answering('{"pin":1}')))
+    assert len({value for text in texts for value in values(mask(with_response(text))).values()}) == 1
+    assert values(mask(with_response('{"pin":1.0}'))) == values(mask(with_response('{"pin":1}')))
 
 
 def test_another_value_type_id_or_key_gives_another_token():
-    one = answering({"pin": "1"})
-    others = [answering({"pin": "2"}), answering({"pin": 1}), answering({"pin": "1"}, id=an_id(1))]
+    one = with_response({"pin": "1"})
+    others = [with_response({"pin": "2"}), with_response({"pin": 1}), with_response({"pin": "1"}, id=an_id(1))]
     masked = [*map(mask, [one, *others]), masker(secret=b"other").mask(one)]
     assert len({values(record)["pin"] for record in masked}) == 5
 
@@ -49,7 +49,7 @@ def test_a_key_is_random_without_a_secret_and_never_shows_its_material():
 
 def test_an_error_message_is_masked():
     assert (
-        short(mask(a_record(error="no reply to /a?token=x for a@b.co")).error)
+        shorten_tokens(mask(a_record(error="no reply to /a?token=x for a@b.co")).error)
         == "no reply to /a?token=<token> for <email>"
     )
 
@@ -93,7 +93,7 @@ def test_a_value_escaped_past_the_limit_is_masked_whole():
 
 @pytest.mark.parametrize(("text", "expected"), [("to ada@exam", "to <cut>"), ("pay 4111 1111 11", "pay <cut>")])
 def test_the_last_word_of_a_cut_body_is_masked(text, expected):
-    assert short(mask(a_record(response=Response(status=200, body=text, cut=True))).response.body) == expected
+    assert shorten_tokens(mask(a_record(response=Response(status=200, body=text, cut=True))).response.body) == expected
 
 
 def test_a_bug_in_the_masker_withholds_the_body_and_logs_none_of_it(monkeypatch, caplog):
@@ -103,7 +103,7 @@ def test_a_bug_in_the_masker_withholds_the_body_and_logs_none_of_it(monkeypatch,
         return []
 
     monkeypatch.setattr(document, "find_patterns", broken)
-    masked = masker("# a masker of its own").mask(answering("private", path="/items"))
+    masked = masker("# a masker of its own").mask(with_response("private", path="/items"))
     assert masked.response.withheld.reason == "masker failed"
     assert masked.request.url == "http://shop.test/items"
     assert "KeyError" in caplog.text
@@ -118,39 +118,39 @@ def test_a_bug_in_masking_the_head_blanks_the_whole_record(monkeypatch):
 
 
 def test_a_record_that_only_claims_to_be_masked_is_masked():
-    forged = replace(mask(answering({})), response=a_response({"pin": "1"}))
-    assert short(mask(forged).response.body) == '{"pin": "<password>"}'
+    forged = replace(mask(with_response({})), response=a_response({"pin": "1"}))
+    assert shorten_tokens(mask(forged).response.body) == '{"pin": "<password>"}'
 
 
 def test_masking_again_under_another_key_changes_nothing():
-    masked = mask(answering({"pin": 1}))
+    masked = mask(with_response({"pin": 1}))
     assert masker(secret=None).mask(masked) == masked
 
 
 def test_a_rule_added_later_applies_to_an_older_record():
-    old = mask(answering({"pin": 1, "loyalty_id": "7"}))
+    old = mask(with_response({"pin": 1, "loyalty_id": "7"}))
     assert masker().refresh(old) is old
-    assert masker(LOYALTY).refresh(old) == mask(answering({"pin": 1, "loyalty_id": "7"}), LOYALTY)
+    assert masker(LOYALTY).refresh(old) == mask(with_response({"pin": 1, "loyalty_id": "7"}), LOYALTY)
 
 
 def test_a_reader_with_another_key_leaves_both_sides_comparable():
     reader = masker(LOYALTY, secret=None)
     contents = [{"pin": 1, "loyalty_id": "7"}, {"pin": 1, "loyalty_id": "7"}, {"pin": 1}]
-    base, new, without = (reader.refresh(mask(answering(content))) for content in contents)
-    assert short(values(base)["loyalty_id"]) == "<custom>"
+    base, new, without = (reader.refresh(mask(with_response(content))) for content in contents)
+    assert shorten_tokens(values(base)["loyalty_id"]) == "<custom>"
     assert base == new
     assert (without.mask_key, values(without)["pin"]) == (base.mask_key, values(base)["pin"])
 
 
-def test_a_readers_tokens_never_pass_for_those_of_a_host_with_newer_rules():
-    record = answering({"loyalty_id": "7"})
+def test_a_readers_key_name_differs_from_that_of_a_host_with_newer_rules():
+    record = with_response({"loyalty_id": "7"})
     reader = masker(LOYALTY, secret=None)
     assert reader.refresh(mask(record)).mask_key != reader.refresh(mask(record, LOYALTY)).mask_key
 
 
 def test_what_one_side_masked_is_masked_on_the_other():
-    base = mask(answering({"first_name": "Léa", "street": "1 Main St.", "pin": 42, "text": "Hi Léa", "n": 7}))
-    new = mask(answering({"fn": "Léa", "to": "1 Main St.", "p": 42, "text": "Hi Léa", "n": 8}, side="NEW"))
+    base = mask(with_response({"first_name": "Léa", "street": "1 Main St.", "pin": 42, "text": "Hi Léa", "n": 7}))
+    new = mask(with_response({"fn": "Léa", "to": "1 Main St.", "p": 42, "text": "Hi Léa", "n": 8}, side="NEW"))
     same, aligned, control = masker().align([base, new, None])
     assert (same, control) == (base, None)
     assert list(values(aligned).values()) == [*list(values(base).values())[:-1], 8]
@@ -158,7 +158,7 @@ def test_what_one_side_masked_is_masked_on_the_other():
 
 
 @pytest.mark.parametrize("name", ["datasette-0.65.jsonl.gz", "datasette-1.0a.jsonl.gz"])
-def test_real_pages_lose_their_contact_details_and_under_a_thousandth_of_all_else(name):
+def test_real_pages_lose_their_contact_details_and_under_a_thousandth_of_other_values(name):
     records = [record for record in recorded(case(f"apps/{name}")) if record.side != "CONTROL"]
     wrong, ordinary = wrongly_masked(records, masker())
     assert ordinary > 30_000

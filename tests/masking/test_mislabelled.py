@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.masking.support import FORM, HTML, JSON, TEXT, XML, body, mask, short, url, with_request
+from tests.masking.support import FORM, HTML, JSON, TEXT, XML, body, mask, shorten_tokens, url, with_request
 from tests.support.records import a_response
 
 TYPES = [TEXT, HTML, XML, JSON, FORM, "text/csv", "text/javascript", "application/octet-stream"]
@@ -49,7 +49,7 @@ def test_strict_mode_keeps_the_allowed_fields_of_a_mislabelled_body(content_type
 
 def test_a_name_is_masked_where_a_body_with_no_charset_repeats_it():
     response = a_response("Hi Muñoz".encode("cp1252"), content_type=TEXT)
-    assert short(mask(with_request("/?surname=Mu%C3%B1oz", response=response)).response.body) == "Hi <name>"
+    assert shorten_tokens(mask(with_request("/?surname=Mu%C3%B1oz", response=response)).response.body) == "Hi <name>"
 
 
 def test_what_only_looks_like_a_host_is_masked_in_strict_mode():

@@ -9,7 +9,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from tests.masking.planting import Exchange, Planter, found_marks
+from tests.masking.planting import Exchange, Planter, leaked_secrets
 from tests.proxy.origin import Origin, reply
 from tests.proxy.running import SECRET, Proxy, records
 from tests.support.processes import neo, processes, wait_until
@@ -51,22 +51,22 @@ def run(tmp_path_factory):
     """N gives back the request's secrets, and N+1 answers with others, so that all become examples in the report."""
     folder = tmp_path_factory.mktemp("planted")
     planter = Planter(seed=5)
-    asked, changed = list(planter.exchanges()), list(planter.exchanges())
-    for index, exchange in enumerate(asked):
+    base_exchanges, new_exchanges = list(planter.exchanges()), list(planter.exchanges())
+    for index, exchange in enumerate(base_exchanges):
         if "echo" in exchange.place or exchange.place == "greeting":
-            changed[index] = exchange  # Another word would be an echo of nothing.
-    asked += [Exchange("renamed", body=b'{"surname": "%b"}' % RENAMED.encode()), Exchange("plain", body=b"ok")]
-    changed += [
+            new_exchanges[index] = exchange  # Another word would be an echo of nothing.
+    base_exchanges += [Exchange("renamed", body=b'{"surname": "%b"}' % RENAMED.encode()), Exchange("plain", body=b"ok")]
+    new_exchanges += [
         Exchange("renamed", body=b'{"x": "%b"}' % RENAMED.encode()),
-        Exchange("failure", body=changed[0].target.encode()),
+        Exchange("failure", body=new_exchanges[0].target.encode()),
     ]
     rules = '[mirror]\ninclude = [{ path = "/*" }, { query = { access_token = "*" } }]'
     received = {"N": [], "N+1": []}
     written = {}
     with contextlib.ExitStack() as stack:
         start = stack.enter_context(processes())
-        base = stack.enter_context(Origin(answering(asked, received["N"])))
-        new = stack.enter_context(Origin(answering(changed, received["N+1"])))
+        base = stack.enter_context(Origin(answering(base_exchanges, received["N"])))
+        new = stack.enter_context(Origin(answering(new_exchanges, received["N+1"])))
         temporary = {"TMPDIR": folder}
         recorder = Proxy(start, folder, new.url, env=temporary)
         entry = Proxy(start, folder, base.url, env=temporary, rules=rules, target_hostname=recorder.url, methods="POST")
@@ -82,7 +82,7 @@ def run(tmp_path_factory):
                             spooled[path] = stack.enter_context(path.open("rb"))
             return sum(os.fstat(file.fileno()).st_size for file in spooled.values())
 
-        answers = [send(entry.port, number, exchange) for number, exchange in enumerate(asked)]
+        answers = [send(entry.port, number, exchange) for number, exchange in enumerate(base_exchanges)]
         wait_until(lambda: hold_spool_files() > 10_000, "records in the spool")
         for proxy in proxies:
             proxy.settled()
@@ -107,9 +107,9 @@ def run(tmp_path_factory):
     written["file names"] = "\n".join(written).encode()
     modes += [path.stat().st_mode for path in (folder / "store").rglob("*")]
     return SimpleNamespace(
-        marks=planter.marks,
-        asked=asked,
-        changed=changed,
+        needles=planter.needles,
+        base_exchanges=base_exchanges,
+        new_exchanges=new_exchanges,
         answers=answers,
         received=received,
         written=written,
@@ -121,18 +121,18 @@ def run(tmp_path_factory):
 def test_the_search_finds_every_secret_in_what_was_sent():
     planter = Planter(seed=5)
     sent = [part for x in planter.exchanges() for part in (x.body, json.dumps([x.target, x.headers]).encode())]
-    assert set(found_marks(planter.marks, sent).values()) == set(planter.marks.values())
+    assert set(leaked_secrets(planter.needles, sent).values()) == set(planter.needles.values())
 
 
 def test_no_planted_secret_is_in_any_byte_written(run):
-    assert len(records(str(run.folder / "store"))) >= 2 * len(run.asked)
+    assert len(records(str(run.folder / "store"))) >= 2 * len(run.base_exchanges)
     assert str(run.folder / "report" / "index.html") in run.written
-    assert found_marks(run.marks, run.written.values()) == {}
+    assert leaked_secrets(run.needles, run.written.values()) == {}
 
 
 def test_changed_secrets_are_findings_that_show_tokens(run):
     delta = json.loads((run.folder / "delta.json").read_text())
-    assert delta["totals"]["pairs"] == len(run.asked)
+    assert delta["totals"]["pairs"] == len(run.base_exchanges)
     [finding] = [finding for finding in delta["findings"] if finding["path"] == "$.card_number"]
     example = finding["examples"][0]
     assert example["base"] != example["new"]
@@ -143,11 +143,11 @@ def test_a_value_that_escaped_masking_on_one_side_is_in_neither_delta_nor_report
     outputs = [
         content for name, content in run.written.items() if "delta" in name or "report" in name or "output" in name
     ]
-    assert found_marks({RENAMED.lower(): "renamed"}, outputs) == {}
+    assert leaked_secrets({RENAMED.lower(): "renamed"}, outputs) == {}
 
 
 def test_nothing_is_masked_on_the_way_to_the_client_or_either_build(run):
-    bodies = [exchange.body for exchange in run.asked]
+    bodies = [exchange.body for exchange in run.base_exchanges]
     assert run.answers == run.received["N"] == bodies
     assert sorted(run.received["N+1"]) == sorted(bodies)
 

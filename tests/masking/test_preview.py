@@ -6,7 +6,7 @@ import pytest
 from click.testing import CliRunner
 
 from neo.cli import main
-from tests.masking.support import short, with_request
+from tests.masking.support import shorten_tokens, with_request
 from tests.support.programs import case
 
 
@@ -23,7 +23,7 @@ def preview(tmp_path, monkeypatch):
 
 def lines(result):
     assert result.exit_code == 0, result.output
-    return [" ".join(line.split()) for line in short(result.stdout).splitlines()]
+    return [" ".join(line.split()) for line in shorten_tokens(result.stdout).splitlines()]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
@@ -49,7 +49,9 @@ def test_records_are_masked_whole_and_can_be_written_to_a_file(preview, tmp_path
         "record 1, URL name pin <password>",
         "record 1, request header Cookie every cookie <cookie>",
     ]
-    assert short(json.loads((tmp_path / "out").read_text())["request"]["url"]) == "http://a.test/?pin=<password>"
+    assert (
+        shorten_tokens(json.loads((tmp_path / "out").read_text())["request"]["url"]) == "http://a.test/?pin=<password>"
+    )
 
 
 def test_a_har_file_is_read_as_records():
@@ -61,7 +63,7 @@ def test_a_binary_file_is_said_to_be_withheld(preview):
     assert lines(preview("a.png", b"\x89PNG\0"))[1] == "body withheld: binary its length (5 bytes) and a keyed hash"
 
 
-def test_a_file_cannot_steer_the_terminal(preview):
+def test_terminal_escape_codes_in_a_file_are_printed_as_text(preview):
     assert lines(preview("a.txt", "a \x1b[2J")) == ["a \\x1b[2J", "", "Nothing is masked."]
 
 

@@ -176,5 +176,5 @@ def test_a_value_is_known_by_the_name_beside_it(text):
         '<p><label>Email:</label> <input name="q"><label>Password:</label> * <input></p>',
     ],
 )
-def test_switches_counts_files_and_captions_stay_readable(text):
+def test_flags_counts_files_and_captions_stay_readable(text):
     assert body(text, TEXT) == text

@@ -1,4 +1,4 @@
-"""Whose name stands beside a contact."""
+"""Tests which names count as personal because they stand beside a contact."""
 
 import json
 
@@ -72,7 +72,7 @@ def test_a_person_is_named_beside_their_own_contact(is_masked, name, contact, ex
         '{"owner":{"type":"User"},"owner_email":""}',
     ],
 )
-def test_ids_objects_and_the_fields_of_other_objects_name_nobody(text):
+def test_ids_objects_and_the_fields_of_other_objects_are_not_taken_for_names(text):
     assert body(text) == text
 
 
@@ -82,7 +82,7 @@ def test_a_role_is_known_for_a_contact_found_by_shape_or_exempt():
     assert body(exempt, rules='exempt = ["support_email"]') == exempt
 
 
-def test_a_role_takes_nothing_from_an_own_contact_beside_or_below_it():
+def test_a_name_is_masked_beside_its_own_contact_even_if_a_role_has_one_too():
     assert "Ada" not in body({"name": "Ada", "support_email": "", "email": ""})
     assert "Ada" not in body("<p><owner_email/><owner><name>Ada</name><email/></owner></p>", XML)
 

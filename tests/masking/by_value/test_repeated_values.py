@@ -3,12 +3,12 @@ import json
 
 import pytest
 
-from tests.masking.support import HTML, body, mask, short, with_request
+from tests.masking.support import HTML, body, mask, shorten_tokens, with_request
 from tests.support.records import a_response
 
 
 def page(text, url="/", headers=()):
-    return short(mask(with_request(url, headers, response=a_response(text))).response.body)
+    return shorten_tokens(mask(with_request(url, headers, response=a_response(text))).response.body)
 
 
 @pytest.mark.parametrize(
@@ -43,7 +43,7 @@ def test_the_password_inside_a_basic_credential_echoes():
 def test_a_response_echoes_into_the_request_but_not_into_its_host():
     response = a_response({"last_name": "Berg", "ip": "10.20.30.40"})
     masked = mask(with_request("http://10.20.30.40/users/Berg", [("Host", "10.20.30.40")], response=response))
-    assert (short(masked.request.url), masked.request.header("host")) == (
+    assert (shorten_tokens(masked.request.url), masked.request.header("host")) == (
         "http://10.20.30.40/users/<name>",
         "10.20.30.40",
     )
