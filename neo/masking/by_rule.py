@@ -1,14 +1,14 @@
 """Finds the values that the user's JSONPaths and CSS selectors name, and those that strict mode masks."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from neo.http.body import UnreadableBody
 from neo.json_path import parse_pattern
 from neo.masking.budget import metered
 from neo.masking.by_name.forms import STRICT
-from neo.masking.hit import EXEMPT, Hit, Reason, Span, Syntax
+from neo.masking.hit import EXEMPT, Hit, Reason, Span, Syntax, combine_formats
 from neo.masking.names.matching import NameMatcher
 from neo.masking.syntax import json_text, markup
 from neo.rules.mask import MaskRules, split_by_kind, split_selector
@@ -52,11 +52,16 @@ class RuleFinder:
             *((selector, _ALLOWED) for selector in allowed_selectors),
         ]
 
-    def find(self, text: bytes, syntax: Syntax) -> list[Hit]:
+    def find(self, text: bytes, syntaxes: Sequence[Syntax]) -> list[Hit]:
+        if not (self._paths or self._selectors or self._strict):
+            return []
+        return combine_formats([self._hits(text, syntax) for syntax in syntaxes])
+
+    def _hits(self, text: bytes, syntax: Syntax) -> list[Hit]:
         if syntax == "json":
-            return self._json_hits(text, 0, len(text)) if self._paths or self._strict else []
+            return self._json_hits(text, 0, len(text))
         if syntax in ("html", "xml"):
-            return self._markup_hits(text, syntax) if self._selectors or self._paths or self._strict else []
+            return self._markup_hits(text, syntax)
         if self._strict and syntax in ("text", "code"):
             return [markup.text_hit(text, line.span(), STRICT) for line in metered(_LINE.finditer(text), 2)]
         return []

@@ -12,7 +12,7 @@ from neo.masking.budget import metered, spend
 from neo.masking.by_name.fields import FieldFinder
 from neo.masking.by_value.patterns import URL_PASSWORD, find_patterns
 from neo.masking.by_value.repeated_values import RepeatedValues
-from neo.masking.hit import EXEMPT, SEPARATOR, Hit, Reason, Spans, Syntax, merge_overlaps
+from neo.masking.hit import EXEMPT, SEPARATOR, Hit, Reason, Spans, Syntax, combine_formats, merge_overlaps
 from neo.masking.names.matching import NameMatcher
 from neo.masking.syntax import json_text
 from neo.masking.syntax.escapes import Layer
@@ -52,10 +52,9 @@ class TextFinder:
             by_value = [
                 hit for hit in by_value if hit.reason is URL_PASSWORD or not covered.contain(hit.start, hit.end)
             ]
-        hits = []
-        for syntax in syntaxes:
-            hits += self._fields.find(text, syntax, contact_keys)
-        return hits + by_value
+        if len(syntaxes) == 1:
+            return self._fields.find(text, syntaxes[0], contact_keys) + by_value
+        return combine_formats([self._fields.find(text, syntax, contact_keys) for syntax in syntaxes]) + by_value
 
 
 class Document:

@@ -63,6 +63,15 @@ def merge_overlaps(hits: list[Hit]) -> list[Hit]:
     return kept
 
 
+def combine_formats(hits_by_format: list[list[Hit]]) -> list[Hit]:
+    """Join the hits that each possible format gave for one text. An exemption counts only if they all have it."""
+    exemptions = [{(hit.start, hit.end) for hit in hits if hit.reason is EXEMPT} for hits in hits_by_format]
+    agreed = set.intersection(*exemptions)
+    return [
+        hit for hits in hits_by_format for hit in hits if hit.reason is not EXEMPT or (hit.start, hit.end) in agreed
+    ]
+
+
 class Spans:
     """A sorted list of spans that do not overlap."""
 

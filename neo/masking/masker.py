@@ -215,9 +215,8 @@ class Masker:
         if "csv" in formats:
             hits += column_hits(text, self._names, strict=strict)
         document = Document(text, formats, self._text_finder, hits, already_masked=already_masked)
-        for format in formats:
-            if hits := self._rule_finder.find(text, format):
-                document.add(hits)
+        if rule_hits := self._rule_finder.find(text, formats):
+            document.add(rule_hits)
         if message.cut:
             document.add(last_word_hits(text))
         return document

@@ -47,6 +47,11 @@ def test_strict_mode_keeps_the_allowed_fields_of_a_mislabelled_body(content_type
     assert body(text, content_type, 'strict = true\nallow = ["price"]') == expected
 
 
+def test_an_exemption_counts_only_if_it_holds_in_every_possible_format():
+    text = '<section><support_email>a@b.co</support_email><p name="support_email">c@d.co</p>'
+    assert body(text, TEXT, 'exempt = ["support_email"]') == text.replace("c@d.co", "<email>")
+
+
 def test_a_name_is_masked_where_a_body_with_no_charset_repeats_it():
     response = a_response("Hi Muñoz".encode("cp1252"), content_type=TEXT)
     assert shorten_tokens(mask(with_request("/?surname=Mu%C3%B1oz", response=response)).response.body) == "Hi <name>"
