@@ -1,4 +1,4 @@
-"""Pairs for each CPU second, beside a plain DeepDiff and Beautiful Soup script; and how time grows with size.
+"""Measures pairs per CPU second against a plain DeepDiff and Beautiful Soup script, and how time grows with size.
 
     python -m benchmarks.comparing
 
@@ -38,16 +38,16 @@ WORDS = ["oak", "lamp", "steel", "desk", "mini", "blue", "cable", "chair", "eco"
 Item = dict[str, Any]
 
 
-def catalogue(size: int, pick: Random) -> list[Item]:
+def catalogue(size: int, rng: Random) -> list[Item]:
     return [
         {
             "id": 1000 + number,
-            "title": " ".join(pick.choices(WORDS, k=4)),
-            "price": {"amount": pick.randrange(100, 50_000) / 100, "currency": "EUR"},
-            "in_stock": pick.random() < 0.9,
-            "tags": pick.sample(WORDS, 3),
-            "seller": {"id": pick.randrange(900), "rating": pick.randrange(10, 50) / 10},
-            "summary": " ".join(pick.choices(WORDS, k=14)),
+            "title": " ".join(rng.choices(WORDS, k=4)),
+            "price": {"amount": rng.randrange(100, 50_000) / 100, "currency": "EUR"},
+            "in_stock": rng.random() < 0.9,
+            "tags": rng.sample(WORDS, 3),
+            "seller": {"id": rng.randrange(900), "rating": rng.randrange(10, 50) / 10},
+            "summary": " ".join(rng.choices(WORDS, k=14)),
         }
         for number in range(size)
     ]
@@ -62,10 +62,10 @@ def row(item: Item) -> str:
       </tr>"""
 
 
-def reply(kind: str, items: list[Item], pick: Random) -> Record:
-    now = START + timedelta(seconds=pick.random() * 3)
-    request_id, csrf, nonce = (pick.randbytes(16).hex() for _ in range(3))
-    took = round(pick.random() * 90, 3)
+def reply(kind: str, items: list[Item], rng: Random) -> Record:
+    now = START + timedelta(seconds=rng.random() * 3)
+    request_id, csrf, nonce = (rng.randbytes(16).hex() for _ in range(3))
+    took = round(rng.random() * 90, 3)
     headers = [("Date", format_datetime(now, usegmt=True)), ("X-Request-Id", request_id), ("Cache-Control", "no-cache")]
     if kind == "JSON":
         meta = {"request_id": request_id, "generated_at": now.isoformat(), "took_ms": took}
@@ -97,14 +97,14 @@ def peer(base: Record, new: Record) -> object:
 def cpu_seconds(work: Callable[[], object]) -> float:
     start = time.process_time()
     work()
-    gc.collect()  # Each pays for its own garbage.
+    gc.collect()  # The time includes collecting the garbage that the work made.
     return time.process_time() - start
 
 
-def rates() -> None:
-    pick = Random(1)
+def print_rates() -> None:
+    rng = Random(1)
     for kind in ("HTML", "JSON"):
-        warm_up = reply(kind, catalogue(3, pick), pick), reply(kind, catalogue(3, pick), pick)
+        warm_up = reply(kind, catalogue(3, rng), rng), reply(kind, catalogue(3, rng), rng)
         compare(*warm_up)
         peer(*warm_up)
     gc.collect()
@@ -112,10 +112,10 @@ def rates() -> None:
     ours: Counter[str] = Counter()
     theirs: Counter[str] = Counter()
     for number in range(PAIRS):
-        kind, bytes_an_item = (("HTML", 450), ("JSON", 275))[number % 2]
-        items = catalogue(pick.randrange(20_000, 100_000) // bytes_an_item, pick)
+        kind, bytes_per_item = (("HTML", 450), ("JSON", 275))[number % 2]
+        items = catalogue(rng.randrange(20_000, 100_000) // bytes_per_item, rng)
         has_regression = number % 20 < 2
-        pair = reply(kind, items, pick), reply(kind, repriced(items, len(items)) if has_regression else items, pick)
+        pair = reply(kind, items, rng), reply(kind, repriced(items, len(items)) if has_regression else items, rng)
         ours[kind] += cpu_seconds(partial(compare, *pair))
         theirs[kind] += cpu_seconds(partial(peer, *pair))
         assert sum(not difference.noise for difference in compare(*pair).differences) == has_regression
@@ -128,7 +128,7 @@ def rates() -> None:
         )
 
 
-def growth() -> None:
+def print_growth() -> None:
     edits: dict[str, Callable[[list[Item]], list[Item]]] = {
         "one item inserted, one in 100 changed": lambda items: [items[0] | {"id": 1}, *repriced(items, 100)],
         "every item changed": lambda items: repriced(items, 1),
@@ -147,5 +147,5 @@ def growth() -> None:
 
 
 if __name__ == "__main__":
-    rates()
-    growth()
+    print_rates()
+    print_growth()

@@ -1,4 +1,4 @@
-"""Recall and false alarms, with regressions planted in recordings of real applications.
+"""Measures recall and false alarms, with regressions planted in recordings of real applications.
 
     python -m benchmarks.mutations [RECORDING...]
 
@@ -39,8 +39,8 @@ from neo.rules import Rules
 from neo.storage import open_store, write_records
 from tests.support.programs import ROOT
 
-PLACES_FOR_EACH = 6
-RARE_AMONG = 20
+PLACES_PER_REGRESSION = 6
+PAIRS_PER_RARE_TRIAL = 20
 SECRET = b"a secret for the benchmark alone"
 START = datetime(2026, 1, 5, 10, 17, tzinfo=UTC).timestamp()
 CASES = ROOT.parent / "shared" / "cases" / "apps"
@@ -68,19 +68,19 @@ def datasette() -> list[Sides]:
     return [one | {"NEW": replace(other["BASE"], side="NEW")} for one, other in zip(first, second, strict=True)]
 
 
-def trials(recording: list[Sides], places: int = PLACES_FOR_EACH) -> Iterator[Trial]:
+def trials(recording: list[Sides], places: int = PLACES_PER_REGRESSION) -> Iterator[Trial]:
     yield Trial("none", [], recording)
     for kind, regressions in (("json", JSON_REGRESSIONS), ("html", HTML_REGRESSIONS), ("", REPLY_REGRESSIONS)):
-        fitting = [sides for sides in recording if _reply(sides).body and kind in media_type(_reply(sides))]
+        candidates = [sides for sides in recording if _reply(sides).body and kind in media_type(_reply(sides))]
         for name, regression in regressions.items():
-            pick = Random(name)
-            attempts = (_planted(sides, regression, pick) for sides in pick.choices(fitting, k=10 * places))
+            rng = Random(name)
+            attempts = (_plant(sides, regression, rng) for sides in rng.choices(candidates, k=10 * places))
             for number, sides in zip(range(places), filter(None, attempts), strict=False):
                 if number % 3:
                     yield Trial(f"{kind} {name}", [sides], [])
                 else:
                     route = [other for other in recording if _route(other) == _route(sides)]
-                    yield Trial(f"{kind} {name}", [sides], pick.choices(route, k=RARE_AMONG - 1))
+                    yield Trial(f"{kind} {name}", [sides], rng.choices(route, k=PAIRS_PER_RARE_TRIAL - 1))
 
 
 def _reply(sides: Sides, side: Side = "NEW") -> Response:
@@ -91,24 +91,24 @@ def _route(sides: Sides) -> str:
     return re.sub(r"\d+", "0", sides["BASE"].request.url.partition("?")[0])
 
 
-def _planted(sides: Sides, regression: Regression, pick: Random) -> Sides | None:
+def _plant(sides: Sides, regression: Regression, rng: Random) -> Sides | None:
     try:
-        reply = regression(_reply(sides), [_reply(sides, "BASE"), _reply(sides, "CONTROL")], pick)
+        reply = regression(_reply(sides), [_reply(sides, "BASE"), _reply(sides, "CONTROL")], rng)
     except (IndexError, ValueError):
         return None
     return sides | {"NEW": replace(sides["NEW"], response=reply)}
 
 
 def issues_by_trial(planned: list[Trial], *, control: bool) -> list[tuple[list[Finding], list[Finding]]]:
-    """For each trial: the issues in just the planted pairs, and the others."""
+    """Return, for each trial, the issues that occur only in the planted pairs, and all other issues."""
     masker = Masker(Rules().mask, MaskKey.from_secret(SECRET))
     planted_ids = set()
 
     def records() -> Iterator[Record]:
-        pick = Random(0)
+        rng = Random(0)
         for number, trial in enumerate(planned):
             for at, sides in enumerate(trial.planted + trial.clean):
-                mirror_id = new_id(START, entropy=pick.randbytes(32))
+                mirror_id = new_id(START, entropy=rng.randbytes(32))
                 planted_ids.update([mirror_id] * (at < len(trial.planted)))
                 for record in sides.values():
                     if control or record.side != "CONTROL":

@@ -1,6 +1,6 @@
 """Single regressions to plant in a recorded reply. This file knows nothing of the comparators.
 
-Each takes a reply, the replies of other processes to the same request, and a source of chance. It returns the changed
+Each takes a reply, the replies of other processes to the same request, and a random generator. It returns the changed
 reply, or raises IndexError if the reply has no place for it. A value that the processes disagree on is noise, and
 another value there is no regression, so only its loss or another type is planted.
 """
@@ -19,17 +19,17 @@ from neo.record import Response
 Regression = Callable[[Response, list[Response], Random], Response]
 
 
-def _bumped(text: str) -> str:
+def _change_last_digit(text: str) -> str:
     return re.sub(r"\d(?!.*\d)", lambda digit: str((int(digit[0]) + 1) % 10), text, count=1, flags=re.DOTALL)
 
 
-def _misspelled(text: str) -> str:
+def _drop_one_letter(text: str) -> str:
     return re.sub(r"(?<=[A-Za-z]{2})[a-z]", "", text, count=1)
 
 
 _TEXT_EDITS: dict[str, Callable[[str], str]] = {
-    "one digit": _bumped,
-    "one letter": _misspelled,
+    "one digit": _change_last_digit,
+    "one letter": _drop_one_letter,
     "letter case": str.swapcase,
     "escaped twice": lambda text: re.sub(r"[&<>\"']", lambda char: f"&#{ord(char[0])};", text),
     "undefined": lambda text: "undefined",
@@ -37,54 +37,59 @@ _TEXT_EDITS: dict[str, Callable[[str], str]] = {
 }
 
 
-def _places(value: Any, path: tuple[Any, ...] = ()) -> Iterator[tuple[tuple[Any, ...], Any, Any]]:
-    """The path, the holder and the key of everything in a JSON value."""
+def _descendants(value: Any, path: tuple[Any, ...] = ()) -> Iterator[tuple[tuple[Any, ...], Any, Any]]:
+    """Yield the path, the parent and the key of everything in a JSON value."""
     for key in value if isinstance(value, dict) else range(len(value)) if isinstance(value, list) else ():
         yield (*path, key), value, key
-        yield from _places(value[key], (*path, key))
+        yield from _descendants(value[key], (*path, key))
 
 
-def _in_json(fits: Callable[[Any], Any], edit: Callable[[Any], Any], *, steady: bool = True) -> Regression:
-    def plant(reply: Response, others: list[Response], pick: Random) -> Response:
+def _in_json(fits: Callable[[Any], Any], edit: Callable[[Any], Any], *, stable: bool = True) -> Regression:
+    def plant(reply: Response, others: list[Response], rng: Random) -> Response:
         document = json.loads(reply.body or "")
-        seen = [{path: holder[key] for path, holder, key in _places(json.loads(other.body or ""))} for other in others]
+        seen = [
+            {path: parent[key] for path, parent, key in _descendants(json.loads(other.body or ""))} for other in others
+        ]
         root = [document]
-        holder, key = pick.choice(
+        parent, key = rng.choice(
             [
-                (holder, key)
-                for path, holder, key in _places(root)
-                if fits(holder[key])
-                and not (steady and any(values.get(path[1:]) != holder[key] for values in seen))
-                and json.dumps(edit(holder[key])) != json.dumps(holder[key])
+                (parent, key)
+                for path, parent, key in _descendants(root)
+                if fits(parent[key])
+                and not (stable and any(values.get(path[1:]) != parent[key] for values in seen))
+                and json.dumps(edit(parent[key])) != json.dumps(parent[key])
             ]
         )
-        holder[key] = edit(holder[key])
+        parent[key] = edit(parent[key])
         return replace(reply, body=json.dumps(root[0]))
 
     return plant
 
 
-def _is(*types: type, least: int = 0) -> Callable[[Any], bool]:
-    return lambda value: type(value) in types and (not least or len(value) >= least)
+def _has_type(*types: type, min_length: int = 0) -> Callable[[Any], bool]:
+    return lambda value: type(value) in types and (not min_length or len(value) >= min_length)
 
 
 JSON_REGRESSIONS: dict[str, Regression] = {
-    **{f"string: {name}": _in_json(_is(str), edit) for name, edit in _TEXT_EDITS.items()},
-    "number: off by one": _in_json(_is(int, float), lambda number: number + 1),
+    **{f"string: {name}": _in_json(_has_type(str), edit) for name, edit in _TEXT_EDITS.items()},
+    "number: off by one": _in_json(_has_type(int, float), lambda number: number + 1),
     "number: rounded": _in_json(lambda value: type(value) is float and value % 1, round),
-    "number: as a string": _in_json(_is(int, float), str, steady=False),
-    "boolean: flipped": _in_json(_is(bool), lambda flag: not flag),
-    "boolean: as a number": _in_json(_is(bool), int),
-    "value: null": _in_json(_is(str, int, float), lambda _: None, steady=False),
-    "null: as empty text": _in_json(_is(type(None)), lambda _: ""),
-    "member: lost": _in_json(_is(dict, least=1), lambda members: dict([*members.items()][:-1]), steady=False),
-    "member: added": _in_json(_is(dict), lambda members: members | {"debug": False}, steady=False),
-    "member: renamed": _in_json(
-        _is(dict, least=1), lambda members: {key + "s" * (not at): members[key] for at, key in enumerate(members)}
+    "number: as a string": _in_json(_has_type(int, float), str, stable=False),
+    "boolean: flipped": _in_json(_has_type(bool), lambda flag: not flag),
+    "boolean: as a number": _in_json(_has_type(bool), int),
+    "value: null": _in_json(_has_type(str, int, float), lambda _: None, stable=False),
+    "null: as empty text": _in_json(_has_type(type(None)), lambda _: ""),
+    "member: lost": _in_json(
+        _has_type(dict, min_length=1), lambda members: dict([*members.items()][:-1]), stable=False
     ),
-    "item: lost": _in_json(_is(list, least=1), lambda items: items[1:]),
-    "item: doubled": _in_json(_is(list, least=1), lambda items: items[:1] + items),
-    "items: swapped": _in_json(_is(list, least=2), lambda items: [items[1], items[0], *items[2:]]),
+    "member: added": _in_json(_has_type(dict), lambda members: members | {"debug": False}, stable=False),
+    "member: renamed": _in_json(
+        _has_type(dict, min_length=1),
+        lambda members: {key + "s" * (not at): members[key] for at, key in enumerate(members)},
+    ),
+    "item: lost": _in_json(_has_type(list, min_length=1), lambda items: items[1:]),
+    "item: doubled": _in_json(_has_type(list, min_length=1), lambda items: items[:1] + items),
+    "items: swapped": _in_json(_has_type(list, min_length=2), lambda items: [items[1], items[0], *items[2:]]),
 }
 
 
@@ -93,32 +98,32 @@ def _own_text(node: LexborNode) -> str:
 
 
 def _in_html(selector: str, edit: Callable[[LexborNode, str], object]) -> Regression:
-    """The edit gets a node and what the other processes agree on in it, and says whether it fits there."""
+    """`edit` gets a node and the names of its parts that all processes agree on. It returns whether it applied."""
 
-    def plant(reply: Response, others: list[Response], pick: Random) -> Response:
+    def plant(reply: Response, others: list[Response], rng: Random) -> Response:
         page = LexborHTMLParser(reply.body or "")
         before = page.html
         nodes = page.css(selector)
-        twins = [LexborHTMLParser(other.body or "").css(selector) for other in others]
-        for at in pick.sample(range(len(nodes)), len(nodes)):
-            same = [found[at] for found in twins if at < len(found)]
-            steady = [
+        other_nodes = [LexborHTMLParser(other.body or "").css(selector) for other in others]
+        for at in rng.sample(range(len(nodes)), len(nodes)):
+            same = [found[at] for found in other_nodes if at < len(found)]
+            stable = [
                 name
                 for name, value in nodes[at].attributes.items()
-                if all(twin.attributes.get(name) == value for twin in same)
+                if all(other_node.attributes.get(name) == value for other_node in same)
             ]
-            steady += ["#text"] * all(_own_text(twin) == _own_text(nodes[at]) for twin in same)
-            if edit(nodes[at], f" {' '.join(steady)} ") and page.html != before:
+            stable += ["#text"] * all(_own_text(other_node) == _own_text(nodes[at]) for other_node in same)
+            if edit(nodes[at], f" {' '.join(stable)} ") and page.html != before:
                 return replace(reply, body=page.html)
         raise IndexError
 
     return plant
 
 
-def _text(edit: Callable[[str], str]) -> Callable[[LexborNode, str], object]:
-    def change(node: LexborNode, steady: str) -> bool:
+def _edit_text(edit: Callable[[str], str]) -> Callable[[LexborNode, str], object]:
+    def change(node: LexborNode, stable: str) -> bool:
         texts = [child for child in node.iter(include_text=True) if child.is_text_node and child.text().strip()]
-        if " #text " not in steady or not texts or edit(texts[0].text()) == texts[0].text():
+        if " #text " not in stable or not texts or edit(texts[0].text()) == texts[0].text():
             return False
         texts[0].replace_with(edit(texts[0].text()))
         return True
@@ -126,10 +131,10 @@ def _text(edit: Callable[[str], str]) -> Callable[[LexborNode, str], object]:
     return change
 
 
-def _attribute(name: str, edit: Callable[[str], str | None]) -> Callable[[LexborNode, str], object]:
-    def change(node: LexborNode, steady: str) -> bool:
+def _edit_attribute(name: str, edit: Callable[[str], str | None]) -> Callable[[LexborNode, str], object]:
+    def change(node: LexborNode, stable: str) -> bool:
         old = node.attributes.get(name) or ""
-        if (new := edit(old)) == old or (new and old and f" {name} " not in steady):
+        if (new := edit(old)) == old or (new and old and f" {name} " not in stable):
             return False
         if new is None:
             del node.attrs[name]
@@ -140,30 +145,30 @@ def _attribute(name: str, edit: Callable[[str], str | None]) -> Callable[[Lexbor
     return change
 
 
-def _removed(node: LexborNode, _: str) -> bool:
+def _remove(node: LexborNode, _: str) -> bool:
     node.decompose()
     return True
 
 
-def _doubled(node: LexborNode, _: str) -> bool:
+def _duplicate(node: LexborNode, _: str) -> bool:
     node.insert_after(node.clone())
     return True
 
 
-def _swapped(node: LexborNode, _: str) -> bool:
+def _swap_with_next(node: LexborNode, _: str) -> bool:
     other = node.next
     while other is not None and not other.is_element_node:
         other = other.next
     if other is None or other.text().split() == node.text().split():
         return False
     other.insert_after(node.clone())
-    return _removed(node, "")
+    return _remove(node, "")
 
 
-def _inside(tag: str, *, whole: bool) -> Callable[[LexborNode, str], object]:
+def _wrap_in(tag: str, *, whole: bool) -> Callable[[LexborNode, str], object]:
     def change(node: LexborNode, _: str) -> bool:
-        holder = LexborHTMLParser(f"<{tag}>{node.html if whole else node.inner_html}</{tag}>").css_first(tag)
-        node.replace_with(holder)
+        parent = LexborHTMLParser(f"<{tag}>{node.html if whole else node.inner_html}</{tag}>").css_first(tag)
+        node.replace_with(parent)
         return True
 
     return change
@@ -171,38 +176,38 @@ def _inside(tag: str, *, whole: bool) -> Callable[[LexborNode, str], object]:
 
 _WITH_TEXT = "title, h1, h2, h3, p, td, th, li, a, span, label, button, option, strong"
 HTML_REGRESSIONS: dict[str, Regression] = {
-    **{f"text: {name}": _in_html(_WITH_TEXT, _text(edit)) for name, edit in _TEXT_EDITS.items()},
-    "script: one digit": _in_html("script", _text(_bumped)),
-    "script: one letter": _in_html("script", _text(_misspelled)),
-    "script: lost": _in_html("script[src]", _removed),
-    "stylesheet: lost": _in_html("link[rel=stylesheet]", _removed),
-    "link: one digit": _in_html("a[href]", _attribute("href", _bumped)),
-    "link: one letter": _in_html("a[href]", _attribute("href", _misspelled)),
-    "link: no target": _in_html("a[href]", _attribute("href", lambda _: None)),
-    "form: other action": _in_html("form[action]", _attribute("action", lambda action: f"/v2{action}")),
-    "field: value emptied": _in_html("input[value]", _attribute("value", lambda _: "")),
-    "field: renamed": _in_html("input[name], select[name]", _attribute("name", lambda name: f"{name}_x")),
+    **{f"text: {name}": _in_html(_WITH_TEXT, _edit_text(edit)) for name, edit in _TEXT_EDITS.items()},
+    "script: one digit": _in_html("script", _edit_text(_change_last_digit)),
+    "script: one letter": _in_html("script", _edit_text(_drop_one_letter)),
+    "script: lost": _in_html("script[src]", _remove),
+    "stylesheet: lost": _in_html("link[rel=stylesheet]", _remove),
+    "link: one digit": _in_html("a[href]", _edit_attribute("href", _change_last_digit)),
+    "link: one letter": _in_html("a[href]", _edit_attribute("href", _drop_one_letter)),
+    "link: no target": _in_html("a[href]", _edit_attribute("href", lambda _: None)),
+    "form: other action": _in_html("form[action]", _edit_attribute("action", lambda action: f"/v2{action}")),
+    "field: value emptied": _in_html("input[value]", _edit_attribute("value", lambda _: "")),
+    "field: renamed": _in_html("input[name], select[name]", _edit_attribute("name", lambda name: f"{name}_x")),
     "field: disabled": _in_html(
-        "input:not([disabled]), button:not([disabled])", _attribute("disabled", lambda _: "disabled")
+        "input:not([disabled]), button:not([disabled])", _edit_attribute("disabled", lambda _: "disabled")
     ),
-    "option: not selected": _in_html("option[selected]", _attribute("selected", lambda _: None)),
+    "option: not selected": _in_html("option[selected]", _edit_attribute("selected", lambda _: None)),
     "class: lost": _in_html(
         "[class]",
-        _attribute("class", lambda names: " ".join(sorted(set(names.split()))[1:]) if names.strip() else names),
+        _edit_attribute("class", lambda names: " ".join(sorted(set(names.split()))[1:]) if names.strip() else names),
     ),
-    "meta: one letter": _in_html("meta[content]", _attribute("content", _misspelled)),
-    "row: lost": _in_html("tr, li", _removed),
-    "row: doubled": _in_html("tr, li", _doubled),
-    "rows: swapped": _in_html("tr, li, option", _swapped),
-    "block: lost": _in_html("p, form, nav, footer, table, div", _removed),
-    "block: wrapped": _in_html("ul, table, form, h1", _inside("article", whole=True)),
-    "heading: other level": _in_html("h1, h2", _inside("h4", whole=False)),
+    "meta: one letter": _in_html("meta[content]", _edit_attribute("content", _drop_one_letter)),
+    "row: lost": _in_html("tr, li", _remove),
+    "row: doubled": _in_html("tr, li", _duplicate),
+    "rows: swapped": _in_html("tr, li, option", _swap_with_next),
+    "block: lost": _in_html("p, form, nav, footer, table, div", _remove),
+    "block: wrapped": _in_html("ul, table, form, h1", _wrap_in("article", whole=True)),
+    "heading: other level": _in_html("h1, h2", _wrap_in("h4", whole=False)),
 }
 
 
 def _in_headers(names: str, edit: Callable[[str], str | None]) -> Regression:
-    def plant(reply: Response, others: list[Response], pick: Random) -> Response:
-        at = pick.choice(
+    def plant(reply: Response, others: list[Response], rng: Random) -> Response:
+        at = rng.choice(
             [
                 at
                 for at, (name, value) in enumerate(reply.headers)
@@ -221,7 +226,7 @@ REPLY_REGRESSIONS: dict[str, Regression] = {
     "body: empty": lambda reply, _, __: replace(reply, body=""),
     "header: lost": _in_headers("cache-control|vary|link|.*-policy|x-.*-options|set-cookie", lambda _: None),
     "header: added": lambda reply, _, __: replace(reply, headers=[*reply.headers, ("X-Debug", "1")]),
-    "header: one digit": _in_headers("cache-control|link|location", _bumped),
+    "header: one digit": _in_headers("cache-control|link|location", _change_last_digit),
     "header: other type": _in_headers("content-type", lambda _: "application/octet-stream"),
     "cookie: attribute lost": _in_headers("set-cookie", lambda line: line.rpartition(";")[0] or line),
 }

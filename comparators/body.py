@@ -1,108 +1,112 @@
-"""Two bodies: as their format where both can be read as one, else as text or bytes, saying why."""
+"""Compares two bodies by their format. If that fails, it compares them as text or bytes and records why."""
 
-import re
-
-from neo.comparators.binary import compare_bytes, note_changed_bytes
-from neo.comparators.core.collector import EMPTY, Gap, Notes
-from neo.comparators.core.limits import Unfit, too_deep
-from neo.comparators.core.truncate import around_change, clipped
+from neo.comparators.binary import compare_bytes, report_changed_bytes
+from neo.comparators.core.collector import EMPTY, DifferenceCollector, Gap
+from neo.comparators.core.limits import CannotCompare, too_deep_error
+from neo.comparators.core.truncate import truncate, truncate_near_change
 from neo.comparators.noise.normalise import Levelling
 from neo.comparators.parsed import Body
 from neo.comparators.plugins import compare_with_plugin, load_failures, plugin_for
 from neo.comparators.registry import HTML, JSON, JSON_LINES, TEXT, XML
 from neo.comparators.text import BODY, compare_text
+from neo.http.body_format import declared_format, is_text_type
 from neo.record import Withheld
 
-_TEXT_TYPE = re.compile(r"^text/|^multipart/|json|xml|script|urlencoded")
 # Content alone cannot tell one line of JSON Lines from JSON, nor every piece of HTML from XML.
-_WIDER = {frozenset((JSON, JSON_LINES)): JSON_LINES, frozenset((XML, HTML)): HTML}
+_COMMON_FORMAT = {frozenset((JSON, JSON_LINES)): JSON_LINES, frozenset((XML, HTML)): HTML}
 
 
 def are_equal(base: Body, new: Body) -> bool:
     return base.content == new.content and base.message.withheld == new.message.withheld
 
 
-def compare_bodies(base: Body, new: Body, levelling: Levelling, notes: Notes) -> str | None:
-    """Returns the cause, if it cannot be told whether they differ."""
+def compare_bodies(base: Body, new: Body, normaliser: Levelling, collector: DifferenceCollector) -> str | None:
+    """Compare two bodies. If Neo cannot tell whether they differ, return the cause."""
     if base.message.withheld or new.message.withheld:
-        return _compare_withheld(base, new, levelling, notes)
+        return _compare_withheld(base, new, normaliser, collector)
     if isinstance(base.content, str) and isinstance(new.content, str):
-        base_text, new_text = levelling.text(base.content), levelling.text(new.content)
+        base_text, new_text = normaliser.text(base.content), normaliser.text(new.content)
         if base_text != new_text:
-            _compare_texts(base, new, base_text, new_text, notes)
+            _compare_texts(base, new, base_text, new_text, collector)
     elif base.content != new.content:
         if cause := base.unreadable or new.unreadable:
-            notes.gaps.append(Gap("fallback", f"a body was compared as bytes: {cause}", BODY.path))
-        compare_bytes(_as_bytes(base.content), _as_bytes(new.content), notes)
+            collector.blind_spots.append(Gap("fallback", f"a body was compared as bytes: {cause}", BODY.path))
+        compare_bytes(_as_bytes(base.content), _as_bytes(new.content), collector)
     return None
 
 
-def _compare_texts(base: Body, new: Body, base_text: str, new_text: str, notes: Notes) -> None:
-    start = len(notes)
-    notes.gaps += [Gap("fallback", failure) for failure in load_failures()]
+def _compare_texts(base: Body, new: Body, base_text: str, new_text: str, collector: DifferenceCollector) -> None:
+    start = len(collector)
+    collector.blind_spots += [Gap("fallback", failure) for failure in load_failures()]
     try:
         if (plugin := plugin_for(base.media_type)) and plugin == plugin_for(new.media_type):
-            compare_with_plugin(plugin, base_text, new_text, notes)
+            compare_with_plugin(plugin, base_text, new_text, collector)
         else:
-            _compare_documents(base, new, base_text, new_text, notes)
+            _compare_documents(base, new, base_text, new_text, collector)
         return
-    except Unfit as error:
+    except CannotCompare as error:
         cause = error.cause
     except RecursionError:
-        cause = too_deep().cause
+        cause = too_deep_error().cause
     except Exception as error:
         cause = f"a fault in Neo ({type(error).__name__})"
-    notes.rewrite_since(start, lambda _: [])
-    notes.gaps.append(Gap("fallback", f"a body was compared as text: {cause}", BODY.path))
-    notes.comparator = TEXT.comparator
-    compare_text(base_text, new_text, notes)
+    collector.rewrite_since(start, lambda _: [])
+    collector.blind_spots.append(Gap("fallback", f"a body was compared as text: {cause}", BODY.path))
+    collector.comparator = TEXT.comparator
+    compare_text(base_text, new_text, collector)
 
 
-def _compare_documents(base: Body, new: Body, base_text: str, new_text: str, notes: Notes) -> None:
+def _compare_documents(base: Body, new: Body, base_text: str, new_text: str, collector: DifferenceCollector) -> None:
     one, other = base.document(base_text), new.document(new_text)
-    if (wider := _WIDER.get(frozenset((one.format, other.format)))) and "<?xml" not in base_text + new_text:
-        one, other = base.document(base_text, wider), new.document(new_text, wider)
+    if (common := _COMMON_FORMAT.get(frozenset((one.format, other.format)))) and "<?xml" not in base_text + new_text:
+        one, other = base.document(base_text, common), new.document(new_text, common)
     base_type = one.format.name if base_text.strip() else EMPTY
     new_type = other.format.name if new_text.strip() else EMPTY
-    notes.comparator = (other if base_type == EMPTY else one).format.comparator
+    collector.comparator = (other if base_type == EMPTY else one).format.comparator
     if cause := (one.fallback if base_type != EMPTY else None) or (other.fallback if new_type != EMPTY else None):
         if base_type == new_type or not cause.startswith("not "):
-            raise Unfit(cause)
-        notes.gaps.append(Gap("fallback", f"a body was compared as text: {cause}", BODY.path))
+            raise CannotCompare(cause)
+        collector.blind_spots.append(Gap("fallback", f"a body was compared as text: {cause}", BODY.path))
     if base_type == new_type == EMPTY:
         return
     if base_type == new_type:
-        one.format.compare(one.value, other.value, notes)
+        one.format.compare(one.value, other.value, collector)
     elif base_type == EMPTY:
-        notes.added(BODY, new_text, lambda: ("", clipped(new_text, 800)), new_type)
+        collector.added(BODY, new_text, lambda: ("", truncate(new_text, 800)), new_type)
     elif new_type == EMPTY:
-        notes.removed(BODY, base_text, lambda: (clipped(base_text, 800), ""), base_type)
+        collector.removed(BODY, base_text, lambda: (truncate(base_text, 800), ""), base_type)
     else:
         types = (base_type, new_type)
-        notes.add("type_changed", BODY, base_text, new_text, types, lambda: around_change(base_text, new_text, 800))
+        collector.add(
+            "type_changed", BODY, base_text, new_text, types, lambda: truncate_near_change(base_text, new_text, 800)
+        )
 
 
-def _compare_withheld(base: Body, new: Body, levelling: Levelling, notes: Notes) -> str | None:
+def _compare_withheld(base: Body, new: Body, normaliser: Levelling, collector: DifferenceCollector) -> str | None:
     one, other = base.message.withheld, new.message.withheld
     reason = next(withheld.reason for withheld in (one, other) if withheld)
-    notes.gaps.append(Gap("withheld", f"a body was stored as its length and digest only: {reason}", BODY.path))
-    if one and other and not levelling.keys_differ and one.digest == other.digest:
+    collector.blind_spots.append(
+        Gap("withheld", f"a body was stored as its length and digest only: {reason}", BODY.path)
+    )
+    if one and other and not normaliser.keys_differ and one.digest == other.digest:
         return None
-    if any(withheld and _is_text(body, withheld) for body, withheld in ((base, one), (new, other))):
-        return "withheld text was masked with different keys" if levelling.keys_differ else "withheld text differs"
-    if levelling.keys_differ and one and other and one.length == other.length:
-        levelling.met_tokens = True
+    if any(withheld and _may_be_text(body, withheld) for body, withheld in ((base, one), (new, other))):
+        return "withheld text was masked with different keys" if normaliser.keys_differ else "withheld text differs"
+    if normaliser.keys_differ and one and other and one.length == other.length:
+        normaliser.saw_tokens = True
     else:
-        note_changed_bytes(_described(base), _described(new), notes)
+        report_changed_bytes(_describe(base), _describe(new), collector)
     return None
 
 
-def _is_text(body: Body, withheld: Withheld) -> bool:
-    """Text may differ by noise alone, and so may bytes that were never decoded."""
-    return withheld.reason != "binary" and (not body.media_type or _TEXT_TYPE.search(body.media_type) is not None)
+def _may_be_text(body: Body, withheld: Withheld) -> bool:
+    """Text may differ by noise alone, so its digest proves nothing. Bytes that were never decoded may be text."""
+    media_type = body.media_type
+    may_be_text = not media_type or is_text_type(media_type) or declared_format(media_type) is not None
+    return withheld.reason != "binary" and may_be_text
 
 
-def _described(body: Body) -> str:
+def _describe(body: Body) -> str:
     withheld = body.message.withheld
     if withheld is None:
         return f"{len(_as_bytes(body.content)):,} bytes"

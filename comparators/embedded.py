@@ -1,9 +1,9 @@
-"""What a page holds in scripts, styles and attributes: code line by line, and the JSON within it as JSON."""
+"""Compares what is embedded in scripts, styles and values: code line by line, and the JSON in it as JSON."""
 
 import re
 from typing import Any
 
-from neo.comparators.core.collector import Notes, Place
+from neo.comparators.core.collector import DifferenceCollector, Place
 from neo.comparators.json.parse import read_json_start
 from neo.comparators.json.walk import compare_json
 from neo.comparators.text import compare_lines
@@ -13,32 +13,32 @@ _NAME_BEFORE = re.compile(r"([A-Za-z_$][\w$]{0,40})\s{0,8}[=(:]\s{0,8}$")
 _MAX_ATTEMPTS = 40
 
 
-def compare_embedded_json(base: str, new: str, place: Place, notes: Notes) -> bool:
-    """False, with nothing noted, unless both are a JSON object or list."""
+def compare_embedded_json(base: str, new: str, place: Place, collector: DifferenceCollector) -> bool:
+    """Compare two texts as JSON if both are an object or a list. Otherwise report nothing and return False."""
     base, new = base.strip(), new.strip()
     if not (base.startswith(("{", "[")) and new.startswith(("{", "["))):
         return False
     first, second = read_json_start(base), read_json_start(new)
     if first is None or second is None or (first[1], second[1]) != (len(base), len(new)):
         return False
-    compare_json(first[0], second[0], notes, place)
+    compare_json(first[0], second[0], collector, place)
     return True
 
 
-def compare_code(base: str, new: str, place: Place, notes: Notes) -> None:
-    if compare_embedded_json(base, new, place, notes):
+def compare_code(base: str, new: str, place: Place, collector: DifferenceCollector) -> None:
+    if compare_embedded_json(base, new, place, collector):
         return
-    (base_code, base_literals), (new_code, new_literals) = _split(base), _split(new)
+    (base_code, base_literals), (new_code, new_literals) = _extract_json(base), _extract_json(new)
     if [name for name, _ in base_literals] == [name for name, _ in new_literals]:
         base, new = base_code, new_code
         for (name, first), (_, second) in zip(base_literals, new_literals, strict=True):
             holder = Place(f"{place.path} {name}".rstrip(), f"{place.location} {name}".rstrip(), name)
-            compare_json(first, second, notes, holder)
-    compare_lines(_lines(base), _lines(new), place, notes)
+            compare_json(first, second, collector, holder)
+    compare_lines(_stripped_lines(base), _stripped_lines(new), place, collector)
 
 
-def _split(code: str) -> tuple[str, list[tuple[str, Any]]]:
-    """The code without its JSON literals, and those with the names that they are assigned to."""
+def _extract_json(code: str) -> tuple[str, list[tuple[str, Any]]]:
+    """Return the code without its JSON literals, and each literal with the name that it is assigned to."""
     pieces, literals = [], []
     kept = at = 0
     for _ in range(_MAX_ATTEMPTS):
@@ -53,5 +53,5 @@ def _split(code: str) -> tuple[str, list[tuple[str, Any]]]:
     return " {…}".join([*pieces, code[kept:]]), literals
 
 
-def _lines(code: str) -> list[str]:
+def _stripped_lines(code: str) -> list[str]:
     return [stripped for line in code.split("\n") if (stripped := line.strip())]

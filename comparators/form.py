@@ -1,4 +1,4 @@
-"""Named fields: a query, a form, a multipart body. Only the order of a repeated field's values means anything."""
+"""Compares named fields: a query, a form or a multipart body. Order matters only among values of one name."""
 
 import re
 from collections.abc import Iterable
@@ -6,9 +6,9 @@ from functools import partial
 from html import unescape
 from urllib.parse import parse_qsl, unquote, unquote_plus
 
-from neo.comparators.core.collector import Around, Notes, Place
-from neo.comparators.core.limits import Unfit
-from neo.comparators.core.truncate import clipped
+from neo.comparators.core.collector import DifferenceCollector, MakeExcerpts, Place
+from neo.comparators.core.limits import CannotCompare
+from neo.comparators.core.truncate import truncate
 from neo.comparators.embedded import compare_embedded_json
 
 Fields = dict[str, list[str]]
@@ -23,7 +23,7 @@ _FILE_NAME = re.compile(r'(?i)[; ]filename\*?=(?:"([^"\r\n]*)"|([^;\s]+))')
 _CONTENT_TYPE = re.compile(r"(?im)^content-type:([^;\r\n]*)")
 
 
-def grouped(pairs: Iterable[tuple[str, str]]) -> Fields:
+def group_by_name(pairs: Iterable[tuple[str, str]]) -> Fields:
     fields: Fields = {}
     for name, value in pairs:
         fields.setdefault(name, []).append(value)
@@ -32,16 +32,18 @@ def grouped(pairs: Iterable[tuple[str, str]]) -> Fields:
 
 def read_form(text: str) -> Fields:
     try:
-        return grouped(parse_qsl(text, keep_blank_values=True, errors="backslashreplace", max_num_fields=_MAX_FIELDS))
+        return group_by_name(
+            parse_qsl(text, keep_blank_values=True, errors="backslashreplace", max_num_fields=_MAX_FIELDS)
+        )
     except ValueError:
-        raise Unfit(f"a form of over {_MAX_FIELDS:,} fields") from None
+        raise CannotCompare(f"a form of over {_MAX_FIELDS:,} fields") from None
 
 
 def read_multipart(text: str) -> Fields:
-    """By the boundary that the body begins with, which is random and means nothing."""
+    """Split the body at the boundary that it begins with. The boundary is random, so it is not compared."""
     boundary = _BOUNDARY.match(text)
     if boundary is None or f"--{boundary[1]}--" not in text:
-        raise Unfit("not a whole multipart body")
+        raise CannotCompare("not a whole multipart body")
     fields = []
     for part in text[: text.rindex(f"--{boundary[1]}--")].split(f"--{boundary[1]}")[1:]:
         head, *content = _END_OF_HEADERS.split(part, maxsplit=1)
@@ -51,35 +53,43 @@ def read_multipart(text: str) -> Fields:
             fields.append((f"{name}@filename", "".join(file_name.groups(""))))
         if (named_type := _CONTENT_TYPE.search(head)) and (media := named_type[1].strip().lower()) != "text/plain":
             fields.append((f"{name}@content-type", media))
-    return grouped(fields)
+    return group_by_name(fields)
 
 
-def compare_fields(base: Fields, new: Fields, notes: Notes, prefix: str = "form", around: Around | None = None) -> None:
+def compare_fields(
+    base: Fields,
+    new: Fields,
+    collector: DifferenceCollector,
+    prefix: str = "form",
+    shared_excerpts: MakeExcerpts | None = None,
+) -> None:
     for name in base | new:
         one, other = base.get(name, []), new.get(name, [])
         if one == other:
             continue
         place = Place(f"{prefix}:{without_ids(name)}", f"{prefix}:{name}", name)
-        excerpts = around or partial(_excerpts, base, new, name)
+        excerpts = shared_excerpts or partial(_excerpts, base, new, name)
         if len(one) == len(other) > 1 and sorted(one) == sorted(other):
-            if not notes.is_unordered(place):
-                notes.add("reordered", place, one, other, ("array", "array"), excerpts)
+            if not collector.is_unordered(place):
+                collector.add("reordered", place, one, other, ("array", "array"), excerpts)
         elif len(one) == len(other):
             for first, second in zip(one, other, strict=True):
-                compare_value(place, first, second, notes, excerpts)
+                compare_value(place, first, second, collector, excerpts)
         elif one and other:
-            notes.add("changed", place, one, other, ("array", "array"), excerpts)
+            collector.add("changed", place, one, other, ("array", "array"), excerpts)
         else:
-            notes.text(place, ", ".join(one) if one else None, ", ".join(other) if other else None, excerpts)
+            collector.text(place, ", ".join(one) if one else None, ", ".join(other) if other else None, excerpts)
 
 
-def compare_value(place: Place, base: str | None, new: str | None, notes: Notes, around: Around) -> None:
+def compare_value(
+    place: Place, base: str | None, new: str | None, collector: DifferenceCollector, excerpts: MakeExcerpts
+) -> None:
     if base == new:
         return
     if base and new and base in (unquote(new), unquote_plus(new), unescape(new)):
-        notes.add("changed", place, base, new, ("string", ENCODED_TWICE), around)
-    elif not (base and new and compare_embedded_json(base, new, place, notes)):
-        notes.text(place, base, new, around)
+        collector.add("changed", place, base, new, ("string", ENCODED_TWICE), excerpts)
+    elif not (base and new and compare_embedded_json(base, new, place, collector)):
+        collector.text(place, base, new, excerpts)
 
 
 def without_ids(name: str) -> str:
@@ -90,7 +100,7 @@ def _excerpts(base: Fields, new: Fields, name: str) -> tuple[str, str]:
     names = list(base | new)
     near = names[max(0, names.index(name) - 5) :][:11]
     base_lines, new_lines = (
-        "\n".join(clipped(f"{key} = {value}", 400) for key in near for value in fields.get(key, [])[:5])
+        "\n".join(truncate(f"{key} = {value}", 400) for key in near for value in fields.get(key, [])[:5])
         for fields in (base, new)
     )
     return base_lines, new_lines

@@ -1,9 +1,9 @@
-"""A record with what has been read of it, so that three comparisons with a control parse it once."""
+"""Caches what has been parsed of a record, so that the three comparisons with a control parse it only once."""
 
 from collections.abc import Iterable
 from functools import cached_property
 
-from neo.comparators.http.request import without_additions
+from neo.comparators.http.request import without_proxy_headers
 from neo.comparators.registry import Document, Format, read_document
 from neo.http.body import UnreadableBody, media_type, read_body
 from neo.record import Headers, Message, Record
@@ -29,7 +29,7 @@ class Body:
         return self.document(self.content).format.name if isinstance(self.content, str) else "bytes"
 
     def document(self, text: str, format: Format | None = None) -> Document:
-        """The text is the content, or the content as it is rewritten for one comparison."""
+        """Parse `text`, which is the content of this body, perhaps normalised for one comparison."""
         if (text, format) not in self._documents:
             document = Document(format, format.read(text)) if format else read_document(text, self.media_type)
             self._documents[text, format] = document
@@ -38,13 +38,13 @@ class Body:
 
 class Parsed:
     def __init__(self, record: Record, own_headers: Iterable[str] = ()) -> None:
-        """`own_headers` are the request headers that Neo's rules set or drop on a copy."""
+        """`own_headers` are the request headers that the `[mirror]` rules set or drop on a copy."""
         self.record = record
         self._own_headers = {name.lower() for name in own_headers}
 
     @cached_property
     def request_headers(self) -> Headers:
-        return without_additions(self.record.request.headers, self._own_headers)
+        return without_proxy_headers(self.record.request.headers, self._own_headers)
 
     @cached_property
     def request_body(self) -> Body:

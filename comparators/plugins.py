@@ -1,23 +1,23 @@
-"""Users' comparators, from the entry point group `neo.comparators`."""
+"""Loads and runs users' comparators from the entry point group `neo.comparators`."""
 
 from collections.abc import Callable, Iterable, Sequence
 from fnmatch import fnmatchcase
 from functools import cache
 from typing import NamedTuple
 
-from neo.comparators.core.collector import Notes, Place
-from neo.comparators.core.limits import Unfit
-from neo.comparators.core.truncate import around_change
+from neo.comparators.core.collector import DifferenceCollector, Place
+from neo.comparators.core.limits import CannotCompare
+from neo.comparators.core.truncate import truncate_near_change
 from neo.difference import Difference
 
 GROUP = "neo.comparators"
 
 
 class Comparator(NamedTuple):
-    """What an entry point names. It takes the place of Neo's own comparators for its media types."""
+    """The object that an entry point names. It replaces Neo's own comparators for its media types."""
 
     media_types: Sequence[str]
-    """Such as `text/csv`; `*` stands for any text."""
+    """The media types to handle, such as `text/csv`. A `*` matches any characters."""
     compare: Callable[[str, str], Iterable[Difference]]
 
 
@@ -48,18 +48,18 @@ def plugin_for(media_type: str) -> str | None:
     return None
 
 
-def compare_with_plugin(name: str, base: str, new: str, notes: Notes) -> None:
-    def around() -> tuple[str, str]:
-        return around_change(base, new, 800)
+def compare_with_plugin(name: str, base: str, new: str, collector: DifferenceCollector) -> None:
+    def excerpts() -> tuple[str, str]:
+        return truncate_near_change(base, new, 800)
 
     try:
         for found in _installed()[0][name].compare(base, new):
-            notes.comparator = str(found.comparator)
+            collector.comparator = str(found.comparator)
             place = Place(str(found.path), str(found.location), str(found.path))
             if found.kind == "changed" and found.base_type == found.new_type:
-                notes.changed(place, found.base, found.new, around, found.base_type, found.noise)
+                collector.changed(place, found.base, found.new, excerpts, found.base_type, found.noise)
             else:
                 types = (found.base_type, found.new_type)
-                notes.add(found.kind, place, found.base, found.new, types, around, found.noise)
+                collector.add(found.kind, place, found.base, found.new, types, excerpts, found.noise)
     except Exception as error:
-        raise Unfit(f'the comparator "{name}" failed ({type(error).__name__})') from None
+        raise CannotCompare(f'the comparator "{name}" failed ({type(error).__name__})') from None

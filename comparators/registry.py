@@ -1,10 +1,10 @@
-"""The built-in comparators for bodies, and reading a body with the one that fits it."""
+"""Lists the built-in body formats, and parses a body in the format that fits it."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from neo.comparators.core.collector import Notes
-from neo.comparators.core.limits import MAX_STRUCTURED_CHARS, Unfit
+from neo.comparators.core.collector import DifferenceCollector
+from neo.comparators.core.limits import MAX_STRUCTURED_CHARS, CannotCompare
 from neo.comparators.form import compare_fields, read_form, read_multipart
 from neo.comparators.json.parse import read_json, read_json_lines
 from neo.comparators.json.walk import compare_json
@@ -14,14 +14,14 @@ from neo.comparators.markup.xml import compare_xml, read_xml
 from neo.comparators.text import compare_text
 from neo.http.body_format import BodyFormat, declared_format, likely_formats
 
-_OPENING_CHARS = 4_000
+_SNIFF_CHARS = 4_000
 
 
 class Format(NamedTuple):
     name: str
     comparator: str
     read: Callable[[str], Any]
-    compare: Callable[[Any, Any, Notes], None]
+    compare: Callable[[Any, Any, DifferenceCollector], None]
 
 
 JSON = Format("JSON", "json", read_json, compare_json)
@@ -47,13 +47,13 @@ class Document(NamedTuple):
     format: Format
     value: Any
     fallback: str | None = None
-    """Why it is text, though its type or its start promised more."""
+    """Why the body is treated as text, although its type or its start suggested another format."""
 
 
 def read_document(text: str, media_type: str) -> Document:
     declared = _BY_BODY_FORMAT.get(declared_format(media_type))
     text = text.removeprefix("\ufeff")
-    likely = likely_formats(media_type, text[:_OPENING_CHARS].encode(errors="replace"))
+    likely = likely_formats(media_type, text[:_SNIFF_CHARS].encode(errors="replace"))
     candidates = [_BY_BODY_FORMAT[name] for name in likely if name in _BY_BODY_FORMAT]
     if candidates and len(text) > MAX_STRUCTURED_CHARS:
         return Document(TEXT, text, f"larger than {MAX_STRUCTURED_CHARS // 1_000_000} MB")
@@ -61,6 +61,6 @@ def read_document(text: str, media_type: str) -> Document:
     for format in candidates:
         try:
             return Document(format, format.read(text))
-        except Unfit as error:
+        except CannotCompare as error:
             causes[format] = error.cause
     return Document(TEXT, text, causes.get(declared or HTML))

@@ -1,4 +1,4 @@
-"""A delta: all that one comparison found, and all that the report shows. Format 1."""
+"""The delta, format 1: everything that one comparison found, and everything that the report shows."""
 
 from datetime import datetime
 from pathlib import Path
@@ -28,7 +28,7 @@ class Window(msgspec.Struct, frozen=True):
 
 
 class Totals(msgspec.Struct, frozen=True, kw_only=True):
-    """`pairs` is the sum of the next five: a pair counts once, under its worst difference."""
+    """`pairs` is the sum of the next five fields. A pair counts once, under its worst difference."""
 
     pairs: int = 0
     identical: int = 0
@@ -43,7 +43,7 @@ class Totals(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class Deployment(msgspec.Struct, frozen=True, kw_only=True):
-    """What ran on one side of one pool."""
+    """The builds and hosts of one side of one pool."""
 
     pool: str
     side: Side
@@ -52,7 +52,7 @@ class Deployment(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class SampleRequest(msgspec.Struct, frozen=True, kw_only=True):
-    """A masked request, enough to send it again."""
+    """A masked request, with enough detail to send it again."""
 
     method: str
     url: str
@@ -62,7 +62,7 @@ class SampleRequest(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class Call(msgspec.Struct, frozen=True, kw_only=True):
-    """A node of one side's call tree. `times` alike calls stand as one."""
+    """A node of one side's call tree. Equal calls are merged into one node, and `times` counts them."""
 
     pool: str
     method: str
@@ -75,13 +75,13 @@ class Call(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class Picture(msgspec.Struct, frozen=True, kw_only=True):
-    """Both pages of an example at one width. The images are keys of `Delta.images`."""
+    """Screenshots of both pages of an example at one width. The images are keys of `Delta.images`."""
 
     width: int
     base: str
     new: str
     changed: str | None = None
-    """The changed region, marked; None when nothing visible changed."""
+    """The image with the changed region marked, or None if nothing visible changed."""
 
 
 class Example(msgspec.Struct, frozen=True, kw_only=True):
@@ -100,12 +100,12 @@ class Example(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class Finding(msgspec.Struct, frozen=True, kw_only=True):
-    """One cause: the differences that share a fingerprint and a status."""
+    """All differences that share a fingerprint and a status."""
 
     fingerprint: str
     status: Status
     severity: str
-    """One of `Severity`; a reader takes any word."""
+    """One of `Severity`. A reader accepts any word."""
     pool: str
     comparator: str
     kind: str
@@ -118,17 +118,17 @@ class Finding(msgspec.Struct, frozen=True, kw_only=True):
     new_type: str = ""
     pairs_by_route: dict[str, int] = {}
     reason: str = ""
-    """Why it has its status: the accept rule's reason, the noise rule, or what the control showed."""
+    """Why the finding has its status: the accept rule's reason, the noise rule, or what the control showed."""
     is_new: bool | None = None
-    """Since the `--after` delta; None without one."""
+    """Whether the finding is absent from the `--after` delta. None without that flag."""
     trait: str | None = None
-    """What sets the differing pairs apart, as a phrase: `header Accept-Language is "de"`."""
+    """What the differing pairs have in common, as a phrase: `header Accept-Language is "de"`."""
     group: str | None = None
-    """Shared by findings that occur in exactly the same pairs."""
+    """Findings that occur in exactly the same pairs have the same group."""
     origin: str | None = None
-    """The deepest pool at which the sides first part."""
+    """The deepest pool in which the two sides begin to differ."""
     visible: bool | None = None
-    """Whether a browser shows the change; None if none was asked."""
+    """Whether the change is visible in a browser. None if that was not checked."""
 
 
 class Latency(msgspec.Struct, frozen=True, kw_only=True):
@@ -141,7 +141,7 @@ class Latency(msgspec.Struct, frozen=True, kw_only=True):
     """The typical NEW / BASE within a pair."""
     ratio_low: float | None = None
     ratio_high: float | None = None
-    """Its 95% interval, given enough pairs."""
+    """The 95% confidence interval of the ratio, if there are enough pairs."""
 
 
 class Route(msgspec.Struct, frozen=True, kw_only=True):
@@ -202,15 +202,15 @@ class IdleRule(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class Ledger(msgspec.Struct, frozen=True, kw_only=True):
-    """What has been read of the last day, so that `--after` counts a late upload exactly once."""
+    """Records what was read of the last day, so that `--after` counts a late upload exactly once."""
 
     since: datetime
     settled: datetime
-    """An id from before this that lacked a partner was counted as unpaired; a later one was only pending."""
+    """An id without a partner was counted as unpaired if it is older than this, and as pending otherwise."""
     segments: dict[int, bytes] = {}
-    """By minute since 1970: short hashes of the segments' keys, joined."""
+    """Maps each minute since 1970 to the joined short hashes of its segments' keys."""
     losses: dict[int, dict[str, int]] = {}
-    """By minute since 1970: the counts that were reported, by a short hash of what was lost."""
+    """Maps each minute since 1970 to the reported counts, keyed by a short hash of what was lost."""
 
 
 class Delta(msgspec.Struct, frozen=True, kw_only=True):
@@ -218,10 +218,10 @@ class Delta(msgspec.Struct, frozen=True, kw_only=True):
     window: Window
     verdict: Verdict
     reasons: list[str] = []
-    """Why the verdict is what it is, in sentences."""
+    """The reasons for the verdict, as sentences."""
     totals: Totals
     findings: list[Finding] = []
-    """Issues first, the worst of them first."""
+    """Issues come first, ordered from the most severe."""
     routes: list[Route] = []
     uncovered: list[UseCase] = []
     coverage: Coverage | None = None
@@ -230,7 +230,7 @@ class Delta(msgspec.Struct, frozen=True, kw_only=True):
     blind_spots: list[BlindSpot] = []
     idle_rules: list[IdleRule] = []
     images: dict[str, bytes] = {}
-    """PNG files by a hash of their content."""
+    """PNG files, keyed by a hash of their content."""
     entry_pools: list[str] = []
     ledger: Ledger | None = None
 

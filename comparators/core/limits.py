@@ -1,4 +1,4 @@
-"""What keeps one pair from stalling a run. Each limit counts work, never time, so every machine stops alike."""
+"""Limits that keep one pair from stalling a run. They count work, not time, so all machines get the same result."""
 
 MAX_DEPTH = 500
 MAX_STRUCTURED_CHARS = 16_000_000
@@ -9,41 +9,41 @@ MAX_PER_PATH = 20
 MAX_VALUE_CHARS = 2_000
 _MAX_READ_CHARS = 600_000_000
 _MAX_STEPS = 400_000
-_CHARS_A_NODE = 600
+_CHARS_PER_NODE = 600
 """Handling a node in Python costs about as much as writing this much text in C."""
 
 
-class Unfit(Exception):
-    """A body cannot be compared in its format. The cause is fixed words, never a part of the body."""
+class CannotCompare(Exception):
+    """A body cannot be compared in its format. The cause is a fixed text and never quotes the body."""
 
     def __init__(self, cause: str) -> None:
         super().__init__(cause)
         self.cause = cause
 
 
-def too_deep() -> Unfit:
-    return Unfit(f"nested deeper than {MAX_DEPTH} levels")
+def too_deep_error() -> CannotCompare:
+    return CannotCompare(f"nested deeper than {MAX_DEPTH} levels")
 
 
-def check_tags(text: str) -> None:
+def check_tag_count(text: str) -> None:
     if len(text) > MAX_TAGS and text.count("<") > MAX_TAGS:
-        raise Unfit(f"over {MAX_TAGS:,} tags")
+        raise CannotCompare(f"over {MAX_TAGS:,} tags")
 
 
 class Budget:
-    """A walk reads a subtree again at each level above a change, so its work is depth times size."""
+    """Limits the work of one tree walk, which reads a subtree again at each level above a change."""
 
     def __init__(self) -> None:
         self._chars = _MAX_READ_CHARS
         self._steps = _MAX_STEPS
 
     def spend_on_nodes(self, count: int) -> None:
-        self.spend(count * _CHARS_A_NODE)
+        self.spend(count * _CHARS_PER_NODE)
 
     def spend(self, chars: int, depth: int = 0) -> None:
         self._chars -= chars
         self._steps -= 1
         if depth > MAX_DEPTH:
-            raise too_deep()
+            raise too_deep_error()
         if self._chars < 0 or self._steps < 0:
-            raise Unfit("too much differs to compare by structure")
+            raise CannotCompare("too much differs to compare by structure")

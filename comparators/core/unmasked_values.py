@@ -1,6 +1,6 @@
-"""A value that was masked on one side and escaped masking on the other must not be shown.
+"""Hides a value that was masked on one side of a pair but not on the other.
 
-Without the key we cannot tell which words the tokens stand for, so every word that the masked side lacks is hidden.
+Without the mask key, Neo cannot tell which words a token stands for. So it hides every word that the masked side lacks.
 """
 
 import re
@@ -15,7 +15,7 @@ _HIDDEN_RUN = re.compile(r"\0(?:[ @.+'’/()-]{0,3}\0)*")
 
 
 def texts_in(value: Any, *, keys: bool = True) -> Iterator[str]:
-    """Every string and number in a JSON value."""
+    """Yield every string and number in a JSON value."""
     pending = [value]
     while pending:
         value = pending.pop()
@@ -40,7 +40,7 @@ def stand_in(kind: str, json_type: str = "string") -> str:
     return f"neo_{kind}_{json_type}_{'0' * 16}"
 
 
-class Hidden:
+class HiddenWords:
     """The words of one side that may be what the other side masked."""
 
     def __init__(self) -> None:
@@ -51,25 +51,25 @@ class Hidden:
         self._words |= words
         self._kind = kind
 
-    def add_unknown(self, other: "Hidden", masked_text: str) -> None:
-        """Those of the other's words that the masked side has nowhere, not even as a key or a class."""
+    def add_if_absent_from(self, masked_text: str, other: "HiddenWords") -> None:
+        """Add the words of `other` that occur nowhere on the masked side, not even as a key or a class."""
         if other._words:
             self.add(other._words - words_in(masked_text), other._kind)
 
-    def text(self, text: str) -> str:
+    def hide_in_text(self, text: str) -> str:
         if not self._words:
             return text
         marked = _WORD.sub(lambda word: "\0" if word[0] in self._words else word[0], text.replace("\0", "\ufffd"))
         return _HIDDEN_RUN.sub(stand_in(self._kind), marked)
 
-    def value(self, value: Any) -> Any:
-        """For a value that is already cut to a small size."""
+    def hide_in_value(self, value: Any) -> Any:
+        """Hide the words in a JSON value, which must already be truncated."""
         if not self._words or value is None or isinstance(value, bool):
             return value
         if isinstance(value, str):
-            return self.text(value)
+            return self.hide_in_text(value)
         if isinstance(value, dict):
-            return {self.text(key): self.value(member) for key, member in value.items()}
+            return {self.hide_in_text(key): self.hide_in_value(member) for key, member in value.items()}
         if isinstance(value, list):
-            return [self.value(item) for item in value]
+            return [self.hide_in_value(item) for item in value]
         return stand_in(self._kind, "number") if words_in(value) & self._words else value

@@ -1,16 +1,16 @@
-"""Which item of one JSON list is which item of the other."""
+"""Decides which item of one JSON list corresponds to which item of the other."""
 
 import re
 from collections import Counter
 from collections.abc import Hashable, Sequence
 from typing import Any
 
-from neo.comparators.core.alignment import ALWAYS, Alignment, Pair, Traits, align
-from neo.comparators.json.parse import canonical
+from neo.comparators.core.alignment import ALWAYS, Alignment, MatchRules, Pair, align
+from neo.comparators.json.parse import encode_canonical
 
 _KEY_NAMES = ("id", "_id", "uuid", "guid", "pk", "key", "sku", "slug", "code", "name")
 _KEY_ENDING = re.compile(r"(?:[_-](?:id|ID|key|code)|[a-z](?:Id|ID|Key|Code))$")
-_SAME_BUT_FOR_KEY = 0.7
+_MIN_SIMILARITY_WITH_OTHER_KEY = 0.7
 _MAX_DEEPDIFF_BYTES = 4_000
 _MAX_DEEPDIFF_ITEMS = 12
 _MAX_FEATURES = 64
@@ -19,28 +19,28 @@ _MAX_FEATURES = 64
 def align_lists(
     base: list[Any], new: list[Any], base_keys: list[bytes], new_keys: list[bytes], key: Sequence[str], unordered: bool
 ) -> Alignment:
-    """By the given key, else by an inferred one, else by sequence or, if order means nothing, by closeness."""
+    """Align two lists by the given key, or else by an inferred key, or else by order and similarity."""
     declared = bool(key)
-    key = key or _inferred_key(base, new)
+    key = key or _infer_key(base, new)
     if not key:
         if unordered:
-            return _by_closeness(base, new, base_keys, new_keys)
-        return align(base, new, base_keys, new_keys, Traits(_features, lambda _, __: ALWAYS))
+            return _align_unordered(base, new, base_keys, new_keys)
+        return align(base, new, base_keys, new_keys, MatchRules(_features, lambda _, __: ALWAYS))
 
     def identity(item: Any) -> Hashable | None:
-        # As text, so that an id which became a string is still the same item.
+        # Keys are compared as text, so that an item whose id became a string is still the same item.
         return tuple(str(item.get(name)) for name in key) if isinstance(item, dict) else None
 
-    def least_likeness(one: Any, other: Any) -> float:
+    def min_similarity(one: Any, other: Any) -> float:
         if identity(one) == identity(other):
             return ALWAYS
-        return 1.0 if declared else _SAME_BUT_FOR_KEY
+        return 1.0 if declared else _MIN_SIMILARITY_WITH_OTHER_KEY
 
-    return align(base, new, base_keys, new_keys, Traits(_features, least_likeness, identity))
+    return align(base, new, base_keys, new_keys, MatchRules(_features, min_similarity, identity))
 
 
-def _inferred_key(base: list[Any], new: list[Any]) -> tuple[str, ...]:
-    """A member that is named like a key, tells all items apart on each side, and is shared by some."""
+def _infer_key(base: list[Any], new: list[Any]) -> tuple[str, ...]:
+    """Find a member that is named like a key, is unique on each side, and has some value on both sides."""
     if not base or not new or not all(type(item) is dict for items in (base, new) for item in items):
         return ()
     candidates = [name for name in _KEY_NAMES if name in base[0]] + sorted(filter(_KEY_ENDING.search, base[0]))
@@ -56,7 +56,7 @@ def _key_values(items: list[dict[str, Any]], name: str) -> set[str]:
 
 
 def _features(item: Any) -> set[Hashable]:
-    """The first leaves of an item, each with the name that it has there."""
+    """Return the first leaves of an item, each with its key or index."""
     features: set[Hashable] = set()
     pending: list[tuple[Hashable, Any]] = [("", item)]
     for name, value in pending:
@@ -65,20 +65,22 @@ def _features(item: Any) -> set[Hashable]:
         elif len(pending) < _MAX_FEATURES and type(value) is list:
             pending.extend(enumerate(value[:_MAX_FEATURES]))
         else:
-            features.add((name, canonical(value) if isinstance(value, dict | list) else value))
+            features.add((name, encode_canonical(value) if isinstance(value, dict | list) else value))
     return features
 
 
-def _by_closeness(base: list[Any], new: list[Any], base_keys: list[bytes], new_keys: list[bytes]) -> Alignment:
-    left, right = _unequalled(base_keys, new_keys), _unequalled(new_keys, base_keys)
+def _align_unordered(base: list[Any], new: list[Any], base_keys: list[bytes], new_keys: list[bytes]) -> Alignment:
+    left, right = _positions_without_equal(base_keys, new_keys), _positions_without_equal(new_keys, base_keys)
     base_rest, new_rest = [base[i] for i in left], [new[j] for j in right]
     base_rest_keys, new_rest_keys = [base_keys[i] for i in left], [new_keys[j] for j in right]
     small = len(left) + len(right) <= _MAX_DEEPDIFF_ITEMS
     if small and len(left) * len(right) > 1 and sum(map(len, base_rest_keys + new_rest_keys)) <= _MAX_DEEPDIFF_BYTES:
-        pairs = _closest_pairs(base_rest, new_rest)
+        pairs = _pair_with_deepdiff(base_rest, new_rest)
     else:
         # DeepDiff measures every item against every other, which only a few small ones can afford.
-        pairs = align(base_rest, new_rest, base_rest_keys, new_rest_keys, Traits(_features, lambda _, __: ALWAYS)).pairs
+        pairs = align(
+            base_rest, new_rest, base_rest_keys, new_rest_keys, MatchRules(_features, lambda _, __: ALWAYS)
+        ).pairs
     paired_base, paired_new = {x for x, _ in pairs}, {y for _, y in pairs}
     return Alignment(
         pairs=[(left[x], right[y]) for x, y in pairs],
@@ -87,17 +89,17 @@ def _by_closeness(base: list[Any], new: list[Any], base_keys: list[bytes], new_k
     )
 
 
-def _unequalled(keys: list[bytes], others: list[bytes]) -> list[int]:
-    spare = Counter(others)
+def _positions_without_equal(keys: list[bytes], others: list[bytes]) -> list[int]:
+    available = Counter(others)
     positions = []
     for at, key in enumerate(keys):
-        spare[key] -= 1
-        if spare[key] < 0:
+        available[key] -= 1
+        if available[key] < 0:
             positions.append(at)
     return positions
 
 
-def _closest_pairs(base: list[Any], new: list[Any]) -> list[Pair]:
+def _pair_with_deepdiff(base: list[Any], new: list[Any]) -> list[Pair]:
     """DeepDiff pairs the items. Our walk compares them, since it is exact where DeepDiff is not."""
     from deepdiff import DeepDiff
 

@@ -1,4 +1,4 @@
-"""Reading JSON exactly. Equal numbers become the same Python value, however they were written, and no others do."""
+"""Parses JSON exactly. Two numbers become equal Python values only if they are equal, however they are written."""
 
 import json
 from decimal import Decimal, InvalidOperation
@@ -7,23 +7,23 @@ from typing import Any
 
 import msgspec
 
-from neo.comparators.core.limits import MAX_JSON_VALUES, Unfit, too_deep
+from neo.comparators.core.limits import MAX_JSON_VALUES, CannotCompare, too_deep_error
 from neo.mask_token import TOKEN
 
-# One object each, since NaN equals itself only by identity.
+# Each constant is one shared object, because NaN equals itself only by identity.
 _CONSTANTS = {name: Decimal(name) for name in ("NaN", "Infinity", "-Infinity")}
 _TYPES = {dict: "object", list: "array", str: "string", bool: "boolean", type(None): "null"}
-_EXACT_CHARS = 15
+_MAX_EXACT_FLOAT_CHARS = 15
 _MAX_NUMBER_CHARS = 4_300
 _MAX_WHOLE_DIGITS = 400
 
 
 @lru_cache(maxsize=8192)  # The sides of a pair hold mostly the same numbers.
-def _number(text: str) -> int | float | Decimal:
+def _parse_number(text: str) -> int | float | Decimal:
     if len(text) > _MAX_NUMBER_CHARS:
         raise ValueError("too many digits")
     rounded = float(text)
-    if len(text) <= _EXACT_CHARS and 1e-300 < abs(rounded) < 1e15:
+    if len(text) <= _MAX_EXACT_FLOAT_CHARS and 1e-300 < abs(rounded) < 1e15:
         return int(rounded) if rounded.is_integer() else rounded
     exact = Decimal(text)
     if exact.is_zero() or (exact.adjusted() < _MAX_WHOLE_DIGITS and exact == exact.to_integral_value()):
@@ -32,7 +32,7 @@ def _number(text: str) -> int | float | Decimal:
 
 
 class _LongDecimal(Decimal):
-    """More digits than a float holds. A float stands for its shortest spelling, so the two are never equal."""
+    """A number with more digits than a float holds. It never equals a float, which stands for its shortest form."""
 
     def __eq__(self, other: object) -> bool:
         return not isinstance(other, float) and super().__eq__(other)
@@ -43,8 +43,8 @@ class _LongDecimal(Decimal):
     __hash__ = Decimal.__hash__
 
 
-def _members(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    """Parsers disagree on a repeated key, so the values that the last one hides are kept too."""
+def _keep_repeated_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """Parsers disagree on a repeated key, so keep the earlier values too, under the key `name (repeated)`."""
     members: dict[str, Any] = {}
     hidden: dict[str, list[Any]] = {}
     for key, value in pairs:
@@ -54,27 +54,33 @@ def _members(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return members | hidden if hidden else members
 
 
-_FAST = msgspec.json.Decoder(float_hook=_number)
-_THOROUGH = json.JSONDecoder(parse_float=_number, parse_constant=_CONSTANTS.__getitem__, object_pairs_hook=_members)
-_PLAIN = msgspec.json.Encoder(decimal_format="number", enc_hook=Decimal)
-_SORTED = msgspec.json.Encoder(decimal_format="number", enc_hook=Decimal, order="sorted")
+_FAST_DECODER = msgspec.json.Decoder(float_hook=_parse_number)
+_EXACT_DECODER = json.JSONDecoder(
+    parse_float=_parse_number, parse_constant=_CONSTANTS.__getitem__, object_pairs_hook=_keep_repeated_keys
+)
+_PLAIN_ENCODER = msgspec.json.Encoder(decimal_format="number", enc_hook=Decimal)
+_SORTED_ENCODER = msgspec.json.Encoder(decimal_format="number", enc_hook=Decimal, order="sorted")
 
 
 def read_json(text: str) -> Any:
     _check_size(text)
     try:
-        value = _FAST.decode(text)
-        # A member that was lost to a repeated key took its colon with it.
-        if _PLAIN.encode(value).count(b":") == text.count(":") and "\\u003a" not in text and "\\u003A" not in text:
+        value = _FAST_DECODER.decode(text)
+        # The fast decoder drops a repeated key. If it did, the encoded value has fewer colons than the text.
+        if (
+            _PLAIN_ENCODER.encode(value).count(b":") == text.count(":")
+            and "\\u003a" not in text
+            and "\\u003A" not in text
+        ):
             return value
     except (ValueError, InvalidOperation, RecursionError):
         pass
     try:
-        return _THOROUGH.decode(text)
+        return _EXACT_DECODER.decode(text)
     except RecursionError:
-        raise too_deep() from None
+        raise too_deep_error() from None
     except (ValueError, InvalidOperation):
-        raise Unfit("not valid JSON") from None
+        raise CannotCompare("not valid JSON") from None
 
 
 def read_json_lines(text: str) -> list[Any]:
@@ -84,24 +90,24 @@ def read_json_lines(text: str) -> list[Any]:
 
 def _check_size(text: str) -> None:
     if len(text) > MAX_JSON_VALUES and text.count(",") + text.count("[") > MAX_JSON_VALUES:
-        raise Unfit(f"over {MAX_JSON_VALUES:,} values")
+        raise CannotCompare(f"over {MAX_JSON_VALUES:,} values")
 
 
 def read_json_start(text: str) -> tuple[Any, int] | None:
-    """The value that the text begins with, and its length."""
+    """Parse the JSON value at the start of the text. Return it with its length, or None if there is none."""
     try:
-        return _THOROUGH.raw_decode(text)
+        return _EXACT_DECODER.raw_decode(text)
     except (ValueError, InvalidOperation, RecursionError):
         return None
 
 
-def canonical(value: Any) -> bytes:
-    """The same bytes for equal values, and for no others. Unlike `==`, it tells `true` from `1`."""
-    return written(value, _SORTED)
+def encode_canonical(value: Any) -> bytes:
+    """Return bytes that are equal only for equal values. Unlike `==`, this tells `true` from `1`."""
+    return encode(value, _SORTED_ENCODER)
 
 
-def written(value: Any, encoder: msgspec.json.Encoder = _PLAIN) -> bytes:
-    """Faster than `canonical`, but the order of members shows."""
+def encode(value: Any, encoder: msgspec.json.Encoder = _PLAIN_ENCODER) -> bytes:
+    """Encode a value. This is faster than `encode_canonical`, but depends on the order of members."""
     try:
         return encoder.encode(value)
     except ValueError:  # A lone surrogate, or NaN.
@@ -109,7 +115,7 @@ def written(value: Any, encoder: msgspec.json.Encoder = _PLAIN) -> bytes:
 
 
 def type_of(value: Any) -> str:
-    """A token has the type of the value that it stands for."""
+    """Return the JSON type of a value. A token has the type of the value that it stands for."""
     if isinstance(value, str) and value.startswith("neo_") and (token := TOKEN.fullmatch(value)):
         return token["type"]
     return _TYPES.get(type(value), "number")

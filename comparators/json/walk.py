@@ -1,4 +1,4 @@
-"""JSON: a walk that skips equal subtrees. Numbers and types are exact; null, absent and empty differ."""
+"""Compares JSON with a walk that skips equal subtrees. Numbers and types are exact; null, absent and empty differ."""
 
 import json
 import re
@@ -8,132 +8,135 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from neo import json_path
-from neo.comparators.core.collector import Around, Notes, Place
+from neo.comparators.core.collector import DifferenceCollector, MakeExcerpts, Place
 from neo.comparators.core.limits import Budget
-from neo.comparators.core.truncate import MORE, shown
+from neo.comparators.core.truncate import MORE, truncate_value
 from neo.comparators.json.lists import align_lists
-from neo.comparators.json.parse import canonical, type_of, written
-from neo.comparators.noise.rules import rule_for_name
+from neo.comparators.json.parse import encode, encode_canonical, type_of
+from neo.comparators.noise.rules import noise_reason_for_name
 from neo.difference import Kind
 from neo.rules.compare import names
 
 _ID_KEY = re.compile(
     r"-?\d+(?:\.\d+)*|(?=.*\d)[0-9a-fA-F-]{8,}|(?:https?:/)?/.+|(?!(?:sha|iso|rfc|ecma))(?:\D*\d){3}.*"
 )
-_MANY_KEYS = 5
-_KEYS_AS_ONE = 3
-_NEIGHBOURS = 4
+_MIN_MAP_KEYS = 5
+_MIN_GROUPED_KEYS = 3
+_CONTEXT_MEMBERS = 4
 
 
-class _Step(NamedTuple):
+class _ValuePair(NamedTuple):
     base: Any
     new: Any
     place: Place
     depth: int = 0
-    holders: tuple[Any, Any] = (None, None)
-    at: tuple[Any, Any] = (None, None)
-    """The key or position of each value in its holder."""
+    parents: tuple[Any, Any] = (None, None)
+    keys: tuple[Any, Any] = (None, None)
+    """The key or index of each value in its parent."""
 
-    def around(self) -> tuple[str, str]:
-        if self.holders[0] is None:
-            return _pretty(shown(self.base)), _pretty(shown(self.new))
-        return _excerpt(self.holders[0], self.at[0]), _excerpt(self.holders[1], self.at[1])
+    def excerpts(self) -> tuple[str, str]:
+        if self.parents[0] is None:
+            return _pretty(truncate_value(self.base)), _pretty(truncate_value(self.new))
+        return _excerpt(self.parents[0], self.keys[0]), _excerpt(self.parents[1], self.keys[1])
 
 
-def compare_json(base: Any, new: Any, notes: Notes, holder: Place | None = None) -> None:
-    """`holder` is the place in a page or a form that holds this JSON."""
+def compare_json(base: Any, new: Any, collector: DifferenceCollector, parent: Place | None = None) -> None:
+    """Compare two parsed values. `parent` is the place in a page or a form in which this JSON is embedded."""
     root = Place(json_path.ROOT, json_path.ROOT)
-    if holder is not None:
-        root = Place(f"{holder.path} {root.path}", f"{holder.location or holder.path} {root.path}", holder.name)
+    if parent is not None:
+        root = Place(f"{parent.path} {root.path}", f"{parent.location or parent.path} {root.path}", parent.name)
     budget = Budget()
-    pending = [_Step(base, new, root)]
+    pending = [_ValuePair(base, new, root)]
     while pending:
-        step = pending.pop()
-        base_type, new_type = type_of(step.base), type_of(step.new)
+        pair = pending.pop()
+        base_type, new_type = type_of(pair.base), type_of(pair.new)
         if base_type != new_type:
-            notes.add("type_changed", step.place, step.base, step.new, (base_type, new_type), step.around)
-        elif type(step.base) is dict and type(step.new) is dict:
-            pending.extend(reversed(list(_members(step, notes, budget))))
-        elif type(step.base) is list and type(step.new) is list:
-            pending.extend(reversed(list(_items(step, notes, budget))))
-        elif step.base is not step.new and step.base != step.new:
-            notes.changed(step.place, step.base, step.new, step.around, base_type)
+            collector.add("type_changed", pair.place, pair.base, pair.new, (base_type, new_type), pair.excerpts)
+        elif type(pair.base) is dict and type(pair.new) is dict:
+            pending.extend(reversed(list(_compare_objects(pair, collector, budget))))
+        elif type(pair.base) is list and type(pair.new) is list:
+            pending.extend(reversed(list(_compare_lists(pair, collector, budget))))
+        elif pair.base is not pair.new and pair.base != pair.new:
+            collector.changed(pair.place, pair.base, pair.new, pair.excerpts, base_type)
 
 
-def _members(step: _Step, notes: Notes, budget: Budget) -> Iterator[_Step]:
-    base, new, place = step.base, step.new, step.place
+def _compare_objects(pair: _ValuePair, collector: DifferenceCollector, budget: Budget) -> Iterator[_ValuePair]:
+    base, new, place = pair.base, pair.new, pair.place
     if base.keys() != new.keys():
-        if (envelope := _envelope(base, new)) is not None:
-            _note_envelope("wrapped", step, envelope, notes)
-            new = _opened(new, envelope)
-        elif (envelope := _envelope(new, base)) is not None:
-            _note_envelope("unwrapped", step, envelope, notes)
-            base = _opened(base, envelope)
+        if (envelope := _find_envelope(base, new)) is not None:
+            _report_envelope("wrapped", pair, envelope, collector)
+            new = _unwrap(new, envelope)
+        elif (envelope := _find_envelope(new, base)) is not None:
+            _report_envelope("unwrapped", pair, envelope, collector)
+            base = _unwrap(base, envelope)
     differing, size = [], 0
     for key, value in base.items():
         other = new.get(key, value)
         if value is other:
             continue
         if type(value) is dict or type(value) is list:
-            size += len(text := written(value))
-            if text != written(other):
+            size += len(text := encode(value))
+            if text != encode(other):
                 differing.append(key)
         elif type(value) is not type(other) or value != other:
             differing.append(key)
-    budget.spend(size, step.depth)
+    budget.spend(size, pair.depth)
     is_map = _is_map(base, new)
 
-    def below(key: str) -> Place:
+    def child_place(key: str) -> Place:
         path = place.path + json_path.ANY_KEY if is_map or _is_id(key) else json_path.child(place.path, key)
         return Place(path, json_path.child(place.location, key), key)
 
-    def around(key: str) -> Around:
+    def excerpts(key: str) -> MakeExcerpts:
         return lambda: (_excerpt(base, key, new), _excerpt(new, key, base))
 
     if base.keys() != new.keys():
-        for note, own, other in ((notes.removed, base, new), (notes.added, new, base)):
+        for report, own, other in ((collector.removed, base, new), (collector.added, new, base)):
             only_here = [key for key in own if key not in other]
-            # Members that come or go together have one cause. One that is usually noise would be missed among them.
-            together = sorted(key for key in only_here if not (is_map or _is_id(key) or rule_for_name(key)))
-            if len(together) >= _KEYS_AS_ONE:
+            # Members that come or go together have one cause, so they are one difference. A member that is usually
+            # noise is reported alone, because it would be overlooked in the group.
+            together = sorted(key for key in only_here if not (is_map or _is_id(key) or noise_reason_for_name(key)))
+            if len(together) >= _MIN_GROUPED_KEYS:
                 union = Place(json_path.union(place.path, together), json_path.union(place.location, together))
-                note(union, {key: own[key] for key in together}, around(together[0]), "members")
+                report(union, {key: own[key] for key in together}, excerpts(together[0]), "members")
                 only_here = sorted(set(only_here).difference(together))
             for key in only_here:
-                note(below(key), own[key], around(key), type_of(own[key]))
+                report(child_place(key), own[key], excerpts(key), type_of(own[key]))
     for key in differing:
-        yield _Step(base[key], new[key], below(key), step.depth + 1, (base, new), (key, key))
+        yield _ValuePair(base[key], new[key], child_place(key), pair.depth + 1, (base, new), (key, key))
 
 
-def _items(step: _Step, notes: Notes, budget: Budget) -> Iterator[_Step]:
-    base, new, place = step.base, step.new, step.place
+def _compare_lists(pair: _ValuePair, collector: DifferenceCollector, budget: Budget) -> Iterator[_ValuePair]:
+    base, new, place = pair.base, pair.new, pair.place
     budget.spend_on_nodes(len(base) + len(new))
-    base_keys, new_keys = list(map(canonical, base)), list(map(canonical, new))
-    budget.spend(sum(map(len, base_keys)), step.depth)
-    key = next((rule.key for rule in notes.rules.keys if names(rule.path, place.path, place.location)), ())
-    unordered = notes.is_unordered(place)
-    found = align_lists(base, new, base_keys, new_keys, key, unordered)
+    base_keys, new_keys = list(map(encode_canonical, base)), list(map(encode_canonical, new))
+    budget.spend(sum(map(len, base_keys)), pair.depth)
+    key = next((rule.key for rule in collector.rules.keys if names(rule.path, place.path, place.location)), ())
+    unordered = collector.is_unordered(place)
+    alignment = align_lists(base, new, base_keys, new_keys, key, unordered)
     path = place.path + json_path.ANY_ITEM
 
-    def below(at: int) -> Place:
+    def child_place(at: int) -> Place:
         return Place(path, f"{place.location}[{at}]", place.name)
 
-    def around(i: int, j: int) -> tuple[str, str]:
+    def excerpts(i: int, j: int) -> tuple[str, str]:
         return _excerpt(base, i), _excerpt(new, j)
 
-    if found.moved and not unordered:
-        first = min(min(pair) for pair in found.moved)
-        notes.add("reordered", place, base[first:], new[first:], ("array", "array"), partial(around, first, first))
-    for i in found.removed:
-        notes.removed(below(i), base[i], partial(around, i, i), type_of(base[i]))
-    for j in found.added:
-        notes.added(below(j), new[j], partial(around, j, j), type_of(new[j]))
-    for i, j in found.pairs:
-        yield _Step(base[i], new[j], below(i), step.depth + 1, (base, new), (i, j))
+    if alignment.moved and not unordered:
+        first = min(min(pair) for pair in alignment.moved)
+        collector.add(
+            "reordered", place, base[first:], new[first:], ("array", "array"), partial(excerpts, first, first)
+        )
+    for i in alignment.removed:
+        collector.removed(child_place(i), base[i], partial(excerpts, i, i), type_of(base[i]))
+    for j in alignment.added:
+        collector.added(child_place(j), new[j], partial(excerpts, j, j), type_of(new[j]))
+    for i, j in alignment.pairs:
+        yield _ValuePair(base[i], new[j], child_place(i), pair.depth + 1, (base, new), (i, j))
 
 
-def _envelope(plain: dict[str, Any], wrapped: dict[str, Any]) -> str | None:
-    """The new member that holds the members which are gone, as `data` does in `{"data": {"id": 7}}`."""
+def _find_envelope(plain: dict[str, Any], wrapped: dict[str, Any]) -> str | None:
+    """Find a new member that holds the members which are gone, as `data` does in `{"data": {"id": 7}}`."""
     gone = plain.keys() - wrapped.keys()
     for key, value in wrapped.items():
         if type(value) is dict and key not in plain:
@@ -143,12 +146,12 @@ def _envelope(plain: dict[str, Any], wrapped: dict[str, Any]) -> str | None:
     return None
 
 
-def _note_envelope(kind: Kind, step: _Step, key: str, notes: Notes) -> None:
-    place = Place(json_path.child(step.place.path, key), json_path.child(step.place.location, key))
-    notes.add(kind, place, step.base, step.new, ("object", "object"), step.around)
+def _report_envelope(kind: Kind, pair: _ValuePair, key: str, collector: DifferenceCollector) -> None:
+    place = Place(json_path.child(pair.place.path, key), json_path.child(pair.place.location, key))
+    collector.add(kind, place, pair.base, pair.new, ("object", "object"), pair.excerpts)
 
 
-def _opened(wrapped: dict[str, Any], envelope: str) -> dict[str, Any]:
+def _unwrap(wrapped: dict[str, Any], envelope: str) -> dict[str, Any]:
     return {key: value for key, value in wrapped.items() if key != envelope} | dict(wrapped[envelope])
 
 
@@ -157,9 +160,9 @@ def _is_id(key: str) -> bool:
 
 
 def _is_map(base: dict[str, Any], new: dict[str, Any]) -> bool:
-    """Whether the keys are data, though they do not look it: many of them, all numbered or all with alike objects."""
+    """Return whether the keys are data: there are many, and all are numbered or hold objects of one shape."""
     members = max(base, new, key=len)
-    if len(members) < _MANY_KEYS:
+    if len(members) < _MIN_MAP_KEYS:
         return False
     first = next(iter(members.values()))
     if type(first) is dict and first:
@@ -167,16 +170,19 @@ def _is_map(base: dict[str, Any], new: dict[str, Any]) -> bool:
     return all(key[-1:].isdigit() for key in members) and len({key.rstrip("0123456789") for key in members}) == 1
 
 
-def _excerpt(holder: Any, at: Any, other: Any = ()) -> str:
-    """The value among its neighbours. Where it is absent, the neighbours that it has on the other side."""
-    if isinstance(holder, list):
-        start = max(0, min(at, len(holder)) - 1)
-        items = [shown(item, 1200 if index == at else 300) for index, item in enumerate(holder[start : at + 2], start)]
-        return _pretty([MORE] * (start > 0) + items + [MORE] * (at + 2 < len(holder)))
-    keys = list(holder)
-    middle = keys.index(at) if at in holder else min(list(other).index(at), len(keys))
-    near = keys[max(0, middle - _NEIGHBOURS) : middle + _NEIGHBOURS + 1]
-    members = {shown(key): shown(holder[key], 1200 if key == at else 120) for key in near}
+def _excerpt(parent: Any, at: Any, other: Any = ()) -> str:
+    """Format a value with its neighbours. For an absent member, use its position on the other side."""
+    if isinstance(parent, list):
+        start = max(0, min(at, len(parent)) - 1)
+        items = [
+            truncate_value(item, 1200 if index == at else 300)
+            for index, item in enumerate(parent[start : at + 2], start)
+        ]
+        return _pretty([MORE] * (start > 0) + items + [MORE] * (at + 2 < len(parent)))
+    keys = list(parent)
+    middle = keys.index(at) if at in parent else min(list(other).index(at), len(keys))
+    near = keys[max(0, middle - _CONTEXT_MEMBERS) : middle + _CONTEXT_MEMBERS + 1]
+    members = {truncate_value(key): truncate_value(parent[key], 1200 if key == at else 120) for key in near}
     return _pretty(members | ({MORE: f"{len(keys) - len(near)} more"} if len(near) < len(keys) else {}))
 
 

@@ -1,4 +1,4 @@
-"""An element of HTML or XML, as the tree walk sees it. Its parts are read only when the walk gets there."""
+"""The base class of HTML and XML elements. An element's content is read only when the tree walk reaches it."""
 
 import re
 import weakref
@@ -12,7 +12,7 @@ Node: TypeAlias = "Element | str"
 
 TEXT = "#text"
 _WHITESPACE = re.compile(r"[ \t\n\r\f]{2,}|[\t\n\r\f]")
-_MAX_LABEL_CHARS = 120
+_MAX_PRECEDING_CHARS = 120
 _BLANKS = " \t\n\r\f"
 
 
@@ -20,7 +20,7 @@ class Element(ABC):
     def __init__(self, tag: str, parent: "Element | None", keeps_whitespace: bool = False) -> None:
         self.tag = tag
         self.keeps_whitespace: bool = keeps_whitespace or (parent is not None and parent.keeps_whitespace)
-        # Weak, so that a large page is freed with its pair and not at some later collection.
+        # The reference is weak, so that a large page is freed with its pair and does not wait for the cycle collector.
         self._parent = None if parent is None else weakref.ref(parent)
 
     @property
@@ -30,12 +30,12 @@ class Element(ABC):
     @property
     @abstractmethod
     def markup(self) -> str:
-        """Equal markup means equal elements, but not the reverse."""
+        """The element as text. Equal markup means equal elements, but equal elements may differ in markup."""
 
     @property
     @abstractmethod
     def attributes(self) -> dict[str, str]:
-        """Each in its one spelling."""
+        """The attributes, with normalised values."""
 
     @property
     @abstractmethod
@@ -45,30 +45,30 @@ class Element(ABC):
     @property
     @abstractmethod
     def text(self) -> str:
-        """All the text within."""
+        """The text of the element and of all its descendants."""
 
     @abstractmethod
     def identity(self) -> Hashable | None:
-        """What tells it from its siblings and outlasts a change of its content."""
+        """Return what tells the element from its siblings even if its content changes, such as its id."""
 
     @abstractmethod
     def selector(self, other: "Element | None" = None) -> str:
-        """A short CSS selector, free of values and of what differs from its counterpart."""
+        """Return a short CSS selector. It holds no values, and nothing in which `other` differs."""
 
     @abstractmethod
     def selector_below(self, child: "Element") -> str:
-        """The selector that an element of the other side would have here."""
+        """Return the selector that `child`, which may be from the other side, would have in this element."""
 
     @cached_property
     def children(self) -> list[Node]:
-        return self.tidied(self.parts)
+        return self.normalise_children(self.parts)
 
     @cached_property
     def signature(self) -> Hashable:
         return self.tag, self.attributes.get("class"), self.identity()
 
-    def tidied(self, parts: Iterable[Node]) -> list[Node]:
-        """With neighbouring texts joined, and without the whitespace that is only formatting."""
+    def normalise_children(self, parts: Iterable[Node]) -> list[Node]:
+        """Join adjacent texts, and drop the whitespace that is only formatting."""
         nodes: list[Node] = []
         texts: list[str] = []
         for part in (*parts, None):
@@ -85,7 +85,7 @@ class Element(ABC):
         return nodes
 
     def location(self) -> str:
-        """The last steps from the root, with positions."""
+        """Return the last steps from the root to this element, with positions."""
         steps: list[str] = []
         element = self
         while element.parent is not None and len(steps) < 4:
@@ -96,15 +96,15 @@ class Element(ABC):
             element = element.parent
         return " > ".join(reversed(steps))
 
-    def label(self) -> str:
-        """The words just before it, as in `Took: <b>3 ms</b>` or in the cell beside it."""
-        before = self.parent._predecessors.get(id(self), "") if self.parent else ""
+    def preceding_text(self) -> str:
+        """Return the text just before the element, as in `Took: <b>3 ms</b>` or in the previous cell."""
+        before = self.parent._previous_siblings.get(id(self), "") if self.parent else ""
         if not isinstance(before, str):
-            before = before.text if len(before.markup) < _MAX_LABEL_CHARS else ""
-        return before[-_MAX_LABEL_CHARS:].strip()
+            before = before.text if len(before.markup) < _MAX_PRECEDING_CHARS else ""
+        return before[-_MAX_PRECEDING_CHARS:].strip()
 
     @cached_property
-    def _predecessors(self) -> dict[int, Node]:
+    def _previous_siblings(self) -> dict[int, Node]:
         return {id(node): before for before, node in pairwise(self.children)}
 
     @cached_property
@@ -129,8 +129,8 @@ def key_of(node: Node) -> Hashable:
     return (node,) if isinstance(node, str) else node.markup
 
 
-def meaning_of(node: Node) -> list[object]:
-    """Equal for every spelling of a node."""
+def canonical_form(node: Node) -> list[object]:
+    """Return a value that is equal for all ways of writing the same node."""
     nodes = [node]
     for node in nodes:
         if not isinstance(node, str):

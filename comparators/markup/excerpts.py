@@ -3,8 +3,8 @@
 from functools import partial
 from html import escape
 
-from neo.comparators.core.collector import Around
-from neo.comparators.core.truncate import MORE, around_change, clipped
+from neo.comparators.core.collector import MakeExcerpts
+from neo.comparators.core.truncate import MORE, truncate, truncate_near_change
 from neo.comparators.markup.element import Element, Node
 
 _INDENT = "  "
@@ -17,11 +17,11 @@ def element_excerpts(base: Element, new: Element) -> tuple[str, str]:
     return _among_siblings(base), _among_siblings(new)
 
 
-def unless_long(around: Around, base: str, new: str) -> Around:
+def excerpts_for_text(excerpts: MakeExcerpts, base: str, new: str) -> MakeExcerpts:
     """A long text would be cut before its change shows, so it stands alone, with its own lines."""
     if max(len(base), len(new)) <= _LINE_CHARS and "\n" not in base + new:
-        return around
-    return partial(around_change, base, new, 2 * _LINE_CHARS)
+        return excerpts
+    return partial(truncate_near_change, base, new, 2 * _LINE_CHARS)
 
 
 def sibling_excerpt(parent: Element, nodes: list[Node], at: int) -> str:
@@ -44,7 +44,7 @@ def _among_siblings(element: Element) -> str:
 
 def _lines(node: Node, room: int) -> list[str]:
     if isinstance(node, str):
-        return [clipped(escape(node, quote=False).replace("\n", " "), _LINE_CHARS)]
+        return [truncate(escape(node, quote=False).replace("\n", " "), _LINE_CHARS)]
     start, end = _start_tag(node), f"</{node.tag}>"
     if not node.children:
         return [start + end if node.markup.endswith(end) else start]
@@ -63,7 +63,7 @@ def _lines(node: Node, room: int) -> list[str]:
 
 def _start_tag(element: Element) -> str:
     attributes = "".join(
-        f' {name}="{clipped(value, _LINE_CHARS).replace(chr(34), "&quot;")}"'
+        f' {name}="{truncate(value, _LINE_CHARS).replace(chr(34), "&quot;")}"'
         for name, value in sorted(element.attributes.items())[:20]
     )
     return f"<{element.tag}{attributes}>"

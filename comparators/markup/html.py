@@ -1,15 +1,15 @@
-"""HTML: the tree walk, and what only pages have: a doctype, scripts, styles, and spaces between inline elements."""
+"""Compares HTML. It adds to the tree walk the doctype, scripts, styles, and spaces between inline elements."""
 
 import re
 from collections.abc import Iterator
 from functools import partial
 
-from neo.comparators.core.collector import Notes, Place
+from neo.comparators.core.collector import DifferenceCollector, Place
 from neo.comparators.embedded import compare_code
 from neo.comparators.markup.element import Element, Node
 from neo.comparators.markup.excerpts import element_excerpts
 from neo.comparators.markup.html_elements import RAW_TEXT, HtmlDocument
-from neo.comparators.markup.redesign import folded
+from neo.comparators.markup.redesign import fold_redesign
 from neo.comparators.markup.tree import TreeWalk, place_of
 
 _INLINE = frozenset(
@@ -19,35 +19,35 @@ _WORD = re.compile(r"\w+")
 _CSS_SPACING = re.compile(r"""("[^"]{0,500}"|'[^']{0,500}')| ?([{};,>]) ?|(:) """)
 
 
-def compare_html(base: HtmlDocument, new: HtmlDocument, notes: Notes) -> None:
+def compare_html(base: HtmlDocument, new: HtmlDocument, collector: DifferenceCollector) -> None:
     doctypes = (f"<!doctype {page.doctype}>" if page.doctype is not None else None for page in (base, new))
     base_doctype, new_doctype = doctypes
-    notes.text(Place("!doctype"), base_doctype, new_doctype, lambda: (base_doctype or "", new_doctype or ""))
-    start = len(notes)
-    _PageWalk(notes).run(base, new)
-    notes.rewrite_since(start, folded)
+    collector.text(Place("!doctype"), base_doctype, new_doctype, lambda: (base_doctype or "", new_doctype or ""))
+    start = len(collector)
+    _HtmlWalk(collector).run(base, new)
+    collector.rewrite_since(start, fold_redesign)
 
 
-class _PageWalk(TreeWalk):
-    def content(self, base: Element, new: Element) -> Iterator[tuple[Element, Element]]:
+class _HtmlWalk(TreeWalk):
+    def compare_content(self, base: Element, new: Element) -> Iterator[tuple[Element, Element]]:
         if base.tag == new.tag and base.tag in RAW_TEXT and not any(map(_is_element, base.parts + new.parts)):
             if base.text != new.text:
-                compare_code(_code(base), _code(new), place_of(base, new), self.notes)
+                compare_code(_normalised_code(base), _normalised_code(new), place_of(base, new), self.collector)
             return
-        yield from super().content(base, new)
+        yield from super().compare_content(base, new)
         if base.tag not in _INLINE and not base.keeps_whitespace and any(map(_is_inline, base.children)):
-            self._spacing(base, new)
+            self._compare_spacing(base, new)
 
-    def _spacing(self, base: Element, new: Element) -> None:
-        """Whitespace beside an inline element matters where two words run together without it."""
+    def _compare_spacing(self, base: Element, new: Element) -> None:
+        """Report whitespace beside an inline element only if two words run together without it."""
         one, other = _inline_pieces(base), _inline_pieces(new)
         base_words, new_words = _WORD.findall("".join(one)), _WORD.findall("".join(other))
         if base_words != new_words and _WORD.findall(" ".join(one)) == _WORD.findall(" ".join(other)):
             values = " ".join("".join(one).split()), " ".join("".join(other).split())
-            self.notes.changed(place_of(base, new), *values, partial(element_excerpts, base, new))
+            self.collector.changed(place_of(base, new), *values, partial(element_excerpts, base, new))
 
 
-def _code(element: Element) -> str:
+def _normalised_code(element: Element) -> str:
     if element.tag == "script":
         return element.text
     compact = _CSS_SPACING.sub(r"\1\2\3", " ".join(element.text.split()))
@@ -55,7 +55,7 @@ def _code(element: Element) -> str:
 
 
 def _inline_pieces(element: Element) -> list[str]:
-    """The text that flows in this block, with a space for whatever breaks the flow."""
+    """Return the inline text of this block, with a space in place of each element that is not inline."""
     pieces: list[str] = []
     pending = element.parts[::-1]
     follows_text = False

@@ -1,4 +1,4 @@
-"""HTML as a browser parses it, with one spelling for what means the same."""
+"""Parses HTML as a browser does, and normalises attributes that can be written in several ways."""
 
 import re
 from collections.abc import Hashable
@@ -6,7 +6,7 @@ from functools import cached_property
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from neo.comparators.core.limits import Unfit
+from neo.comparators.core.limits import CannotCompare
 from neo.comparators.markup.element import Element, Node
 from neo.comparators.markup.html_size import check_size
 from neo.comparators.markup.selectors import css_selector
@@ -19,7 +19,7 @@ _BOOLEAN = frozenset(
     selected""".split()  # noqa: SIM905
 )
 _TOKEN_SETS = frozenset({"class", "rel", "sandbox"})
-_CASELESS = frozenset({"charset", "method", "http-equiv", "enctype", "lang", "dir"})
+_CASE_INSENSITIVE = frozenset({"charset", "method", "http-equiv", "enctype", "lang", "dir"})
 _IDENTIFYING = ("id", "data-id", "data-key", "data-sku")
 _TOKEN = re.compile(r"[^ \t\n\r\f]+")
 _STYLE_SPACING = re.compile(r" ?([:;,]) ?")
@@ -45,23 +45,23 @@ class HtmlElement(Element):
                 value = " ".join(sorted(set(_TOKEN.findall(value))))
             elif name in _BOOLEAN and value != "until-found":
                 value = ""
-            elif name in _CASELESS:
+            elif name in _CASE_INSENSITIVE:
                 value = value.lower()
             elif name == "style":
                 value = _STYLE_SPACING.sub(r"\1", " ".join(value.split())).strip(";")
             if value or name not in ("class", "style"):
                 attributes[name] = value
         if self.tag == "meta":
-            _forget_charset(attributes)
+            _drop_charset(attributes)
         return attributes
 
     @cached_property
     def parts(self) -> list[Node]:
-        holder = self._node
-        if self.tag == "template" and holder.first_child is None:
-            holder = next(iter(holder.template_fragments()), holder)
+        container = self._node
+        if self.tag == "template" and container.first_child is None:
+            container = next(iter(container.template_fragments()), container)
         parts: list[Node] = []
-        node = holder.first_child
+        node = container.first_child
         while node is not None:
             if node.is_text_node:
                 parts.append(node.text_content or "")
@@ -99,9 +99,9 @@ class HtmlDocument(HtmlElement):
         check_size(text)
         parser = LexborHTMLParser(text.encode(errors="backslashreplace"))
         if parser.root is None or parser.root.parent is None:
-            raise Unfit("not valid HTML")
+            raise CannotCompare("not valid HTML")
         super().__init__(parser.root, None)
-        # The parser keeps no more of the doctype than its name, and the rest decides on quirks mode.
+        # The parser keeps only the doctype's name, but the rest decides on quirks mode.
         first = parser.root.parent.first_child
         while first is not None and first.is_comment_node:
             first = first.next
@@ -109,8 +109,8 @@ class HtmlDocument(HtmlElement):
         self.doctype = " ".join(written[1].lower().replace("'", '"').split()) if written else None
 
 
-def _forget_charset(attributes: dict[str, str]) -> None:
-    """The text is decoded by now, and the same text in another charset means the same."""
+def _drop_charset(attributes: dict[str, str]) -> None:
+    """The page is already decoded, and the same text in another charset means the same."""
     if "charset" in attributes or attributes.get("http-equiv") == "content-type":
         attributes.pop("http-equiv", None)
         attributes.pop("content", None)

@@ -1,9 +1,12 @@
-"""The HTML parser is quadratic in depth, unclosed formatting and one tag's attributes, so pages are measured first."""
+"""Refuses pages that would take too long to parse.
+
+The HTML parser is quadratic in the nesting depth, in unclosed formatting tags, and in the attributes of one tag.
+"""
 
 import re
 from collections import Counter
 
-from neo.comparators.core.limits import MAX_DEPTH, Unfit, check_tags, too_deep
+from neo.comparators.core.limits import MAX_DEPTH, CannotCompare, check_tag_count, too_deep_error
 
 _NEVER_NEST = frozenset(
     """a area base body br button caption col colgroup dd dt embed form head hr html img input li link meta optgroup
@@ -29,27 +32,27 @@ def check_size(text: str) -> None:
     tags = text.count("<")
     if len(text) < _SAFE_CHARS and tags < _SAFE_TAGS and (tags - 2 * text.count("</")) * tags < _MAX_COPIES:
         return
-    check_tags(text)
+    check_tag_count(text)
     stack: list[str] = []
     on_stack: Counter[str] = Counter()
     formatting = copies = 0
     for _, closing, tag, rest in _TAG.findall(text):
         tag = tag.lower()
         if len(rest) > 2 * _MAX_ATTRIBUTES and len(_QUOTED.sub(" ", rest).split()) > _MAX_ATTRIBUTES:
-            raise Unfit(f"a tag has over {_MAX_ATTRIBUTES:,} attributes")
+            raise CannotCompare(f"a tag has over {_MAX_ATTRIBUTES:,} attributes")
         if tag in _FORMATTING:
             formatting = max(0, formatting + (-1 if closing else 1))
-        # A browser may open all the unclosed ones again in each new block.
+        # A browser may reopen all unclosed formatting tags in each new block.
         if (copies := copies + formatting) > _MAX_COPIES:
-            raise Unfit("too many unclosed formatting tags")
+            raise CannotCompare("too many unclosed formatting tags")
         if not tag or tag in _NEVER_NEST or (tag in _SVG_SHAPES and rest.endswith("/")):
             continue
         if not closing:
             stack.append(tag)
             on_stack[tag] += 1
-            # Tags that a browser closes by itself make this count high, so it gets room.
+            # Tags that a browser closes by itself inflate this count, so the limit is generous.
             if len(stack) > 10 * MAX_DEPTH:
-                raise too_deep()
+                raise too_deep_error()
         elif on_stack[tag] and (stack[-1] == tag or tag in _BLOCKS):
             while (closed := stack.pop()) != tag:
                 on_stack[closed] -= 1

@@ -1,31 +1,31 @@
-"""Which child of one element is which child of the other, and which only wraps children that were there before."""
+"""Matches the children of two elements, and finds new elements that only wrap existing children."""
 
 import re
 from collections import Counter
 from collections.abc import Hashable, Sequence
 
-from neo.comparators.core.alignment import ALWAYS, NEVER, Traits, likeness
+from neo.comparators.core.alignment import ALWAYS, NEVER, MatchRules, similarity
 from neo.comparators.markup.element import Element, Node, signature_of
 
 _WORD = re.compile(r"\w+(?:\.\d+)?")
 _TAG = re.compile(r'<[^>"]*(?:"[^"]*"[^>"]*)*>?|$')
 _VALUE = re.compile(r' (?!class=)[^ ="<>]+="([^"]*)"')
-_READ_CHARS = 3_000
+_MAX_FEATURE_CHARS = 3_000
 _MAX_LAYERS = 4
 _MAX_CANDIDATES = 6
 
 
 def _features(node: Node) -> set[Hashable]:
-    """The words of its text and of its attributes' values. Tags and classes are the same in every row."""
+    """Return the words in a node's text and attribute values. Tags and classes are the same in every row."""
     if isinstance(node, str):
-        return set(_WORD.findall(node[:_READ_CHARS]))
-    markup = node.markup[:_READ_CHARS]
+        return set(_WORD.findall(node[:_MAX_FEATURE_CHARS]))
+    markup = node.markup[:_MAX_FEATURE_CHARS]
     if own_id := node.attributes.get("id"):
         markup = markup.replace(f' id="{own_id}"', "", 1)
     return set(_WORD.findall(" ".join([_TAG.sub(" ", markup), *_VALUE.findall(markup)])))
 
 
-def _least_likeness(base: Node, new: Node) -> float:
+def _min_similarity(base: Node, new: Node) -> float:
     if isinstance(base, str) or isinstance(new, str):
         return ALWAYS if isinstance(base, str) and isinstance(new, str) else NEVER
     base_identity, new_identity = base.identity(), new.identity()
@@ -42,38 +42,40 @@ def _least_likeness(base: Node, new: Node) -> float:
     return 0.3 if base_classes and new_classes and base_classes.isdisjoint(new_classes) and not is_leaf else ALWAYS
 
 
-NODES = Traits["Node"](_features, _least_likeness, lambda node: None if isinstance(node, str) else node.identity())
+NODE_MATCH_RULES = MatchRules["Node"](
+    _features, _min_similarity, lambda node: None if isinstance(node, str) else node.identity()
+)
 
 
 def find_wrappers(own: Sequence[Node], other: Sequence[Node]) -> dict[Element, list[Node]]:
-    """The elements of `own` that hold what `other` has at this level, each with the parts that it holds."""
+    """Find the elements of `own` that wrap what `other` has at this level. Map each to its content."""
     missing = Counter(map(signature_of, other)) - Counter(map(signature_of, own))
     own_texts = {node for node in own if isinstance(node, str)}
     other_texts = [node for node in other if isinstance(node, str) and node not in own_texts][:_MAX_CANDIDATES]
     if not missing and not other_texts:
         return {}
-    labels = {_label(node) for node in other}
+    content_keys = {_content_key(node) for node in other}
     identities = {node.identity() for node in other if not isinstance(node, str)} - {None}
     lost: dict[Hashable, list[Node]] = {}
     for node in other:
-        if signature_of(node) in missing and len(alike := lost.setdefault(signature_of(node), [])) < _MAX_CANDIDATES:
-            alike.append(node)
+        if signature_of(node) in missing and len(similar := lost.setdefault(signature_of(node), [])) < _MAX_CANDIDATES:
+            similar.append(node)
 
-    def was_here(node: Node) -> bool:
+    def is_on_other_side(node: Node) -> bool:
         if isinstance(node, str) and any(node in text for text in other_texts):
             return True
         candidates = lost.get(signature_of(node), [])
-        if candidates and (_label(node) in labels or (not isinstance(node, str) and len(candidates) == 1)):
+        if candidates and (_content_key(node) in content_keys or (not isinstance(node, str) and len(candidates) == 1)):
             return True
-        return any(likeness(_features(node), _features(candidate)) >= 0.5 for candidate in candidates)
+        return any(similarity(_features(node), _features(candidate)) >= 0.5 for candidate in candidates)
 
     wrappers = {}
     for outer in own:
-        if isinstance(outer, str) or _label(outer) in labels or outer.identity() in identities:
+        if isinstance(outer, str) or _content_key(outer) in content_keys or outer.identity() in identities:
             continue
         inner = outer
         for _ in range(_MAX_LAYERS):
-            if inner.children and 2 * sum(map(was_here, inner.children)) >= len(inner.children):
+            if inner.children and 2 * sum(map(is_on_other_side, inner.children)) >= len(inner.children):
                 wrappers[outer] = inner.parts
                 break
             if len(inner.children) != 1 or isinstance(only := inner.children[0], str):
@@ -82,5 +84,5 @@ def find_wrappers(own: Sequence[Node], other: Sequence[Node]) -> dict[Element, l
     return wrappers
 
 
-def _label(node: Node) -> Hashable:
+def _content_key(node: Node) -> Hashable:
     return signature_of(node), "".join((node if isinstance(node, str) else node.text).split())

@@ -7,7 +7,7 @@ import re
 from functools import partial
 
 from neo.comparators.core.collector import Note, Place
-from neo.comparators.core.truncate import clipped
+from neo.comparators.core.truncate import truncate
 
 MIN_PATHS = 8
 _MARKUP = "markup"
@@ -24,16 +24,16 @@ _EMBEDDING = re.compile(r"""(?i)<(?:iframe|embed|object)\b|<script\b[^<>]{0,300}
 _TAG = re.compile(r"(?is)<(script|style)\b.*?(?:</\1>|$)|<[^<>]*>")
 
 
-def folded(notes: list[Note]) -> list[Note]:
+def fold_redesign(collector: list[Note]) -> list[Note]:
     groups: dict[str, dict[str, Note]] = {}
     rest = []
-    for note in notes:
+    for note in collector:
         if (group := _group(note)) is None:
             rest.append(note)
         else:
             groups.setdefault(group, {}).setdefault(note.place.path, note)
     if sum(map(len, groups.values())) < MIN_PATHS:
-        return notes
+        return collector
     return rest + [_as_one(path, list(members.values())) for path, members in groups.items()]
 
 
@@ -49,7 +49,7 @@ def _group(note: Note) -> str | None:
 
 
 def _looks_like_a_fault(note: Note) -> bool:
-    base, new = (clipped(str(value or ""), 4000) for value in (note.base, note.new))
+    base, new = (truncate(str(value or ""), 4000) for value in (note.base, note.new))
     if note.place.path.endswith(("@class", "@style")):
         return any(pattern.search(new) and not pattern.search(base) for pattern in (_HIDING, _ERROR))
     if note.kind == "wrapped":
@@ -67,6 +67,6 @@ def _as_one(path: str, members: list[Note]) -> Note:
 
 def _listed(members: list[Note]) -> tuple[str, str]:
     def line(note: Note, value: object) -> str:
-        return f"{note.place.path}: {clipped(' '.join(str(value or '').split()), 140)}"
+        return f"{note.place.path}: {truncate(' '.join(str(value or '').split()), 140)}"
 
     return "\n".join(line(note, note.base) for note in members), "\n".join(line(note, note.new) for note in members)

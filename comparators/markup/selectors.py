@@ -1,4 +1,4 @@
-"""The path of an HTML element. It feeds fingerprints, so it holds no position, value, state or generated name."""
+"""Builds an HTML element's selector. Fingerprints use it, so it holds no position, value, state or generated name."""
 
 import re
 
@@ -11,38 +11,51 @@ _STATE = re.compile(
 )
 _FIELD_NAME = re.compile(r"[A-Za-z_][\w:.\[\]-]{0,39}")
 _DIGITS = re.compile(r"\d+")
-_NAMED_BY = {"meta": ("name", "property", "http-equiv"), "link": ("rel",), "script": ("type",)} | dict.fromkeys(
-    ("input", "select", "textarea", "button"), ("name", "type")
-)
-_ALONE = frozenset({"html", "head", "body", "title"})
-_LANDMARKS = _ALONE | {"header", "footer", "nav", "main", "aside", "article", "form", "table", "dialog", "template"}
-# Their ids are made from their content.
-_REPEATED = frozenset({"tr", "td", "li", "option", "dt", "dd", "article", "h1", "h2", "h3", "h4", "h5", "h6"})
-_SIBLINGS_READ = 12
+_NAMING_ATTRIBUTES = {
+    "meta": ("name", "property", "http-equiv"),
+    "link": ("rel",),
+    "script": ("type",),
+} | dict.fromkeys(("input", "select", "textarea", "button"), ("name", "type"))
+_UNIQUE_TAGS = frozenset({"html", "head", "body", "title"})
+_LANDMARKS = _UNIQUE_TAGS | {
+    "header",
+    "footer",
+    "nav",
+    "main",
+    "aside",
+    "article",
+    "form",
+    "table",
+    "dialog",
+    "template",
+}
+# The ids of these elements are usually made from their content.
+_ITEM_TAGS = frozenset({"tr", "td", "li", "option", "dt", "dd", "article", "h1", "h2", "h3", "h4", "h5", "h6"})
+_MAX_SIBLINGS_CHECKED = 12
 
 
 def css_selector(element: Element, parent: Element | None, other: Element | None) -> str:
-    """The element's own name where it has one, else its tag after the nearest ancestor that has one."""
-    own = _named(element, other)
-    if own != element.tag or element.tag in _ALONE:
+    """Select the element by its id, name or class. If it has none, start at the nearest ancestor that has one."""
+    own = _simple_selector(element, other)
+    if own != element.tag or element.tag in _UNIQUE_TAGS:
         return own
     while parent is not None:
-        above = _named(parent, None)
-        if above != parent.tag or above in _LANDMARKS:
-            return f"{above} {own}"
+        ancestor = _simple_selector(parent, None)
+        if ancestor != parent.tag or ancestor in _LANDMARKS:
+            return f"{ancestor} {own}"
         parent = parent.parent
     return own
 
 
-def _named(element: Element, other: Element | None) -> str:
+def _simple_selector(element: Element, other: Element | None) -> str:
     tag, attributes = element.tag, element.attributes
     others = attributes if other is None else other.attributes
-    if tag in _ALONE:
+    if tag in _UNIQUE_TAGS:
         return tag
     own_id = attributes.get("id", "")
-    if own_id == others.get("id") and _is_stable(own_id) and not _is_one_of_many(element):
+    if own_id == others.get("id") and _is_stable(own_id) and not _is_list_item(element):
         return f"{tag}#{own_id}"
-    for name in _NAMED_BY.get(tag, ()):
+    for name in _NAMING_ATTRIBUTES.get(tag, ()):
         value = attributes.get(name, "")
         if value == others.get(name) and (_FIELD_NAME.fullmatch(value) or name in ("rel", "type")) and value:
             return f'{tag}[{name}="{_DIGITS.sub("*", value[:40])}"]'
@@ -57,17 +70,17 @@ def _is_stable(name: str) -> bool:
     return _STABLE.fullmatch(name) is not None and not _GENERATED.search(name)
 
 
-def _is_one_of_many(element: Element) -> bool:
-    """Whether it is an item of a list, whose id names the item rather than the place."""
-    if element.tag in _REPEATED:
+def _is_list_item(element: Element) -> bool:
+    """Return whether the element is one of several alike, so that its id names the item and not the place."""
+    if element.tag in _ITEM_TAGS:
         return True
     classes = element.attributes.get("class")
-    if element.parent is None or element.tag in _NAMED_BY or (not classes and element.tag != "section"):
+    if element.parent is None or element.tag in _NAMING_ATTRIBUTES or (not classes and element.tag != "section"):
         return False
     return any(
         not isinstance(sibling, str)
         and sibling is not element
         and (sibling.tag, sibling.attributes.get("class")) == (element.tag, classes)
         and "id" in sibling.attributes
-        for sibling in element.parent.children[:_SIBLINGS_READ]
+        for sibling in element.parent.children[:_MAX_SIBLINGS_CHECKED]
     )

@@ -1,4 +1,4 @@
-"""XML: the tree walk, blind to prefixes, attribute order, CDATA, comments and indentation."""
+"""Compares XML with the tree walk. Prefixes, attribute order, CDATA, comments and indentation do not matter."""
 
 from collections.abc import Hashable
 from functools import cached_property
@@ -6,8 +6,8 @@ from html import escape
 from typing import TYPE_CHECKING
 from xml.parsers import expat
 
-from neo.comparators.core.collector import Notes
-from neo.comparators.core.limits import MAX_DEPTH, Unfit, check_tags, too_deep
+from neo.comparators.core.collector import DifferenceCollector
+from neo.comparators.core.limits import MAX_DEPTH, CannotCompare, check_tag_count, too_deep_error
 from neo.comparators.markup.element import Element, Node, markup_of
 from neo.comparators.markup.tree import TreeWalk
 
@@ -56,8 +56,8 @@ class XmlElement(Element):
     def selector_below(self, child: Element) -> str:
         return f"{self.tag} > {child.tag}" if self.parent else child.tag
 
-    def write_markup(self) -> None:
-        """Once the children have theirs."""
+    def build_markup(self) -> None:
+        """Call this after the markup of the children has been built."""
         attributes = "".join(f' {name}="{escape(value)}"' for name, value in sorted(self.attributes.items()))
         inside = "".join(
             escape(node, quote=False) if isinstance(node, str) else markup_of(node) for node in self.children
@@ -70,29 +70,29 @@ def read_xml(text: str) -> XmlElement:
     from bs4.element import CData, NavigableString, Tag
 
     text = text.lstrip()
-    _check(text)
+    _check_well_formed(text)
     document = XmlElement("", {}, None)
-    # The text is decoded by now, so its declaration no longer holds.
+    # The text is already decoded, so the encoding in its declaration no longer applies.
     body = text.partition("?>")[2] if text.startswith("<?xml") else text
-    made: list[tuple[Tag, XmlElement]] = [(BeautifulSoup(body, "xml", huge_tree=True), document)]
-    for tag, element in made:
+    pending: list[tuple[Tag, XmlElement]] = [(BeautifulSoup(body, "xml", huge_tree=True), document)]
+    for tag, element in pending:
         for child in tag.children:
             if isinstance(child, Tag):
-                below = XmlElement(child.name.rpartition(":")[2], _attributes(child, tag), element)
-                element.parts.append(below)
-                made.append((child, below))
+                child_element = XmlElement(child.name.rpartition(":")[2], _attributes(child, tag), element)
+                element.parts.append(child_element)
+                pending.append((child, child_element))
             elif type(child) in (NavigableString, CData):
                 element.parts.append(str(child))
     written = 0
-    for _, element in reversed(made):
-        element.write_markup()
+    for _, element in reversed(pending):
+        element.build_markup()
         if (written := written + len(element.markup)) > _MAX_MARKUP_CHARS:
-            raise Unfit("too large for its depth")
+            raise CannotCompare("XML that is both large and deeply nested")
     return document
 
 
-def compare_xml(base: XmlElement, new: XmlElement, notes: Notes) -> None:
-    TreeWalk(notes).run(base, new)
+def compare_xml(base: XmlElement, new: XmlElement, collector: DifferenceCollector) -> None:
+    TreeWalk(collector).run(base, new)
 
 
 def _attributes(tag: "Tag", parent: "Tag") -> dict[str, str]:
@@ -106,22 +106,22 @@ def _attributes(tag: "Tag", parent: "Tag") -> dict[str, str]:
     return attributes
 
 
-def _check(text: str) -> None:
-    """Beautiful Soup mends broken XML in silence, and would expand whatever entities a document declares."""
-    check_tags(text)
+def _check_well_formed(text: str) -> None:
+    """Beautiful Soup silently repairs broken XML, and would expand the entities that a document declares."""
+    check_tag_count(text)
     depth = 0
 
     def enter(*_: object) -> None:
         nonlocal depth
         if (depth := depth + 1) > MAX_DEPTH:
-            raise too_deep()
+            raise too_deep_error()
 
     def leave(*_: object) -> None:
         nonlocal depth
         depth -= 1
 
     def refuse_entities(*_: object) -> None:
-        raise Unfit("XML with entities of its own")
+        raise CannotCompare("XML with entities of its own")
 
     parser = expat.ParserCreate(namespace_separator=" ")
     parser.StartElementHandler, parser.EndElementHandler = enter, leave
@@ -129,4 +129,4 @@ def _check(text: str) -> None:
     try:
         parser.Parse(text, True)
     except (expat.ExpatError, ValueError):
-        raise Unfit("not well-formed XML") from None
+        raise CannotCompare("not well-formed XML") from None

@@ -1,4 +1,4 @@
-"""What differs only because of where a side ran or which key masked it is made the same before comparing."""
+"""Removes what differs only because of a side's address or mask key, before the sides are compared."""
 
 import re
 from functools import lru_cache
@@ -13,8 +13,8 @@ _ORIGIN = re.compile(r"(https?)://([^/?#@\s]{1,260})(?![^/?#])")
 class Levelling:
     def __init__(self, base: Record, new: Record) -> None:
         self.keys_differ = base.mask_key != new.mask_key
-        self.met_tokens = False
-        self._hosts = _host_spellings(_origin(base), _origin(new))
+        self.saw_tokens = False
+        self._hosts = _host_replacements(_origin(base), _origin(new))
 
     def text(self, text: str) -> str:
         if self._hosts is not None:
@@ -22,7 +22,7 @@ class Levelling:
             text = pattern.sub(lambda found: replacements[found[0]], text)
         if self.keys_differ and "neo_" in text:
             text, count = TOKEN.subn(lambda token: f"neo_{token['kind']}_{token['type']}_{'f' * 16}", text)
-            self.met_tokens |= count > 0
+            self.saw_tokens |= count > 0
         return text
 
     def headers(self, headers: Headers) -> Headers:
@@ -31,7 +31,7 @@ class Levelling:
         return [(name, self.text(value)) for name, value in headers]
 
 
-def own_ports(base: Record, new: Record) -> tuple[str, str]:
+def request_ports(base: Record, new: Record) -> tuple[str, str]:
     return _origin(base)[1].partition(":")[2], _origin(new)[1].partition(":")[2]
 
 
@@ -42,8 +42,11 @@ def _origin(record: Record) -> tuple[str, str]:
 
 
 @lru_cache(maxsize=256)
-def _host_spellings(base: tuple[str, str], new: tuple[str, str]) -> tuple[re.Pattern[str], dict[str, str]] | None:
-    """N's spelling for each way in which a page repeats N+1's address. N's own maps to itself, as it may hold N+1's."""
+def _host_replacements(base: tuple[str, str], new: tuple[str, str]) -> tuple[re.Pattern[str], dict[str, str]] | None:
+    """Map each form in which a page can repeat N+1's address to the same form of N's address.
+
+    N's forms map to themselves, because N's address may contain N+1's.
+    """
     if base[1] == new[1] or not base[1] or not new[1]:
         return None
     forms = [(f"{base[0]}://{base[1]}", f"{new[0]}://{new[1]}"), (f"//{base[1]}", f"//{new[1]}")]
@@ -51,7 +54,7 @@ def _host_spellings(base: tuple[str, str], new: tuple[str, str]) -> tuple[re.Pat
         forms.append((base[1], new[1]))  # A bare name such as "new" is also a word.
     replacements = {}
     for base_form, new_form in forms:
-        for spell in (str, lambda text: quote(text, safe=""), quote, lambda text: text.replace("/", "\\/")):
-            replacements[spell(base_form)] = replacements[spell(new_form)] = spell(base_form)
-    spellings = "|".join(map(re.escape, sorted(replacements, key=len, reverse=True)))
-    return re.compile(rf"(?:{spellings})(?![\w-]|[.:]\w)"), replacements
+        for encode in (str, lambda text: quote(text, safe=""), quote, lambda text: text.replace("/", "\\/")):
+            replacements[encode(base_form)] = replacements[encode(new_form)] = encode(base_form)
+    alternatives = "|".join(map(re.escape, sorted(replacements, key=len, reverse=True)))
+    return re.compile(rf"(?:{alternatives})(?![\w-]|[.:]\w)"), replacements

@@ -1,14 +1,14 @@
-"""The built-in noise rules. Each asks for a name and a shape, so a price is never excused for looking like an id.
+"""The built-in noise rules. Each needs both a name and a shape, so a price is never noise for looking like an id.
 
-A value is judged whole by its own name. Failing that, the two texts are cut into words, and each word that differs is
-judged by the text just before it. Every pattern here is bounded, so time is linear in the text.
+A value is first checked whole, by its own name. If no rule matches, both texts are split into words, and each word that
+differs is checked by the text just before it. Every pattern here is bounded, so the time is linear in the text.
 """
 
 import re
 from dataclasses import dataclass, field
 from functools import lru_cache
 
-from neo.comparators.noise.timestamps import TIMESTAMP, follow_the_clock
+from neo.comparators.noise.timestamps import TIMESTAMP, are_clock_readings
 from neo.mask_token import TOKEN
 
 CSRF = "a CSRF token"
@@ -20,14 +20,14 @@ NOW = "a timestamp near the time of the exchange"
 ASSET_HASH = "the hash in an asset's URL"
 OWN_HOST = "each side's own host"
 FRESH = frozenset((NONCE, SESSION, REQUEST_ID, TIMING))
-"""These differ between any two replies, also of one build."""
+"""These kinds of noise differ between any two replies, even from one build."""
 
-_WORK = (
+_OPERATIONS = (
     "query|queries|response|request|processing|process|execution|exec|render|rendering|generation|gen|search"
     "|db|sql|load|page|compute|eval"
 )
 _UNIT = "ms|msec|millis|milliseconds|us|micros|ns|nanos|s|sec|secs|seconds"
-# Matched at the end of a name that is spelled as lower-case words.
+# Each pattern must match the end of a name that has been split into lower-case words.
 _NAMES = {
     CSRF: "(?:csrf|xsrf)[a-z ]{0,24}|(?:authenticity|verification|forgery|form|antiforgery) ?token|form key"
     "|form build id|view ?state|event ?validation",
@@ -36,19 +36,19 @@ _NAMES = {
     REQUEST_ID: "(?:request|req|trace|span|correlation|cf|rid) ?(?:id|uuid|guid)(?: 2)?|traceparent|tracestate"
     "|traceresponse|(?:sentry|cloud) trace(?: context)?|cf ray|ray id|amz id 2|azure ref|x varnish|x vercel id|b 3"
     "|idempotency key",
-    TIMING: f"(?:took|elapsed|latency|q ?time|time taken|(?:{_WORK}) ?(?:time|duration))(?: time)?(?: in)?"
-    f"(?: (?:{_UNIT}))?|(?:{_WORK}) (?:{_UNIT})|x runtime|upstream service time",
+    TIMING: f"(?:took|elapsed|latency|q ?time|time taken|(?:{_OPERATIONS}) ?(?:time|duration))(?: time)?(?: in)?"
+    f"(?: (?:{_UNIT}))?|(?:{_OPERATIONS}) (?:{_UNIT})|x runtime|upstream service time",
 }
 _NAME_RULES = [(reason, re.compile(rf"(?:^| )(?:{names})$")) for reason, names in _NAMES.items()]
 _EXPIRY = re.compile(r"(?:^| )(?:exp|expires?|expiry|expiration|valid until|not after|deadline|reset)(?: |$)")
 _NAME_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
-_FRESH_KINDS = {"csrf": CSRF, "session": SESSION}
+_REASON_BY_TOKEN_KIND = {"csrf": CSRF, "session": SESSION}
 
 _ID = re.compile(r"[\w+/=.:;|~%$!-]{6,4096}", re.ASCII)
 _PLAIN_WORDS = re.compile(r"[a-z_.:/-]{1,15}|[A-Z][a-z]{1,14}|[A-Z_]{1,11}|(.)\1*|\[?object.*")
 _DIGITS = re.compile(r"\d+(?:\.\d+)?(?:e-\d+)?")
 _DURATION = re.compile(rf"\d{{1,9}}(?:\.\d+)?(?:e-\d+)? ?(?:{_UNIT}|µs)?")
-_COUNTED = re.compile(r"(?:^| )(?:id|number|no|count|total|phone)$")
+_NUMERIC_NAME = re.compile(r"(?:^| )(?:id|number|no|count|total|phone)$")
 _HASH = re.compile(r"[0-9a-f]{6,64}|(?=.*[\dA-Z])[\w-]{8,64}", re.ASCII)
 
 _WORD = re.compile(rf"({TIMESTAMP}|\d+\.\d+(?:e-\d+)?|\d+(?=[mµnu]?s\b)|[\w+]+(?:-[\w+]+)*)")
@@ -56,59 +56,59 @@ _NAME_BEFORE = re.compile(r"""\b((?:\w{2,12} )?[\w.-]{2,40})\\?["'\]]{0,2}(?: ?[
 _NAMED_SECRET = re.compile(r"""(?i)((?:nonce|[cx]srf[\w-]{0,20})\\?["']?(?:-| ?[=:] ?\\?["']?))([\w+/=.:-]{8,512})""")
 _TIMING_BEFORE = re.compile(
     r"(?i)(?:\b(?:took|elapsed|latency|(?:generated|rendered|loaded|processed|executed|served|completed|built|found"
-    rf"|results?|queries|created) in|(?:{_WORK}|server|template) ?(?:time|duration)?:|(?:{_WORK}) time)\W{{0,3}}"
-    r"|results? \(|\bdur=)$"
+    rf"|results?|queries|created) in|(?:{_OPERATIONS}|server|template) ?(?:time|duration)?:"
+    rf"|(?:{_OPERATIONS}) time)\W{{0,3}}|results? \(|\bdur=)$"
 )
 _TIME_UNIT_AFTER = re.compile(r"(?i) ?(?:[mµnu]?s|m?secs?|(?:milli|micro)?seconds?)\b")
 _SECONDS_AFTER = re.compile(r"(?i) ?(?:s|secs?|seconds?)\b")
 _AGO_AFTER = re.compile(r" (?:second|sec|minute|min)s? ago\b")
 _ASSET_TYPES = "m?js|css|map|woff2?|ttf|otf|eot|svg|png|jpe?g|gif|webp|avif|ico|wasm"
 _ASSET_AFTER = re.compile(rf"(?:\.(?:min|chunk|bundle))?\.(?P<type>{_ASSET_TYPES})\b")
-_CODE_BELOW = re.compile(r"(?:/[\w.-]{1,40}){1,6}\.(?:m?js|css)\b")
+_CODE_PATH_AFTER = re.compile(r"(?:/[\w.-]{1,40}){1,6}\.(?:m?js|css)\b")
 _BUILD_ID = re.compile(r"[0-9a-f]{8,64}|(?=.*[a-z])(?=.*[A-Z])[\w-]{20,64}", re.ASCII)
 _ASSET_QUERY_BEFORE = re.compile(rf"\.(?:{_ASSET_TYPES})\?(?:_?(?:v|ver|version|h|hash|id|rev|t|ts|cb|build)?=)?$")
 _HASH_QUERY = re.compile(r"(?:(?<=\.js)|(?<=\.css))\?(?:_?(?:v|h|hash|id)=)?[0-9a-f]{6,64}$")
 _HASHED_ASSET = re.compile(rf"[./_-]([\w-]{{6,64}})(?:\.(?:min|chunk|bundle))?\.(?:{_ASSET_TYPES})(?:\.map)?$")
 _INTEGRITY = re.compile(r"sha(?:256|384|512)-[\w+/=]{40,90}")
-_SIGHT = 60
-_MAX_ECHOES = 8
+_CONTEXT_CHARS = 60
+_MAX_KNOWN_PAIRS = 8
 
 
 @dataclass
 class NoiseRules:
-    """The rules as they apply to one pair. A fresh value, once known by its name, is known wherever it is repeated."""
+    """Applies the rules to one pair. Once a value is known as noise by its name, it is noise wherever it recurs."""
 
     base_time: float
     new_time: float
-    echoes: dict[tuple[str, str], str] = field(default_factory=dict)
+    known_pairs: dict[tuple[str, str], str] = field(default_factory=dict)
 
     def reason(self, name: str, base: str, new: str) -> str | None:
-        """Why this change of the value called `name` is noise, if it is."""
-        if reason := self.echoes.get((base, new)) or self._by_name(name, base, new):
+        """Return why this change of the value called `name` is noise, or None if it is not."""
+        if reason := self.known_pairs.get((base, new)) or self._reason_by_name(name, base, new):
             return reason
         if name == "integrity" and _INTEGRITY.fullmatch(base) and _INTEGRITY.fullmatch(new):
             return ASSET_HASH
         if _HASH_QUERY.sub("", base) == _HASH_QUERY.sub("", new):
             return ASSET_HASH
         reasons = []
-        for (base_echo, new_echo), reason in self.echoes.items():
-            if len(base_echo) >= 8 and base_echo in base and new_echo in new:
-                base, new = base.replace(base_echo, "0"), new.replace(new_echo, "0")
+        for (base_known, new_known), reason in self.known_pairs.items():
+            if len(base_known) >= 8 and base_known in base and new_known in new:
+                base, new = base.replace(base_known, "0"), new.replace(new_known, "0")
                 reasons.append(reason)
         if base != new:
             base, new = self._without_secrets(base, new, reasons)
-        if base != new and not self._by_words(name, base, new, reasons):
+        if base != new and not self._are_all_words_noise(name, base, new, reasons):
             return None
         return reasons[0]
 
-    def _by_name(self, name: str, base: str, new: str) -> str | None:
-        reason = rule_for_name(name)
+    def _reason_by_name(self, name: str, base: str, new: str) -> str | None:
+        reason = noise_reason_for_name(name)
         first, second = TOKEN.fullmatch(base), TOKEN.fullmatch(new)
         if first and second:
-            if first["type"] != second["type"] or is_broken_secret(base, new):
+            if first["type"] != second["type"] or is_placeholder_on_one_side(base, new):
                 return None
-            reason = reason or (_FRESH_KINDS.get(first["kind"]) if first["kind"] == second["kind"] else None)
-            # A session that is a number is a row of some table, such as a conference's.
+            reason = reason or (_REASON_BY_TOKEN_KIND.get(first["kind"]) if first["kind"] == second["kind"] else None)
+            # A numeric session is the id of a database row, such as a conference session.
             return None if reason == SESSION and first["type"] != "string" else reason
         if reason == TIMING:
             return reason if _DURATION.fullmatch(base) and _DURATION.fullmatch(new) else None
@@ -118,7 +118,7 @@ class NoiseRules:
         return reason
 
     def _without_secrets(self, base: str, new: str, reasons: list[str]) -> tuple[str, str]:
-        """Base64 spans several words, so a named nonce or token is taken out whole."""
+        """Replace each named nonce or CSRF token as a whole, because base64 would be split into several words."""
         lowered = base.lower()
         if "nonce" not in lowered and "srf" not in lowered:
             return base, new
@@ -127,12 +127,14 @@ class NoiseRules:
             return base, new
         for at in range(2, len(base_parts), 3):
             name = "nonce" if "nonce" in base_parts[at - 1].lower() else "csrf"
-            if base_parts[at] != new_parts[at] and (reason := self._by_name(name, base_parts[at], new_parts[at])):
+            if base_parts[at] != new_parts[at] and (
+                reason := self._reason_by_name(name, base_parts[at], new_parts[at])
+            ):
                 base_parts[at] = new_parts[at] = "0"
                 reasons.append(reason)
         return "".join(base_parts), "".join(new_parts)
 
-    def _by_words(self, name: str, base: str, new: str, reasons: list[str]) -> bool:
+    def _are_all_words_noise(self, name: str, base: str, new: str, reasons: list[str]) -> bool:
         base_parts, new_parts = _WORD.split(base), _WORD.split(new)
         if base_parts[::2] != new_parts[::2]:
             return False
@@ -140,54 +142,58 @@ class NoiseRules:
         for base_part, new_part in zip(base_parts, new_parts, strict=True):
             end = at + len(base_part)
             if base_part != new_part:
-                reason = self._word(name, base_part, new_part, base[max(0, at - _SIGHT) : at], base[end : end + _SIGHT])
+                reason = self._reason_for_word(
+                    name, base_part, new_part, base[max(0, at - _CONTEXT_CHARS) : at], base[end : end + _CONTEXT_CHARS]
+                )
                 if reason is None:
                     return False
                 reasons.append(reason)
             at = end
         return True
 
-    def _word(self, own_name: str, base: str, new: str, before: str, after: str) -> str | None:
+    def _reason_for_word(self, own_name: str, base: str, new: str, before: str, after: str) -> str | None:
         named = _NAME_BEFORE.search(before)
         name = named[1] if named else ""
         if base[0].isdigit():
             if _DIGITS.fullmatch(base) and _DIGITS.fullmatch(new):
                 if _is_timing(before or own_name, after):
-                    # Servers do not count in tens of whole seconds: "the winner took 59 seconds" is content.
+                    # A server does not report tens of whole seconds: "the winner took 59 seconds" is content.
                     return None if base.isdigit() and len(base) > 1 and _SECONDS_AFTER.match(after) else TIMING
                 if _AGO_AFTER.match(after) and abs(float(base) - float(new)) <= 1:
                     return NOW
-            names = _words(f"{own_name} {name}")
-            ahead = _EXPIRY.search(names) is not None
-            if not _COUNTED.search(names) and follow_the_clock(
-                base, new, self.base_time, self.new_time, may_be_ahead=ahead
+            names = _name_words(f"{own_name} {name}")
+            is_expiry = _EXPIRY.search(names) is not None
+            if not _NUMERIC_NAME.search(names) and are_clock_readings(
+                base, new, self.base_time, self.new_time, may_be_ahead=is_expiry
             ):
                 return NOW
         if _ASSET_QUERY_BEFORE.search(before) and _HASH.fullmatch(base) and _HASH.fullmatch(new):
             return ASSET_HASH
         if (asset := _ASSET_AFTER.match(after)) and _differ_in_hash(base, new, before, asset["type"]):
             return ASSET_HASH
-        if before.endswith("/") and _CODE_BELOW.match(after) and _are_build_ids(base, new):
+        if before.endswith("/") and _CODE_PATH_AFTER.match(after) and _are_build_ids(base, new):
             self._remember(base, new, ASSET_HASH)
             return ASSET_HASH
-        return self.echoes.get((base, new)) or self._by_name(name, base, new)
+        return self.known_pairs.get((base, new)) or self._reason_by_name(name, base, new)
 
     def _remember(self, base: str, new: str, reason: str) -> None:
-        if len(self.echoes) < _MAX_ECHOES:
-            self.echoes[base, new] = reason
+        if len(self.known_pairs) < _MAX_KNOWN_PAIRS:
+            self.known_pairs[base, new] = reason
 
 
 @lru_cache(maxsize=4096)
-def rule_for_name(name: str) -> str | None:
-    """The rule that knows this name, in any spelling."""
-    words = "csrf" if name == "_token" else _words(name[-80:])  # Laravel's and Symfony's name for it.
+def noise_reason_for_name(name: str) -> str | None:
+    """Return the kind of noise that a value with this name usually is. Case and separators do not matter."""
+    words = "csrf" if name == "_token" else _name_words(name[-80:])  # Laravel's and Symfony's name for it.
     return next((reason for reason, names in _NAME_RULES if names.search(words)), None)
 
 
-def is_broken_secret(base: str, new: str) -> bool:
-    """Masking gives a placeholder, such as `undefined` or `deleted`, another kind than a fresh id."""
+def is_placeholder_on_one_side(base: str, new: str) -> bool:
+    """Masking gives a placeholder, such as `undefined` or `deleted`, another kind of token than a real id."""
     first, second = TOKEN.fullmatch(base), TOKEN.fullmatch(new)
-    return bool(first and second and (first["kind"] in _FRESH_KINDS) != (second["kind"] in _FRESH_KINDS))
+    return bool(
+        first and second and (first["kind"] in _REASON_BY_TOKEN_KIND) != (second["kind"] in _REASON_BY_TOKEN_KIND)
+    )
 
 
 def is_hashed_asset(path: str) -> bool:
@@ -206,7 +212,7 @@ def _are_build_ids(base: str, new: str) -> bool:
 def _differ_in_hash(base: str, new: str, before: str, asset_type: str) -> bool:
     base_name, _, base_hash = base.rpartition("-")
     new_name, _, new_hash = new.rpartition("-")
-    # A picture that is named by a hash alone is content: another name is another picture.
+    # An image whose name is only a hash is content: another name means another image.
     has_name = bool(base_name) or before.endswith(".") or asset_type in ("js", "mjs", "css")
     same_form = base_name == new_name and len(base_hash) == len(new_hash)
     return has_name and same_form and _is_file_hash(base_hash) and _is_file_hash(new_hash)
@@ -222,5 +228,5 @@ def _is_id(text: str) -> bool:
     return _ID.fullmatch(text) is not None and not _PLAIN_WORDS.fullmatch(text)
 
 
-def _words(name: str) -> str:
+def _name_words(name: str) -> str:
     return " ".join(_NAME_WORD.findall(name)).lower()

@@ -1,4 +1,4 @@
-"""Reading the moments that servers print, and telling "now" from a stored date."""
+"""Parses the timestamps that servers print, and tells the current time from a stored date."""
 
 import re
 from datetime import UTC, datetime
@@ -18,61 +18,60 @@ _FRACTION = re.compile(r"[.,]\d+")
 _NUMBER_OR_NAME = re.compile(rf"\d+|{_MONTH}|(?i:[ap](?=\.?m))")
 
 _NEAR_SECONDS = 300
-_DRIFT_SECONDS = 65
+_MAX_DRIFT_SECONDS = 65
 _HALF_HOUR = 1800
-_FURTHEST_ZONE = 14 * 3600 + _NEAR_SECONDS
+_MAX_ZONE_OFFSET = 14 * 3600 + _NEAR_SECONDS
 _DAY = 86_400
 
 
-class Moment(NamedTuple):
+class Timestamp(NamedTuple):
     seconds: float
     has_zone: bool
     has_date: bool = True
 
 
-def read_moment(text: str) -> Moment | None:
+def parse_timestamp(text: str) -> Timestamp | None:
     if not _TIMESTAMP.fullmatch(text):
         return None
     try:
         if ":" not in text:
-            return Moment(float(text) / 10 ** (len(text.partition(".")[0]) - 10), has_zone=True)
+            return Timestamp(float(text) / 10 ** (len(text.partition(".")[0]) - 10), has_zone=True)
         if clock := _CLOCK.match(text):
             hour = int(clock[1]) % 12 + (12 if clock[4] in "Pp" else 0) if clock[4] else int(clock[1])
-            return Moment(hour * 3600 + int(clock[2]) * 60 + float(clock[3] or 0), has_zone=False, has_date=False)
+            return Timestamp(hour * 3600 + int(clock[2]) * 60 + float(clock[3] or 0), has_zone=False, has_date=False)
         if text[4] == "-" and text[:4].isdigit():
-            moment = datetime.fromisoformat(re.sub(r" ?(?:UTC|GMT|Z)$", "Z", text))
+            parsed = datetime.fromisoformat(re.sub(r" ?(?:UTC|GMT|Z)$", "Z", text))
         else:
-            moment = parsedate_to_datetime(text)
+            parsed = parsedate_to_datetime(text)
     except ValueError:
         return None
-    return Moment(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp(), has_zone=moment.tzinfo is not None)
+    return Timestamp(parsed.replace(tzinfo=parsed.tzinfo or UTC).timestamp(), has_zone=parsed.tzinfo is not None)
 
 
-def follow_the_clock(base: str, new: str, base_time: float, new_time: float, *, may_be_ahead: bool) -> bool:
-    """Whether both are the time of their own exchange or, for an expiry, the same time after it."""
-    first, second = read_moment(base), read_moment(new)
-    if first is None or second is None or _format(base) != _format(new):
+def are_clock_readings(base: str, new: str, base_time: float, new_time: float, *, may_be_ahead: bool) -> bool:
+    """Return whether each text is the time of its own exchange or, for an expiry, equally far after it."""
+    first, second = parse_timestamp(base), parse_timestamp(new)
+    if first is None or second is None or _format_of(base) != _format_of(new):
         return False
-    base_lead, new_lead = first.seconds - base_time, second.seconds - new_time
-    if may_be_ahead and first.has_zone and base_lead > _DRIFT_SECONDS and new_lead < 0:
-        return False  # N+1 gives what has already expired.
-    if first.has_zone and abs(base_lead) <= _NEAR_SECONDS and abs(new_lead) <= _NEAR_SECONDS:
+    base_offset, new_offset = first.seconds - base_time, second.seconds - new_time
+    if may_be_ahead and first.has_zone and base_offset > _MAX_DRIFT_SECONDS and new_offset < 0:
+        return False  # N+1's value has already expired.
+    if first.has_zone and abs(base_offset) <= _NEAR_SECONDS and abs(new_offset) <= _NEAR_SECONDS:
         return True
-    drift = base_lead - new_lead if first.has_date else _off(base_lead - new_lead, _DAY)
-    if abs(drift) > _DRIFT_SECONDS:
+    drift = base_offset - new_offset if first.has_date else _distance_to_multiple(base_offset - new_offset, _DAY)
+    if abs(drift) > _MAX_DRIFT_SECONDS:
         return False
-    if may_be_ahead and first.has_date and base_lead > 0:
+    if may_be_ahead and first.has_date and base_offset > 0:
         return True
-    # Local time in a zone that we do not know.
-    in_some_zone = not first.has_date or abs(base_lead) <= _FURTHEST_ZONE
-    return not first.has_zone and in_some_zone and _off(base_lead, _HALF_HOUR) <= _DRIFT_SECONDS
+    # The value may be the local time in an unknown zone.
+    in_some_zone = not first.has_date or abs(base_offset) <= _MAX_ZONE_OFFSET
+    return not first.has_zone and in_some_zone and _distance_to_multiple(base_offset, _HALF_HOUR) <= _MAX_DRIFT_SECONDS
 
 
-def _off(seconds: float, period: int) -> float:
-    """How far from a whole number of periods."""
+def _distance_to_multiple(seconds: float, period: int) -> float:
     return min(seconds % period, -seconds % period)
 
 
-def _format(text: str) -> str:
+def _format_of(text: str) -> str:
     whole = _FRACTION.sub("", text)
     return str(len(whole)) if whole.isdigit() else _NUMBER_OR_NAME.sub("0", whole)

@@ -1,28 +1,28 @@
-"""The `[compare]` tolerances: how close two numbers or two times must be."""
+"""Applies the `[compare]` tolerances, which say how close two numbers or two times must be."""
 
 import re
 from collections.abc import Callable
 from decimal import Decimal
 
-from neo.comparators.noise.timestamps import TIMESTAMP, read_moment
+from neo.comparators.noise.timestamps import TIMESTAMP, parse_timestamp
 from neo.rules.compare import Tolerance
 
 _NUMBER = re.compile(r"(-?\d{1,3}(?:,\d{3}){1,9}(?:\.\d{1,40})?|-?\d{1,40}(?:\.\d{1,40})?(?:[eE][+-]?\d{1,3})?)")
-_MOMENT = re.compile(f"({TIMESTAMP})")
+_TIMESTAMP = re.compile(f"({TIMESTAMP})")
 
 
 def is_within(rule: Tolerance, base: str, new: str) -> bool:
-    """Whether the texts are the same but for numbers, or times, that are close enough."""
+    """Return whether the texts differ only in numbers, or only in times, that are close enough."""
 
     def close_numbers(first: str, second: str) -> bool:
         one, other = Decimal(first.replace(",", "")), Decimal(second.replace(",", ""))
         return abs(one - other) <= max(Decimal(str(rule.absolute or 0)), Decimal(str(rule.share)) * abs(one))
 
     def close_times(first: str, second: str) -> bool:
-        one, other = read_moment(first), read_moment(second)
+        one, other = parse_timestamp(first), parse_timestamp(second)
         return one is not None and other is not None and abs(one.seconds - other.seconds) <= rule.seconds
 
-    if rule.time is not None and _differ_only_in(_MOMENT, close_times, base, new):
+    if rule.time is not None and _differ_only_in(_TIMESTAMP, close_times, base, new):
         return True
     has_size = rule.absolute is not None or rule.relative is not None
     return has_size and _differ_only_in(_NUMBER, close_numbers, base, new)

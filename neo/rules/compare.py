@@ -1,4 +1,4 @@
-"""`[compare]`: how values are lined up, and how close counts as equal."""
+"""The `[compare]` rules: how list items are matched, and how close two values must be to count as equal."""
 
 import math
 

@@ -1,6 +1,6 @@
-"""Short ways to compare two bodies and to state what is expected."""
+"""Shorthands for comparing two bodies in a test."""
 
-from neo.comparators import compare
+from neo.comparators import compare, contexts
 from neo.record import Request, Response
 from neo.rules import parse_rules
 from tests.support.records import a_record, a_response
@@ -27,8 +27,12 @@ def compared(base, new, content_type=None, rules=""):
 
 
 def found(base, new, content_type=None, rules=""):
-    """`kind path` of each difference that is not noise."""
+    """Return `kind path` for each difference that is not noise."""
     return issues(compared(base, new, content_type, rules))
+
+
+def excerpts_of(difference, base, new):
+    return contexts([difference], base, new)[0]
 
 
 def issues(comparison):

@@ -90,9 +90,9 @@ BOMB = '<!DOCTYPE a [<!ENTITY b "bb"><!ENTITY c "&b;&b;">]><a>&c;@</a>'
 def test_what_cannot_be_read_falls_back_to_text_and_says_why(template, content_type, cause):
     comparison = compared(template.replace("@", "1"), template.replace("@", "2"), content_type)
     assert [one.comparator for one in comparison.differences] == ["text"]
-    [gap] = comparison.blind_spots
-    assert gap.kind == "fallback"
-    assert cause in gap.cause
+    [blind_spot] = comparison.blind_spots
+    assert blind_spot.kind == "fallback"
+    assert cause in blind_spot.cause
 
 
 def test_a_pair_yields_a_bounded_number_of_short_differences():

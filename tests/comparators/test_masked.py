@@ -1,7 +1,7 @@
 import pytest
 
-from neo.comparators import compare, context
-from tests.comparators.pairs import compared, found, issues, records, token, with_headers
+from neo.comparators import compare
+from tests.comparators.pairs import compared, excerpts_of, found, issues, records, token, with_headers
 from tests.support.records import a_record, a_response
 
 NAME, CARD = token("name"), token("card", json_type="number")
@@ -42,10 +42,10 @@ def test_a_value_that_escaped_masking_on_one_side_is_never_shown(masked, clear, 
     pair = records(*(masked, clear)[::order])
     comparison = compare(*pair)
     assert issues(comparison)
-    contexts = [context(difference, *pair) for difference in comparison.differences]
+    contexts = [excerpts_of(difference, *pair) for difference in comparison.differences]
     assert all(any(texts) for texts in contexts)
-    shown = repr((comparison, contexts))
-    assert not any(secret in shown for secret in ("Zelda", "Quux", "4242424242"))
+    truncate_value = repr((comparison, contexts))
+    assert not any(secret in truncate_value for secret in ("Zelda", "Quux", "4242424242"))
 
 
 def test_a_price_stays_readable_beside_a_masked_row_that_went():
@@ -66,4 +66,4 @@ def test_tokens_of_different_keys_are_a_blind_spot_and_the_rest_is_compared():
 
     comparison = compare(side("BASE", "1", 5), side("NEW", "2", 6))
     assert issues(comparison) == ["changed $.price"]
-    assert [gap.kind for gap in comparison.blind_spots] == ["masking"]
+    assert [blind_spot.kind for blind_spot in comparison.blind_spots] == ["masking"]

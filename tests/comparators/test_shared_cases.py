@@ -34,7 +34,7 @@ def html5lib_cases():
 
 
 def outline(tree):
-    """Without what Neo is blind to on purpose."""
+    """Remove what Neo ignores on purpose: comments and whitespace."""
     without_comments = re.sub(r"\| *<!--.*?-->(\n|$)", "", tree, flags=re.DOTALL)
     return re.sub(r'[\s|"]', "", without_comments)
 

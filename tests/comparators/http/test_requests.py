@@ -1,8 +1,8 @@
 import pytest
 
-from neo.comparators import Parsed, compare, context
+from neo.comparators import Parsed, compare
 from neo.record import Request
-from tests.comparators.pairs import compared, found, records, token
+from tests.comparators.pairs import compared, excerpts_of, found, records, token
 from tests.support.records import a_record, a_response
 
 FORM = "application/x-www-form-urlencoded"
@@ -71,7 +71,7 @@ def test_a_value_that_was_encoded_twice_says_so():
         "a%20b",
         "encoded twice",
     )
-    assert context(difference, *records(base, new)) == ("GET /\n  ?q=a%20b", "GET /\n  ?q=a%2520b")
+    assert excerpts_of(difference, *records(base, new)) == ("GET /\n  ?q=a%20b", "GET /\n  ?q=a%2520b")
     assert compared(get("/", "X-City: São"), get("/", "X-City: S%C3%A3o")).differences[0].new_type == "encoded twice"
 
 
@@ -83,7 +83,7 @@ def test_headers_that_the_rules_set_on_a_copy_are_no_difference():
 
 def test_a_value_masked_in_one_request_only_is_a_blind_spot():
     comparison = compared(get(f"/?q={token('name')}"), get("/?q=Ada"))
-    assert (comparison.differences, [gap.kind for gap in comparison.blind_spots]) == ([], ["masking"])
+    assert (comparison.differences, [blind_spot.kind for blind_spot in comparison.blind_spots]) == ([], ["masking"])
 
 
 def test_a_page_may_repeat_its_own_address():

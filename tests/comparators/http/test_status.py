@@ -1,9 +1,9 @@
 import msgspec
 import pytest
 
-from neo.comparators import compare, context
+from neo.comparators import compare
 from neo.record import Request, Response, Withheld
-from tests.comparators.pairs import issues
+from tests.comparators.pairs import excerpts_of, issues
 from tests.support.records import a_record, a_response
 
 OK = a_response({"id": 1}, headers=[("Cache-Control", "max-age=5")])
@@ -26,7 +26,7 @@ def test_a_failure_is_one_difference(new, ending):
 def test_the_context_of_a_failure_is_what_a_reader_sees():
     base, new = a_record(response=OK), a_record("NEW", response=a_response("<style>a{}</style><h1>Oops</h1>", 500))
     assert (
-        context(compare(base, new).differences[0], base, new)[1]
+        excerpts_of(compare(base, new).differences[0], base, new)[1]
         == "500 Internal Server Error\ncontent-type: text/html\n\nOops"
     )
 

@@ -2,8 +2,7 @@ import json
 
 import pytest
 
-from neo.comparators import context
-from tests.comparators.pairs import compared, found, records, token
+from tests.comparators.pairs import compared, excerpts_of, found, records, token
 
 JSON = "application/json"
 
@@ -111,7 +110,7 @@ def test_a_difference_holds_its_values_its_place_and_its_neighbours():
     base, new = {"items": items(1, 2)}, {"items": items(1, 2, price2=4.5)}
     [difference] = compared(base, new).differences
     assert (difference.base, difference.new, difference.location) == (4, 4.5, "$.items[1].price")
-    assert [json.loads(text) for text in context(difference, *records(base, new))] == [
+    assert [json.loads(text) for text in excerpts_of(difference, *records(base, new))] == [
         base["items"][1],
         new["items"][1],
     ]

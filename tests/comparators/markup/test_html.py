@@ -1,7 +1,6 @@
 import pytest
 
-from neo.comparators import context
-from tests.comparators.pairs import compared, found, records
+from tests.comparators.pairs import compared, excerpts_of, found, records
 
 
 @pytest.mark.parametrize(
@@ -114,7 +113,7 @@ def test_a_redesign_is_three_differences_and_what_it_loses_stands_alone():
 
 
 @pytest.mark.parametrize(
-    ("base", "new", "fault"),
+    ("base", "new", "expected"),
     [
         ("", "<aside>Fatal error: no database</aside>", "added body aside"),
         ("", '<iframe src="/ad"></iframe>', "added body iframe"),
@@ -124,22 +123,22 @@ def test_a_redesign_is_three_differences_and_what_it_loses_stands_alone():
         ("<form><b>Buy</b></form>", "<form><span hidden><b>Buy</b></span></form>", "wrapped form span"),
     ],
 )
-def test_a_fault_is_not_folded_into_a_redesign(base, new, fault):
+def test_an_error_is_not_folded_into_a_redesign(base, new, expected):
     page = "".join(f'<div id="{name}"@>{name}</div>' for name in "abcdefghij")
-    assert sorted(found(page.replace("@", "") + base, page.replace("@", ' role="r"') + new)) == ["added *", fault]
+    assert sorted(found(page.replace("@", "") + base, page.replace("@", ' role="r"') + new)) == ["added *", expected]
 
 
 def test_context_is_the_markup_around_the_element():
     base, new = (f"<ul><li>a<li>b<li>c<li><b>{price}</b></ul>" for price in (9, 8))
     [difference] = compared(base, new).differences
     assert difference.location == "body > ul > li:nth-of-type(4) > b"
-    assert context(difference, *records(base, new)) == ("<li>\n  <b>9</b>\n</li>", "<li>\n  <b>8</b>\n</li>")
+    assert excerpts_of(difference, *records(base, new)) == ("<li>\n  <b>9</b>\n</li>", "<li>\n  <b>8</b>\n</li>")
 
 
 def test_the_context_of_a_long_text_shows_its_change_and_its_lines():
     base, new = (f"<pre>{'a line' * 500}\nversion {number}\nend</pre>" for number in (1, 2))
     [difference] = compared(base, new).differences
-    assert context(difference, *records(base, new))[1].endswith("a line\nversion 2\nend")
+    assert excerpts_of(difference, *records(base, new))[1].endswith("a line\nversion 2\nend")
 
 
 def test_a_rule_makes_an_element_unordered():
