@@ -3,17 +3,21 @@
 import re
 from typing import Any
 
-from neo.comparators.core.collector import DifferenceCollector, Place
+from msgspec.structs import replace
+
+from neo.comparators.core.collector import DifferenceCollector
+from neo.comparators.core.named_place import NamedPlace
 from neo.comparators.json.parse import read_json_start
 from neo.comparators.json.walk import compare_json
 from neo.comparators.text import compare_lines
+from neo.place import Step
 
 _LITERAL = re.compile(r"""[=(,:]\s{0,8}(?=\{\s{0,64}"|\[\s{0,64}[{"\d])""")
 _NAME_BEFORE = re.compile(r"([A-Za-z_$][\w$]{0,40})\s{0,8}[=(:]\s{0,8}$")
 _MAX_ATTEMPTS = 40
 
 
-def compare_embedded_json(base: str, new: str, place: Place, collector: DifferenceCollector) -> bool:
+def compare_embedded_json(base: str, new: str, place: NamedPlace, collector: DifferenceCollector) -> bool:
     """Compare two texts as JSON if both are an object or a list. Otherwise report nothing and return False."""
     base, new = base.strip(), new.strip()
     if not (base.startswith(("{", "[")) and new.startswith(("{", "["))):
@@ -25,15 +29,15 @@ def compare_embedded_json(base: str, new: str, place: Place, collector: Differen
     return True
 
 
-def compare_code(base: str, new: str, place: Place, collector: DifferenceCollector) -> None:
+def compare_code(base: str, new: str, place: NamedPlace, collector: DifferenceCollector) -> None:
     if compare_embedded_json(base, new, place, collector):
         return
     (base_code, base_literals), (new_code, new_literals) = _extract_json(base), _extract_json(new)
     if [name for name, _ in base_literals] == [name for name, _ in new_literals]:
         base, new = base_code, new_code
         for (name, first), (_, second) in zip(base_literals, new_literals, strict=True):
-            holder = Place(f"{place.path} {name}".rstrip(), f"{place.location} {name}".rstrip(), name)
-            compare_json(first, second, collector, holder)
+            variable = place.child(Step("variable", name), name=name) if name else replace(place, name="")
+            compare_json(first, second, collector, variable)
     compare_lines(_stripped_lines(base), _stripped_lines(new), place, collector)
 
 

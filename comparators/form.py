@@ -6,14 +6,17 @@ from functools import partial
 from html import unescape
 from urllib.parse import parse_qsl, unquote, unquote_plus
 
-from neo.comparators.core.collector import DifferenceCollector, MakeExcerpts, Place
+from neo.comparators.core.collector import DifferenceCollector, MakeExcerpts
 from neo.comparators.core.limits import CannotCompare
+from neo.comparators.core.named_place import NamedPlace, place_at
 from neo.comparators.core.truncate import truncate
 from neo.comparators.embedded import compare_embedded_json
+from neo.place import Step, StepKind
 
 Fields = dict[str, list[str]]
 
 ENCODED_TWICE = "encoded twice"
+_FORM = Step("form")
 _MAX_FIELDS = 10_000
 _INDEX = re.compile(r"\d{3,}|(?<=[\[._-])\d+|^\d+$")
 _BOUNDARY = re.compile(r"\s*--([^\r\n]{1,200})\r?\n")
@@ -60,14 +63,14 @@ def compare_fields(
     base: Fields,
     new: Fields,
     collector: DifferenceCollector,
-    prefix: str = "form",
+    parent: Step = _FORM,
     shared_excerpts: MakeExcerpts | None = None,
 ) -> None:
     for name in base | new:
         one, other = base.get(name, []), new.get(name, [])
         if one == other:
             continue
-        place = Place(f"{prefix}:{without_ids(name)}", f"{prefix}:{name}", name)
+        place = field_place(parent, name)
         excerpts = shared_excerpts or partial(_excerpts, base, new, name)
         if len(one) == len(other) > 1 and sorted(one) == sorted(other):
             if not collector.is_unordered(place):
@@ -78,22 +81,26 @@ def compare_fields(
         elif one and other:
             collector.add("changed", place, one, other, ("array", "array"), excerpts)
         else:
-            collector.text(place, ", ".join(one) if one else None, ", ".join(other) if other else None, excerpts)
+            collector.compare_strings(
+                place, ", ".join(one) if one else None, ", ".join(other) if other else None, excerpts
+            )
 
 
 def compare_value(
-    place: Place, base: str | None, new: str | None, collector: DifferenceCollector, excerpts: MakeExcerpts
+    place: NamedPlace, base: str | None, new: str | None, collector: DifferenceCollector, excerpts: MakeExcerpts
 ) -> None:
     if base == new:
         return
     if base and new and base in (unquote(new), unquote_plus(new), unescape(new)):
         collector.add("changed", place, base, new, ("string", ENCODED_TWICE), excerpts)
     elif not (base and new and compare_embedded_json(base, new, place, collector)):
-        collector.text(place, base, new, excerpts)
+        collector.compare_strings(place, base, new, excerpts)
 
 
-def without_ids(name: str) -> str:
-    return _INDEX.sub("*", name)
+def field_place(parent: Step, name: str) -> NamedPlace:
+    """Return the place of a field or, in a header, of a cookie. Its path has `*` for the numbers in the name."""
+    kind: StepKind = "cookie" if parent.kind == "header" else "field"
+    return place_at(parent).child(Step(kind, _INDEX.sub("*", name)), Step(kind, name), name)
 
 
 def _excerpts(base: Fields, new: Fields, name: str) -> tuple[str, str]:

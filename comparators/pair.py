@@ -48,7 +48,7 @@ def contexts(
         for difference, collector, excerpts in pair.differences():
             found.setdefault(_identity(difference), (collector, excerpts))
         sources = [found.get(_identity(difference)) for difference in differences]
-        return [source[0].excerpts(source[1]) if source else ("", "") for source in sources]
+        return [source[0].safe_excerpts(source[1]) if source else ("", "") for source in sources]
     except Exception:
         return [("", "")] * len(differences)
 

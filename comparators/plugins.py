@@ -5,10 +5,12 @@ from fnmatch import fnmatchcase
 from functools import cache
 from typing import NamedTuple
 
-from neo.comparators.core.collector import DifferenceCollector, Place
+from neo.comparators.core.collector import DifferenceCollector
 from neo.comparators.core.limits import CannotCompare
+from neo.comparators.core.named_place import NamedPlace
 from neo.comparators.core.truncate import truncate_near_change
 from neo.difference import Difference
+from neo.place.from_path import place_from_path
 
 GROUP = "neo.comparators"
 
@@ -19,6 +21,21 @@ class Comparator(NamedTuple):
     media_types: Sequence[str]
     """The media types to handle, such as `text/csv`. A `*` matches any characters."""
     compare: Callable[[str, str], Iterable[Difference]]
+
+
+class _PluginPlace(NamedPlace, frozen=True):
+    """Keeps a plugin's path and location as it wrote them, which may not be how Neo would write their steps."""
+
+    given_path: str = ""
+    given_location: str = ""
+
+    @property
+    def path(self) -> str:
+        return self.given_path
+
+    @property
+    def location(self) -> str:
+        return self.given_location
 
 
 @cache
@@ -55,7 +72,7 @@ def compare_with_plugin(name: str, base: str, new: str, collector: DifferenceCol
     try:
         for found in _installed()[0][name].compare(base, new):
             collector.comparator = str(found.comparator)
-            place = Place(str(found.path), str(found.location), str(found.path))
+            place = _place_of(found)
             if found.kind == "changed" and found.base_type == found.new_type:
                 collector.changed(place, found.base, found.new, excerpts, found.base_type, found.noise)
             else:
@@ -63,3 +80,9 @@ def compare_with_plugin(name: str, base: str, new: str, collector: DifferenceCol
                 collector.add(found.kind, place, found.base, found.new, types, excerpts, found.noise)
     except Exception as error:
         raise CannotCompare(f'the comparator "{name}" failed ({type(error).__name__})') from None
+
+
+def _place_of(difference: Difference) -> NamedPlace:
+    path, location = str(difference.path), str(difference.location)
+    parsed = place_from_path(str(difference.comparator), path, location)
+    return _PluginPlace(parsed.steps, parsed.exact_steps, name=path, given_path=path, given_location=location)

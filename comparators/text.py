@@ -3,11 +3,15 @@
 import re
 from functools import partial
 
-from neo.comparators.core.alignment import ALWAYS, MatchRules, align
-from neo.comparators.core.collector import DifferenceCollector, Place
-from neo.comparators.core.truncate import truncate, truncate_near_change
+from msgspec.structs import replace
 
-BODY = Place("body")
+from neo.comparators.core.alignment import ALWAYS, MatchRules, align
+from neo.comparators.core.collector import DifferenceCollector
+from neo.comparators.core.named_place import NamedPlace, place_at
+from neo.comparators.core.truncate import truncate, truncate_near_change
+from neo.place import Step
+
+BODY = place_at(Step("body"))
 
 _WORD = re.compile(r"\w+")
 _LINE_MATCH_RULES = MatchRules[str](lambda line: set(_WORD.findall(line[:1000])), lambda _, __: ALWAYS)
@@ -22,15 +26,15 @@ def compare_text(base: str, new: str, collector: DifferenceCollector) -> None:
     elif base != new:
         endings = (f"{text.count(chr(13) + chr(10))} lines end in CRLF" for text in (base, new))
         base_ending, new_ending = endings
-        collector.changed(Place("line endings"), base_ending, new_ending, lambda: (base_ending, new_ending))
+        collector.changed(place_at(Step("line_endings")), base_ending, new_ending, lambda: (base_ending, new_ending))
 
 
-def compare_lines(base: list[str], new: list[str], place: Place, collector: DifferenceCollector) -> None:
+def compare_lines(base: list[str], new: list[str], place: NamedPlace, collector: DifferenceCollector) -> None:
     """Report added, removed and moved lines as `changed`, so that one edit of the text is one finding."""
     alignment = align(base, new, base, new, _LINE_MATCH_RULES)
 
-    def at_line(line: int) -> Place:
-        return place._replace(location=f"{place.location} line {line + 1}".lstrip())
+    def at_line(line: int) -> NamedPlace:
+        return replace(place, exact_steps=(*place.exact_steps, Step("line", str(line + 1))))
 
     def excerpts(i: int, j: int) -> tuple[str, str]:
         pair = truncate_near_change(base[i] if i < len(base) else "", new[j] if j < len(new) else "", 800)

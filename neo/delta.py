@@ -9,6 +9,8 @@ import msgspec
 from neo.difference import Part
 from neo.errors import NeoError
 from neo.files import read_text, write_whole
+from neo.place import Place
+from neo.place.from_path import place_from_path
 from neo.record import Headers, Side
 
 FORMAT = 1
@@ -129,6 +131,12 @@ class Finding(msgspec.Struct, frozen=True, kw_only=True):
     """The deepest pool in which the two sides begin to differ."""
     visible: bool | None = None
     """Whether the change is visible in a browser. None if that was not checked."""
+    place: Place = Place()
+    """The steps of `path`, and the label if all differences have the same one."""
+
+    def __post_init__(self) -> None:
+        if not self.place.steps:  # Not every delta of format 1 has places.
+            msgspec.structs.force_setattr(self, "place", place_from_path(self.comparator, self.path))
 
 
 class Latency(msgspec.Struct, frozen=True, kw_only=True):

@@ -5,32 +5,49 @@ from typing import Any, Literal
 
 import msgspec
 
+from neo.place import Place
+
 Kind = Literal["changed", "type_changed", "added", "removed", "reordered", "wrapped", "unwrapped", "repeated"]
 Part = Literal["request", "response"]
 
 ABSENT = "absent"
 
 
-class Difference(msgspec.Struct, frozen=True, kw_only=True):
+class Difference(msgspec.Struct, frozen=True, kw_only=True, eq=False):
     comparator: str
     kind: Kind
     path: str
-    """Free of values and positions, so that one cause has one path: `$.items[*].price`."""
+    """The path holds no values or positions, so that one cause has one path: `$.items[*].price`."""
     base: Any = None
     new: Any = None
     """Both are JSON values. A side that lacks the thing has None, and `ABSENT` as its type."""
     base_type: str = "string"
     new_type: str = "string"
-    """For a status: the code, or the kind of failure."""
+    """For a status, the types are the two codes or kinds of failure."""
     part: Part = "response"
     location: str = ""
-    """Where exactly in this pair, when that says more than the path: `$.items[3].price`."""
+    """The exact position in this pair, if that says more than the path: `$.items[3].price`."""
     noise: str | None = None
-    """The reason, when a built-in rule knows this for noise."""
+    """The reason, if a built-in noise rule or a tolerance matches."""
     shaped: bool = False
-    """A value changed and kept its shape: only its numbers or ids differ, and its words are the same."""
+    """Whether a value changed but kept its shape: its words are the same, and only its numbers or ids differ."""
+    place: Place = Place()
+    """The steps that `path` and `location` were written from. A plugin leaves it out, and Neo fills it in."""
+
+    def __eq__(self, other: object) -> bool:
+        return self._compared_fields() == other._compared_fields() if isinstance(other, Difference) else NotImplemented
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    def __hash__(self) -> int:
+        return hash(self._compared_fields())
+
+    def _compared_fields(self) -> tuple[object, ...]:
+        """Return all fields but `place`, so that a difference that a program builds by hand can equal one of Neo's."""
+        return msgspec.structs.astuple(self)[:-1]
 
     def fingerprint(self, pool: str) -> str:
-        """Users commit these, so the recipe never changes."""
+        """Users commit fingerprints to their rules, so this computation must never change."""
         facts = (pool, self.part, self.comparator, self.kind, self.path, self.base_type, self.new_type)
         return hashlib.sha256("\0".join(facts).encode(errors="backslashreplace")).hexdigest()[:12]

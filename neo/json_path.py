@@ -1,4 +1,4 @@
-"""The one spelling of a place in JSON, and the patterns that rules match against it.
+"""Writes the steps of a path in JSON, and parses and matches the JSONPath patterns of rules.
 
 A pattern is `$` followed by steps: `.key`, `["any key"]`, `[3]`, `[*]` or `.*` (any key or item), and `..step` (at any
 depth). Steps match whole, so `$.price` never matches `$.priceTax`.
@@ -6,24 +6,21 @@ depth). Steps match whole, so `$.price` never matches `$.priceTax`.
 
 import json
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from neo.mask_token import with_kinds
-
 ROOT = "$"
-ANY_ITEM = "[*]"
 ANY_KEY = ".*"
 
-Step = str | int | None
-"""A key, a position, or None for any of them."""
+Key = str | int | None
+"""A member's key, an item's index, or None for any of them."""
 
 _BARE_KEY = re.compile(r"[^\W\d][\w-]*")
 _QUOTED = r'''"(?:[^"\\\x00-\x1f]|\\["\\/bfnrt]|\\u[0-9a-f]{4})*"'''
-_UNION = re.compile(rf"\[{_QUOTED}(?:,{_QUOTED})+\]$")
+_SEVERAL_KEYS = re.compile(rf"\[{_QUOTED}(?:,{_QUOTED})+\]$")
 _STEP = re.compile(
-    r"""(?P<dots>\.{0,2})(?:
+    r"""\.{0,2}(?:
         \[\s*(?:(?P<star>\*)?|(?P<index>\d{1,18})|(?P<double>"(?:[^"\\]|\\.)*")|'(?P<single>(?:[^'\\]|\\.)*)')\s*\]
         |(?<=\.)(?P<bare>[^.\[\]\s]+)
     )""",
@@ -31,61 +28,44 @@ _STEP = re.compile(
 )
 
 
-def child(path: str, step: Step) -> str:
-    """The path one step further down. A token in a key reads `{kind}`."""
-    if not isinstance(step, str):
-        return path + ANY_ITEM if step is None else f"{path}[{step}]"
-    key = with_kinds(step)
-    return f"{path}.{key}" if _BARE_KEY.fullmatch(key) else f"{path}[{json.dumps(key, ensure_ascii=False)}]"
+def format_key(key: str) -> str:
+    """Write the step to one member."""
+    return f".{key}" if _BARE_KEY.fullmatch(key) else f"[{json.dumps(key, ensure_ascii=False)}]"
 
 
-def union(path: str, keys: Iterable[str]) -> str:
-    """Several members of one object: `$["a","b"]`."""
-    return f"{path}[{','.join(json.dumps(with_kinds(key), ensure_ascii=False) for key in keys)}]"
+def format_keys(keys: Iterable[str]) -> str:
+    """Write the step to several members of one object: `["a","b"]`."""
+    return f"[{','.join(json.dumps(key, ensure_ascii=False) for key in keys)}]"
 
 
-def members_of(path: str) -> list[str]:
-    """Each of the paths that a union stands for; any other path alone."""
-    found = _UNION.search(path)
-    if found is None:
-        return [path]
-    return [child(path[: found.start()], key) for key in json.loads(found[0])]
-
-
-def spell(steps: Iterable[Step]) -> str:
-    path = ROOT
-    for step in steps:
-        path = child(path, step)
-    return path
+def split_keys(path: str) -> tuple[str, tuple[str, ...]]:
+    """Split a last step that `format_keys` wrote off a path. Without one, there are no keys."""
+    found = _SEVERAL_KEYS.search(path)
+    return (path[: found.start()], tuple(json.loads(found[0]))) if found else (path, ())
 
 
 class Pattern(NamedTuple):
-    steps: tuple[tuple[Step, bool], ...]
-    """Each with whether it may lie at any depth below the last."""
+    steps: tuple[tuple[Key, bool], ...]
+    """Each step is a key, and whether it may lie at any depth below the previous step."""
 
-    def matches(self, place: str | Sequence[Step]) -> bool:
-        """Whether the pattern names this very place, given by its steps or its spelling."""
-        return self._reaches(place, or_above=False)
+    def matches(self, keys: Iterable[Key]) -> bool:
+        """Return whether the pattern names exactly the value that these keys lead to."""
+        return self._match(keys, or_ancestor=False)
 
-    def covers(self, place: str | Sequence[Step]) -> bool:
-        """Whether the pattern names this place or one that holds it."""
-        return self._reaches(place, or_above=True)
+    def covers(self, keys: Iterable[Key]) -> bool:
+        """Return whether the pattern names the value that these keys lead to, or a value that holds it."""
+        return self._match(keys, or_ancestor=True)
 
-    def _reaches(self, place: str | Sequence[Step], *, or_above: bool) -> bool:
-        if isinstance(place, str) and len(members := members_of(place)) > 1:
-            return all(self._reaches(member, or_above=or_above) for member in members)
-        steps = steps_of(place) if isinstance(place, str) else place
-        if steps is None:
-            return False
+    def _match(self, keys: Iterable[Key], *, or_ancestor: bool) -> bool:
         end = len(self.steps)
         reached = {0}
-        for step in steps:
-            if not reached or (or_above and end in reached):
+        for key in keys:
+            if not reached or (or_ancestor and end in reached):
                 break
             following = set()
             for at in reached - {end}:
                 wanted, at_any_depth = self.steps[at]
-                if wanted is None or wanted == step:
+                if wanted is None or wanted == key:
                     following.add(at + 1)
                 if at_any_depth:
                     following.add(at)
@@ -95,33 +75,28 @@ class Pattern(NamedTuple):
 
 @lru_cache(maxsize=4096)
 def parse_pattern(text: str) -> Pattern:
-    """Raises ValueError, with the way out, for text that is not a pattern."""
+    """Raises ValueError, with a message for the user, if the text is not a pattern."""
+    return Pattern(tuple((key, step.startswith("..")) for key, step in split_pattern(text)))
+
+
+def split_pattern(text: str) -> Iterator[tuple[Key, str]]:
+    """Yield the key and the text of each step after the root."""
     rest = text.strip()
     if not rest.startswith(ROOT):
         raise ValueError(f'"{text}" is not a JSONPath: begin with $, as in $.items[*].price')
-    steps = []
     at = len(ROOT)
     while at < len(rest):
         found = _STEP.match(rest, at)
         if found is None:
             raise ValueError(f'"{text}" is not a JSONPath from "{rest[at:]}" on: use .key, ["a key"], [*] or ..key')
         try:
-            steps.append((_step(found), found["dots"] == ".."))
+            yield _key_of(found), found[0]
         except json.JSONDecodeError as error:
             raise ValueError(f'"{text}" is not a JSONPath: {found["double"]} is not a JSON string') from error
         at = found.end()
-    return Pattern(tuple(steps))
 
 
-def steps_of(path: str) -> tuple[Step, ...] | None:
-    """The steps of a spelled path; None for a path of another kind, such as a header's name."""
-    try:
-        return tuple(step for step, _ in parse_pattern(path).steps)
-    except ValueError:
-        return None
-
-
-def _step(found: re.Match[str]) -> Step:
+def _key_of(found: re.Match[str]) -> Key:
     if found["index"]:
         return int(found["index"])
     if found["double"]:

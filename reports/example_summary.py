@@ -49,7 +49,8 @@ def summarize_example(finding: Finding) -> ExampleSummary | None:
         if finding.comparator == "calls":
             return ExampleSummary(f"{example.base:,}", count(int(example.new), "call"))
     base, new = (_compact(text or "") for text in value_texts(finding, example))
-    if base == new or finding.path.endswith(f"@{base}{new}"):
+    flags = [step.name for step in finding.place.steps[-1:] if step.kind in ("attribute", "cookie_attribute")]
+    if base == new or base + new in flags:  # The value of a flag such as `secure` is its own name.
         return None
     if not (base and new):
         return ExampleSummary(

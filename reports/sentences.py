@@ -1,9 +1,7 @@
 """Describes a finding in a sentence: what changed, on which routes, and in what share of their requests."""
 
-import re
-
 from neo.delta import Delta, Finding
-from neo.json_path import members_of
+from neo.place import format_steps
 from neo.text.formatting import count, percent, shorten
 from neo.text.printable import printable
 
@@ -33,8 +31,13 @@ _VERBS = {
 }
 _CALL_VERBS = {"added": "adds the call", "removed": "drops the call", "repeated": "repeats the call"}
 _STATES = {"empty": "became empty", "encoded twice": "is encoded twice"}
-_PLACE_NAMES = {"query": "query parameter", "form": "form field", "cookie": "cookie", "set-cookie": "cookie"}
-_ATTRIBUTE_NAMES = re.compile(r"[\w:.,-]+")
+_FIELD_NOUNS: dict[tuple[str, ...], str] = {
+    ("query", "field"): "query parameter ",
+    ("form", "field"): "form field ",
+    ("header", "cookie"): "cookie ",
+}
+_REQUEST_PARTS = (("method",), ("url_path",), ("query",))
+_WHOLE_BODY = ((), ("json",), ("body",))
 _MIN_PAIRS_FOR_PERCENT = 10
 _MAX_NAMED_MEMBERS = 2
 
@@ -101,14 +104,14 @@ def describe_change(finding: Finding) -> SentenceParts:
         return _status_change(finding)
     if finding.comparator == "latency":
         return ["N+1 is slower"]
-    if finding.comparator == "calls" and finding.kind in _CALL_VERBS:
-        pool, _, call = finding.path.partition(" ")
+    if finding.comparator == "calls" and finding.kind in _CALL_VERBS and finding.place.kinds == ("pool", "call"):
+        pool, call = (step.name for step in finding.place.steps)
         return _fill(f"N+1 {_CALL_VERBS[finding.kind]} {{}} to {{}}", call, pool)
     if finding.kind in ("wrapped", "unwrapped"):
         return _fill(f"Content moved {'into' if finding.kind == 'wrapped' else 'out of'} {{}}", finding.path)
     if "markup" in (finding.base_type, finding.new_type):
         return _markup_change(finding)
-    if "members" in (finding.base_type, finding.new_type) and len(members_of(finding.path)) > 1:
+    if "members" in (finding.base_type, finding.new_type) and finding.place.member_paths:
         return _members_change(finding)
     return [*_subject(finding), *_predicate(finding)]
 
@@ -132,11 +135,12 @@ def _markup_change(finding: Finding) -> SentenceParts:
     """Describe a finding into which the comparator has merged many small changes of a page."""
     if finding.kind != "added":
         return ["Classes changed in many places"]
-    return [f"{'Scripts were' if finding.path == 'script' else 'Markup was'} added in many places"]
+    is_script = [element.tag for element in finding.place.elements] == ["script"]
+    return [f"{'Scripts were' if is_script else 'Markup was'} added in many places"]
 
 
 def _members_change(finding: Finding) -> SentenceParts:
-    members = members_of(finding.path)
+    members = finding.place.member_paths
     named = members if len(members) <= _MAX_NAMED_MEMBERS + 1 else members[:_MAX_NAMED_MEMBERS]
     slots = ["{}"] * len(named) + [f"{len(members) - len(named):,} more"] * (len(named) < len(members))
     verb = "were added" if finding.kind == "added" else "are gone"
@@ -144,29 +148,29 @@ def _members_change(finding: Finding) -> SentenceParts:
 
 
 def _subject(finding: Finding) -> SentenceParts:
-    path = finding.path
+    path, place, kinds = finding.path, finding.place, finding.place.kinds
     possessive = "The request's" if finding.part == "request" or finding.comparator == "request" else ""
-    is_element = "element" in (finding.base_type, finding.new_type)
-    if finding.comparator in ("html", "xml") and not is_element and not {"@", "$", "!"} & set(path):
+    is_markup = finding.comparator in ("html", "xml")
+    is_whole_element = "element" in (finding.base_type, finding.new_type)
+    if is_markup and place.is_element and not is_whole_element:
         if finding.kind in ("added", "removed") and "string" in (finding.base_type, finding.new_type):
             return _fill("Text in {}", path)
         return _fill("{}", path)
-    if path in ("", "$", "body") and not is_element:
+    if kinds in _WHOLE_BODY and not is_whole_element:
         return [f"{possessive or 'The'} body"]
-    if finding.comparator == "request" and path in ("method", "path", "query"):
+    if kinds in _REQUEST_PARTS:
         return [f"{possessive} {path}"]
-    if path == "line endings":
+    if kinds == ("line_endings",):
         return [f"{possessive or 'The'} line ending"]
-    noun = "header " if finding.comparator == "header" else ""
-    place, _, name = path.partition(":")
-    if name and place in _PLACE_NAMES and finding.comparator not in ("html", "xml"):
-        noun, path = f"{_PLACE_NAMES[place]} ", name
-    owner, _, attribute = path.rpartition("@")
-    has_attributes = finding.comparator in ("html", "xml") or place == "set-cookie"
-    if owner and has_attributes and _ATTRIBUTE_NAMES.fullmatch(attribute):
-        if "," in attribute:
-            return _fill("A set of attributes, {} of {},", attribute.replace(",", ", "), owner.strip())
-        return _fill(f"Attribute {{}} of {noun}{{}}", attribute, owner.strip())
+    noun, steps = "header " if finding.comparator == "header" else "", place.steps
+    if kinds[:2] in _FIELD_NOUNS:
+        noun, steps = _FIELD_NOUNS[kinds[:2]], steps[1:]
+        path = format_steps(steps)
+    attributes = (steps[-1].name,) if kinds[-1:] == ("cookie_attribute",) else place.attributes if is_markup else ()
+    if attributes and (owner := format_steps(steps[:-1]).strip()):
+        if len(attributes) > 1:
+            return _fill("A set of attributes, {} of {},", ", ".join(attributes), owner)
+        return _fill(f"Attribute {{}} of {noun}{{}}", attributes[0], owner)
     return _fill(f"{possessive} {noun}{{}}" if possessive else f"{noun.capitalize()}{{}}", path)
 
 

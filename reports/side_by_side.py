@@ -48,7 +48,7 @@ def side_by_side(finding: Finding, example: Example) -> SideBySide:
     if base == new:
         base, new = (text or "" for text in value_texts(finding, example, indent=2))
     elif finding.comparator == "header":
-        return _header_table(finding.path, base, new)
+        return _header_table(finding.place.header, base, new)
     aligned = _align(base.split("\n") if base else [], new.split("\n") if new else [])
     return aligned._replace(rows=_flag_unrelated_rows(aligned.rows, finding, example))
 
@@ -98,8 +98,7 @@ def _align(base: list[str], new: list[str]) -> SideBySide:
     return SideBySide(rows, longest > _MAX_LINES or any(len(line) > _MAX_LINE_CHARS for line in base + new))
 
 
-def _header_table(path: str, base: str, new: str) -> SideBySide:
-    finding_header = path.partition(":")[0]
+def _header_table(finding_header: str, base: str, new: str) -> SideBySide:
     values: dict[str, tuple[list[str], list[str]]] = {}
     for side, context in enumerate((base, new)):
         for line in filter(None, context.split("\n")):

@@ -2,7 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from neo.json_path import members_of, parse_pattern, spell, steps_of, union
+from neo.json_path import format_key, format_keys, parse_pattern, split_keys, split_pattern
+from neo.place.from_path import place_from_path
 
 
 @pytest.mark.parametrize(
@@ -22,14 +23,15 @@ from neo.json_path import members_of, parse_pattern, spell, steps_of, union
     ],
 )
 def test_patterns_match_whole_steps(pattern, path, matches, covers):
-    assert (parse_pattern(pattern).matches(path), parse_pattern(pattern).covers(path)) == (matches, covers)
+    place, parsed = place_from_path("json", path), parse_pattern(pattern)
+    assert (place.is_named_by(parsed), place.is_covered_by(parsed)) == (matches, covers)
 
 
-@given(st.lists(st.text() | st.integers(0, 99) | st.none()))
-def test_a_spelled_path_reads_back(steps):
-    assert steps_of(spell(steps)) == tuple(steps)
+@given(st.lists(st.text()))
+def test_formatted_keys_read_back(keys):
+    assert [key for key, _ in split_pattern("$" + "".join(map(format_key, keys)))] == keys
 
 
 @given(st.lists(st.text(), min_size=2))
-def test_a_union_stands_for_its_members(keys):
-    assert members_of(union("$.a", keys)) == [spell(["a", key]) for key in keys]
+def test_a_step_to_several_members_reads_back(keys):
+    assert split_keys("$.a" + format_keys(keys)) == ("$.a", tuple(keys))

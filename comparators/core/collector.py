@@ -1,26 +1,33 @@
-"""Where comparators write what they find. Noise, tolerances, limits and escaped values are handled here, once."""
+"""Collects the differences that comparators find.
+
+Noise rules, tolerances, limits and values that were masked on one side only are all handled here, for every format.
+"""
 
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
+from msgspec.structs import replace
+
 from neo.comparators.core.limits import MAX_PATHS, MAX_PER_PATH
+from neo.comparators.core.named_place import MAX_LABEL_CHARS, NamedPlace, safe_steps, safe_text
 from neo.comparators.core.truncate import truncate, truncate_pair
 from neo.comparators.core.unmasked_values import HiddenWords, stand_in, token_kinds, words_in
 from neo.comparators.noise.rules import NoiseRules
 from neo.comparators.noise.tolerance import is_within
 from neo.difference import ABSENT, Difference, Kind, Part
-from neo.mask_token import TOKEN, with_kinds
-from neo.rules.compare import CompareRules, names
+from neo.mask_token import TOKEN
+from neo.place import Place, innermost_name
+from neo.rules.compare import CompareRules, rule_applies
 
 EMPTY = "empty"
 MakeExcerpts = Callable[[], tuple[str, str]]
-"""Makes the excerpts around a difference. Called only for the few that become examples."""
+"""Makes the excerpts around a difference. It is called only for the few differences that become examples."""
+Collected = tuple[Difference, MakeExcerpts]
 
 _WORD_WITH_DIGIT = re.compile(r"\b(?=[^\W\d]{0,64}\d)\w+(?:[.,-]\d\w*)*")
-_MAX_PATH_CHARS = 400
+_MAX_EXCERPT_CHARS = 6_000
 
 
 class Gap(NamedTuple):
@@ -31,28 +38,8 @@ class Gap(NamedTuple):
     path: str = ""
 
 
-class Place(NamedTuple):
-    path: str
-    location: str = ""
-    name: str = ""
-    """What the value is called, for the noise rules."""
-
-
-@dataclass(slots=True)
-class Note:
-    comparator: str
-    kind: Kind
-    place: Place
-    base: Any
-    new: Any
-    types: tuple[str, str]
-    excerpts: MakeExcerpts
-    noise: str | None = None
-    shaped: bool = False
-
-
 class DifferenceCollector:
-    """The differences of one part of one pair."""
+    """Collects the differences of one part of one pair. They hold whole, unhidden values until `finish`."""
 
     def __init__(self, part: Part, rules: CompareRules, noise: NoiseRules) -> None:
         self.part: Part = part
@@ -60,33 +47,43 @@ class DifferenceCollector:
         self.comparator = ""
         self.blind_spots: list[Gap] = []
         self._noise = noise
-        self._notes: list[Note] = []
-        self._ever_noted: list[Note] = []
+        self._collected: list[Collected] = []
+        # This also keeps the differences that `rewrite_since` drops, because they still tell which words to hide.
+        self._all_seen: list[Difference] = []
+        self._value_names: dict[Kind, list[str]] = {"removed": [], "added": []}
+        self._replacements: dict[int, Difference] = {}
         self._hidden = HiddenWords(), HiddenWords()
         self._hidden_in_paths = HiddenWords()
 
     def __len__(self) -> int:
-        return len(self._notes)
+        return len(self._collected)
 
-    def rewrite_since(self, length: int, rewrite: Callable[[list[Note]], list[Note]]) -> None:
-        self._notes[length:] = rewrite(self._notes[length:])
+    def rewrite_since(self, length: int, rewrite: Callable[[list[Collected]], list[Collected]]) -> None:
+        self._collected[length:] = rewrite(self._collected[length:])
 
     def add(
-        self, kind: Kind, place: Place, base: Any, new: Any, types: tuple[str, str], excerpts: MakeExcerpts,
-        noise: str | None = None,
+        self, kind: Kind, place: NamedPlace, base: Any, new: Any, types: tuple[str, str], excerpts: MakeExcerpts,
+        noise: str | None = None, *, shaped: bool = False,
     ) -> None:  # fmt: skip
-        self._note(Note(self.comparator, kind, place, base, new, types, excerpts, noise))
+        difference = Difference(
+            comparator=self.comparator, kind=kind, path=place.path, place=place, base=base, new=new,
+            base_type=types[0], new_type=types[1], noise=noise, shaped=shaped,
+        )  # fmt: skip
+        self._collected.append((difference, excerpts))
+        self._all_seen.append(difference)
+        if kind in self._value_names:
+            self._value_names[kind].append(place.name)
 
-    def added(self, place: Place, value: Any, excerpts: MakeExcerpts, value_type: str = "string") -> None:
+    def added(self, place: NamedPlace, value: Any, excerpts: MakeExcerpts, value_type: str = "string") -> None:
         self.add("added", place, None, value, (ABSENT, value_type), excerpts)
 
-    def removed(self, place: Place, value: Any, excerpts: MakeExcerpts, value_type: str = "string") -> None:
+    def removed(self, place: NamedPlace, value: Any, excerpts: MakeExcerpts, value_type: str = "string") -> None:
         self.add("removed", place, value, None, (value_type, ABSENT), excerpts)
 
-    def text(
-        self, place: Place, base: str | None, new: str | None, excerpts: MakeExcerpts, noise: str | None = None
+    def compare_strings(
+        self, place: NamedPlace, base: str | None, new: str | None, excerpts: MakeExcerpts, noise: str | None = None
     ) -> None:
-        """A named text that either side may lack, or leave empty."""
+        """Compare two strings, either of which may be absent or empty."""
         if base == new:
             return
         if base is None:
@@ -99,135 +96,138 @@ class DifferenceCollector:
             self.changed(place, base, new, excerpts, noise=noise)
 
     def changed(
-        self,
-        place: Place,
-        base: Any,
-        new: Any,
-        excerpts: MakeExcerpts,
-        value_type: str = "string",
+        self, place: NamedPlace, base: Any, new: Any, excerpts: MakeExcerpts, value_type: str = "string",
         noise: str | None = None,
-    ) -> None:
-        """Two unequal values of one type."""
+    ) -> None:  # fmt: skip
+        """Report two unequal values of the same type, and check whether the change is noise."""
         base_text, new_text = str(base), str(new)
         if "neo_" in base_text or "neo_" in new_text:
             if _without_kinds(base_text) == _without_kinds(new_text):
                 return
             if self.part == "request" and bool(TOKEN.search(base_text)) != bool(TOKEN.search(new_text)):
-                # Each side's response decides which of its values are masked where the request repeats them.
-                self.blind_spots.append(
-                    Gap("masking", "a request's value was masked on one side only", _tidy(place.path))
-                )
+                # A request's value is masked if that side's response masks the same value, so the sides can disagree.
+                cause = "a request's value was masked on one side only"
+                self.blind_spots.append(Gap("masking", cause, safe_text(place.path)))
                 return
         noise = (
-            noise or self._noise.reason(place.name, base_text, new_text) or self._tolerated(place, base_text, new_text)
+            noise
+            or self._noise.reason(place.name, base_text, new_text)
+            or self._tolerance_reason(place, base_text, new_text)
         )
         shaped = noise is not None or value_type != "string" or _shape(base_text) == _shape(new_text)
-        types = (value_type, value_type)
-        self._note(Note(self.comparator, "changed", place, base, new, types, excerpts, noise, shaped))
+        self.add("changed", place, base, new, (value_type, value_type), excerpts, noise, shaped=shaped)
 
     def is_unordered(self, place: Place) -> bool:
-        return any(names(path, place.path, place.location) for path in self.rules.unordered)
+        return any(rule_applies(path, place) for path in self.rules.unordered)
 
-    def finish(self, base_text: str, new_text: str) -> Iterator[tuple[Difference, MakeExcerpts]]:
-        """The differences as they may be shown. The texts are all that each side holds."""
-        if self._notes and ("neo_" in base_text or "neo_" in new_text):
-            self._hide_escaped_names(base_text, new_text)
-            self._hide_escapes(0, new_text)
-            self._hide_escapes(1, base_text)
+    def finish(self, base_text: str, new_text: str) -> Iterator[Collected]:
+        """Yield the differences as they may be shown. The texts are everything that each side of this part holds."""
+        if self._collected and ("neo_" in base_text or "neo_" in new_text):
+            self._hide_unmasked_names(base_text, new_text)
+            self._hide_unmasked_values(0, new_text)
+            self._hide_unmasked_values(1, base_text)
         counts: Counter[tuple[object, ...]] = Counter()
-        for note in self._notes:
-            key = (note.comparator, note.kind, note.place.path, note.types, note.noise, note.shaped)
+        for found, excerpts in self._collected:
+            key = (found.comparator, found.kind, found.path, found.base_type, found.new_type, found.noise, found.shaped)
             if key not in counts and len(counts) >= MAX_PATHS:
-                self.blind_spots.append(
-                    Gap("limit", f"only the first {MAX_PATHS} paths that differ in a pair are reported")
-                )
+                cause = f"only the first {MAX_PATHS} paths that differ in a pair are reported"
+                self.blind_spots.append(Gap("limit", cause))
                 return
             counts[key] += 1
             if counts[key] <= MAX_PER_PATH:
-                yield self._difference(note), note.excerpts
+                yield self._safe_difference(self._replacements.get(id(found), found)), excerpts
 
-    def excerpts(self, excerpts: MakeExcerpts) -> tuple[str, str]:
-        base, new = excerpts()
-        return truncate(self._hidden[0].hide_in_text(base), 6000), truncate(self._hidden[1].hide_in_text(new), 6000)
+    def safe_excerpts(self, excerpts: MakeExcerpts) -> tuple[str, str]:
+        base, new = (
+            truncate(hidden.hide_in_text(text), _MAX_EXCERPT_CHARS)
+            for hidden, text in zip(self._hidden, excerpts(), strict=True)
+        )
+        return base, new
 
-    def _note(self, note: Note) -> None:
-        self._notes.append(note)
-        self._ever_noted.append(note)
-
-    def _difference(self, note: Note) -> Difference:
-        base, new = truncate_pair(note.base, note.new)
-        path = _tidy(self._hidden_in_paths.hide_in_text(note.place.path))
-        location = _tidy(self._hidden[0].hide_in_text(self._hidden[1].hide_in_text(note.place.location)))
-        if note.comparator != "status":
+    def _safe_difference(self, found: Difference) -> Difference:
+        base, new = truncate_pair(found.base, found.new)
+        if found.comparator != "status":
             base, new = self._hidden[0].hide_in_value(base), self._hidden[1].hide_in_value(new)
-        return Difference(
-            comparator="request" if self.part == "request" else note.comparator,
-            kind=note.kind,
-            path=path,
+        place, hide_in_path = found.place, self._hidden_in_paths.hide_in_text
+        raw_location = place.location
+        path, location = safe_text(found.path, hide_in_path), safe_text(raw_location, self._hide_on_both_sides)
+        steps = place.steps if path == found.path else safe_steps(place.steps, hide_in_path)
+        exact_steps = (
+            place.exact_steps if location == raw_location else safe_steps(place.exact_steps, self._hide_on_both_sides)
+        )
+        if location == path:
+            location, exact_steps = "", ()
+        return replace(
+            found,
+            comparator="request" if self.part == "request" else found.comparator,
+            part=self.part,
             base=base,
             new=new,
-            base_type=note.types[0],
-            new_type=note.types[1],
-            part=self.part,
-            location="" if location == path else location,
-            noise=note.noise,
-            shaped=note.shaped,
+            path=path,
+            location=location,
+            place=Place(steps, exact_steps, self._safe_label(place)),
         )
 
-    def _tolerated(self, place: Place, base: str, new: str) -> str | None:
+    def _safe_label(self, place: Place) -> str:
+        label = innermost_name(place.steps)
+        if not label and isinstance(place, NamedPlace) and place.find_label:
+            label = place.find_label()
+        return safe_text(label, self._hide_on_both_sides, MAX_LABEL_CHARS)
+
+    def _hide_on_both_sides(self, text: str) -> str:
+        return self._hidden[0].hide_in_text(self._hidden[1].hide_in_text(text))
+
+    def _tolerance_reason(self, place: Place, base: str, new: str) -> str | None:
         for rule in self.rules.tolerances:
-            if names(rule.path, place.path, place.location) and is_within(rule, base, new):
+            if rule_applies(rule.path, place) and is_within(rule, base, new):
                 return f"within the tolerance for {rule.path}"
         return None
 
-    def _hide_escapes(self, side: int, masked_text: str) -> None:
-        """Hide what this side holds in clear where the other side holds tokens."""
+    def _hide_unmasked_values(self, side: int, masked_text: str) -> None:
+        """Hide the words that this side (0 for base, 1 for new) has where the other side has tokens."""
         if "neo_" not in masked_text:
             return
-        unexplained: Counter[str] = Counter()
+        extra_tokens: Counter[str] = Counter()
         only_here = []
-        for note in self._ever_noted:
-            own, other = (note.new, note.base) if side else (note.base, note.new)
-            if note.kind in ("reordered", "wrapped", "unwrapped"):  # What they hold is compared by itself.
+        for seen in self._all_seen:
+            if seen.kind in ("reordered", "wrapped", "unwrapped"):  # Their content is compared separately.
                 continue
+            found = self._replacements.get(id(seen), seen)
+            own, other = (found.new, found.base) if side else (found.base, found.new)
             own_kinds, other_kinds = token_kinds(own), token_kinds(other)
-            unexplained.update(other_kinds)
-            unexplained.subtract(own_kinds)
+            extra_tokens.update(other_kinds)
+            extra_tokens.subtract(own_kinds)
             if other is None:
                 only_here.append(own)
             elif other_kinds.total() > own_kinds.total() or other_kinds.keys() - own_kinds.keys():
                 kind = min(other_kinds - own_kinds)
                 self._hidden[side].add(words_in(own, keys=False) - words_in(other), kind)
                 if TOKEN.fullmatch(str(other)) and own not in (None, "") and not own_kinds:
-                    self._replace_whole(note, side, kind)
-        # Paths feed fingerprints, so they give up only the words that stand right where a token did.
+                    self._replacements[id(seen)] = _with_placeholder(found, side, kind)
+        # Fingerprints hash paths, so a path loses only the words that stand exactly where the other side has a token.
         self._hidden_in_paths.add_if_absent_from(masked_text, self._hidden[side])
-        # A masked member is gone and a clear one has come: it may be the same one, under a name that no rule knows.
-        if only_here and (kinds := +unexplained):
+        # A masked member is gone and an unmasked one is new. It may be the same value under a name that no rule masks.
+        if only_here and (kinds := +extra_tokens):
             self._hidden[side].add(words_in(only_here, keys=False) - words_in(masked_text), min(kinds))
 
-    def _hide_escaped_names(self, base_text: str, new_text: str) -> None:
-        """The same for a key that is a token on one side only, since keys are part of paths."""
-        by_side = [[note for note in self._ever_noted if note.kind == kind] for kind in ("removed", "added")]
-        kinds = [token_kinds([note.place.name for note in collector]) for collector in by_side]
+    def _hide_unmasked_names(self, base_text: str, new_text: str) -> None:
+        """Hide a key that is a token on the other side only. Keys are part of paths."""
+        names = self._value_names["removed"], self._value_names["added"]
+        kinds = [token_kinds(own_names) for own_names in names]
         for side, masked_text in enumerate((new_text, base_text)):
-            if unexplained := kinds[1 - side] - kinds[side]:
-                words = words_in([note.place.name for note in by_side[side]])
-                self._hidden[side].add(words - words_in(masked_text), min(unexplained))
-
-    @staticmethod
-    def _replace_whole(note: Note, side: int, kind: str) -> None:
-        own_type = note.types[side]
-        token = stand_in(kind, own_type if own_type in ("number", "boolean", "object", "array") else "string")
-        note.base, note.new = (note.base, token) if side else (token, note.new)
+            if extra_tokens := kinds[1 - side] - kinds[side]:
+                self._hidden[side].add(words_in(names[side]) - words_in(masked_text), min(extra_tokens))
 
 
-def _tidy(path: str) -> str:
-    return truncate(with_kinds(path), _MAX_PATH_CHARS)
+def _with_placeholder(difference: Difference, side: int, kind: str) -> Difference:
+    """Replace one side's whole value by a token of zeros."""
+    own_type = difference.new_type if side else difference.base_type
+    token = stand_in(kind, own_type if own_type in ("number", "boolean", "object", "array") else "string")
+    return replace(difference, new=token) if side else replace(difference, base=token)
 
 
 def _without_kinds(text: str) -> str:
-    """Two rules can give one value two kinds; its type and digest are the same."""
+    """Remove the kind from each token. Two rules can give one value two kinds, but its type and digest are equal."""
     return TOKEN.sub(lambda token: token[0][token.start("type") - token.start() :], text)
 
 

@@ -4,13 +4,15 @@ import re
 from collections.abc import Set
 from functools import partial
 
-from neo.comparators.core.collector import DifferenceCollector, MakeExcerpts, Place
+from neo.comparators.core.collector import DifferenceCollector, MakeExcerpts
+from neo.comparators.core.named_place import place_at
 from neo.comparators.core.truncate import truncate
-from neo.comparators.form import Fields, compare_fields, compare_value, group_by_name, without_ids
+from neo.comparators.form import Fields, compare_fields, compare_value, field_place, group_by_name
 from neo.comparators.http.header_values import normalise_header, read_set_cookie
 from neo.comparators.noise.rules import OWN_HOST, SESSION, TIMING, is_placeholder_on_one_side
 from neo.difference import ABSENT, Kind
 from neo.http.cookies import cookie_pairs
+from neo.place import Step
 from neo.record import Headers
 
 FRAMING_HEADERS = frozenset(
@@ -45,7 +47,7 @@ def compare_headers(
         if name == "set-cookie":
             _compare_set_cookies(one or [], other or [], collector, excerpts)
         elif name == "cookie":
-            compare_fields(_cookies(one or []), _cookies(other or []), collector, "cookie", excerpts)
+            compare_fields(_cookies(one or []), _cookies(other or []), collector, Step("header", name), excerpts)
         else:
             _compare_header(name, one, other, collector, excerpts)
 
@@ -54,7 +56,7 @@ def _compare_header(
     name: str, base: list[str] | None, new: list[str] | None, collector: DifferenceCollector, excerpts: MakeExcerpts
 ) -> None:
     one, other = normalise_header(name, base) if base else None, normalise_header(name, new) if new else None
-    place = Place(name, name=name)
+    place = place_at(Step("header", name), name=name)
     if one == other:
         return
     if name in _CACHE_STATE_HEADERS:
@@ -73,19 +75,21 @@ def _compare_set_cookies(
     base_cookies, new_cookies = _set_cookies(base), _set_cookies(new)
     for key in base_cookies | new_cookies:
         name = key[0]
-        place = Place(f"set-cookie:{without_ids(name)}", f"set-cookie:{name}", name)
+        place = field_place(Step("header", "set-cookie"), name)
         one, other = base_cookies.get(key), new_cookies.get(key)
         if one is None or other is None:
-            collector.text(place, one, other, excerpts)
+            collector.compare_strings(place, one, other, excerpts)
             continue
         (_, base_value, base_attributes), (_, new_value, new_attributes) = map(read_set_cookie, (one, other))
         is_session_id = _SESSION_COOKIE.search(name) and min(len(base_value), len(new_value)) >= 12
         noise = SESSION if is_session_id and not is_placeholder_on_one_side(base_value, new_value) else None
-        collector.text(place, base_value, new_value, excerpts, noise)
+        collector.compare_strings(place, base_value, new_value, excerpts, noise)
         for attribute in base_attributes | new_attributes:
-            below = Place(f"{place.path}@{attribute}", f"{place.location}@{attribute}", attribute)
+            attribute_place = place.child(Step("cookie_attribute", attribute), name=attribute)
             first, second = base_attributes.get(attribute), new_attributes.get(attribute)
-            collector.text(below, attribute if first == "" else first, attribute if second == "" else second, excerpts)
+            collector.compare_strings(
+                attribute_place, attribute if first == "" else first, attribute if second == "" else second, excerpts
+            )
 
 
 def _set_cookies(lines: list[str]) -> dict[tuple[str, int], str]:

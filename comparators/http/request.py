@@ -3,13 +3,15 @@
 import re
 from urllib.parse import unquote
 
-from neo.comparators.core.collector import DifferenceCollector, Place
+from neo.comparators.core.collector import DifferenceCollector
 from neo.comparators.core.limits import CannotCompare
+from neo.comparators.core.named_place import place_at
 from neo.comparators.core.truncate import truncate
 from neo.comparators.form import compare_fields, compare_value, read_form
 from neo.comparators.http.header import compare_headers
 from neo.http.tag import BAGGAGE, BAGGAGE_KEY, NO_CACHE, TAG_HEADERS
 from neo.http.urls import split_url
+from neo.place import Step
 from neo.record import Headers, Request
 
 _PROXY_HEADERS = re.compile(
@@ -41,14 +43,16 @@ def compare_request_head(
         return _request_line(base), _request_line(new)
 
     collector.comparator = "request"
-    collector.text(Place("method"), base.method.upper(), new.method.upper(), request_lines)
+    collector.compare_strings(place_at(Step("method")), base.method.upper(), new.method.upper(), request_lines)
     if base.url != new.url:
         (_, base_path, base_query), (_, new_path, new_query) = split_url(base.url), split_url(new.url)
-        compare_value(Place("path"), _decode_path(base_path), _decode_path(new_path), collector, request_lines)
+        compare_value(
+            place_at(Step("url_path")), _decode_path(base_path), _decode_path(new_path), collector, request_lines
+        )
         try:
-            compare_fields(read_form(base_query), read_form(new_query), collector, "query", request_lines)
+            compare_fields(read_form(base_query), read_form(new_query), collector, Step("query"), request_lines)
         except CannotCompare:
-            collector.text(Place("query"), base_query, new_query, request_lines)
+            collector.compare_strings(place_at(Step("query")), base_query, new_query, request_lines)
     if base_headers != new_headers:
         compare_headers(base_headers, new_headers, collector)
 

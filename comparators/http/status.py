@@ -3,11 +3,13 @@
 import re
 from http import HTTPStatus
 
-from neo.comparators.core.collector import DifferenceCollector, Place
+from neo.comparators.core.collector import DifferenceCollector
+from neo.comparators.core.named_place import place_at
 from neo.comparators.core.truncate import truncate
 from neo.comparators.http.header import header_lines
 from neo.comparators.noise.rules import is_hashed_asset
 from neo.http.urls import split_url
+from neo.place import Step
 from neo.record import Record
 
 CUT_SHORT = "cut short"
@@ -63,7 +65,9 @@ def compare_status(base: Record, new: Record, collector: DifferenceCollector) ->
         return outcomes[0].isdigit()
     collector.comparator = "status"
     values = _reported_value(base), _reported_value(new)
-    collector.add("changed", Place("status"), *values, outcomes, lambda: (_excerpt(base, new), _excerpt(new, base)))
+    collector.add(
+        "changed", place_at(Step("status")), *values, outcomes, lambda: (_excerpt(base, new), _excerpt(new, base))
+    )
     return _SUCCESS_WITH_BODY.issuperset(outcomes)
 
 

@@ -7,19 +7,22 @@ from functools import partial
 from itertools import islice
 from typing import Any, NamedTuple
 
-from neo import json_path
-from neo.comparators.core.collector import DifferenceCollector, MakeExcerpts, Place
+from neo.comparators.core.collector import DifferenceCollector, MakeExcerpts
 from neo.comparators.core.limits import Budget
+from neo.comparators.core.named_place import NamedPlace
 from neo.comparators.core.truncate import MORE, truncate_value
 from neo.comparators.json.lists import align_lists
 from neo.comparators.json.parse import encode, encode_canonical, type_of
 from neo.comparators.noise.rules import noise_reason_for_name
 from neo.difference import Kind
-from neo.rules.compare import names
+from neo.mask_token import with_kinds
+from neo.place import Step
+from neo.rules.compare import rule_applies
 
 _ID_KEY = re.compile(
     r"-?\d+(?:\.\d+)*|(?=.*\d)[0-9a-fA-F-]{8,}|(?:https?:/)?/.+|(?!(?:sha|iso|rfc|ecma))(?:\D*\d){3}.*"
 )
+_ROOT, _ANY_KEY, _ANY_ITEM = Step("json"), Step("any_key"), Step("item")
 _MIN_MAP_KEYS = 5
 _MIN_GROUPED_KEYS = 3
 _CONTEXT_MEMBERS = 4
@@ -28,7 +31,7 @@ _CONTEXT_MEMBERS = 4
 class _ValuePair(NamedTuple):
     base: Any
     new: Any
-    place: Place
+    place: NamedPlace
     depth: int = 0
     parents: tuple[Any, Any] = (None, None)
     keys: tuple[Any, Any] = (None, None)
@@ -40,11 +43,9 @@ class _ValuePair(NamedTuple):
         return _excerpt(self.parents[0], self.keys[0]), _excerpt(self.parents[1], self.keys[1])
 
 
-def compare_json(base: Any, new: Any, collector: DifferenceCollector, parent: Place | None = None) -> None:
+def compare_json(base: Any, new: Any, collector: DifferenceCollector, parent: NamedPlace | None = None) -> None:
     """Compare two parsed values. `parent` is the place in a page or a form in which this JSON is embedded."""
-    root = Place(json_path.ROOT, json_path.ROOT)
-    if parent is not None:
-        root = Place(f"{parent.path} {root.path}", f"{parent.location or parent.path} {root.path}", parent.name)
+    root = (parent or NamedPlace()).child(_ROOT)
     budget = Budget()
     pending = [_ValuePair(base, new, root)]
     while pending:
@@ -83,9 +84,9 @@ def _compare_objects(pair: _ValuePair, collector: DifferenceCollector, budget: B
     budget.spend(size, pair.depth)
     is_map = _is_map(base, new)
 
-    def child_place(key: str) -> Place:
-        path = place.path + json_path.ANY_KEY if is_map or _is_id(key) else json_path.child(place.path, key)
-        return Place(path, json_path.child(place.location, key), key)
+    def child_place(key: str) -> NamedPlace:
+        member = Step("member", with_kinds(key))
+        return place.child(_ANY_KEY if is_map or _is_id(key) else member, member, key)
 
     def excerpts(key: str) -> MakeExcerpts:
         return lambda: (_excerpt(base, key, new), _excerpt(new, key, base))
@@ -97,8 +98,8 @@ def _compare_objects(pair: _ValuePair, collector: DifferenceCollector, budget: B
             # noise is reported alone, because it would be overlooked in the group.
             together = sorted(key for key in only_here if not (is_map or _is_id(key) or noise_reason_for_name(key)))
             if len(together) >= _MIN_GROUPED_KEYS:
-                union = Place(json_path.union(place.path, together), json_path.union(place.location, together))
-                report(union, {key: own[key] for key in together}, excerpts(together[0]), "members")
+                members = place.child(Step("members", names=tuple(map(with_kinds, together))), name="")
+                report(members, {key: own[key] for key in together}, excerpts(together[0]), "members")
                 only_here = sorted(set(only_here).difference(together))
             for key in only_here:
                 report(child_place(key), own[key], excerpts(key), type_of(own[key]))
@@ -111,13 +112,12 @@ def _compare_lists(pair: _ValuePair, collector: DifferenceCollector, budget: Bud
     budget.spend_on_nodes(len(base) + len(new))
     base_keys, new_keys = list(map(encode_canonical, base)), list(map(encode_canonical, new))
     budget.spend(sum(map(len, base_keys)), pair.depth)
-    key = next((rule.key for rule in collector.rules.keys if names(rule.path, place.path, place.location)), ())
+    key = next((rule.key for rule in collector.rules.keys if rule_applies(rule.path, place)), ())
     unordered = collector.is_unordered(place)
     alignment = align_lists(base, new, base_keys, new_keys, key, unordered)
-    path = place.path + json_path.ANY_ITEM
 
-    def child_place(at: int) -> Place:
-        return Place(path, f"{place.location}[{at}]", place.name)
+    def child_place(at: int) -> NamedPlace:
+        return place.child(_ANY_ITEM, Step("item", str(at)))
 
     def excerpts(i: int, j: int) -> tuple[str, str]:
         return _excerpt(base, i), _excerpt(new, j)
@@ -147,7 +147,7 @@ def _find_envelope(plain: dict[str, Any], wrapped: dict[str, Any]) -> str | None
 
 
 def _report_envelope(kind: Kind, pair: _ValuePair, key: str, collector: DifferenceCollector) -> None:
-    place = Place(json_path.child(pair.place.path, key), json_path.child(pair.place.location, key))
+    place = pair.place.child(Step("member", with_kinds(key)))
     collector.add(kind, place, pair.base, pair.new, ("object", "object"), pair.excerpts)
 
 

@@ -8,11 +8,14 @@ from functools import cached_property
 from itertools import pairwise
 from typing import TypeAlias
 
+from neo.place import Step
+
 Node: TypeAlias = "Element | str"
 
 TEXT = "#text"
 _WHITESPACE = re.compile(r"[ \t\n\r\f]{2,}|[\t\n\r\f]")
 _MAX_PRECEDING_CHARS = 120
+_MAX_LOCATION_STEPS = 4
 _BLANKS = " \t\n\r\f"
 
 
@@ -52,12 +55,16 @@ class Element(ABC):
         """Return what tells the element from its siblings even if its content changes, such as its id."""
 
     @abstractmethod
-    def selector(self, other: "Element | None" = None) -> str:
+    def selector(self, other: "Element | None" = None) -> tuple[Step, ...]:
         """Return a short CSS selector. It holds no values, and nothing in which `other` differs."""
 
     @abstractmethod
-    def selector_below(self, child: "Element") -> str:
+    def selector_below(self, child: "Element") -> tuple[Step, ...]:
         """Return the selector that `child`, which may be from the other side, would have in this element."""
+
+    @abstractmethod
+    def label(self) -> str:
+        """Return what a person would call the element's value, or an empty text."""
 
     @cached_property
     def children(self) -> list[Node]:
@@ -84,21 +91,25 @@ class Element(ABC):
                 nodes.append(part)
         return nodes
 
-    def location(self) -> str:
-        """Return the last steps from the root to this element, with positions."""
-        steps: list[str] = []
+    def location(self) -> tuple[Step, ...]:
+        """Return the last steps from the root to this element, with positions. The root's step has no name."""
+        steps: list[Step] = []
         element = self
-        while element.parent is not None and len(steps) < 4:
-            if own_id := element.attributes.get("id"):
-                steps.append(f"{element.tag}#{own_id}")
+        while (parent := element.parent) is not None and len(steps) < _MAX_LOCATION_STEPS:
+            own_id = element.attributes.get("id")
+            suffix = f"#{own_id}" if own_id else parent._positions.get(id(element), "")
+            steps.append(Step("child_element", element.tag + suffix, element.tag))
+            if own_id:
                 break
-            steps.append(element.tag + element.parent._positions.get(id(element), ""))
-            element = element.parent
-        return " > ".join(reversed(steps))
+            element = parent
+        return tuple(reversed(steps)) or (Step("element"),)
+
+    def previous_sibling(self) -> "Node | None":
+        return self.parent._previous_siblings.get(id(self)) if self.parent else None
 
     def preceding_text(self) -> str:
         """Return the text just before the element, as in `Took: <b>3 ms</b>` or in the previous cell."""
-        before = self.parent._previous_siblings.get(id(self), "") if self.parent else ""
+        before = self.previous_sibling() or ""
         if not isinstance(before, str):
             before = before.text if len(before.markup) < _MAX_PRECEDING_CHARS else ""
         return before[-_MAX_PRECEDING_CHARS:].strip()

@@ -4,13 +4,15 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
-from neo.comparators.core.collector import DifferenceCollector, Place
+from neo.comparators.core.collector import DifferenceCollector
+from neo.comparators.core.named_place import place_at
 from neo.comparators.embedded import compare_code
 from neo.comparators.markup.element import Element, Node
 from neo.comparators.markup.excerpts import element_excerpts
 from neo.comparators.markup.html_elements import RAW_TEXT, HtmlDocument
 from neo.comparators.markup.redesign import fold_redesign
 from neo.comparators.markup.tree import TreeWalk, place_of
+from neo.place import Step
 
 _INLINE = frozenset(
     "a abbr b bdi cite code del dfn em font i ins kbd label mark q s samp small span strong sub sup time u var".split()  # noqa: SIM905
@@ -22,7 +24,9 @@ _CSS_SPACING = re.compile(r"""("[^"]{0,500}"|'[^']{0,500}')| ?([{};,>]) ?|(:) ""
 def compare_html(base: HtmlDocument, new: HtmlDocument, collector: DifferenceCollector) -> None:
     doctypes = (f"<!doctype {page.doctype}>" if page.doctype is not None else None for page in (base, new))
     base_doctype, new_doctype = doctypes
-    collector.text(Place("!doctype"), base_doctype, new_doctype, lambda: (base_doctype or "", new_doctype or ""))
+    collector.compare_strings(
+        place_at(Step("doctype")), base_doctype, new_doctype, lambda: (base_doctype or "", new_doctype or "")
+    )
     start = len(collector)
     _HtmlWalk(collector).run(base, new)
     collector.rewrite_since(start, fold_redesign)

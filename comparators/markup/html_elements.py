@@ -9,7 +9,9 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 from neo.comparators.core.limits import CannotCompare
 from neo.comparators.markup.element import Element, Node
 from neo.comparators.markup.html_size import check_size
+from neo.comparators.markup.labels import find_label
 from neo.comparators.markup.selectors import css_selector
+from neo.place import Step
 
 RAW_TEXT = frozenset({"script", "style"})
 _KEEP_WHITESPACE = RAW_TEXT | {"pre", "textarea", "listing", "plaintext", "xmp"}
@@ -87,11 +89,25 @@ class HtmlElement(Element):
             return self.tag, field, attributes.get("value")
         return (self.tag, field) if field else None
 
-    def selector(self, other: Element | None = None) -> str:
+    def selector(self, other: Element | None = None) -> tuple[Step, ...]:
         return css_selector(self, self.parent, other)
 
-    def selector_below(self, child: Element) -> str:
+    def selector_below(self, child: Element) -> tuple[Step, ...]:
         return css_selector(child, self, None)
+
+    def label(self) -> str:
+        return find_label(self, self._label_for)
+
+    def _label_for(self, field_id: str) -> Element | None:
+        root = self
+        while isinstance(parent := root.parent, HtmlElement):
+            root = parent
+        return root._labels_by_field_id.get(field_id)
+
+    @cached_property
+    def _labels_by_field_id(self) -> dict[str, Element]:
+        labels = reversed(self._node.css("label[for]"))
+        return {label.attributes["for"] or "": HtmlElement(label, None) for label in labels}
 
 
 class HtmlDocument(HtmlElement):

@@ -3,6 +3,7 @@
 import re
 
 from neo.comparators.markup.element import Element
+from neo.place import Step
 
 _STABLE = re.compile(r"[A-Za-z_][A-Za-z_-]{0,39}")
 _GENERATED = re.compile(r"^(?:css|sc|jsx|svelte|emotion)-|neo_|[a-z][A-Z]{2}|[A-Z][a-z][A-Z]")
@@ -34,17 +35,17 @@ _ITEM_TAGS = frozenset({"tr", "td", "li", "option", "dt", "dd", "article", "h1",
 _MAX_SIBLINGS_CHECKED = 12
 
 
-def css_selector(element: Element, parent: Element | None, other: Element | None) -> str:
+def css_selector(element: Element, parent: Element | None, other: Element | None) -> tuple[Step, ...]:
     """Select the element by its id, name or class. If it has none, start at the nearest ancestor that has one."""
-    own = _simple_selector(element, other)
-    if own != element.tag or element.tag in _UNIQUE_TAGS:
-        return own
+    own = Step("element", _simple_selector(element, other), element.tag)
+    if own.name != element.tag or element.tag in _UNIQUE_TAGS:
+        return (own,)
     while parent is not None:
         ancestor = _simple_selector(parent, None)
         if ancestor != parent.tag or ancestor in _LANDMARKS:
-            return f"{ancestor} {own}"
+            return Step("element", ancestor, parent.tag), own
         parent = parent.parent
-    return own
+    return (own,)
 
 
 def _simple_selector(element: Element, other: Element | None) -> str:

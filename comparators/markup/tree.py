@@ -6,8 +6,9 @@ from functools import partial
 from itertools import groupby
 
 from neo.comparators.core.alignment import Alignment, align, differing_ranges
-from neo.comparators.core.collector import DifferenceCollector, MakeExcerpts, Place
+from neo.comparators.core.collector import DifferenceCollector, MakeExcerpts
 from neo.comparators.core.limits import Budget
+from neo.comparators.core.named_place import NamedPlace
 from neo.comparators.core.truncate import MORE, truncate
 from neo.comparators.embedded import compare_embedded_json
 from neo.comparators.markup.element import Element, Node, canonical_form, key_of, markup_of, signature_of
@@ -15,10 +16,13 @@ from neo.comparators.markup.excerpts import element_excerpts, excerpts_for_text,
 from neo.comparators.markup.match_children import NODE_MATCH_RULES, find_wrappers
 from neo.comparators.noise.rules import noise_reason_for_name
 from neo.difference import Kind
+from neo.place import Step
 
 ELEMENT = "element"
 _NAMING_ATTRIBUTES = ("name", "property", "itemprop", "id", "class")
-_VALUE_ATTRIBUTES = ("value", "content", "")
+_VALUE_ATTRIBUTES = ("value", "content")
+_NAME_ENDINGS = (":", "ID", "id", "took", "in")
+"""Text that ends like this names the value in the next element, as in `Request ID` or `Rendered in`."""
 _LAYOUT_TAGS = frozenset({"body", "div", "main", "section", "form"})
 _MAX_MOVED_SHOWN = 6
 
@@ -80,13 +84,19 @@ class TreeWalk:
         added = sorted(new.attributes.keys() - base.attributes.keys())
         if len(added) > 1:
             values = " ".join(f'{name}="{new.attributes[name]}"' for name in added)
-            self.collector.added(place_of(base, new, ",".join(added)), values, excerpts)
+            self.collector.added(
+                place_of(base, new).child(Step("attributes", names=tuple(added)), name=",".join(added)),
+                values,
+                excerpts,
+            )
         for name in sorted(base.attributes.keys() | (() if len(added) > 1 else added)):
             one, other = base.attributes.get(name), new.attributes.get(name)
             if one != other:
-                place = place_of(base, new, name)
+                place = _place_of_attribute(base, new, name)
                 if not (one and other and compare_embedded_json(one, other, place, self.collector)):
-                    self.collector.text(place, one, other, excerpts_for_text(excerpts, one or "", other or ""))
+                    self.collector.compare_strings(
+                        place, one, other, excerpts_for_text(excerpts, one or "", other or "")
+                    )
 
     def _without_wrappers(self, base: Element, new: Element) -> tuple[list[Node], list[Node]]:
         left, right = base.children, new.children
@@ -103,7 +113,7 @@ class TreeWalk:
     ) -> list[Node]:
         for wrapper in wrappers:
             values = (MORE, wrapper.markup) if parent is new else (wrapper.markup, MORE)
-            place = Place(base.selector_below(wrapper), wrapper.location())
+            place = _place_of_child(base, wrapper)
             self.collector.add(kind, place, *values, (ELEMENT, ELEMENT), _excerpts_of(base, new))
         return parent.normalise_children(
             inner
@@ -132,22 +142,30 @@ class TreeWalk:
                 if first_element is None:
                     report(place_of(base, new), value, partial(excerpts, run[0], run[0]))
                 else:
-                    place = Place(base.selector_below(first_element), first_element.location())
+                    place = _place_of_child(base, first_element)
                     report(place, value, partial(excerpts, run[0], run[0]), ELEMENT)
 
 
-def place_of(base: Element, new: Element, attribute: str = "") -> Place:
-    suffix = f"@{attribute}" if attribute else ""
-    name = attribute
-    if attribute in _VALUE_ATTRIBUTES:
-        name = next(filter(None, map(base.attributes.get, _NAMING_ATTRIBUTES)), base.tag)
-    if (
-        not attribute
-        and not noise_reason_for_name(name)
-        and (label := base.preceding_text()).endswith((":", "ID", "id", "took", "in"))
-    ):
-        name = label
-    return Place(base.selector(new) + suffix, base.location() + suffix, name)
+def place_of(base: Element, new: Element) -> NamedPlace:
+    name = _value_name(base)
+    if not noise_reason_for_name(name) and (before := base.preceding_text()).endswith(_NAME_ENDINGS):
+        name = before
+    return NamedPlace(base.selector(new), base.location(), name=name, find_label=base.label)
+
+
+def _place_of_attribute(base: Element, new: Element, attribute: str) -> NamedPlace:
+    step = Step("attribute", attribute)
+    name = _value_name(base) if attribute in _VALUE_ATTRIBUTES else attribute
+    return NamedPlace((*base.selector(new), step), (*base.location(), step), name=name, find_label=base.label)
+
+
+def _place_of_child(base: Element, child: Element) -> NamedPlace:
+    """Return the place of a child that only one side has."""
+    return NamedPlace(base.selector_below(child), child.location(), find_label=child.label)
+
+
+def _value_name(element: Element) -> str:
+    return next(filter(None, map(element.attributes.get, _NAMING_ATTRIBUTES)), element.tag)
 
 
 def _only_layout_child(left: Sequence[Node], right: Sequence[Node]) -> int | None:

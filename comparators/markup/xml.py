@@ -10,6 +10,7 @@ from neo.comparators.core.collector import DifferenceCollector
 from neo.comparators.core.limits import MAX_DEPTH, CannotCompare, check_tag_count, too_deep_error
 from neo.comparators.markup.element import Element, Node, markup_of
 from neo.comparators.markup.tree import TreeWalk
+from neo.place import Step
 
 if TYPE_CHECKING:
     from bs4 import Tag
@@ -50,11 +51,16 @@ class XmlElement(Element):
     def identity(self) -> Hashable | None:
         return next((f"{self.tag} {self.attributes[name]}" for name in _IDENTIFYING if name in self.attributes), None)
 
-    def selector(self, other: Element | None = None) -> str:
-        return self.parent.selector_below(self) if self.parent else ":root"
+    def selector(self, other: Element | None = None) -> tuple[Step, ...]:
+        return self.parent.selector_below(self) if self.parent else (Step("element", ":root"),)
 
-    def selector_below(self, child: Element) -> str:
-        return f"{self.tag} > {child.tag}" if self.parent else child.tag
+    def selector_below(self, child: Element) -> tuple[Step, ...]:
+        if self.parent is None:
+            return (Step("element", child.tag, child.tag),)
+        return Step("element", self.tag, self.tag), Step("child_element", child.tag, child.tag)
+
+    def label(self) -> str:
+        return self.tag
 
     def build_markup(self) -> None:
         """Call this after the markup of the children has been built."""

@@ -5,6 +5,7 @@ from typing import get_args
 
 from neo.delta import Severity
 from neo.difference import Difference
+from neo.place import Place
 
 SEVERITIES: tuple[Severity, ...] = get_args(Severity)
 """The worst severity comes first."""
@@ -14,8 +15,8 @@ _SECURITY_HEADERS = (
     "referrer-policy", "permissions-policy", "cross-origin-", "www-authenticate",
 )  # fmt: skip
 _SECURITY_DIRECTIVES = re.compile(r"\b(?:secure|httponly|samesite|private|no-store|strict|lax)\b")
-_STYLING_ATTRIBUTE = re.compile(r"@(?:class|style|width|height|rel|lang|role|aria-[\w-]+)$")
-_NON_CONTENT_ELEMENT = re.compile(r"\b(?:script|style|link|meta|br|hr)\b[^ >]*$")
+_STYLING_ATTRIBUTE = re.compile(r"class|style|width|height|rel|lang|role|aria-[\w-]+")
+_NON_CONTENT_WORD = re.compile(r"\b(?:script|style|link|meta|br|hr)\b[^ >]*$")
 _EMPTY: tuple[object, ...] = ("", [], {}, None)
 
 
@@ -30,18 +31,32 @@ def severity_of(difference: Difference) -> Severity:
         return _header_severity(difference)
     if difference.kind in ("wrapped", "unwrapped"):
         return "low" if difference.comparator == "html" else "high"
-    if (
-        difference.kind in ("added", "reordered")
-        or difference.new_type == "markup"
-        or _STYLING_ATTRIBUTE.search(difference.path)
-    ):
+    if difference.kind in ("added", "reordered") or difference.new_type == "markup" or _is_styling(difference.place):
         return "low"
-    if difference.comparator == "html" and _NON_CONTENT_ELEMENT.search(difference.path):
+    if difference.comparator == "html" and _is_non_content(difference.place):
         return "medium"
     if difference.kind == "removed":
         return "medium" if difference.comparator == "json" and difference.base in _EMPTY else "high"
     emptied = difference.new_type == "empty" or (difference.new in _EMPTY and difference.base not in _EMPTY)
     return "high" if emptied or difference.kind == "type_changed" else "medium"
+
+
+def _is_styling(place: Place) -> bool:
+    return len(place.attributes) == 1 and _STYLING_ATTRIBUTE.fullmatch(place.attributes[0]) is not None
+
+
+def _is_non_content(place: Place) -> bool:
+    """Looks for a word such as `script` or `meta`, from the last step back to its element or to the root of its JSON.
+
+    The search also ends at a key with a space, which is data and not a name.
+    """
+    for step in reversed(place.steps):
+        names = ",".join(step.names) or step.name
+        if _NON_CONTENT_WORD.search(names):
+            return True
+        if step.kind in ("element", "child_element", "json") or " " in names:
+            break
+    return False
 
 
 def _status_severity(base: str, new: str) -> Severity:
@@ -52,7 +67,7 @@ def _status_severity(base: str, new: str) -> Severity:
 
 
 def _header_severity(difference: Difference) -> Severity:
-    name = difference.path.lower()
+    name = difference.place.header
     base, new = (str(value or "").lower() for value in (difference.base, difference.new))
     if name.startswith("access-control-allow-"):
         return "high" if difference.kind != "removed" else "medium"

@@ -3,6 +3,7 @@
 import math
 
 from neo.json_path import ROOT, parse_pattern
+from neo.place import Place
 from neo.rules.table import Table
 from neo.text.quantities import parse_duration
 
@@ -57,17 +58,12 @@ class CompareRules(Table, frozen=True):
             _check_path(path)
 
 
-def names(rule_path: str, path: str, location: str = "") -> bool:
-    """Whether a rule's path names this place. A JSONPath also reaches the JSON in a page or a form."""
+def rule_applies(rule_path: str, place: Place) -> bool:
+    """Return whether a rule's path names this place. A JSONPath also applies to the JSON in a page or a form."""
     rule_path = rule_path.strip()
-    if not rule_path.startswith(ROOT):
-        return rule_path.lower() == path.lower()
-    pattern = parse_pattern(rule_path)
-    return any(pattern.matches(_json_part(place)) for place in (path, location) if place)
-
-
-def _json_part(path: str) -> str:
-    return path if path.startswith(ROOT) else path[path.find(f" {ROOT}") + 1 :]
+    if rule_path.startswith(ROOT):
+        return place.is_named_by(parse_pattern(rule_path))
+    return rule_path.lower() == place.path.lower()
 
 
 def _check_path(path: str) -> None:

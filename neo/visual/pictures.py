@@ -16,6 +16,7 @@ from neo.errors import NeoError
 from neo.files import MEGABYTE
 from neo.mask_token import with_kinds
 from neo.masking import Masker, MaskKey
+from neo.place import Place
 from neo.record import Side
 from neo.rules import Rules
 from neo.storage import find_records, open_store
@@ -30,12 +31,9 @@ from neo.visual.revert import revert_finding
 
 MAX_PICTURE_BYTES = 64 * MEGABYTE
 _MAX_PLACES = 10
-# Paths of findings that may change what a user sees, but not what the screenshots show.
-_NOT_RENDERED = re.compile(r"(?:^| )script\b|@on\w+$|viewport|@(?:srcset|sizes|poster)$|(?:^| )source\b")
-# Paths of findings that no browser draws.
-_NEVER_DRAWN = re.compile(
-    r"^(?:head )?(?:title|meta)\b|@(?:(?:href|action|method|target|rel|name|title|lang|data-[\w-]+|aria-\w+)(?:,|$))+$"
-)
+_UNRENDERED_TAG = re.compile(r"(?:script|source)\b")
+_UNRENDERED_ATTRIBUTE = re.compile(r"on\w+|srcset|sizes|poster")
+_UNDRAWN_ATTRIBUTE = re.compile(r"href|action|method|target|rel|name|title|lang|data-[\w-]+|aria-\w+")
 
 _MISSING_STYLES = "A stylesheet is not in the store or at a --visual-origin, so the page was rendered without it."
 _MISSING_MEDIA = "An image or font is not in the store or at a --visual-origin, or a frame or video was left empty."
@@ -136,7 +134,7 @@ class _PictureBuilder:
         # `real` is the page as captured, and `other` is the same page without the finding.
         real = base if side == "BASE" else new
         other = self._document(pages, reverted.edited, side) if reverted else base
-        if _NOT_RENDERED.search(finding.path) and (reverted is None or real.html == other.html):
+        if _is_outside_screenshots(finding.place) and (reverted is None or real.html == other.html):
             raise _visibility_unknown(
                 "it is in a script, and scripts are not run, or in markup that depends on the device"
             )
@@ -218,7 +216,7 @@ def _check_change_could_show(
         raise _visibility_unknown("not every occurrence could be separated from the other changes")
     if one.missing_media != other.missing_media:
         raise _visibility_unknown("it is in an image, frame or video that could not be shown")
-    could_be_drawn = not _NEVER_DRAWN.search(finding.path)
+    could_be_drawn = not _is_never_drawn(finding.place)
     if one.missing_styles != other.missing_styles or (one.missing_styles and could_be_drawn):
         raise _visibility_unknown("a stylesheet of its page is not in the store or at a --visual-origin")
     if could_be_drawn and any(shot.is_cut for shot in desktop):
@@ -227,3 +225,19 @@ def _check_change_could_show(
 
 def _visibility_unknown(reason: str) -> _NoPictureError:
     return _NoPictureError(f"Neo could not tell whether a change is visible: {reason}.")
+
+
+def _is_outside_screenshots(place: Place) -> bool:
+    """Return whether a change here may alter what a user sees, but not what the screenshots show."""
+    return (
+        any(_UNRENDERED_TAG.match(element.tag) for element in place.elements)
+        or any(map(_UNRENDERED_ATTRIBUTE.fullmatch, place.attributes))
+        or any("viewport" in step.name for step in place.steps)
+    )
+
+
+def _is_never_drawn(place: Place) -> bool:
+    """Return whether no browser draws this place."""
+    outermost = next((element.tag for element in place.elements if element.tag != "head"), "")
+    has_only_undrawn = bool(place.attributes) and all(map(_UNDRAWN_ATTRIBUTE.fullmatch, place.attributes))
+    return outermost in ("title", "meta") or has_only_undrawn

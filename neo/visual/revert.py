@@ -2,7 +2,7 @@
 
 A page with a new price may also have a new time in its footer, and a new attribute that nobody sees. To see the effect
 of one finding, the real page is compared with a copy in which only that finding is taken from the other side. The edit
-is guessed from the finding's path. The comparators then check it, and a wrong guess is discarded.
+is guessed from the finding's place. The comparators then check it, and a wrong guess is discarded.
 """
 
 from collections.abc import Iterator
@@ -12,6 +12,7 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode, SelectolaxError
 
 from neo.comparators.core.truncate import MORE
 from neo.difference import Difference
+from neo.place import element_steps, format_steps
 from neo.record import Side
 from neo.visual.pages import Pages, parse_html, serialize_html
 
@@ -53,7 +54,7 @@ def revert_finding(pages: Pages, pool: str, fingerprint: str) -> RevertedPage | 
 
 def _candidate_edits(differences: list[Difference], page: str, other: str) -> Iterator[str]:
     first = differences[0]
-    selector, _, attributes = first.path.partition(" $")[0].partition("@")
+    selector, attributes = format_steps(first.place.elements), _attribute_names(first)
     other_tree = parse_html(other)
     if "element" in (first.base_type, first.new_type) and first.kind not in ("changed", "reordered"):
         tree = parse_html(page)
@@ -62,17 +63,28 @@ def _candidate_edits(differences: list[Difference], page: str, other: str) -> It
         return
     # The path finds every place, but matches them correctly only if both pages have the same number.
     # A location finds one place.
-    for selectors in ([selector], dict.fromkeys(each.location.partition("@")[0] for each in differences)):
+    for selectors in ([selector], dict.fromkeys(map(_exact_selector, differences))):
         tree = parse_html(page)
         for each in selectors:
             nodes, others = _select(tree, each), _select(other_tree, each)
             # Children go first, so that no node is used after its parent's content has been replaced.
             for node, source in reversed(list(zip(nodes, others, strict=False))):
                 if attributes:
-                    _copy_attributes(node, source, attributes.split(","))
+                    _copy_attributes(node, source, attributes)
                 elif node.html != source.html:
                     _copy_content(node, source, whole=first.base_type == "element")
         yield serialize_html(tree, page)
+
+
+def _attribute_names(difference: Difference) -> tuple[str, ...]:
+    """Return the attributes that changed, or that hold the JSON that changed."""
+    return difference.place.attributes or tuple(
+        step.name for step in difference.place.steps if step.kind == "attribute"
+    )
+
+
+def _exact_selector(difference: Difference) -> str:
+    return format_steps(element_steps(difference.place.exact_steps or difference.place.steps))
 
 
 def _remove_elements(tree: LexborHTMLParser, differences: list[Difference]) -> None:
@@ -80,7 +92,7 @@ def _remove_elements(tree: LexborHTMLParser, differences: list[Difference]) -> N
     to_remove: dict[int, LexborNode] = {}
     for difference in differences:
         markup = str(difference.base if difference.kind in ("removed", "unwrapped") else difference.new)
-        for first_node in _select(tree, difference.location or difference.path):
+        for first_node in _select(tree, _exact_selector(difference)):
             if _contains_node(markup, first_node):
                 nodes = [first_node] if "wrapped" in difference.kind else _adjacent_nodes(first_node, markup)
                 to_remove |= {node.mem_id: node for node in nodes}
@@ -113,7 +125,7 @@ def _markup(node: LexborNode) -> str:
     return (node.html or "").strip()
 
 
-def _copy_attributes(node: LexborNode, source: LexborNode, names: list[str]) -> None:
+def _copy_attributes(node: LexborNode, source: LexborNode, names: tuple[str, ...]) -> None:
     for name in names:
         if name in source.attributes:
             node.attrs[name] = source.attributes[name] or ""

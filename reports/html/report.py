@@ -8,7 +8,6 @@ from typing import Any
 from markupsafe import Markup
 
 from neo.delta import Delta, Finding, Status
-from neo.json_path import members_of
 from neo.reports import overview
 from neo.reports.example_summary import summarize_example
 from neo.reports.html.call_tree import trim_call_tree
@@ -67,7 +66,6 @@ def _context(delta: Delta, pictures: dict[str, str]) -> dict[str, Any]:
         "broad_rule_warning": broad_rule_warning,
         "curl_command": curl_command,
         "describe_change": describe_change,
-        "members_of": members_of,
         "shell_quote": shell_quote,
         "side_by_side": side_by_side,
         "summarize_example": summarize_example,

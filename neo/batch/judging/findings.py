@@ -47,7 +47,7 @@ def make_finding(status: Status, parts: list[DifferenceStats], routes: RouteTabl
         total.merge(stats)
         pairs[routes.final(key.pool, stats.key.route)] += stats.pairs
     severity: Severity = "low" if status == "noise" else SEVERITIES[total.severity]
-    finding = new_finding(key.fingerprint, key.pool, difference, status, severity, pairs, reason)
+    finding = new_finding(key.fingerprint, key.pool, total.difference, status, severity, pairs, reason)
     if status != "issue":
         return finding
     return replace(finding, trait=_find_trait(finding, total, routes), origin=_find_origin(total))
@@ -71,6 +71,7 @@ def new_finding(
         comparator=difference.comparator,
         kind=difference.kind,
         path=difference.path,
+        place=difference.place,
         part=difference.part,
         base_type=difference.base_type,
         new_type=difference.new_type,

@@ -8,10 +8,14 @@ from neo.batch.pairing.accept_rules import AcceptRules
 from neo.batch.summary.route_table import RouteTable
 from neo.delta import Finding, Latency, Severity, Status
 from neo.difference import Difference
+from neo.place import Place, Step
 from neo.routes import RoutePattern
 from neo.rules.judging import Criteria
 
-_SLOWER = Difference(comparator="latency", kind="changed", path="latency", base_type="number", new_type="number")
+_LATENCY = Place((Step("latency"),))
+_SLOWER = Difference(
+    comparator="latency", kind="changed", path=_LATENCY.path, place=_LATENCY, base_type="number", new_type="number"
+)
 
 
 def find_slowdowns(

@@ -46,9 +46,11 @@ def _path_covers(path: str, difference: Difference) -> bool:
     if path in ("*", difference.path):
         return True
     if path.startswith(ROOT):
-        pattern = parse_pattern(path)
-        return pattern.covers(difference.path) or pattern.covers(difference.location)
-    return difference.comparator in ("header", "request") and ":" not in path and path.lower() == difference.path
+        return difference.place.is_covered_by(parse_pattern(path))
+    ignores_case = difference.comparator in ("header", "request") and not {"cookie", "field"} & set(
+        difference.place.kinds
+    )
+    return ignores_case and path.lower() == difference.path
 
 
 def _describe(rule: AcceptRule) -> str:

@@ -5,13 +5,16 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterator
 from dataclasses import dataclass, field
 
+from neo.batch.bounded import json_safe
 from neo.batch.pairing.call_tree import Node, Tree, has_failed
 from neo.difference import ABSENT, Difference, Kind
 from neo.http.urls import split_url
+from neo.place import Place, Step, format_steps
 from neo.record import Message
 from neo.routes import concrete_route, resource_of, shape_of, target_of
 
 _MAX_COMPARISONS = 40_000
+_MAX_STEP_LENGTH = 1000
 _WORD = re.compile(r"\w+")
 
 
@@ -42,18 +45,18 @@ def match_calls(base: Tree, new: Tree, lossy_pools: Collection[str] = ()) -> Mat
     if not (base.calls or new.calls):
         return matching
     base_of = {new.root: base.root}
-    groups: defaultdict[str, tuple[list[Node], list[Node]]] = defaultdict(lambda: ([], []))
+    groups: defaultdict[tuple[Step, Step], tuple[list[Node], list[Node]]] = defaultdict(lambda: ([], []))
     for node, side in sorted(_nodes_with_side(base, new), key=lambda sided: sided[0].depth):
         route = concrete_route(node.record.request)
-        groups[f"{node.record.pool} {route.method} {resource_of(route)}"][side].append(node)
+        groups[Step("pool", node.record.pool), Step("call", f"{route.method} {resource_of(route)}")][side].append(node)
     for ours, theirs in groups.values():
         exact = (ours or theirs)[0].record.pool in lossy_pools
         for one, other in _match_group(ours, theirs, base_of, exact):
             matching.partners[one] = other
             base_of[other] = one
     matching.partners = dict(sorted(matching.partners.items(), key=lambda pair: pair[0].depth))
-    for path, (ours, theirs) in groups.items():
-        matching.unmatched_calls += _find_unmatched(path, ours, theirs, matching.partners, base_of)
+    for steps, (ours, theirs) in groups.items():
+        matching.unmatched_calls += _find_unmatched(steps, ours, theirs, matching.partners, base_of)
     return matching
 
 
@@ -177,7 +180,7 @@ def _content_key(node: Node) -> tuple[str, int, str]:
 
 
 def _find_unmatched(
-    path: str, base: list[Node], new: list[Node], partners: dict[Node, Node], base_of: dict[Node, Node]
+    steps: tuple[Step, Step], base: list[Node], new: list[Node], partners: dict[Node, Node], base_of: dict[Node, Node]
 ) -> Iterator[UnmatchedCalls]:
     by_caller: defaultdict[Node, tuple[list[Node], list[Node]]] = defaultdict(lambda: ([], []))
     for side, nodes in enumerate((base, new)):
@@ -203,15 +206,21 @@ def _find_unmatched(
         for kind in kinds:
             unmatched = dropped if kind == "removed" else extra
             example = min(unmatched, key=_content_key).record
+            exact_steps = steps[0], Step("call", f"{example.request.method} {target_of(example.request)[:200]}")
             difference = Difference(
                 comparator="calls",
                 kind=kind,
-                path=path,
+                path=format_steps(steps),
+                place=Place(_json_safe_steps(steps), _json_safe_steps(exact_steps)),
                 base=len(ours),
                 new=len(theirs),
                 base_type=ABSENT if kind == "added" else "call",
                 new_type=ABSENT if kind == "removed" else "call",
                 part="request",
-                location=f"{example.pool} {example.request.method} {target_of(example.request)[:200]}",
+                location=format_steps(exact_steps),
             )
             yield UnmatchedCalls(caller, example.pool, difference, ours, theirs, unmatched)
+
+
+def _json_safe_steps(steps: tuple[Step, Step]) -> tuple[Step, ...]:
+    return tuple(Step(step.kind, json_safe(step.name, _MAX_STEP_LENGTH)) for step in steps)

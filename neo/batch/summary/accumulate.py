@@ -30,6 +30,7 @@ from neo.batch.summary.tables import (
 )
 from neo.batch.summary.traits import SharedTraits, traits_of
 from neo.mask_token import TOKEN
+from neo.place import Place
 from neo.record import Record
 from neo.routes import query_keys, target_of
 from neo.rules.coverage import CoverageRules
@@ -136,12 +137,14 @@ class SummaryBuilder:
         key = difference_key(pair.base.record.pool, pair.route, checked)
         severity = SEVERITIES.index("low" if checked.outcome in BUILT_IN_NOISE else severity_of(difference))
         if (stats := self.summary.differences.get(key)) is None:
+            place = Place(difference.place.steps, label=difference.place.label)
             without_values = msgspec.structs.replace(
-                difference, base=None, new=None, location="", path=json_safe(difference.path, 1000)
+                difference, base=None, new=None, location="", path=json_safe(difference.path, 1000), place=place
             )
             stats = self.summary.differences[key] = DifferenceStats(key, without_values, severity, traits=traits)
         elif traits and stats.traits:
             stats.traits = stats.traits.intersect(traits)
+        stats.merge_place(difference.place)
         stats.pairs += 1
         stats.severity = min(stats.severity, severity)
         if key not in counted:

@@ -3,10 +3,13 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from neo.batch.bounded import trim
 from neo.batch.pairing.control_outcome import CheckedDifference, ControlOutcome
 from neo.batch.summary.traits import SharedTraits
 from neo.difference import Difference
+from neo.place import Place
 
 MAX_EXAMPLES = 3
 
@@ -39,7 +42,7 @@ def difference_key(pool: str, route: str, checked: CheckedDifference) -> Differe
 class DifferenceStats:
     key: DifferenceKey
     difference: Difference
-    """One of the differences, without its values and location."""
+    """One of the differences, without its values and location. Its place is merged from those of all of them."""
     severity: int
     """The worst severity, as an index of `SEVERITIES`."""
     pairs: int = 0
@@ -52,7 +55,13 @@ class DifferenceStats:
     origins: dict[str, int] = field(default_factory=dict)
     traits: SharedTraits | None = None
 
+    def merge_place(self, other: Place) -> None:
+        place = self.difference.place
+        if place.steps != other.steps or place.label not in ("", other.label):
+            self.difference = replace(self.difference, place=place.merged(other))
+
     def merge(self, other: "DifferenceStats") -> None:
+        self.merge_place(other.difference.place)
         self.severity = min(self.severity, other.severity)
         self.pairs += other.pairs
         self.checksum += other.checksum

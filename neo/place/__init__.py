@@ -1,0 +1,179 @@
+"""A place: where in an exchange a difference is, as steps through nested formats.
+
+A difference's `path` and `location` are these steps written as text. Fingerprints hash the path, so the text of a step
+never changes. Code that needs to know something about a place reads its steps, and never parses that text.
+"""
+
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Literal
+
+import msgspec
+
+from neo import json_path
+
+if TYPE_CHECKING:
+    StepKind = Literal[
+        "status", "latency", "pool", "call", "method", "url_path", "query", "form", "field",
+        "header", "cookie", "cookie_attribute", "body", "line", "line_endings",
+        "doctype", "element", "child_element", "attribute", "attributes", "variable",
+        "json", "member", "members", "any_key", "item", "truncated", "other",
+    ]  # fmt: skip
+else:
+    StepKind = str  # A delta from a later release may have more kinds, and must still open.
+
+_TEXT_OF_KIND: dict[StepKind, str] = {
+    "status": "status",
+    "latency": "latency",
+    "method": "method",
+    "url_path": "path",
+    "query": "query",
+    "form": "form",
+    "body": "body",
+    "line_endings": "line endings",
+    "doctype": "!doctype",
+    "json": json_path.ROOT,
+    "any_key": json_path.ANY_KEY,
+}
+_SEPARATOR_BEFORE: dict[StepKind, str] = {
+    "field": ":",
+    "cookie": ":",
+    "cookie_attribute": "@",
+    "attribute": "@",
+    "attributes": "@",
+    "child_element": " > ",
+    "member": "",
+    "members": "",
+    "any_key": "",
+    "item": "",
+    "truncated": "",
+}
+"""All other steps follow a space."""
+_ELEMENT_KINDS = ("element", "child_element")
+_LABEL_KINDS = ("header", "cookie", "field", "variable", "member")
+
+
+class Step(msgspec.Struct, frozen=True, order=True, omit_defaults=True, gc=False):
+    """One step towards a place. docs/formats.md lists the kinds."""
+
+    kind: StepKind
+    name: str = ""
+    """A name, an element's selector, or an index or line number. An `item` without a name is any item."""
+    tag: str = ""
+    """The tag of an element."""
+    names: tuple[str, ...] = ()
+    """The names in a `members` or `attributes` step."""
+
+
+class Place(msgspec.Struct, frozen=True, omit_defaults=True):
+    steps: tuple[Step, ...] = ()
+    """The steps without values and positions, so that one cause has the same steps in every pair."""
+    exact_steps: tuple[Step, ...] = ()
+    """The steps in one pair, with keys and positions. Empty if there is no more to say than `steps`."""
+    label: str = ""
+    """What a person calls the place, such as a column's header. It is never part of a fingerprint."""
+
+    @property
+    def path(self) -> str:
+        return format_steps(self.steps)
+
+    @property
+    def location(self) -> str:
+        return format_steps(self.exact_steps)
+
+    @property
+    def kinds(self) -> tuple[StepKind, ...]:
+        return tuple(step.kind for step in self.steps)
+
+    @property
+    def header(self) -> str:
+        """The lower-case name of the header that the place is in, or an empty text."""
+        return self.steps[0].name.lower() if self.kinds[:1] == ("header",) else ""
+
+    @property
+    def elements(self) -> tuple[Step, ...]:
+        return element_steps(self.steps)
+
+    @property
+    def is_element(self) -> bool:
+        """Whether the place is an element itself, and not an attribute or JSON in it."""
+        return bool(self.steps) and self.steps[-1].kind in _ELEMENT_KINDS
+
+    @property
+    def attributes(self) -> tuple[str, ...]:
+        """The names of the attributes, if the place is one or more attributes of an element."""
+        if not self.steps or (last := self.steps[-1]).kind not in ("attribute", "attributes"):
+            return ()
+        return last.names or (last.name,)
+
+    @property
+    def member_paths(self) -> list[str]:
+        """The path of each member, if the place is several members of a JSON object."""
+        if self.kinds[-1:] != ("members",):
+            return []
+        return [format_steps((*self.steps[:-1], Step("member", name))) for name in self.steps[-1].names]
+
+    def is_named_by(self, pattern: json_path.Pattern) -> bool:
+        """Return whether a JSONPath names exactly this place. The JSON may be embedded in another format."""
+        return any(
+            (targets := _json_targets(steps)) and all(map(pattern.matches, targets))
+            for steps in (self.steps, self.exact_steps)
+        )
+
+    def is_covered_by(self, pattern: json_path.Pattern) -> bool:
+        """Return whether a JSONPath names this place or one that holds it. The JSON must be the body itself."""
+        return any(
+            steps and steps[0].kind == "json" and all(map(pattern.covers, _json_targets(steps)))
+            for steps in (self.steps, self.exact_steps)
+        )
+
+    def merged(self, other: "Place") -> "Place":
+        """Return the place that stands for two with one path. The order in which places merge does not matter."""
+        return Place(min(self.steps, other.steps), label=self.label if self.label == other.label else "")
+
+
+def format_steps(steps: Iterable[Step]) -> str:
+    pieces: list[str] = []
+    for step in steps:
+        pieces += _SEPARATOR_BEFORE.get(step.kind, " ") if pieces else "", _format_step(step)
+    return "".join(pieces)
+
+
+def element_steps(steps: Iterable[Step]) -> tuple[Step, ...]:
+    """Return the steps that, when formatted, are a CSS selector."""
+    return tuple(step for step in steps if step.kind in _ELEMENT_KINDS)
+
+
+def innermost_name(steps: Sequence[Step]) -> str:
+    """Return the name of the last header, cookie, field, variable or member, which serves as a label."""
+    return next((step.name for step in reversed(steps) if step.kind in _LABEL_KINDS), "")
+
+
+def _format_step(step: Step) -> str:
+    match step.kind:
+        case "member":
+            return json_path.format_key(step.name)
+        case "members":
+            return json_path.format_keys(step.names)
+        case "item":
+            return f"[{step.name or '*'}]"
+        case "attributes":
+            return ",".join(step.names)
+        case "line":
+            return f"line {step.name}"
+    return _TEXT_OF_KIND.get(step.kind, step.name)
+
+
+def _json_targets(steps: Sequence[Step]) -> list[list[json_path.Key]]:
+    """Return the keys and indexes that lead to each JSON value at a place. Only `members` has more than one value."""
+    start = next((at for at, step in enumerate(steps) if step.kind == "json"), None)
+    if start is None:
+        return []
+    keys: list[json_path.Key] = []
+    for step in steps[start + 1 :]:
+        if step.kind == "members":
+            return [[*keys, name] for name in step.names]
+        if step.kind == "member":
+            keys.append(step.name)
+        else:
+            keys.append(int(step.name) if step.kind == "item" and step.name.isdecimal() else None)
+    return [keys]
