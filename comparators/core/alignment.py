@@ -16,11 +16,12 @@ Pair = tuple[int, int]
 
 ALWAYS = 0.0
 NEVER = 2.0
+MIN_SIMILARITY = 0.5
+"""Two items at different positions must be this similar to count as one item that moved and changed."""
 
 _MAX_TABLE_CELLS = 400
 _LOOK_AHEAD = 12
 _RESYNC_LENGTH = 6
-_MIN_SIMILARITY = 0.5
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,8 @@ class Alignment:
     removed: list[int] = field(default_factory=list)
     added: list[int] = field(default_factory=list)
     moved: list[Pair] = field(default_factory=list)
+    anchors: Set[Pair] = frozenset()
+    """The pairs that are certain. The others were made by position and similarity."""
 
 
 def align(
@@ -56,6 +59,12 @@ def align(
 
 def similarity(base: Set[Hashable], new: Set[Hashable]) -> float:
     return 2 * len(base & new) / (len(base) + len(new)) if base or new else 0.0
+
+
+def moved_pairs(pairs: Iterable[Pair]) -> list[Pair]:
+    """Return the fewest pairs without which the others are in order on both sides."""
+    ordered = sorted(pairs)
+    return sorted(set(ordered).difference(_longest_ordered_run(ordered)))
 
 
 def differing_ranges(base: Sequence[Hashable], new: Sequence[Hashable]) -> tuple[range, range]:
@@ -110,6 +119,7 @@ class _Aligner(Generic[T]):
                 self._pair_gap(self._unpaired_base(range(i + 1, next_i)), self._unpaired_new(range(j + 1, next_j)))
 
         alignment = self._result(left, right, sorted(anchors.items() - set(in_order)))
+        alignment.anchors = anchors.items()
         if len(left) != len(right) or not (alignment.moved or alignment.removed):
             return alignment
         if Counter(self._base_keys[i] for i in left) == Counter(self._new_keys[j] for j in right):
@@ -120,7 +130,7 @@ class _Aligner(Generic[T]):
         in_place = [(i, i) for i in left if self._base_keys[i] != self._new_keys[i]]
         edits = 2 * len(alignment.removed) + bool(alignment.moved) + sum(i not in anchors for i, _ in alignment.pairs)
         if sum(anchors.get(i) != i for i, _ in in_place) <= edits and all(self._can_pair(*at) for at in in_place):
-            return Alignment(pairs=in_place)
+            return Alignment(pairs=in_place, anchors=anchors.items())
         return alignment
 
     def _result(self, left: range, right: range, moved: list[Pair]) -> Alignment:
@@ -148,7 +158,7 @@ class _Aligner(Generic[T]):
         votes = Counter((i, new[feature]) for feature, i in base.items() if feature in new)
         for (i, j), _ in sorted(votes.items(), key=lambda vote: (-vote[1], abs(vote[0][0] - vote[0][1]), vote[0])):
             free = i not in self._partner and j not in self._taken
-            if free and self._similarity(i, j) >= _MIN_SIMILARITY and self._can_pair(i, j):
+            if free and self._similarity(i, j) >= MIN_SIMILARITY and self._can_pair(i, j):
                 self._pair(i, j)
 
     def _pair_gap(self, left: list[int], right: list[int]) -> None:

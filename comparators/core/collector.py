@@ -10,7 +10,7 @@ from typing import Any, Literal, NamedTuple
 
 from msgspec.structs import replace
 
-from neo.comparators.core.limits import MAX_PATHS, MAX_PER_PATH
+from neo.comparators.core.limits import MAX_PATHS, MAX_PER_PATH, DeepDiffBudget
 from neo.comparators.core.named_place import MAX_LABEL_CHARS, NamedPlace, safe_steps, safe_text
 from neo.comparators.core.truncate import truncate, truncate_pair
 from neo.comparators.core.unmasked_values import HiddenWords, stand_in, token_kinds, words_in
@@ -46,6 +46,7 @@ class DifferenceCollector:
         self.rules = rules
         self.comparator = ""
         self.blind_spots: list[Gap] = []
+        self.deepdiff_budget = DeepDiffBudget()
         self._noise = noise
         self._collected: list[Collected] = []
         # This also keeps the differences that `rewrite_since` drops, because they still tell which words to hide.

@@ -7,6 +7,8 @@ MAX_JSON_VALUES = 2_000_000
 MAX_PATHS = 500
 MAX_PER_PATH = 20
 MAX_VALUE_CHARS = 2_000
+MAX_DEEPDIFF_COMPARISONS = 2_500
+_COMPARISONS_PER_DEEPDIFF_CALL = 40
 _MAX_READ_CHARS = 600_000_000
 _MAX_STEPS = 400_000
 _CHARS_PER_NODE = 600
@@ -47,3 +49,18 @@ class Budget:
             raise too_deep_error()
         if self._chars < 0 or self._steps < 0:
             raise CannotCompare("too much differs to compare by structure")
+
+
+class DeepDiffBudget:
+    """Limits DeepDiff's work on one body. It compares the values of each item with those of every other item."""
+
+    def __init__(self) -> None:
+        self._comparisons = MAX_DEEPDIFF_COMPARISONS
+
+    def try_spend(self, base_sizes: list[int], new_sizes: list[int]) -> bool:
+        """Take the cost of two lists whose items have these numbers of values. Return False if too little is left."""
+        cost = _COMPARISONS_PER_DEEPDIFF_CALL + sum(max(one, other) for one in base_sizes for other in new_sizes)
+        if cost > self._comparisons:
+            return False
+        self._comparisons -= cost
+        return True

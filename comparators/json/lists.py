@@ -5,27 +5,28 @@ from collections import Counter
 from collections.abc import Hashable, Sequence
 from typing import Any
 
-from neo.comparators.core.alignment import ALWAYS, Alignment, MatchRules, Pair, align
+from neo.comparators.core.alignment import ALWAYS, Alignment, MatchRules, align
+from neo.comparators.core.limits import DeepDiffBudget
+from neo.comparators.json.closest_items import pair_with_deepdiff, realign
 from neo.comparators.json.parse import encode_canonical
 
 _KEY_NAMES = ("id", "_id", "uuid", "guid", "pk", "key", "sku", "slug", "code", "name")
 _KEY_ENDING = re.compile(r"(?:[_-](?:id|ID|key|code)|[a-z](?:Id|ID|Key|Code))$")
 _MIN_SIMILARITY_WITH_OTHER_KEY = 0.7
-_MAX_DEEPDIFF_BYTES = 4_000
-_MAX_DEEPDIFF_ITEMS = 12
+_MAX_SMALL_LIST_BYTES = 4_000
+_MAX_SMALL_LIST_ITEMS = 12
 _MAX_FEATURES = 64
 
 
 def align_lists(
-    base: list[Any], new: list[Any], base_keys: list[bytes], new_keys: list[bytes], key: Sequence[str], unordered: bool
-) -> Alignment:
+    base: list[Any], new: list[Any], base_keys: list[bytes], new_keys: list[bytes], key: Sequence[str], unordered: bool,
+    budget: DeepDiffBudget,
+) -> Alignment:  # fmt: skip
     """Align two lists by the given key, or else by an inferred key, or else by order and similarity."""
     declared = bool(key)
     key = key or _infer_key(base, new)
     if not key:
-        if unordered:
-            return _align_unordered(base, new, base_keys, new_keys)
-        return align(base, new, base_keys, new_keys, MatchRules(_features, lambda _, __: ALWAYS))
+        return (_align_unordered if unordered else _align_without_key)(base, new, base_keys, new_keys, budget)
 
     def identity(item: Any) -> Hashable | None:
         # Keys are compared as text, so that an item whose id became a string is still the same item.
@@ -69,18 +70,24 @@ def _features(item: Any) -> set[Hashable]:
     return features
 
 
-def _align_unordered(base: list[Any], new: list[Any], base_keys: list[bytes], new_keys: list[bytes]) -> Alignment:
+def _align_without_key(
+    base: list[Any], new: list[Any], base_keys: list[bytes], new_keys: list[bytes], budget: DeepDiffBudget
+) -> Alignment:
+    alignment = align(base, new, base_keys, new_keys, MatchRules(_features, lambda _, __: ALWAYS))
+    return realign(base, new, base_keys, new_keys, alignment, budget)
+
+
+def _align_unordered(
+    base: list[Any], new: list[Any], base_keys: list[bytes], new_keys: list[bytes], budget: DeepDiffBudget
+) -> Alignment:
     left, right = _positions_without_equal(base_keys, new_keys), _positions_without_equal(new_keys, base_keys)
     base_rest, new_rest = [base[i] for i in left], [new[j] for j in right]
     base_rest_keys, new_rest_keys = [base_keys[i] for i in left], [new_keys[j] for j in right]
-    small = len(left) + len(right) <= _MAX_DEEPDIFF_ITEMS
-    if small and len(left) * len(right) > 1 and sum(map(len, base_rest_keys + new_rest_keys)) <= _MAX_DEEPDIFF_BYTES:
-        pairs = _pair_with_deepdiff(base_rest, new_rest)
+    small = len(left) + len(right) <= _MAX_SMALL_LIST_ITEMS
+    if small and len(left) * len(right) > 1 and sum(map(len, base_rest_keys + new_rest_keys)) <= _MAX_SMALL_LIST_BYTES:
+        pairs = pair_with_deepdiff(base_rest, new_rest)
     else:
-        # DeepDiff measures every item against every other, which only a few small ones can afford.
-        pairs = align(
-            base_rest, new_rest, base_rest_keys, new_rest_keys, MatchRules(_features, lambda _, __: ALWAYS)
-        ).pairs
+        pairs = _align_without_key(base_rest, new_rest, base_rest_keys, new_rest_keys, budget).pairs
     paired_base, paired_new = {x for x, _ in pairs}, {y for _, y in pairs}
     return Alignment(
         pairs=[(left[x], right[y]) for x, y in pairs],
@@ -97,22 +104,3 @@ def _positions_without_equal(keys: list[bytes], others: list[bytes]) -> list[int
         if available[key] < 0:
             positions.append(at)
     return positions
-
-
-def _pair_with_deepdiff(base: list[Any], new: list[Any]) -> list[Pair]:
-    """DeepDiff pairs the items. Our walk compares them, since it is exact where DeepDiff is not."""
-    from deepdiff import DeepDiff
-
-    changes = DeepDiff(
-        base, new, ignore_order=True, view="tree", threshold_to_diff_deeper=0, ignore_private_variables=False,
-        cutoff_intersection_for_pairs=1, cutoff_distance_for_pairs=0.6, encodings=["utf-8"],
-        ignore_encoding_errors=True,
-    )  # fmt: skip
-    base_at = {id(item): at for at, item in enumerate(base)}
-    new_at = {id(item): at for at, item in enumerate(new)}
-    partners: dict[int, int] = {}
-    items = (change.all_up.down for kind in changes.values() for change in kind)
-    for i, j in sorted({(base_at.get(id(item.t1), -1), new_at.get(id(item.t2), -1)) for item in items if item}):
-        if i >= 0 and j >= 0 and j not in partners.values():
-            partners.setdefault(i, j)
-    return sorted(partners.items())

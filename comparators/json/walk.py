@@ -114,7 +114,7 @@ def _compare_lists(pair: _ValuePair, collector: DifferenceCollector, budget: Bud
     budget.spend(sum(map(len, base_keys)), pair.depth)
     key = next((rule.key for rule in collector.rules.keys if rule_applies(rule.path, place)), ())
     unordered = collector.is_unordered(place)
-    alignment = align_lists(base, new, base_keys, new_keys, key, unordered)
+    alignment = align_lists(base, new, base_keys, new_keys, key, unordered, collector.deepdiff_budget)
 
     def child_place(at: int) -> NamedPlace:
         return place.child(_ANY_ITEM, Step("item", str(at)))
