@@ -85,8 +85,8 @@ class Element(ABC):
             if texts:
                 text = "".join(texts)
                 texts.clear()
-                if text := text if self.keeps_whitespace else text.strip(_BLANKS):
-                    nodes.append(text if self.keeps_whitespace else _WHITESPACE.sub(" ", text))
+                if text := text if self.keeps_whitespace else collapse_whitespace(text):
+                    nodes.append(text)
             if part is not None:
                 nodes.append(part)
         return nodes
@@ -130,6 +130,10 @@ class Element(ABC):
             if len(elements) > 1
             for position, element in enumerate(elements, 1)
         }
+
+
+def collapse_whitespace(text: str) -> str:
+    return _WHITESPACE.sub(" ", stripped) if (stripped := text.strip(_BLANKS)) else ""
 
 
 def markup_of(node: Node) -> str:

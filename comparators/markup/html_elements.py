@@ -1,7 +1,7 @@
 """Parses HTML as a browser does, and normalises attributes that can be written in several ways."""
 
 import re
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from functools import cached_property
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
@@ -14,7 +14,7 @@ from neo.comparators.markup.selectors import css_selector
 from neo.place import Step
 
 RAW_TEXT = frozenset({"script", "style"})
-_KEEP_WHITESPACE = RAW_TEXT | {"pre", "textarea", "listing", "plaintext", "xmp"}
+KEEP_WHITESPACE = RAW_TEXT | {"pre", "textarea", "listing", "plaintext", "xmp"}
 _BOOLEAN = frozenset(
     """allowfullscreen async autofocus autoplay checked controls default defer disabled formnovalidate hidden inert
     ismap itemscope loop multiple muted nomodule novalidate open playsinline readonly required reversed
@@ -31,7 +31,7 @@ _DOCTYPE = re.compile(r"<!doctype([^>]{0,300})", re.IGNORECASE)
 class HtmlElement(Element):
     def __init__(self, node: LexborNode, parent: "HtmlElement | None") -> None:
         tag = node.tag or ""
-        super().__init__(tag, parent, tag in _KEEP_WHITESPACE)
+        super().__init__(tag, parent, tag in KEEP_WHITESPACE)
         self._node = node
 
     @cached_property
@@ -40,22 +40,7 @@ class HtmlElement(Element):
 
     @cached_property
     def attributes(self) -> dict[str, str]:
-        attributes = {}
-        for name, written in self._node.attributes.items():
-            value = written or ""
-            if name in _TOKEN_SETS:
-                value = " ".join(sorted(set(_TOKEN.findall(value))))
-            elif name in _BOOLEAN and value != "until-found":
-                value = ""
-            elif name in _CASE_INSENSITIVE:
-                value = value.lower()
-            elif name == "style":
-                value = _STYLE_SPACING.sub(r"\1", " ".join(value.split())).strip(";")
-            if value or name not in ("class", "style"):
-                attributes[name] = value
-        if self.tag == "meta":
-            _drop_charset(attributes)
-        return attributes
+        return normalise_attributes(self.tag, self._node.attributes)
 
     @cached_property
     def parts(self) -> list[Node]:
@@ -123,6 +108,25 @@ class HtmlDocument(HtmlElement):
             first = first.next
         written = _DOCTYPE.search(text) if first is not None and first.tag == "-doctype" else None
         self.doctype = " ".join(written[1].lower().replace("'", '"').split()) if written else None
+
+
+def normalise_attributes(tag: str, given: Mapping[str, str | None]) -> dict[str, str]:
+    attributes = {}
+    for name, written in given.items():
+        value = written or ""
+        if name in _TOKEN_SETS:
+            value = " ".join(sorted(set(_TOKEN.findall(value))))
+        elif name in _BOOLEAN and value != "until-found":
+            value = ""
+        elif name in _CASE_INSENSITIVE:
+            value = value.lower()
+        elif name == "style":
+            value = _STYLE_SPACING.sub(r"\1", " ".join(value.split())).strip(";")
+        if value or name not in ("class", "style"):
+            attributes[name] = value
+    if tag == "meta":
+        _drop_charset(attributes)
+    return attributes
 
 
 def _drop_charset(attributes: dict[str, str]) -> None:

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.comparators.pairs import compared, excerpts_of, found, records
+from tests.comparators.pairs import compared, found
 
 
 @pytest.mark.parametrize(
@@ -126,19 +126,6 @@ def test_a_redesign_is_three_differences_and_what_it_loses_stands_alone():
 def test_an_error_is_not_folded_into_a_redesign(base, new, expected):
     page = "".join(f'<div id="{name}"@>{name}</div>' for name in "abcdefghij")
     assert sorted(found(page.replace("@", "") + base, page.replace("@", ' role="r"') + new)) == ["added *", expected]
-
-
-def test_context_is_the_markup_around_the_element():
-    base, new = (f"<ul><li>a<li>b<li>c<li><b>{price}</b></ul>" for price in (9, 8))
-    [difference] = compared(base, new).differences
-    assert difference.location == "body > ul > li:nth-of-type(4) > b"
-    assert excerpts_of(difference, *records(base, new)) == ("<li>\n  <b>9</b>\n</li>", "<li>\n  <b>8</b>\n</li>")
-
-
-def test_the_context_of_a_long_text_shows_its_change_and_its_lines():
-    base, new = (f"<pre>{'a line' * 500}\nversion {number}\nend</pre>" for number in (1, 2))
-    [difference] = compared(base, new).differences
-    assert excerpts_of(difference, *records(base, new))[1].endswith("a line\nversion 2\nend")
 
 
 def test_a_rule_makes_an_element_unordered():

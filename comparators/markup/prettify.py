@@ -1,0 +1,135 @@
+"""Parses pieces of a page with Beautiful Soup, shortens them, and lays them out with one element on each line.
+
+Beautiful Soup is slow, so it gets only the first tags of each element, however large the element is. HTML goes to
+Python's own parser, which keeps a fragment such as `<td>` as it is, where lxml would build a page around it.
+"""
+
+import re
+from collections.abc import Iterator
+from functools import partial
+from html import escape
+from itertools import islice
+
+from bs4 import BeautifulSoup, Tag
+from bs4.element import NavigableString, PageElement
+from bs4.formatter import Formatter
+
+from neo.comparators.core.truncate import MORE, truncate
+from neo.comparators.markup.element import Element, Node, collapse_whitespace
+from neo.comparators.markup.html_elements import KEEP_WHITESPACE, HtmlElement, normalise_attributes
+
+_TAGS_PER_LINE = 4
+_MAX_ATTRIBUTES = 20
+_RAW_TEXT = frozenset({"script", "style", "xmp", "iframe", "noembed", "noframes", "plaintext"})
+_RAW_SUFFIX = "-raw"
+_VOID = frozenset(
+    "area base basefont bgsound br col embed frame hr img input keygen link meta param source track wbr".split()  # noqa: SIM905
+)
+_REST_OF_TAG = r'(?:[^>"]++|"[^"]*+")*+>'
+_TAG = re.compile(f"<{_REST_OF_TAG}")
+_HTML_TAG = re.compile(
+    rf"(?P<comment><!--.*?-->)|<(?P<raw>{'|'.join(sorted(_RAW_TEXT))})(?=[ >])(?P<rest>{_REST_OF_TAG})"
+    rf"(?P<text>.*?)</(?P=raw)>|<{_REST_OF_TAG}",
+    re.DOTALL,
+)
+_CAMEL_CASE_NAME = re.compile(r"(?<=<)[a-z]++[A-Z]\w*+|(?<= )[a-z]++[A-Z]\w*+(?==\")")
+
+
+def prettify(parent: Element, nodes: list[tuple[Node, int]], max_chars: int) -> str:
+    """Lay out nodes in their parent's tags. Each node comes with a line limit. `max_chars` limits each text."""
+    excerpt = _Excerpt(isinstance(parent, HtmlElement), max_chars)
+    root = Tag(name=parent.tag or "document", attrs=parent.attributes, can_be_empty_element=False)
+    root.hidden = parent.parent is None
+    for node, max_lines in nodes:
+        root.append(excerpt.shorten_text(node) if isinstance(node, str) else excerpt.parse(node, max_lines))
+    return root.decode(indent_level=0, formatter=excerpt).rstrip("\n")
+
+
+class _Excerpt(Formatter):
+    """Parses and shortens elements, and tells Beautiful Soup how to write them."""
+
+    def __init__(self, is_html: bool, max_chars: int) -> None:
+        language = self.HTML if is_html else self.XML
+        super().__init__(
+            language, partial(escape, quote=False), void_element_close_prefix="", indent=2,
+            cdata_containing_tags=set(_RAW_TEXT if is_html else ()),
+        )  # fmt: skip
+        self._is_html = is_html
+        self._max_chars = max_chars
+        self._real_names = {name + _RAW_SUFFIX: name for name in _RAW_TEXT}
+
+    def parse(self, element: Element, max_lines: int) -> Tag:
+        markup = _first_tags(element.markup, _HTML_TAG if self._is_html else _TAG, _TAGS_PER_LINE * max_lines)
+        uncut_children = len(element.children) if len(markup) < len(element.markup) else 0
+        if self._is_html:
+            # The parser writes names in lower case, but SVG has `viewBox` and `clipPath`.
+            self._real_names |= {name.lower(): name for name in _CAMEL_CASE_NAME.findall(markup)}
+            markup = _HTML_TAG.sub(_escape_raw_text, markup)
+            soup = BeautifulSoup(markup, "html.parser", multi_valued_attributes=None, empty_element_tags=_VOID)
+        else:
+            soup = BeautifulSoup(markup, "xml")
+        tag = next(child for child in soup.children if isinstance(child, Tag))
+        self._shorten(tag, max_lines, element.keeps_whitespace, uncut_children)
+        return tag
+
+    def shorten_text(self, text: str) -> NavigableString:
+        return NavigableString(truncate(text.replace("\n", " "), self._max_chars))
+
+    def attributes(self, tag: Tag) -> list[tuple[str, str]]:
+        """Write attributes as they are compared, so that another way to write them does not look like a change."""
+        attributes = {self._real_names.get(name, name): str(value) for name, value in tag.attrs.items()}
+        if self._is_html:
+            attributes = normalise_attributes(tag.name, attributes)
+        return sorted(attributes.items())[:_MAX_ATTRIBUTES]
+
+    def attribute_value(self, value: str) -> str:
+        return truncate(value, self._max_chars)
+
+    def _shorten(self, tag: Tag, max_lines: int, keeps_whitespace: bool, uncut_children: int = 0) -> int:
+        """Replace what does not fit into `max_lines` by an ellipsis, and return the number of lines that are left.
+
+        `uncut_children` is the number of children that the tag had before its markup was cut.
+        """
+        tag.name = self._real_names.get(tag.name, tag.name)
+        keeps_whitespace = keeps_whitespace or (self._is_html and tag.name in KEEP_WHITESPACE)
+        children = list(self._visible_children(tag, keeps_whitespace))
+        tag.clear()
+        tag.can_be_empty_element = self._is_html and tag.can_be_empty_element
+        has_tags = any(isinstance(child, Tag) for child in children)
+        if not has_tags or max_lines < 3:
+            tag.extend([NavigableString(MORE)] if has_tags else children)
+            tag.preserve_whitespace_tags = {tag.name}  # This keeps the element on one line.
+            return 1
+        tag.preserve_whitespace_tags = None
+        lines, is_cut = 2, len(children) < uncut_children
+        for child in children:
+            if lines >= max_lines:
+                is_cut = True
+                break
+            lines += self._shorten(child, max_lines - lines, keeps_whitespace) if isinstance(child, Tag) else 1
+            tag.append(child)
+        if is_cut:
+            tag.append(MORE)
+        return lines + is_cut
+
+    def _visible_children(self, tag: Tag, keeps_whitespace: bool) -> Iterator[PageElement]:
+        """Drop the whitespace that is only formatting, as the comparison does."""
+        for child in tag.contents:
+            if isinstance(child, Tag):
+                yield child
+            elif text := str(child) if keeps_whitespace else collapse_whitespace(str(child)):
+                yield self.shorten_text(text)
+
+
+def _first_tags(markup: str, tag: re.Pattern[str], count: int) -> str:
+    """Cut the markup after this many tags. The parser closes the elements that are then open."""
+    last = next(islice(tag.finditer(markup), count - 1, None), None)
+    return markup[: last.end()] if last else markup
+
+
+def _escape_raw_text(tag: re.Match[str]) -> str:
+    """Drop a comment, and turn a raw text element into an ordinary one. Python's versions parse both differently."""
+    if tag["raw"]:
+        name = tag["raw"] + _RAW_SUFFIX
+        return f"<{name}{tag['rest']}{escape(tag['text'])}</{name}>"
+    return "" if tag["comment"] else tag[0]
