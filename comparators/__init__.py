@@ -3,10 +3,18 @@
 `pair` is the entry point. `registry` lists the body formats, and `body` chooses one.
 """
 
-from neo.comparators.core.collector import Gap
-from neo.comparators.noise.rules import FRESH
-from neo.comparators.pair import Comparison, compare, contexts
-from neo.comparators.parsed import Parsed
+from neo.comparators.core.collector import PairBlindSpot
+from neo.comparators.noise.rules import PER_RESPONSE_NOISE
+from neo.comparators.pair import Comparison, compare, make_excerpts
+from neo.comparators.parsed import ParsedRecord
 from neo.comparators.plugins import Comparator
 
-__all__ = ["FRESH", "Comparator", "Comparison", "Gap", "Parsed", "compare", "contexts"]
+__all__ = [
+    "PER_RESPONSE_NOISE",
+    "Comparator",
+    "Comparison",
+    "PairBlindSpot",
+    "ParsedRecord",
+    "compare",
+    "make_excerpts",
+]

@@ -1,10 +1,10 @@
 """Compares two bodies by their format. If that fails, it compares them as text or bytes and records why."""
 
 from neo.comparators.binary import compare_bytes, report_changed_bytes
-from neo.comparators.core.collector import EMPTY, DifferenceCollector, Gap
+from neo.comparators.core.collector import EMPTY, DifferenceCollector, PairBlindSpot
 from neo.comparators.core.limits import CannotCompare, too_deep_error
 from neo.comparators.core.truncate import truncate, truncate_near_change
-from neo.comparators.noise.normalise import Levelling
+from neo.comparators.noise.normalise import Normaliser
 from neo.comparators.parsed import Body
 from neo.comparators.plugins import compare_with_plugin, load_failures, plugin_for
 from neo.comparators.registry import HTML, JSON, JSON_LINES, TEXT, XML
@@ -20,7 +20,7 @@ def are_equal(base: Body, new: Body) -> bool:
     return base.content == new.content and base.message.withheld == new.message.withheld
 
 
-def compare_bodies(base: Body, new: Body, normaliser: Levelling, collector: DifferenceCollector) -> str | None:
+def compare_bodies(base: Body, new: Body, normaliser: Normaliser, collector: DifferenceCollector) -> str | None:
     """Compare two bodies. If Neo cannot tell whether they differ, return the cause."""
     if base.message.withheld or new.message.withheld:
         return _compare_withheld(base, new, normaliser, collector)
@@ -30,14 +30,14 @@ def compare_bodies(base: Body, new: Body, normaliser: Levelling, collector: Diff
             _compare_texts(base, new, base_text, new_text, collector)
     elif base.content != new.content:
         if cause := base.unreadable or new.unreadable:
-            collector.blind_spots.append(Gap("fallback", f"a body was compared as bytes: {cause}", BODY.path))
+            collector.blind_spots.append(PairBlindSpot("fallback", f"a body was compared as bytes: {cause}", BODY.path))
         compare_bytes(_as_bytes(base.content), _as_bytes(new.content), collector)
     return None
 
 
 def _compare_texts(base: Body, new: Body, base_text: str, new_text: str, collector: DifferenceCollector) -> None:
     start = len(collector)
-    collector.blind_spots += [Gap("fallback", failure) for failure in load_failures()]
+    collector.blind_spots += [PairBlindSpot("fallback", failure) for failure in load_failures()]
     try:
         if (plugin := plugin_for(base.media_type)) and plugin == plugin_for(new.media_type):
             compare_with_plugin(plugin, base_text, new_text, collector)
@@ -51,7 +51,7 @@ def _compare_texts(base: Body, new: Body, base_text: str, new_text: str, collect
     except Exception as error:
         cause = f"a fault in Neo ({type(error).__name__})"
     collector.rewrite_since(start, lambda _: [])
-    collector.blind_spots.append(Gap("fallback", f"a body was compared as text: {cause}", BODY.path))
+    collector.blind_spots.append(PairBlindSpot("fallback", f"a body was compared as text: {cause}", BODY.path))
     collector.comparator = TEXT.comparator
     compare_text(base_text, new_text, collector)
 
@@ -66,7 +66,7 @@ def _compare_documents(base: Body, new: Body, base_text: str, new_text: str, col
     if cause := (one.fallback if base_type != EMPTY else None) or (other.fallback if new_type != EMPTY else None):
         if base_type == new_type or not cause.startswith("not "):
             raise CannotCompare(cause)
-        collector.blind_spots.append(Gap("fallback", f"a body was compared as text: {cause}", BODY.path))
+        collector.blind_spots.append(PairBlindSpot("fallback", f"a body was compared as text: {cause}", BODY.path))
     if base_type == new_type == EMPTY:
         return
     if base_type == new_type:
@@ -82,11 +82,11 @@ def _compare_documents(base: Body, new: Body, base_text: str, new_text: str, col
         )
 
 
-def _compare_withheld(base: Body, new: Body, normaliser: Levelling, collector: DifferenceCollector) -> str | None:
+def _compare_withheld(base: Body, new: Body, normaliser: Normaliser, collector: DifferenceCollector) -> str | None:
     one, other = base.message.withheld, new.message.withheld
     reason = next(withheld.reason for withheld in (one, other) if withheld)
     collector.blind_spots.append(
-        Gap("withheld", f"a body was stored as its length and digest only: {reason}", BODY.path)
+        PairBlindSpot("withheld", f"a body was stored as its length and digest only: {reason}", BODY.path)
     )
     if one and other and not normaliser.keys_differ and one.digest == other.digest:
         return None

@@ -6,13 +6,13 @@ from typing import NamedTuple
 import msgspec
 
 from neo.comparators.body import are_equal, compare_bodies
-from neo.comparators.core.collector import DifferenceCollector, Gap, MakeExcerpts
+from neo.comparators.core.collector import DifferenceCollector, MakeExcerpts, PairBlindSpot
 from neo.comparators.http.header import BODY_DERIVED_HEADERS, compare_headers
 from neo.comparators.http.request import compare_request_head
 from neo.comparators.http.status import compare_status, uncompared_cause
-from neo.comparators.noise.normalise import Levelling, request_ports
+from neo.comparators.noise.normalise import Normaliser, request_ports
 from neo.comparators.noise.rules import OWN_HOST, NoiseRules
-from neo.comparators.parsed import Body, Parsed
+from neo.comparators.parsed import Body, ParsedRecord
 from neo.difference import Difference
 from neo.http.tag import TAG_HEADERS
 from neo.record import Headers, Record
@@ -25,10 +25,10 @@ class Comparison(NamedTuple):
     differences: list[Difference]
     uncompared: str | None
     """Why the pair could not be compared in full. `differences` then holds those that could still be found."""
-    blind_spots: list[Gap]
+    blind_spots: list[PairBlindSpot]
 
 
-def compare(base: Record | Parsed, new: Record | Parsed, rules: CompareRules = _NO_RULES) -> Comparison:
+def compare(base: Record | ParsedRecord, new: Record | ParsedRecord, rules: CompareRules = _NO_RULES) -> Comparison:
     """Compare two records. It never raises: after an error the pair is uncompared, and the run goes on."""
     try:
         pair = _PairComparison(base, new, rules)
@@ -38,8 +38,11 @@ def compare(base: Record | Parsed, new: Record | Parsed, rules: CompareRules = _
         return Comparison([], f"a fault in Neo ({type(error).__name__})", [])
 
 
-def contexts(
-    differences: list[Difference], base: Record | Parsed, new: Record | Parsed, rules: CompareRules = _NO_RULES
+def make_excerpts(
+    differences: list[Difference],
+    base: Record | ParsedRecord,
+    new: Record | ParsedRecord,
+    rules: CompareRules = _NO_RULES,
 ) -> list[tuple[str, str]]:
     """Return the lines around each difference, on both sides. It compares the pair again, so use it for examples."""
     try:
@@ -54,11 +57,11 @@ def contexts(
 
 
 class _PairComparison:
-    def __init__(self, base: Record | Parsed, new: Record | Parsed, rules: CompareRules) -> None:
-        self._base = base if isinstance(base, Parsed) else Parsed(base)
-        self._new = new if isinstance(new, Parsed) else Parsed(new)
+    def __init__(self, base: Record | ParsedRecord, new: Record | ParsedRecord, rules: CompareRules) -> None:
+        self._base = base if isinstance(base, ParsedRecord) else ParsedRecord(base)
+        self._new = new if isinstance(new, ParsedRecord) else ParsedRecord(new)
         records = self._base.record, self._new.record
-        self._normaliser = Levelling(*records)
+        self._normaliser = Normaliser(*records)
         noise = NoiseRules(records[0].started_at.timestamp(), records[1].started_at.timestamp())
         for one, other in ((records[0].host, records[1].host), request_ports(*records)):
             if one and other and one != other:
@@ -79,10 +82,12 @@ class _PairComparison:
                 base, new = (self._all_text(side, collector) for side in (self._base, self._new))
                 yield from ((difference, collector, excerpts) for difference, excerpts in collector.finish(base, new))
 
-    def blind_spots(self) -> list[Gap]:
+    def blind_spots(self) -> list[PairBlindSpot]:
         blind_spots = self._response.blind_spots + self._request.blind_spots
         if self._normaliser.saw_tokens:
-            blind_spots.append(Gap("masking", "masked values cannot be compared: N and N+1 do not share MIRROR_SECRET"))
+            blind_spots.append(
+                PairBlindSpot("masking", "masked values cannot be compared: N and N+1 do not share MIRROR_SECRET")
+            )
         return list(dict.fromkeys(blind_spots))
 
     def _compare_requests(self) -> None:
@@ -114,7 +119,7 @@ class _PairComparison:
         self.uncompared = compare_bodies(base, new, self._normaliser, collector) or self.uncompared
 
     @staticmethod
-    def _all_text(side: Parsed, collector: DifferenceCollector) -> str:
+    def _all_text(side: ParsedRecord, collector: DifferenceCollector) -> str:
         is_request = collector.part == "request"
         body = side.request_body if is_request else side.response_body
         texts = [value for _, value in body.message.headers]

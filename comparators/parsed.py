@@ -36,15 +36,15 @@ class Body:
         return self._documents[text, format]
 
 
-class Parsed:
-    def __init__(self, record: Record, own_headers: Iterable[str] = ()) -> None:
-        """`own_headers` are the request headers that the `[mirror]` rules set or drop on a copy."""
+class ParsedRecord:
+    def __init__(self, record: Record, ignored_headers: Iterable[str] = ()) -> None:
+        """`ignored_headers` are the request headers that the `[mirror]` rules set or drop on a copy."""
         self.record = record
-        self._own_headers = {name.lower() for name in own_headers}
+        self._ignored_headers = {name.lower() for name in ignored_headers}
 
     @cached_property
     def request_headers(self) -> Headers:
-        return without_proxy_headers(self.record.request.headers, self._own_headers)
+        return without_proxy_headers(self.record.request.headers, self._ignored_headers)
 
     @cached_property
     def request_body(self) -> Body:

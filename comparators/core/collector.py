@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from neo.comparators.core.limits import MAX_PATHS, MAX_PER_PATH, DeepDiffBudget
 from neo.comparators.core.named_place import MAX_LABEL_CHARS, NamedPlace, safe_steps, safe_text
 from neo.comparators.core.truncate import truncate, truncate_pair
-from neo.comparators.core.unmasked_values import HiddenWords, stand_in, token_kinds, words_in
+from neo.comparators.core.unmasked_values import HiddenWords, count_token_kinds, placeholder_token, words_in
 from neo.comparators.noise.rules import NoiseRules
 from neo.comparators.noise.tolerance import is_within
 from neo.difference import ABSENT, Difference, Kind, Part
@@ -30,7 +30,7 @@ _WORD_WITH_DIGIT = re.compile(r"\b(?=[^\W\d]{0,64}\d)\w+(?:[.,-]\d\w*)*")
 _MAX_EXCERPT_CHARS = 6_000
 
 
-class Gap(NamedTuple):
+class PairBlindSpot(NamedTuple):
     """Something in a pair that could not be compared, or not in full."""
 
     kind: Literal["fallback", "withheld", "masking", "limit"]
@@ -45,7 +45,7 @@ class DifferenceCollector:
         self.part: Part = part
         self.rules = rules
         self.comparator = ""
-        self.blind_spots: list[Gap] = []
+        self.blind_spots: list[PairBlindSpot] = []
         self.deepdiff_budget = DeepDiffBudget()
         self._noise = noise
         self._collected: list[Collected] = []
@@ -108,7 +108,7 @@ class DifferenceCollector:
             if self.part == "request" and bool(TOKEN.search(base_text)) != bool(TOKEN.search(new_text)):
                 # A request's value is masked if that side's response masks the same value, so the sides can disagree.
                 cause = "a request's value was masked on one side only"
-                self.blind_spots.append(Gap("masking", cause, safe_text(place.path)))
+                self.blind_spots.append(PairBlindSpot("masking", cause, safe_text(place.path)))
                 return
         noise = (
             noise
@@ -132,7 +132,7 @@ class DifferenceCollector:
             key = (found.comparator, found.kind, found.path, found.base_type, found.new_type, found.noise, found.shaped)
             if key not in counts and len(counts) >= MAX_PATHS:
                 cause = f"only the first {MAX_PATHS} paths that differ in a pair are reported"
-                self.blind_spots.append(Gap("limit", cause))
+                self.blind_spots.append(PairBlindSpot("limit", cause))
                 return
             counts[key] += 1
             if counts[key] <= MAX_PER_PATH:
@@ -195,7 +195,7 @@ class DifferenceCollector:
                 continue
             found = self._replacements.get(id(seen), seen)
             own, other = (found.new, found.base) if side else (found.base, found.new)
-            own_kinds, other_kinds = token_kinds(own), token_kinds(other)
+            own_kinds, other_kinds = count_token_kinds(own), count_token_kinds(other)
             extra_tokens.update(other_kinds)
             extra_tokens.subtract(own_kinds)
             if other is None:
@@ -214,7 +214,7 @@ class DifferenceCollector:
     def _hide_unmasked_names(self, base_text: str, new_text: str) -> None:
         """Hide a key that is a token on the other side only. Keys are part of paths."""
         names = self._value_names["removed"], self._value_names["added"]
-        kinds = [token_kinds(own_names) for own_names in names]
+        kinds = [count_token_kinds(own_names) for own_names in names]
         for side, masked_text in enumerate((new_text, base_text)):
             if extra_tokens := kinds[1 - side] - kinds[side]:
                 self._hidden[side].add(words_in(names[side]) - words_in(masked_text), min(extra_tokens))
@@ -223,7 +223,7 @@ class DifferenceCollector:
 def _with_placeholder(difference: Difference, side: int, kind: str) -> Difference:
     """Replace one side's whole value by a token of zeros."""
     own_type = difference.new_type if side else difference.base_type
-    token = stand_in(kind, own_type if own_type in ("number", "boolean", "object", "array") else "string")
+    token = placeholder_token(kind, own_type if own_type in ("number", "boolean", "object", "array") else "string")
     return replace(difference, new=token) if side else replace(difference, base=token)
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from neo.comparators.core.limits import MAX_VALUE_CHARS
 
-MORE = "…"
+ELLIPSIS = "…"
 _MAX_DEPTH = 8
 _CHARS_BEFORE_CHANGE = 200
 _PARTIAL_START = re.compile(r"\w{0,100}")
@@ -39,9 +39,9 @@ def truncate(text: str, limit: int = MAX_VALUE_CHARS, start: int = 0) -> str:
     """Shorten a text. The cut falls between words, so that no part of a token or of a hidden word is left."""
     piece = text[start : start + limit]
     if start + limit < len(text):
-        piece = piece[:-100] + _PARTIAL_END.sub("", piece[-100:]) + MORE
+        piece = piece[:-100] + _PARTIAL_END.sub("", piece[-100:]) + ELLIPSIS
     if start:
-        piece = MORE + _PARTIAL_START.sub("", piece, count=1)
+        piece = ELLIPSIS + _PARTIAL_START.sub("", piece, count=1)
     return piece if piece.isascii() else piece.encode(errors="backslashreplace").decode()
 
 
@@ -53,11 +53,11 @@ def truncate_value(value: Any, limit: int = MAX_VALUE_CHARS) -> Any:
         chars_left -= 8
         if isinstance(value, dict | list):
             if depth == _MAX_DEPTH and value:
-                return MORE
+                return ELLIPSIS
             members: dict[str, Any] = {}
             for key, member in value.items() if isinstance(value, dict) else enumerate(value):
                 if chars_left <= 0:
-                    members[MORE] = f"{len(value) - len(members)} more"
+                    members[ELLIPSIS] = f"{len(value) - len(members)} more"
                     break
                 members[cut(str(key), depth)] = cut(member, depth + 1)
             return members if isinstance(value, dict) else list(members.values())

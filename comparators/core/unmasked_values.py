@@ -28,7 +28,7 @@ def texts_in(value: Any, *, keys: bool = True) -> Iterator[str]:
             yield str(value)
 
 
-def token_kinds(value: Any) -> Counter[str]:
+def count_token_kinds(value: Any) -> Counter[str]:
     return Counter(token["kind"] for text in texts_in(value) if "neo_" in text for token in TOKEN.finditer(text))
 
 
@@ -36,7 +36,7 @@ def words_in(value: Any, *, keys: bool = True) -> set[str]:
     return {word for text in texts_in(value, keys=keys) for word in _WORD.findall(TOKEN.sub(" ", text))}
 
 
-def stand_in(kind: str, json_type: str = "string") -> str:
+def placeholder_token(kind: str, json_type: str = "string") -> str:
     return f"neo_{kind}_{json_type}_{'0' * 16}"
 
 
@@ -60,7 +60,7 @@ class HiddenWords:
         if not self._words:
             return text
         marked = _WORD.sub(lambda word: "\0" if word[0] in self._words else word[0], text.replace("\0", "\ufffd"))
-        return _HIDDEN_RUN.sub(stand_in(self._kind), marked)
+        return _HIDDEN_RUN.sub(placeholder_token(self._kind), marked)
 
     def hide_in_value(self, value: Any) -> Any:
         """Hide the words in a JSON value, which must already be truncated."""
@@ -72,4 +72,4 @@ class HiddenWords:
             return {self.hide_in_text(key): self.hide_in_value(member) for key, member in value.items()}
         if isinstance(value, list):
             return [self.hide_in_value(item) for item in value]
-        return stand_in(self._kind, "number") if words_in(value) & self._words else value
+        return placeholder_token(self._kind, "number") if words_in(value) & self._words else value

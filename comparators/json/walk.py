@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from neo.comparators.core.collector import DifferenceCollector, MakeExcerpts
 from neo.comparators.core.limits import Budget
 from neo.comparators.core.named_place import NamedPlace
-from neo.comparators.core.truncate import MORE, truncate_value
+from neo.comparators.core.truncate import ELLIPSIS, truncate_value
 from neo.comparators.json.lists import align_lists
 from neo.comparators.json.parse import encode, encode_canonical, type_of
 from neo.comparators.noise.rules import noise_reason_for_name
@@ -178,12 +178,12 @@ def _excerpt(parent: Any, at: Any, other: Any = ()) -> str:
             truncate_value(item, 1200 if index == at else 300)
             for index, item in enumerate(parent[start : at + 2], start)
         ]
-        return _pretty([MORE] * (start > 0) + items + [MORE] * (at + 2 < len(parent)))
+        return _pretty([ELLIPSIS] * (start > 0) + items + [ELLIPSIS] * (at + 2 < len(parent)))
     keys = list(parent)
     middle = keys.index(at) if at in parent else min(list(other).index(at), len(keys))
     near = keys[max(0, middle - _CONTEXT_MEMBERS) : middle + _CONTEXT_MEMBERS + 1]
     members = {truncate_value(key): truncate_value(parent[key], 1200 if key == at else 120) for key in near}
-    return _pretty(members | ({MORE: f"{len(keys) - len(near)} more"} if len(near) < len(keys) else {}))
+    return _pretty(members | ({ELLIPSIS: f"{len(keys) - len(near)} more"} if len(near) < len(keys) else {}))
 
 
 def _pretty(value: Any) -> str:

@@ -3,7 +3,7 @@
 from functools import partial
 
 from neo.comparators.core.collector import MakeExcerpts
-from neo.comparators.core.truncate import MORE, truncate_near_change
+from neo.comparators.core.truncate import ELLIPSIS, truncate_near_change
 from neo.comparators.markup.element import Element, Node
 
 _MAX_LINE_CHARS = 360
@@ -25,11 +25,11 @@ def excerpts_for_text(excerpts: MakeExcerpts, base: str, new: str) -> MakeExcerp
 def sibling_excerpt(parent: Element, nodes: list[Node], at: int) -> str:
     """Show the node at this position with its neighbours, inside their parent's tags."""
     start, end = max(0, min(at, len(nodes)) - 1), at + 2
-    shown: list[tuple[Node, int]] = [(MORE, 1)] if start else []
+    shown: list[tuple[Node, int]] = [(ELLIPSIS, 1)] if start else []
     for index, node in enumerate(nodes[start:end], start):
         shown.append((node, _MAX_ELEMENT_LINES if index == at else _MAX_NEIGHBOUR_LINES))
     if end < len(nodes):
-        shown.append((MORE, 1))
+        shown.append((ELLIPSIS, 1))
     return _lay_out(parent, shown)
 
 

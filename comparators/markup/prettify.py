@@ -14,7 +14,7 @@ from bs4 import BeautifulSoup, Tag
 from bs4.element import NavigableString, PageElement
 from bs4.formatter import Formatter
 
-from neo.comparators.core.truncate import MORE, truncate
+from neo.comparators.core.truncate import ELLIPSIS, truncate
 from neo.comparators.markup.element import Element, Node, collapse_whitespace
 from neo.comparators.markup.html_elements import KEEP_WHITESPACE, HtmlElement, normalise_attributes
 
@@ -97,7 +97,7 @@ class _Excerpt(Formatter):
         tag.can_be_empty_element = self._is_html and tag.can_be_empty_element
         has_tags = any(isinstance(child, Tag) for child in children)
         if not has_tags or max_lines < 3:
-            tag.extend([NavigableString(MORE)] if has_tags else children)
+            tag.extend([NavigableString(ELLIPSIS)] if has_tags else children)
             tag.preserve_whitespace_tags = {tag.name}  # This keeps the element on one line.
             return 1
         tag.preserve_whitespace_tags = None
@@ -109,7 +109,7 @@ class _Excerpt(Formatter):
             lines += self._shorten(child, max_lines - lines, keeps_whitespace) if isinstance(child, Tag) else 1
             tag.append(child)
         if is_cut:
-            tag.append(MORE)
+            tag.append(ELLIPSIS)
         return lines + is_cut
 
     def _visible_children(self, tag: Tag, keeps_whitespace: bool) -> Iterator[PageElement]:

@@ -9,7 +9,7 @@ from neo.comparators.core.alignment import Alignment, align, differing_ranges
 from neo.comparators.core.collector import DifferenceCollector, MakeExcerpts
 from neo.comparators.core.limits import Budget
 from neo.comparators.core.named_place import NamedPlace
-from neo.comparators.core.truncate import MORE, truncate
+from neo.comparators.core.truncate import ELLIPSIS, truncate
 from neo.comparators.embedded import compare_embedded_json
 from neo.comparators.markup.element import Element, Node, canonical_form, key_of, markup_of, signature_of
 from neo.comparators.markup.excerpts import element_excerpts, excerpts_for_text, sibling_excerpt
@@ -112,7 +112,7 @@ class TreeWalk:
         self, kind: Kind, base: Element, new: Element, parent: Element, wrappers: dict[Element, list[Node]]
     ) -> list[Node]:
         for wrapper in wrappers:
-            values = (MORE, wrapper.markup) if parent is new else (wrapper.markup, MORE)
+            values = (ELLIPSIS, wrapper.markup) if parent is new else (wrapper.markup, ELLIPSIS)
             place = _place_of_child(base, wrapper)
             self.collector.add(kind, place, *values, (ELEMENT, ELEMENT), _excerpts_of(base, new))
         return parent.normalise_children(

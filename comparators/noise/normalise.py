@@ -10,7 +10,7 @@ from neo.record import Headers, Record
 _ORIGIN = re.compile(r"(https?)://([^/?#@\s]{1,260})(?![^/?#])")
 
 
-class Levelling:
+class Normaliser:
     def __init__(self, base: Record, new: Record) -> None:
         self.keys_differ = base.mask_key != new.mask_key
         self.saw_tokens = False

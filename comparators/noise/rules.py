@@ -19,7 +19,7 @@ TIMING = "the time that the server took"
 NOW = "a timestamp near the time of the exchange"
 ASSET_HASH = "the hash in an asset's URL"
 OWN_HOST = "each side's own host"
-FRESH = frozenset((NONCE, SESSION, REQUEST_ID, TIMING))
+PER_RESPONSE_NOISE = frozenset((NONCE, SESSION, REQUEST_ID, TIMING))
 """These kinds of noise differ between any two replies, even from one build."""
 
 _OPERATIONS = (

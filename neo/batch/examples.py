@@ -12,7 +12,7 @@ from neo.batch.pairing.call_tree import Node, draw_tree, outcome_of
 from neo.batch.pairing.compare_id import IdComparison, Pair
 from neo.batch.sample_request import MAX_TEXT_LENGTH, sample_request
 from neo.batch.summary.difference_stats import difference_key
-from neo.comparators import contexts
+from neo.comparators import make_excerpts
 from neo.delta import Example, Latency
 from neo.difference import Difference
 from neo.routes import target_of
@@ -75,7 +75,7 @@ def _difference_examples(
         id(calls.difference): (_call_lines(calls.base), _call_lines(calls.new)) for calls in pair.unmatched_calls
     }
     examples = []
-    for difference, context in zip(differences, contexts(differences, *pair.parsed, rules), strict=True):
+    for difference, context in zip(differences, make_excerpts(differences, *pair.parsed, rules), strict=True):
         base_context, new_context = call_lines.get(id(difference), context)
         example = msgspec.structs.replace(
             template,

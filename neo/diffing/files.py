@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
-from neo.comparators import Comparison, Parsed, compare, contexts
+from neo.comparators import Comparison, ParsedRecord, compare, make_excerpts
 from neo.difference import Difference
 from neo.errors import NeoError
 from neo.files import read_bytes
@@ -44,7 +44,10 @@ class FileDiff(NamedTuple):
 
 def diff_files(base: Path, new: Path, rules: CompareRules, media_type: str | None = None) -> FileDiff:
     media_type = media_type or _media_type(base) or _media_type(new) or "text/plain"
-    sides = Parsed(_file_as_record(base, "BASE", media_type)), Parsed(_file_as_record(new, "NEW", media_type))
+    sides = (
+        ParsedRecord(_file_as_record(base, "BASE", media_type)),
+        ParsedRecord(_file_as_record(new, "NEW", media_type)),
+    )
     comparison = compare(*sides, rules)
     groups: dict[tuple[str, str | None], list[Difference]] = {}
     for difference in comparison.differences:
@@ -52,7 +55,9 @@ def diff_files(base: Path, new: Path, rules: CompareRules, media_type: str | Non
         place = difference.location if difference.comparator == "text" else ""
         groups.setdefault((difference.fingerprint(place), difference.noise), []).append(difference)
     firsts = [differences[0] for differences in groups.values()]
-    return FileDiff(comparison, list(map(Change, firsts, map(len, groups.values()), contexts(firsts, *sides, rules))))
+    return FileDiff(
+        comparison, list(map(Change, firsts, map(len, groups.values()), make_excerpts(firsts, *sides, rules)))
+    )
 
 
 def _media_type(path: Path) -> str | None:

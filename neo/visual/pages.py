@@ -10,8 +10,8 @@ from msgspec.structs import replace
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from neo.comparators import compare
-from neo.comparators.core.unmasked_values import stand_in, token_kinds
-from neo.comparators.noise.normalise import Levelling
+from neo.comparators.core.unmasked_values import count_token_kinds, placeholder_token
+from neo.comparators.noise.normalise import Normaliser
 from neo.difference import Difference
 from neo.mask_token import TOKEN
 from neo.masking import Masker
@@ -21,7 +21,7 @@ from neo.rules.compare import CompareRules
 REDACTED = "████"
 _MAX_CANDIDATES = 25
 _WORD = re.compile(r"\w+")
-_PLACEHOLDER_SUFFIX = stand_in("value").removeprefix("neo_value_string")
+_PLACEHOLDER_SUFFIX = placeholder_token("value").removeprefix("neo_value_string")
 _VISIBLE_ATTRIBUTE = re.compile(r"value|placeholder|alt|title|label|aria-.*|data-.*")
 _CSS_CONTENT = re.compile(r"""(?<![\w-])(content\s{0,20}:)([^;}]*)""")
 
@@ -80,7 +80,7 @@ def _body(record: Record) -> str:
 
 
 def _safe_pages(base: Record, new: Record, differences: list[Difference], rules: CompareRules) -> Pages:
-    normalizer = Levelling(base, new)
+    normalizer = Normaliser(base, new)
     one, other = normalizer.text(_body(base)), normalizer.text(_body(new))
     base_may_leak = _may_leak(one, other, [each.base for each in differences])
     new_may_leak = _may_leak(other, one, [each.new for each in differences])
@@ -95,7 +95,7 @@ def _safe_pages(base: Record, new: Record, differences: list[Difference], rules:
 
 def _may_leak(page: str, other: str, differing_values: list[object]) -> bool:
     """Whether the page may hold, unmasked, a value that is masked on the other page."""
-    missing_kinds: Counter[str] = token_kinds(other) - token_kinds(page)
+    missing_kinds: Counter[str] = count_token_kinds(other) - count_token_kinds(page)
     return bool(missing_kinds) or _PLACEHOLDER_SUFFIX in repr(differing_values)
 
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode, SelectolaxError
 
-from neo.comparators.core.truncate import MORE
+from neo.comparators.core.truncate import ELLIPSIS
 from neo.difference import Difference
 from neo.place import element_steps, format_steps
 from neo.record import Side
@@ -117,8 +117,8 @@ def _adjacent_nodes(first_node: LexborNode, markup: str) -> list[LexborNode]:
 
 def _contains_node(markup: str, node: LexborNode) -> bool:
     html = _markup(node)
-    is_truncated = markup.endswith(MORE)
-    return html in markup or (is_truncated and html.startswith(markup.lstrip().removesuffix(MORE)))
+    is_truncated = markup.endswith(ELLIPSIS)
+    return html in markup or (is_truncated and html.startswith(markup.lstrip().removesuffix(ELLIPSIS)))
 
 
 def _markup(node: LexborNode) -> str:

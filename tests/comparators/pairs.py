@@ -1,6 +1,6 @@
 """Shorthands for comparing two bodies in a test."""
 
-from neo.comparators import compare, contexts
+from neo.comparators import compare, make_excerpts
 from neo.record import Request, Response
 from neo.rules import parse_rules
 from tests.support.records import a_record, a_response
@@ -32,7 +32,7 @@ def found(base, new, content_type=None, rules=""):
 
 
 def excerpts_of(difference, base, new):
-    return contexts([difference], base, new)[0]
+    return make_excerpts([difference], base, new)[0]
 
 
 def issues(comparison):

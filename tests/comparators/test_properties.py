@@ -6,7 +6,7 @@ import msgspec
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from neo.comparators import contexts
+from neo.comparators import make_excerpts
 from neo.comparators.core.alignment import ALWAYS, MatchRules, align
 from tests.comparators.pairs import compared, found, records, token
 
@@ -123,7 +123,7 @@ def test_html_differs_exactly_when_its_meaning_does(tree, other, seed):
     base, new = f"<body>{write_html(tree, rng)}", f"<body>{write_html(changed, rng)}"
     comparison = compared(base, new)
     assert bool(comparison.differences) == (canonical_tree(tree) != canonical_tree(changed))
-    assert all(map(any, contexts(comparison.differences, *records(base, new))))
+    assert all(map(any, make_excerpts(comparison.differences, *records(base, new))))
 
 
 @settings(max_examples=200)
@@ -134,7 +134,7 @@ def test_a_name_that_escaped_masking_is_never_shown_whatever_else_changed(tree, 
     clear = f"<body><p>pine</p>{write_html(edited(tree, other, rng), rng)}".replace("pine", "Zelda")
     sides = rng.sample([masked, clear], 2)
     differences = compared(*sides).differences
-    assert "Zelda" not in repr((differences, contexts(differences, *records(*sides))))
+    assert "Zelda" not in repr((differences, make_excerpts(differences, *records(*sides))))
 
 
 @settings(max_examples=300)
@@ -175,4 +175,4 @@ PIECES = [
 )
 def test_any_text_gives_differences_that_can_be_stored(base, new, content_type):
     comparison = compared(base, new, content_type)
-    msgspec.json.encode([comparison, contexts(comparison.differences, *records(base, new, content_type))])
+    msgspec.json.encode([comparison, make_excerpts(comparison.differences, *records(base, new, content_type))])

@@ -9,7 +9,7 @@ from neo.batch.pairing.accept_rules import AcceptRules
 from neo.batch.pairing.call_tree import Node, Tree, build_trees, entry_pool
 from neo.batch.pairing.control_outcome import POTENTIAL_ISSUE, CheckedDifference, ControlOutcome, find_outcome
 from neo.batch.pairing.match_calls import Matching, UnmatchedCalls, find_disabled_recorders, match_calls
-from neo.comparators import FRESH, Comparison, Gap, Parsed, compare
+from neo.comparators import PER_RESPONSE_NOISE, Comparison, PairBlindSpot, ParsedRecord, compare
 from neo.difference import Difference
 from neo.masking import Masker, MaskKey
 from neo.record import Record, Side
@@ -26,9 +26,9 @@ class Pair:
     base: Node
     new: Node
     route: str
-    parsed: tuple[Parsed, Parsed]
+    parsed: tuple[ParsedRecord, ParsedRecord]
     uncompared: str | None
-    blind_spots: list[Gap]
+    blind_spots: list[PairBlindSpot]
     unmatched_calls: list[UnmatchedCalls]
     differences: list[Difference]
     """All differences between BASE and NEW."""
@@ -80,7 +80,7 @@ class IdComparer:
         self.rules = rules
         self.routes = routes
         self.masker = Masker(rules.mask, key)
-        self._own_headers = (*rules.mirror.set_headers, *rules.mirror.drop_headers)
+        self._ignored_headers = (*rules.mirror.set_headers, *rules.mirror.drop_headers)
         self._accept_rules = AcceptRules(rules.accept, today)
 
     def compare(self, records: Sequence[Record], why_missing: WhyMissing = lambda pool, side: None) -> IdComparison:
@@ -115,7 +115,9 @@ class IdComparer:
         control_unmatched: list[UnmatchedCalls],
     ) -> Pair:
         aligned = self.masker.align([base.record, new.record, control.record if control else None])
-        first, second, *third = (Parsed(record, own_headers=self._own_headers) for record in aligned if record)
+        first, second, *third = (
+            ParsedRecord(record, ignored_headers=self._ignored_headers) for record in aligned if record
+        )
         # Examples and call trees show the records, so they must use the aligned ones, which mask more.
         base.record, new.record, parsed = first.record, second.record, (first, second)
         pool, request = base.record.pool, concrete_route(base.record.request)
@@ -131,7 +133,7 @@ class IdComparer:
             theirs, covered = self._apply_rules(pool, request, _with_calls(against_control, control_unmatched))
             was_examined = _examined_by_all(comparison, against_control)
             for fingerprint in results.keys() - theirs.keys() - covered.keys():
-                if (checked := results[fingerprint]).rule in FRESH and was_examined(checked.difference):
+                if (checked := results[fingerprint]).rule in PER_RESPONSE_NOISE and was_examined(checked.difference):
                     results[fingerprint] = checked._replace(outcome=ControlOutcome.UNCHANGED_IN_CONTROL)
         results.update((checked.fingerprint, checked) for checked in _check(ours, theirs, was_examined))
         pair.checked = list(results.values())

@@ -42,9 +42,9 @@ def test_a_value_that_escaped_masking_on_one_side_is_never_shown(masked, clear, 
     pair = records(*(masked, clear)[::order])
     comparison = compare(*pair)
     assert issues(comparison)
-    contexts = [excerpts_of(difference, *pair) for difference in comparison.differences]
-    assert all(any(texts) for texts in contexts)
-    truncate_value = repr((comparison, contexts))
+    excerpts = [excerpts_of(difference, *pair) for difference in comparison.differences]
+    assert all(any(texts) for texts in excerpts)
+    truncate_value = repr((comparison, excerpts))
     assert not any(secret in truncate_value for secret in ("Zelda", "Quux", "4242424242"))
 
 

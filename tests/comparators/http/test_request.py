@@ -1,6 +1,6 @@
 import pytest
 
-from neo.comparators import Parsed, compare
+from neo.comparators import ParsedRecord, compare
 from neo.record import Request
 from tests.comparators.pairs import compared, excerpts_of, found, records, token
 from tests.support.records import a_record, a_response
@@ -78,7 +78,7 @@ def test_a_value_that_was_encoded_twice_says_so():
 def test_headers_that_the_rules_set_on_a_copy_are_no_difference():
     base, new = records(get("/", "X-Gone: 1"), get("/", "X-Canary: 1"))
     own = ("X-Canary", "x-gone")
-    assert compare(Parsed(base, own), Parsed(new, own)).differences == []
+    assert compare(ParsedRecord(base, own), ParsedRecord(new, own)).differences == []
 
 
 def test_a_value_masked_in_one_request_only_is_a_blind_spot():
