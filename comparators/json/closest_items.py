@@ -97,9 +97,10 @@ def _may_have_missed_a_move(alignment: Alignment, left: dict[int, Leaves], right
     """Return whether two items are more similar to each other than either is to its partner."""
     if _count_findings(alignment, left, right) <= 2:
         return False  # A move and an edit are two findings as well, so they would be no simpler.
-    pairs = [(i, j) for i, j in alignment.pairs if i in left and j in right]
-    base_scores = {i: _similarity(left[i], right[j]) for i, j in pairs}
-    new_scores = {j: base_scores[i] for i, j in pairs}
+    if not all(i in left and j in right for i, j in alignment.pairs):
+        return False  # A list that mixes plain values with objects is a tuple, in which positions have a meaning.
+    base_scores = {i: _similarity(left[i], right[j]) for i, j in alignment.pairs}
+    new_scores = {j: base_scores[i] for i, j in alignment.pairs}
     return any(
         (score := _similarity(left[i], other)) >= MIN_SIMILARITY
         and score > max(base_scores.get(i, 0), new_scores.get(j, 0))
