@@ -173,7 +173,7 @@ class DifferenceCollector:
         label = innermost_name(place.steps)
         if not label and isinstance(place, NamedPlace) and place.find_label:
             label = place.find_label()
-        return safe_text(label, self._hide_on_both_sides, MAX_LABEL_CHARS)
+        return safe_text(label, self._hide_on_both_sides, MAX_LABEL_CHARS) if label else ""
 
     def _hide_on_both_sides(self, text: str) -> str:
         return self._hidden[0].hide_in_text(self._hidden[1].hide_in_text(text))

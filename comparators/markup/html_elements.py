@@ -14,7 +14,7 @@ from neo.comparators.markup.selectors import css_selector
 from neo.place import Step
 
 RAW_TEXT = frozenset({"script", "style"})
-KEEP_WHITESPACE = RAW_TEXT | {"pre", "textarea", "listing", "plaintext", "xmp"}
+_KEEP_WHITESPACE = RAW_TEXT | {"pre", "textarea", "listing", "plaintext", "xmp"}
 _BOOLEAN = frozenset(
     """allowfullscreen async autofocus autoplay checked controls default defer disabled formnovalidate hidden inert
     ismap itemscope loop multiple muted nomodule novalidate open playsinline readonly required reversed
@@ -31,7 +31,7 @@ _DOCTYPE = re.compile(r"<!doctype([^>]{0,300})", re.IGNORECASE)
 class HtmlElement(Element):
     def __init__(self, node: LexborNode, parent: "HtmlElement | None") -> None:
         tag = node.tag or ""
-        super().__init__(tag, parent, tag in KEEP_WHITESPACE)
+        super().__init__(tag, parent, tag in _KEEP_WHITESPACE)
         self._node = node
 
     @cached_property

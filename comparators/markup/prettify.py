@@ -16,9 +16,9 @@ from bs4.formatter import Formatter
 
 from neo.comparators.core.truncate import ELLIPSIS, truncate
 from neo.comparators.markup.element import Element, Node, collapse_whitespace
-from neo.comparators.markup.html_elements import KEEP_WHITESPACE, HtmlElement, normalise_attributes
+from neo.comparators.markup.html_elements import HtmlElement, normalise_attributes
 
-_TAGS_PER_LINE = 4
+_TAGS_PER_LINE = 2
 _MAX_ATTRIBUTES = 20
 _RAW_TEXT = frozenset({"script", "style", "xmp", "iframe", "noembed", "noframes", "plaintext"})
 _RAW_SUFFIX = "-raw"
@@ -60,7 +60,6 @@ class _Excerpt(Formatter):
 
     def parse(self, element: Element, max_lines: int) -> Tag:
         markup = _first_tags(element.markup, _HTML_TAG if self._is_html else _TAG, _TAGS_PER_LINE * max_lines)
-        uncut_children = len(element.children) if len(markup) < len(element.markup) else 0
         if self._is_html:
             # The parser writes names in lower case, but SVG has `viewBox` and `clipPath`.
             self._real_names |= {name.lower(): name for name in _CAMEL_CASE_NAME.findall(markup)}
@@ -69,7 +68,7 @@ class _Excerpt(Formatter):
         else:
             soup = BeautifulSoup(markup, "xml")
         tag = next(child for child in soup.children if isinstance(child, Tag))
-        self._shorten(tag, max_lines, element.keeps_whitespace, uncut_children)
+        self._shorten(tag, element, max_lines)
         return tag
 
     def shorten_text(self, text: str) -> NavigableString:
@@ -85,28 +84,29 @@ class _Excerpt(Formatter):
     def attribute_value(self, value: str) -> str:
         return truncate(value, self._max_chars)
 
-    def _shorten(self, tag: Tag, max_lines: int, keeps_whitespace: bool, uncut_children: int = 0) -> int:
+    def _shorten(self, tag: Tag, source: Element, max_lines: int) -> int:
         """Replace what does not fit into `max_lines` by an ellipsis, and return the number of lines that are left.
 
-        `uncut_children` is the number of children that the tag had before its markup was cut.
+        `source` is the same element in the whole page, so it also has the children that were not parsed.
         """
         tag.name = self._real_names.get(tag.name, tag.name)
-        keeps_whitespace = keeps_whitespace or (self._is_html and tag.name in KEEP_WHITESPACE)
-        children = list(self._visible_children(tag, keeps_whitespace))
+        children = list(self._visible_children(tag, source.keeps_whitespace))
+        is_cut = len(children) < len(source.children)
         tag.clear()
         tag.can_be_empty_element = self._is_html and tag.can_be_empty_element
         has_tags = any(isinstance(child, Tag) for child in children)
         if not has_tags or max_lines < 3:
-            tag.extend([NavigableString(ELLIPSIS)] if has_tags else children)
+            tag.extend([NavigableString(ELLIPSIS)] if has_tags or is_cut else children)
             tag.preserve_whitespace_tags = {tag.name}  # This keeps the element on one line.
             return 1
         tag.preserve_whitespace_tags = None
-        lines, is_cut = 2, len(children) < uncut_children
+        lines = 2
+        sources = (child for child in source.children if not isinstance(child, str))
         for child in children:
             if lines >= max_lines:
                 is_cut = True
                 break
-            lines += self._shorten(child, max_lines - lines, keeps_whitespace) if isinstance(child, Tag) else 1
+            lines += self._shorten(child, next(sources, source), max_lines - lines) if isinstance(child, Tag) else 1
             tag.append(child)
         if is_cut:
             tag.append(ELLIPSIS)

@@ -80,6 +80,11 @@ def test_a_change_after_a_long_attribute_is_in_view():
     assert 'width="2"' in new_excerpt(f'<p><img src="data:{"x " * 50_000}" width="@">')
 
 
+def test_an_ellipsis_stands_for_what_was_not_parsed():
+    excerpt = new_excerpt(f"<main><div title=@><ul>{'<li>a' * 3}<li><p>{'<b>b</b>' * 40}</ul><hr></div></main>")
+    assert excerpt.endswith("    </ul>\n    …\n  </div>\n</main>")
+
+
 def test_beautiful_soup_parses_only_the_start_of_a_large_neighbour(monkeypatch):
     parsed, soup = [], prettify.BeautifulSoup
     monkeypatch.setattr(
