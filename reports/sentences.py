@@ -164,8 +164,9 @@ def _subject(finding: Finding) -> SentenceParts:
         return [f"{possessive or 'The'} line ending"]
     noun, steps = "header " if finding.comparator == "header" else "", place.steps
     if kinds[:2] in _FIELD_NOUNS:
+        # The noun replaces the first step and its colon.
+        path = path[len(format_steps(steps[:1])) + 1 :]
         noun, steps = _FIELD_NOUNS[kinds[:2]], steps[1:]
-        path = format_steps(steps)
     attributes = (steps[-1].name,) if kinds[-1:] == ("cookie_attribute",) else place.attributes if is_markup else ()
     if attributes and (owner := format_steps(steps[:-1]).strip()):
         if len(attributes) > 1:
