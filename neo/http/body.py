@@ -3,7 +3,7 @@
 import codecs
 import re
 
-from w3lib.encoding import html_body_declared_encoding, read_bom, resolve_encoding
+from w3lib.encoding import html_encoding, http_content_type_encoding
 
 from neo.http.body_format import declared_format, is_binary_type, is_text_type
 from neo.http.compression import CODINGS, BrokenStream, TruncatedStream, coding_of, decompress
@@ -11,12 +11,13 @@ from neo.record import Message
 
 MAX_BODY_BYTES = 16 * 1024 * 1024
 _MAX_CODINGS = 3
-_META_CHARSET_BYTES = 10_000
-_CHARSET_LABEL = re.compile(r"""charset\s*=\s*["']?([\w.:-]{1,40})""", re.IGNORECASE)
+_CHARSET_SAMPLE_BYTES = 256 * 1024
+# w3lib reads an unlabelled body as Firefox does, which goes by the site's country. A British address means Windows-1252
+# for Latin text; without one, `Muñoz` can become `Muńoz`, which masking would not know again. Nothing connects to it.
+_WESTERN_SITE = "http://example.uk/"
 # w3lib gives these names to charsets that browsers refuse to decode.
 _NOT_DECODABLE = ("replacement", "x-user-defined")
-# Text in these charsets is valid UTF-8 too, but means something else.
-_SEVEN_BIT_CHARSET = re.compile(r"utf.?7|hz|2022", re.IGNORECASE)
+_UTF_7 = re.compile(r"utf.?7")
 # The MIME Sniffing standard takes these bytes as proof that something is not text.
 _CONTROL_BYTES = bytes([*range(9), 0x0B, *range(0x0E, 0x1B), *range(0x1C, 0x20)])
 
@@ -77,39 +78,28 @@ def _text_or_bytes(data: bytes, message: Message) -> str | bytes:
     kind = media_type(message)
     if is_binary_type(kind) or data.startswith(b"%PDF-"):
         return data
-    label = found[1] if (found := _CHARSET_LABEL.search(message.header("content-type") or "")) else ""
-    charset = _declared_charset(data, label, kind)
-    if charset in _NOT_DECODABLE or (not charset and _SEVEN_BIT_CHARSET.search(label)):
-        raise UnreadableBody("unknown charset")
-    try:
-        text = _decode(data, charset or "utf-8", message.cut)
-    except UnicodeDecodeError:
-        if label and not charset:
-            raise UnreadableBody("unknown charset") from None
-        if not (charset or is_text_type(kind)):
-            return data
-        # Invalid bytes become `\xNN`, so that two different ones still differ.
-        text = data.decode(charset or "cp1252", "backslashreplace")
+    content_type = (message.header("content-type") or "").lower().replace(" ", "").replace("'", "")
+    charset = html_encoding(content_type, _charset_sample(data, kind, message.cut), url=_WESTERN_SITE)
+    is_unicode, is_labelled = charset.startswith("utf-"), "charset" in content_type
+    has_unknown_label = is_labelled and not is_unicode and not http_content_type_encoding(content_type)
+    if has_unknown_label or charset in _NOT_DECODABLE or (is_labelled and _UTF_7.search(content_type)):
+        raise UnreadableBody("unknown charset")  # Masking could not find the secrets in it.
+    if not (is_unicode or is_labelled or is_text_type(kind)):
+        return data
+    # Invalid bytes become `\xNN`, so that two different ones still differ. A cut body may end within a character.
+    text = codecs.getincrementaldecoder(charset)("backslashreplace").decode(data, final=not message.cut)
     eight_bit = data
-    if charset and charset.startswith("utf-16"):
+    if charset.startswith("utf-16"):
         text = text.removeprefix("\ufeff")
         eight_bit = text.encode()
     controls = len(eight_bit) - len(eight_bit.translate(None, _CONTROL_BYTES))
     return data if controls and controls > (len(eight_bit) // 100 if is_text_type(kind) else 0) else text
 
 
-def _declared_charset(data: bytes, label: str, kind: str) -> str | None:
-    """Return the charset that a byte order mark, the header or the markup names, if browsers know it.
-
-    This does not use `html_encoding`, which guesses when none is named. A guess may differ between the two sides, and
-    a wrong one hides secrets from masking: it turns `Muñoz` into `Muńoz`, or joins a letter to the byte before it.
-    """
-    if charset := read_bom(data)[0] or (label and resolve_encoding(label)):
-        return charset
-    may_declare = not label and declared_format(kind) in ("html", "xml") and not data.isascii()
-    return html_body_declared_encoding(data[:_META_CHARSET_BYTES]) if may_declare else None
-
-
-def _decode(data: bytes, charset: str, cut: bool) -> str:
-    """A cut body may end within a character, which is then left out."""
-    return codecs.getincrementaldecoder(charset)().decode(data) if cut else data.decode(charset)
+def _charset_sample(data: bytes, kind: str, cut: bool) -> bytes:
+    """Prepare a body for w3lib, which takes every input for the start of an HTML page."""
+    sample = data[:_CHARSET_SAMPLE_BYTES]
+    if declared_format(kind) not in ("html", "xml"):
+        sample = sample.replace(b"<", b" ")  # A `<meta charset>` that JSON only quotes says nothing about the JSON.
+    is_whole = len(sample) == len(data) and not cut
+    return sample + b" " if is_whole else sample  # The last byte of a whole body is not half of a UTF-8 character.

@@ -53,6 +53,7 @@ def test_a_cut_body_is_read_as_far_as_it_goes():
         ("text/xml", b'<?xml version="1.0" encoding="cp1251"?>\xdf', '<?xml version="1.0" encoding="cp1251"?>Я'),
         ("text/plain", b"Caf\xe9", "Café"),
         ("text/plain", b"Mu\xf1oz", "Muñoz"),
+        ("text/plain", b"\xa35 na\xefve", "£5 naïve"),
         ("text/plain; charset = 'koi8-r'", b"\xf1", "Я"),
         ("application/json", '"<meta charset=koi8-r>é"'.encode(), '"<meta charset=koi8-r>é"'),
         ("text/plain; charset=utf-8", b"a\xffb", "a\\xffb"),
