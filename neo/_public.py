@@ -17,7 +17,7 @@ from neo.record import Response as Response
 from neo.record import Side
 from neo.rules import Rules
 from neo.storage import DamagedSegment, open_store
-from neo.storage.exporting import stored_records
+from neo.storage.export import stored_records
 
 
 def load_rules(path: str | Path) -> Rules:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from neo.files import MEGABYTE
 from neo.http.compression import decompressed
-from neo.importing.intake import BadLine, ExternalIdMap, masked_records, read_lines
+from neo.importing.ingest import BadLine, ExternalIdMap, masked_records, read_lines
 from neo.masking import Masker
 from neo.mirror_id import minute_of
 from neo.record import Record, Side

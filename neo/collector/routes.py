@@ -18,7 +18,7 @@ from neo.collector.batches import MAX_BATCH_BYTES, BatchTooLarge, BatchWriter
 from neo.files import MEGABYTE
 from neo.fleet.leases import Heartbeat, heartbeat_key, lease_key
 from neo.http.compression import BrokenStream
-from neo.importing.intake import BadLine
+from neo.importing.ingest import BadLine
 from neo.loss import Loss
 from neo.masking import Masker
 from neo.record import SIDES

@@ -11,7 +11,7 @@ from neo.record import FORMAT, Record, Response
 from neo.sources.har import read_har
 from neo.sources.skipped import Skipped
 from neo.storage import DamagedSegment, Store
-from neo.storage.exporting import stored_records
+from neo.storage.export import stored_records
 from neo.text.printable import printable
 
 log = logging.getLogger(__name__)

@@ -8,12 +8,12 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from neo.errors import NeoError
-from neo.importing.intake import BadLine, ExternalIdMap, read_lines
+from neo.importing.ingest import BadLine, ExternalIdMap, read_lines
 from neo.mirror_id import is_id
 from neo.record import Record, Side
 from neo.storage.layout import is_imported, list_segments
 from neo.storage.lines import file_content
-from neo.storage.reading import DamagedSegment, read_segment
+from neo.storage.segment_reader import DamagedSegment, read_segment
 from neo.storage.store import Store
 
 Progress = Callable[[int, int], None]

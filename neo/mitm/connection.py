@@ -14,7 +14,7 @@ from neo.http.target import Target
 from neo.mitm.addon_manager import BareAddonManager
 from neo.mitm.flow import ConnectError, DeliveryHook
 from neo.mitm.http1_layer import FailureListener, Http1Layer
-from neo.wire.dialer import Connector
+from neo.wire.connector import Connector
 from neo.wire.failures import describe
 from neo.wire.streams import ReplyReader, Sender
 from neo.wire.tcp import arrival_time

@@ -11,8 +11,8 @@ from neo.record import Record
 from neo.sources.saved_request import SavedRequest, from_request
 from neo.sources.skipped import Skipped
 from neo.storage import DamagedSegment, Segment, Store, list_segments, open_store, read_segment
-from neo.storage.exporting import stored_records
-from neo.storage.reading import without_repeats
+from neo.storage.export import stored_records
+from neo.storage.segment_reader import without_repeats
 
 INCOMPLETE_BODY = "the request's body was not stored whole"
 DAMAGED_SEGMENT = "a damaged segment"

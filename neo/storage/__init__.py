@@ -3,7 +3,7 @@
 from neo.storage.backends.address import StoreAddress, open_store, parse_store_address
 from neo.storage.layout import Segment, check_pool, list_segments
 from neo.storage.losses import read_losses, write_losses
-from neo.storage.reading import DamagedSegment, find_records, read_segment
+from neo.storage.segment_reader import DamagedSegment, find_records, read_segment
 from neo.storage.segment_writer import write_records
 from neo.storage.spool.counters import DROP_CAUSES, SpoolCounts
 from neo.storage.spool.writer import Spool, default_spool_folder

@@ -22,7 +22,7 @@ from neo.http.heads import (
 )
 from neo.http.reply import Reply
 from neo.http.target import Target
-from neo.wire.dialer import Connector
+from neo.wire.connector import Connector
 from neo.wire.failures import describe
 from neo.wire.tcp import arrival_time, read_remaining
 from neo.wire.tls import trusting

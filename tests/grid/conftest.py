@@ -2,7 +2,7 @@ import contextlib
 
 import pytest
 
-from tests.grid.stage import Stage, browser, host
+from tests.grid.harness import Stage, browser, host
 from tests.support.processes import free_port
 from tests.support.programs import program
 

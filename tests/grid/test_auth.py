@@ -2,7 +2,7 @@ import base64
 
 import pytest
 
-from tests.grid.stage import PASSWORD, browser, host
+from tests.grid.harness import PASSWORD, browser, host
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ import pytest
 from selenium import webdriver
 from selenium.common import SessionNotCreatedException, WebDriverException
 
-from tests.grid.stage import PASSWORD, Client, Files, browser, host
+from tests.grid.harness import PASSWORD, Client, Files, browser, host
 from tests.support.browser import chromium_arguments
 from tests.support.processes import NEO, free_port, neo, wait_until
 from tests.support.programs import program

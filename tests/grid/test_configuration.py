@@ -2,7 +2,7 @@ import pytest
 
 from neo.errors import NeoError
 from neo.grid.configuration import Configuration
-from tests.grid.stage import Files, browser, host
+from tests.grid.harness import Files, browser, host
 from tests.support.processes import wait_until
 
 

@@ -2,7 +2,7 @@ import pytest
 
 from neo.errors import NeoError
 from neo.grid.quota import Hub, parse_quota
-from tests.grid.stage import browser, host
+from tests.grid.harness import browser, host
 from tests.support.programs import case
 
 

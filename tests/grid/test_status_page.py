@@ -1,6 +1,6 @@
 from bs4 import BeautifulSoup
 
-from tests.grid.stage import browser, host
+from tests.grid.harness import browser, host
 
 
 def test_the_page_shows_use_by_user_browser_and_hub_as_text(stage, hub):

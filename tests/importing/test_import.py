@@ -5,7 +5,7 @@ import json
 import pytest
 
 from neo.mirror_id import is_id
-from neo.storage import lines, reading
+from neo.storage import lines
 from tests.storage.contents import a_line, files_in, records_in, run
 from tests.support.programs import case
 
@@ -185,7 +185,7 @@ def test_show_finds_records_by_the_id_that_they_were_imported_with(import_, stor
 
 
 def test_the_search_for_an_external_id_ends_at_its_limit(import_, store, monkeypatch):
-    monkeypatch.setattr(reading, "MAX_SEGMENTS_SEARCHED", 1)
+    monkeypatch.setattr(segment_reader, "MAX_SEGMENTS_SEARCHED", 1)
     import_(a_line(id="early") + a_line(id="late", started_at="2026-01-05T10:19:00Z"))
     assert run("show", store, "late").exit_code == 0
     assert "give the id that a report shows" in run("show", store, "early").stderr

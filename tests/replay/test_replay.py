@@ -4,7 +4,7 @@ import signal
 import pytest
 
 from neo.storage import open_store
-from neo.storage.exporting import stored_records
+from neo.storage.export import stored_records
 from tests.sources.har_files import an_entry, write_har
 from tests.support.processes import NEO, free_port, neo, wait_until
 

@@ -1,7 +1,7 @@
 import pytest
 
 from neo.delta import read_delta
-from tests.grid.stage import PASSWORD, Files, browser, host
+from tests.grid.harness import PASSWORD, Files, browser, host
 from tests.support.processes import NEO, free_port, neo
 from tests.visual.site import store_and_compare
 

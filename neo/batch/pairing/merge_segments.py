@@ -10,7 +10,7 @@ from neo.batch.bounded import stable_hash
 from neo.batch.plan import WorkUnit
 from neo.record import Record
 from neo.storage import DamagedSegment, Segment, Store, read_segment
-from neo.storage.reading import without_repeats
+from neo.storage.segment_reader import without_repeats
 
 MAX_RECORDS_PER_ID = 3_000
 MAX_OPEN_SEGMENTS = 20

@@ -43,7 +43,7 @@ def command(
     from neo.rules import load_rules
     from neo.secret import read_secret
     from neo.storage import DamagedSegment, open_store, parse_store_address
-    from neo.storage.exporting import stored_records
+    from neo.storage.export import stored_records
 
     opened = open_store(store)
     if not sides and (named := parse_store_address(store).side):

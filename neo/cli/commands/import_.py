@@ -33,7 +33,7 @@ def command(file: Path, store: str, side: Side | None, pool: str, config: Path |
     """
     from neo.cli.progress import progress
     from neo.importing.har_file import records_from_har
-    from neo.importing.intake import masked_records
+    from neo.importing.ingest import masked_records
     from neo.importing.jsonl_file import records_from_lines
     from neo.importing.staging import import_records
     from neo.masking import Masker, MaskKey

@@ -71,7 +71,7 @@ def _read_file(file: Path) -> bytes:
 
 def _read_records(file: Path, data: bytes) -> Iterator[Record]:
     """Yield the records of a HAR or JSON Lines file, and nothing if the file is a plain body."""
-    from neo.importing.intake import BadLine, read_lines
+    from neo.importing.ingest import BadLine, read_lines
     from neo.masking.preview import standalone_record
     from neo.sources.har import is_har, read_har
     from neo.sources.skipped import Skipped

@@ -1,4 +1,4 @@
-from tests.grid.stage import browser, host
+from tests.grid.harness import browser, host
 from tests.support.processes import free_port, wait_until
 
 

@@ -4,7 +4,7 @@ import signal
 
 import pytest
 
-from tests.grid.stage import Client, browser, host
+from tests.grid.harness import Client, browser, host
 from tests.support.processes import wait_until
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.grid.stage import browser, host
+from tests.grid.harness import browser, host
 
 
 def test_the_hub_is_asked_for_the_quotas_version(router, hub):

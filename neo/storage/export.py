@@ -8,7 +8,7 @@ from itertools import groupby
 from neo.mirror_id import made_at
 from neo.record import Record, Side
 from neo.storage.layout import Segment, list_segments
-from neo.storage.reading import DamagedSegment, read_segment, without_repeats
+from neo.storage.segment_reader import DamagedSegment, read_segment, without_repeats
 from neo.storage.store import Store
 
 
