@@ -32,10 +32,11 @@ from benchmarks.wagtail_recording import RECORDING, record_wagtail
 from neo.batch import WindowChoice, compare_store
 from neo.delta import Finding
 from neo.http.body import media_type
-from neo.masking import Masker, MaskKey
+from neo.masking import Masker
 from neo.mirror_id import new_id
 from neo.record import Record, Response, Side
 from neo.rules import Rules
+from neo.secret import MaskKey
 from neo.storage import open_store, write_records
 from tests.support.programs import ROOT
 

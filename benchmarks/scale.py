@@ -29,9 +29,10 @@ from msgspec.structs import replace
 
 from benchmarks.comparing import catalogue, cpu_seconds, peer, reply, repriced
 from neo.delta import read_delta
-from neo.masking import Masker, MaskKey
+from neo.masking import Masker
 from neo.record import SIDES, Record, Request
 from neo.rules import Rules
+from neo.secret import MaskKey
 from neo.storage import list_segments, open_store, write_records
 from tests.support.processes import NEO
 from tests.support.records import START, an_id

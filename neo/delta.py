@@ -8,7 +8,7 @@ import msgspec
 
 from neo.difference import Part
 from neo.errors import NeoError
-from neo.files import read_text, write_whole
+from neo.files import read_text, write_atomically
 from neo.place import Place
 from neo.place.from_path import place_from_path
 from neo.record import Headers, Side
@@ -254,4 +254,4 @@ def read_delta(path: str | Path) -> Delta:
 
 
 def write_delta(delta: Delta, path: Path) -> None:
-    write_whole(path, msgspec.json.format(msgspec.json.encode(delta), indent=1) + b"\n")
+    write_atomically(path, msgspec.json.format(msgspec.json.encode(delta), indent=1) + b"\n")

@@ -23,10 +23,10 @@ def read_bytes(path: Path, limit: int = 512 * MEGABYTE) -> bytes:
 
 def read_text(path: Path, limit: int = 512 * MEGABYTE) -> str:
     """The file's text with `\\n` line ends, whichever editor or system saved it."""
-    return saved_text(read_bytes(path, limit))
+    return decode_text(read_bytes(path, limit))
 
 
-def saved_text(data: bytes) -> str:
+def decode_text(data: bytes) -> str:
     """Decode a file that is UTF-8, UTF-16 or Windows-1252, and give it `\\n` line ends."""
     from bs4.dammit import UnicodeDammit  # Imported late, because many processes read no text file.
 
@@ -34,7 +34,7 @@ def saved_text(data: bytes) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
-def write_whole(path: Path, data: bytes) -> None:
+def write_atomically(path: Path, data: bytes) -> None:
     """Replace the file in one step, so that a reader or a crash never leaves half of it."""
     try:
         if path.exists() and not path.is_file():

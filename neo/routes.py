@@ -14,7 +14,7 @@ from typing import NamedTuple, Self
 from urllib.parse import parse_qsl, unquote
 
 from neo.http.urls import split_url
-from neo.mask_token import with_kinds
+from neo.mask_token import tokens_to_placeholders
 from neo.record import Request
 from neo.rules.judging import OTHER_ROUTE
 
@@ -44,7 +44,7 @@ def target_of(request: Request) -> str:
 def query_keys(request: Request) -> list[str]:
     """Returns the query keys as a use case lists them: sorted and without duplicates."""
     query = parse_qsl(split_url(request.url).query[:4000], keep_blank_values=True)
-    return sorted({with_kinds(key)[:_MAX_NAME_LENGTH] for key, _ in query})[:_MAX_QUERY_KEYS]
+    return sorted({tokens_to_placeholders(key)[:_MAX_NAME_LENGTH] for key, _ in query})[:_MAX_QUERY_KEYS]
 
 
 class RoutePattern(NamedTuple):
@@ -111,7 +111,7 @@ class Routes:
             self._learn_variable_positions((pool,), pool_paths)
         self.known = frozenset((pool, self.widen(pool, route)) for pool, route in counts)
 
-    def of(self, pool: str, route: RoutePattern) -> str:
+    def name_of(self, pool: str, route: RoutePattern) -> str:
         for pattern in self._declared:
             if pattern.matches(route):
                 return str(route._replace(segments=pattern.segments))
@@ -185,7 +185,7 @@ def _split_extension(segment: str) -> tuple[str, str]:
 
 @lru_cache(maxsize=8192)
 def _segment_shape(segment: str) -> str:
-    if (with_placeholders := with_kinds(segment)) != segment:
+    if (with_placeholders := tokens_to_placeholders(segment)) != segment:
         return with_placeholders
     name, extension = _split_extension(segment)
     if _PREFIX.fullmatch(name):
@@ -246,4 +246,4 @@ def _operation_names(operations: list[object], at_endpoint: bool) -> Iterable[st
             found = _OPERATION.search(text) or _FIRST_FIELD.match(text)
             name = found[1] if found else ""
         if name:
-            yield with_kinds(name)[:_MAX_NAME_LENGTH]
+            yield tokens_to_placeholders(name)[:_MAX_NAME_LENGTH]

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from neo.delta import Delta
-from neo.files import write_whole
+from neo.files import write_atomically
 from neo.reports.html.report import html_files, is_numbered_file
 from neo.reports.junit import junit
 from neo.reports.markdown import markdown
@@ -13,10 +13,10 @@ def write_report(delta: Delta, folder: Path) -> Path:
     """Write the pages, `junit.xml` and `summary.md`, and return the first page's path."""
     written = set()
     for name, content in html_files(delta):
-        write_whole(folder / name, content)
+        write_atomically(folder / name, content)
         written.add(name)
-    write_whole(folder / "junit.xml", junit(delta).encode())
-    write_whole(folder / "summary.md", markdown(delta).encode())
+    write_atomically(folder / "junit.xml", junit(delta).encode())
+    write_atomically(folder / "summary.md", markdown(delta).encode())
     # Remove stale files. A job that reuses its workspace would otherwise publish the previous run's pages too.
     for path in list(folder.iterdir()):
         if is_numbered_file(path.name) and path.name not in written:

@@ -11,7 +11,7 @@ WORDS = ["".join(letters) for letters in itertools.product("bdklm", "aeiou", "nr
 
 def route_of(url, seen=(), declared=(), method="GET", body=None):
     def named(routes, url):
-        return routes.of("shop", concrete_route(Request(method=method, url=f"http://shop.test{url}", body=body)))
+        return routes.name_of("shop", concrete_route(Request(method=method, url=f"http://shop.test{url}", body=body)))
 
     plain = Routes(declared, {})
     counts = {}

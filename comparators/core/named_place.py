@@ -4,7 +4,7 @@ from bisect import bisect
 from collections.abc import Callable
 
 from neo.comparators.core.truncate import truncate
-from neo.mask_token import with_kinds
+from neo.mask_token import tokens_to_placeholders
 from neo.place import Place, Step, format_steps
 
 MAX_PATH_CHARS = 400
@@ -34,14 +34,14 @@ def place_at(*steps: Step, name: str = "") -> NamedPlace:
 
 def safe_text(text: str, hide: Hide = str, limit: int = MAX_PATH_CHARS) -> str:
     """Return a path or a label as it may be shown: without masked words or tokens, and truncated."""
-    return truncate(with_kinds(hide(text)), limit)
+    return truncate(tokens_to_placeholders(hide(text)), limit)
 
 
 def safe_steps(steps: tuple[Step, ...], hide: Hide) -> tuple[Step, ...]:
     """Do to steps what `safe_text` does to their path. A `truncated` step holds the text of the step that was cut."""
 
     def safe(text: str) -> str:
-        return with_kinds(hide(text)).encode(errors="backslashreplace").decode()
+        return tokens_to_placeholders(hide(text)).encode(errors="backslashreplace").decode()
 
     steps = tuple(Step(step.kind, safe(step.name), safe(step.tag), tuple(map(safe, step.names))) for step in steps)
     if len(path := format_steps(steps)) <= MAX_PATH_CHARS:

@@ -15,7 +15,7 @@ from neo.comparators.json.lists import align_lists
 from neo.comparators.json.parse import encode, encode_canonical, type_of
 from neo.comparators.noise.rules import noise_reason_for_name
 from neo.difference import Kind
-from neo.mask_token import with_kinds
+from neo.mask_token import tokens_to_placeholders
 from neo.place import Step
 from neo.rules.compare import rule_applies
 
@@ -85,7 +85,7 @@ def _compare_objects(pair: _ValuePair, collector: DifferenceCollector, budget: B
     is_map = _is_map(base, new)
 
     def child_place(key: str) -> NamedPlace:
-        member = Step("member", with_kinds(key))
+        member = Step("member", tokens_to_placeholders(key))
         return place.child(_ANY_KEY if is_map or _is_id(key) else member, member, key)
 
     def excerpts(key: str) -> MakeExcerpts:
@@ -98,7 +98,7 @@ def _compare_objects(pair: _ValuePair, collector: DifferenceCollector, budget: B
             # noise is reported alone, because it would be overlooked in the group.
             together = sorted(key for key in only_here if not (is_map or _is_id(key) or noise_reason_for_name(key)))
             if len(together) >= _MIN_GROUPED_KEYS:
-                members = place.child(Step("members", names=tuple(map(with_kinds, together))), name="")
+                members = place.child(Step("members", names=tuple(map(tokens_to_placeholders, together))), name="")
                 report(members, {key: own[key] for key in together}, excerpts(together[0]), "members")
                 only_here = sorted(set(only_here).difference(together))
             for key in only_here:
@@ -147,7 +147,7 @@ def _find_envelope(plain: dict[str, Any], wrapped: dict[str, Any]) -> str | None
 
 
 def _report_envelope(kind: Kind, pair: _ValuePair, key: str, collector: DifferenceCollector) -> None:
-    place = pair.place.child(Step("member", with_kinds(key)))
+    place = pair.place.child(Step("member", tokens_to_placeholders(key)))
     collector.add(kind, place, pair.base, pair.new, ("object", "object"), pair.excerpts)
 
 

@@ -6,9 +6,9 @@ from functools import lru_cache
 
 from neo.batch.pairing.compare_id import IdComparer
 from neo.batch.plan import WindowTimes
-from neo.masking import MaskKey
 from neo.routes import Routes
 from neo.rules import Rules
+from neo.secret import MaskKey
 from neo.storage import Store, open_store
 
 # A new S3 client for each task would cost more than a small task does.

@@ -18,11 +18,11 @@ from neo.batch.summary.tables import Summary
 from neo.batch.tasks import read_unit_examples, summarise_unit, survey_unit
 from neo.batch.window import WindowChoice
 from neo.delta import Delta, Example, UseCase
-from neo.masking import MaskKey
 from neo.mirror_id import minute_of
 from neo.record import Request
 from neo.routes import Routes
 from neo.rules import Rules
+from neo.secret import MaskKey
 from neo.storage import open_store
 
 _SURVEYED_MINUTES = 4

@@ -18,11 +18,11 @@ from neo.batch.plan import sides_with_losses
 from neo.batch.severity import SEVERITIES, severity_of
 from neo.difference import ABSENT, Difference
 from neo.errors import NeoError
-from neo.masking import MaskKey
 from neo.mirror_id import minute_of
 from neo.record import SIDES, Message, Record
 from neo.routes import Routes, target_of
 from neo.rules import Rules
+from neo.secret import MaskKey
 from neo.storage import DamagedSegment, find_records, open_store, read_losses
 from neo.text.formatting import SIDE_NAMES, count
 from neo.text.printable import printable

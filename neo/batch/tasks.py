@@ -36,7 +36,7 @@ def survey_unit(job: Job, unit: WorkUnit, guard: Guard) -> Counter[tuple[str, st
 
     def routes_of(group: IdRecords) -> list[tuple[str, str]]:
         bare = (masker.refresh(msgspec.structs.replace(record, response=None)) for record in group.records)
-        return [(record.pool, job.routes.of(record.pool, concrete_route(record.request))) for record in bare]
+        return [(record.pool, job.routes.name_of(record.pool, concrete_route(record.request))) for record in bare]
 
     base_only = replace(unit, segments=tuple(segment for segment in unit.segments if segment.side == "BASE"))
     for group in itertools.islice(SegmentMerge(job.open_store(), base_only), _SURVEYED_IDS):

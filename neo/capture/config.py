@@ -6,8 +6,8 @@ from functools import partial
 from neo.files import MEGABYTE
 from neo.http.body_buffer import BodyBuffer, MemoryBudget
 from neo.http.target import Target
-from neo.masking import MaskKey
 from neo.rules.mirror import MirrorRules
+from neo.secret import MaskKey
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -7,7 +7,7 @@ nothing. `addons/tagging.py` applies its answer.
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from neo.capture.filters import why_not_copied
+from neo.capture.filters import copy_skip_reason
 from neo.capture.sampling import is_sampled, next_rate_state
 from neo.files import MEGABYTE
 from neo.http.heads import RawHeaders, RequestHead, tokens
@@ -108,7 +108,7 @@ def decide(head: RequestHead, policy: Policy | None, conditions: Conditions) -> 
         return Pass("method")
     if not is_sampled(head.headers, policy.percentage, policy.rules, conditions.random):
         return Pass("unsampled")
-    if cause := why_not_copied(head, policy.rules):
+    if cause := copy_skip_reason(head, policy.rules):
         return Pass(cause, sampled=cause != "filter")
     return _decide_within_limits(head, policy, conditions)
 

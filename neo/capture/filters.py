@@ -8,13 +8,13 @@ from urllib.parse import unquote, unquote_plus
 from neo.http.heads import RawHeaders, RequestHead, is_event_stream, values
 from neo.http.urls import split_url
 from neo.record import header_text
-from neo.rules.mirror import Filter, MirrorRules, spelled
+from neo.rules.mirror import Filter, MirrorRules, toml_value_text
 
 _ONE_TIME_KEYS = frozenset({"token", "ticket", "otp", "samlart"})
 _ONE_TIME_WORDS = ("logout", "callback", "unsubscribe")
 
 
-def why_not_copied(head: RequestHead, rules: MirrorRules) -> str | None:
+def copy_skip_reason(head: RequestHead, rules: MirrorRules) -> str | None:
     """Return `filter`, `upgrade`, `event_stream` or `one_time_credential`, or None if the request may be copied."""
     request = _DecodedRequest(head)
     included = [rule for rule in rules.include if request.matches(rule)]
@@ -36,7 +36,7 @@ def with_copy_rules(headers: RawHeaders, rules: MirrorRules, target_authority: s
     """The headers after `drop_headers`, `set_headers` and `host`. A header that is set keeps its place."""
     if not (rules.drop_headers or rules.set_headers or rules.host):
         return headers
-    wanted = {name.strip(): spelled(value) for name, value in rules.set_headers.items()}
+    wanted = {name.strip(): toml_value_text(value) for name, value in rules.set_headers.items()}
     if rules.host:
         wanted["Host"] = target_authority if rules.host == "target" else rules.host
     unset = {name.lower().encode(): (name.encode(), value.encode()) for name, value in wanted.items()}
@@ -75,8 +75,8 @@ class _DecodedRequest:
                 not rule.path
                 or any(_matches_wildcard(unquote(pattern), path) for pattern in rule.path for path in self._path_forms)
             )
-            and all(self._has_parameter(key, spelled(pattern)) for key, pattern in rule.query.items())
-            and all(self._has_header(name, spelled(pattern)) for name, pattern in rule.header.items())
+            and all(self._has_parameter(key, toml_value_text(pattern)) for key, pattern in rule.query.items())
+            and all(self._has_header(name, toml_value_text(pattern)) for name, pattern in rule.header.items())
         )
 
     def _has_parameter(self, wanted: str, pattern: str) -> bool:

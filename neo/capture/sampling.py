@@ -13,7 +13,7 @@ def is_sampled(headers: RawHeaders, percentage: float, rules: MirrorRules, rando
     With a `sticky` rule, a hash of the visitor's cookie or header takes its place. All hosts then choose the same
     visitors, and a higher percentage keeps everyone who was chosen at a lower one.
     """
-    if rules.sticky and (visitor := _visitor(headers, *rules.sticks_to)):
+    if rules.sticky and (visitor := _visitor(headers, *rules.sticky_source)):
         random = int.from_bytes(hashlib.blake2b(visitor, digest_size=6).digest()) / 2**48
     return random * 100 < percentage
 

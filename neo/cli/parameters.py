@@ -7,7 +7,8 @@ from typing import Any, TypeVar
 import click
 
 from neo.sources.headers import is_valid_header
-from neo.text.quantities import parse_address, parse_duration, parse_time
+from neo.text.addresses import parse_address
+from neo.text.quantities import parse_duration, parse_time
 
 T = TypeVar("T")
 
@@ -26,7 +27,7 @@ class Parsed(click.ParamType):  # type: ignore[type-arg, unused-ignore]  # Gener
             self.fail(f'"{value}": {error}', param, ctx)
 
 
-def parsed(flag: str | list[str], parse: Callable[[str], T], text: str) -> T:
+def parse_flag(flag: str | list[str], parse: Callable[[str], T], text: str) -> T:
     """Parse a flag without quoting its value in the error, as it may hold a credential. Also suits a late import."""
     try:
         return parse(text)

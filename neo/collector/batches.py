@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from neo.files import MEGABYTE
 from neo.http.compression import decompressed
-from neo.importing.ingest import BadLine, ExternalIdMap, masked_records, read_lines
+from neo.importing.ingest import BadLine, ExternalIdMap, masked_records, parse_lines
 from neo.masking import Masker
 from neo.mirror_id import minute_of
 from neo.record import Record, Side
@@ -44,7 +44,7 @@ class BatchWriter:
 
     def _parse_records(self, side: Side, content: list[bytes]) -> Iterator[Record]:
         segments = set()
-        for number, record in read_lines(content, side):
+        for number, record in parse_lines(content, side):
             if record.side != side:
                 raise BadLine(number, f"a {record.side} record belongs at /{record.side}, not /{side}")
             record = self._ids.with_mirror_id(record)

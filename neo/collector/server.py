@@ -12,8 +12,8 @@ from aiohttp import web
 from neo.collector.routes import Routes
 from neo.errors import NeoError
 from neo.masking import Masker
-from neo.storage import Store, StoreError, WrongSetting
-from neo.text.quantities import Address, is_loopback
+from neo.storage import Store, StoreConfigError, StoreError
+from neo.text.addresses import Address, is_loopback
 
 log = logging.getLogger(__name__)
 
@@ -31,7 +31,7 @@ def run_collector(
         log.warning("without --tls-cert, the token and the records cross the network in the clear")
     try:
         store.check(write=True)
-    except WrongSetting:
+    except StoreConfigError:
         raise
     except StoreError as error:
         log.warning("%s; batches get 503 until it is back", error)

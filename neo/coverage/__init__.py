@@ -1,5 +1,5 @@
 """Finds the use cases of production that the team's tests never exercise."""
 
-from neo.coverage.uncovered import Tests
+from neo.coverage.uncovered import CoverageSource
 
-__all__ = ["Tests"]
+__all__ = ["CoverageSource"]

@@ -34,7 +34,7 @@ def har_traffic(path: Path, masker: Masker) -> list[Record]:
         for entry in read_har(path, skipped)
         if entry.response
     ]
-    for line in skipped.lines():
+    for line in skipped.format_lines():
         log.warning("%s", printable(line))
     if not records:
         raise NeoError(f"{path} holds no answered request")

@@ -12,17 +12,18 @@ from neo.batch.summary.dimensions import dimensions_of
 from neo.coverage.openapi import Operation, read_operations
 from neo.coverage.traffic import har_traffic, store_traffic
 from neo.delta import Coverage, Delta, UseCase
-from neo.masking import Masker, MaskKey
+from neo.masking import Masker
 from neo.record import Record
 from neo.routes import query_keys
 from neo.rules import Rules
+from neo.secret import MaskKey
 from neo.sources.har import is_har
 from neo.storage import open_store
 
 _MAX_LISTED = 500
 
 
-class Tests:
+class CoverageSource:
     """The team's tests, given as a HAR file, a store or an OpenAPI file.
 
     The constructor reads or checks the source, so that a mistake is reported before the comparison runs.

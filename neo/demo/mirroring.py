@@ -39,9 +39,9 @@ def mirror_traffic(store: str, secret: str, log_file: Path) -> None:
             return f"http://127.0.0.1:{port}"
 
         # The services stop in reverse order, so the entry proxy's last copies still reach running services.
-        stock_url = start_proxy(stack.enter_context(serve(stock.answer)), "stock", "stock-1", "3.2.0")
+        stock_url = start_proxy(stack.enter_context(serve(stock.handle)), "stock", "stock-1", "3.2.0")
         build_n, control, build_next = (
-            stack.enter_context(serve(Shop(stock_url, is_next).answer)) for is_next in (False, False, True)
+            stack.enter_context(serve(Shop(stock_url, is_next).handle)) for is_next in (False, False, True)
         )
         entry_url = start_proxy(
             build_n,

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from neo.batch import WindowChoice, compare_store
-from neo.coverage import Tests
+from neo.coverage import CoverageSource
 from neo.delta import Delta, write_delta
 from neo.demo.mirroring import mirror_traffic
 from neo.demo.traffic import REQUEST_COUNT
@@ -39,7 +39,7 @@ def run_demo(folder: Path, store: str | None, print_step: Callable[[str], None])
     print_step("Comparing")
     window = WindowChoice(since=since, until=datetime.now(UTC))
     outcome = compare_store(store, window, Rules(), secret=secret.encode())
-    delta = Tests(str(Path(__file__).with_name("openapi.yaml")), Rules()).with_coverage(outcome)
+    delta = CoverageSource(str(Path(__file__).with_name("openapi.yaml")), Rules()).with_coverage(outcome)
     with local_driver() as webdriver_url:
         try:
             if webdriver_url:

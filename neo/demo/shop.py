@@ -26,7 +26,7 @@ class Shop:
     stock_url: str
     is_next: bool = False
 
-    def answer(self, request: Request) -> Response:
+    def handle(self, request: Request) -> Response:
         try:
             response = self._route(request)
         except UnicodeError:

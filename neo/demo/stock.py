@@ -3,6 +3,6 @@
 from neo.demo.server import Request, Response, json_response
 
 
-def answer(request: Request) -> Response:
+def handle(request: Request) -> Response:
     numbers = [int(number) for number in request.query["items"].split(",")]
     return json_response({"levels": [{"item": number, "in_stock": number * 5 % 17 + 1} for number in numbers]})

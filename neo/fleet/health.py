@@ -6,8 +6,8 @@ import ssl
 from urllib.parse import quote
 
 from neo.http.target import Target
-from neo.wire.failures import describe
-from neo.wire.tls import trusting
+from neo.wire.failures import describe_failure
+from neo.wire.tls import client_tls_context
 
 _TIMEOUT_SECONDS = 3
 
@@ -16,7 +16,7 @@ def probe_health(server: Target, path: str = "/", tls: ssl.SSLContext | None = N
     """GET the path. Return what is wrong, or None if the status arrives in time and is below 500. No body is read."""
     if server.scheme == "https":
         connection: http.client.HTTPConnection = http.client.HTTPSConnection(
-            server.host, server.port, timeout=_TIMEOUT_SECONDS, context=tls or trusting()
+            server.host, server.port, timeout=_TIMEOUT_SECONDS, context=tls or client_tls_context()
         )
     else:
         connection = http.client.HTTPConnection(server.host, server.port, timeout=_TIMEOUT_SECONDS)
@@ -29,6 +29,6 @@ def probe_health(server: Target, path: str = "/", tls: ssl.SSLContext | None = N
     except TimeoutError:
         return f"it does not answer in {_TIMEOUT_SECONDS} seconds"
     except OSError as error:
-        return describe(error)[1]
+        return describe_failure(error)[1]
     except http.client.HTTPException:
         return "it does not answer in HTTP"

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from neo.text.quantities import Address
+from neo.text.addresses import Address
 
 
 @dataclass(frozen=True, kw_only=True)

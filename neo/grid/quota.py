@@ -10,7 +10,7 @@ from typing import Any
 from lxml import etree
 
 from neo.errors import NeoError
-from neo.text.quantities import Address
+from neo.text.addresses import Address
 
 HUB_ID_LENGTH = 32
 _HOST_NAME = re.compile(r"[\w.-]{1,253}|[0-9a-fA-F.]*:[0-9a-fA-F.]*:[0-9a-fA-F:.]*", re.ASCII)

@@ -14,8 +14,8 @@ from neo.errors import NeoError
 from neo.grid.configuration import Configuration
 from neo.grid.options import Options
 from neo.grid.router import Router
+from neo.text.addresses import Address
 from neo.text.printable import printable
-from neo.text.quantities import Address
 
 _GRACE_SECONDS = 30
 

@@ -9,7 +9,7 @@ from urllib.parse import parse_qsl
 from neo.errors import NeoError
 from neo.http.tag import copy_tag
 from neo.http.urls import split_url
-from neo.mask_token import with_kinds
+from neo.mask_token import tokens_to_placeholders
 from neo.masking import Masker
 from neo.mirror_id import new_id
 from neo.record import FORMAT, Record, Request, Side
@@ -29,7 +29,7 @@ def records_from_har(path: Path, store: Store, side: Side, pool: str, masker: Ma
     """
     entries = read_har(path, skipped)
     if not entries:
-        raise NeoError("; ".join([f"{path} holds no HTTP request that can be read", *skipped.lines()]))
+        raise NeoError("; ".join([f"{path} holds no HTTP request that can be read", *skipped.format_lines()]))
     unpaired = _unpaired_ids(store, side, pool, {entry.started_at for entry in entries})
     records = []
     millisecond = 0
@@ -64,7 +64,7 @@ def _unpaired_ids(store: Store, side: Side, pool: str, times: set[datetime]) -> 
 
 def _request_key(masked: Request) -> _RequestKey:
     """Mask tokens differ between mirror ids, so the key holds only the kind of each masked value."""
-    url = split_url(with_kinds(masked.url))
+    url = split_url(tokens_to_placeholders(masked.url))
     return masked.method, url.path, tuple(sorted(parse_qsl(url.query, keep_blank_values=True)))
 
 

@@ -8,12 +8,12 @@ import msgspec
 from msgspec.structs import replace
 
 from neo.importing.parse_record import parse_record
-from neo.mask_token import with_kinds
+from neo.mask_token import tokens_to_placeholders
 from neo.masking import Masker
 from neo.mirror_id import is_id
 from neo.record import Message, Record, Side
+from neo.sources.input_file import text_lines
 from neo.storage.external_ids import derive_mirror_id
-from neo.storage.lines import saved_lines
 
 _MAX_CONTENT_HASHES = 20_000
 
@@ -24,11 +24,11 @@ class BadLine(ValueError):
         self.number = number
 
 
-def read_lines(content: Iterable[bytes], side: Side | None, pool: str = "default") -> Iterator[tuple[int, Record]]:
+def parse_lines(content: Iterable[bytes], side: Side | None, pool: str = "default") -> Iterator[tuple[int, Record]]:
     """Yield the line number and the unmasked record for each line of decompressed JSON Lines."""
     number = 1
     try:
-        for line in saved_lines(content):
+        for line in text_lines(content):
             if text := line.strip(b" \t\x1a"):
                 yield number, parse_record(text, side, pool)
             number += 1
@@ -88,4 +88,4 @@ def _content_hash(masked: Record) -> bytes:
         mask_key=None,
         mask_rules=None,
     )
-    return hashlib.sha256(with_kinds(msgspec.json.encode(content).decode()).encode()).digest()
+    return hashlib.sha256(tokens_to_placeholders(msgspec.json.encode(content).decode()).encode()).digest()

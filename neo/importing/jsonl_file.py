@@ -8,11 +8,11 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from neo.errors import NeoError
-from neo.importing.ingest import BadLine, ExternalIdMap, read_lines
+from neo.importing.ingest import BadLine, ExternalIdMap, parse_lines
 from neo.mirror_id import is_id
 from neo.record import Record, Side
+from neo.sources.input_file import read_decompressed
 from neo.storage.layout import is_imported, list_segments
-from neo.storage.lines import file_content
 from neo.storage.segment_reader import DamagedSegment, read_segment
 from neo.storage.store import Store
 
@@ -26,7 +26,7 @@ def records_from_lines(
     ids = _StoreBackedIdMap(store)
     first_side = None
     try:
-        for number, record in read_lines(file_content(path, progress), side or default_side, pool):
+        for number, record in parse_lines(read_decompressed(path, progress), side or default_side, pool):
             first_side = first_side or record.side
             if side and record.side != first_side:
                 raise BadLine(number, f"the file has both {first_side} and {record.side}, so leave out --side")

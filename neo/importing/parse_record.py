@@ -11,7 +11,7 @@ from typing import Any, Literal
 
 import msgspec
 
-from neo.files import saved_text
+from neo.files import decode_text
 from neo.mirror_id import is_id, made_at
 from neo.record import FORMAT, SIDES, Failure, Headers, Record, Request, Response, Side, Withheld
 from neo.storage.external_ids import normalize_id
@@ -78,7 +78,7 @@ def parse_record(text: bytes, side: Side | None, pool: str) -> Record:
 def _as_strict_json(text: bytes) -> bytes:
     """Repair a line in another charset, or with the lone surrogates that JavaScript and Java write."""
     try:
-        return json.dumps(json.loads(saved_text(text), strict=False), ensure_ascii=False).encode(errors="replace")
+        return json.dumps(json.loads(decode_text(text), strict=False), ensure_ascii=False).encode(errors="replace")
     except json.JSONDecodeError as error:
         cause = f"{error.msg.removesuffix(' at')} at column {error.colno}"
         raise ValueError(f"it is not valid JSON ({cause}); each line must hold one whole record") from None

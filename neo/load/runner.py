@@ -17,8 +17,8 @@ from neo.load.plan import Plan, TrafficSource
 from neo.load.result import Result
 from neo.load.thresholds import Threshold
 from neo.load.worker_config import WorkerConfig
+from neo.text.addresses import Address
 from neo.text.formatting import count
-from neo.text.quantities import Address
 
 
 def run_load_test(

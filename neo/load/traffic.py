@@ -117,7 +117,7 @@ def _route_names(sample: list[SavedRequest]) -> list[str]:
         for saved in sample
     ]
     routes = Routes((), Counter(("", str(shape_of(route))) for route in concrete))
-    return [routes.of("", route) for route in concrete]
+    return [routes.name_of("", route) for route in concrete]
 
 
 def _to_mirrored_request(request: SavedRequest, route: str) -> MirroredRequest:

@@ -5,6 +5,5 @@ user's paths and selectors (`by_rule.py`). docs/masking.md describes the result.
 """
 
 from neo.masking.masker import Masker
-from neo.secret import MaskKey
 
-__all__ = ["MaskKey", "Masker"]
+__all__ = ["Masker"]

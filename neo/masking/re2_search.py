@@ -19,7 +19,7 @@ class Re2Search:
         options.never_capture = True
         options.log_errors = False
         options.max_mem = 64 << 20
-        # This is RE2's private binding, so pyproject.toml must pin its version. The public wrapper costs more than a
+        # This is RE2's private binding, so pyproject.toml bounds its version. The public wrapper costs more than a
         # search of a short text, and makes masking up to 10% slower.
         self._match = re2.compile(pattern, options)._regexp.Match
 

@@ -13,15 +13,15 @@ from neo.capture.sink import count_dropped_copies, count_dropped_records
 from neo.errors import NeoError
 from neo.files import MEGABYTE
 from neo.http.target import Target
-from neo.masking import MaskKey
 from neo.mirroring.lease import LeaseReader
 from neo.mirroring.masking_process.client import MaskingClient
 from neo.mirroring.masking_process.protocol import STORE_VARIABLES, FleetConfig, MaskingConfig, StoreConfig
 from neo.mirroring.reload import ConfigWatcher, ProxyConfig
 from neo.mirroring.shared_memory import SharedMemory
+from neo.secret import MaskKey
 from neo.text.printable import printable
 from neo.wire.client import Client
-from neo.wire.tls import trusting
+from neo.wire.tls import client_tls_context
 
 log = logging.getLogger(__name__)
 
@@ -117,7 +117,7 @@ class MirrorRuntime:
     def _trust(self, ca_file: Path | None) -> None:
         if ca_file or self._ca_file:
             try:
-                self._client.use_tls_context(trusting(ca_file))
+                self._client.use_tls_context(client_tls_context(ca_file))
                 self._ca_file = ca_file
             except NeoError as error:
                 log.error("%s", error)

@@ -15,9 +15,10 @@ from neo.http.tag import DEFAULT_TRACKING_HEADER, NO_CACHE
 from neo.http.target import Target, parse_target
 from neo.secret import read_secret
 from neo.storage import StoreAddress, check_pool, default_spool_folder, parse_store_address
-from neo.storage.spool.journal import files_in
-from neo.text.quantities import is_loopback, parse_percentage
-from neo.wire.tls import trusting
+from neo.storage.spool.journal import stat_files
+from neo.text.addresses import is_loopback
+from neo.text.quantities import parse_percentage
+from neo.wire.tls import client_tls_context
 
 VARIABLES = (
     "MIRROR_BUILD",
@@ -146,7 +147,7 @@ def unsent_spool_warnings(environ: Mapping[str, str]) -> list[str]:
     """Warn of records in the spool of a host that starts switched off, because it will not upload them."""
     with contextlib.suppress(OSError, NeoError):
         spool = _spool_folder(environ)
-        if size := sum(status.st_size for folder in spool.iterdir() for status in files_in(folder).values()):
+        if size := sum(status.st_size for folder in spool.iterdir() for status in stat_files(folder).values()):
             return [f"{size} bytes wait in the spool {spool}; a proxy that starts switched off does not upload them"]
     return []
 
@@ -224,7 +225,7 @@ def _path(text: str) -> Path:
 
 def _ca_file(text: str) -> Path:
     try:
-        trusting(_path(text))
+        client_tls_context(_path(text))
     except NeoError as error:
         raise ValueError(str(error)) from None
     return _path(text)

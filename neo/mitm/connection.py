@@ -15,7 +15,7 @@ from neo.mitm.addon_manager import BareAddonManager
 from neo.mitm.flow import ConnectError, DeliveryHook
 from neo.mitm.http1_layer import FailureListener, Http1Layer
 from neo.wire.connector import Connector
-from neo.wire.failures import describe
+from neo.wire.failures import describe_failure
 from neo.wire.streams import ReplyReader, Sender
 from neo.wire.tcp import arrival_time
 
@@ -132,7 +132,9 @@ class ClientConnection(server.LiveConnectionHandler):
             async with asyncio.timeout(_CONNECT_SECONDS):
                 reader, writer = await upstream.open(self.http_layer)
         except (OSError, asyncio.CancelledError) as error:
-            failure, message = describe(error) if isinstance(error, OSError) else ("client_left", "the client left")
+            failure, message = (
+                describe_failure(error) if isinstance(error, OSError) else ("client_left", "the client left")
+            )
             del self.transports[connection]
             await self.server_event(events.OpenConnectionCompleted(command, ConnectError.of(failure, message)))
             return

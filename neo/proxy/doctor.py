@@ -23,8 +23,8 @@ from neo.mirroring.settings import (
 from neo.rules import load_rules, rules_file
 from neo.storage import open_store
 from neo.storage.backends.folder import make_private_folder
-from neo.wire.failures import describe
-from neo.wire.tls import trusting
+from neo.wire.failures import describe_failure
+from neo.wire.tls import client_tls_context
 
 _CONNECT_SECONDS = 5
 _REMEDIES = {
@@ -92,9 +92,9 @@ def _check_target(target: Target, variable: str, settings: Settings) -> Check:
     try:
         with socket.create_connection((target.host, target.port), _CONNECT_SECONDS) as connection:
             if target.scheme == "https":
-                trusting(settings.ca_file).wrap_socket(connection, server_hostname=target.host).close()
+                client_tls_context(settings.ca_file).wrap_socket(connection, server_hostname=target.host).close()
     except OSError as error:
-        failure, cause = describe(error)
+        failure, cause = describe_failure(error)
         remedy = _REMEDIES.get(failure, "start the host, open the firewall, or correct {variable}")
         return Check("fault", f"{target}: {cause}; {remedy.format(variable=variable)}")
     return Check("ok", f"{target} accepts connections")

@@ -9,8 +9,8 @@ from pathlib import Path
 from neo.errors import NeoError
 from neo.files import read_bytes
 from neo.http.target import Target
-from neo.text.quantities import Address, is_loopback, parse_address
-from neo.wire.tls import trusting
+from neo.text.addresses import Address, is_loopback, parse_address
+from neo.wire.tls import client_tls_context
 
 log = logging.getLogger(__name__)
 
@@ -45,7 +45,7 @@ def open_sockets(
         raise NeoError(f"--upstream is {upstream}, the proxy's own address: give the application's")
     return ProxySockets(
         listener_tls=_server_tls(tls_cert, tls_key) if tls_cert or tls_key else None,
-        upstream_tls=trusting(upstream_ca) if upstream.scheme == "https" else None,
+        upstream_tls=client_tls_context(upstream_ca) if upstream.scheme == "https" else None,
         listener=_bind(listen, "--listen"),
         upstream=upstream,
         upstream_ca=upstream_ca,

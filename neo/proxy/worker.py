@@ -11,7 +11,7 @@ from neo.capture import metrics
 from neo.mirroring.reload import ConfigWatcher
 from neo.mirroring.shared_memory import SharedMemory
 from neo.proxy.sockets import BACKLOG, ProxySockets
-from neo.text.quantities import Address
+from neo.text.addresses import Address
 
 log = logging.getLogger(__name__)
 

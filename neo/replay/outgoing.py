@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from neo.capture.filters import why_not_copied
+from neo.capture.filters import copy_skip_reason
 from neo.http.heads import RawHeaders, RequestHead
 from neo.http.target import Target
 from neo.rules.mirror import MirrorRules
@@ -26,15 +26,15 @@ class Outgoing:
     """The headers of `--header`. Each replaces the saved headers of the same name."""
     rules: MirrorRules
 
-    def why_not(self, saved: SavedRequest) -> str | None:
+    def skip_reason(self, saved: SavedRequest) -> str | None:
         if saved.method not in self.methods:
             return "a method that --methods does not name"
         if not all(is_valid_header(name, value) for name, value in saved.headers):
             return "a header that HTTP cannot carry"
-        cause = why_not_copied(RequestHead(saved.method.encode(), saved.path, saved.headers), self.rules)
+        cause = copy_skip_reason(RequestHead(saved.method.encode(), saved.path, saved.headers), self.rules)
         return cause and _CAUSES[cause]
 
-    def head(self, saved: SavedRequest, target: Target) -> RequestHead:
+    def build_head(self, saved: SavedRequest, target: Target) -> RequestHead:
         given = {name.lower() for name, _ in self.headers}
         headers = [(b"Host", target.authority.encode())] if b"host" not in given else []
         dropped = CONNECTION_HEADERS | _CACHE_VALIDATORS | given

@@ -12,7 +12,7 @@ class Pace:
     _first_request: tuple[float, float] | None = None
     _earliest: float = 0
 
-    def due(self, saved_at: float | None, now: float) -> float:
+    def next_send_time(self, saved_at: float | None, now: float) -> float:
         due = max(now, self._earliest)
         if self.speed and saved_at is not None:
             self._first_request = first_saved_at, began = self._first_request or (saved_at, now)

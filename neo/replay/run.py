@@ -14,18 +14,19 @@ from neo.capture.copies import Copy, send_copy
 from neo.errors import NeoError
 from neo.files import MEGABYTE
 from neo.http.target import Target
-from neo.masking import Masker, MaskKey
+from neo.masking import Masker
 from neo.mirror_id import new_id
 from neo.record import Record, Side
 from neo.replay.outgoing import Outgoing
 from neo.replay.pace import Pace
 from neo.rules import Rules
+from neo.secret import MaskKey
 from neo.sources.saved_request import SavedRequest
 from neo.sources.skipped import Skipped
 from neo.sources.source import Source
 from neo.storage import Store, write_records
 from neo.wire.client import Client
-from neo.wire.tls import trusting_environment
+from neo.wire.tls import tls_context_from_environment
 
 _BATCH_BYTES = 16 * MEGABYTE
 _BATCH_SECONDS = 10
@@ -59,11 +60,11 @@ def replay(plan: Replay, on_progress: Callable[[int, int], None]) -> ReplayResul
     # A first pass counts the requests, and finds errors in the source before anything is sent.
     result = ReplayResult(0, Skipped())
     for saved in _requests(plan, result.skipped):
-        if plan.pace.speed and saved.at is None:
+        if plan.pace.speed and saved.timestamp is None:
             raise NeoError(f"--speed needs the time of each request, and {saved.place} has none: use --rate")
         result.planned += 1
     if not result.planned:
-        raise NeoError("; ".join([f"{plan.source.address} holds no request to send", *result.skipped.lines()]))
+        raise NeoError("; ".join([f"{plan.source.address} holds no request to send", *result.skipped.format_lines()]))
     plan.store.check(write=True)
     asyncio.run(_Run(plan, result, on_progress).send_all())
     return result
@@ -71,7 +72,7 @@ def replay(plan: Replay, on_progress: Callable[[int, int], None]) -> ReplayResul
 
 def _requests(plan: Replay, skipped: Skipped) -> Iterator[SavedRequest]:
     def is_sent(saved: SavedRequest) -> bool:
-        if cause := plan.outgoing.why_not(saved):
+        if cause := plan.outgoing.skip_reason(saved):
             skipped.add(saved.place, cause)
         return cause is None
 
@@ -88,7 +89,7 @@ class _Run:
             pool=plan.pool, host="", rules=plan.rules.mirror, key=key, tracking_header=plan.tracking_header
         )
         self._masker = Masker(plan.rules.mask, key)
-        self._client = Client(trusting_environment())
+        self._client = Client(tls_context_from_environment())
         self._unstored: list[Record] = []
         self._unstored_bytes = 0
 
@@ -120,7 +121,7 @@ class _Run:
                 self._store()
                 stored_at = time.monotonic()
             now = time.monotonic()
-            await asyncio.sleep(self._plan.pace.due(saved.at, now) - now)
+            await asyncio.sleep(self._plan.pace.next_send_time(saved.timestamp, now) - now)
             in_flight.add(asyncio.create_task(self._send_to_all(saved)))
 
     async def _send_to_all(self, saved: SavedRequest) -> None:
@@ -138,7 +139,7 @@ class _Run:
             mirror_id=mirror_id,
             side=side,
             target=target,
-            head=self._plan.outgoing.head(saved, target),
+            head=self._plan.outgoing.build_head(saved, target),
             body=saved.body,
             wire_body=saved.body,
             scheme=target.scheme,

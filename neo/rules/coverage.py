@@ -12,7 +12,7 @@ class CoverageRules(Table, frozen=True):
             allowed_sources = ("header", "query") if name else ("device", "locale")
             if source not in allowed_sources:
                 raise ValueError(
-                    f'"{dimension}" is no dimension: give "device", "locale", "header:NAME" or "query:KEY"'
+                    f'"{dimension}" is not a dimension: give "device", "locale", "header:NAME" or "query:KEY"'
                 )
 
 

@@ -44,7 +44,7 @@ class MirrorRules(Table, frozen=True):
 
     def __post_init__(self) -> None:
         if self.sticky is not None:
-            kind, name = self.sticks_to
+            kind, name = self.sticky_source
             if kind not in ("cookie", "header") or not _HTTP_TOKEN.fullmatch(name):
                 raise ValueError(f'sticky is "{self.sticky}": give "cookie:NAME" or "header:NAME"')
         for key, number, maximum in (
@@ -68,7 +68,7 @@ class MirrorRules(Table, frozen=True):
                 raise ValueError(f"the value for {name} contains a line break or another control character")
 
     @property
-    def sticks_to(self) -> tuple[str, str]:
+    def sticky_source(self) -> tuple[str, str]:
         """The two parts of `sticky`: `cookie` or `header`, and the name."""
         kind, _, name = (self.sticky or "").partition(":")
         return kind.strip().lower(), name.strip()
@@ -81,7 +81,7 @@ class MirrorRules(Table, frozen=True):
             raise ValueError(f'timeout is "{self.timeout}": {error}') from None
 
 
-def spelled(value: str | int | bool) -> str:
+def toml_value_text(value: str | int | bool) -> str:
     """Return a TOML value as the text that the user typed, whether or not it was quoted."""
     return str(value).lower() if isinstance(value, bool) else str(value)
 

@@ -12,7 +12,7 @@ from tomlkit.items import Array
 
 from neo.delta import Delta, Finding
 from neo.errors import NeoError
-from neo.files import MEGABYTE, read_bytes, saved_text, write_whole
+from neo.files import MEGABYTE, decode_text, read_bytes, write_atomically
 from neo.rules import parse_rules
 from neo.rules.judging import OTHER_ROUTE, AcceptRule
 from neo.text.quantities import parse_duration
@@ -68,7 +68,7 @@ def accept_findings(
     if not reason.strip():
         raise NeoError("the reason is empty: say why this difference is fine")
     original = read_bytes(path, 4 * MEGABYTE) if path.exists() else b""
-    text = saved_text(original)
+    text = decode_text(original)
     rules = []
     for fingerprint in dict.fromkeys(given.strip().lower() for given in fingerprints):
         findings = _findings_to_accept(delta, fingerprint)
@@ -80,7 +80,7 @@ def accept_findings(
         )
     parse_rules(text, f"{path} was not changed, because with the new rule it")
     line_end = "\r\n" if b"\r" in original else "\n"
-    write_whole(
+    write_atomically(
         path, text.replace("\n", line_end).encode("utf-8-sig" if original.startswith(b"\xef\xbb\xbf") else "utf-8")
     )
     return rules

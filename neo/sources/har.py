@@ -11,12 +11,12 @@ from urllib.parse import urlencode
 import msgspec
 
 from neo.errors import NeoError
-from neo.files import MEGABYTE, saved_text
+from neo.files import MEGABYTE, decode_text
 from neo.http.compression import BrokenStream
 from neo.http.urls import split_url
 from neo.record import Headers, Request, Response
+from neo.sources.input_file import read_decompressed
 from neo.sources.skipped import Skipped
-from neo.storage.lines import file_content
 from neo.text.quantities import parse_time
 
 _MAX_FILE_BYTES = 512 * MEGABYTE
@@ -74,7 +74,9 @@ class _Entry(msgspec.Struct, rename="camel"):
 
 
 def is_har(path: Path) -> bool:
-    return path.name.lower().endswith((".har", ".har.gz")) or bool(_HAR_START.match(saved_text(_read_start(path, 512))))
+    return path.name.lower().endswith((".har", ".har.gz")) or bool(
+        _HAR_START.match(decode_text(_read_start(path, 512)))
+    )
 
 
 def read_har(path: Path, skipped: Skipped) -> list[HarEntry]:
@@ -93,7 +95,7 @@ def _read_start(path: Path, size: int) -> bytes:
     """Return the first `size` bytes of the file, after decompression."""
     data = bytearray()
     try:
-        for chunk in file_content(path):
+        for chunk in read_decompressed(path):
             data += chunk
             if len(data) >= size:
                 break
@@ -108,7 +110,7 @@ def _read_entries(path: Path) -> list[Any]:
     if len(data) > _MAX_FILE_BYTES:
         raise NeoError(f"{path} holds more than {_MAX_FILE_BYTES // MEGABYTE} MB, the limit for a HAR file: split it")
     try:
-        items = json.loads(saved_text(data), strict=False)["log"]["entries"]
+        items = json.loads(decode_text(data), strict=False)["log"]["entries"]
     except (ValueError, RecursionError) as error:
         raise NeoError(f"{path} is not valid JSON, so not a HAR file: {error}") from error
     except (KeyError, TypeError):

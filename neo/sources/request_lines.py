@@ -27,7 +27,7 @@ def parse_line(place: str, line: bytes) -> SavedRequest | None:
         headers = ((b"Referer", referer), (b"User-Agent", agent))
         return _parse_request(place, request_line, "the logged request is not HTTP")._replace(
             headers=[(name, value) for name, value in headers if value not in (b"", b"-")],
-            at=_unix_time(time.decode("latin-1")),
+            timestamp=_unix_time(time.decode("latin-1")),
         )
     # A spreadsheet quotes a cell with a comma, and pads short rows.
     line = line.rstrip(b",;\t")

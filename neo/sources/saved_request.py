@@ -18,7 +18,7 @@ class SavedRequest(NamedTuple):
     """The path with its query. It has no host, because a source never chooses where a request is sent."""
     headers: RawHeaders = ()
     body: bytes = b""
-    at: float | None = None
+    timestamp: float | None = None
     """The Unix time of the request, if the source has it."""
     status: int | None = None
     """The status of production's response, if the source is a store."""
@@ -31,7 +31,7 @@ def request_target(url: bytes) -> bytes:
 
 
 def from_request(
-    place: str, request: Request, headers: RawHeaders, at: float, status: int | None = None
+    place: str, request: Request, headers: RawHeaders, timestamp: float, status: int | None = None
 ) -> SavedRequest:
     body = request.body_base64 or (request.body or "").encode()
-    return SavedRequest(place, request.method, request_target(request.url.encode()), headers, body, at, status)
+    return SavedRequest(place, request.method, request_target(request.url.encode()), headers, body, timestamp, status)

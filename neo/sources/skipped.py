@@ -15,7 +15,7 @@ class Skipped:
         if self.counts[cause] <= _MAX_PLACES:
             self._places[cause].append(place)
 
-    def lines(self) -> list[str]:
+    def format_lines(self) -> list[str]:
         return [
             f"{count:,} left out ({', '.join(self._places[cause])}{', ...' if count > _MAX_PLACES else ''}): {cause}"
             for cause, count in self.counts.items()

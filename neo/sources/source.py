@@ -10,11 +10,11 @@ from neo.errors import NeoError
 from neo.http.compression import BrokenStream
 from neo.http.urls import split_url
 from neo.sources.har import is_har, read_har
+from neo.sources.input_file import read_decompressed, text_lines
 from neo.sources.request_lines import parse_line
 from neo.sources.saved_request import SavedRequest, from_request
 from neo.sources.skipped import Skipped
 from neo.sources.store import read_store
-from neo.storage.lines import file_content, saved_lines
 
 _MAX_LINE_BYTES = 64 * 1024
 
@@ -54,7 +54,7 @@ class Source:
 
 def _from_lines(path: Path, skipped: Skipped) -> Iterator[SavedRequest]:
     try:
-        for number, line in enumerate(saved_lines(file_content(path)), 1):
+        for number, line in enumerate(text_lines(read_decompressed(path)), 1):
             place = f"{path.name} line {number}"
             try:
                 if len(line) > _MAX_LINE_BYTES:

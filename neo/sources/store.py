@@ -12,7 +12,7 @@ from neo.sources.saved_request import SavedRequest, from_request
 from neo.sources.skipped import Skipped
 from neo.storage import DamagedSegment, Segment, Store, list_segments, open_store, read_segment
 from neo.storage.export import stored_records
-from neo.storage.segment_reader import without_repeats
+from neo.storage.segment_reader import deduplicate
 
 INCOMPLETE_BODY = "the request's body was not stored whole"
 DAMAGED_SEGMENT = "a damaged segment"
@@ -73,7 +73,7 @@ class _PoolReader:
             return
         for segment in self.sampled_segments:
             try:
-                yield from without_repeats(read_segment(self.store, segment))
+                yield from deduplicate(read_segment(self.store, segment))
             except DamagedSegment as error:
                 damaged.append(error)
 

@@ -5,20 +5,19 @@ from neo.storage.layout import Segment, check_pool, list_segments
 from neo.storage.losses import read_losses, write_losses
 from neo.storage.segment_reader import DamagedSegment, find_records, read_segment
 from neo.storage.segment_writer import write_records
-from neo.storage.spool.counters import DROP_CAUSES, SpoolCounts
+from neo.storage.spool.counters import SpoolCounts
 from neo.storage.spool.writer import Spool, default_spool_folder
-from neo.storage.store import Store, StoreError, WrongSetting
+from neo.storage.store import Store, StoreConfigError, StoreError
 
 __all__ = [
-    "DROP_CAUSES",
     "DamagedSegment",
     "Segment",
     "Spool",
     "SpoolCounts",
     "Store",
     "StoreAddress",
+    "StoreConfigError",
     "StoreError",
-    "WrongSetting",
     "check_pool",
     "default_spool_folder",
     "find_records",

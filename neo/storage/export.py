@@ -8,7 +8,7 @@ from itertools import groupby
 from neo.mirror_id import made_at
 from neo.record import Record, Side
 from neo.storage.layout import Segment, list_segments
-from neo.storage.segment_reader import DamagedSegment, read_segment, without_repeats
+from neo.storage.segment_reader import DamagedSegment, deduplicate, read_segment
 from neo.storage.store import Store
 
 
@@ -38,4 +38,4 @@ def stored_records(
     ]
     for _, same_minute in groupby(segments, key=lambda segment: segment.minute):
         merged = heapq.merge(*map(read, same_minute), key=lambda record: record.id)
-        yield from (record for record in without_repeats(merged) if start <= made_at(record.id) < end)
+        yield from (record for record in deduplicate(merged) if start <= made_at(record.id) < end)

@@ -110,10 +110,10 @@ def _find_in_segments(
 
     with ThreadPoolExecutor(PARALLEL_REQUESTS) as threads:
         found = threads.map(search, segments)
-        return list(without_repeats(record for records in found for record in records))
+        return list(deduplicate(record for records in found for record in records))
 
 
-def without_repeats(records: Iterator[Record]) -> Iterator[Record]:
+def deduplicate(records: Iterator[Record]) -> Iterator[Record]:
     """Keep only the first record with each `exchange`. The records must come in order of id.
 
     Repeats occur because an entry and a recorder may both store one copy.

@@ -13,7 +13,7 @@ class StoreError(NeoError):
     """A store operation failed. Trying again may help."""
 
 
-class WrongSetting(StoreError):
+class StoreConfigError(StoreError):
     """The bucket, the folder or the credentials are wrong. This is not an outage: somebody must correct them."""
 
 

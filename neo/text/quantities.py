@@ -1,4 +1,4 @@
-"""Parses the durations, times, percentages and addresses that users type.
+"""Parses the durations, times and percentages that users type.
 
 Each parser raises a ValueError that says what to type instead.
 """
@@ -6,7 +6,6 @@ Each parser raises a ValueError that says what to type instead.
 import math
 import re
 from datetime import UTC, datetime
-from typing import NamedTuple
 
 _SECONDS_PER_UNIT = {
     name: seconds
@@ -55,28 +54,3 @@ def parse_percentage(text: str) -> float:
     if not 0 <= number <= 100:
         raise ValueError("give a number from 0 to 100, such as 2.5")
     return number
-
-
-class Address(NamedTuple):
-    host: str
-    port: int
-
-    def __str__(self) -> str:
-        return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
-
-
-def parse_address(text: str) -> Address:
-    """Parse a `HOST:PORT` to listen on. The host defaults to loopback."""
-    host, _, port = text.strip().rpartition(":")
-    if not (port.isascii() and port.isdigit()) or int(port) > 65535 or "/" in host:
-        raise ValueError("give HOST:PORT, such as 127.0.0.1:8080")
-    return Address(host.strip("[]") or "127.0.0.1", int(port))
-
-
-def is_loopback(host: str) -> bool:
-    from ipaddress import ip_address
-
-    try:
-        return ip_address(host).is_loopback
-    except ValueError:
-        return host.lower() == "localhost"

@@ -21,7 +21,7 @@ from selenium.webdriver.remote.client_config import ClientConfig
 from urllib3 import Retry
 from urllib3.exceptions import HTTPError
 
-from neo.text.quantities import is_loopback
+from neo.text.addresses import is_loopback
 from neo.visual.addresses import WebDriverAddress
 from neo.visual.chromium import chromium_flags
 from neo.visual.document import SCREEN_HEIGHT

@@ -14,11 +14,12 @@ from PIL import Image
 from neo.delta import BlindSpot, Delta, Finding, Picture
 from neo.errors import NeoError
 from neo.files import MEGABYTE
-from neo.mask_token import with_kinds
-from neo.masking import Masker, MaskKey
+from neo.mask_token import tokens_to_placeholders
+from neo.masking import Masker
 from neo.place import Place
 from neo.record import Side
 from neo.rules import Rules
+from neo.secret import MaskKey
 from neo.storage import find_records, open_store
 from neo.text.formatting import count
 from neo.visual import pixel_diff
@@ -203,7 +204,7 @@ class _PictureBuilder:
         return key
 
     def _record_blind_spot(self, finding: Finding, cause: str, urls: Iterable[str] = ()) -> None:
-        places = {with_kinds(url)[:200] for url in urls} or {finding.path}
+        places = {tokens_to_placeholders(url)[:200] for url in urls} or {finding.path}
         self._blind_spot_counts[finding.pool, cause] += 1
         self._blind_spot_places.setdefault((finding.pool, cause), set()).update(places)
 

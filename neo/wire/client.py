@@ -23,9 +23,9 @@ from neo.http.heads import (
 from neo.http.reply import Reply
 from neo.http.target import Target
 from neo.wire.connector import Connector
-from neo.wire.failures import describe
+from neo.wire.failures import describe_failure
 from neo.wire.tcp import arrival_time, read_remaining
-from neo.wire.tls import trusting
+from neo.wire.tls import client_tls_context
 
 _IDLE_SECONDS = 30
 _MAX_INTERIM_REPLIES = 100
@@ -79,7 +79,7 @@ class Client:
         except _Closed:
             reply.failure, reply.error = "reset", closed_early_message(began=reply.head is not None)
         except OSError as error:
-            reply.failure, reply.error = describe(error)
+            reply.failure, reply.error = describe_failure(error)
             reply.out_of_sockets = error.errno in (errno.EMFILE, errno.ENFILE, errno.ENOBUFS, errno.EADDRNOTAVAIL)
             if deadline.expired():
                 reply.error = f"{'the reply did not end' if reply.head else 'no reply'} within {timeout:g} s"
@@ -130,7 +130,7 @@ class Client:
     async def _open(self, target: Target) -> "_Connection":
         secure = target.scheme == "https"
         if secure and self._tls is None:
-            self._tls = trusting()
+            self._tls = client_tls_context()
         opened = await self._connector.connect(target)
         _, connection = await asyncio.get_running_loop().create_connection(
             lambda: _Connection(self._read_buffer, None if secure else opened),

@@ -8,7 +8,7 @@ import ssl
 from neo.record import Failure
 
 
-def describe(error: OSError) -> tuple[Failure, str]:
+def describe_failure(error: OSError) -> tuple[Failure, str]:
     """Return the kind of failure and a message. The message names no host, so it is equal on both sides."""
     if isinstance(error, ssl.SSLCertVerificationError):
         return "tls", f"the certificate was refused: {error.verify_message}"

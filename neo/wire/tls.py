@@ -7,7 +7,7 @@ from pathlib import Path
 from neo.errors import NeoError
 
 
-def trusting(ca_file: Path | None = None) -> ssl.SSLContext:
+def client_tls_context(ca_file: Path | None = None) -> ssl.SSLContext:
     """A client's context that verifies servers against the system's authorities and those of the file."""
     context = ssl.create_default_context()
     # Python 3.13 alone refuses private authorities that lack optional extensions, which curl and browsers accept.
@@ -21,7 +21,7 @@ def trusting(ca_file: Path | None = None) -> ssl.SSLContext:
     return context
 
 
-def trusting_environment() -> ssl.SSLContext:
+def tls_context_from_environment() -> ssl.SSLContext:
     """A client's context that also trusts the authority in `MIRROR_CA_FILE`."""
     named = os.environ.get("MIRROR_CA_FILE", "").strip()
-    return trusting(Path(named) if named else None)
+    return client_tls_context(Path(named) if named else None)

@@ -3,8 +3,9 @@
 from datetime import timedelta
 
 from neo.batch import WindowChoice, compare_store
-from neo.masking import Masker, MaskKey
+from neo.masking import Masker
 from neo.rules import Rules, parse_rules
+from neo.secret import MaskKey
 from neo.storage import open_store, write_records
 from tests.support.records import START, a_record, a_response, an_id
 

@@ -11,8 +11,8 @@ from neo.capture.decision import Policy
 from neo.http.heads import RequestHead, ResponseHead
 from neo.http.reply import Reply
 from neo.http.target import parse_target
-from neo.masking import MaskKey
 from neo.rules import parse_rules
+from neo.secret import MaskKey
 
 SECRET = b"one-secret-for-all-hosts"
 NEW, OTHER_NEW, CONTROL = map(parse_target, ("new-1", "new-2", "control"))

@@ -1,6 +1,6 @@
 import pytest
 
-from neo.capture.filters import why_not_copied, with_copy_rules
+from neo.capture.filters import copy_skip_reason, with_copy_rules
 from neo.errors import NeoError
 from neo.http.heads import RequestHead
 from tests.capture.fakes import rules
@@ -39,7 +39,7 @@ BOTS = 'exclude = [{ header = { User-Agent = "*bot*" } }, { path = ["/admin/*", 
 )
 def test_which_requests_are_copied(text, path, headers, expected):
     head = RequestHead(b"GET", path.encode(), [(name.encode(), value.encode()) for name, value in headers.items()])
-    assert why_not_copied(head, rules(text)) == expected
+    assert copy_skip_reason(head, rules(text)) == expected
 
 
 def test_a_header_that_is_set_keeps_its_place_and_loses_its_repeats():

@@ -14,10 +14,11 @@ from neo.collector.routes import MAX_CONCURRENT_REQUESTS
 from neo.fleet import Member
 from neo.http.target import parse_target
 from neo.loss import Loss
-from neo.masking import Masker, MaskKey
+from neo.masking import Masker
 from neo.record import Request
 from neo.rules.mask import MaskRules
-from neo.storage import Spool, WrongSetting, open_store
+from neo.secret import MaskKey
+from neo.storage import Spool, StoreConfigError, open_store
 from neo.storage.lines import compress
 from tests.storage.contents import a_line, files_in, losses_in, records_in, run
 from tests.support.processes import NEO, Process, free_port, is_listening, processes, wait_until
@@ -233,9 +234,9 @@ def test_tls_is_verified_and_a_wrong_token_is_a_wrong_setting(start, tmp_path):
     collector = start_collector(start, tmp_path / "store", "--tls-cert", certificate, "--tls-key", key)
     url, trust = f"https://127.0.0.1:{collector.port}", {"MIRROR_CA_FILE": str(certificate)}
 
-    with pytest.raises(WrongSetting, match="certificate was refused"):
+    with pytest.raises(StoreConfigError, match="certificate was refused"):
         open_store(url, TOKEN).check(write=True)
-    with pytest.raises(WrongSetting, match="check MIRROR_COLLECTOR_TOKEN"):
+    with pytest.raises(StoreConfigError, match="check MIRROR_COLLECTOR_TOKEN"):
         open_store(url, trust).check(write=True)
     assert run("import", "-", url, input=a_line(id="foreign"), env=TOKEN | trust).exit_code == 0
     assert len(records_in(collector.store)) == 1

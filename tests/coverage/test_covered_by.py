@@ -3,11 +3,12 @@ import json
 import pytest
 
 from neo.batch import WindowChoice, compare_store
-from neo.coverage import Tests as TeamTests
+from neo.coverage import CoverageSource
 from neo.errors import NeoError
-from neo.masking import Masker, MaskKey
+from neo.masking import Masker
 from neo.record import Request
 from neo.rules import Rules, parse_rules
+from neo.secret import MaskKey
 from neo.storage import open_store, write_records
 from tests.sources.har_files import an_entry, write_har
 from tests.support.processes import neo
@@ -52,7 +53,7 @@ def stored(folder, traffic):
 def uncovered(tmp_path, source, rules=""):
     rules = parse_rules(rules, "neo.toml")
     result = compare_store(stored(tmp_path / "production", PRODUCTION), WindowChoice(), rules, workers=0)
-    delta = TeamTests(str(source), rules).with_coverage(result)
+    delta = CoverageSource(str(source), rules).with_coverage(result)
     return [(case.route, case.status, case.query_keys, case.dimensions) for case in delta.uncovered]
 
 
@@ -108,9 +109,9 @@ def test_a_swagger_file_has_its_base_path(tmp_path):
 def test_a_wrong_file_is_refused_by_name(tmp_path, text, cause):
     (tmp_path / "api.yaml").write_text(text)
     with pytest.raises(NeoError, match=rf"api\.yaml.*{cause}"):
-        TeamTests(str(tmp_path / "api.yaml"), Rules())
+        CoverageSource(str(tmp_path / "api.yaml"), Rules())
 
 
 def test_an_unknown_dimension_is_refused():
-    with pytest.raises(NeoError, match='"colour" is no dimension'):
+    with pytest.raises(NeoError, match='"colour" is not a dimension'):
         parse_rules('[coverage]\ndimensions = ["colour"]', "neo.toml")

@@ -2,28 +2,28 @@ import contextlib
 
 import pytest
 
-from tests.grid.harness import Stage, browser, host
+from tests.grid.harness import Harness, browser, host
 from tests.support.processes import free_port
 from tests.support.programs import program
 
 
 @pytest.fixture
-def stage(tmp_path):
-    with contextlib.closing(Stage(tmp_path)) as stage:
-        yield stage
+def harness(tmp_path):
+    with contextlib.closing(Harness(tmp_path)) as harness:
+        yield harness
 
 
 @pytest.fixture
-def hub(stage):
+def hub(harness):
     """Start a hub, and give it to ann in her quota."""
-    hub = stage.hub()
-    stage.give(browser(host(hub)))
+    hub = harness.hub()
+    harness.write_quota(browser(host(hub)))
     return hub
 
 
 @pytest.fixture
-def router(stage, hub):
-    return stage.router()
+def router(harness, hub):
+    return harness.router()
 
 
 class Redis:

@@ -14,7 +14,7 @@ from aiohttp import web
 from neo.grid.options import Options
 from neo.grid.quota import Hub
 from neo.grid.server import listening
-from neo.text.quantities import Address
+from neo.text.addresses import Address
 
 PASSWORD = "open-sesame-1"
 
@@ -174,11 +174,11 @@ class Files:
         self.quota.mkdir()
         self.flags = ["--users", self.users, "--quota", self.quota]
 
-    def give(self, *browsers, user="ann"):
+    def write_quota(self, *browsers, user="ann"):
         (self.quota / f"{user}.xml").write_text(f"<browsers>\n{''.join(browsers)}\n</browsers>")
 
 
-class Stage(Files):
+class Harness(Files):
     def __init__(self, folder):
         super().__init__(folder)
         self._loop = asyncio.new_event_loop()

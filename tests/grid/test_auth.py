@@ -29,10 +29,12 @@ def test_another_sites_page_cannot_start_a_session(router, hub):
     assert not hub.received
 
 
-def test_a_hub_gets_its_own_login_and_never_the_clients(stage):
-    plain, guarded = stage.hub(), stage.hub()
-    stage.give(browser(host(plain)), browser(host(guarded, attributes='username="u" password="hub-word"'), name="edge"))
-    router = stage.router()
+def test_a_hub_gets_its_own_login_and_never_the_clients(harness):
+    plain, guarded = harness.hub(), harness.hub()
+    harness.write_quota(
+        browser(host(plain)), browser(host(guarded, attributes='username="u" password="hub-word"'), name="edge")
+    )
+    router = harness.router()
     for name in ("chrome", "edge"):
         session_id = router.open(browserName=name, **{"se:remoteUrl": f"http://ann:{PASSWORD}@router/wd/hub"})
         router.call("GET", f"/wd/hub/session/{session_id}/title", user="ann", headers={"Origin": "http://router"})

@@ -28,7 +28,7 @@ def open_browser(router, **capabilities):
 def test_selenium_works_while_a_hub_an_instance_and_redis_die_in_turn(start, start_hub, redis, tmp_path):
     hubs = {port: start_hub(port) for port in (free_port(), free_port())}
     files = Files(tmp_path)
-    files.give(browser(*(host(port, count=2) for port in hubs), version="1", attributes='permittedCount="2"'))
+    files.write_quota(browser(*(host(port, count=2) for port in hubs), version="1", attributes='permittedCount="2"'))
     flags = [*files.flags, "--state", redis.url, "--queue-timeout", "0"]
 
     def start_instance(router):
@@ -77,13 +77,13 @@ def test_selenium_works_while_a_hub_an_instance_and_redis_die_in_turn(start, sta
 
 def test_check_lists_what_each_user_may_have_or_the_error(tmp_path):
     files = Files(tmp_path)
-    files.give(browser(host(1, count=5)))
+    files.write_quota(browser(host(1, count=5)))
     assert neo("grid", *files.flags, "--check").stdout.splitlines() == [
         "ann: chrome 120.0 at http://127.0.0.1:1 (region r1, count 5)",
         "bob: has a password, but no bob.xml",
         "users: 2, quotas: 1, hubs: 1",
     ]
-    files.give("<", user="bob")
+    files.write_quota("<", user="bob")
     result = neo("grid", *files.flags, "--check")
     assert result.returncode == 2
     assert "bob.xml, line 2" in result.stderr
@@ -97,7 +97,7 @@ def test_count_cannot_be_both_a_weight_and_a_limit(tmp_path):
 
 def test_a_wrong_state_address_is_refused_without_showing_it(tmp_path):
     files = Files(tmp_path)
-    files.give(browser(host(1)))
+    files.write_quota(browser(host(1)))
     result = neo("grid", *files.flags, "--listen", ":0", env={"MIRROR_GRID_STATE": "http://:word-9@127.0.0.1"})
     assert (result.returncode, result.stderr) == (
         2,

@@ -3,10 +3,10 @@ from bs4 import BeautifulSoup
 from tests.grid.harness import browser, host
 
 
-def test_the_page_shows_use_by_user_browser_and_hub_as_text(stage, hub):
-    stage.give(browser(host(hub, count=2), name="&lt;b&gt;"))
-    stage.give("<", user="bob")
-    router = stage.router()
+def test_the_page_shows_use_by_user_browser_and_hub_as_text(harness, hub):
+    harness.write_quota(browser(host(hub, count=2), name="&lt;b&gt;"))
+    harness.write_quota("<", user="bob")
+    router = harness.router()
     first, _ = router.open(browserName="<b>"), router.open(browserName="<b>")
     router.call("GET", "/", user="ann")
     router.quit(first)
@@ -22,9 +22,9 @@ def test_the_page_shows_use_by_user_browser_and_hub_as_text(stage, hub):
     assert router.call("GET", f"/{page.link['href']}").headers.get_content_type() == "text/css"
 
 
-def test_a_hub_whose_count_is_only_a_weight_is_not_shown_as_full(stage, hub):
-    stage.give(browser(host(hub, count=1)))
-    router = stage.router()
+def test_a_hub_whose_count_is_only_a_weight_is_not_shown_as_full(harness, hub):
+    harness.write_quota(browser(host(hub, count=1)))
+    router = harness.router()
     router.open()
     router.open()
     assert b">above its count<" in router.call("GET", "/", user="ann").body

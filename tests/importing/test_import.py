@@ -5,7 +5,7 @@ import json
 import pytest
 
 from neo.mirror_id import is_id
-from neo.storage import lines
+from neo.storage import lines, segment_reader
 from tests.storage.contents import a_line, files_in, records_in, run
 from tests.support.programs import case
 

@@ -8,8 +8,9 @@ import pytest
 
 from neo.fleet import Member
 from neo.http.target import parse_target
-from neo.masking import Masker, MaskKey
+from neo.masking import Masker
 from neo.rules import Rules
+from neo.secret import MaskKey
 from neo.storage import open_store, write_records
 from tests.jenkins.conftest import CREDENTIALS
 from tests.support.processes import free_port, neo, wait_until

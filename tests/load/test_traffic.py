@@ -8,9 +8,10 @@ import pytest
 from neo.errors import NeoError
 from neo.load.plan import TrafficSource
 from neo.load.traffic import sample_traffic
-from neo.masking import Masker, MaskKey
+from neo.masking import Masker
 from neo.record import Request
 from neo.rules import Rules
+from neo.secret import MaskKey
 from neo.storage import open_store, write_records
 from tests.load.known_server import known_server
 from tests.load.running import load

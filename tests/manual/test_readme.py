@@ -38,9 +38,9 @@ def test_the_path_to_production(tmp_path, start, minio_store):
     entry, metrics = free_port(), free_port()
     env = {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
     with (
-        serve(stock.answer) as stock_url,
-        serve(Shop(stock_url).answer) as build_n,
-        serve(Shop(stock_url, is_next=True).answer) as build_next,
+        serve(stock.handle) as stock_url,
+        serve(Shop(stock_url).handle) as build_n,
+        serve(Shop(stock_url, is_next=True).handle) as build_next,
     ):
         stand_ins = {
             "127.0.0.1:8000": build_n.removeprefix("http://"),

@@ -5,10 +5,11 @@ import pytest
 from neo.batch import WindowChoice, compare_store
 from neo.delta import write_delta
 from neo.errors import NeoError
-from neo.masking import Masker, MaskKey
+from neo.masking import Masker
 from neo.reports import write_report
 from neo.rules import Rules, load_rules
 from neo.rules.write_accept import accept_findings, parse_expiry
+from neo.secret import MaskKey
 from neo.storage import open_store, write_records
 from tests.reports.deltas import ROUTE, a_delta, a_finding
 from tests.support.processes import neo

@@ -21,7 +21,7 @@ def exported(store, side):
 def test_real_exports_are_read_whole(name, count):
     skipped = Skipped()
     entries = read_har(case(f"har/{name}.har"), skipped)
-    assert (len(entries), skipped.lines()) == (count, [])
+    assert (len(entries), skipped.format_lines()) == (count, [])
     assert all(entry.response.status in (200, 304) for entry in entries)
 
 
@@ -46,7 +46,7 @@ def test_an_unreadable_entry_is_counted_and_named(tmp_path):
     skipped = Skipped()
     path = write_har(tmp_path / "a.har", an_entry("data:,x"), an_entry("http://shop.test/"), {"request": 1})
     assert len(read_har(path, skipped)) == 1
-    assert [line.partition(":")[0] for line in skipped.lines()] == [
+    assert [line.partition(":")[0] for line in skipped.format_lines()] == [
         "1 left out (a.har entry 1)",
         "1 left out (a.har entry 3)",
     ]

@@ -26,7 +26,7 @@ def test_a_line_gives_its_method_and_path(line, method, path):
 
 def test_a_combined_line_gives_its_time_and_headers():
     request = parse_line("", PREFIX + rb'"GET / HTTP/1.1" 200 5 "https://shop.example/" "Agent \"7\""')
-    assert request.at == 1767608220
+    assert request.timestamp == 1767608220
     assert request.headers == [(b"Referer", b"https://shop.example/"), (b"User-Agent", b'Agent "7"')]
 
 

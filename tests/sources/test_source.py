@@ -15,4 +15,4 @@ def test_a_site_of_a_har_file_is_a_host_with_or_without_its_port(tmp_path, sites
     har, skipped = write_har(tmp_path / "a.har", *map(an_entry, URLS)), Skipped()
 
     assert [request.path for request in Source(str(har), sites).requests(skipped)] == paths
-    assert "hunter2" not in "".join(skipped.lines())
+    assert "hunter2" not in "".join(skipped.format_lines())

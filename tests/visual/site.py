@@ -9,8 +9,9 @@ from PIL import Image
 
 from neo.batch import WindowChoice, compare_store
 from neo.comparators import compare
-from neo.masking import Masker, MaskKey
+from neo.masking import Masker
 from neo.rules import Rules
+from neo.secret import MaskKey
 from neo.storage import open_store, write_records
 from neo.visual.pages import find_pages
 from tests.support.records import a_record, a_response, an_id

@@ -1,8 +1,9 @@
 from datetime import timedelta
 
 from neo.delta import Window
-from neo.masking import Masker, MaskKey
+from neo.masking import Masker
 from neo.rules import Rules
+from neo.secret import MaskKey
 from neo.storage import open_store, write_records
 from neo.visual.assets import Asset, AssetLoader
 from tests.support.records import START, a_record, a_response

@@ -9,7 +9,7 @@ from tests.visual.site import store_and_compare
 def test_pictures_come_through_the_router_and_travel_with_the_delta_into_the_report(start, start_hub, tmp_path):
     hub_port, router_port, files = free_port(), free_port(), Files(tmp_path)
     start_hub(hub_port)
-    files.give(browser(host(hub_port)))
+    files.write_quota(browser(host(hub_port)))
     router = start([*NEO, "grid", "--listen", f"127.0.0.1:{router_port}", *files.flags], router_port)
     store_and_compare(tmp_path / "store", {"/": ('<h1>Old</h1><a href="/a">x</a>', '<h1>New</h1><a href="/b">x</a>')})
 

@@ -11,10 +11,11 @@ from neo.batch.pairing.control_outcome import POTENTIAL_ISSUE, CheckedDifference
 from neo.batch.pairing.match_calls import Matching, UnmatchedCalls, find_disabled_recorders, match_calls
 from neo.comparators import PER_RESPONSE_NOISE, Comparison, PairBlindSpot, ParsedRecord, compare
 from neo.difference import Difference
-from neo.masking import Masker, MaskKey
+from neo.masking import Masker
 from neo.record import Record, Side
 from neo.routes import RoutePattern, Routes, concrete_route
 from neo.rules import Rules
+from neo.secret import MaskKey
 from neo.text.formatting import SIDE_NAMES
 
 WhyMissing = Callable[[str, Side], str | None]
@@ -89,7 +90,7 @@ class IdComparer:
         trees = result.trees
         if "BASE" not in trees or "NEW" not in trees:
             if root := next((tree.root.record for tree in trees.values()), None):
-                result.unpaired_route = self.routes.of(root.pool, concrete_route(root.request))
+                result.unpaired_route = self.routes.name_of(root.pool, concrete_route(root.request))
             return result
         with_new, result.uncertain_calls = _match(trees, "NEW", why_missing)
         builds = {side: tree.root.record.build for side, tree in trees.items()}
@@ -122,7 +123,7 @@ class IdComparer:
         base.record, new.record, parsed = first.record, second.record, (first, second)
         pool, request = base.record.pool, concrete_route(base.record.request)
         comparison = compare(*parsed, self.rules.compare)
-        route = self.routes.of(pool, request)
+        route = self.routes.name_of(pool, request)
         found = _with_calls(comparison, unmatched_calls)
         pair = Pair(base, new, route, parsed, comparison.uncompared, comparison.blind_spots, unmatched_calls, found)
         ours, results = self._apply_rules(pool, request, found)

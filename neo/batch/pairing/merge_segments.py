@@ -10,7 +10,7 @@ from neo.batch.bounded import stable_hash
 from neo.batch.plan import WorkUnit
 from neo.record import Record
 from neo.storage import DamagedSegment, Segment, Store, read_segment
-from neo.storage.segment_reader import without_repeats
+from neo.storage.segment_reader import deduplicate
 
 MAX_RECORDS_PER_ID = 3_000
 MAX_OPEN_SEGMENTS = 20
@@ -41,8 +41,8 @@ class SegmentMerge:
         for mirror_id, found in itertools.groupby(entries, key=itemgetter(0)):
             if unit.shards == 1 or stable_hash(mirror_id) % unit.shards == unit.shard:
                 kept = list(itertools.islice(found, MAX_RECORDS_PER_ID + 1))
-                records = list(without_repeats(record for _, record, _ in kept))
-                old = sum(1 for _ in without_repeats(record for _, record, was_read in kept if was_read))
+                records = list(deduplicate(record for _, record, _ in kept))
+                old = sum(1 for _ in deduplicate(record for _, record, was_read in kept if was_read))
                 yield IdRecords(mirror_id, records, old, len(kept) > MAX_RECORDS_PER_ID)
 
     def _read_lazily(self, segment: Segment) -> Iterator[tuple[str, Record | None, bool]]:

@@ -3,7 +3,7 @@
 from urllib.parse import parse_qsl
 
 from neo.http.urls import split_url
-from neo.mask_token import with_kinds
+from neo.mask_token import tokens_to_placeholders
 from neo.record import Request
 from neo.rules.coverage import CoverageRules, split_dimension
 
@@ -13,7 +13,7 @@ _MAX_VALUE_LENGTH = 60
 
 def dimensions_of(request: Request, rules: CoverageRules) -> dict[str, str]:
     return {
-        dimension: with_kinds(_value(request, *split_dimension(dimension)) or _NONE)[:_MAX_VALUE_LENGTH]
+        dimension: tokens_to_placeholders(_value(request, *split_dimension(dimension)) or _NONE)[:_MAX_VALUE_LENGTH]
         for dimension in rules.dimensions
     }
 

@@ -30,5 +30,5 @@ class RouteTable:
         return self._final.get((pool, route), OTHER_ROUTE)
 
     def route_of(self, pool: str, request: Request) -> str:
-        route = self._inferred.widen(pool, self._surveyed.of(pool, concrete_route(request)))
+        route = self._inferred.widen(pool, self._surveyed.name_of(pool, concrete_route(request)))
         return OTHER_ROUTE if (pool, route) in self._rare else route

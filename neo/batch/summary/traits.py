@@ -9,7 +9,7 @@ from urllib.parse import parse_qsl
 from neo.batch.bounded import clip, stable_hash, trim
 from neo.http.tag import BAGGAGE, TAG_HEADERS
 from neo.http.urls import split_url
-from neo.mask_token import with_kinds
+from neo.mask_token import tokens_to_placeholders
 from neo.record import Record
 
 _MAX_NAMES = 64
@@ -32,7 +32,7 @@ def traits_of(base: Record, new: Record) -> dict[str, str]:
             traits[subject] = value
     if query := split_url(base.request.url).query:
         for key, value in parse_qsl(query[:4000], keep_blank_values=True)[:_MAX_NAMES]:
-            traits[f"query key {clip(with_kinds(key), _MAX_LENGTH)}"] = value
+            traits[f"query key {clip(tokens_to_placeholders(key), _MAX_LENGTH)}"] = value
     if agent := traits.get("header user-agent", "").lower():
         traits["the client"] = next((client for sign, client in _CLIENTS.items() if sign in agent), "other")
         traits["the device"] = "mobile" if "mobi" in agent else "not mobile"

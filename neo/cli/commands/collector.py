@@ -4,7 +4,7 @@ from pathlib import Path
 import click
 
 from neo.cli.parameters import ADDRESS, PATH, config_option
-from neo.text.quantities import Address
+from neo.text.addresses import Address
 
 
 @click.command("collector")
@@ -22,9 +22,9 @@ def command(store: str, listen: Address, tls_cert: Path | None, tls_key: Path | 
       curl --data-binary @base.jsonl http://127.0.0.1:8300/BASE
     """
     from neo.collector import run_collector
-    from neo.masking import Masker, MaskKey
+    from neo.masking import Masker
     from neo.rules import load_rules
-    from neo.secret import read_secret
+    from neo.secret import MaskKey, read_secret
     from neo.storage import open_store
 
     masker = Masker(load_rules(config).mask, MaskKey.from_secret(read_secret()))

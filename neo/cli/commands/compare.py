@@ -89,7 +89,7 @@ def command(
 
     from neo.batch import WindowChoice, compare_store
     from neo.cli.progress import progress
-    from neo.coverage import Tests
+    from neo.coverage import CoverageSource
     from neo.delta import write_delta
     from neo.reports.terminal import print_summary
     from neo.rules import load_rules
@@ -97,7 +97,7 @@ def command(
     from neo.text.printable import printable
 
     rules, secret = load_rules(config), read_secret()
-    tests = None if covered_by is None else Tests(covered_by, rules)
+    tests = None if covered_by is None else CoverageSource(covered_by, rules)
     choice = WindowChoice(last=last if given else _HOUR, since=since, until=until, after=after)
     with progress("Comparing") as on_progress:
         result = compare_store(

@@ -39,9 +39,9 @@ def command(
     """
     import msgspec
 
-    from neo.masking import Masker, MaskKey
+    from neo.masking import Masker
     from neo.rules import load_rules
-    from neo.secret import read_secret
+    from neo.secret import MaskKey, read_secret
     from neo.storage import DamagedSegment, open_store, parse_store_address
     from neo.storage.export import stored_records
 

@@ -136,10 +136,10 @@ def _pick_and_lease(
 def _pick_listed(address: str, pool: str | None, request: "PickRequest", file: Path, as_json: bool) -> "PickResult":
     from neo.fleet.host_list import pick_listed, read_hosts, settings_for
     from neo.storage import open_store
-    from neo.wire.tls import trusting_environment
+    from neo.wire.tls import tls_context_from_environment
 
     settings = settings_for(open_store(address).address, pool or "", request)
-    picked = pick_listed(read_hosts(file), request.count, trusting_environment())
+    picked = pick_listed(read_hosts(file), request.count, tls_context_from_environment())
     if as_json:
         click.echo(json.dumps({"hosts": picked.hosts, "settings": settings}))
     elif picked.hosts:

@@ -4,8 +4,8 @@ import click
 
 from neo.cli.parameters import ADDRESS, DURATION, PATH
 from neo.errors import NeoError
+from neo.text.addresses import Address
 from neo.text.printable import printable
-from neo.text.quantities import Address
 
 
 def _at_least_a_second(_: click.Context, __: click.Parameter, seconds: float) -> float:

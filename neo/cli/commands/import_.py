@@ -36,9 +36,9 @@ def command(file: Path, store: str, side: Side | None, pool: str, config: Path |
     from neo.importing.ingest import masked_records
     from neo.importing.jsonl_file import records_from_lines
     from neo.importing.staging import import_records
-    from neo.masking import Masker, MaskKey
+    from neo.masking import Masker
     from neo.rules import load_rules
-    from neo.secret import read_secret
+    from neo.secret import MaskKey, read_secret
     from neo.sources.har import is_har
     from neo.sources.skipped import Skipped
     from neo.storage import check_pool, open_store, parse_store_address
@@ -59,7 +59,7 @@ def command(file: Path, store: str, side: Side | None, pool: str, config: Path |
         sides = import_records(
             records_from_har(file, opened, side or default_side or "BASE", pool, masker, skipped), opened
         )
-        for line in [*skipped.lines(), "HAR records keep their own times: compare them with --all."]:
+        for line in [*skipped.format_lines(), "HAR records keep their own times: compare them with --all."]:
             click.echo(printable(line), err=True)
     else:
         with progress("Kilobytes read") as advance:

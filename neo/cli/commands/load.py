@@ -5,13 +5,13 @@ from typing import Any
 import click
 
 from neo.cli.exit_code import ExitCode
-from neo.cli.parameters import ADDRESS, DURATION, PATH, Parsed, header_option, methods_option, parse_header, parsed
+from neo.cli.parameters import ADDRESS, DURATION, PATH, Parsed, header_option, methods_option, parse_flag, parse_header
 from neo.errors import NeoError
 from neo.load.flags import parse_build_url, parse_share, parse_think
 from neo.load.plan import SENDABLE_HEADER_VALUE, Plan, TrafficSource
 from neo.load.thresholds import parse_threshold
 from neo.load.worker_config import WorkerConfig
-from neo.text.quantities import Address
+from neo.text.addresses import Address
 
 _FLAGS_WITH_JOIN = ("scenarios", "users", "headers", "workers", "join")
 _EXIT_CODES = {"pass": ExitCode.PASS, "issues": ExitCode.ISSUES, "inconclusive": ExitCode.INCONCLUSIVE}
@@ -61,9 +61,9 @@ def command(scenarios: Path | None, users: Path | None, join: Address | None, **
     if not all(map(find_spec, ("locust", "socketio", "websocket"))):
         raise NeoError('neo load needs Locust: run pip install ".[load]" in the checkout')
     from neo.load.master import processes
-    from neo.wire.tls import trusting_environment
+    from neo.wire.tls import tls_context_from_environment
 
-    trusting_environment()  # A wrong MIRROR_CA_FILE is refused here, not in each worker.
+    tls_context_from_environment()  # A wrong MIRROR_CA_FILE is refused here, not in each worker.
     if join:
         _refuse_flags(set(click.get_current_context().params) - set(_FLAGS_WITH_JOIN), "comes from the run you join")
         processes.join(join, _worker_config(scenarios, users, flags["headers"]), flags["workers"])
@@ -97,7 +97,7 @@ def command(scenarios: Path | None, users: Path | None, join: Address | None, **
 
 
 def _parse_url(spellings: list[str], text: str | None) -> str | None:
-    return None if text is None else parsed(spellings, parse_build_url, text)
+    return None if text is None else parse_flag(spellings, parse_build_url, text)
 
 
 def _parse_latin1_header(text: str) -> tuple[str, str]:
@@ -111,7 +111,7 @@ def _worker_config(scenarios: Path | None, users: Path | None, header_flags: tup
     from neo.load.accounts import read_accounts
     from neo.load.scenarios import scenario_files
 
-    headers = dict(parsed("--header", _parse_latin1_header, text) for text in header_flags)
+    headers = dict(parse_flag("--header", _parse_latin1_header, text) for text in header_flags)
     if scenarios:
         scenario_files(scenarios)  # A wrong path is refused here, not in each worker.
     accounts = read_accounts(users) if users else []

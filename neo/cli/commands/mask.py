@@ -6,7 +6,7 @@ import click
 
 from neo.cli.parameters import PATH, config_option
 from neo.errors import NeoError
-from neo.files import MEGABYTE, write_whole
+from neo.files import MEGABYTE, write_atomically
 from neo.record import Record
 from neo.text.printable import printable
 
@@ -48,7 +48,7 @@ def command(file: Path, output: Path | None, config: Path | None) -> None:
     else:
         text, values = preview_body(data, file.name, masker)
     if output:
-        write_whole(output, text.encode())
+        write_atomically(output, text.encode())
     elif text:
         click.echo(printable(text.removeprefix("\ufeff").replace("\r\n", "\n").rstrip("\n"), lines=True) + "\n")
     click.echo(format_table(values))
@@ -56,11 +56,11 @@ def command(file: Path, output: Path | None, config: Path | None) -> None:
 
 def _read_file(file: Path) -> bytes:
     from neo.http.compression import BrokenStream
-    from neo.storage.lines import file_content
+    from neo.sources.input_file import read_decompressed
 
     data = bytearray()
     try:
-        for chunk in file_content(file):
+        for chunk in read_decompressed(file):
             data += chunk
             if len(data) > _MAX_FILE_BYTES:
                 raise NeoError(f"{file} holds more than {_MAX_FILE_BYTES // MEGABYTE} MB, the limit for a preview")
@@ -71,24 +71,24 @@ def _read_file(file: Path) -> bytes:
 
 def _read_records(file: Path, data: bytes) -> Iterator[Record]:
     """Yield the records of a HAR or JSON Lines file, and nothing if the file is a plain body."""
-    from neo.importing.ingest import BadLine, read_lines
+    from neo.importing.ingest import BadLine, parse_lines
     from neo.masking.preview import standalone_record
     from neo.sources.har import is_har, read_har
+    from neo.sources.input_file import text_lines
     from neo.sources.skipped import Skipped
-    from neo.storage.lines import saved_lines
 
     if file.is_file() and is_har(file):
         skipped = Skipped()
         yield from (standalone_record(entry.request, entry.response) for entry in read_har(file, skipped))
-        for line in skipped.lines():
+        for line in skipped.format_lines():
             click.echo(printable(line), err=True)
         return
-    first_line = next(filter(bytes.strip, saved_lines([data])), b"")
+    first_line = next(filter(bytes.strip, text_lines([data])), b"")
     if not all(field.search(first_line) for field in _RECORD_FIELDS):
         return
     is_first = True
     try:
-        for _, record in read_lines([data], "BASE"):
+        for _, record in parse_lines([data], "BASE"):
             is_first = False
             yield record
     except BadLine as error:

@@ -2,8 +2,8 @@ from pathlib import Path
 
 import click
 
-from neo.cli.parameters import ADDRESS, PATH, parsed
-from neo.text.quantities import Address
+from neo.cli.parameters import ADDRESS, PATH, parse_flag
+from neo.text.addresses import Address
 
 
 @click.command("proxy")
@@ -41,7 +41,7 @@ def command(
     from neo.proxy.sockets import open_sockets
     from neo.proxy.supervisor import Supervisor
 
-    target = parsed("--upstream", parse_target, upstream)
+    target = parse_flag("--upstream", parse_target, upstream)
     configure_logging()
     sockets = open_sockets(listen, target, tls_cert=tls_cert, tls_key=tls_key, upstream_ca=upstream_ca, metrics=metrics)
     Supervisor(sockets, workers, env_file).run()

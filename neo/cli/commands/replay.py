@@ -3,7 +3,7 @@ from pathlib import Path
 import click
 
 from neo.cli.exit_code import ExitCode
-from neo.cli.parameters import DURATION, config_option, header_option, methods_option, parse_header, parsed
+from neo.cli.parameters import DURATION, config_option, header_option, methods_option, parse_flag, parse_header
 
 _POSITIVE = click.FloatRange(0, min_open=True)
 
@@ -71,27 +71,27 @@ def command(
     from neo.text.printable import printable
 
     rules = load_rules(config)
-    pool = pool and parsed("--pool", check_pool, pool.strip())
+    pool = pool and parse_flag("--pool", check_pool, pool.strip())
     now = datetime.now(UTC)
     urls = zip(SIDES, (base, new, control), strict=True)
     tracking_header = os.environ.get("MIRROR_TRACKING_HEADER") or DEFAULT_TRACKING_HEADER
     plan = Replay(
         source=Source(source, sites, pool, now - timedelta(seconds=last) if last else None, now),
-        targets={side: parsed(f"--{side.lower()}", parse_target, url) for side, url in urls if url is not None},
+        targets={side: parse_flag(f"--{side.lower()}", parse_target, url) for side, url in urls if url is not None},
         store=open_store(store),
         pool=pool or "default",
-        outgoing=Outgoing(methods, [parsed("--header", _parse_raw_header, text) for text in headers], rules.mirror),
+        outgoing=Outgoing(methods, [parse_flag("--header", _parse_raw_header, text) for text in headers], rules.mirror),
         pace=Pace(rate, speed),
         concurrency=concurrency,
         limit=limit,
         rules=rules,
         secret=read_secret(),
-        tracking_header=parsed("MIRROR_TRACKING_HEADER", _parse_raw_header, f"{tracking_header}:")[0],
+        tracking_header=parse_flag("MIRROR_TRACKING_HEADER", _parse_raw_header, f"{tracking_header}:")[0],
     )
     with progress("Requests replayed") as advance:
         counts = replay(plan, advance)
 
-    for line in counts.skipped.lines():
+    for line in counts.skipped.format_lines():
         click.echo(printable(line), err=True)
     for (side, error), count in sorted(counts.failures.items()):
         click.echo(f"{count:,} failed at {plan.targets[side]} (--{side.lower()}): {error}", err=True)

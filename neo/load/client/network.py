@@ -14,7 +14,7 @@ from geventhttpclient.response import HTTPConnectionClosed
 from geventhttpclient.useragent import ConnectionError as RequestError
 
 from neo.load.failure import DROPPED, OUT_OF_FILES, OUT_OF_PORTS, Failure
-from neo.wire.tls import trusting_environment
+from neo.wire.tls import tls_context_from_environment
 
 NETWORK_ERRORS = (
     OSError,
@@ -77,7 +77,7 @@ def to_failure(error: BaseException) -> Failure:
 @cache
 def tls_context(insecure: bool) -> ssl.SSLContext:
     """All clients share one context, because loading the certificates takes longer than a handshake."""
-    context = trusting_environment()
+    context = tls_context_from_environment()
     if insecure:
         context.check_hostname = False
         context.verify_mode = ssl.CERT_NONE

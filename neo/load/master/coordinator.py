@@ -27,7 +27,7 @@ from neo.load.master.run import Run, WorkerState, worker_warnings
 from neo.load.plan import Plan
 from neo.load.stats import Stats
 from neo.load.worker_config import WorkerConfig
-from neo.text.quantities import Address
+from neo.text.addresses import Address
 
 _POLL_SECONDS = 0.1
 _JOIN_TIMEOUT_SECONDS = 300

@@ -10,7 +10,7 @@ import msgspec
 
 from neo.errors import NeoError
 from neo.load.worker_config import WorkerConfig
-from neo.text.quantities import Address
+from neo.text.addresses import Address
 
 
 def cpu_count() -> int:

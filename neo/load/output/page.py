@@ -6,7 +6,7 @@ from pathlib import Path
 import msgspec
 from markupsafe import Markup
 
-from neo.files import read_bytes, write_whole
+from neo.files import read_bytes, write_atomically
 from neo.load.output import tables
 from neo.load.result import Result, TimelinePoint
 from neo.reports.chart import Series, line_chart
@@ -17,10 +17,12 @@ _Figure = Callable[[TimelinePoint], float | None]
 
 def write_results(result: Result, folder: Path) -> Path:
     """Write the files, and return the path of the page."""
-    write_whole(folder / "result.json", msgspec.json.format(msgspec.json.encode(result)) + b"\n")
-    write_whole(folder / STYLESHEET.name, read_bytes(STYLESHEET))
+    write_atomically(folder / "result.json", msgspec.json.format(msgspec.json.encode(result)) + b"\n")
+    write_atomically(folder / STYLESHEET.name, read_bytes(STYLESHEET))
     template = templates(Path(__file__).parent / "templates").get_template("load.html")
-    write_whole(folder / "index.html", template.render(result=result, tables=tables, charts=_charts(result)).encode())
+    write_atomically(
+        folder / "index.html", template.render(result=result, tables=tables, charts=_charts(result)).encode()
+    )
     return folder / "index.html"
 
 

@@ -25,7 +25,7 @@ from neo.files import MEGABYTE
 from neo.load import messages
 from neo.load.worker.users import ClientPool, SlotUser
 from neo.load.worker_config import WorkerConfig
-from neo.text.quantities import Address, parse_address
+from neo.text.addresses import Address, parse_address
 
 _REPORT_SECONDS = 0.5
 _TICK_SECONDS = 0.05

@@ -27,7 +27,7 @@ from neo.mirroring.lease import Lease, publish_lease
 from neo.mirroring.masking_process.protocol import STORE_VARIABLES, FrameKind, MaskingConfig, Status, frame, take_frames
 from neo.mirroring.shared_memory import SharedMemory
 from neo.record import Record
-from neo.storage import Spool, StoreError, WrongSetting, open_store
+from neo.storage import Spool, StoreConfigError, StoreError, open_store
 
 if TYPE_CHECKING:
     from neo.fleet import Member
@@ -61,7 +61,7 @@ class StoreCheck:
                 self.setting_error = None
                 self.cancelled.set()
             except NeoError as error:
-                is_outage = isinstance(error, StoreError) and not isinstance(error, WrongSetting)
+                is_outage = isinstance(error, StoreError) and not isinstance(error, StoreConfigError)
                 self.setting_error = None if is_outage else str(error)
             self.is_done = self.has_new_result = True
             self.cancelled.wait(_SECONDS_BETWEEN_CHECKS)
@@ -129,7 +129,7 @@ class MaskingProcess:
         if (fleet := self._config.fleet) is None:
             return None
         from neo.fleet import Member
-        from neo.wire.tls import trusting
+        from neo.wire.tls import client_tls_context
 
         return Member(
             self._config.store.address,
@@ -139,7 +139,7 @@ class MaskingProcess:
             targets=fleet.targets,
             percentage=fleet.percentage,
             health_path=fleet.health_path,
-            tls=trusting(fleet.upstream_ca) if fleet.upstream.scheme == "https" else None,
+            tls=client_tls_context(fleet.upstream_ca) if fleet.upstream.scheme == "https" else None,
         )
 
     def _report(self) -> None:

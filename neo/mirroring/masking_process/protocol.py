@@ -8,8 +8,8 @@ from typing import NamedTuple
 import msgspec
 
 from neo.http.target import Target
-from neo.masking import MaskKey
 from neo.rules.mask import MaskRules
+from neo.secret import MaskKey
 
 STORE_VARIABLES = ("AWS_", "MIRROR_COLLECTOR_TOKEN", "MIRROR_CA_FILE")
 

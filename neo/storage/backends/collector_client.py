@@ -9,10 +9,10 @@ from urllib.parse import quote, urlsplit
 
 from neo.record import SIDES
 from neo.storage.layout import FLEET
-from neo.storage.store import ContentRejected, StoredObject, StoreError, WrongSetting
+from neo.storage.store import ContentRejected, StoreConfigError, StoredObject, StoreError
 from neo.text.printable import printable
-from neo.wire.failures import describe
-from neo.wire.tls import trusting
+from neo.wire.failures import describe_failure
+from neo.wire.tls import client_tls_context
 
 CHECK_RESPONSE = b"neo collector\n"
 _BATCH_TIMEOUT_SECONDS = 60
@@ -54,7 +54,7 @@ class CollectorStore:
             raise self._write_only_error()
         status, answer = self._request("POST", "check", b"")
         if status in (404, 405) or (status < 300 and answer != CHECK_RESPONSE):
-            raise WrongSetting(f"{self.address} answers, but not as a `neo collector` does; check the address")
+            raise StoreConfigError(f"{self.address} answers, but not as a `neo collector` does; check the address")
         self._raise_for_status(status, answer)
 
     def _request(
@@ -62,11 +62,11 @@ class CollectorStore:
     ) -> tuple[int, bytes]:
         url = urlsplit(self.address)
         if not self._token.isprintable():
-            raise WrongSetting("MIRROR_COLLECTOR_TOKEN holds a control character: give it on one line")
+            raise StoreConfigError("MIRROR_COLLECTOR_TOKEN holds a control character: give it on one line")
         authorization = {"Authorization": f"Bearer {self._token}".encode()} if self._token else {}
         timeout = _BATCH_TIMEOUT_SECONDS if key in SIDES else _OTHER_TIMEOUT_SECONDS
         if url.scheme == "https":
-            tls = trusting(Path(self._ca_file) if self._ca_file else None)
+            tls = client_tls_context(Path(self._ca_file) if self._ca_file else None)
             connection: http.client.HTTPConnection = http.client.HTTPSConnection(
                 url.netloc, timeout=timeout, context=tls
             )
@@ -78,15 +78,15 @@ class CollectorStore:
                 with connection.getresponse() as response:
                     return response.status, response.read(_MAX_RESPONSE_BYTES)
         except ssl.SSLCertVerificationError as error:
-            cause = f"{describe(error)[1]}; a private authority goes in MIRROR_CA_FILE"
-            raise WrongSetting(f"cannot use the collector {self.address}: {cause}") from error
+            cause = f"{describe_failure(error)[1]}; a private authority goes in MIRROR_CA_FILE"
+            raise StoreConfigError(f"cannot use the collector {self.address}: {cause}") from error
         except (OSError, http.client.HTTPException) as error:
-            cause = describe(error)[1] if isinstance(error, OSError) else "its answer is not HTTP"
+            cause = describe_failure(error)[1] if isinstance(error, OSError) else "its answer is not HTTP"
             raise StoreError(f"cannot reach the collector {self.address}: {cause}") from error
 
     def _raise_for_status(self, status: int, answer: bytes) -> None:
         if status in (401, 403):
-            raise WrongSetting(f"the collector {self.address} refuses the token; check MIRROR_COLLECTOR_TOKEN")
+            raise StoreConfigError(f"the collector {self.address} refuses the token; check MIRROR_COLLECTOR_TOKEN")
         if status >= 300:
             excerpt = printable(answer[:300].decode(errors="replace").strip())
             # Only the collector's own rejection is final: a server in front of it can be reconfigured.
@@ -95,4 +95,4 @@ class CollectorStore:
             raise error_class(f"the collector {self.address} answers {status}: {excerpt}")
 
     def _write_only_error(self) -> StoreError:
-        return WrongSetting(f"{self.address} is a collector, which only takes records: give the store behind it")
+        return StoreConfigError(f"{self.address} is a collector, which only takes records: give the store behind it")

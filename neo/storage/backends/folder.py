@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from neo.storage.store import PROBE_KEY, StoredObject, StoreError, WrongSetting
+from neo.storage.store import PROBE_KEY, StoreConfigError, StoredObject, StoreError
 
 _SETTING_ERRORS = (FileExistsError, FileNotFoundError, NotADirectoryError, PermissionError)
 
@@ -80,7 +80,9 @@ class FolderStore:
 
     def check(self, *, write: bool = False) -> None:
         if self._root.is_file():
-            raise WrongSetting(f"the store {self.address} is a file, not a folder; `neo import` puts a file in a store")
+            raise StoreConfigError(
+                f"the store {self.address} is a file, not a folder; `neo import` puts a file in a store"
+            )
         if write:
             self.put(PROBE_KEY, b"")
             self.delete([PROBE_KEY])
@@ -108,5 +110,5 @@ class FolderStore:
             yield
         except OSError as error:
             cause = f"{error.filename} is not a folder" if isinstance(error, FileExistsError) else error.strerror
-            error_class = WrongSetting if isinstance(error, _SETTING_ERRORS) else StoreError
+            error_class = StoreConfigError if isinstance(error, _SETTING_ERRORS) else StoreError
             raise error_class(f"cannot {action} the store {self.address}: {cause}") from error

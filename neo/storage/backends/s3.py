@@ -13,7 +13,7 @@ import boto3
 from botocore import exceptions
 from botocore.config import Config
 
-from neo.storage.store import PARALLEL_REQUESTS, PROBE_KEY, StoredObject, StoreError, WrongSetting
+from neo.storage.store import PARALLEL_REQUESTS, PROBE_KEY, StoreConfigError, StoredObject, StoreError
 
 if TYPE_CHECKING:
     from mypy_boto3_s3 import S3Client
@@ -116,7 +116,7 @@ class S3Store:
             if isinstance(error, exceptions.NoCredentialsError):
                 self._pid_and_client = None  # A client looks for credentials only once.
             is_setting_error = isinstance(error, exceptions.ClientError) and _error_code(error) in _SETTING_ERRORS
-            error_class = WrongSetting if is_setting_error or isinstance(error, ValueError) else StoreError
+            error_class = StoreConfigError if is_setting_error or isinstance(error, ValueError) else StoreError
             raise error_class(f"cannot {action} the store {self.address}: {_describe_error(error)}") from error
 
 

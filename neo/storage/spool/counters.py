@@ -12,7 +12,6 @@ from neo.loss import Loss
 from neo.record import Side
 from neo.storage.losses import merge_losses
 
-DROP_CAUSES = ("spool_full", "disk_error", "disk_slow", "record_too_large", "store_refused", "spool_damaged")
 _MERGE_LOSSES_EVERY = 1000
 
 

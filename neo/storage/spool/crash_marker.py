@@ -15,7 +15,7 @@ import msgspec
 
 from neo.loss import Loss
 from neo.record import Side
-from neo.storage.spool.journal import JournalWriter, files_in, try_lock
+from neo.storage.spool.journal import JournalWriter, stat_files, try_lock
 
 _SUFFIX = ".watch"
 
@@ -55,7 +55,7 @@ class CrashMarker:
 
 def find_killed_recorders(folder: Path) -> Iterator[tuple[str, list[Loss]]]:
     """Yield each killed process's writer id and losses. Its marker is deleted when the caller asks for the next."""
-    for path in files_in(folder, _SUFFIX):
+    for path in stat_files(folder, _SUFFIX):
         with contextlib.suppress(OSError), try_lock(path) as file:
             if file:
                 minute = datetime.fromtimestamp(os.fstat(file.fileno()).st_mtime, UTC)

@@ -82,7 +82,7 @@ class JournalWriter:
             os.close(self._descriptor)
 
 
-def files_in(folder: Path, suffix: str = SUFFIX) -> dict[Path, os.stat_result]:
+def stat_files(folder: Path, suffix: str = SUFFIX) -> dict[Path, os.stat_result]:
     found = {}
     with contextlib.suppress(OSError), os.scandir(folder) as entries:
         for entry in entries:

@@ -11,7 +11,7 @@ from neo.storage.layout import minute_key
 from neo.storage.losses import encode_loss_files
 from neo.storage.spool.counters import SpoolCounters
 from neo.storage.spool.crash_marker import find_killed_recorders
-from neo.storage.spool.journal import SUFFIX, JournalContents, files_in, try_lock
+from neo.storage.spool.journal import SUFFIX, JournalContents, stat_files, try_lock
 from neo.storage.store import ContentRejected, Store
 
 log = logging.getLogger(__name__)
@@ -37,7 +37,7 @@ class Uploader:
 
     def upload_journals(self) -> None:
         """Upload the oldest journal first. After a StoreError, the next call continues where this one stopped."""
-        journals = files_in(self._folder)
+        journals = stat_files(self._folder)
         for path in sorted(journals, key=lambda path: journals[path].st_mtime):
             if time.monotonic() >= self._skip_until.get(path, 0):
                 self._upload_file(path, datetime.fromtimestamp(journals[path].st_mtime, UTC))

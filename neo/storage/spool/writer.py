@@ -28,7 +28,7 @@ from neo.storage.lines import compress
 from neo.storage.segment_writer import SEGMENT_BYTES
 from neo.storage.spool.counters import SpoolCounters, SpoolCounts
 from neo.storage.spool.crash_marker import CrashMarker, RecorderId
-from neo.storage.spool.journal import SUFFIX, JournalWriter, encode_loss, files_in
+from neo.storage.spool.journal import SUFFIX, JournalWriter, encode_loss, stat_files
 from neo.storage.spool.uploader import Uploader
 from neo.storage.store import StoreError
 
@@ -155,7 +155,7 @@ class Spool:
         self._upload_now.set()
 
     def _update_used_bytes(self) -> None:
-        self._used_bytes = sum(status.st_size for status in files_in(self._folder).values())
+        self._used_bytes = sum(status.st_size for status in stat_files(self._folder).values())
 
     def _flush_records(self) -> None:
         with self._lock:
@@ -274,5 +274,5 @@ def _folder_name(store_address: str) -> str:
 def _warn_of_orphaned_journals(own_folder: Path) -> None:
     with contextlib.suppress(OSError):
         for folder in set(own_folder.parent.iterdir()) - {own_folder}:
-            if any(status.st_mtime < time.time() - _ORPHAN_AGE_SECONDS for status in files_in(folder).values()):
+            if any(status.st_mtime < time.time() - _ORPHAN_AGE_SECONDS for status in stat_files(folder).values()):
                 log.warning("%s holds old records for another store; only a proxy for that one uploads them", folder)

@@ -6,11 +6,11 @@ import websocket
 from neo.grid.quota import Hub
 
 
-def test_any_instance_serves_any_session_also_after_a_restart(stage, hub):
-    first = stage.router()
+def test_any_instance_serves_any_session_also_after_a_restart(harness, hub):
+    first = harness.router()
     session_id = first.open()
-    stage.stop(first)
-    second = stage.router()
+    harness.stop(first)
+    second = harness.router()
     assert second.title(session_id).value == hub.port
     second.quit(session_id)
     assert not hub.sessions
@@ -34,17 +34,17 @@ def test_bodies_pass_unchanged_and_reach_the_hub_with_a_length(router, hub, size
     ["short", "{other}abc", "{hub}", "{hub}/", "{hub}../status", "{hub}%2e/", "{hub}a%2F..", "{hub}a/../../status",
      "{hub}a/%2e%2E/", "{hub}a/..;/", "{hub}a/x%2F..%2F.."],
 )  # fmt: skip
-def test_an_id_that_names_no_hub_or_leaves_its_session_gets_a_404_and_reaches_nothing(stage, router, hub, path):
-    other = stage.hub()
+def test_an_id_that_names_no_hub_or_leaves_its_session_gets_a_404_and_reaches_nothing(harness, router, hub, path):
+    other = harness.hub()
     path = path.format(hub=hub.id, other=Hub("127.0.0.1", other.port).id)
     reply = router.call("POST", f"/wd/hub/session/{path}", {})
     assert (reply.status, hub.received, other.received) == (404, [], [])
     assert reply.value["error"] in ("invalid session id", "unknown command")
 
 
-def test_a_dead_hub_gives_a_w3c_error_and_frees_the_slot(stage, router, hub):
+def test_a_dead_hub_gives_a_w3c_error_and_frees_the_slot(harness, router, hub):
     session_id = router.open()
-    stage.stop(hub)
+    harness.stop(hub)
     reply = router.title(session_id)
     assert (reply.status, reply.value["error"], router.running()) == (502, "unknown error", 0)
     assert f"127.0.0.1:{hub.port}" in reply.value["message"]
@@ -59,9 +59,9 @@ def test_a_session_is_over_when_deleted_or_lost_or_without_a_window(router, hub)
     assert router.running() == 1
 
 
-def test_websockets_carry_text_bytes_large_messages_and_the_close_code(stage, router, hub):
+def test_websockets_carry_text_bytes_large_messages_and_the_close_code(harness, router, hub):
     url = router.request_session().value["capabilities"]["webSocketUrl"]
-    socket = websocket.create_connection(url.replace(str(router.port), str(stage.router().port), 1), timeout=60)
+    socket = websocket.create_connection(url.replace(str(router.port), str(harness.router().port), 1), timeout=60)
     for message in ("é", "x" * 5_000_000):
         socket.send(message)
         assert socket.recv() == message
@@ -73,9 +73,9 @@ def test_websockets_carry_text_bytes_large_messages_and_the_close_code(stage, ro
     assert "Origin" not in hub.received[-1].headers
 
 
-def test_an_open_websocket_does_not_hold_up_a_shutdown(stage, router):
+def test_an_open_websocket_does_not_hold_up_a_shutdown(harness, router):
     socket = websocket.create_connection(router.request_session().value["capabilities"]["webSocketUrl"], timeout=60)
-    stage.stop(router)
+    harness.stop(router)
     assert socket.recv_data() == (websocket.ABNF.OPCODE_CLOSE, (1001).to_bytes(2))
     socket.shutdown()
 

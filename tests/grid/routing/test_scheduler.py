@@ -6,12 +6,12 @@ def test_a_session_id_is_the_hubs_id_and_the_hubs_own(router, hub):
     assert router.open() == hub.id + next(iter(hub.sessions))
 
 
-def test_after_a_failure_comes_another_region_then_every_hub_then_an_error_that_lists_them(stage):
-    hubs, dead_port = [stage.hub() for _ in range(5)], free_port()
+def test_after_a_failure_comes_another_region_then_every_hub_then_an_error_that_lists_them(harness):
+    hubs, dead_port = [harness.hub() for _ in range(5)], free_port()
     for hub in hubs:
         hub.refuse(f"busy {hub.port}")
-    stage.give(browser("".join(map(host, hubs[:3])), "".join(map(host, hubs[3:])), host(dead_port)))
-    router = stage.router()
+    harness.write_quota(browser("".join(map(host, hubs[:3])), "".join(map(host, hubs[3:])), host(dead_port)))
+    router = harness.router()
     for _ in range(10):
         reply = router.request_session()
         assert (reply.status, list(reply.json), reply.value["error"]) == (500, ["value"], "session not created")
@@ -24,11 +24,11 @@ def test_after_a_failure_comes_another_region_then_every_hub_then_an_error_that_
     assert router.running() == 0
 
 
-def test_a_hung_hub_is_skipped_and_its_late_session_closed(stage):
-    hung, healthy = stage.hub(), stage.hub()
+def test_a_hung_hub_is_skipped_and_its_late_session_closed(harness):
+    hung, healthy = harness.hub(), harness.hub()
     hung.responsive.clear()
-    stage.give(browser(host(hung, count=10**9), host(healthy, count=5)))
-    router = stage.router(hub_timeout=1)
+    harness.write_quota(browser(host(hung, count=10**9), host(healthy, count=5)))
+    router = harness.router(hub_timeout=1)
     assert router.open().startswith(healthy.id)
     assert router.open().startswith(healthy.id)
     assert len(hung.session_requests) == 1
@@ -55,6 +55,6 @@ def test_a_browser_outside_the_quota_is_refused_with_a_list_of_the_quota(router,
     assert not hub.received
 
 
-def test_a_drained_browser_is_named_as_such(stage):
-    stage.give(browser(host(stage.hub(), count=0)))
-    assert "has only chrome 120.0 (drained: each `count` is 0)" in stage.router().request_session().value["message"]
+def test_a_drained_browser_is_named_as_such(harness):
+    harness.write_quota(browser(host(harness.hub(), count=0)))
+    assert "has only chrome 120.0 (drained: each `count` is 0)" in harness.router().request_session().value["message"]

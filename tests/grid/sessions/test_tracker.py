@@ -9,13 +9,13 @@ from tests.support.processes import wait_until
 
 
 @pytest.fixture(params=["memory", "redis"])
-def two_routers(request, stage):
+def two_routers(request, harness):
     """Start two routers that share their counts. Without Redis, both are the same instance."""
 
     def start(**options):
         if request.param == "memory":
-            return [stage.router(strict_count=True, **options)] * 2
-        return [stage.router(state=redis.url, **options) for _ in range(2)]
+            return [harness.router(strict_count=True, **options)] * 2
+        return [harness.router(state=redis.url, **options) for _ in range(2)]
 
     redis = request.getfixturevalue("redis") if request.param == "redis" else None
     return start
@@ -26,9 +26,9 @@ def request_sessions_at_once(routers, times, user="ann"):
     return [Client.finish(connection) for connection in connections]
 
 
-def test_a_burst_fills_each_hub_exactly(stage, two_routers):
-    small, large = stage.hub(), stage.hub()
-    stage.give(browser(host(small, count=3), host(large, count=7)))
+def test_a_burst_fills_each_hub_exactly(harness, two_routers):
+    small, large = harness.hub(), harness.hub()
+    harness.write_quota(browser(host(small, count=3), host(large, count=7)))
     replies = request_sessions_at_once(two_routers(queue_timeout=0), 30)
     assert (len(small.session_requests), len(large.session_requests)) == (3, 7)
     refusals = [reply.value["message"] for reply in replies if reply.status != 200]
@@ -36,9 +36,9 @@ def test_a_burst_fills_each_hub_exactly(stage, two_routers):
     assert all("as many sessions as their `count`" in message and "--weights-only" in message for message in refusals)
 
 
-def test_a_users_limit_holds_in_a_burst_and_leaves_others_alone(stage, two_routers, hub):
+def test_a_users_limit_holds_in_a_burst_and_leaves_others_alone(harness, two_routers, hub):
     for user in ("ann", "bob"):
-        stage.give(browser(host(hub), attributes='permittedCount="4"'), user=user)
+        harness.write_quota(browser(host(hub), attributes='permittedCount="4"'), user=user)
     routers = two_routers(queue_timeout=0.3)
     replies = request_sessions_at_once(routers, 20)
     assert len(hub.sessions) == routers[0].running() == routers[1].running() == 4
@@ -46,8 +46,8 @@ def test_a_users_limit_holds_in_a_burst_and_leaves_others_alone(stage, two_route
     assert routers[0].request_session("bob").status == 200
 
 
-def test_requests_wait_in_order_and_those_who_leave_take_no_slot(stage, two_routers, hub):
-    stage.give(browser(host(hub, count=1)))
+def test_requests_wait_in_order_and_those_who_leave_take_no_slot(harness, two_routers, hub):
+    harness.write_quota(browser(host(hub, count=1)))
     one, other = two_routers()
     session_id, waiting = one.open(), []
     for number in range(3):
@@ -60,7 +60,7 @@ def test_requests_wait_in_order_and_those_who_leave_take_no_slot(stage, two_rout
     assert [body["capabilities"]["alwaysMatch"].get("test:number") for body in hub.session_requests] == [None, 0, 2]
 
 
-def test_an_abandoned_session_expires_and_one_in_a_long_command_does_not(stage, two_routers, hub):
+def test_an_abandoned_session_expires_and_one_in_a_long_command_does_not(harness, two_routers, hub):
     one, other = two_routers(session_timeout=2)
     busy, abandoned = one.open(), one.open()
     hub.responsive.clear()
@@ -73,30 +73,30 @@ def test_an_abandoned_session_expires_and_one_in_a_long_command_does_not(stage, 
     assert Client.finish(command).status == 200
 
 
-def test_without_shared_state_a_session_that_ended_elsewhere_blocks_nobody(stage, hub):
-    stage.give(browser(host(hub, count=1)))
-    one, other = stage.router(strict_count=True), stage.router()
+def test_without_shared_state_a_session_that_ended_elsewhere_blocks_nobody(harness, hub):
+    harness.write_quota(browser(host(hub, count=1)))
+    one, other = harness.router(strict_count=True), harness.router()
     other.quit(one.open())
     assert one.request_session().status == 200
 
 
-def test_a_session_that_its_hub_lost_blocks_nobody(stage, two_routers, hub):
-    stage.give(browser(host(hub, count=1)))
+def test_a_session_that_its_hub_lost_blocks_nobody(harness, two_routers, hub):
+    harness.write_quota(browser(host(hub, count=1)))
     router, _ = two_routers()
     router.open()
     hub.sessions.clear()
     assert router.request_session().status == 200
 
 
-def test_by_default_a_count_of_one_holds_up_no_session_that_its_hub_would_run(stage, hub):
-    stage.give(browser(host(hub, count=1), attributes='permittedCount="8"'))
-    request_sessions_at_once([stage.router(queue_timeout=0)], 10)
+def test_by_default_a_count_of_one_holds_up_no_session_that_its_hub_would_run(harness, hub):
+    harness.write_quota(browser(host(hub, count=1), attributes='permittedCount="8"'))
+    request_sessions_at_once([harness.router(queue_timeout=0)], 10)
     assert len(hub.sessions) == 8
 
 
-def test_by_default_a_request_waits_for_a_hub_that_refuses_at_its_count(stage, hub):
-    stage.give(browser(host(hub, count=1)))
-    router, accept = stage.router(), hub.answer
+def test_by_default_a_request_waits_for_a_hub_that_refuses_at_its_count(harness, hub):
+    harness.write_quota(browser(host(hub, count=1)))
+    router, accept = harness.router(), hub.answer
     session_id = router.open()
     hub.refuse()
     waiting = router.begin_session_request()
@@ -108,9 +108,9 @@ def test_by_default_a_request_waits_for_a_hub_that_refuses_at_its_count(stage, h
     assert len(hub.session_requests) == 4
 
 
-def test_a_hub_that_refuses_again_when_it_has_room_is_given_up(stage, hub):
-    stage.give(browser(host(hub, count=1)))
-    router = stage.router()
+def test_a_hub_that_refuses_again_when_it_has_room_is_given_up(harness, hub):
+    harness.write_quota(browser(host(hub, count=1)))
+    router = harness.router()
     session_id = router.open()
     hub.refuse("no such profile")
     waiting = router.begin_session_request()
@@ -121,34 +121,34 @@ def test_a_hub_that_refuses_again_when_it_has_room_is_given_up(stage, hub):
     assert message.count("no such profile") == 2
 
 
-def test_nobody_waits_for_a_hub_whose_count_has_proved_a_weight(stage, hub):
-    stage.give(browser(host(hub, count=1)))
-    router = stage.router()
+def test_nobody_waits_for_a_hub_whose_count_has_proved_a_weight(harness, hub):
+    harness.write_quota(browser(host(hub, count=1)))
+    router = harness.router()
     router.open()
     router.open()
     hub.refuse()
     assert "every hub that has it failed" in router.request_session().value["message"]
 
 
-def test_weights_only_lets_a_hub_run_more_than_its_count(stage, hub):
-    stage.give(browser(host(hub, count=1), attributes='permittedCount="3"'))
-    request_sessions_at_once([stage.router(weights_only=True, queue_timeout=0)], 5)
+def test_weights_only_lets_a_hub_run_more_than_its_count(harness, hub):
+    harness.write_quota(browser(host(hub, count=1), attributes='permittedCount="3"'))
+    request_sessions_at_once([harness.router(weights_only=True, queue_timeout=0)], 5)
     assert len(hub.sessions) == 3
 
 
-def test_a_shutdown_answers_those_who_wait(stage, hub):
-    stage.give(browser(host(hub, count=1)))
-    router = stage.router(strict_count=True)
+def test_a_shutdown_answers_those_who_wait(harness, hub):
+    harness.write_quota(browser(host(hub, count=1)))
+    router = harness.router(strict_count=True)
     router.open()
     waiting = router.begin_session_request()
     wait_until(lambda: router.metric("neo_grid_queued"))
-    stage.stop(router)
+    harness.stop(router)
     assert "shutting down" in Client.finish(waiting).value["message"]
 
 
-def test_routing_goes_on_without_redis_and_the_counts_come_back_with_it(stage, redis, hub):
-    stage.give(browser(host(hub, count=2)))
-    one, other = stage.router(state=redis.url), stage.router(state=redis.url)
+def test_routing_goes_on_without_redis_and_the_counts_come_back_with_it(harness, redis, hub):
+    harness.write_quota(browser(host(hub, count=2)))
+    one, other = harness.router(state=redis.url), harness.router(state=redis.url)
     before, ended_elsewhere = one.open(), one.open()
     redis.kill()
     other.open()
@@ -160,8 +160,8 @@ def test_routing_goes_on_without_redis_and_the_counts_come_back_with_it(stage, r
     wait_until(lambda: one.state() == other.state() == "shared" and one.running() == other.running() == 3)
 
 
-def test_a_frozen_redis_is_given_up_and_what_ended_meanwhile_is_caught_up(stage, redis, hub):
-    router = stage.router(state=redis.url)
+def test_a_frozen_redis_is_given_up_and_what_ended_meanwhile_is_caught_up(harness, redis, hub):
+    router = harness.router(state=redis.url)
     session_id = router.open()
     redis.process.send_signal(signal.SIGSTOP)
     router.open()

@@ -12,10 +12,10 @@ def test_the_hub_is_asked_for_the_quotas_version(router, hub):
     ]
 
 
-def test_first_match_goes_through_the_alternatives_in_order(stage):
-    firefox, chrome = stage.hub(), stage.hub()
-    stage.give(browser(host(chrome)), browser(host(firefox), name="firefox", version="99"))
-    router = stage.router()
+def test_first_match_goes_through_the_alternatives_in_order(harness):
+    firefox, chrome = harness.hub(), harness.hub()
+    harness.write_quota(browser(host(chrome)), browser(host(firefox), name="firefox", version="99"))
+    router = harness.router()
     alternatives = [{"browserName": name} for name in ("safari", "firefox", "chrome")]
     body = {"capabilities": {"alwaysMatch": {"acceptInsecureCerts": True}, "firstMatch": alternatives}}
 
@@ -37,14 +37,14 @@ def test_a_null_capability_is_absent_so_the_hub_gets_no_name_twice(router, hub):
     }
 
 
-def test_a_client_that_speaks_both_dialects_may_name_the_version_in_the_old_one(stage):
-    old, new = stage.hub(), stage.hub()
-    stage.give(browser(host(new)), browser(host(old), version="99.1"))
+def test_a_client_that_speaks_both_dialects_may_name_the_version_in_the_old_one(harness):
+    old, new = harness.hub(), harness.hub()
+    harness.write_quota(browser(host(new)), browser(host(old), version="99.1"))
     body = {
         "desiredCapabilities": {"browserName": "chrome", "version": "99", "platform": "ANY"},
         "capabilities": {"firstMatch": [{"browserName": "chrome"}]},
     }
-    assert stage.router().new_session(body).value["sessionId"].startswith(old.id)
+    assert harness.router().new_session(body).value["sessionId"].startswith(old.id)
     assert old.session_requests[0]["desiredCapabilities"]["version"] == "99.1"
 
 

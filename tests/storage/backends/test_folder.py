@@ -3,7 +3,7 @@ from datetime import timedelta
 
 import pytest
 
-from neo.storage import WrongSetting, list_segments, open_store, write_records
+from neo.storage import StoreConfigError, list_segments, open_store, write_records
 from tests.storage.contents import records_in
 from tests.support.records import START, a_record, an_id
 
@@ -20,7 +20,7 @@ def test_listing_an_hour_does_not_walk_the_whole_store(tmp_path, monkeypatch):
 
 
 def test_a_missing_folder_is_an_error_rather_than_an_empty_store(tmp_path):
-    with pytest.raises(WrongSetting, match="typo: No such file"):
+    with pytest.raises(StoreConfigError, match="typo: No such file"):
         list_segments(open_store(tmp_path / "typo"))
 
 

@@ -6,7 +6,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from neo.storage import StoreError, WrongSetting, list_segments, open_store
+from neo.storage import StoreConfigError, StoreError, list_segments, open_store
 from tests.support.records import START
 
 
@@ -50,15 +50,15 @@ def test_an_s3_body_that_breaks_off_is_asked_for_again_but_not_forever(monkeypat
 
 
 def test_wrong_s3_settings_are_named_and_told_from_an_outage(minio_store, monkeypatch):
-    with pytest.raises(WrongSetting, match="s3://no-such-bucket/x: the bucket does not exist"):
+    with pytest.raises(StoreConfigError, match="s3://no-such-bucket/x: the bucket does not exist"):
         open_store("s3://no-such-bucket/x").check()
     monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "wrong")
-    with pytest.raises(WrongSetting, match="the secret key is wrong"):
+    with pytest.raises(StoreConfigError, match="the secret key is wrong"):
         open_store(minio_store).check(write=True)
     monkeypatch.setenv("AWS_ENDPOINT_URL", "http://127.0.0.1:1")
     with pytest.raises(StoreError, match=r"http://127\.0\.0\.1:1 cannot be reached") as raised:
         open_store(minio_store).check()
-    assert not isinstance(raised.value, WrongSetting)
+    assert not isinstance(raised.value, StoreConfigError)
 
 
 def test_boto3_is_not_imported_until_an_s3_store_is_opened():
