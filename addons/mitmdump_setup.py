@@ -14,7 +14,7 @@ from mitmproxy.proxy.layer import NextLayer
 from mitmproxy.proxy.mode_specs import ProxyMode, ReverseMode
 
 from neo.addons import request_addons, response_addons
-from neo.addons.stock_layer import StockRequests, StockResponses
+from neo.addons.mitmproxy_layer import StockRequests, StockResponses
 from neo.http.target import Target
 from neo.mirroring.reload import ConfigWatcher
 from neo.mirroring.runtime import MirrorRuntime

@@ -11,9 +11,9 @@ from neo.comparators.core.limits import Budget
 from neo.comparators.core.named_place import NamedPlace
 from neo.comparators.core.truncate import ELLIPSIS, truncate
 from neo.comparators.embedded import compare_embedded_json
+from neo.comparators.markup.child_similarity import NODE_MATCH_RULES, find_wrappers
 from neo.comparators.markup.element import Element, Node, canonical_form, key_of, markup_of, signature_of
 from neo.comparators.markup.excerpts import element_excerpts, excerpts_for_text, sibling_excerpt
-from neo.comparators.markup.match_children import NODE_MATCH_RULES, find_wrappers
 from neo.comparators.noise.rules import noise_reason_for_name
 from neo.difference import Kind
 from neo.place import Step

@@ -5,7 +5,7 @@ from typing import get_args
 
 from msgspec.structs import replace
 
-from neo.batch.judging.noise_test import NoiseTest
+from neo.batch.judging.noise_significance import NoiseTest
 from neo.batch.pairing.control_outcome import ControlOutcome
 from neo.batch.severity import SEVERITIES
 from neo.batch.summary.difference_stats import DifferenceStats

@@ -3,7 +3,7 @@
 from collections import Counter
 
 from neo.batch.judging.findings import StatsByFinding, finding_key
-from neo.batch.judging.noise_test import NoiseTest
+from neo.batch.judging.noise_significance import NoiseTest
 from neo.batch.pairing.accept_rules import AcceptRules
 from neo.batch.pairing.control_outcome import BUILT_IN_NOISE, ControlOutcome
 from neo.batch.summary.difference_stats import DifferenceStats

@@ -4,7 +4,7 @@ import random
 import pytest
 from msgspec.structs import replace
 
-from neo.batch.judging.noise_test import sign_test
+from neo.batch.judging.noise_significance import sign_test
 from neo.batch.summary.tables import LIMITS
 from tests.batch.stores import blind_spots_of, compared, issues, sides, upload
 from tests.support.records import a_response
