@@ -1,7 +1,7 @@
 """Sets Neo up inside a stock mitmdump, as `neo proxy` does in its own workers.
 
 Neo's HTTP layer streams every body, so other addons could neither read nor change one. It is therefore used only while
-no other addon is active. Otherwise mitmproxy's own HTTP layer stays, and `stock_layer.py` adapts Neo's addons to it.
+no other addon is active. Otherwise mitmproxy's own layer stays, and `mitmproxy_layer.py` adapts Neo's addons to it.
 """
 
 import os
@@ -14,7 +14,7 @@ from mitmproxy.proxy.layer import NextLayer
 from mitmproxy.proxy.mode_specs import ProxyMode, ReverseMode
 
 from neo.addons import request_addons, response_addons
-from neo.addons.mitmproxy_layer import StockRequests, StockResponses
+from neo.addons.mitmproxy_layer import AfterOtherAddons, BeforeOtherAddons
 from neo.http.target import Target
 from neo.mirroring.reload import ConfigWatcher
 from neo.mirroring.runtime import MirrorRuntime
@@ -79,9 +79,9 @@ class MitmdumpSetup:
             capture = self._runtime.capture
             # N+1 must get the request as N does, after other addons have changed it. And the record must hold the
             # response as N gave it, before they have changed that.
-            first: list[object] = [StockResponses(capture), *response_addons(capture)]
+            first: list[object] = [BeforeOtherAddons(capture), *response_addons(capture)]
             *before_copy, mirroring = request_addons(capture)
-            last: list[object] = [*before_copy, StockRequests(capture), mirroring]
+            last: list[object] = [*before_copy, AfterOtherAddons(capture), mirroring]
             mitmdump.add_addons(ctx.master, first=first, last=last)
             mitmdump.pass_on_interim_responses()
             self._installed = first + last

@@ -13,19 +13,19 @@ from neo.http.heads import is_event_stream, tokens
 from neo.mitm.flow import Flow
 
 
-class StockRequests(Addon):
-    """It runs after all other addons, so it sees each request as the application gets it."""
+class AfterOtherAddons(Addon):
+    """This addon runs last, so it sees each request as the application gets it."""
 
     @guarded
     def requestheaders(self, flow: Flow) -> None:
-        if flow.on_stock_layer and flow.exchange:
+        if flow.on_mitmproxy_layer and flow.exchange:
             _drop_unless_sent_to_application(flow)
             if flow.request.stream:
                 flow.request.stream = _Tee(flow.request, on_output=lambda data: _add_request_body(flow, data))
 
     @guarded
     def request(self, flow: Flow) -> None:
-        if not (flow.on_stock_layer and flow.exchange):
+        if not (flow.on_mitmproxy_layer and flow.exchange):
             return
         _drop_unless_sent_to_application(flow)
         flow.exchange.head = flow.request_head
@@ -36,7 +36,7 @@ class StockRequests(Addon):
 
     @guarded
     def responseheaders(self, flow: Flow) -> None:
-        if not (flow.on_stock_layer and flow.response):
+        if not (flow.on_mitmproxy_layer and flow.response):
             return
         if is_event_stream(flow.response.headers.fields, b"content-type"):
             flow.response.stream = flow.response.stream or True  # mitmproxy would wait for its end.
@@ -44,12 +44,12 @@ class StockRequests(Addon):
             flow.response.stream = _Tee(flow.response, on_input=lambda data: _add_response_body(flow, data))
 
 
-class StockResponses(Addon):
-    """It runs before all other addons, so it sees each response as the application gave it."""
+class BeforeOtherAddons(Addon):
+    """This addon runs first, so it sees each response as the application gave it."""
 
     @guarded
     def response(self, flow: Flow) -> None:
-        if not (flow.on_stock_layer and flow.exchange and flow.response):
+        if not (flow.on_mitmproxy_layer and flow.exchange and flow.response):
             return
         if (body := _unseen_body(flow.response)) is None:
             flow.exchange.drop("too_large")
@@ -58,7 +58,7 @@ class StockResponses(Addon):
 
     @guarded
     def error(self, flow: Flow) -> None:
-        if flow.on_stock_layer and flow.error:
+        if flow.on_mitmproxy_layer and flow.error:
             client_left = flow.error.msg.startswith("Client disconnected") or not flow.client_conn.connected
             flow.failure = "client_left" if client_left else "other"
 

@@ -2,7 +2,7 @@
 
 from neo.addons.base import Addon, guarded
 from neo.capture import metrics
-from neo.capture.decision import Mirror, Pass, Record, decide
+from neo.capture.decision import Mirror, Pass, RecordOnly, decide
 from neo.capture.sink import count_dropped_copies
 from neo.http.heads import RequestHead
 from neo.http.tag import Tag, with_tag, without_tag
@@ -35,12 +35,12 @@ class Tagging(Addon):
         if decision.rate_state is not None:
             capture.save_rate_state(decision.rate_state)
         match decision:
-            case Pass(cause, sampled=False):
+            case Pass(cause, is_loss=False):
                 capture.counters.add(metrics.REQUESTS_PASSED, cause)
             case Pass(cause):
                 capture.counters.add(metrics.REQUESTS_SAMPLED)
                 count_dropped_copies(capture.sink, capture.counters, cause)
-            case Record(tag):
+            case RecordOnly(tag):
                 flow.exchange = capture.open_exchange(tag, head, flow.client_scheme)
                 capture.counters.add(metrics.REQUESTS_RECORDED)
             case Mirror(targets):

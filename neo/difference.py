@@ -23,14 +23,14 @@ class Difference(msgspec.Struct, frozen=True, kw_only=True, eq=False):
     """Both are JSON values. A side that lacks the thing has None, and `ABSENT` as its type."""
     base_type: str = "string"
     new_type: str = "string"
-    """For a status, the types are the two codes or kinds of failure."""
+    """A JSON type, `absent`, `empty`, `element`, a body's format, or a status or kind of failure."""
     part: Part = "response"
     location: str = ""
     """The exact position in this pair, if that says more than the path: `$.items[3].price`."""
     noise: str | None = None
     """The reason, if a built-in noise rule or a tolerance matches."""
     shaped: bool = False
-    """Whether a value changed but kept its shape: its words are the same, and only its numbers or ids differ."""
+    """Whether a value changed but kept its shape: it is noise or not a string, or only its numbers and ids differ."""
     place: Place = Place()
     """The steps that `path` and `location` were written from. A plugin leaves it out, and Neo fills it in."""
 

@@ -69,7 +69,7 @@ class Record(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     """The kind of `error`, if it is known."""
     build: str | None = None
     parent: str | None = None
-    """The caller's `exchange`."""
+    """The `exchange` of the calling request's record."""
     exchange: str | None = None
     """This record's own id. Readers skip a record whose id they have already seen."""
     role: Literal["entry", "recorder"] | None = None

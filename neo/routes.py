@@ -1,6 +1,6 @@
 """Names the route of a request, such as `GET /items/{id}`.
 
-First, each path segment that looks like a value becomes a placeholder (`shape_of`). Then a position at which many
+First, each path segment that looks like a value becomes a placeholder (`route_template`). Then a position at which many
 different names occur is widened to `{slug}` (`Routes`).
 """
 
@@ -81,7 +81,7 @@ def concrete_route(request: Request) -> RoutePattern:
     return RoutePattern(method, tuple(path.removeprefix("/").split("/")), _graphql_operation(request, path, query))
 
 
-def shape_of(route: RoutePattern) -> RoutePattern:
+def route_template(route: RoutePattern) -> RoutePattern:
     """Replaces each segment that looks like a value with a placeholder."""
     segments = [_segment_shape(segment[: 2 * _MAX_NAME_LENGTH]) for segment in route.segments[:_MAX_SEGMENTS]]
     if len(route.segments) > _MAX_SEGMENTS:
@@ -91,7 +91,7 @@ def shape_of(route: RoutePattern) -> RoutePattern:
 
 def resource_of(route: RoutePattern) -> str:
     """Returns the path up to its first name, as in `/api/v1/prices`. It needs no inference, so all runs agree."""
-    segments = shape_of(route).segments
+    segments = route_template(route).segments
     end = next((at for at, segment in enumerate(segments) if not _PREFIX.fullmatch(segment)), len(segments))
     return "/" + "/".join(segments[: end + 1]) + (f"#{route.operation}" if route.operation else "")
 
@@ -115,7 +115,7 @@ class Routes:
         for pattern in self._declared:
             if pattern.matches(route):
                 return str(route._replace(segments=pattern.segments))
-        return self._widen(pool, shape_of(route))
+        return self._widen(pool, route_template(route))
 
     def widen(self, pool: str, route: str) -> str:
         return self._widen(pool, RoutePattern.parse(route)) if self._is_inferred(route) else route

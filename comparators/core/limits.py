@@ -32,7 +32,7 @@ def check_tag_count(text: str) -> None:
         raise CannotCompare(f"over {MAX_TAGS:,} tags")
 
 
-class Budget:
+class CompareBudget:
     """Limits the work of one tree walk, which reads a subtree again at each level above a change."""
 
     def __init__(self) -> None:

@@ -8,7 +8,7 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from neo.comparators.core.collector import DifferenceCollector, MakeExcerpts
-from neo.comparators.core.limits import Budget
+from neo.comparators.core.limits import CompareBudget
 from neo.comparators.core.named_place import NamedPlace
 from neo.comparators.core.truncate import ELLIPSIS, truncate_value
 from neo.comparators.json.lists import align_lists
@@ -46,7 +46,7 @@ class _ValuePair(NamedTuple):
 def compare_json(base: Any, new: Any, collector: DifferenceCollector, parent: NamedPlace | None = None) -> None:
     """Compare two parsed values. `parent` is the place in a page or a form in which this JSON is embedded."""
     root = (parent or NamedPlace()).child(_ROOT)
-    budget = Budget()
+    budget = CompareBudget()
     pending = [_ValuePair(base, new, root)]
     while pending:
         pair = pending.pop()
@@ -61,7 +61,7 @@ def compare_json(base: Any, new: Any, collector: DifferenceCollector, parent: Na
             collector.changed(pair.place, pair.base, pair.new, pair.excerpts, base_type)
 
 
-def _compare_objects(pair: _ValuePair, collector: DifferenceCollector, budget: Budget) -> Iterator[_ValuePair]:
+def _compare_objects(pair: _ValuePair, collector: DifferenceCollector, budget: CompareBudget) -> Iterator[_ValuePair]:
     base, new, place = pair.base, pair.new, pair.place
     if base.keys() != new.keys():
         if (envelope := _find_envelope(base, new)) is not None:
@@ -107,7 +107,7 @@ def _compare_objects(pair: _ValuePair, collector: DifferenceCollector, budget: B
         yield _ValuePair(base[key], new[key], child_place(key), pair.depth + 1, (base, new), (key, key))
 
 
-def _compare_lists(pair: _ValuePair, collector: DifferenceCollector, budget: Budget) -> Iterator[_ValuePair]:
+def _compare_lists(pair: _ValuePair, collector: DifferenceCollector, budget: CompareBudget) -> Iterator[_ValuePair]:
     base, new, place = pair.base, pair.new, pair.place
     budget.spend_on_nodes(len(base) + len(new))
     base_keys, new_keys = list(map(encode_canonical, base)), list(map(encode_canonical, new))

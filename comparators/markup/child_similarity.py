@@ -1,11 +1,14 @@
-"""Matches the children of two elements, and finds new elements that only wrap existing children."""
+"""Says how alike two child nodes are, and finds new elements that only wrap existing children.
+
+`TreeWalk.compare_content` matches the children of two elements with these rules.
+"""
 
 import re
 from collections import Counter
 from collections.abc import Hashable, Sequence
 
 from neo.comparators.core.alignment import ALWAYS, NEVER, MatchRules, similarity
-from neo.comparators.markup.element import Element, Node, signature_of
+from neo.comparators.markup.element import Element, Node, tag_class_id_key
 
 _WORD = re.compile(r"\w+(?:\.\d+)?")
 _TAG = re.compile(r'<[^>"]*(?:"[^"]*"[^>"]*)*>?|$')
@@ -49,7 +52,7 @@ NODE_MATCH_RULES = MatchRules["Node"](
 
 def find_wrappers(own: Sequence[Node], other: Sequence[Node]) -> dict[Element, list[Node]]:
     """Find the elements of `own` that wrap what `other` has at this level. Map each to its content."""
-    missing = Counter(map(signature_of, other)) - Counter(map(signature_of, own))
+    missing = Counter(map(tag_class_id_key, other)) - Counter(map(tag_class_id_key, own))
     own_texts = {node for node in own if isinstance(node, str)}
     other_texts = [node for node in other if isinstance(node, str) and node not in own_texts][:_MAX_CANDIDATES]
     if not missing and not other_texts:
@@ -58,13 +61,16 @@ def find_wrappers(own: Sequence[Node], other: Sequence[Node]) -> dict[Element, l
     identities = {node.identity() for node in other if not isinstance(node, str)} - {None}
     lost: dict[Hashable, list[Node]] = {}
     for node in other:
-        if signature_of(node) in missing and len(similar := lost.setdefault(signature_of(node), [])) < _MAX_CANDIDATES:
+        if (
+            tag_class_id_key(node) in missing
+            and len(similar := lost.setdefault(tag_class_id_key(node), [])) < _MAX_CANDIDATES
+        ):
             similar.append(node)
 
     def is_on_other_side(node: Node) -> bool:
         if isinstance(node, str) and any(node in text for text in other_texts):
             return True
-        candidates = lost.get(signature_of(node), [])
+        candidates = lost.get(tag_class_id_key(node), [])
         if candidates and (_content_key(node) in content_keys or (not isinstance(node, str) and len(candidates) == 1)):
             return True
         return any(similarity(_features(node), _features(candidate)) >= 0.5 for candidate in candidates)
@@ -85,4 +91,4 @@ def find_wrappers(own: Sequence[Node], other: Sequence[Node]) -> dict[Element, l
 
 
 def _content_key(node: Node) -> Hashable:
-    return signature_of(node), "".join((node if isinstance(node, str) else node.text).split())
+    return tag_class_id_key(node), "".join((node if isinstance(node, str) else node.text).split())

@@ -140,7 +140,7 @@ def markup_of(node: Node) -> str:
     return node if isinstance(node, str) else node.markup
 
 
-def key_of(node: Node) -> Hashable:
+def markup_key(node: Node) -> Hashable:
     return (node,) if isinstance(node, str) else node.markup
 
 
@@ -156,5 +156,5 @@ def canonical_form(node: Node) -> list[object]:
     ]
 
 
-def signature_of(node: Node) -> Hashable:
+def tag_class_id_key(node: Node) -> Hashable:
     return TEXT if isinstance(node, str) else node.signature

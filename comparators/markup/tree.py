@@ -7,12 +7,12 @@ from itertools import groupby
 
 from neo.comparators.core.alignment import Alignment, align, differing_ranges
 from neo.comparators.core.collector import DifferenceCollector, MakeExcerpts
-from neo.comparators.core.limits import Budget
+from neo.comparators.core.limits import CompareBudget
 from neo.comparators.core.named_place import NamedPlace
 from neo.comparators.core.truncate import ELLIPSIS, truncate
 from neo.comparators.embedded import compare_embedded_json
 from neo.comparators.markup.child_similarity import NODE_MATCH_RULES, find_wrappers
-from neo.comparators.markup.element import Element, Node, canonical_form, key_of, markup_of, signature_of
+from neo.comparators.markup.element import Element, Node, canonical_form, markup_key, markup_of, tag_class_id_key
 from neo.comparators.markup.excerpts import element_excerpts, excerpts_for_text, sibling_excerpt
 from neo.comparators.noise.rules import noise_reason_for_name
 from neo.difference import Kind
@@ -30,7 +30,7 @@ _MAX_MOVED_SHOWN = 6
 class TreeWalk:
     def __init__(self, collector: DifferenceCollector) -> None:
         self.collector = collector
-        self._budget = Budget()
+        self._budget = CompareBudget()
 
     def run(self, base: Element, new: Element) -> None:
         pending = [(base, new, 0)]
@@ -55,7 +55,7 @@ class TreeWalk:
         if alignment is None:
             self._budget.spend(0 if layout is None else 2 * len(markup_of(left[layout])))
             left, right = self._without_wrappers(base, new)
-            alignment = align(left, right, list(map(key_of, left)), list(map(key_of, right)), NODE_MATCH_RULES)
+            alignment = align(left, right, list(map(markup_key, left)), list(map(markup_key, right)), NODE_MATCH_RULES)
             if alignment.moved or (alignment.added and alignment.removed):
                 alignment = self._align_by_canonical_form(left, right)
             self._report_structure(base, new, left, right, alignment)
@@ -69,14 +69,14 @@ class TreeWalk:
                 yield one, other
 
     def _align_by_canonical_form(self, left: list[Node], right: list[Node]) -> Alignment:
-        """Equal siblings that are written differently seem moved by their markup. This is slower, but exact."""
+        """Align by canonical form, so that siblings that are only written differently do not seem moved. It is slow."""
         digests: dict[Hashable, Hashable] = {}
         for node in left + right:
-            if key_of(node) not in digests:
+            if markup_key(node) not in digests:
                 form = canonical_form(node)
                 self._budget.spend_on_nodes(len(form))
-                digests[key_of(node)] = hashlib.sha256(ascii(form).encode()).digest()
-        base_keys, new_keys = ([digests[key_of(node)] for node in nodes] for nodes in (left, right))
+                digests[markup_key(node)] = hashlib.sha256(ascii(form).encode()).digest()
+        base_keys, new_keys = ([digests[markup_key(node)] for node in nodes] for nodes in (left, right))
         return align(left, right, base_keys, new_keys, NODE_MATCH_RULES)
 
     def _compare_attributes(self, base: Element, new: Element) -> None:
@@ -100,7 +100,7 @@ class TreeWalk:
 
     def _without_wrappers(self, base: Element, new: Element) -> tuple[list[Node], list[Node]]:
         left, right = base.children, new.children
-        base_range, new_range = differing_ranges(list(map(key_of, left)), list(map(key_of, right)))
+        base_range, new_range = differing_ranges(list(map(markup_key, left)), list(map(markup_key, right)))
         base_rest, new_rest = [left[i] for i in base_range], [right[j] for j in new_range]
         if wrappers := find_wrappers(new_rest, base_rest):
             return left, self._unwrap("wrapped", base, new, new, wrappers)
@@ -180,9 +180,9 @@ def _align_in_place(left: Sequence[Node], right: Sequence[Node], layout: int | N
         return None
     pairs, seen = [], set()
     for at, (one, other) in enumerate(zip(left, right, strict=True)):
-        if at == layout or key_of(one) != key_of(other):
-            signature = signature_of(one)
-            if signature in seen or signature != signature_of(other):
+        if at == layout or markup_key(one) != markup_key(other):
+            signature = tag_class_id_key(one)
+            if signature in seen or signature != tag_class_id_key(other):
                 return None
             seen.add(signature)
             pairs.append((at, at))

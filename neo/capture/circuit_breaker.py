@@ -5,7 +5,7 @@ _SECONDS_BETWEEN_TRIALS = 2
 
 
 class CircuitBreaker:
-    """It opens after many failures in a row. It then allows only a trial copy now and again, until one is answered."""
+    """The breaker opens after many failures in a row, and then allows only trial copies until one is answered."""
 
     def __init__(self) -> None:
         self._failures = 0

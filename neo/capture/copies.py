@@ -53,7 +53,7 @@ class Copy:
     scheme: str
     """The scheme of the record's URL."""
     started_at: datetime
-    mirrored_to: Target | None = None
+    recorded_target: Target | None = None
     """The record's `target` field."""
 
 
@@ -95,7 +95,7 @@ async def send_copy(
             exchange_id=tag.parent,
             started_at=copy.started_at,
             role="entry",
-            mirrored_to=copy.mirrored_to,
+            recorded_target=copy.recorded_target,
         )
     finally:
         buffer.release()

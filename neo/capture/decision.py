@@ -23,8 +23,8 @@ _INVALID_TAG = (
     f"and that callers pass on {SIDE_HEADER}"
 )
 _COPY_CAME_BACK = (
-    "a copy came to this entry, so its application gets the request twice and may be compared with itself. "
-    "MIRROR_TARGET_HOSTNAME must lead to N+1 alone, and be unset on N+1's own hosts"
+    "a copy came to this entry, so its application gets the request twice and may be compared with itself: "
+    "point MIRROR_TARGET_HOSTNAME only at the hosts of N+1, and leave it unset on them"
 )
 
 
@@ -76,12 +76,12 @@ class Pass(Decision):
     """Pass the request on, and neither record nor copy it."""
 
     cause: str
-    sampled: bool = False
-    """The request was in the sample, so its missing copy is counted as a loss."""
+    is_loss: bool = False
+    """The request should have been mirrored, so its missing copy is counted and reported."""
 
 
 @dataclass(slots=True)
-class Record(Decision):
+class RecordOnly(Decision):
     """Record the request under the tag that it came with. It is never copied again."""
 
     tag: Tag
@@ -94,7 +94,7 @@ class Mirror(Decision):
     targets: tuple[Target, ...]
 
 
-def decide(head: RequestHead, policy: Policy | None, conditions: Conditions) -> Pass | Record | Mirror:
+def decide(head: RequestHead, policy: Policy | None, conditions: Conditions) -> Pass | RecordOnly | Mirror:
     """`policy` is None while mirroring is switched off."""
     if policy is None:
         return Pass("off")
@@ -109,17 +109,17 @@ def decide(head: RequestHead, policy: Policy | None, conditions: Conditions) -> 
     if not is_sampled(head.headers, policy.percentage, policy.rules, conditions.random):
         return Pass("unsampled")
     if cause := copy_skip_reason(head, policy.rules):
-        return Pass(cause, sampled=cause != "filter")
+        return Pass(cause, is_loss=cause != "filter")
     return _decide_within_limits(head, policy, conditions)
 
 
-def _decide_tagged(headers: RawHeaders, policy: Policy, now: float) -> Pass | Record:
+def _decide_tagged(headers: RawHeaders, policy: Policy, now: float) -> Pass | RecordOnly:
     tag = _trusted_tag(headers, policy, now)
     if not policy.is_entry:
-        return Record(tag) if tag else Pass("forged_tag", warning=_INVALID_TAG)
+        return RecordOnly(tag) if tag else Pass("forged_tag", warning=_INVALID_TAG)
     claimed = read_tag(headers, None)
     warning = _COPY_CAME_BACK if claimed and claimed == copy_tag(claimed.id, "NEW", policy.pool) else None
-    return Record(tag, warning=warning) if tag else Pass("forged_tag", strip_tag=True, warning=warning)
+    return RecordOnly(tag, warning=warning) if tag else Pass("forged_tag", strip_tag=True, warning=warning)
 
 
 def _trusted_tag(headers: RawHeaders, policy: Policy, now: float) -> Tag | None:
@@ -136,12 +136,12 @@ def _trusted_tag(headers: RawHeaders, policy: Policy, now: float) -> Tag | None:
 def _decide_within_limits(head: RequestHead, policy: Policy, conditions: Conditions) -> Pass | Mirror:
     rules = policy.rules
     if any(int(length) > rules.capture_limit_mb * MEGABYTE for length in tokens(head.headers, b"content-length")):
-        return Pass("too_large", sampled=True)
+        return Pass("too_large", is_loss=True)
     rate_state = None
     if rules.max_per_second is not None:
         rate_state = next_rate_state(conditions.rate_state, conditions.monotonic_time, rules.max_per_second)
         if rate_state is None:
-            return Pass("rate_cap", sampled=True)
+            return Pass("rate_cap", is_loss=True)
     if conditions.copies_in_flight >= rules.max_in_flight:
         cause = "in_flight_cap"
     elif conditions.masking_is_behind:  # Sending no copy is better than storing half a pair.
@@ -152,4 +152,4 @@ def _decide_within_limits(head: RequestHead, policy: Policy, conditions: Conditi
         return Mirror(targets, rate_state=rate_state)
     else:
         cause = "breaker_open"
-    return Pass(cause, sampled=True, rate_state=rate_state)
+    return Pass(cause, is_loss=True, rate_state=rate_state)

@@ -20,7 +20,10 @@ from neo.record import Failure, Side
 
 
 class Exchange:
-    """End it with `store` or `drop`; later calls do nothing. It keeps its config even if the settings are reloaded."""
+    """One request and its reply, while they are captured. Call `store` or `drop` to end it; later calls do nothing.
+
+    An exchange keeps its config even if the settings are reloaded.
+    """
 
     def __init__(
         self,
@@ -82,7 +85,7 @@ class Exchange:
             wire_body=body if self._wire_body is self._body else self._wire_body.content,
             scheme=self._scheme,
             started_at=self._started_at,
-            mirrored_to=target if side == "NEW" else None,
+            recorded_target=target if side == "NEW" else None,
         )
         self._body_users += 1
         return copy
@@ -108,7 +111,7 @@ class Exchange:
             exchange_id=self.id,
             started_at=self._started_at,
             role="entry" if self.target else "recorder",
-            mirrored_to=self.target,
+            recorded_target=self.target,
             default_build=self.config.build,
         )
         self._sink.put(record)

@@ -10,8 +10,8 @@ from neo.http.urls import split_url
 from neo.record import header_text
 from neo.rules.mirror import Filter, MirrorRules, toml_value_text
 
-_ONE_TIME_KEYS = frozenset({"token", "ticket", "otp", "samlart"})
-_ONE_TIME_WORDS = ("logout", "callback", "unsubscribe")
+_NEVER_COPIED_QUERY_KEYS = frozenset({"token", "ticket", "otp", "samlart"})
+_NEVER_COPIED_PATH_WORDS = ("logout", "callback", "unsubscribe")
 
 
 def copy_skip_reason(head: RequestHead, rules: MirrorRules) -> str | None:
@@ -25,8 +25,8 @@ def copy_skip_reason(head: RequestHead, rules: MirrorRules) -> str | None:
     if is_event_stream(head.headers, b"accept"):
         return "event_stream"
     keys = {key.lower() for key, _ in request.query}
-    risky_keys = keys & _ONE_TIME_KEYS | ({"code"} if keys >= {"code", "state"} else set())
-    risky_words = [word for word in _ONE_TIME_WORDS if word in request.path.lower()]
+    risky_keys = keys & _NEVER_COPIED_QUERY_KEYS | ({"code"} if keys >= {"code", "state"} else set())
+    risky_words = [word for word in _NEVER_COPIED_PATH_WORDS if word in request.path.lower()]
     if (risky_keys or risky_words) and not any(_rule_names_all(rule, risky_keys, risky_words) for rule in included):
         return "one_time_credential"
     return None

@@ -23,7 +23,7 @@ def build_record(
     exchange_id: str | None,
     started_at: datetime,
     role: Literal["entry", "recorder"],
-    mirrored_to: Target | None,
+    recorded_target: Target | None,
     default_build: str | None = None,
 ) -> Record:
     return Record(
@@ -42,7 +42,7 @@ def build_record(
         parent=tag.parent,
         exchange=exchange_id,
         role=role,
-        target=mirrored_to.authority if mirrored_to else None,
+        target=recorded_target.authority if recorded_target else None,
     )
 
 

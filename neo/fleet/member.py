@@ -123,8 +123,11 @@ class Member:
     def _activate(self, lease: Lease) -> _ActiveLease | None:
         targets = tuple(map(parse_target, chosen_targets(self._targets, lease.targets)))
         percentage = self._percentage if lease.percentage is None else lease.percentage
-        if not targets or percentage is None:
-            log.error("the lease is ignored: it names no target of MIRROR_TARGET_HOSTNAME, or there is no percentage")
+        if not targets:
+            log.error("the lease is ignored: none of its targets is listed in MIRROR_TARGET_HOSTNAME")
+            return None
+        if percentage is None:
+            log.error("the lease is ignored: neither the lease nor this host sets a percentage")
             return None
         # The monotonic deadline keeps a clock that is slow, or is set back, from extending the lease.
         left = lease.until - max(lease.since, datetime.now(UTC))

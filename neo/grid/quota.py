@@ -176,7 +176,7 @@ def _parse_browser(browser: _Element) -> Browser:
 def _parse_hub(host: _Element) -> Hub:
     name = host.text("name", required=True).strip("[]")
     if not _HOST_NAME.fullmatch(name):
-        raise host.error("has a name that is no host name or IP address: scheme and port have attributes of their own")
+        raise host.error("has a name that is not a host name or IP address: give the rest as scheme= and port=")
     scheme = host.text("scheme").lower() or "http"
     if scheme not in ("http", "https"):
         raise host.error(f'has scheme="{scheme[:40]}": give http or https')

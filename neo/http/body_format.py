@@ -66,7 +66,7 @@ def likely_formats(media_type: str, text: bytes) -> list[BodyFormat]:
     declared, by_content = declared_format(media_type), _formats_by_content(text, start)
     if declared is None:
         ordered = by_content
-    elif _content_overrules(declared, by_content, text, start):
+    elif _content_overrules_declared_format(declared, by_content, text, start):
         ordered = [*by_content, declared]
     elif declared == "xml" and by_content == ["html"] and not _WHOLE_PAGE_START.match(text, start):
         ordered = [declared]  # XML has elements named `<title>` and `<table>` too.
@@ -135,7 +135,9 @@ def _formats_by_content(text: bytes, start: int) -> list[BodyFormat]:
     return []
 
 
-def _content_overrules(declared: BodyFormat, by_content: list[BodyFormat], text: bytes, start: int) -> bool:
+def _content_overrules_declared_format(
+    declared: BodyFormat, by_content: list[BodyFormat], text: bytes, start: int
+) -> bool:
     if declared == "multipart":
         return False
     if "json" in by_content:

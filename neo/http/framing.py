@@ -7,10 +7,10 @@ message that two servers could read differently, because that allows request smu
 import re
 from typing import NamedTuple
 
-from neo.http.heads import MAX_HEAD_BYTES, TOKEN, ProtocolError, RequestHead, ResponseHead, tokens
+from neo.http.heads import HTTP_TOKEN, MAX_HEAD_BYTES, ProtocolError, RequestHead, ResponseHead, tokens
 
 _CHUNK_SIZE = re.compile(rb"([0-9A-Fa-f]{1,16})[ \t]*+(?:;[^\r\n\x00]*+)?\r\n")
-_TRAILER = re.compile(rb"%s:[^\r\n\x00]*+\r\n" % TOKEN)
+_TRAILER = re.compile(rb"%s:[^\r\n\x00]*+\r\n" % HTTP_TOKEN)
 _MAX_LINE_BYTES = 16 * 1024
 
 

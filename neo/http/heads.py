@@ -11,16 +11,16 @@ from typing import NamedTuple
 RawHeaders = Sequence[tuple[bytes, bytes]]
 
 MAX_HEAD_BYTES = 256 * 1024
-TOKEN = rb"[!#$%&'*+\-.^_`|~0-9A-Za-z]++"
+HTTP_TOKEN = rb"[!#$%&'*+\-.^_`|~0-9A-Za-z]++"
 # RFC 9110, 9.2.1. Only these are sent again when a kept connection turns out to be closed.
 SAFE_METHODS = frozenset({b"GET", b"HEAD", b"OPTIONS", b"TRACE"})
 
 _END = re.compile(rb"\n\r?\n")
 _FOLD = re.compile(rb"\r?\n[ \t]+")
-_REQUEST_LINE = re.compile(rb"(%s) ([^\x00-\x20\x7f]++) (HTTP/1\.[01])" % TOKEN)
+_REQUEST_LINE = re.compile(rb"(%s) ([^\x00-\x20\x7f]++) (HTTP/1\.[01])" % HTTP_TOKEN)
 _STATUS_LINE = re.compile(rb"(HTTP/1\.[01]) ([1-9]\d\d)(?: ([^\r\x00]*+))?")
 _INTERIM_STATUS = re.compile(rb"HTTP/1\.[01] 1(?!01)\d\d")
-_REQUEST_FIELDS = re.compile(rb"(?:%s:[^\r\n\x00]*+\r?\n)*+" % TOKEN)
+_REQUEST_FIELDS = re.compile(rb"(?:%s:[^\r\n\x00]*+\r?\n)*+" % HTTP_TOKEN)
 # Applications do send names with spaces and brackets, and browsers accept them.
 _RESPONSE_FIELDS = re.compile(rb"(?:[^\x00-\x20:][^\x00-\x1f:]*+:[^\r\n\x00]*+\r?\n)*+")
 

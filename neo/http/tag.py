@@ -29,7 +29,7 @@ class Tag(NamedTuple):
     id: str
     side: Side
     parent: str | None = None
-    """The caller's `exchange`."""
+    """The exchange id of the calling request."""
 
 
 def new_exchange_id() -> str:
@@ -37,7 +37,7 @@ def new_exchange_id() -> str:
 
 
 def copy_tag(mirror_id: str, side: Side, pool: str) -> Tag:
-    """The tag of a copy. Its parent is the exchange id under which the sender stores the reply if no recorder does.
+    """Make a copy's tag. Its `parent` is a hash, which the entry uses as the exchange id if it stores the reply.
 
     A recorder of the same pool computes the same value, so it can tell the copy from a downstream call of the copy.
     """

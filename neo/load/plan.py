@@ -33,7 +33,7 @@ class TrafficSource(msgspec.Struct, frozen=True):
     methods: Collection[str]
 
 
-class MirroredRequest(msgspec.Struct, frozen=True, kw_only=True):
+class LoadRequest(msgspec.Struct, frozen=True, kw_only=True):
     """A request from production's traffic, ready to send."""
 
     name: str
@@ -62,7 +62,7 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True):
     timeout: float
     insecure: bool
     seed: int
-    mirrored: list[MirroredRequest] = []
+    mirrored: list[LoadRequest] = []
     jwt_ratio_was_given: bool = False
 
     @property

@@ -13,13 +13,12 @@ from random import Random
 
 from neo.errors import NeoError
 from neo.files import MEGABYTE
-from neo.http.tag import BAGGAGE, TAG_HEADERS
 from neo.http.urls import split_url
-from neo.load.plan import SENDABLE_HEADER_VALUE, MirroredRequest, TrafficSource
+from neo.load.plan import SENDABLE_HEADER_VALUE, LoadRequest, TrafficSource
 from neo.mask_token import TOKEN
 from neo.record import Request
-from neo.routes import Routes, concrete_route, shape_of
-from neo.sources.headers import CONNECTION_HEADERS, is_valid_header
+from neo.routes import Routes, concrete_route, route_template
+from neo.sources.headers import CONNECTION_HEADERS, DROPPED_BY_LOAD, is_valid_header
 from neo.sources.saved_request import SavedRequest
 from neo.sources.skipped import Skipped
 from neo.sources.store import DAMAGED_SEGMENT, INCOMPLETE_BODY, read_store
@@ -29,19 +28,11 @@ _MAX_REQUESTS = 10_000
 _MAX_SEGMENT_BYTES = 128 * MEGABYTE
 _MAX_BODY_BYTES = 64 * 1024
 
-_CREDENTIAL_HEADERS = "authorization|cookie2?|proxy-.*"
-_ROUTING_HEADERS = "forwarded|x-forwarded-.*|x-original-url|x-rewrite-url|x-(?:http-)?method(?:-override)?"
-_HTTP_CLIENT_HEADERS = "upgrade|accept-encoding"
-# With these, a recorder would store the load as mirrored traffic.
-_TRACING_HEADERS = "|".join([*TAG_HEADERS, BAGGAGE, "traceparent", "tracestate"])
-_DROPPED_HEADERS = re.compile(
-    f"{_CREDENTIAL_HEADERS}|{_ROUTING_HEADERS}|{_HTTP_CLIENT_HEADERS}|{_TRACING_HEADERS}".encode(), re.IGNORECASE
-)
 _TOKEN_BYTES = re.compile(TOKEN.pattern.encode())
 _UNUSABLE_BODY = "their body was withheld, or is over 64 KB"
 
 
-def sample_traffic(source: TrafficSource, seed: int) -> tuple[list[MirroredRequest], list[str]]:
+def sample_traffic(source: TrafficSource, seed: int) -> tuple[list[LoadRequest], list[str]]:
     """Return the requests, and a warning for each reason why some were left out."""
     rng, skipped = Random(seed), Skipped()
     requests = read_store(
@@ -51,7 +42,7 @@ def sample_traffic(source: TrafficSource, seed: int) -> tuple[list[MirroredReque
     warnings = _format_warnings(skipped)
     if not sample:
         raise NeoError(" ".join([f"{source.store} has no request that can be sent.", *warnings]))
-    return list(map(_to_mirrored_request, sample, _route_names(sample))), warnings
+    return list(map(_to_load_request, sample, _route_names(sample))), warnings
 
 
 def _sample_segments(segments: list[Segment], last_seconds: float, rng: Random) -> list[Segment]:
@@ -116,15 +107,15 @@ def _route_names(sample: list[SavedRequest]) -> list[str]:
         concrete_route(Request(method=saved.method, url=saved.path.decode(), body=saved.body.decode(errors="replace")))
         for saved in sample
     ]
-    routes = Routes((), Counter(("", str(shape_of(route))) for route in concrete))
+    routes = Routes((), Counter(("", str(route_template(route))) for route in concrete))
     return [routes.name_of("", route) for route in concrete]
 
 
-def _to_mirrored_request(request: SavedRequest, route: str) -> MirroredRequest:
+def _to_load_request(request: SavedRequest, route: str) -> LoadRequest:
     url = split_url(request.path.decode())
     unmasked_query = "&".join(part for part in url.query.split("&") if not TOKEN.search(part))
     status = request.status or 0
-    return MirroredRequest(
+    return LoadRequest(
         name=route,
         method=request.method.upper(),
         path=url._replace(query=unmasked_query).target,
@@ -136,6 +127,6 @@ def _to_mirrored_request(request: SavedRequest, route: str) -> MirroredRequest:
 
 @lru_cache(maxsize=256)
 def _is_sent(name: bytes, value: bytes) -> bool:
-    if name.lower() in CONNECTION_HEADERS or _DROPPED_HEADERS.fullmatch(name) or _TOKEN_BYTES.search(name):
+    if name.lower() in CONNECTION_HEADERS or DROPPED_BY_LOAD.fullmatch(name) or _TOKEN_BYTES.search(name):
         return False
     return is_valid_header(name, value) and bool(SENDABLE_HEADER_VALUE.fullmatch(value.decode(errors="replace")))

@@ -15,7 +15,7 @@ MAX_STEPS = 2_000_000
 T = TypeVar("T")
 
 
-class Budget:
+class MaskingBudget:
     """Steps spent inside `with` count against this budget. It can be entered again, and keeps its count."""
 
     def __init__(self, steps: int) -> None:
@@ -28,7 +28,7 @@ class Budget:
         _current.reset(self._outer)
 
 
-_current: ContextVar[Budget | None] = ContextVar("budget", default=None)
+_current: ContextVar[MaskingBudget | None] = ContextVar("budget", default=None)
 
 
 def spend(steps: int) -> None:

@@ -1,6 +1,6 @@
 """Finds values that are readable on one side of a pair while another side has a token for them.
 
-That happens when a build renames a sensitive key, or drops the field whose value free text repeats.
+That happens when a build renames a sensitive key, or removes a sensitive field whose value still appears in free text.
 """
 
 import re

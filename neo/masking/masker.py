@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from neo.http.body import MAX_BODY_BYTES, UnreadableBody, media_type, read_body
 from neo.http.body_format import is_image, possible_formats
-from neo.masking.budget import MAX_STEPS, Budget
+from neo.masking.budget import MAX_STEPS, MaskingBudget
 from neo.masking.by_name.csv_columns import column_hits
 from neo.masking.by_name.forms import multipart_hits, query_hits
 from neo.masking.by_rule import RuleFinder
@@ -124,7 +124,7 @@ class Masker:
         already_masked = repeats is None and record.mask_rules == self._rules_name
         # Tokens are longer than most values. A record that was within the budget must stay within it once masked.
         steps = MAX_STEPS * (2 if record.mask_key else 1)
-        head_budget, request_budget, response_budget = Budget(steps), Budget(steps), Budget(steps)
+        head_budget, request_budget, response_budget = MaskingBudget(steps), MaskingBudget(steps), MaskingBudget(steps)
         with head_budget:
             head, head_document = self._search_head(record, already_masked=already_masked)
         with request_budget:

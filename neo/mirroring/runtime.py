@@ -102,7 +102,7 @@ class MirrorRuntime:
             return
         settings = config.settings
         self._key = MaskKey.from_secret(settings.secret) if settings.secret else self._fallback_key
-        self._trust(settings.ca_file)
+        self._load_ca_file(settings.ca_file)
         self.masking.configure(self._masking_config(config), settings)
         self.capture.config = CaptureConfig(
             pool=settings.pool,
@@ -114,7 +114,7 @@ class MirrorRuntime:
             controls=settings.controls,
         )
 
-    def _trust(self, ca_file: Path | None) -> None:
+    def _load_ca_file(self, ca_file: Path | None) -> None:
         if ca_file or self._ca_file:
             try:
                 self._client.use_tls_context(client_tls_context(ca_file))

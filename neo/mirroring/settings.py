@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Literal, TypeVar
 
 from neo.errors import NeoError
-from neo.http.heads import TOKEN
+from neo.http.heads import HTTP_TOKEN
 from neo.http.tag import DEFAULT_TRACKING_HEADER, NO_CACHE
 from neo.http.target import Target, parse_target
 from neo.secret import read_secret
@@ -199,7 +199,7 @@ def _methods(text: str) -> frozenset[bytes]:
 
 
 def _tracking_header(text: str) -> bytes:
-    if not re.fullmatch(TOKEN.decode(), text) or text.lower() in ("host", "content-length", "transfer-encoding"):
+    if not re.fullmatch(HTTP_TOKEN.decode(), text) or text.lower() in ("host", "content-length", "transfer-encoding"):
         raise ValueError(f"give the name of a header that may hold {NO_CACHE}, such as {DEFAULT_TRACKING_HEADER}")
     return text.encode()
 

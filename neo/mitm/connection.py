@@ -107,15 +107,15 @@ class ClientConnection(server.LiveConnectionHandler):
                 event.connection.error = "reset"
                 event.connection.state = ConnectionState.CLOSED
         await super().server_event(event)
-        self._sender.reset_on_close(self.http_layer.is_open_ended)
-        if not self.http_layer.is_full:
+        self._sender.reset_on_close(self.http_layer.response_ends_at_close)
+        if not self.http_layer.should_pause_reading:
             self._has_room.set()
 
     async def drain_writers(self) -> None:
         """Each reader waits only for the other side's writer. Waiting for both would deadlock an echoed upload."""
         client = self.transports.get(self.client)
         from_client = client is not None and client.handler is asyncio.current_task()
-        while from_client and self.http_layer.is_full:
+        while from_client and self.http_layer.should_pause_reading:
             self._has_room.clear()
             await self._has_room.wait()
         try:
@@ -149,7 +149,7 @@ class ClientConnection(server.LiveConnectionHandler):
                 asyncio.get_running_loop().call_later(_FLUSH_SECONDS, sender.abort)
 
     def close_connection(self, connection: Connection, half_close: bool = False) -> None:
-        if connection is self.client and self.http_layer.is_open_ended:
+        if connection is self.client and self.http_layer.response_ends_at_close:
             self._sender.abort()
         writer = self.transports[connection].writer
         if not half_close or (isinstance(writer, asyncio.StreamWriter) and writer.can_write_eof()):

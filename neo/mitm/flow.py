@@ -41,7 +41,7 @@ class _ResponseData(http.ResponseData):
 class Flow(http.HTTPFlow):  # type: ignore[no-untyped-call]
     needs_all_hooks = False
     """Neo's HTTP layer fires only `requestheaders` unless this is set. Skipping the rest saves most of the CPU."""
-    on_stock_layer = False
+    on_mitmproxy_layer = False
     """The flow runs on mitmproxy's own HTTP layer, and not on Neo's."""
     exchange: Exchange | None = None
     """It is set if the request is being recorded."""
@@ -57,7 +57,7 @@ class Flow(http.HTTPFlow):  # type: ignore[no-untyped-call]
     def adopt(cls, flow: http.HTTPFlow) -> None:
         """Turn a flow of mitmproxy's own layer into one of this class. All of the fields above have defaults."""
         flow.__class__ = cls
-        cast(Flow, flow).on_stock_layer = True
+        cast(Flow, flow).on_mitmproxy_layer = True
 
     @property
     def client_scheme(self) -> str:

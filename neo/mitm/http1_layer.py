@@ -74,7 +74,7 @@ class Http1Layer(Layer):
         super().__init__(context)
         self.stopping = False
         """Tell the client with the next reply that the connection will close."""
-        self.is_open_ended = False
+        self.response_ends_at_close = False
         """A response with no length is in progress. A close must reset, or the response would look complete."""
         self._listener = listener
         self._client = context.client
@@ -88,7 +88,7 @@ class Http1Layer(Layer):
         self._received_at = 0.0
 
     @property
-    def is_full(self) -> bool:
+    def should_pause_reading(self) -> bool:
         """Whether reading from the client should pause, because its data cannot be passed on yet."""
         return len(self._paused_event_queue) > 2 or len(self._requests.buffer) > 2 * MAX_HEAD_BYTES
 
@@ -217,7 +217,7 @@ class Http1Layer(Layer):
             stream.response_body = None if head else stream.response_body
             yield from self._fail("protocol", f"the reply is broken: {error}")
             return
-        self.is_open_ended = stream.response_body.ends_at_close
+        self.response_ends_at_close = stream.response_body.ends_at_close
         # Head and body go in one write, because nginx can retry elsewhere only until it has the head.
         yield commands.SendData(self._client, head + piece.wire)
         if stream.flow.on_response_body:
@@ -295,7 +295,7 @@ class Http1Layer(Layer):
         elif stream.response_body and (
             stream.response_body.done or (stream.response_body.ends_at_close and not self._server.error)
         ):
-            self.is_open_ended = False
+            self.response_ends_at_close = False
             yield from self._fire_end_hook(stream)
             yield from self._close(linger=not stream.request_body.done)
         elif stream.has_received or not stream.reused or self._client_finished:
@@ -362,7 +362,7 @@ class Http1Layer(Layer):
         self._closed, self._stream = True, None
         self._requests.take_rest()
         yield commands.CloseConnection(self._server)
-        if linger and not (self._client_finished or self.is_open_ended):
+        if linger and not (self._client_finished or self.response_ends_at_close):
             # Closing on unread input resets the connection, and the client could lose the reply.
             yield commands.CloseTcpConnection(self._client, half_close=True)
             yield commands.RequestWakeup(_LINGER_SECONDS)

@@ -127,7 +127,7 @@ class Place(msgspec.Struct, frozen=True, omit_defaults=True):
         )
 
     def merged(self, other: "Place") -> "Place":
-        """Return the place that stands for two with one path. The order in which places merge does not matter."""
+        """Merge two places that have the same path, in any order. The label stays only if both have it."""
         return Place(min(self.steps, other.steps), label=self.label if self.label == other.label else "")
 
 

@@ -6,16 +6,14 @@ from neo.capture.filters import copy_skip_reason
 from neo.http.heads import RawHeaders, RequestHead
 from neo.http.target import Target
 from neo.rules.mirror import MirrorRules
-from neo.sources.headers import CONNECTION_HEADERS, is_valid_header
+from neo.sources.headers import CONNECTION_HEADERS, DROPPED_BY_REPLAY, is_valid_header
 from neo.sources.saved_request import SavedRequest
 
-# With these, both builds would answer with an empty 304.
-_CACHE_VALIDATORS = frozenset({b"if-none-match", b"if-modified-since", b"if-range"})
 _CAUSES = {
     "filter": "left out by the [mirror] rules",
     "upgrade": "an upgrade, such as a WebSocket",
     "event_stream": "an event stream",
-    "one_time_credential": "a logout, callback or one-time credential that no [mirror] include names",
+    "one_time_credential": "a logout, callback or one-time credential (to send it, name it in [mirror] include)",
 }
 
 
@@ -37,7 +35,7 @@ class Outgoing:
     def build_head(self, saved: SavedRequest, target: Target) -> RequestHead:
         given = {name.lower() for name, _ in self.headers}
         headers = [(b"Host", target.authority.encode())] if b"host" not in given else []
-        dropped = CONNECTION_HEADERS | _CACHE_VALIDATORS | given
+        dropped = CONNECTION_HEADERS | DROPPED_BY_REPLAY | given
         headers += [(name, value) for name, value in saved.headers if name.lower() not in dropped]
         headers += self.headers
         if saved.body or saved.method in ("POST", "PUT", "PATCH"):

@@ -6,8 +6,8 @@ from datetime import datetime
 from functools import lru_cache
 
 from neo.errors import NeoError
-from neo.mask_token import TOKEN
 from neo.record import Record
+from neo.sources.headers import is_dropped_from_store
 from neo.sources.saved_request import SavedRequest, from_request
 from neo.sources.skipped import Skipped
 from neo.storage import DamagedSegment, Segment, Store, list_segments, open_store, read_segment
@@ -103,15 +103,12 @@ def _is_downstream_call(record: Record) -> bool:
 
 
 def _to_saved_request(record: Record) -> SavedRequest:
-    headers = list(filter(None, map(_clean_header, record.request.headers)))
+    headers = list(filter(None, map(_encode_unless_dropped, record.request.headers)))
     status = record.response.status if record.response else None
     return from_request(record.id, record.request, headers, record.started_at.timestamp(), status)
 
 
 @lru_cache(maxsize=256)  # Most headers are the same in request after request.
-def _clean_header(header: tuple[str, str]) -> tuple[bytes, bytes] | None:
+def _encode_unless_dropped(header: tuple[str, str]) -> tuple[bytes, bytes] | None:
     name, value = header
-    # A masked credential would only get a 401 from every build. The body is stored without its content encoding.
-    if TOKEN.search(value) or name.lower() == "content-encoding":
-        return None
-    return name.encode(), value.encode()
+    return None if is_dropped_from_store(name, value) else (name.encode(), value.encode())

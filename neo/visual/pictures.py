@@ -32,9 +32,9 @@ from neo.visual.revert import revert_finding
 
 MAX_PICTURE_BYTES = 64 * MEGABYTE
 _MAX_PLACES = 10
-_UNRENDERED_TAG = re.compile(r"(?:script|source)\b")
-_UNRENDERED_ATTRIBUTE = re.compile(r"on\w+|srcset|sizes|poster")
-_UNDRAWN_ATTRIBUTE = re.compile(r"href|action|method|target|rel|name|title|lang|data-[\w-]+|aria-\w+")
+_NOT_IN_SCREENSHOT_TAG = re.compile(r"(?:script|source)\b")
+_NOT_IN_SCREENSHOT_ATTRIBUTE = re.compile(r"on\w+|srcset|sizes|poster")
+_NEVER_VISIBLE_ATTRIBUTE = re.compile(r"href|action|method|target|rel|name|title|lang|data-[\w-]+|aria-\w+")
 
 _MISSING_STYLES = "A stylesheet is not in the store or at a --visual-origin, so the page was rendered without it."
 _MISSING_MEDIA = "An image or font is not in the store or at a --visual-origin, or a frame or video was left empty."
@@ -136,9 +136,7 @@ class _PictureBuilder:
         real = base if side == "BASE" else new
         other = self._document(pages, reverted.edited, side) if reverted else base
         if _is_outside_screenshots(finding.place) and (reverted is None or real.html == other.html):
-            raise _visibility_unknown(
-                "it is in a script, and scripts are not run, or in markup that depends on the device"
-            )
+            raise _visibility_unknown("it is in a script or in device-dependent markup, and screenshots show neither")
         base_shots, new_shots, other_shots = self._screenshots([base, new, other])
         real_shots = base_shots if side == "BASE" else new_shots
         boxes = [
@@ -231,8 +229,8 @@ def _visibility_unknown(reason: str) -> _NoPictureError:
 def _is_outside_screenshots(place: Place) -> bool:
     """Return whether a change here may alter what a user sees, but not what the screenshots show."""
     return (
-        any(_UNRENDERED_TAG.match(element.tag) for element in place.elements)
-        or any(map(_UNRENDERED_ATTRIBUTE.fullmatch, place.attributes))
+        any(_NOT_IN_SCREENSHOT_TAG.match(element.tag) for element in place.elements)
+        or any(map(_NOT_IN_SCREENSHOT_ATTRIBUTE.fullmatch, place.attributes))
         or any("viewport" in step.name for step in place.steps)
     )
 
@@ -240,5 +238,5 @@ def _is_outside_screenshots(place: Place) -> bool:
 def _is_never_drawn(place: Place) -> bool:
     """Return whether no browser draws this place."""
     outermost = next((element.tag for element in place.elements if element.tag != "head"), "")
-    has_only_undrawn = bool(place.attributes) and all(map(_UNDRAWN_ATTRIBUTE.fullmatch, place.attributes))
+    has_only_undrawn = bool(place.attributes) and all(map(_NEVER_VISIBLE_ATTRIBUTE.fullmatch, place.attributes))
     return outermost in ("title", "meta") or has_only_undrawn

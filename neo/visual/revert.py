@@ -61,8 +61,8 @@ def _candidate_edits(differences: list[Difference], page: str, other: str) -> It
         _remove_elements(tree, differences)
         yield serialize_html(tree, page)
         return
-    # The path finds every place, but matches them correctly only if both pages have the same number.
-    # A location finds one place.
+    # First try the general selector, which works only if both pages have the same number of matches.
+    # Then try each exact selector.
     for selectors in ([selector], dict.fromkeys(map(_exact_selector, differences))):
         tree = parse_html(page)
         for each in selectors:

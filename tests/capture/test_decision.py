@@ -1,6 +1,6 @@
 import pytest
 
-from neo.capture.decision import Conditions, Mirror, Pass, Record, decide
+from neo.capture.decision import Conditions, Mirror, Pass, RecordOnly, decide
 from neo.http.tag import Tag, copy_tag, with_tag
 from neo.mirror_id import new_id
 from tests.capture.fakes import NEW, OTHER_NEW, SECRET, a_head, a_recorder, an_entry
@@ -28,8 +28,8 @@ def tagged(tag):
         (a_head(), an_entry(percentage=50), Pass("unsampled")),
         (a_head(), an_entry(percentage=50.1), Mirror((NEW,))),
         (a_head("/admin"), an_entry('exclude = [{ path = "/admin" }]'), Pass("filter")),
-        (a_head("/logout"), an_entry(), Pass("one_time_credential", sampled=True)),
-        (a_head(Content_Length="5000000"), an_entry(), Pass("too_large", sampled=True)),
+        (a_head("/logout"), an_entry(), Pass("one_time_credential", is_loss=True)),
+        (a_head(Content_Length="5000000"), an_entry(), Pass("too_large", is_loss=True)),
     ],
 )
 def test_an_untagged_request_is_mirrored_or_passed_on_with_its_cause(head, policy, expected):
@@ -46,7 +46,7 @@ def test_an_untagged_request_is_mirrored_or_passed_on_with_its_cause(head, polic
     ],
 )
 def test_a_busy_proxy_sends_no_copy_and_counts_the_loss(load, cause):
-    assert decide(a_head(), an_entry(), IDLE._replace(**load)) == Pass(cause, sampled=True)
+    assert decide(a_head(), an_entry(), IDLE._replace(**load)) == Pass(cause, is_loss=True)
 
 
 def test_a_paused_target_leaves_the_others():
@@ -58,7 +58,7 @@ def test_the_rate_cap_changes_only_through_the_state_that_the_decision_returns()
     policy = an_entry("max_per_second = 1")
     first = decide(a_head(), policy, IDLE)
     assert first == decide(a_head(), policy, IDLE) == Mirror((NEW,), rate_state=101)
-    assert decide(a_head(), policy, IDLE._replace(rate_state=101)) == Pass("rate_cap", sampled=True)
+    assert decide(a_head(), policy, IDLE._replace(rate_state=101)) == Pass("rate_cap", is_loss=True)
 
 
 @pytest.mark.parametrize(
@@ -77,7 +77,7 @@ def test_a_tagged_request_is_recorded_if_its_tag_is_trusted_and_is_never_mirrore
     tag = Tag(mirror_id, "NEW", "caller")
     decision = decide(tagged(tag), policy, IDLE)
     if is_trusted:
-        assert decision == Record(tag)
+        assert decision == RecordOnly(tag)
     else:
         assert (decision.cause, decision.strip_tag) == ("forged_tag", policy.is_entry)
         assert bool(decision.warning) != policy.is_entry, "a stranger's tag must not fill an entry's log"
@@ -85,5 +85,5 @@ def test_a_tagged_request_is_recorded_if_its_tag_is_trusted_and_is_never_mirrore
 
 def test_a_copy_has_no_parent_and_an_entry_that_gets_one_warns():
     head = tagged(copy_tag(SIGNED, "NEW", "shop"))
-    assert decide(head, a_recorder(), IDLE) == Record(Tag(SIGNED, "NEW"))
+    assert decide(head, a_recorder(), IDLE) == RecordOnly(Tag(SIGNED, "NEW"))
     assert "a copy came to this entry" in decide(head, an_entry(), IDLE).warning

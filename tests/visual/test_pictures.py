@@ -66,7 +66,7 @@ def test_each_finding_on_one_page_is_judged_by_itself(shop):
     }
     assert visual_causes(shop) == [
         "Neo could not tell whether a change is visible: "
-        "it is in a script, and scripts are not run, or in markup that depends on the device."
+        "it is in a script or in device-dependent markup, and screenshots show neither."
     ]
 
 

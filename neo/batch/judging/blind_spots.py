@@ -17,28 +17,35 @@ _MIN_PAIRS_IN_TAIL = 5
 
 # These causes of a loss get a sentence, because their name (which is also that of their metric) is not clear.
 _LOSS_CAUSES = {
-    "breaker_open": "N+1 kept failing, so the proxy paused",
+    "breaker_open": "N+1 kept failing, so the proxy stopped sending copies for a while",
     "in_flight_cap": "too many copies were waiting for their reply",
     "memory_cap": "the proxy's memory for mirroring was full",
     "masking_behind": "masking could not keep up",
-    "queue_full": "the writer could not keep up",
+    "queue_full": "the queue to the masking process was full",
+    "writer_died": "the masking process died",
+    "upload_cut": "the client's request body ended early",
+    "other_addon": "another mitmproxy addon blocked, answered or redirected the request",
     "rate_cap": "max_per_second was reached",
     "spool_full": "the spool reached spool_limit_mb",
-    "too_large": "the request was past capture_limit_mb",
+    "too_large": "the body was too large to capture",
 }
-_PAST_DIFFERENCES = f"Past {LIMITS['differences']:,} kinds of difference by route"
-_OVERFLOWS = {
-    "potential_issues": f"{_PAST_DIFFERENCES}, these differences were not judged.",
-    "noise": f"{_PAST_DIFFERENCES}, this noise is not listed.",
+_DIFFERENCES_LIMIT = f"The limit of {LIMITS['differences']:,} distinct differences was reached"
+_LIMIT_MESSAGES = {
+    "potential_issues": f"{_DIFFERENCES_LIMIT}, so these differences were not judged.",
+    "noise": f"{_DIFFERENCES_LIMIT}, so this noise is not listed.",
     "control_differences": (
-        f"Past {LIMITS['control_differences']:,} kinds of noise by route, the control's evidence was not kept."
+        f"The limit of {LIMITS['control_differences']:,} distinct differences between N and the control was reached, "
+        "so these were not kept."
     ),
-    "undecided": "These pairs differ in too many ways to count exactly. They count as issues if their pool has one.",
-    "use_cases": f"Past {LIMITS['use_cases']:,} use cases, these pairs were not checked for coverage.",
-    "blind_spots": f"Past {LIMITS['blind_spots']:,} causes, further blind spots are only counted.",
+    "undecided": (
+        "These pairs have too many differences to be counted one by one. "
+        "They count as pairs with an issue if their pool has any issue."
+    ),
+    "use_cases": f"The limit of {LIMITS['use_cases']:,} use cases was reached, so these pairs have no coverage check.",
+    "blind_spots": f"The limit of {LIMITS['blind_spots']:,} causes was reached, so further ones are only counted.",
     "segments": (
         f"A delta tracks at most {MAX_LEDGER_SEGMENTS:,} segments, "
-        "so --after misses late uploads to the minutes of these older ones."
+        "so --after will not find records that are uploaded late for these older minutes."
     ),
     "findings": "These findings, the least severe, did not fit in the delta.",
     "examples": "These findings, the least severe, have no example in the delta.",
@@ -81,13 +88,13 @@ def _occurrences(
         yield kind, cause, pool, None, spot.count
         for place in spot.names:
             route, _, path = place.partition("\t")
-            route = routes.final(pool, route) if (pool, route) in summary.routes else route
+            route = routes.reported_name(pool, route) if (pool, route) in summary.routes else route
             yield kind, cause, pool, f"{route} {path}".strip(), 0
     for finding, warning in noise_warnings:
         yield "noisy", warning, finding.pool, finding.path, finding.pairs
     for (pool, route), counts in routes.counts.items():
         if route == OTHER_ROUTE:
-            cause = f"Past {MAX_ROUTES:,} routes, these pairs are grouped as {OTHER_ROUTE}; declare their routes"
+            cause = f"There are over {MAX_ROUTES:,} routes, so these pairs are grouped as {OTHER_ROUTE}: declare routes"
             yield "limit", cause, pool, None, counts.pairs
         elif counts.pairs < _FEW_PAIRS:
             yield "few_pairs", f"These routes have fewer than {_FEW_PAIRS} pairs each", pool, route, 1
@@ -95,7 +102,7 @@ def _occurrences(
             yield *latency_spot, pool, route, 1
     for table, count in summary.overflow.items():
         if count:
-            yield "limit", _OVERFLOWS[table], "", None, count
+            yield "limit", _LIMIT_MESSAGES[table], "", None, count
 
 
 def _latency_blind_spot(timings: PairedLatency, criteria: Criteria) -> tuple[BlindSpotKind, str] | None:

@@ -40,7 +40,7 @@ def list_use_cases(summary: Summary, routes: RouteTable) -> list[UseCase]:
     counted: dict[UseCaseKey, UseCaseCount] = {}
     for key, count in summary.use_cases.items():
         copy = UseCaseCount(count.pairs, count.example_id, count.example)
-        merge_into(counted, key._replace(route=routes.final(key.pool, key.route)), copy)
+        merge_into(counted, key._replace(route=routes.reported_name(key.pool, key.route)), copy)
     pairs = sum(count.pairs for count in counted.values()) + summary.overflow["use_cases"]
     return [
         UseCase(
@@ -65,7 +65,7 @@ def _findings_with_examples(
     for finding in judgement.findings:
         requests = judgement.example_requests.get(finding_key(finding), ())
         found = [examples[request] for request in requests if request in examples]
-        with_final_routes = [replace(one, route=routes.final(finding.pool, one.route)) for one in found]
+        with_final_routes = [replace(one, route=routes.reported_name(finding.pool, one.route)) for one in found]
         findings.append(replace(finding, examples=with_final_routes))
     return findings
 

@@ -1,10 +1,13 @@
-"""Chooses the mirror ids that serve as the examples of each finding. A later step of the run reads them."""
+"""Chooses the mirror ids that serve as the examples of each finding. A later step of the run reads them.
+
+`MAX_EXAMPLES_PER_FINDING` is set in `summary/difference_stats.py`, because the summary has to keep that many ids.
+"""
 
 from typing import NamedTuple
 
 from neo.batch.judging.findings import FindingKey, StatsByFinding, finding_key
 from neo.batch.judging.slowdowns import sort_by_slowdown
-from neo.batch.summary.difference_stats import MAX_EXAMPLES, DifferenceKey, DifferenceStats
+from neo.batch.summary.difference_stats import MAX_EXAMPLES_PER_FINDING, DifferenceKey, DifferenceStats
 from neo.batch.summary.route_table import RouteTable
 from neo.delta import Finding, Latency
 
@@ -31,7 +34,7 @@ def choose_examples(
     """`findings` must be sorted by importance, because the later ones get fewer examples."""
     requests = {}
     for index, finding in enumerate(findings[:_MAX_FINDINGS_WITH_AN_EXAMPLE]):
-        limit = MAX_EXAMPLES if index < _MAX_FINDINGS_WITH_ALL_EXAMPLES and finding.status != "noise" else 1
+        limit = MAX_EXAMPLES_PER_FINDING if index < _MAX_FINDINGS_WITH_ALL_EXAMPLES and finding.status != "noise" else 1
         key = finding_key(finding)
         if key in stats:
             requests[key] = _choose_for_difference(finding, stats[key], routes, limit)
@@ -41,14 +44,14 @@ def choose_examples(
 
 
 def _choose_for_difference(
-    finding: Finding, parts: list[DifferenceStats], routes: RouteTable, limit: int
+    finding: Finding, all_stats: list[DifferenceStats], routes: RouteTable, limit: int
 ) -> list[ExampleRequest]:
     """The first example comes from the busiest route. Each further one differs in its values, route or request."""
     pool = finding.pool
     candidates = [
-        _Candidate(routes.final(pool, part.key.route), values_hash, ExampleRequest(mirror_id, pool, part.key))
-        for part in parts
-        for (values_hash, _), mirror_id in (*part.ids_by_values.items(), *part.ids_by_request.items())
+        _Candidate(routes.reported_name(pool, stats.key.route), values_hash, ExampleRequest(mirror_id, pool, stats.key))
+        for stats in all_stats
+        for (values_hash, _), mirror_id in (*stats.ids_by_values.items(), *stats.ids_by_request.items())
     ]
     chosen: list[_Candidate] = []
 
@@ -67,6 +70,6 @@ def _choose_for_difference(
 
 def _choose_for_slowdown(finding: Finding, routes: RouteTable) -> list[ExampleRequest]:
     """Chooses the most slowed pair of each of the worst routes."""
-    worst = sort_by_slowdown(routes, finding.pool, finding.routes)[:MAX_EXAMPLES]
+    worst = sort_by_slowdown(routes, finding.pool, finding.routes)[:MAX_EXAMPLES_PER_FINDING]
     latency_by_id = {routes.counts[finding.pool, route].slowest[1]: latency for route, latency in worst}
     return [ExampleRequest(mirror_id, finding.pool, latency) for mirror_id, latency in latency_by_id.items()]

@@ -45,7 +45,7 @@ def make_finding(status: Status, parts: list[DifferenceStats], routes: RouteTabl
     pairs: Counter[str] = Counter()
     for stats in parts:
         total.merge(stats)
-        pairs[routes.final(key.pool, stats.key.route)] += stats.pairs
+        pairs[routes.reported_name(key.pool, stats.key.route)] += stats.pairs
     severity: Severity = "low" if status == "noise" else SEVERITIES[total.severity]
     finding = new_finding(key.fingerprint, key.pool, total.difference, status, severity, pairs, reason)
     if status != "issue":

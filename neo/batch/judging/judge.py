@@ -84,7 +84,7 @@ def _count_undecided(summary: Summary, routes: RouteTable, noise_test: NoiseTest
     for key, count in summary.undecided.items():
         status = "issue" if any(map(noise_test.is_issue, key.differences)) else key.status
         summary.counts[key.pool, key.interval, status] += count
-        routes.counts[key.pool, routes.final(key.pool, key.route)].pair_statuses[status] += count
+        routes.counts[key.pool, routes.reported_name(key.pool, key.route)].pair_statuses[status] += count
     for (pool, interval, status), count in summary.undecided_overflow.items():
         summary.counts[pool, interval, "issue" if pool in pools_with_issues else status] += count
         summary.overflow["undecided"] += count

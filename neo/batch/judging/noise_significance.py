@@ -8,17 +8,17 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 
-from neo.batch.pairing.control_outcome import BUILT_IN_NOISE, POTENTIAL_ISSUE, ControlOutcome
+from neo.batch.pairing.control_outcome import BUILT_IN_NOISE_OUTCOMES, POTENTIAL_ISSUE, ControlOutcome
 from neo.batch.summary.difference_stats import DifferenceKey
 from neo.batch.summary.route_table import RouteTable
 from neo.batch.summary.tables import Summary
 
 _SIGNIFICANCE = 0.01
-_MIN_PAIRS_ON_QUIET_ROUTE = 3
-_DECIDED_BY_RULE = BUILT_IN_NOISE | {ControlOutcome.ACCEPTED}
+_MIN_PAIRS_ON_NOISE_FREE_ROUTE = 3
+_DECIDED_BY_RULE = BUILT_IN_NOISE_OUTCOMES | {ControlOutcome.ACCEPTED}
 
 _PairCounts = Counter[tuple[bool, ControlOutcome, str]]
-"""The pairs of one fingerprint, counted by `shaped`, outcome and final route."""
+"""The pairs of one fingerprint, counted by `shaped`, outcome and reported route."""
 
 
 class NoiseTest:
@@ -43,7 +43,7 @@ class NoiseTest:
         test = (key.fingerprint, key.shaped, outcome)
         if test not in self._significant:
             self._significant[test] = self._significant_routes(key.pool, *test)
-        return self._routes.final(key.pool, key.route) in self._significant[test]
+        return self._routes.reported_name(key.pool, key.route) in self._significant[test]
 
     def control_shows(self, key: DifferenceKey) -> bool:
         """Returns True if the control ever differs from N in this way.
@@ -64,7 +64,9 @@ class NoiseTest:
         counts: defaultdict[str, _PairCounts] = defaultdict(Counter)
         for key, pairs in pairs_by_key:
             if key.outcome not in _DECIDED_BY_RULE:
-                counts[key.fingerprint][key.shaped, key.outcome, self._routes.final(key.pool, key.route)] += pairs
+                counts[key.fingerprint][key.shaped, key.outcome, self._routes.reported_name(key.pool, key.route)] += (
+                    pairs
+                )
         return dict(counts)
 
     def _significant_routes(self, pool: str, fingerprint: str, shaped: bool, outcome: ControlOutcome) -> frozenset[str]:
@@ -73,18 +75,20 @@ class NoiseTest:
             for (its_shaped, its_outcome, route), pairs in counts.get(fingerprint, Counter()).items():
                 if (its_shaped, its_outcome) == (shaped, outcome):
                     by_route[route][side] += pairs
-        # Each route is also tested alone, so that noise on a busy route cannot hide a bug on a quiet one.
+        # Each route is also tested alone, so that noise on a busy route cannot hide a bug on a rare one.
         alone = {
             route
             for route, (new, control) in by_route.items()
             if sign_test(new, control) < self._threshold / len(by_route)
         }
-        alone |= self._significant_quiet_routes(pool, fingerprint, by_route)
+        alone |= self._significant_noise_free_routes(pool, fingerprint, by_route)
         rest = [pairs for route, pairs in by_route.items() if route not in alone]
         together = sign_test(sum(new for new, _ in rest), sum(control for _, control in rest)) < self._threshold
         return frozenset(by_route if together else alone)
 
-    def _significant_quiet_routes(self, pool: str, fingerprint: str, by_route: Mapping[str, list[int]]) -> set[str]:
+    def _significant_noise_free_routes(
+        self, pool: str, fingerprint: str, by_route: Mapping[str, list[int]]
+    ) -> set[str]:
         """Returns the routes where the control never differs, and NEW differs more than the noise elsewhere explains.
 
         The sign test needs eight pairs or more, so by itself it would excuse a rare route that fails every time.
@@ -101,7 +105,7 @@ class NoiseTest:
             route
             for route, (new, _) in by_route.items()
             if route not in noisy
-            and new >= _MIN_PAIRS_ON_QUIET_ROUTE
+            and new >= _MIN_PAIRS_ON_NOISE_FREE_ROUTE
             and _binomial_tail(new, max(new, all_pairs(route)), rate) < self._threshold / len(by_route)
         }
 

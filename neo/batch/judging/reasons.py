@@ -5,7 +5,7 @@ from collections import Counter
 from neo.batch.judging.findings import StatsByFinding, finding_key
 from neo.batch.judging.noise_significance import NoiseTest
 from neo.batch.pairing.accept_rules import AcceptRules
-from neo.batch.pairing.control_outcome import BUILT_IN_NOISE, ControlOutcome
+from neo.batch.pairing.control_outcome import BUILT_IN_NOISE_OUTCOMES, ControlOutcome
 from neo.batch.summary.difference_stats import DifferenceStats
 from neo.batch.summary.route_table import RouteTable
 from neo.delta import Finding, Status
@@ -16,35 +16,44 @@ _MIN_PAIRS_FOR_A_PATTERN = 10
 
 
 def explain_status(
-    status: Status, parts: list[DifferenceStats], routes: RouteTable, noise_test: NoiseTest, accept_rules: AcceptRules
+    status: Status,
+    all_stats: list[DifferenceStats],
+    routes: RouteTable,
+    noise_test: NoiseTest,
+    accept_rules: AcceptRules,
 ) -> str:
-    """Explains the status of a finding by the part of it that has the most pairs."""
-    key = min(parts, key=lambda part: (-part.pairs, part.key.sort_key())).key
+    """Explains the status of a finding by its stats with the most pairs."""
+    key = min(all_stats, key=lambda stats: (-stats.pairs, stats.key.sort_key())).key
 
     def count_pairs(outcome: ControlOutcome) -> tuple[int, int]:
-        final_routes = {routes.final(key.pool, part.key.route) for part in parts}
+        final_routes = {routes.reported_name(key.pool, stats.key.route) for stats in all_stats}
         return noise_test.count_pairs(key.fingerprint, key.shaped, outcome, final_routes)
 
     if isinstance(key.rule, int):
         return accept_rules.rules[key.rule].reason
-    if key.outcome in BUILT_IN_NOISE:
+    if key.outcome in BUILT_IN_NOISE_OUTCOMES:
         return f"A built-in noise rule matches: {key.rule}."
     if status == "noise":
         reason = "N differs from its own control in the same way."
-        if any(part.key.shaped == key.shaped and part.key.outcome is ControlOutcome.ODD_ONE_OUT for part in parts):
+        if any(
+            stats.key.shaped == key.shaped and stats.key.outcome is ControlOutcome.ODD_ONE_OUT for stats in all_stats
+        ):
             new, control = count_pairs(ControlOutcome.ODD_ONE_OUT)
             reason += (
                 f" N+1 alone differs in {count(new, 'pair')} and the control alone in {control:,}, which may be chance."
             )
         return reason
     if not noise_test.control_shows(key):
-        had_control = any(part.key.outcome is not ControlOutcome.NO_CONTROL for part in parts)
+        had_control = any(stats.key.outcome is not ControlOutcome.NO_CONTROL for stats in all_stats)
         return "N never differs from its own control in this way." if had_control else "No noise rule matches."
     if key.outcome is ControlOutcome.FAR_OFF:
         new, control = count_pairs(ControlOutcome.FAR_OFF)
-        return f"The number is noisy, but N+1 is far off in {count(new, 'pair')}, and the control in {control:,}."
+        return (
+            f"The number varies, but N+1 is far from the other two in {count(new, 'pair')}, "
+            f"and the control in {control:,}."
+        )
     new, control = count_pairs(ControlOutcome.ODD_ONE_OUT)
-    return f"This is noisy, but N+1 is the odd one out in {count(new, 'pair')}, and the control in {control:,}."
+    return f"This varies, but only N+1 differs in {count(new, 'pair')}, and only the control in {control:,}."
 
 
 def find_noise_warnings(
@@ -58,13 +67,13 @@ def find_noise_warnings(
     ]
 
 
-def _noise_warning(finding: Finding, parts: list[DifferenceStats], noise_test: NoiseTest) -> str | None:
+def _noise_warning(finding: Finding, all_stats: list[DifferenceStats], noise_test: NoiseTest) -> str | None:
     outcomes: Counter[ControlOutcome] = Counter()
-    for part in parts:
-        outcomes[part.key.outcome] += part.pairs
+    for stats in all_stats:
+        outcomes[stats.key.outcome] += stats.pairs
     nearly_always = {outcome for outcome, pairs in outcomes.items() if pairs >= _NEARLY_ALL * finding.pairs}
     if ControlOutcome.THREE_VALUES in nearly_always and finding.base_type != "number":
-        return "N, N+1 and the control all give different values here, so a change of the same shape would not show"
+        return "N, N+1 and the control all give different values here, so a change in numbers or ids would not show"
     if finding.comparator == "status":
         new, control = noise_test.count_pairs(finding.fingerprint, False, ControlOutcome.ODD_ONE_OUT, finding.routes)
         if new > control:
@@ -72,7 +81,10 @@ def _noise_warning(finding: Finding, parts: list[DifferenceStats], noise_test: N
     if finding.pairs < _MIN_PAIRS_FOR_A_PATTERN:
         return None
     if ControlOutcome.TWO_AGAINST_BASE in nearly_always:
-        return "N+1 and the control agree here and N differs: the control runs N+1, or both are set up unlike N"
+        return (
+            "N+1 and the control agree here and N differs: check whether the control runs N+1, "
+            "or both are configured differently from N"
+        )
     if outcomes[ControlOutcome.UNCHANGED_IN_CONTROL] == finding.pairs:
         return (
             "a built-in rule expects a new value in every reply, but the control has the same value as N, "

@@ -6,7 +6,7 @@ from datetime import date
 from neo.delta import IdleRule
 from neo.difference import Difference
 from neo.json_path import ROOT, parse_pattern
-from neo.routes import RoutePattern, shape_of
+from neo.routes import RoutePattern, route_template
 from neo.rules.judging import OTHER_ROUTE, AcceptRule
 
 
@@ -30,7 +30,9 @@ class AcceptRules:
             if rule.pool not in (None, pool) or not (rule.path is None or _path_covers(rule.path.strip(), difference)):
                 continue
             routes = self._routes[index]
-            if not routes or any(pattern.matches(route) or pattern.matches(shape_of(route)) for pattern in routes):
+            if not routes or any(
+                pattern.matches(route) or pattern.matches(route_template(route)) for pattern in routes
+            ):
                 return index
         return None
 

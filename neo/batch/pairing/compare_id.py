@@ -154,7 +154,7 @@ class IdComparer:
                     fingerprint, CheckedDifference(fingerprint, difference, ControlOutcome.ACCEPTED, rule)
                 )
             elif difference.noise:
-                known = CheckedDifference(fingerprint, difference, ControlOutcome.KNOWN_NOISE, difference.noise)
+                known = CheckedDifference(fingerprint, difference, ControlOutcome.BUILT_IN_NOISE, difference.noise)
                 covered.setdefault(fingerprint, known)
             else:
                 uncovered.setdefault(fingerprint, []).append(difference)

@@ -1,6 +1,6 @@
 """Decides what the control, a second copy of build N, says about a difference in one pair.
 
-`judging/noise_test.py` weighs these outcomes over all pairs.
+`judging/noise_significance.py` weighs these outcomes over all pairs.
 """
 
 import math
@@ -19,7 +19,7 @@ class ControlOutcome(StrEnum):
 
     ACCEPTED = auto()
     """An `[[accept]]` rule covers the difference."""
-    KNOWN_NOISE = auto()
+    BUILT_IN_NOISE = auto()
     """A built-in rule marks the difference as noise."""
     UNCHANGED_IN_CONTROL = auto()
     """A built-in rule expects a new value in every reply, but the control has the same value as N."""
@@ -37,7 +37,7 @@ class ControlOutcome(StrEnum):
 
 POTENTIAL_ISSUE = frozenset((ControlOutcome.NO_CONTROL, ControlOutcome.ODD_ONE_OUT, ControlOutcome.FAR_OFF))
 """A difference with one of these outcomes is an issue, unless the noise test over all pairs excuses it."""
-BUILT_IN_NOISE = frozenset((ControlOutcome.KNOWN_NOISE, ControlOutcome.UNCHANGED_IN_CONTROL))
+BUILT_IN_NOISE_OUTCOMES = frozenset((ControlOutcome.BUILT_IN_NOISE, ControlOutcome.UNCHANGED_IN_CONTROL))
 
 
 class CheckedDifference(NamedTuple):

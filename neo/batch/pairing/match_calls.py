@@ -11,7 +11,7 @@ from neo.difference import ABSENT, Difference, Kind
 from neo.http.urls import split_url
 from neo.place import Place, Step, format_steps
 from neo.record import Message
-from neo.routes import concrete_route, resource_of, shape_of, target_of
+from neo.routes import concrete_route, resource_of, route_template, target_of
 
 _MAX_COMPARISONS = 40_000
 _MAX_STEP_LENGTH = 1000
@@ -148,7 +148,7 @@ def _pair_closest(base: list[Node], new: list[Node]) -> list[tuple[Node, Node]]:
 
 
 def _endpoint(node: Node) -> tuple[str, ...]:
-    return shape_of(concrete_route(node.record.request)).segments
+    return route_template(concrete_route(node.record.request)).segments
 
 
 def _same_endpoint(one: tuple[str, ...], other: tuple[str, ...]) -> bool:

@@ -8,11 +8,16 @@ import msgspec
 from neo.batch.bounded import clip, json_safe, stable_hash
 from neo.batch.pairing.call_tree import has_failed, outcome_of
 from neo.batch.pairing.compare_id import IdComparison, Pair
-from neo.batch.pairing.control_outcome import BUILT_IN_NOISE, POTENTIAL_ISSUE, CheckedDifference, ControlOutcome
+from neo.batch.pairing.control_outcome import (
+    BUILT_IN_NOISE_OUTCOMES,
+    POTENTIAL_ISSUE,
+    CheckedDifference,
+    ControlOutcome,
+)
 from neo.batch.sample_request import sample_request
 from neo.batch.severity import SEVERITIES, severity_of
 from neo.batch.summary.difference_stats import (
-    MAX_EXAMPLES,
+    MAX_EXAMPLES_PER_FINDING,
     DifferenceKey,
     DifferenceStats,
     add_example_id,
@@ -135,7 +140,7 @@ class SummaryBuilder:
         """`counted` holds the keys that an earlier pair of the same id has added."""
         mirror_id, difference = pair.base.record.id, checked.difference
         key = difference_key(pair.base.record.pool, pair.route, checked)
-        severity = SEVERITIES.index("low" if checked.outcome in BUILT_IN_NOISE else severity_of(difference))
+        severity = SEVERITIES.index("low" if checked.outcome in BUILT_IN_NOISE_OUTCOMES else severity_of(difference))
         if (stats := self.summary.differences.get(key)) is None:
             place = Place(difference.place.steps, label=difference.place.label)
             without_values = msgspec.structs.replace(
@@ -150,7 +155,7 @@ class SummaryBuilder:
         if key not in counted:
             counted.add(key)
             stats.checksum += int.from_bytes(hashlib.blake2b(mirror_id.encode(), digest_size=8).digest())
-            if len(stats.ids_by_values) < MAX_EXAMPLES:
+            if len(stats.ids_by_values) < MAX_EXAMPLES_PER_FINDING:
                 # Mask tokens differ from id to id, so they must not make two examples distinct.
                 values = stable_hash(TOKEN.sub("", repr((difference.base, difference.new))))
                 target = stable_hash(TOKEN.sub("", target_of(pair.base.record.request)))

@@ -11,7 +11,7 @@ from neo.batch.summary.traits import SharedTraits
 from neo.difference import Difference
 from neo.place import Place
 
-MAX_EXAMPLES = 3
+MAX_EXAMPLES_PER_FINDING = 3
 
 ExampleIds = dict[tuple[int, int], str]
 """Maps a hash of a difference's two values and a hash of its request to the smallest mirror id that has them."""
@@ -77,4 +77,4 @@ class DifferenceStats:
 def add_example_id(ids: ExampleIds, hashes: tuple[int, int], mirror_id: str) -> None:
     """Keeps the smallest ids, so that the result does not depend on the order of the calls."""
     ids[hashes] = min(mirror_id, ids.get(hashes, mirror_id))
-    trim(ids, MAX_EXAMPLES, lambda key: (ids[key], key))
+    trim(ids, MAX_EXAMPLES_PER_FINDING, lambda key: (ids[key], key))

@@ -25,7 +25,7 @@ class RouteTable:
         for (pool, route), counts in counted.items():
             self.counts.setdefault((pool, self._final[pool, route]), RouteCounts()).merge(counts)
 
-    def final(self, pool: str, route: str) -> str:
+    def reported_name(self, pool: str, route: str) -> str:
         """Translates a route of the summary to its name in the delta."""
         return self._final.get((pool, route), OTHER_ROUTE)
 

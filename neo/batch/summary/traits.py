@@ -16,7 +16,7 @@ _MAX_NAMES = 64
 _MAX_VALUES = 64
 _MAX_LENGTH = 100
 _MIN_PAIRS = 3
-_SIGNIFICANCE = 0.001
+_TRAIT_SIGNIFICANCE = 0.001
 _NAME_BITS = 512
 _IGNORED_HEADERS = (*TAG_HEADERS, BAGGAGE, "content-length", "traceparent", "tracestate")
 _CLIENTS = {
@@ -110,7 +110,7 @@ class SharedTraits:
 
 
 def distinguishing_trait(shared: SharedTraits, differing: int, routes: list[TraitCounts]) -> str | None:
-    """Returns the trait of all differing pairs that the fewest other pairs have, if it is significant."""
+    """Of the traits that all differing pairs share, returns the rarest in other pairs, if it is significant."""
     pairs = sum(route.pairs for route in routes)
     if differing < _MIN_PAIRS or differing >= pairs:
         return None
@@ -137,7 +137,7 @@ def distinguishing_trait(shared: SharedTraits, differing: int, routes: list[Trai
     # This is the probability that as many randomly drawn pairs all have the trait.
     log_probability = _log_binomial(having, differing) - _log_binomial(pairs, differing)
     sets_apart = having - differing <= (pairs - differing) / 2
-    return phrase if sets_apart and log_probability < math.log(_SIGNIFICANCE / len(counted)) else None
+    return phrase if sets_apart and log_probability < math.log(_TRAIT_SIGNIFICANCE / len(counted)) else None
 
 
 def _log_binomial(of: int, chosen: int) -> float:

@@ -93,7 +93,7 @@ def sensitive_key_pattern(name: bytes) -> bytes:
 
 
 def location_of(text: bytes, start: int, end: int) -> Location:
-    """A key of an object is located by its end, because a walk over objects must begin outside every string."""
+    """Return where the search for sibling fields starts. For an object's key that is its end, outside the quotes."""
     if text[end - 1] == _COLON or text[end - 2] in _QUOTES:
         return end, "object"
     return start, "query" if text[start - 1 : start] in b"?&;#\xff" else "tag"

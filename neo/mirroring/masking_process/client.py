@@ -27,7 +27,7 @@ from neo.record import Record, Side
 
 log = logging.getLogger(__name__)
 
-_QUEUE_BYTES = 32 * MEGABYTE
+_MAX_QUEUED_BYTES = 32 * MEGABYTE
 _BATCH_SECONDS = 0.05
 _FROZEN_SECONDS = 30
 _SECONDS_BETWEEN_STARTS = 1
@@ -59,7 +59,7 @@ class MaskingClient:
 
     @property
     def is_behind(self) -> bool:
-        return self._queued_bytes > _QUEUE_BYTES / 2
+        return self._queued_bytes > _MAX_QUEUED_BYTES / 2
 
     def configure(self, config: MaskingConfig, settings: Settings) -> None:
         self._queue_losses()
@@ -75,7 +75,7 @@ class MaskingClient:
             self.configure(self._config._replace(fleet=None), self._settings)
 
     def put(self, record: Record) -> None:
-        if self._queued_bytes > _QUEUE_BYTES:
+        if self._queued_bytes > _MAX_QUEUED_BYTES:
             self._log.error("masking cannot keep up; records are dropped and counted as queue_full")
             count_dropped_records(self, self._counters, "queue_full", record.side)
         else:
@@ -191,7 +191,7 @@ class MaskingClient:
             self._loop.call_later(_BATCH_SECONDS, self._flush)
 
     def _flush(self) -> None:
-        if self._process and self._queued_bytes <= _QUEUE_BYTES:
+        if self._process and self._queued_bytes <= _MAX_QUEUED_BYTES:
             self._queue_losses()
         self._flush_is_due = False
         if self._process is None:

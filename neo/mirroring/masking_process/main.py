@@ -23,7 +23,7 @@ from neo.errors import NeoError
 from neo.files import MEGABYTE
 from neo.loss import Loss
 from neo.masking import Masker
-from neo.mirroring.lease import Lease, publish_lease
+from neo.mirroring.lease import SharedLease, publish_lease
 from neo.mirroring.masking_process.protocol import STORE_VARIABLES, FrameKind, MaskingConfig, Status, frame, take_frames
 from neo.mirroring.shared_memory import SharedMemory
 from neo.record import Record
@@ -167,7 +167,7 @@ class MaskingProcess:
         lease = None
         if assignment := member.assignment():
             seconds = min(_LEASE_SECONDS, assignment.until - time.time())
-            lease = Lease(list(map(str, assignment.targets)), assignment.percentage, time.monotonic() + seconds)
+            lease = SharedLease(list(map(str, assignment.targets)), assignment.percentage, time.monotonic() + seconds)
         publish_lease(self._shared, lease)
 
 

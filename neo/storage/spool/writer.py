@@ -275,4 +275,6 @@ def _warn_of_orphaned_journals(own_folder: Path) -> None:
     with contextlib.suppress(OSError):
         for folder in set(own_folder.parent.iterdir()) - {own_folder}:
             if any(status.st_mtime < time.time() - _ORPHAN_AGE_SECONDS for status in stat_files(folder).values()):
-                log.warning("%s holds old records for another store; only a proxy for that one uploads them", folder)
+                log.warning(
+                    "%s holds old records for another store; only a proxy set to that store uploads them", folder
+                )

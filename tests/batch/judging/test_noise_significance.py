@@ -51,7 +51,7 @@ def test_a_bug_in_a_tenth_of_a_noisy_field_is_found(tmp_path):
         return {"stock": 10 + (rng.random() < 0.05 or (side == "NEW" and number % 10 == 0))}
 
     delta = compared(upload(tmp_path, *with_control(600, body)))
-    assert "odd one out" in issues(delta)["$.stock"].reason
+    assert "only N+1 differs" in issues(delta)["$.stock"].reason
     assert delta.totals.issue == issues(delta)["$.stock"].pairs
 
 
@@ -67,7 +67,7 @@ def test_a_number_that_always_differs_is_an_issue_where_n_plus_one_is_far_off(tm
 
     finding = issues(compared(upload(tmp_path, *with_control(100, body))))["$.score"]
     assert 20 <= finding.pairs < 30
-    assert "far off" in finding.reason
+    assert "far from the other two" in finding.reason
 
 
 def test_text_that_always_differs_is_a_blind_spot(tmp_path):
