@@ -5,12 +5,13 @@ Neo's layer hands over each piece of a body and names each failure. These two ad
 
 from collections.abc import Callable, Iterable
 
-from mitmproxy import http
+from mitmproxy import ctx, http
 
 from neo.addons.base import Addon, guarded
 from neo.http.framing import Piece, chunk
-from neo.http.heads import is_event_stream, tokens
+from neo.http.heads import tokens
 from neo.mitm.flow import Flow
+from neo.mitm.mitmdump import needs_response_bodies
 
 
 class AfterOtherAddons(Addon):
@@ -28,7 +29,8 @@ class AfterOtherAddons(Addon):
         if not (flow.on_mitmproxy_layer and flow.exchange):
             return
         _drop_unless_sent_to_application(flow)
-        flow.exchange.head = flow.request_head
+        if not _was_streamed(flow.request):  # The head of a streamed request went out before other addons' hooks ran.
+            flow.exchange.head = flow.request_head
         if (body := _unseen_body(flow.request)) is None:
             flow.exchange.drop("too_large")
         else:
@@ -38,8 +40,8 @@ class AfterOtherAddons(Addon):
     def responseheaders(self, flow: Flow) -> None:
         if not (flow.on_mitmproxy_layer and flow.response):
             return
-        if is_event_stream(flow.response.headers.fields, b"content-type"):
-            flow.response.stream = flow.response.stream or True  # mitmproxy would wait for its end.
+        if not needs_response_bodies(ctx.master):
+            flow.response.stream = True  # mitmproxy would buffer all of it, and an event stream never ends.
         if flow.exchange and flow.response.stream:
             flow.response.stream = _Tee(flow.response, on_input=lambda data: _add_response_body(flow, data))
 
@@ -86,9 +88,13 @@ class _Tee:
         return output
 
 
+def _was_streamed(message: http.Message) -> bool:
+    return isinstance(message.stream, _Tee) and message.stream.was_called
+
+
 def _unseen_body(message: http.Message) -> bytes | None:
     """The part of the body that Neo has not seen. None if `stream_large_bodies` began to stream it halfway through."""
-    return b"" if isinstance(message.stream, _Tee) and message.stream.was_called else message.raw_content
+    return b"" if _was_streamed(message) else message.raw_content
 
 
 def _drop_unless_sent_to_application(flow: Flow) -> None:

@@ -16,23 +16,29 @@ from mitmproxy.proxy.tunnel import LayerStack
 from neo.http.heads import is_interim_response
 from neo.mitm.http1_layer import FailureListener, Http1Layer
 
-OPTIONS_OF_OTHER_ADDONS = (
-    *("anticache", "anticomp", "block_list", "map_local", "map_remote", "modify_body", "modify_headers"),
-    *("proxyauth", "upstream_auth", "stickyauth", "stickycookie", "server_replay", "save_stream_file", "hardump"),
-    *("body_size_limit", "dumper_filter", "allow_hosts", "ignore_hosts", "tcp_hosts"),
+# Setting one of these options puts one of mitmproxy's built-in addons to work.
+REQUEST_ADDON_OPTIONS = (
+    *("anticache", "anticomp", "block_list", "map_local", "map_remote", "modify_headers", "proxyauth", "upstream_auth"),
+    *("stickyauth", "stickycookie", "server_replay", "allow_hosts", "ignore_hosts", "tcp_hosts"),
 )
-"""Setting one of these puts one of mitmproxy's built-in addons to work."""
+RESPONSE_BODY_OPTIONS = ("modify_body", "save_stream_file", "hardump", "body_size_limit", "dumper_filter")
 _FLOW_DETAIL_WITH_BODIES = 3
 _HOOKS = ("requestheaders", "request", "responseheaders", "response", "error", "next_layer")
 _WEBSOCKET_HOOKS = ("websocket_start", "websocket_message", "websocket_end")
 
 
 def has_other_active_addons(master: Master) -> bool:
-    """Whether a built-in addon or another script may read or change requests."""
+    """Whether a built-in addon or another script may read or change requests or responses."""
+    return any(getattr(master.options, name, None) for name in REQUEST_ADDON_OPTIONS) or needs_response_bodies(master)
+
+
+def needs_response_bodies(master: Master) -> bool:
+    """Whether a built-in addon or another script may read or change the body of a response."""
     options = master.options
-    if any(name in options and getattr(options, name) for name in OPTIONS_OF_OTHER_ADDONS):
+    if any(getattr(options, name, None) for name in RESPONSE_BODY_OPTIONS):
         return True
-    if getattr(options, "flow_detail", 0) >= _FLOW_DETAIL_WITH_BODIES:
+    # A script with no hooks counts too, because it may gain one on a reload while a connection stays open.
+    if len(options.scripts) > 1 or getattr(options, "flow_detail", 0) >= _FLOW_DETAIL_WITH_BODIES:
         return True
     return any(
         callable(getattr(addon, hook, None))

@@ -1,5 +1,7 @@
 """Neo in a real, stock mitmdump, alone and beside other addons."""
 
+import contextlib
+import http.client
 import ssl
 import sys
 import threading
@@ -10,7 +12,7 @@ import pytest
 from mitmproxy.addons import default_addons
 from mitmproxy.io import read_flows_from_paths
 
-from neo.mitm.mitmdump import OPTIONS_OF_OTHER_ADDONS
+from neo.mitm.mitmdump import REQUEST_ADDON_OPTIONS, RESPONSE_BODY_OPTIONS
 from tests.proxy.origin import reply
 from tests.proxy.running import connect, get, losses, receive, records, untagged
 from tests.support.processes import free_port, wait_until
@@ -146,6 +148,38 @@ def test_a_response_is_streamed(mitmdump, origin, flags, media_type):
         was_received.set()
 
 
+def test_an_addon_that_reads_bodies_gets_an_event_stream_too(mitmdump, origin):
+    app = origin(lambda seen: reply(b"data: apple\n\n", b"Content-Type: text/event-stream"))
+    assert get(mitmdump(app, "--modify-body", "/apple/pear").port).body == b"data: pear\n\n"
+
+
+def test_a_change_that_comes_too_late_for_a_streamed_request_is_not_in_its_copy(mitmdump, origin, tmp_path):
+    (tmp_path / "neo.env").write_text("MIRROR_METHODS=POST")
+    (tmp_path / "script.py").write_text("def request(flow): flow.request.path = '/rewritten'")
+    app = origin()
+    proxy = mitmdump(app, "--set", "neo_env_file=neo.env", "-s", "script.py", "--set", "stream_large_bodies=3")
+    for body in (b"streamed", b"no"):
+        get(proxy.port, "/sent", method="POST", body=body)
+    assert proxy.process.stop() == 0
+    assert sorted(proxy.new.paths()) == sorted(app.paths()) == ["/rewritten", "/sent"]
+
+
+def test_a_hook_that_a_script_gains_acts_on_a_connection_that_was_open(mitmdump, origin, tmp_path):
+    (tmp_path / "script.py").write_text("")
+    proxy = mitmdump(origin(), "-s", "script.py")
+    with contextlib.closing(http.client.HTTPConnection("127.0.0.1", proxy.port, timeout=60)) as connection:
+
+        def status():
+            connection.request("GET", "/answered")
+            with connection.getresponse() as response:
+                response.read()
+                return response.status
+
+        assert status() == 200
+        (tmp_path / "script.py").write_text(SCRIPT)
+        wait_until(lambda: status() == 418, "the script to act")
+
+
 def test_a_failure_of_the_application_is_recorded_beside_another_addon(mitmdump):
     proxy = mitmdump(SimpleNamespace(url=f"http://127.0.0.1:{free_port()}"), *BLOCK_ADMIN)
     assert get(proxy.port).status == 502
@@ -167,6 +201,6 @@ def test_every_built_in_addon_that_acts_on_requests_is_known_by_one_of_its_optio
             options = []
             loader = SimpleNamespace(add_option=lambda name, *_, options=options, **__: options.append(name))
             getattr(addon, "load", lambda loader: None)(loader)
-            if set(options).isdisjoint(OPTIONS_OF_OTHER_ADDONS):
+            if set(options).isdisjoint(REQUEST_ADDON_OPTIONS + RESPONSE_BODY_OPTIONS):
                 unknown.append(type(addon).__name__)
     assert set(unknown) <= always_on_or_set_by_neo
