@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from types import SimpleNamespace
 
 from mitmproxy.addonmanager import AddonManager
+from mitmproxy.hooks import Hook
 from mitmproxy.options import Options
 
 
@@ -14,3 +15,9 @@ class BareAddonManager(AddonManager):
         self.options = Options()
         super().__init__(SimpleNamespace(options=self.options))  # type: ignore[no-untyped-call]
         self.chain = list(addons)
+
+    async def trigger_event(self, event: Hook) -> None:
+        """Invoke only the addons that have the hook. Neo's addons catch their own exceptions."""
+        for addon in self.chain:
+            if hasattr(addon, event.name):
+                await self.invoke_addon(addon, event)
