@@ -23,13 +23,14 @@ from neo.sources.saved_request import SavedRequest
 from neo.sources.skipped import Skipped
 from neo.sources.store import DAMAGED_SEGMENT, INCOMPLETE_BODY, read_store
 from neo.storage import Segment
+from neo.text.formatting import count
 
 _MAX_REQUESTS = 10_000
 _MAX_SEGMENT_BYTES = 128 * MEGABYTE
 _MAX_BODY_BYTES = 64 * 1024
 
 _TOKEN_BYTES = re.compile(TOKEN.pattern.encode())
-_UNUSABLE_BODY = "their body was withheld, or is over 64 KB"
+_UNUSABLE_BODY = "the body was withheld, or is over 64 KB"
 
 
 def sample_traffic(source: TrafficSource, seed: int) -> tuple[list[LoadRequest], list[str]]:
@@ -78,28 +79,30 @@ def _sample_requests(
 
 def _skip_reason(request: SavedRequest, methods: Collection[str]) -> str | None:
     if request.method.upper() not in methods:
-        return "their method is not in --methods"
+        return "the method is not in --methods"
     if not request.path.startswith(b"/") or request.path.startswith(b"//"):
-        return "their path is malformed"
+        return "the path is malformed"
     if _TOKEN_BYTES.search(request.path.partition(b"?")[0]) or _TOKEN_BYTES.search(request.body):
-        return "their path or body holds a masked value"
+        return "the path or body holds a masked value"
     if len(request.body) > _MAX_BODY_BYTES:
         return _UNUSABLE_BODY
     for name, value in request.headers:
         name = name.lower()
         if (name == b"upgrade" and value) or (name == b"accept" and b"text/event-stream" in value):
-            return "they open a stream"
+            return "the headers ask for a stream"
     return None
 
 
 def _format_warnings(skipped: Skipped) -> list[str]:
-    counts: Counter[str] = Counter()
-    for cause, count in skipped.counts.items():
-        if cause == DAMAGED_SEGMENT:
-            counts["segments were damaged"] += count
-        else:
-            counts[f"requests were left out, because {_UNUSABLE_BODY if cause == INCOMPLETE_BODY else cause}"] += count
-    return [f"{count:,} mirrored {what}." for what, count in counts.most_common()]
+    amounts: Counter[str] = Counter()
+    for cause, amount in skipped.counts.items():
+        amounts[_UNUSABLE_BODY if cause == INCOMPLETE_BODY else cause] += amount
+    return [
+        f"{count(amount, 'mirrored segment was', 'mirrored segments were')} damaged."
+        if cause == DAMAGED_SEGMENT
+        else f"{count(amount, 'mirrored request was', 'mirrored requests were')} left out, because {cause}."
+        for cause, amount in amounts.most_common()
+    ]
 
 
 def _route_names(sample: list[SavedRequest]) -> list[str]:

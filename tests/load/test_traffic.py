@@ -69,7 +69,7 @@ def test_production_traffic_goes_by_weight_to_the_given_host_alone_without_write
     item = server.requests_to("/items/")[0]
     assert item.target.endswith("?a=1") and item.headers["Host"] == server.url.removeprefix("http://")
     assert set(item.headers) == {"Host", "User-Agent", "Accept-Encoding", "Accept-Language"}
-    assert "50 mirrored requests were left out, because their method is not in --methods" in run.stdout
+    assert "50 mirrored requests were left out, because the method is not in --methods" in run.stdout
     assert "were left out" in run.stderr, "said before the run too"
 
 
@@ -80,7 +80,7 @@ def test_writes_are_sent_when_asked_for_unless_their_body_was_masked(tmp_path):
 
     [request], warnings = sample_traffic(TrafficSource(store, None, 3600, {"POST"}), 1)
     assert (request.method, request.body) == ("POST", b'{"item": 7}')
-    assert "holds a masked value" in warnings[0]
+    assert warnings == ["1 mirrored request was left out, because the path or body holds a masked value."]
     with pytest.raises(NeoError, match="has no request that can be sent"):
         sample_traffic(TrafficSource(store, None, 3600, SAFE_METHODS), 1)
 

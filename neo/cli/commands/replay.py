@@ -68,6 +68,7 @@ def command(
     from neo.secret import read_secret
     from neo.sources.source import Source
     from neo.storage import check_pool, open_store
+    from neo.text.formatting import count
     from neo.text.printable import printable
 
     rules = load_rules(config)
@@ -93,9 +94,9 @@ def command(
 
     for line in counts.skipped.format_lines():
         click.echo(printable(line), err=True)
-    for (side, error), count in sorted(counts.failures.items()):
-        click.echo(f"{count:,} failed at {plan.targets[side]} (--{side.lower()}): {error}", err=True)
-    click.echo(f"Replayed {counts.sent:,} of {counts.planned:,} requests into {plan.store.address}")
+    for (side, error), failed in sorted(counts.failures.items()):
+        click.echo(f"{failed:,} failed at {plan.targets[side]} (--{side.lower()}): {error}", err=True)
+    click.echo(f"Replayed {counts.sent:,} of {count(counts.planned, 'request')} into {plan.store.address}")
     if counts.sent < counts.planned:
         raise click.exceptions.Exit(ExitCode.ERROR)
 
