@@ -6,9 +6,9 @@ from datetime import date
 
 from neo.batch.judging.blind_spots import list_blind_spots
 from neo.batch.judging.choose_examples import ExampleRequest, choose_examples
+from neo.batch.judging.finding_reasons import explain_status, find_noise_warnings
 from neo.batch.judging.findings import FindingKey, group_by_finding, importance, make_finding, mark_groups, mark_new
 from neo.batch.judging.noise_significance import NoiseTest
-from neo.batch.judging.reasons import explain_status, find_noise_warnings
 from neo.batch.judging.slowdowns import find_slowdowns
 from neo.batch.judging.verdict import decide_verdict, find_inconclusive_reasons
 from neo.batch.pairing.accept_rules import AcceptRules
