@@ -1,6 +1,6 @@
 """Says how alike two child nodes are, and finds new elements that only wrap existing children.
 
-`TreeWalk.compare_content` matches the children of two elements with these rules.
+`TreeWalk.compare_children` matches the children of two elements with these rules.
 """
 
 import re
@@ -19,7 +19,7 @@ _MAX_CANDIDATES = 6
 
 
 def _features(node: Node) -> set[Hashable]:
-    """Return the words in a node's text and attribute values. Tags and classes are the same in every row."""
+    """Return the words in a node's text and attribute values. Tags and classes do not tell siblings apart."""
     if isinstance(node, str):
         return set(_WORD.findall(node[:_MAX_FEATURE_CHARS]))
     markup = node.markup[:_MAX_FEATURE_CHARS]
@@ -51,7 +51,10 @@ NODE_MATCH_RULES = MatchRules["Node"](
 
 
 def find_wrappers(own: Sequence[Node], other: Sequence[Node]) -> dict[Element, list[Node]]:
-    """Find the elements of `own` that wrap what `other` has at this level. Map each to its content."""
+    """Find the wrappers that only `own` has, such as a `<div>` around nodes that `other` lists directly.
+
+    Each wrapper is mapped to its content.
+    """
     missing = Counter(map(tag_class_id_key, other)) - Counter(map(tag_class_id_key, own))
     own_texts = {node for node in own if isinstance(node, str)}
     other_texts = [node for node in other if isinstance(node, str) and node not in own_texts][:_MAX_CANDIDATES]

@@ -33,12 +33,12 @@ def compare_html(base: HtmlDocument, new: HtmlDocument, collector: DifferenceCol
 
 
 class _HtmlWalk(TreeWalk):
-    def compare_content(self, base: Element, new: Element) -> Iterator[tuple[Element, Element]]:
+    def compare_children(self, base: Element, new: Element) -> Iterator[tuple[Element, Element]]:
         if base.tag == new.tag and base.tag in RAW_TEXT and not any(map(_is_element, base.parts + new.parts)):
             if base.text != new.text:
                 compare_code(_normalised_code(base), _normalised_code(new), place_of(base, new), self.collector)
             return
-        yield from super().compare_content(base, new)
+        yield from super().compare_children(base, new)
         if base.tag not in _INLINE and not base.keeps_whitespace and any(map(_is_inline, base.children)):
             self._compare_spacing(base, new)
 

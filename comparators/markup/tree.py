@@ -44,9 +44,9 @@ class TreeWalk:
                 )
             if base.attributes != new.attributes:
                 self._compare_attributes(base, new)
-            pending.extend((*pair, depth + 1) for pair in reversed(list(self.compare_content(base, new))))
+            pending.extend((*pair, depth + 1) for pair in reversed(list(self.compare_children(base, new))))
 
-    def compare_content(self, base: Element, new: Element) -> Iterator[tuple[Element, Element]]:
+    def compare_children(self, base: Element, new: Element) -> Iterator[tuple[Element, Element]]:
         """Report how the children differ, and yield the pairs of children that must be walked."""
         left, right = base.children, new.children
         layout = _only_layout_child(left, right)

@@ -8,7 +8,7 @@ import re
 from dataclasses import dataclass, field
 from functools import lru_cache
 
-from neo.comparators.noise.timestamps import TIMESTAMP, are_clock_readings
+from neo.comparators.noise.timestamps import TIMESTAMP, are_both_current_time
 from neo.mask_token import TOKEN
 
 CSRF = "a CSRF token"
@@ -163,7 +163,7 @@ class NoiseRules:
                     return NOW
             names = _name_words(f"{own_name} {name}")
             is_expiry = _EXPIRY.search(names) is not None
-            if not _NUMERIC_NAME.search(names) and are_clock_readings(
+            if not _NUMERIC_NAME.search(names) and are_both_current_time(
                 base, new, self.base_time, self.new_time, may_be_ahead=is_expiry
             ):
                 return NOW

@@ -48,8 +48,11 @@ def parse_timestamp(text: str) -> Timestamp | None:
     return Timestamp(parsed.replace(tzinfo=parsed.tzinfo or UTC).timestamp(), has_zone=parsed.tzinfo is not None)
 
 
-def are_clock_readings(base: str, new: str, base_time: float, new_time: float, *, may_be_ahead: bool) -> bool:
-    """Return whether each text is the time of its own exchange or, for an expiry, equally far after it."""
+def are_both_current_time(base: str, new: str, base_time: float, new_time: float, *, may_be_ahead: bool) -> bool:
+    """Return whether both texts show the time at which their request was answered.
+
+    With `may_be_ahead`, two expiry times also count, if both are the same distance in the future.
+    """
     first, second = parse_timestamp(base), parse_timestamp(new)
     if first is None or second is None or _format_of(base) != _format_of(new):
         return False

@@ -20,7 +20,7 @@ _NON_CONTENT_WORD = re.compile(r"\b(?:script|style|link|meta|br|hr)\b[^ >]*$")
 _EMPTY: tuple[object, ...] = ("", [], {}, None)
 
 
-def severity_of(difference: Difference) -> Severity:
+def severity_of_difference(difference: Difference) -> Severity:
     if difference.comparator == "status":
         return _status_severity(difference.base_type, difference.new_type)
     if difference.comparator == "calls":
@@ -46,9 +46,10 @@ def _is_styling(place: Place) -> bool:
 
 
 def _is_non_content(place: Place) -> bool:
-    """Looks for a word such as `script` or `meta`, from the last step back to its element or to the root of its JSON.
+    """Return whether the place is in something that is not a page's content, such as a `script` or a `meta`.
 
-    The search also ends at a key with a space, which is data and not a name.
+    Steps are read from the last one back to the nearest element or JSON root. The search also ends at a key with a
+    space, which is data and not a name.
     """
     for step in reversed(place.steps):
         names = ",".join(step.names) or step.name

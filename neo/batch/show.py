@@ -15,7 +15,7 @@ from neo.batch.pairing.compare_id import IdComparer, IdComparison, Pair
 from neo.batch.pairing.control_outcome import POTENTIAL_ISSUE, CheckedDifference, ControlOutcome
 from neo.batch.pairing.missing_records import why_records_may_be_missing
 from neo.batch.plan import sides_with_losses
-from neo.batch.severity import SEVERITIES, severity_of
+from neo.batch.severity import SEVERITIES, severity_of_difference
 from neo.difference import ABSENT, Difference
 from neo.errors import NeoError
 from neo.mirror_id import minute_of
@@ -170,7 +170,10 @@ def _pair_lines(pair: Pair, rules: Rules) -> Iterator[Text]:
         by_fingerprint.setdefault(difference.fingerprint(record.pool), []).append(difference)
     ranked = sorted(
         pair.checked,
-        key=lambda checked: (checked.outcome not in POTENTIAL_ISSUE, SEVERITIES.index(severity_of(checked.difference))),
+        key=lambda checked: (
+            checked.outcome not in POTENTIAL_ISSUE,
+            SEVERITIES.index(severity_of_difference(checked.difference)),
+        ),
     )
     for checked in ranked:
         yield from _difference_lines(checked, by_fingerprint[checked.fingerprint], rules)

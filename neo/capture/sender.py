@@ -48,7 +48,7 @@ class CopySender:
         return frozenset([target for target, breaker in self._breakers.items() if not breaker.allows(now)])
 
     def pick_target(self, targets: Sequence[Target], mirror_id: str) -> Target:
-        """Pick one by the id's random digits. If its circuit breaker is open, this copy is its trial."""
+        """Pick a target by the id's random digits. If the target has been failing, this copy tests it again."""
         target = targets[int(mirror_id[20:23] + mirror_id[24:28], 16) % len(targets)]
         self._breakers[target].record_attempt(time.monotonic())
         return target

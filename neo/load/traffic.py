@@ -122,14 +122,16 @@ def _to_load_request(request: SavedRequest, route: str) -> LoadRequest:
         name=route,
         method=request.method.upper(),
         path=url._replace(query=unmasked_query).target,
-        headers={name.decode().title(): value.decode() for name, value in request.headers if _is_sent(name, value)},
+        headers={
+            name.decode().title(): value.decode() for name, value in request.headers if _should_send_header(name, value)
+        },
         body=request.body or None,
         allow=status if 400 <= status < 500 else None,
     )
 
 
 @lru_cache(maxsize=256)
-def _is_sent(name: bytes, value: bytes) -> bool:
+def _should_send_header(name: bytes, value: bytes) -> bool:
     if name.lower() in CONNECTION_HEADERS or DROPPED_BY_LOAD.fullmatch(name) or _TOKEN_BYTES.search(name):
         return False
     return is_valid_header(name, value) and bool(SENDABLE_HEADER_VALUE.fullmatch(value.decode(errors="replace")))

@@ -27,8 +27,11 @@ _NAME = re.compile(HTTP_TOKEN)
 _FORBIDDEN_IN_VALUE = re.compile(rb"[\r\n\x00]")
 
 
-def is_dropped_from_store(name: str, value: str) -> bool:
-    """A masked credential would only get a 401 from every build, and a body is stored without its content encoding."""
+def is_dropped_when_resent(name: str, value: str) -> bool:
+    """Return whether a stored header is left out when its request is sent again.
+
+    A masked credential would only get a 401 from every build, and a body is stored without its content encoding.
+    """
     return bool(TOKEN.search(value)) or name.lower() == "content-encoding"
 
 

@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from neo.errors import NeoError
 from neo.record import Record
-from neo.sources.headers import is_dropped_from_store
+from neo.sources.headers import is_dropped_when_resent
 from neo.sources.saved_request import SavedRequest, from_request
 from neo.sources.skipped import Skipped
 from neo.storage import DamagedSegment, Segment, Store, list_segments, open_store, read_segment
@@ -111,4 +111,4 @@ def _to_saved_request(record: Record) -> SavedRequest:
 @lru_cache(maxsize=256)  # Most headers are the same in request after request.
 def _encode_unless_dropped(header: tuple[str, str]) -> tuple[bytes, bytes] | None:
     name, value = header
-    return None if is_dropped_from_store(name, value) else (name.encode(), value.encode())
+    return None if is_dropped_when_resent(name, value) else (name.encode(), value.encode())

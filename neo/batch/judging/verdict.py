@@ -26,7 +26,7 @@ def find_inconclusive_reasons(
     if damaged := sum(spot.count for (kind, _, _), spot in summary.blind_spots.items() if kind == "damaged"):
         reasons.append(f"{count(damaged, 'segment is', 'segments are')} damaged, so some records were not compared.")
     if summary.overflow["potential_issues"]:
-        reasons.append("There were more kinds of difference than a delta can hold, so some were not judged.")
+        reasons.append("There were too many kinds of difference, so some were not judged: compare a shorter window.")
     if not entry_pools:
         reasons.append("No pairs were found in this window.")
     for pool in entry_pools:

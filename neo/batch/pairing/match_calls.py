@@ -35,7 +35,7 @@ class UnmatchedCalls:
 @dataclass(slots=True)
 class Matching:
     partners: dict[Node, Node] = field(default_factory=dict)
-    """Maps each matched node of BASE to its partner on the other side. Callers come first."""
+    """Maps each matched node of BASE to its partner on the other side. A caller is listed before its calls."""
     unmatched_calls: list[UnmatchedCalls] = field(default_factory=list)
 
 
@@ -105,13 +105,13 @@ def _match_group(
         return pairs
 
     yield from match_within(
-        lambda node: (caller(node), _request_key(node), _body_key(node.record.response)), _pair_in_order
+        lambda node: (caller(node), _request_key(node), _body_key(node.record.response)), _pair_by_position
     )
-    yield from match_within(lambda node: (caller(node), _request_key(node)), _pair_in_order)
+    yield from match_within(lambda node: (caller(node), _request_key(node)), _pair_by_position)
     # If a parent was guessed, the same call may have a different parent on each side.
     has_guessed_parent = any(node.guessed for nodes in remaining for node in nodes)
     if has_guessed_parent:
-        yield from match_within(_request_key, _pair_in_order)
+        yield from match_within(_request_key, _pair_by_position)
     if not exact:
         yield from match_within(caller, _pair_closest)
         if has_guessed_parent:
@@ -121,7 +121,7 @@ def _match_group(
 _PairingFunction = Callable[[list[Node], list[Node]], list[tuple[Node, Node]]]
 
 
-def _pair_in_order(base: list[Node], new: list[Node]) -> list[tuple[Node, Node]]:
+def _pair_by_position(base: list[Node], new: list[Node]) -> list[tuple[Node, Node]]:
     return list(zip(base, new, strict=False))
 
 
@@ -130,7 +130,7 @@ def _pair_closest(base: list[Node], new: list[Node]) -> list[tuple[Node, Node]]:
     if more > 2 * fewer:
         return []  # One call was split into many, or many joined: no two of them are the same call.
     if fewer * more > _MAX_COMPARISONS:
-        return [pair for pair in _pair_in_order(base, new) if _same_endpoint(*map(_endpoint, pair))]
+        return [pair for pair in _pair_by_position(base, new) if _same_endpoint(*map(_endpoint, pair))]
     ours, theirs = ([(_endpoint(node), _words(node)) for node in nodes] for nodes in (base, new))
     distances = sorted(
         (len(words ^ other_words) / len(words | other_words), one, other)

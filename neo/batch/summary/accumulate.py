@@ -15,7 +15,7 @@ from neo.batch.pairing.control_outcome import (
     ControlOutcome,
 )
 from neo.batch.sample_request import sample_request
-from neo.batch.severity import SEVERITIES, severity_of
+from neo.batch.severity import SEVERITIES, severity_of_difference
 from neo.batch.summary.difference_stats import (
     MAX_EXAMPLES_PER_FINDING,
     DifferenceKey,
@@ -140,7 +140,9 @@ class SummaryBuilder:
         """`counted` holds the keys that an earlier pair of the same id has added."""
         mirror_id, difference = pair.base.record.id, checked.difference
         key = difference_key(pair.base.record.pool, pair.route, checked)
-        severity = SEVERITIES.index("low" if checked.outcome in BUILT_IN_NOISE_OUTCOMES else severity_of(difference))
+        severity = SEVERITIES.index(
+            "low" if checked.outcome in BUILT_IN_NOISE_OUTCOMES else severity_of_difference(difference)
+        )
         if (stats := self.summary.differences.get(key)) is None:
             place = Place(difference.place.steps, label=difference.place.label)
             without_values = msgspec.structs.replace(

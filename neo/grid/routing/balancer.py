@@ -30,7 +30,7 @@ def choose_hub(
     """Return None if every hub is full, or the user is at the limit.
 
     Without `running`, no limit applies. Without `capacities`, only the user's limit applies.
-    An offer in `may_exceed` is never full, because its `count` may be only a weight. It comes after those with room.
+    An offer in `may_exceed` can be chosen past its `count`, but offers that still have room are preferred.
     """
     if running is not None:
         offers = [offer for offer in offers if not is_at_limit(user, offer, running)]
@@ -42,7 +42,7 @@ def choose_hub(
     # A dead hub is also the emptiest, so without this step it would get the most requests.
     offers = _prefer(offers, lambda offer: offer.hub.id not in unresponsive_hubs)
     offers = _prefer(offers, lambda offer: free.in_slot(offer) > 0)
-    # A quota does not say whether the versions on a hub share its capacity, so prefer hubs with room in both cases.
+    # The browser versions on one hub may share its capacity, so also prefer a hub that has room as a whole.
     offers = _prefer(offers, lambda offer: free.on_hub(offer) > 0)
     offer = rng.choices(offers, [free.weight(offer) for offer in offers])[0]
     exceeds_count = free.in_slot(offer) <= 0
