@@ -9,7 +9,8 @@ repeats; its words come from a short list, so real pages may compress less well.
 
 Each run is the whole command with its default workers. CPU time is that of all its processes, and memory is the peak
 of the largest. A run on six pairs gives the cost of starting, which is taken off before rates are computed. The peer,
-a plain DeepDiff and Beautiful Soup script, only compares: it reads no store and judges nothing.
+a plain DeepDiff and Beautiful Soup script, only compares: it reads no store and judges nothing. It takes a turn on 20
+pairs after each run, so that both meet the same machine.
 """
 
 import contextlib
@@ -103,7 +104,10 @@ def main() -> None:
     sizes = {"start": (MINUTES, 2), "small": (PAIRS, 2), "large": (10 * PAIRS, 2), "control": (PAIRS, 3)}
     with tempfile.TemporaryDirectory() as folder:
         stored = {name: fill(Path(folder, name), made, *size) for name, size in sizes.items()}
-        runs = {name: run(Path(folder, name), pairs) for name, (pairs, _) in sizes.items()}
+        runs, peer_seconds = {}, []
+        for name, (pairs, _) in sizes.items():
+            runs[name] = run(Path(folder, name), pairs)
+            peer_seconds += [cpu_seconds(partial(peer, base, new)) for base, new, _ in made[:20]]
     for name, (cpu, wall, megabytes) in runs.items():
         label = f"{sizes[name][0]:,} pairs" + (" with a control" if name == "control" else "")
         print(f"{label}: {cpu:.1f} CPU s, {wall:.1f} s on the clock, {megabytes:.0f} MB in the largest process")
@@ -115,7 +119,7 @@ def main() -> None:
     )
     rates = {"small": 10 * PAIRS / net["large"]}
     rates["control"] = rates["small"] * net["small"] / net["control"]
-    peer_rate = 20 / sum(cpu_seconds(partial(peer, base, new)) for base, new, _ in made[:20])
+    peer_rate = len(peer_seconds) / sum(peer_seconds)
     print(
         f"{rates['small']:.0f} pairs per CPU second, the peer {peer_rate:.1f}: {rates['small'] / peer_rate:.0f} times"
     )
