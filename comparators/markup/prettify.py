@@ -25,7 +25,7 @@ _RAW_SUFFIX = "-raw"
 _VOID = frozenset(
     "area base basefont bgsound br col embed frame hr img input keygen link meta param source track wbr".split()  # noqa: SIM905
 )
-_REST_OF_TAG = r'(?:[^>"]++|"[^"]*+")*+>'
+_REST_OF_TAG = r'(?>[^>"]++|"[^"]*+")*+>'
 _TAG = re.compile(f"<{_REST_OF_TAG}")
 _HTML_TAG = re.compile(
     rf"(?P<comment><!--.*?-->)|<(?P<raw>{'|'.join(sorted(_RAW_TEXT))})(?=[ >])(?P<rest>{_REST_OF_TAG})"

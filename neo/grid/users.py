@@ -16,7 +16,7 @@ from passlib import hash as hashes
 
 from neo.errors import NeoError
 
-_PROPERTY = re.compile(r"(?P<name>(?:\\.|[^\s:=\\])++)\s*+[:=]\s*+(?P<value>.*)")
+_PROPERTY = re.compile(r"(?P<name>(?>\\.|[^\s:=\\])++)\s*+[:=]\s*+(?P<value>.*)")
 _ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|.)")
 _BCRYPT = re.compile(r"\$2[abxy]\$(0[4-9]|1[0-7])\$[./A-Za-z0-9]{53}")
 _BCRYPT_MAX_BYTES = 72

@@ -38,7 +38,7 @@ _PREFIX = re.compile(rb"(?:\xef\xbb\xbf|\)\]\}',?)?\s*+")
 _CERTAIN_JSON_START = re.compile(rb'\{\s*+["}]|\[\s*+(?:["\[\]{]|-?\d++\s*+[,.\]])')
 _LIKELY_JSON_START = re.compile(rb"\[\s*+(?:-?\d++[eE][+-]?\d++|true|false|null|NaN|-?Infinity)\s*+[,.\]]")
 _HTML_START = re.compile(
-    rb"(?:\s|<!--.{0,2000}?-->|<\?xml[^>]{0,200}>)*+"
+    rb"(?>\s|<!--.{0,2000}?-->|<\?xml[^>]{0,200}>)*+"
     rb"<(?:!doctype html|(?:html|head|body|script|iframe|h[1-6]|div|font|table|a|style|title|b|br|p|ul|li|span|tr|form"
     rb"|section|main|meta|img)[\s>])",
     re.IGNORECASE | re.DOTALL,
@@ -49,7 +49,7 @@ _TYPICAL_HTML_START = re.compile(
     rb"<(?:!doctype html|html|head|body|div|p|script|span|form|table|a|ul|h1)\b", re.IGNORECASE
 )
 # Two or more fields and nothing else. `fetch` and `sendBeacon` label such a string as `text/plain`.
-_QUERY_STRING = re.compile(rb"[\w.%\[\]-]++=[^\s&<>]*+(?:&[\w.%\[\]-]++=[^\s&<>]*+)++")
+_QUERY_STRING = re.compile(rb"[\w.%\[\]-]++=[^\s&<>]*+(?>&[\w.%\[\]-]++=[^\s&<>]*+)++")
 
 
 @lru_cache(maxsize=64)

@@ -8,7 +8,7 @@ import msgspec
 _PAIR = re.compile(rb"(?!\Z)(?:([^=;]*+)=)?\s*+([^;]*+);?")
 # Some servers and HAR files join several Set-Cookie lines with commas or line breaks. An Expires date has a comma too.
 _FIRST_PAIR_OF_EACH_LINE = re.compile(
-    rb"(?:\A|\n|,(?=\s*+[^\s=;,]++=))(?:([^=;,\n]*+)=)?[ \t]*+((?:[^;,\n]++|,(?!\s[^\s=;,]++=))*+)"
+    rb"(?:\A|\n|,(?=\s*+[^\s=;,]++=))(?:([^=;,\n]*+)=)?[ \t]*+((?>[^;,\n]++|,(?!\s[^\s=;,]++=))*+)"
 )
 
 

@@ -20,9 +20,9 @@ _FOLD = re.compile(rb"\r?\n[ \t]+")
 _REQUEST_LINE = re.compile(rb"(%s) ([^\x00-\x20\x7f]++) (HTTP/1\.[01])" % HTTP_TOKEN)
 _STATUS_LINE = re.compile(rb"(HTTP/1\.[01]) ([1-9]\d\d)(?: ([^\r\x00]*+))?")
 _INTERIM_STATUS = re.compile(rb"HTTP/1\.[01] 1(?!01)\d\d")
-_REQUEST_FIELDS = re.compile(rb"(?:%s:[^\r\n\x00]*+\r?\n)*+" % HTTP_TOKEN)
+_REQUEST_FIELDS = re.compile(rb"(?>%s:[^\r\n\x00]*+\r?\n)*+" % HTTP_TOKEN)
 # Applications do send names with spaces and brackets, and browsers accept them.
-_RESPONSE_FIELDS = re.compile(rb"(?:[^\x00-\x20:][^\x00-\x1f:]*+:[^\r\n\x00]*+\r?\n)*+")
+_RESPONSE_FIELDS = re.compile(rb"(?>[^\x00-\x20:][^\x00-\x1f:]*+:[^\r\n\x00]*+\r?\n)*+")
 
 
 class ProtocolError(Exception):

@@ -71,7 +71,7 @@ def serialize_html(tree: LexborHTMLParser, source: str) -> str:
 
     The parser keeps only the doctype's name, but the rest of it decides whether a browser uses quirks mode.
     """
-    doctype = re.match(r"(?:\s|\ufeff|<!--.*?-->|<\?[^>]*>)*+(<!doctype[^<>]*>)", source, re.IGNORECASE | re.DOTALL)
+    doctype = re.match(r"(?>\s|\ufeff|<!--.*?-->|<\?[^>]*>)*+(<!doctype[^<>]*>)", source, re.IGNORECASE | re.DOTALL)
     return (doctype[1] if doctype else "") + (tree.root.html or "" if tree.root else "")
 
 

@@ -45,7 +45,7 @@ def _find_header(text: bytes) -> tuple[list[bytes], bytes, int]:
 
 def _cells(text: bytes, start: int, delimiter: bytes) -> Iterator[tuple[int, Span]]:
     """Yield the column number and the span of each cell."""
-    cell = re.compile(rb' *+(?:"((?:[^"]++|"")*+)"?[^%b\r\n]*+|([^%b\r\n]*+))(?:(%b)|[\r\n]*+)' % ((delimiter,) * 3))
+    cell = re.compile(rb' *+(?:"((?>[^"]++|"")*+)"?[^%b\r\n]*+|([^%b\r\n]*+))(?:(%b)|[\r\n]*+)' % ((delimiter,) * 3))
     column = 0
     for found in metered(cell.finditer(text, start), 2):
         yield column, found.span(1 if found[1] is not None else 2)

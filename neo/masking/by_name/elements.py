@@ -19,7 +19,7 @@ _BUTTONS = (b"submit", b"button", b"reset", b"image", b"checkbox", b"radio")
 _NAME_VALUE_OBJECT = re.compile(rb'"\w+"\s*:\s*"([^"]*)"\s*,\s*"\w+"\s*:\s*')
 _CAPTION = re.compile(rb">\s*+([^<:]++)(:?)\s*+</(\w++)>")
 _VALUE_AFTER_CAPTION = re.compile(
-    rb"((?:\s*+<(?:dd|td|span|b|strong|code|a|value|string)\b[^<>\xff]*+>){0,3}+)([^<\xff]*+)", re.IGNORECASE
+    rb"((?>\s*+<(?:dd|td|span|b|strong|code|a|value|string)\b[^<>\xff]*+>){0,3}+)([^<\xff]*+)", re.IGNORECASE
 )
 _VALUE_ELEMENTS = {b"dt": (b"<dd",), b"th": (b"<td",), b"key": (b"<string", b"<value"), b"name": (b"<value",)}
 # As captions, these names more often describe a product or a timetable. They count only before several digits.

@@ -47,14 +47,14 @@ _ESCAPED_KEY = rb'%b*(?:\\u[0-9a-f]{4}%b*)+"\s*:' % (NAME_CHARACTER, NAME_CHARAC
 # These find the end of a value.
 _PLAIN_STRING = re.compile(rb' ?"([^"\\\xff]*+)"')
 _POSTGRES_OR_PHP_PAIR = re.compile(rb'([^")]++)(?:\)=\(([^)"\\\n\xff]*+)|";s:\d++:"([^"\xff]*+))')
-_QUERY_VALUE = re.compile(rb"""(?:[^&#\s"'<>\\`\xff]++|'(?=\w))*+""")
+_QUERY_VALUE = re.compile(rb"""(?>[^&#\s"'<>\\`\xff]++|'(?=\w))*+""")
 _ATTRIBUTE_VALUE = re.compile(rb""""([^"\xff]*+)|'([^'\xff]*+)""")
 _UNQUOTED_VALUE = re.compile(rb"[\w@.+=/\x80-\xf4-]++")
 # Punctuation belongs to the word, as in `pin=a,b`, unless another field follows it, as in `pin=a,b=1`.
-_WORD_VALUE = re.compile(rb"""(?:[^&;,?\s"'<>\\`)}\]\xff]++|['?,;](?=[\w!$*@]++(?![=:.-])))*+""")
+_WORD_VALUE = re.compile(rb"""(?>[^&;,?\s"'<>\\`)}\]\xff]++|['?,;](?=[\w!$*@]++(?![=:.-])))*+""")
 _REST_OF_LINE = re.compile(rb"""[^\r\n"<\\\xff]*+""")
 # This is one word, and up to six numbers or capitalised words after it, as in `12 Main Street`.
-_PHRASE = re.compile(rb"""[^\s"'<>\\,;\xff]++(?:[ ](?:[\d(][\d()-]*+|[A-Z][\w\x80-\xf4'-]*+)(?![:=])){0,6}+""")
+_PHRASE = re.compile(rb"""[^\s"'<>\\,;\xff]++(?>[ ](?:[\d(][\d()-]*+|[A-Z][\w\x80-\xf4'-]*+)(?![:=])){0,6}+""")
 
 # These tell a value from other text.
 _PAYMENT_KEY = re.compile(PAYMENT_KEY_PATTERN, re.IGNORECASE)

@@ -5,7 +5,7 @@ import re
 from neo.masking.hit import Hit, Reason
 
 _CUT = Reason("cut", "last word of a cut body")
-_LAST_WORD_BACKWARDS = re.compile(rb"[\w.@%+=/~\x80-\xf4-]++(?: \d{1,6}(?![A-Za-z])\+?)*+")
+_LAST_WORD_BACKWARDS = re.compile(rb"[\w.@%+=/~\x80-\xf4-]++(?> \d{1,6}(?![A-Za-z])\+?)*+")
 
 
 def last_word_hits(text: bytes) -> list[Hit]:

@@ -14,7 +14,7 @@ _SENTENCE_STARTS = frozenset(vocabulary.SENTENCE_STARTS.split())
 _PARTICLES = frozenset("van von der den de del della di da dos du la le af bin al".split())  # noqa: SIM905
 _QUOTED = re.compile(r'"([^\W\d_][^"\\<>=:@\n\udcff]*)"\Z')
 # This matches reversed text. Only an initial may have a full stop.
-_WORD_BACKWARDS = re.compile(r"(?:\.[^\W\d_]|[^\W\d_]++(?:['\u2019-][^\W\d_]++)*+)(?![\w@])")
+_WORD_BACKWARDS = re.compile(r"(?:\.[^\W\d_]|[^\W\d_]++(?>['\u2019-][^\W\d_]++)*+)(?![\w@])")
 _BEGINS_VALUE = re.compile(r"""(?:\A|["'\n:=>\udcff]|>,) *\Z""")
 _ENDS_VALUE = re.compile(rb"""> *(?:["'\r\n,<\xff]|\Z)""")
 _BYLINE = re.compile(r"\b(?:[Bb]y|[Ff]rom|\d{4},?) \Z")

@@ -20,11 +20,11 @@ EMAIL = Reason("email", "shape e-mail address")
 URL_PASSWORD = Reason("password", "shape password in a URL")
 
 # Letters of two bytes cover the Latin, Greek and Cyrillic scripts. Other scripts join words without a space.
-_DOMAIN_LABEL = rb"(?:[A-Za-z0-9-]|[\xc3-\xd5][\x80-\xbf]){1,63}+"
+_DOMAIN_LABEL = rb"(?>[A-Za-z0-9-]|[\xc3-\xd5][\x80-\xbf]){1,63}+"
 _DOMAIN = re.compile(
-    rb"@(?:%b\.(?=[A-Za-z0-9\xc3-\xd5])){1,8}((?:[A-Za-z]|[\xc3-\xd5][\x80-\xbf]){2,24}+)" % _DOMAIN_LABEL
+    rb"@(?:%b\.(?=[A-Za-z0-9\xc3-\xd5])){1,8}((?>[A-Za-z]|[\xc3-\xd5][\x80-\xbf]){2,24}+)" % _DOMAIN_LABEL
 )
-_LOCAL_PART_BACKWARDS = re.compile(rb"(?:[\w.+%-]++|[\x80-\xbf][\xc3-\xd5]|'(?=[OoDd](?![A-Za-z])))++")
+_LOCAL_PART_BACKWARDS = re.compile(rb"(?>[\w.+%-]++|[\x80-\xbf][\xc3-\xd5]|'(?=[OoDd](?![A-Za-z])))++")
 _URL_USER_BEFORE = re.compile(rb"""://[^\s/"'<>?#\\\xff:]*+:[^\s/"<>?#\\\xff]++\Z""")
 _FILE_EXTENSIONS = frozenset(b"png jpg jpeg gif svg webp avif ico js mjs css map json woff".split())
 
@@ -37,7 +37,7 @@ _ORDER_LABEL = re.compile(
 )
 _JWT_REST = re.compile(rb"(?:\.[\w-]*+){1,3}\.[\w-]++|\.[\w-]++\.")
 _KEY_REST = re.compile(
-    rb"""(?=[^"'`\xff]{16})(?:[^-"'`<\\\xff]++|\\[nr/u]|-(?!----)|<br\s?/?>)++(?:-----END[A-Z0-9 +]{1,40}-----)?"""
+    rb"""(?=[^"'`\xff]{16})(?>[^-"'`<\\\xff]++|\\[nr/u]|-(?!----)|<br\s?/?>)++(?:-----END[A-Z0-9 +]{1,40}-----)?"""
 )
 _API_KEYS = (
     rb"(?:AKIA|ASIA)[A-Z0-9]{16}\b",

@@ -69,7 +69,7 @@ PERCENT = EscapeKind(
 # Each entry has a pattern from a segment's first escape to its end, and the delimiters after which it begins. Outer
 # kinds of escape come first.
 _SEGMENTS = (
-    (BACKSLASH, re.compile(BACKSLASH.escape.pattern + rb'(?:[^"\\\xff]++|\\[^\xff])*+'), (b'"', SEPARATOR)),
+    (BACKSLASH, re.compile(BACKSLASH.escape.pattern + rb'(?>[^"\\\xff]++|\\[^\xff])*+'), (b'"', SEPARATOR)),
     (ENTITY, re.compile(ENTITY.escape.pattern + rb'[^"<>\xff]*+'), (b'"', b">", b"<", SEPARATOR)),
     (PERCENT, re.compile(PERCENT.escape.pattern + rb'[^"<>\xff]*+'), (b'"', b">", b"<", SEPARATOR)),
 )

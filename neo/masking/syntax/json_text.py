@@ -17,8 +17,8 @@ OPEN_BRACE, _CLOSE_BRACE = b"{}"
 
 JsonPath = list[str | int]
 
-STRING = rb'"(?:[^"\\\xff]++|\\[^\xff])*+"?'
-_SINGLE_QUOTED = rb"'(?:[^'\\\n\xff]++|\\[^\xff])*+'?"
+STRING = rb'"(?>[^"\\\xff]++|\\[^\xff])*+"?'
+_SINGLE_QUOTED = rb"'(?>[^'\\\n\xff]++|\\[^\xff])*+'?"
 _LITERAL = rb"-?\d[\w.+-]*+|(?:[Tt]rue|[Ff]alse)\b"
 _TEMPLATE = rb"`[^`\"$\xff]*+`"
 SCALAR = re.compile(b"|".join([STRING, _SINGLE_QUOTED, _TEMPLATE, _LITERAL]))

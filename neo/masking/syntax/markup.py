@@ -9,11 +9,11 @@ from neo.masking.syntax.escapes import unescape_markup
 
 TAG = re.compile(
     rb"<(?P<closing>/?)(?P<name>[A-Za-z_\xc3-\xf4][^\s/<>\xff]*+)"
-    rb"""(?P<attributes>(?:[^>=\xff]++|=\s*+"[^"\xff]*+"?|=\s*+'[^'\xff]*+'?|=)*+)>?"""
+    rb"""(?P<attributes>(?>[^>=\xff]++|=\s*+"[^"\xff]*+"?|=\s*+'[^'\xff]*+'?|=)*+)>?"""
 )
 _PART = re.compile(
     rb"<!--(?P<comment>[^\xff]*?)(?:-->|(?=\xff)|\Z)|<!\[CDATA\[(?P<cdata>[^\xff]*?)(?:\]\]>|(?=\xff)|\Z)"
-    rb"|<[!?][^>\xff]*+>?|%b|(?P<text>[^\xff](?:[^<\xff]++|<(?![A-Za-z_\xc3-\xf4/!?]))*+)|\xff" % TAG.pattern
+    rb"|<[!?][^>\xff]*+>?|%b|(?P<text>[^\xff](?>[^<\xff]++|<(?![A-Za-z_\xc3-\xf4/!?]))*+)|\xff" % TAG.pattern
 )
 _ATTRIBUTE = re.compile(rb"""([^\s=/>"']++)(?:\s*+=\s*+(?:"([^"]*+)"?|'([^']*+)'?|([^\s>]++)))?""")
 _RAW_TEXT_END = {
