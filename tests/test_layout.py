@@ -4,14 +4,8 @@ import ast
 from collections import Counter
 
 from tests.support.programs import ROOT
+from tests.support.source import SOURCE
 
-SOURCE = {
-    path: path.relative_to(ROOT).parts[folder == "neo" :]
-    for folder in ("neo", "addons", "comparators", "reports")
-    for path in (ROOT / folder).rglob("*.py")
-    if path == path.resolve()
-}
-"""Each source file, with its path below the package `neo`."""
 TESTS_OF_NO_PACKAGE = {"formats", "jenkins", "manual"}
 
 

@@ -8,6 +8,7 @@ import ast
 import re
 
 from tests.support.programs import ROOT
+from tests.support.source import SOURCE
 
 TOKEN = re.compile(
     r"\\.|\[\^?\]?(?:\\.|[^\]])*\]|(?P<open>\((?:\?>)?)|(?P<close>\)(?P<possessive>(?:[*+?]|\{[\d,]+\})\+)?)", re.DOTALL
@@ -33,11 +34,10 @@ def test_the_check_tells_the_two_kinds_of_group_apart():
 
 def test_every_possessively_repeated_group_is_atomic():
     found = []
-    for folder in ("neo", "addons", "comparators", "reports"):
-        for path in (ROOT / folder).rglob("*.py"):
-            for node in ast.walk(ast.parse(path.read_bytes())):
-                if isinstance(node, ast.Constant) and isinstance(node.value, str | bytes):
-                    text = node.value if isinstance(node.value, str) else node.value.decode("latin-1")
-                    if repeats_a_plain_group_possessively(text):
-                        found.append(f"{path.relative_to(ROOT)}:{node.lineno}")
+    for path in SOURCE:
+        for node in ast.walk(ast.parse(path.read_bytes())):
+            if isinstance(node, ast.Constant) and isinstance(node.value, str | bytes):
+                text = node.value if isinstance(node.value, str) else node.value.decode("latin-1")
+                if repeats_a_plain_group_possessively(text):
+                    found.append(f"{path.relative_to(ROOT)}:{node.lineno}")
     assert found == []

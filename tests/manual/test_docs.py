@@ -16,6 +16,7 @@ from neo.record import Record
 from neo.rules import Rules, parse_rules
 from tests.support.programs import ROOT
 from tests.support.records import a_record, a_response
+from tests.support.source import SOURCE
 
 PAGES = {str(path.relative_to(ROOT)): path.read_text() for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")]}
 MANUAL = "\n".join(PAGES.values())
@@ -63,8 +64,7 @@ def test_every_help_has_an_example():
 
 
 def test_every_variable_is_on_the_settings_page():
-    folders = ("neo", "addons", "comparators", "reports", "deploy")
-    source = "".join(path.read_text() for folder in folders for path in (ROOT / folder).rglob("*.py"))
+    source = "".join(path.read_text() for path in [*SOURCE, *(ROOT / "deploy").rglob("*.py")])
     variables = set(re.findall(r"\bMIRROR_[A-Z_]*[A-Z]\b", source))
     assert "MIRROR_ENABLED" in variables
     assert missing(variables, PAGES["docs/settings.md"]) == []
