@@ -101,6 +101,16 @@ class Example(msgspec.Struct, frozen=True, kw_only=True):
     pictures: list[Picture] = []
 
 
+class SeenEdit(msgspec.Struct, frozen=True, kw_only=True):
+    """One distinct edit of a finding."""
+
+    kind: str
+    text: str
+    """The edit and its label in words, as an accept rule lists it."""
+    label: str = ""
+    pairs: int
+
+
 class Finding(msgspec.Struct, frozen=True, kw_only=True):
     """All differences that share a fingerprint and a status."""
 
@@ -133,6 +143,12 @@ class Finding(msgspec.Struct, frozen=True, kw_only=True):
     """Whether the change is visible in a browser. None if that was not checked."""
     place: Place = Place()
     """The steps of `path`, and the label if all differences have the same one."""
+    edits: list[SeenEdit] = []
+    """The most frequent edit comes first. Noise has none."""
+    has_more_edits: bool = False
+    """Whether there were too many distinct edits to list them all."""
+    aliases: list[str] = []
+    """The fingerprints that format 1's first release gave these differences, where they were others."""
 
     def __post_init__(self) -> None:
         if not self.place.steps:  # Not every delta of format 1 has places.
@@ -209,6 +225,13 @@ class IdleRule(msgspec.Struct, frozen=True, kw_only=True):
     reason: str = ""
 
 
+class BroadRule(msgspec.Struct, frozen=True, kw_only=True):
+    """An accept rule whose fingerprint is an alias, so that it covers every change at many places."""
+
+    fingerprint: str
+    reason: str
+
+
 class Ledger(msgspec.Struct, frozen=True, kw_only=True):
     """Records what was read of the last day, so that `--after` counts a late upload exactly once."""
 
@@ -237,6 +260,7 @@ class Delta(msgspec.Struct, frozen=True, kw_only=True):
     timeline: list[Interval] = []
     blind_spots: list[BlindSpot] = []
     idle_rules: list[IdleRule] = []
+    broad_rules: list[BroadRule] = []
     images: dict[str, bytes] = {}
     """PNG files, keyed by a hash of their content."""
     entry_pools: list[str] = []

@@ -76,6 +76,8 @@ class Record(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     """Which kind of proxy stored it. If both stored one copy, the entry's failure counts and the reply does not."""
     target: str | None = None
     """The host that the copy for N+1 went to. Only an entry sets it."""
+    recorded_status: int | None = None
+    """In a replay, the status that this request got when it was recorded, if the source says."""
     mask_key: str | None = None
     """The name of the key that made the tokens and digests. It is absent until the record is masked."""
     mask_rules: str | None = None

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from datetime import date
 
-from neo.delta import IdleRule
+from neo.delta import Finding, IdleRule
 from neo.difference import Difference
 from neo.json_path import ROOT, parse_pattern
 from neo.routes import RoutePattern, route_template
@@ -35,6 +35,14 @@ class AcceptRules:
             ):
                 return index
         return None
+
+    def covers_finding(self, finding: Finding) -> bool:
+        """Returns True if the rules accept an earlier delta's finding on all of its routes."""
+        shown = Difference(comparator=finding.comparator, kind="changed", path=finding.path, place=finding.place)
+        return all(
+            self.find_rule(finding.pool, RoutePattern.parse(route), finding.fingerprint, shown) is not None
+            for route in finding.routes
+        )
 
     def idle_rules(self, used: Collection[int]) -> list[IdleRule]:
         return [
