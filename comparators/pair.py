@@ -10,6 +10,7 @@ from neo.comparators.core.collector import DifferenceCollector, MakeExcerpts, Pa
 from neo.comparators.http.header import BODY_DERIVED_HEADERS, compare_headers
 from neo.comparators.http.request import compare_request_head
 from neo.comparators.http.status import compare_status, uncompared_cause
+from neo.comparators.nested import compare_nested
 from neo.comparators.noise.normalise import Normaliser, request_ports
 from neo.comparators.noise.rules import OWN_HOST, NoiseRules
 from neo.comparators.parsed import Body, ParsedRecord
@@ -67,8 +68,8 @@ class _PairComparison:
             if one and other and one != other:
                 noise.known_pairs[one, other] = OWN_HOST
         self._request, self._response = (
-            DifferenceCollector("request", rules, noise),
-            DifferenceCollector("response", rules, noise),
+            DifferenceCollector("request", rules, noise, compare_nested),
+            DifferenceCollector("response", rules, noise, compare_nested),
         )
         self.uncompared = uncompared_cause(*records)
         if self.uncompared is None:

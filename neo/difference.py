@@ -13,6 +13,19 @@ Part = Literal["request", "response"]
 ABSENT = "absent"
 
 
+class Piece(msgspec.Struct, frozen=True, kw_only=True):
+    """Adjacent words that changed in a text. Each is judged by itself, so noise cannot hide a change beside it."""
+
+    base: str
+    new: str
+    """Either is empty if words were only added or removed."""
+    before: str = ""
+    after: str = ""
+    """The nearest unchanged word without a digit on each side, with what stands between it and the piece."""
+    noise: str | None = None
+    shaped: bool = False
+
+
 class Difference(msgspec.Struct, frozen=True, kw_only=True, eq=False):
     comparator: str
     kind: Kind
@@ -33,6 +46,13 @@ class Difference(msgspec.Struct, frozen=True, kw_only=True, eq=False):
     """Whether a value changed but kept its shape: it is noise or not a string, or only its numbers and ids differ."""
     place: Place = Place()
     """The steps that `path` and `location` were written from. A plugin leaves it out, and Neo fills it in."""
+    pieces: tuple[Piece, ...] = ()
+    """The words that changed in a text. There are none if the value is judged whole."""
+    digest: str = ""
+    """A hash of both whole values, if `base` or `new` was truncated."""
+    alias: "Difference | None" = None
+    """What format 1's first release reported in place of this, if it folded or did not open the place. It has no
+    values. Rules that were written for it still apply."""
 
     def __eq__(self, other: object) -> bool:
         return self._compared_fields() == other._compared_fields() if isinstance(other, Difference) else NotImplemented
@@ -44,8 +64,8 @@ class Difference(msgspec.Struct, frozen=True, kw_only=True, eq=False):
         return hash(self._compared_fields())
 
     def _compared_fields(self) -> tuple[object, ...]:
-        """Return all fields but `place`, so that a difference that a program builds by hand can equal one of Neo's."""
-        return msgspec.structs.astuple(self)[:-1]
+        """Return the fields before `place`, so that a difference that a program builds can equal one of Neo's."""
+        return msgspec.structs.astuple(self)[: self.__struct_fields__.index("place")]
 
     def fingerprint(self, pool: str) -> str:
         """Users commit fingerprints to their rules, so this computation must never change."""

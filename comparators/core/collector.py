@@ -3,12 +3,13 @@
 Noise rules, tolerances, limits and values that were masked on one side only are all handled here, for every format.
 """
 
+import hashlib
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Literal, NamedTuple
 
-from msgspec.structs import replace
+from msgspec.structs import force_setattr, replace
 
 from neo.comparators.core.limits import MAX_PATHS, MAX_PER_PATH, DeepDiffBudget
 from neo.comparators.core.named_place import MAX_LABEL_CHARS, NamedPlace, safe_steps, safe_text
@@ -25,6 +26,8 @@ EMPTY = "empty"
 MakeExcerpts = Callable[[], tuple[str, str]]
 """Makes the excerpts around a difference. It is called only for the few differences that become examples."""
 Collected = tuple[Difference, MakeExcerpts]
+OpenNested = Callable[[str, str, NamedPlace, "DifferenceCollector"], bool]
+"""Compares two texts by the format that is nested in both. If there is none, it reports nothing and returns False."""
 
 _WORD_WITH_DIGIT = re.compile(r"\b(?=[^\W\d]{0,64}\d)\w+(?:[.,-]\d\w*)*")
 _MAX_EXCERPT_CHARS = 6_000
@@ -41,13 +44,14 @@ class PairBlindSpot(NamedTuple):
 class DifferenceCollector:
     """Collects the differences of one part of one pair. They hold whole, unhidden values until `finish`."""
 
-    def __init__(self, part: Part, rules: CompareRules, noise: NoiseRules) -> None:
+    def __init__(self, part: Part, rules: CompareRules, noise: NoiseRules, open_nested: OpenNested) -> None:
         self.part: Part = part
         self.rules = rules
         self.comparator = ""
         self.blind_spots: list[PairBlindSpot] = []
         self.deepdiff_budget = DeepDiffBudget()
         self._noise = noise
+        self._open_nested = open_nested
         self._collected: list[Collected] = []
         # This also keeps the differences that `rewrite_since` drops, because they still tell which words to hide.
         self._all_seen: list[Difference] = []
@@ -62,6 +66,21 @@ class DifferenceCollector:
     def rewrite_since(self, length: int, rewrite: Callable[[list[Collected]], list[Collected]]) -> None:
         self._collected[length:] = rewrite(self._collected[length:])
 
+    def since(self, length: int) -> list[Difference]:
+        return [difference for difference, _ in self._collected[length:]]
+
+    def make_alias(self, kind: Kind, place: Place, types: tuple[str, str]) -> Difference:
+        steps = (place.alias_steps if isinstance(place, NamedPlace) else ()) or place.steps
+        place = Place(steps)
+        return Difference(
+            comparator=self.comparator, kind=kind, path=place.path, place=place, base_type=types[0], new_type=types[1]
+        )
+
+    @staticmethod
+    def set_alias(differences: Iterable[Difference], alias: Difference) -> None:
+        for difference in differences:
+            force_setattr(difference, "alias", alias)
+
     def add(
         self, kind: Kind, place: NamedPlace, base: Any, new: Any, types: tuple[str, str], excerpts: MakeExcerpts,
         noise: str | None = None, *, shaped: bool = False,
@@ -69,6 +88,7 @@ class DifferenceCollector:
         difference = Difference(
             comparator=self.comparator, kind=kind, path=place.path, place=place, base=base, new=new,
             base_type=types[0], new_type=types[1], noise=noise, shaped=shaped,
+            alias=self.make_alias(kind, place, types) if place.alias_steps else None,
         )  # fmt: skip
         self._collected.append((difference, excerpts))
         self._all_seen.append(difference)
@@ -115,6 +135,10 @@ class DifferenceCollector:
             or self._noise.reason(place.name, base_text, new_text)
             or self._tolerance_reason(place, base_text, new_text)
         )
+        start = len(self)
+        if noise is None and value_type == "string" and self._open_nested(base_text, new_text, place, self):
+            self.set_alias(self.since(start), self.make_alias("changed", place, (value_type, value_type)))
+            return
         shaped = noise is not None or value_type != "string" or _shape(base_text) == _shape(new_text)
         self.add("changed", place, base, new, (value_type, value_type), excerpts, noise, shaped=shaped)
 
@@ -147,6 +171,7 @@ class DifferenceCollector:
 
     def _safe_difference(self, found: Difference) -> Difference:
         base, new = truncate_pair(found.base, found.new)
+        digest = "" if (base, new) == (found.base, found.new) else _digest(found.base, found.new)
         if found.comparator != "status":
             base, new = self._hidden[0].hide_in_value(base), self._hidden[1].hide_in_value(new)
         place, hide_in_path = found.place, self._hidden_in_paths.hide_in_text
@@ -167,6 +192,8 @@ class DifferenceCollector:
             path=path,
             location=location,
             place=Place(steps, exact_steps, self._safe_label(place)),
+            digest=digest,
+            alias=found.alias and self._safe_difference(found.alias),
         )
 
     def _safe_label(self, place: Place) -> str:
@@ -225,6 +252,10 @@ def _with_placeholder(difference: Difference, side: int, kind: str) -> Differenc
     own_type = difference.new_type if side else difference.base_type
     token = placeholder_token(kind, own_type if own_type in ("number", "boolean", "object", "array") else "string")
     return replace(difference, new=token) if side else replace(difference, base=token)
+
+
+def _digest(base: Any, new: Any) -> str:
+    return hashlib.sha256(ascii((base, new)).encode()).hexdigest()[:12]
 
 
 def _without_kinds(text: str) -> str:

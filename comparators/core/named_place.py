@@ -21,11 +21,15 @@ class NamedPlace(Place, frozen=True):
     """What the value is called, for the noise rules."""
     find_label: Callable[[], str] | None = None
     """Finds an element's label. It is called only for the differences that are reported."""
+    alias_steps: tuple[Step, ...] = ()
+    """The steps of `Difference.alias`, if a member on the way was once taken for a map's key."""
 
     def child(self, step: Step, exact_step: Step | None = None, name: str | None = None) -> "NamedPlace":
         """Return the place one step further. Without a name of its own, it keeps the name of this place."""
         exact_steps = (*(self.exact_steps or self.steps), exact_step or step)
-        return NamedPlace((*self.steps, step), exact_steps, "", self.name if name is None else name, self.find_label)
+        alias_steps = (*self.alias_steps, step) if self.alias_steps else ()
+        name = self.name if name is None else name
+        return NamedPlace((*self.steps, step), exact_steps, "", name, self.find_label, alias_steps)
 
 
 def place_at(*steps: Step, name: str = "") -> NamedPlace:

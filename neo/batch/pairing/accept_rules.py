@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from datetime import date
 
 from neo.delta import Finding, IdleRule
-from neo.difference import Difference
+from neo.difference import Difference, Piece
 from neo.json_path import ROOT, parse_pattern
 from neo.routes import RoutePattern, route_template
 from neo.rules.judging import OTHER_ROUTE, AcceptRule
@@ -23,7 +23,9 @@ class AcceptRules:
             if index not in self._expired:
                 self._by_fingerprint.setdefault((rule.fingerprint or "").strip().lower(), []).append(index)
 
-    def find_rule(self, pool: str, route: RoutePattern, fingerprint: str, difference: Difference) -> int | None:
+    def find_rule(
+        self, pool: str, route: RoutePattern, fingerprint: str, difference: Difference, piece: Piece | None = None
+    ) -> int | None:
         """Returns the rule's index. `route` is the request's own path, so route inference cannot change the answer."""
         for index in self._by_fingerprint.get(fingerprint, []) + self._by_fingerprint.get("", []):
             rule = self.rules[index]
