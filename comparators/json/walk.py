@@ -7,6 +7,8 @@ from functools import partial
 from itertools import islice
 from typing import Any, NamedTuple
 
+from msgspec.structs import replace
+
 from neo.comparators.core.collector import DifferenceCollector, MakeExcerpts
 from neo.comparators.core.limits import CompareBudget
 from neo.comparators.core.named_place import NamedPlace
@@ -14,7 +16,7 @@ from neo.comparators.core.truncate import ELLIPSIS, truncate_value
 from neo.comparators.json.lists import align_lists
 from neo.comparators.json.parse import encode, encode_canonical, type_of
 from neo.comparators.noise.rules import noise_reason_for_name
-from neo.difference import Kind
+from neo.difference import ABSENT, Difference, Kind
 from neo.mask_token import tokens_to_placeholders
 from neo.place import Step
 from neo.rules.compare import rule_applies
@@ -22,8 +24,10 @@ from neo.rules.compare import rule_applies
 _ID_KEY = re.compile(
     r"-?\d+(?:\.\d+)*|(?=.*\d)[0-9a-fA-F-]{8,}|(?:https?:/)?/.+|(?!(?:sha|iso|rfc|ecma))(?:\D*\d){3}.*"
 )
+_NAME = re.compile(r"[@$]?[\w-]{0,60}[a-z][A-Z]{0,5}")
 _ROOT, _ANY_KEY, _ANY_ITEM = Step("json"), Step("any_key"), Step("item")
 _MIN_MAP_KEYS = 5
+_MAX_NAMED_KEYS = 15
 _MIN_GROUPED_KEYS = 3
 _CONTEXT_MEMBERS = 4
 
@@ -82,27 +86,26 @@ def _compare_objects(pair: _ValuePair, collector: DifferenceCollector, budget: C
         elif type(value) is not type(other) or value != other:
             differing.append(key)
     budget.spend(size, pair.depth)
-    is_map = _is_map(base, new)
+    is_uniform = _is_uniform(base, new)
+    is_map = is_uniform and _keys_are_data(max(base, new, key=len))
 
     def child_place(key: str) -> NamedPlace:
         member = Step("member", tokens_to_placeholders(key))
-        return place.child(_ANY_KEY if is_map or _is_id(key) else member, member, key)
+        child = place.child(_ANY_KEY if is_map or _is_id(key) else member, member, key)
+        if is_uniform and child.steps[-1] == member:
+            return replace(child, alias_steps=(*(place.alias_steps or place.steps), _ANY_KEY))
+        return child
 
     def excerpts(key: str) -> MakeExcerpts:
         return lambda: (_excerpt(base, key, new), _excerpt(new, key, base))
 
     if base.keys() != new.keys():
         for report, own, other in ((collector.removed, base, new), (collector.added, new, base)):
-            only_here = [key for key in own if key not in other]
-            # Members that come or go together have one cause, so they are one difference. A member that is usually
-            # noise is reported alone, because it would be overlooked in the group.
-            together = sorted(key for key in only_here if not (is_map or _is_id(key) or noise_reason_for_name(key)))
-            if len(together) >= _MIN_GROUPED_KEYS:
-                members = place.child(Step("members", names=tuple(map(tokens_to_placeholders, together))), name="")
-                report(members, {key: own[key] for key in together}, excerpts(together[0]), "members")
-                only_here = sorted(set(only_here).difference(together))
+            only_here, start = [key for key in own if key not in other], len(collector)
             for key in only_here:
                 report(child_place(key), own[key], excerpts(key), type_of(own[key]))
+            if not is_uniform:
+                _alias_as_group(dict(zip(only_here, collector.since(start), strict=True)), place, collector)
     for key in differing:
         yield _ValuePair(base[key], new[key], child_place(key), pair.depth + 1, (base, new), (key, key))
 
@@ -159,8 +162,23 @@ def _is_id(key: str) -> bool:
     return "neo_" not in key and _ID_KEY.fullmatch(key[:100]) is not None
 
 
-def _is_map(base: dict[str, Any], new: dict[str, Any]) -> bool:
-    """Return whether the keys are data: there are many, and all are numbered or hold objects of one shape."""
+def _alias_as_group(members: dict[str, Difference], parent: NamedPlace, collector: DifferenceCollector) -> None:
+    """Give members that came or went together the alias `$["a","b","c"]`."""
+    keys = sorted(key for key in members if not (_is_id(key) or noise_reason_for_name(key)))
+    if len(keys) >= _MIN_GROUPED_KEYS:
+        place = parent.child(Step("members", names=tuple(map(tokens_to_placeholders, keys))))
+        kind = members[keys[0]].kind
+        types = (ABSENT, "members") if kind == "added" else ("members", ABSENT)
+        collector.set_alias((members[key] for key in keys), collector.make_alias(kind, place, types))
+
+
+def _keys_are_data(members: dict[str, Any]) -> bool:
+    """Return whether the keys of a uniform object are data, and not names that a programmer chose."""
+    return len(members) > _MAX_NAMED_KEYS or any("neo_" in key or not _NAME.fullmatch(key) for key in members)
+
+
+def _is_uniform(base: dict[str, Any], new: dict[str, Any]) -> bool:
+    """Return whether there are many members, and all are numbered or hold objects of one shape."""
     members = max(base, new, key=len)
     if len(members) < _MIN_MAP_KEYS:
         return False

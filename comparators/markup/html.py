@@ -10,7 +10,7 @@ from neo.comparators.embedded import compare_code
 from neo.comparators.markup.element import Element, Node
 from neo.comparators.markup.excerpts import element_excerpts
 from neo.comparators.markup.html_elements import RAW_TEXT, HtmlDocument
-from neo.comparators.markup.redesign import fold_redesign
+from neo.comparators.markup.redesign import alias_redesign
 from neo.comparators.markup.tree import TreeWalk, place_of
 from neo.place import Step
 
@@ -29,7 +29,7 @@ def compare_html(base: HtmlDocument, new: HtmlDocument, collector: DifferenceCol
     )
     start = len(collector)
     _HtmlWalk(collector).run(base, new)
-    collector.rewrite_since(start, fold_redesign)
+    alias_redesign(collector.since(start), collector)
 
 
 class _HtmlWalk(TreeWalk):

@@ -1,14 +1,13 @@
-"""Merges the many small differences of a redesigned page.
+"""Gives the many small differences of a redesigned page their aliases: `*`, `*@class` and `script`.
 
-A redesign adds markup and changes classes in dozens of places, for one cause. Those differences become at most three,
-so that lost or changed content stands out beside them.
+Users have accept rules for these three fingerprints. What each of them covers must therefore never change.
 """
 
 import re
 
 from msgspec.structs import replace
 
-from neo.comparators.core.collector import Collected
+from neo.comparators.core.collector import DifferenceCollector
 from neo.comparators.core.truncate import truncate
 from neo.difference import ABSENT, Difference
 from neo.place import Place, Step
@@ -31,23 +30,33 @@ _EMBEDDING = re.compile(r"""(?i)<(?:iframe|embed|object)\b|<script\b[^<>]{0,300}
 _TAG = re.compile(r"(?is)<(script|style)\b.*?(?:</\1>|$)|<[^<>]*>")
 
 
-def fold_redesign(collected: list[Collected]) -> list[Collected]:
-    groups: dict[Place, dict[str, Difference]] = {}
-    rest = []
-    for difference, excerpts in collected:
-        if (group := _group_of(difference)) is None:
-            rest.append((difference, excerpts))
+def alias_redesign(differences: list[Difference], collector: DifferenceCollector) -> None:
+    # Differences that share an alias already, such as attributes that came together, count as one.
+    sharing: dict[int, list[Difference]] = {}
+    for difference in differences:
+        sharing.setdefault(id(difference.alias or difference), []).append(difference)
+    groups: dict[Place, list[Difference]] = {}
+    for members in sharing.values():
+        places = {_group_of(_as_aliased(member)) for member in members if not member.noise}
+        if len(places) == 1 and (place := places.pop()):
+            groups.setdefault(place, []).extend(members)
+    if sum(len({(member.alias or member).path for member in members}) for members in groups.values()) < MIN_PATHS:
+        return
+    for place, members in groups.items():
+        if place == _ANY_CLASS:
+            collector.set_alias(members, collector.make_alias("changed", place, (_MARKUP, _MARKUP)))
         else:
-            groups.setdefault(group, {}).setdefault(difference.path, difference)
-    if sum(map(len, groups.values())) < MIN_PATHS:
-        return collected
-    return rest + [_merge(place, list(members.values())) for place, members in groups.items()]
+            collector.set_alias(members, collector.make_alias("added", place, (ABSENT, _MARKUP)))
+
+
+def _as_aliased(difference: Difference) -> Difference:
+    return replace(difference.alias, base=difference.base, new=difference.new) if difference.alias else difference
 
 
 def _group_of(difference: Difference) -> Place | None:
-    """Return the place of the merged difference that this one belongs to, or None if it must stay apart."""
+    """Return the place of the alias that this difference would get, or None if it gets none."""
     place = difference.place
-    if difference.noise or "json" in place.kinds or _is_restricting(place) or _looks_like_an_error(difference):
+    if "json" in place.kinds or _is_restricting(place) or _looks_like_an_error(difference):
         return None
     if place.attributes in _STYLING_ATTRIBUTES or (place.is_element and place.steps[-1].name == "style"):
         return _ANY_CLASS
@@ -68,19 +77,3 @@ def _looks_like_an_error(difference: Difference) -> bool:
     if difference.kind == "wrapped":
         return _HIDING.search(new.partition(">")[0]) is not None
     return difference.kind == "added" and bool(_EMBEDDING.search(new) or _ERROR.search(_TAG.sub(" ", new)))
-
-
-def _merge(place: Place, members: list[Difference]) -> Collected:
-    """Return one difference whose values list the members, one on each line."""
-    base = "\n".join(_line(member.path, member.base) for member in members)
-    new = "\n".join(_line(member.path, member.new) for member in members)
-    merged = Difference(
-        comparator="html", kind="added", path=place.path, place=place, new=new, base_type=ABSENT, new_type=_MARKUP
-    )
-    if place == _ANY_CLASS:
-        return replace(merged, kind="changed", base=base, base_type=_MARKUP), lambda: (base, new)
-    return merged, lambda: ("", new)
-
-
-def _line(path: str, value: object) -> str:
-    return f"{path}: {truncate(' '.join(str(value or '').split()), 140)}"

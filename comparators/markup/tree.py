@@ -15,7 +15,7 @@ from neo.comparators.markup.child_similarity import NODE_MATCH_RULES, find_wrapp
 from neo.comparators.markup.element import Element, Node, canonical_form, markup_key, markup_of, tag_class_id_key
 from neo.comparators.markup.excerpts import element_excerpts, excerpts_for_text, sibling_excerpt
 from neo.comparators.noise.rules import noise_reason_for_name
-from neo.difference import Kind
+from neo.difference import ABSENT, Kind
 from neo.place import Step
 
 ELEMENT = "element"
@@ -81,15 +81,15 @@ class TreeWalk:
 
     def _compare_attributes(self, base: Element, new: Element) -> None:
         excerpts = _excerpts_of(base, new)
-        added = sorted(new.attributes.keys() - base.attributes.keys())
+        added, start = sorted(new.attributes.keys() - base.attributes.keys()), len(self.collector)
+        for name in added:
+            value = new.attributes[name]
+            self.collector.added(_place_of_attribute(base, new, name), value, excerpts_for_text(excerpts, "", value))
         if len(added) > 1:
-            values = " ".join(f'{name}="{new.attributes[name]}"' for name in added)
-            self.collector.added(
-                place_of(base, new).child(Step("attributes", names=tuple(added)), name=",".join(added)),
-                values,
-                excerpts,
-            )
-        for name in sorted(base.attributes.keys() | (() if len(added) > 1 else added)):
+            together = place_of(base, new).child(Step("attributes", names=tuple(added)))
+            alias = self.collector.make_alias("added", together, (ABSENT, "string"))
+            self.collector.set_alias(self.collector.since(start), alias)
+        for name in sorted(base.attributes):
             one, other = base.attributes.get(name), new.attributes.get(name)
             if one != other:
                 place = _place_of_attribute(base, new, name)

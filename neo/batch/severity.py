@@ -31,7 +31,7 @@ def severity_of_difference(difference: Difference) -> Severity:
         return _header_severity(difference)
     if difference.kind in ("wrapped", "unwrapped"):
         return "low" if difference.comparator == "html" else "high"
-    if difference.kind in ("added", "reordered") or difference.new_type == "markup" or _is_styling(difference.place):
+    if difference.kind in ("added", "reordered") or _is_styling(difference.place):
         return "low"
     if difference.comparator == "html" and _is_non_content(difference.place):
         return "medium"

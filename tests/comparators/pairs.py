@@ -31,6 +31,12 @@ def found(base, new, content_type=None, rules=""):
     return issues(compared(base, new, content_type, rules))
 
 
+def aliases(base, new):
+    """Map `kind path` of each difference to that of its alias."""
+    differences = compared(base, new).differences
+    return {f"{one.kind} {one.path}": one.alias and f"{one.alias.kind} {one.alias.path}" for one in differences}
+
+
 def excerpts_of(difference, base, new):
     return make_excerpts([difference], base, new)[0]
 

@@ -16,7 +16,6 @@ def get(target):
     [
         (lambda n: {"items": [{"price": n}]}, "json member item member", "price"),
         (lambda n: {"users": {"17": n}}, "json member any_key", "users"),
-        (lambda n: dict.fromkeys("abcd"[: 3 * n - 2], 0), "json members", ""),
         (lambda n: with_headers(f"X-Mode: {n}"), "header", "x-mode"),
         (lambda n: with_headers(f"Set-Cookie: cart=1; Path=/{n}"), "header cookie cookie_attribute", "cart"),
         (lambda n: get(f'/?filter={{"page":{n}}}'), "query field json member", "page"),

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tests.comparators.pairs import compared, excerpts_of, found, records, token
+from tests.comparators.pairs import aliases, compared, excerpts_of, found, records, token
 
 JSON = "application/json"
 
@@ -76,7 +76,8 @@ def test_lists_line_up_by_key_or_by_sequence(base, new, expected):
         (["17", "18"], "$.*.n"),
         (["0b9e6c1e-5d0a-4d55-9c1f-2f3a1c0d9e77"], "$.*.n"),
         (["SKU-1234", "2026-01-05", "/items/blue"], "$.*.n"),
-        (["ann", "bo", "cy", "di", "ed"], "$.*.n"),
+        (["GB", "DE", "FR", "IT", "ES"], "$.*.n"),
+        (list("abcdefghijklmnop"), "$.*.n"),
         (["sha256"], "$.sha256.n"),
         (["address1"], "$.address1.n"),
         ([token()], '$["{email}"].n'),
@@ -86,9 +87,16 @@ def test_keys_that_are_data_stay_out_of_paths(keys, path):
     assert set(found({key: {"n": 1} for key in keys}, {key: {"n": 2} for key in keys})) == {f"changed {path}"}
 
 
-def test_members_that_go_together_are_one_difference_but_a_noisy_one_stands_alone():
+def test_named_members_of_one_shape_keep_their_names():
+    base = {name: {"amount": 5} for name in ("net", "tax", "shipping", "discount", "total")}
+    assert aliases(base, base | {"tax": {"amount": 6}}) == {"changed $.tax.amount": "changed $.*.amount"}
+
+
+def test_members_that_go_together_are_reported_apart_and_share_an_alias():
     base = {"id": 1, "c": 1, "a": 1, "b": 1, "query_ms": 1.5}
-    assert found(base, {"id": 1}) == ['removed $["a","b","c"]', "removed $.query_ms"]
+    assert aliases(base, {"id": 1}) == {f"removed $.{key}": 'removed $["a","b","c"]' for key in "abc"} | {
+        "removed $.query_ms": None
+    }
 
 
 def test_an_envelope_is_one_difference_and_a_change_inside_it_is_found():

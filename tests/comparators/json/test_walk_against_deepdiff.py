@@ -62,11 +62,7 @@ def changed_places(differences):
     for difference in differences:
         steps = (difference.place.exact_steps or difference.place.steps)[1:]
         keys = [int(step.name) if step.kind == "item" else step.name for step in steps]
-        kind = difference.kind.removeprefix("type_")
-        if steps and steps[-1].kind == "members":
-            yield from ((kind, *keys[:-1], name) for name in steps[-1].names)
-        else:
-            yield kind, *keys
+        yield difference.kind.removeprefix("type_"), *keys
 
 
 def test_the_walk_and_deepdiff_agree_on_whether_two_documents_are_equal():

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.comparators.pairs import compared, found
+from tests.comparators.pairs import aliases, compared, found
 
 
 @pytest.mark.parametrize(
@@ -100,16 +100,21 @@ def test_a_path_holds_no_value_or_state(element, path):
     assert found(element.format("a"), element.format("b")) == [f"changed {path}"]
 
 
-def test_a_redesign_is_three_differences_and_what_it_loses_stands_alone():
+def test_the_differences_of_a_redesign_share_aliases_and_what_it_loses_has_none():
     names = ["one", "two", "three", "four", "five"]
     base = "".join(f'<div id="{name}">{name}</div>' for name in names) + '<input id="q" value="oak"><button id="go">'
     new = "".join(f'<div id="{name}" class="c" role="r">{name}<script>f()</script></div>' for name in names)
-    assert sorted(found(base, new + '<input id="q" value=""><button id="go" disabled>')) == [
-        "added *",
-        "added button#go@disabled",
-        "added script",
-        "changed input#q@value",
-    ]
+    assert aliases(base, new + '<input id="q" value=""><button id="go" disabled>') == {
+        **{f"added div#{name}@{attribute}": "added *" for name in names for attribute in ("class", "role")},
+        **{f"added div#{name} script": "added script" for name in names},
+        "added button#go@disabled": None,
+        "changed input#q@value": None,
+    }
+
+
+def test_attributes_that_come_together_are_reported_apart_and_share_an_alias():
+    expected = {"added a@rel": "added a@rel,target", "added a@target": "added a@rel,target"}
+    assert aliases("<a>x</a>", '<a target="_blank" rel="noopener">x</a>') == expected
 
 
 @pytest.mark.parametrize(
@@ -123,9 +128,10 @@ def test_a_redesign_is_three_differences_and_what_it_loses_stands_alone():
         ("<form><b>Buy</b></form>", "<form><span hidden><b>Buy</b></span></form>", "wrapped form span"),
     ],
 )
-def test_an_error_is_not_folded_into_a_redesign(base, new, expected):
+def test_an_error_does_not_get_the_alias_of_a_redesign(base, new, expected):
     page = "".join(f'<div id="{name}"@>{name}</div>' for name in "abcdefghij")
-    assert sorted(found(page.replace("@", "") + base, page.replace("@", ' role="r"') + new)) == ["added *", expected]
+    in_redesign = {f"added div#{name}@role": "added *" for name in "abcdefghij"}
+    assert aliases(page.replace("@", "") + base, page.replace("@", ' role="r"') + new) == in_redesign | {expected: None}
 
 
 def test_a_rule_makes_an_element_unordered():
