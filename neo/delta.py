@@ -108,7 +108,8 @@ class SeenEdit(msgspec.Struct, frozen=True, kw_only=True):
     text: str
     """The edit and its label in words, as an accept rule lists it."""
     label: str = ""
-    pairs: int
+    times: int
+    """How often it was seen. One pair may show it many times."""
 
 
 class Finding(msgspec.Struct, frozen=True, kw_only=True):

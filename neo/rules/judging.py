@@ -3,6 +3,7 @@
 import re
 from datetime import date
 
+from neo.edit import parse_edit
 from neo.json_path import ROOT, parse_pattern
 from neo.rules.table import Table
 
@@ -20,8 +21,14 @@ class AcceptRule(Table, frozen=True):
     pool: str | None = None
     expires: date | None = None
     """The last day, in UTC, on which the rule applies."""
+    edits: tuple[str, ...] | None = None
+    """Without edits, the rule accepts any value."""
 
     def __post_init__(self) -> None:
+        if self.edits == ():
+            raise ValueError("the list of edits is empty: leave `edits` out to accept any value")
+        for edit in self.edits or ():
+            parse_edit(edit)
         if not self.reason.strip():
             raise ValueError("the reason is empty: say why this difference is fine")
         if self.fingerprint is None and not (self.path or "").strip():

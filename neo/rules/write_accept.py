@@ -1,23 +1,32 @@
-"""Writes a finding's `[[accept]]` rule into a rules file, and leaves the rest of the file unchanged."""
+"""Writes `[[accept]]` rules into a rules file, and leaves the rest of the file unchanged."""
 
-import difflib
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import tomlkit
 from tomlkit.items import Array
 
-from neo.delta import Delta, Finding
-from neo.errors import NeoError
 from neo.files import MEGABYTE, decode_text, read_bytes, write_atomically
 from neo.rules import parse_rules
-from neo.rules.judging import OTHER_ROUTE, AcceptRule
+from neo.rules.judging import AcceptRule
 from neo.text.quantities import parse_duration
 
 _ACCEPT_HEADER = re.compile(r"""^([ \t]*)\[\[?[ \t]*(["']?accept["']?)[ \t]*\]\]?""", re.IGNORECASE | re.MULTILINE)
+_MAX_COMMENT_CHARS = 200
+
+
+class NewRule(NamedTuple):
+    fingerprint: str
+    path: str
+    """It becomes a comment, since a fingerprint tells a reviewer nothing."""
+    routes: tuple[str, ...]
+    edits: tuple[str, ...]
+    """No routes means all routes, and no edits means any value."""
+    reason: str
+    expires: date | None
 
 
 def parse_expiry(text: str) -> date | None:
@@ -37,72 +46,67 @@ def parse_expiry(text: str) -> date | None:
     return last_day
 
 
-def rule_text(fingerprint: str, routes: Sequence[str], reason: str, expires: date | None) -> str:
-    lines = ["[[accept]]", f"fingerprint = {_toml_string(fingerprint)}"]
-    if len(routes) == 1:
-        lines.append(f"route = {_toml_string(routes[0])}")
-    elif routes:
-        lines += ["route = [", *(f"  {_toml_string(route)}," for route in routes), "]"]
-    lines.append(f"reason = {_toml_string(reason)}")
-    if expires:
-        lines.append(f"expires = {expires}")
+def rule_text(rule: NewRule) -> str:
+    comment = _printable(rule.path[:_MAX_COMMENT_CHARS])
+    lines = ["[[accept]]", f"fingerprint = {_toml_string(rule.fingerprint)}  # {comment}"]
+    if len(rule.routes) == 1:
+        lines.append(f"route = {_toml_string(rule.routes[0])}")
+    elif rule.routes:
+        lines += ["route = [", *(f"  {_toml_string(route)}," for route in rule.routes), "]"]
+    if rule.edits:
+        lines += ["edits = [", *(f"  {_toml_sentence(edit)}," for edit in rule.edits), "]"]
+    lines.append(f"reason = {_toml_string(rule.reason)}")
+    if rule.expires:
+        lines.append(f"expires = {rule.expires}")
     return "\n".join(lines) + "\n"
 
 
-def broad_rule_warning(finding: Finding) -> str | None:
-    """Return a warning if a rule for this finding would accept more than its examples show."""
-    if finding.new_type == "markup":
-        return (
-            "This rule also accepts later changes of this kind, on any page that has many of them. "
-            "Remove it once N+1 ships."
-        )
-    if OTHER_ROUTE in finding.routes:
-        return f"This rule applies to every route, because it names {OTHER_ROUTE}."
-    return None
+def write_rules(path: Path, rules: Sequence[NewRule], outdated: Collection[str]) -> list[str]:
+    """Add or renew each rule, and return their text. On an error, nothing is written.
 
-
-def accept_findings(
-    delta: Delta, fingerprints: Sequence[str], reason: str, path: Path, expires: date | None, all_routes: bool = False
-) -> list[str]:
-    """Add or renew a rule for each finding, and return the rules' text. On an error, nothing is written."""
-    if not reason.strip():
-        raise NeoError("the reason is empty: say why this difference is fine")
+    Rules whose fingerprint is `outdated` are removed.
+    """
     original = read_bytes(path, 4 * MEGABYTE) if path.exists() else b""
-    text = decode_text(original)
-    rules = []
-    for fingerprint in dict.fromkeys(given.strip().lower() for given in fingerprints):
-        findings = _findings_to_accept(delta, fingerprint)
-        routes = [] if all_routes else list(dict.fromkeys(route for each in findings for route in each.routes))
-        rules.append(rule_text(fingerprint, routes, reason.strip(), expires))
-        replaceable = [_is_replaceable(rule, fingerprint, routes) for rule in parse_rules(text, str(path)).accept]
-        text = (
-            _renew_rule(text, replaceable.index(True), rules[-1]) if any(replaceable) else _append_rule(text, rules[-1])
-        )
-    parse_rules(text, f"{path} was not changed, because with the new rule it")
+    text, written = decode_text(original), []
+    for rule in rules:
+        renewals = [_renewed(old, rule) for old in parse_rules(text, str(path)).accept]
+        position, renewal = next(((at, each) for at, each in enumerate(renewals) if each), (None, rule))
+        written.append(rule_text(renewal))
+        text = _append_rule(text, written[-1]) if position is None else _renew_rule(text, position, written[-1])
+    present = parse_rules(text, f"{path} was not changed, because with the new rule it").accept
+    text = _remove_rules(
+        text, [at for at, rule in enumerate(present) if _fingerprint(rule) in outdated and not rule.edits]
+    )
     line_end = "\r\n" if b"\r" in original else "\n"
     write_atomically(
         path, text.replace("\n", line_end).encode("utf-8-sig" if original.startswith(b"\xef\xbb\xbf") else "utf-8")
     )
-    return rules
+    return written
 
 
-def _is_replaceable(rule: AcceptRule, fingerprint: str, routes: list[str]) -> bool:
-    """Whether a new rule for this fingerprint and these routes can replace `rule`. No routes means all routes."""
-    is_narrower = not routes or (bool(rule.routes) and set(rule.routes) <= set(routes))
-    return rule.fingerprint == fingerprint and rule.path is None and is_narrower
+def _fingerprint(rule: AcceptRule) -> str:
+    return (rule.fingerprint or "").strip().lower()
 
 
-def _findings_to_accept(delta: Delta, fingerprint: str) -> list[Finding]:
-    """Return the issues with this fingerprint, or its other findings if it has no issue.
+def _renewed(old: AcceptRule, new: NewRule) -> NewRule | None:
+    """Return the rule to write in place of `old`, or None if that would lose some of its routes or edits."""
+    has_all_routes = not new.routes or (bool(old.routes) and set(old.routes) <= set(new.routes))
+    if _fingerprint(old) != new.fingerprint or old.path is not None or not has_all_routes:
+        return None
+    if not old.edits or not new.edits or set(old.edits) <= set(new.edits):
+        return new
+    is_seen_again = set(new.edits) <= set(old.edits) and set(old.routes) == set(new.routes)
+    return new._replace(edits=old.edits) if is_seen_again else None
 
-    One fingerprint can be an issue on some routes, and accepted or noise on others.
-    """
-    found = [finding for finding in delta.findings if finding.fingerprint == fingerprint]
-    if not found:
-        close = difflib.get_close_matches(fingerprint[:64], [finding.fingerprint for finding in delta.findings], n=1)
-        hint = f"did you mean {close[0]}?" if close else "copy one from its report"
-        raise NeoError(f'the delta has no finding with the fingerprint "{fingerprint}": {hint}')
-    return [finding for finding in found if finding.status == "issue"] or found
+
+def _remove_rules(text: str, positions: list[int]) -> str:
+    if not positions:
+        return text
+    document = tomlkit.parse(text)
+    rules: Any = document[_actual_key(document, "accept")]
+    for position in reversed(positions):
+        del rules[position]
+    return document.as_string()
 
 
 def _append_rule(text: str, rule: str) -> str:
@@ -110,7 +114,7 @@ def _append_rule(text: str, rule: str) -> str:
     key = _actual_key(document, "accept")
     if isinstance(rules := document.get(key), Array):
         inline = tomlkit.inline_table()
-        inline.update(_rule_values(rule))
+        inline.update(_rule_table(rule).unwrap())
         rules.append(inline)
         return document.as_string()
     if isinstance(rules, dict):  # The file has `[accept]`, which can hold only one rule.
@@ -123,18 +127,18 @@ def _renew_rule(text: str, position: int, rule: str) -> str:
     document = tomlkit.parse(text)
     rules: Any = document[_actual_key(document, "accept")]
     table = rules[position] if isinstance(rules, list) else rules
-    values = _rule_values(rule)
-    for name in ("route", "reason", "expires"):
+    values = _rule_table(rule)
+    for name in ("route", "edits", "reason", "expires"):
         if name not in values:
             table.pop(_actual_key(table, name), None)
         elif table.get(_actual_key(table, name)) != values[name]:
-            table[_actual_key(table, name)] = values[name]
+            table[_actual_key(table, name)] = values.item(name)
     return document.as_string()
 
 
-def _rule_values(rule: str) -> dict[str, Any]:
-    values: dict[str, Any] = tomlkit.parse(rule).unwrap()["accept"][0]
-    return values
+def _rule_table(rule: str) -> Any:
+    document: Any = tomlkit.parse(rule)
+    return document["accept"][0]
 
 
 def _actual_key(table: dict[str, Any], name: str) -> str:
@@ -142,7 +146,16 @@ def _actual_key(table: dict[str, Any], name: str) -> str:
     return next((key for key in table if key.lower() == name), name)
 
 
+def _toml_sentence(text: str) -> str:
+    """An edit is full of double quotes, so it reads best between single ones."""
+    return f"'{text}'" if text.isprintable() and "'" not in text else _toml_string(text)
+
+
 def _toml_string(text: str) -> str:
-    """Quote a TOML string. Unlike tomlkit, also escape characters that a terminal or a browser would act on."""
-    valid = text.encode(errors="replace").decode().replace("\\", "\\\\").replace('"', '\\"')
-    return '"' + "".join(char if char.isprintable() else f"\\U{ord(char):08X}" for char in valid) + '"'
+    return '"' + _printable(text.replace("\\", "\\\\").replace('"', '\\"')) + '"'
+
+
+def _printable(text: str) -> str:
+    """Unlike tomlkit, also escape characters that a terminal or a browser would act on."""
+    valid = text.encode(errors="replace").decode()
+    return "".join(char if char.isprintable() else f"\\U{ord(char):08X}" for char in valid)

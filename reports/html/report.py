@@ -17,7 +17,8 @@ from neo.reports.html.timeline import timeline_chart
 from neo.reports.sentences import Code, SentenceBuilder, describe_change
 from neo.reports.side_by_side import side_by_side
 from neo.reports.templating import STYLESHEET, templates
-from neo.rules.write_accept import broad_rule_warning, parse_expiry, rule_text
+from neo.rules.accept_finding import rule_for, warnings_about
+from neo.rules.write_accept import parse_expiry, rule_text
 from neo.text.formatting import SIDE_NAMES
 
 _NUMBERED_FILE = re.compile(
@@ -62,8 +63,8 @@ def _context(delta: Delta, pictures: dict[str, str]) -> dict[str, Any]:
         "pictures": pictures,
         "side_names": SIDE_NAMES,
         "is_code": lambda part: isinstance(part, Code),
-        "accept_rule": lambda each: rule_text(each.fingerprint, each.routes, "Why this is intended", expires).rstrip(),
-        "broad_rule_warning": broad_rule_warning,
+        "accept_rule": lambda each: rule_text(rule_for([each], "Why this is intended", expires)).rstrip(),
+        "warnings_about": warnings_about,
         "curl_command": curl_command,
         "describe_change": describe_change,
         "shell_quote": shell_quote,

@@ -8,7 +8,8 @@ from neo.errors import NeoError
 from neo.masking import Masker
 from neo.reports import write_report
 from neo.rules import Rules, load_rules
-from neo.rules.write_accept import accept_findings, parse_expiry
+from neo.rules.accept_finding import accept_findings
+from neo.rules.write_accept import parse_expiry
 from neo.secret import MaskKey
 from neo.storage import open_store, write_records
 from tests.reports.deltas import ROUTE, a_delta, a_finding
@@ -37,7 +38,7 @@ def test_by_default_the_rule_is_for_the_findings_routes_and_30_days(tmp_path, ru
 
 
 @pytest.mark.parametrize(
-    ("fields", "warning"), [({"new_type": "markup"}, "later changes"), ({"routes": ["(other)"]}, "every route")]
+    ("fields", "warning"), [({"edits": []}, "accepts any value"), ({"routes": ["(other)"]}, "every route")]
 )
 def test_a_rule_that_covers_more_than_its_examples_says_so(tmp_path, fields, warning):
     finding = a_finding(0, **fields)

@@ -1,13 +1,17 @@
 """Finds the routes that are slower on N+1 than `max_slowdown_percent` allows."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+
+from msgspec.structs import replace
 
 from neo.batch.judging.findings import new_finding
 from neo.batch.pairing.accept_rules import AcceptRules
 from neo.batch.summary.route_table import RouteTable
-from neo.delta import Finding, Latency, Severity, Status
+from neo.delta import Finding, Latency, SeenEdit, Severity, Status
 from neo.difference import Difference
+from neo.edit.explain import explain
 from neo.place import Place, Step
 from neo.routes import RoutePattern
 from neo.rules.judging import Criteria
@@ -33,7 +37,9 @@ def find_slowdowns(
             and (latency.ratio_low or 0) > limit
             and latency.new_p50_ms - latency.base_p50_ms >= criteria.min_slowdown_ms
         ):
-            rule = accept_rules.find_rule(pool, RoutePattern.parse(route), _SLOWER.fingerprint(pool), _SLOWER)
+            rule = accept_rules.find_rule(
+                pool, RoutePattern.parse(route), _SLOWER.fingerprint(pool), _slowdown(route, latency)
+            )
             slow[pool, "issue" if rule is None else "accepted"][route] = rule
             used_rules.update(() if rule is None else (rule,))
     findings = []
@@ -48,8 +54,20 @@ def find_slowdowns(
             )
         pairs = Counter({route: routes.counts[pool, route].timings.count_slower_than(limit) for route in rule_by_route})
         severity: Severity = "high" if latency.ratio >= 2 else "medium"
-        findings.append(new_finding(_SLOWER.fingerprint(pool), pool, _SLOWER, status, severity, pairs, reason))
+        finding = new_finding(_SLOWER.fingerprint(pool), pool, _SLOWER, status, severity, pairs, reason)
+        edits = [
+            SeenEdit(kind=edit.kind, text=str(edit), label=route, times=pairs[route])
+            for route, timed in sort_by_slowdown(routes, pool, rule_by_route)
+            for edit in explain(_slowdown(route, timed)).levels[0]
+        ]
+        findings.append(replace(finding, edits=edits))
     return findings
+
+
+def _slowdown(route: str, latency: Latency) -> Difference:
+    """An accepted slowdown holds until the low end of a later interval passes the high end of this one."""
+    highest = math.ceil(10 * (latency.ratio_high or latency.ratio)) / 10
+    return replace(_SLOWER, base=latency.ratio_low, new=highest, place=replace(_LATENCY, label=route))
 
 
 def sort_by_slowdown(routes: RouteTable, pool: str, names: Iterable[str]) -> list[tuple[str, Latency]]:

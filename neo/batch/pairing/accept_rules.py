@@ -1,10 +1,12 @@
 """Finds the `[[accept]]` rule that covers a difference."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from datetime import date
 
-from neo.delta import Finding, IdleRule
+from neo.delta import BroadRule, Finding, IdleRule
 from neo.difference import Difference, Piece
+from neo.edit import parse_edit
+from neo.edit.explain import explain
 from neo.json_path import ROOT, parse_pattern
 from neo.routes import RoutePattern, route_template
 from neo.rules.judging import OTHER_ROUTE, AcceptRule
@@ -18,6 +20,7 @@ class AcceptRules:
         self._routes = [
             [] if OTHER_ROUTE in rule.routes else list(map(RoutePattern.parse, rule.routes)) for rule in rules
         ]
+        self._edits = [frozenset(map(parse_edit, rule.edits or ())) for rule in rules]
         self._by_fingerprint: dict[str, list[int]] = {}
         for index, rule in enumerate(rules):
             if index not in self._expired:
@@ -27,6 +30,42 @@ class AcceptRules:
         self, pool: str, route: RoutePattern, fingerprint: str, difference: Difference, piece: Piece | None = None
     ) -> int | None:
         """Returns the rule's index. `route` is the request's own path, so route inference cannot change the answer."""
+        explanation = None
+        for index in self._rules_at(pool, route, fingerprint, difference):
+            if not self._edits[index]:
+                return index
+            explanation = explanation or explain(difference, piece)
+            if explanation.is_one_of(self._edits[index]):
+                return index
+        if alias := difference.alias:
+            rules = self._rules_at(pool, route, alias.fingerprint(pool), alias)
+            return next((index for index in rules if not self._edits[index]), None)
+        return None
+
+    def covers_finding(self, finding: Finding) -> bool:
+        """Returns True if the rules accept all edits of an earlier delta's finding, on all of its routes."""
+        shown = Difference(comparator=finding.comparator, kind="changed", path=finding.path, place=finding.place)
+        edits = [] if finding.has_more_edits else [parse_edit(edit.text).widenings() for edit in finding.edits]
+        for route in map(RoutePattern.parse, finding.routes):
+            accepted = [
+                self._edits[index]
+                for fingerprint in (finding.fingerprint, *finding.aliases)
+                for index in self._rules_at(finding.pool, route, fingerprint, shown)
+            ]
+            if all(accepted) and not (edits and all(any(edit & each for each in accepted) for edit in edits)):
+                return False
+        return True
+
+    def broad_rules(self, findings: Iterable[Finding]) -> list[BroadRule]:
+        """Lists the rules that accept these findings by an alias."""
+        aliases = {alias for finding in findings if finding.status == "accepted" for alias in finding.aliases}
+        return [
+            BroadRule(fingerprint=alias, reason=broad[0].reason)
+            for alias in sorted(aliases & self._by_fingerprint.keys())
+            if (broad := [self.rules[index] for index in self._by_fingerprint[alias] if not self._edits[index]])
+        ]
+
+    def _rules_at(self, pool: str, route: RoutePattern, fingerprint: str, difference: Difference) -> Iterator[int]:
         for index in self._by_fingerprint.get(fingerprint, []) + self._by_fingerprint.get("", []):
             rule = self.rules[index]
             if rule.pool not in (None, pool) or not (rule.path is None or _path_covers(rule.path.strip(), difference)):
@@ -35,16 +74,7 @@ class AcceptRules:
             if not routes or any(
                 pattern.matches(route) or pattern.matches(route_template(route)) for pattern in routes
             ):
-                return index
-        return None
-
-    def covers_finding(self, finding: Finding) -> bool:
-        """Returns True if the rules accept an earlier delta's finding on all of its routes."""
-        shown = Difference(comparator=finding.comparator, kind="changed", path=finding.path, place=finding.place)
-        return all(
-            self.find_rule(finding.pool, RoutePattern.parse(route), finding.fingerprint, shown) is not None
-            for route in finding.routes
-        )
+                yield index
 
     def idle_rules(self, used: Collection[int]) -> list[IdleRule]:
         return [

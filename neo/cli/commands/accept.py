@@ -26,6 +26,7 @@ def _parse_expiry(text: str) -> date | None:
     help="The last day on which the rule applies: a duration, a date such as 2027-03-01, or never.",
 )
 @click.option("--all-routes", is_flag=True, help="Accept it on every route, not only on those where it was found.")
+@click.option("--any-value", is_flag=True, help="Accept any value at the finding's place, not only the edits shown.")
 @config_option
 def command(
     delta_file: Path,
@@ -34,9 +35,10 @@ def command(
     reason: str,
     expires: date | None,
     all_routes: bool,
+    any_value: bool,
     config: Path | None,
 ) -> None:
-    """Add a rule to neo.toml that accepts a finding.
+    """Add a rule to neo.toml that accepts the edits of a finding, and no others.
 
     Comments in the file are kept, and a missing file is created. Accepting a finding again renews its rule.
 
@@ -46,18 +48,17 @@ def command(
     """
     from neo.delta import read_delta
     from neo.rules import DEFAULT_FILE, rules_file
-    from neo.rules.write_accept import accept_findings, broad_rule_warning
+    from neo.rules.accept_finding import accept_findings, list_issues
 
     if every_issue == bool(fingerprints):
         raise click.UsageError("give the fingerprints to accept, or --all")
     path = rules_file(config) or DEFAULT_FILE
     delta = read_delta(delta_file)
-    fingerprints = fingerprints or tuple(each.fingerprint for each in delta.findings if each.status == "issue")
+    fingerprints = fingerprints or tuple(each.fingerprint for each in list_issues(delta))
     if not fingerprints:
         raise NeoError(f"{delta_file} has no issue to accept")
-    click.echo("\n".join(accept_findings(delta, fingerprints, reason, path, expires, all_routes)))
-    requested = {fingerprint.strip().lower() for fingerprint in fingerprints}
-    for finding in delta.findings:
-        if finding.fingerprint in requested and finding.status == "issue" and (warning := broad_rule_warning(finding)):
-            click.echo(f"{finding.fingerprint}: {warning}", err=True)
-    click.echo(f"Written to {path}. The next `neo compare` will use it.", err=True)
+    rules, notes = accept_findings(
+        delta, fingerprints, reason, path, expires, all_routes=all_routes, any_value=any_value
+    )
+    click.echo("\n".join(rules))
+    click.echo("\n".join([*notes, f"Written to {path}. The next `neo compare` will use it."]), err=True)

@@ -1,0 +1,118 @@
+"""Explains a date that stayed the same and is written in another format."""
+
+import re
+from collections.abc import Iterator
+from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
+
+from neo.edit import Edit, make_edit, quote
+
+_MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
+_FIELDS = {
+    "YYYY": r"(?P<year>[12]\d{3})",
+    "MM": r"(?P<month>\d\d?)",
+    "DD": r"(?P<day>\d\d?)(?:st|nd|rd|th)?",
+    "Month": rf"(?P<month>{'|'.join(_MONTHS)})",
+    "Mon": rf"(?P<month>{'|'.join(month[:3] for month in _MONTHS)}|sept)\.?",
+}
+_IN_NUMBERS = ("YYYY{0}MM{0}DD", "DD{0}MM{0}YYYY", "MM{0}DD{0}YYYY")
+_IN_WORDS = ("DD {} YYYY", "DD-{}-YYYY", "{} DD, YYYY", "{} DD YYYY")
+_ORDERS = (
+    *(form.format(separator) for separator in "-/." for form in _IN_NUMBERS),
+    *(form.format(month) for month in ("Month", "Mon") for form in _IN_WORDS),
+)
+_WEEKDAY = r"(?P<weekday>(?:mon|tues?|wed(?:nes)?|thu(?:rs)?|fri|sat(?:ur)?|sun)(?:day)?,? )?"
+_TIME = (
+    r"(?P<time>(?:T|,? (?:at )?)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:\.(?P<fraction>\d{1,9}))?)?"
+    r"(?: ?(?P<half>[ap])\.?m\b\.?)?(?: ?(?P<zone>Z|UTC|GMT|[+-]\d\d:?\d\d))?)?"
+)
+_FORMATS = {
+    order: re.compile(
+        _WEEKDAY + re.sub("|".join(_FIELDS), lambda field: _FIELDS[field[0]], re.escape(order)) + _TIME, re.I | re.ASCII
+    )
+    for order in _ORDERS
+}
+_UNIX_TIME = re.compile(r"[12]\d{9}(?:\d{3})?", re.ASCII)
+_ANY_DATE = re.compile(
+    r"\b(?:"
+    + re.sub(r"\?P<\w+>", "?:", "|".join(form.pattern for form in (*_FORMATS.values(), _UNIX_TIME)))
+    + r")(?!\w)",
+    re.I | re.ASCII,
+)
+_HAS_YEAR = re.compile(r"[12]\d{3}")
+_PRECISIONS = ("day", "minute", "second", "fraction")
+
+
+class _Reading(NamedTuple):
+    format: str
+    clock: datetime
+    """The date and time as written. The zone is apart."""
+    offset: timedelta | None
+    precision: int
+
+
+def explain_date_format(base: str, new: str) -> tuple[Edit, ...]:
+    """Return each change of format that fits all changed dates, if the rest of the texts is equal.
+
+    There can be several, since `01/01/2026` does not tell the day from the month.
+    """
+    if not (_HAS_YEAR.search(base) and _HAS_YEAR.search(new)) or _ANY_DATE.split(base) != _ANY_DATE.split(new):
+        return ()
+    fitting = [
+        [(one.format, other.format) for one in _read(first) for other in _read(second) if _are_same(one, other)]
+        for first, second in zip(_ANY_DATE.findall(base), _ANY_DATE.findall(new), strict=True)
+        if first != second
+    ]
+    common = [formats for formats in (fitting[0] if fitting else ()) if all(formats in each for each in fitting)]
+    return tuple(make_edit("date_format", *map(quote, formats)) for formats in common)
+
+
+def _read(text: str) -> Iterator[_Reading]:
+    if _UNIX_TIME.fullmatch(text):
+        clock = datetime.fromtimestamp(int(text[:10]), UTC).replace(tzinfo=None, microsecond=int(text[10:] or 0) * 1000)
+        unit, precision = ("milliseconds", "fraction") if text[10:] else ("seconds", "second")
+        yield _Reading(f"Unix {unit}", clock, timedelta(), _PRECISIONS.index(precision))
+    for order, pattern in _FORMATS.items():
+        if (found := pattern.fullmatch(text)) and (clock_written := _clock(found)):
+            precision_written = max(at for at, name in enumerate(_PRECISIONS) if found[name])
+            name = "Day, " * bool(found["weekday"]) + order + _time_format(found["time"] or "")
+            yield _Reading(name, clock_written, _offset(found["zone"]), precision_written)
+
+
+def _clock(found: re.Match[str]) -> datetime | None:
+    name = found["month"].lower()
+    month = int(name) if name.isdecimal() else 1 + [month[:3] for month in _MONTHS].index(name[:3])
+    hour, minute, second = (int(found[field] or 0) for field in ("hour", "minute", "second"))
+    if found["half"]:
+        hour = hour % 12 + 12 * (found["half"] in "Pp")
+    microsecond = int((found["fraction"] or "").ljust(3, "0")[:3]) * 1000
+    try:
+        return datetime(int(found["year"]), month, int(found["day"]), hour, minute, second, microsecond)  # noqa: DTZ001
+    except ValueError:
+        return None
+
+
+def _time_format(time: str) -> str:
+    for pattern, name in (
+        (r"[+-]\d\d:?\d\d$", "+offset"),
+        (r"\d\d?:\d\d", "hh:mm"),
+        (r":\d\d", ":ss"),
+        (r"\.\d+", ".f"),
+    ):
+        time = re.sub(pattern, name, time)
+    return re.sub(r"(?i)[ap]\.?m\b\.?", "am", time)
+
+
+def _offset(zone: str | None) -> timedelta | None:
+    if zone is None or zone.isalpha():
+        return None if zone is None else timedelta()
+    return timedelta(hours=int(zone[:3]), minutes=int(zone[0] + zone[-2:]))
+
+
+def _are_same(one: _Reading, other: _Reading) -> bool:
+    """Two times with zones must be the same instant. Otherwise they must read the same, as far as both are written."""
+    clocks = [one.clock, other.clock]
+    if one.offset is not None and other.offset is not None:
+        clocks = [one.clock - one.offset, other.clock - other.offset]
+    chars = (10, 16, 19, 23)[min(one.precision, other.precision)]
+    return len({clock.isoformat(timespec="milliseconds")[:chars] for clock in clocks}) == 1

@@ -1,0 +1,93 @@
+"""Explains a changed number: it is written another way, or was rounded or multiplied."""
+
+import re
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
+
+from neo.edit import Edit, make_edit, quote
+
+NUMBER = re.compile(r"\d{1,20}(?:[.,'’\u00a0\u202f]\d{1,20}){0,6}", re.ASCII)
+_NOTATIONS = tuple(
+    re.compile(
+        rf"(\d+|[1-9]\d{{0,2}}(?:[{groups}'’\u00a0\u202f]\d{{2,3}})*[{groups}'’\u00a0\u202f]\d{{3}})(?:[{point}](\d+))?"
+    )
+    for point, groups in (".,", ",.")
+)
+_ONE_NUMBER = re.compile(rf"(\D*?)(-?)({NUMBER.pattern})(\D*)", re.ASCII)
+_STEPS = [Decimal(10) ** power for power in range(3, -7, -1)]
+_MAX_FACTOR_DIGITS = 4
+_MAX_ROUNDING_SHARE = Decimal("0.005")
+
+
+def explain_same_numbers(base: str, new: str) -> Edit | None:
+    """Return an edit if both texts hold the same numbers in the same order."""
+    base_numbers, new_numbers = NUMBER.findall(base), NUMBER.findall(new)
+    if not base_numbers or len(base_numbers) != len(new_numbers) or not all(map(_are_equal, base_numbers, new_numbers)):
+        return None
+    base_rest, new_rest = NUMBER.sub("#", base), NUMBER.sub("#", new)
+    if base_rest == new_rest:
+        return make_edit("number_format")
+    if base_rest.replace("-#", "#") == new_rest.replace("-#", "#"):  # A number with another sign is not the same.
+        return None
+    return make_edit("same_numbers", quote(base_rest), quote(new_rest))
+
+
+def explain_arithmetic(base: str, new: str) -> tuple[Edit, ...]:
+    """Return each rounding that fits, or else the simplest factor. Nothing explains a number that became 0."""
+    if (numbers := _read_pair(base, new)) is None:
+        return ()
+    one, other = numbers
+    if roundings := _roundings(one, other):
+        return roundings
+    if one and other:
+        for digits in range(1, _MAX_FACTOR_DIGITS + 1):
+            factor = Context(digits).divide(other, one)
+            if factor != 1 and _is_product(one, other, factor):
+                return (make_edit("multiplied", format(factor.normalize(), "f")),)
+    return ()
+
+
+def is_multiplied(base: str, new: str, factor: str) -> bool:
+    numbers = _read_pair(base, new)
+    return numbers is not None and _is_product(*numbers, Decimal(factor))
+
+
+def _is_product(base: Decimal, new: Decimal, factor: Decimal) -> bool:
+    """The product may have been rounded to the last digit shown, as a price with tax is."""
+    half_a_digit = Decimal(10) ** min(int(base.as_tuple().exponent), int(new.as_tuple().exponent)) / 2
+    return abs(base * factor - new) <= min(half_a_digit, abs(new) * _MAX_ROUNDING_SHARE)
+
+
+def _roundings(base: Decimal, new: Decimal) -> tuple[Edit, ...]:
+    found = []
+    for step in _STEPS:
+        steps = new / step
+        if abs(base - new) >= step or steps != steps.to_integral_value() or (step > 1 and abs(base) < step):
+            continue
+        ways = {
+            "to the nearest": 2 * abs(base - new) <= step,
+            "down to": (base / step).to_integral_value(ROUND_FLOOR) == steps,
+            "up to": (base / step).to_integral_value(ROUND_CEILING) == steps,
+        }
+        found += [make_edit("rounded", way, format(step, "f")) for way, fits in ways.items() if fits]
+    return tuple(found)
+
+
+def _read_pair(base: str, new: str) -> tuple[Decimal, Decimal] | None:
+    """Read the one number of each text, if the rest of the texts is equal."""
+    one, other = _ONE_NUMBER.fullmatch(base), _ONE_NUMBER.fullmatch(new)
+    if one is None or other is None or one.group(1, 4) != other.group(1, 4):
+        return None
+    for first, second in zip(_readings(one[3]), _readings(other[3]), strict=True):
+        if first is not None and second is not None:
+            return -first if one[2] else first, -second if other[2] else second
+    return None
+
+
+def _readings(number: str) -> list[Decimal | None]:
+    """Read a number with a decimal point, and with a decimal comma."""
+    found = (notation.fullmatch(number) for notation in _NOTATIONS)
+    return [Decimal(re.sub(r"\D", "", each[1]) + "." + (each[2] or "")) if each else None for each in found]
+
+
+def _are_equal(base: str, new: str) -> bool:
+    return base == new or any(reading is not None and reading in _readings(new) for reading in _readings(base))

@@ -1,0 +1,92 @@
+"""Makes the `[[accept]]` rule for a finding, and says what that rule does and does not cover."""
+
+import difflib
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from datetime import date
+from pathlib import Path
+
+from neo.delta import Delta, Finding
+from neo.edit import EXACT_KINDS
+from neo.errors import NeoError
+from neo.rules.judging import OTHER_ROUTE
+from neo.rules.write_accept import NewRule, write_rules
+
+_MASKED_ON_BOTH_SIDES = re.compile(r"\{[a-z]+\}.* became .*\{[a-z]+\}")
+
+
+def accept_findings(
+    delta: Delta, fingerprints: Sequence[str], reason: str, path: Path, expires: date | None,
+    *, all_routes: bool = False, any_value: bool = False,
+) -> tuple[list[str], list[str]]:  # fmt: skip
+    """Add or renew a rule for each finding. Return the rules' text, and notes for the user."""
+    if not reason.strip():
+        raise NeoError("the reason is empty: say why this difference is fine")
+    requested = dict.fromkeys(given.strip().lower() for given in fingerprints)
+    found = {name: findings for given in requested for name, findings in _find_findings(delta, given).items()}
+    aliases = [given for given in requested if given not in found]
+    rules = [
+        rule_for(each, reason.strip(), expires, all_routes=all_routes, any_value=any_value) for each in found.values()
+    ]
+    notes = [
+        f"{name}: {warning}"
+        for name, findings in found.items()
+        for finding in findings
+        for warning in warnings_about(finding, any_value=any_value)
+    ]
+    notes += [f"{alias}: These rules take the place of any rule for this fingerprint." for alias in aliases]
+    return write_rules(path, rules, outdated=aliases), list(dict.fromkeys(notes))
+
+
+def list_issues(delta: Delta) -> list[Finding]:
+    return [finding for finding in delta.findings if finding.status == "issue"]
+
+
+def _find_findings(delta: Delta, fingerprint: str) -> dict[str, list[Finding]]:
+    """Return what to accept, by fingerprint. An alias stands for the findings that its rule accepts.
+
+    One fingerprint can be an issue on some routes, and accepted or noise on others. Its issues then come first.
+    """
+    findings = delta.findings
+    own = [finding for finding in findings if finding.fingerprint == fingerprint]
+    aliased = [finding for finding in findings if fingerprint in finding.aliases]
+    chosen = [each for each in own if each.status == "issue"]
+    chosen = chosen or own + [each for each in aliased if each.status == "accepted"]
+    chosen = chosen or [each for each in aliased if each.status == "issue"]
+    if not chosen:
+        close = difflib.get_close_matches(fingerprint[:64], [finding.fingerprint for finding in findings], n=1)
+        hint = f"did you mean {close[0]}?" if close else "copy one from its report"
+        raise NeoError(f'the delta has no finding with the fingerprint "{fingerprint}": {hint}')
+    found = defaultdict(list)
+    for finding in chosen:
+        found[finding.fingerprint].append(finding)
+    return found
+
+
+def rule_for(
+    findings: Sequence[Finding], reason: str, expires: date | None, *, all_routes: bool = False, any_value: bool = False
+) -> NewRule:
+    """Make one rule for findings with one fingerprint."""
+    routes = () if all_routes else tuple(dict.fromkeys(route for each in findings for route in each.routes))
+    edits = () if any_value else tuple(dict.fromkeys(edit.text for each in findings for edit in each.edits))
+    return NewRule(findings[0].fingerprint, findings[0].path, routes, edits, reason, expires)
+
+
+def warnings_about(finding: Finding, *, any_value: bool = False) -> Iterator[str]:
+    """Say where a rule for this finding would accept more, or less, than a reader expects."""
+    if OTHER_ROUTE in finding.routes:
+        yield f"This rule applies to every route, because it names {OTHER_ROUTE}."
+    if any_value:
+        return
+    if not finding.edits:
+        yield "This rule accepts any value, because the delta lists no edits for this finding."
+    elif finding.has_more_edits:
+        yield (
+            "There are too many different changes to list, so this rule leaves some of them an issue. "
+            "To accept any value here, add --any-value."
+        )
+    elif any(edit.kind in EXACT_KINDS for edit in finding.edits) and finding.comparator != "status":
+        yield "This rule accepts only the exact changes seen. To accept any value here, add --any-value."
+    if any(_MASKED_ON_BOTH_SIDES.search(edit.text) for edit in finding.edits):
+        yield "A masked value changed, so this rule accepts any other masked value in its place."
