@@ -7,17 +7,19 @@ import hashlib
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
 from typing import Any, Literal, NamedTuple
 
 from msgspec.structs import force_setattr, replace
 
-from neo.comparators.core.limits import MAX_PATHS, MAX_PER_PATH, DeepDiffBudget
+from neo.comparators.core.limits import MAX_CHANGES, MAX_PATHS, DeepDiffBudget
 from neo.comparators.core.named_place import MAX_LABEL_CHARS, NamedPlace, safe_steps, safe_text
 from neo.comparators.core.truncate import truncate, truncate_pair
 from neo.comparators.core.unmasked_values import HiddenWords, count_token_kinds, placeholder_token, words_in
+from neo.comparators.noise.pieces import split_into_pieces
 from neo.comparators.noise.rules import NoiseRules
 from neo.comparators.noise.tolerance import is_within
-from neo.difference import ABSENT, Difference, Kind, Part
+from neo.difference import ABSENT, Difference, Kind, Part, Piece
 from neo.mask_token import TOKEN
 from neo.place import Place, innermost_name
 from neo.rules.compare import CompareRules, rule_applies
@@ -57,6 +59,7 @@ class DifferenceCollector:
         self._all_seen: list[Difference] = []
         self._value_names: dict[Kind, list[str]] = {"removed": [], "added": []}
         self._replacements: dict[int, Difference] = {}
+        self._text_places: dict[int, NamedPlace] = {}
         self._hidden = HiddenWords(), HiddenWords()
         self._hidden_in_paths = HiddenWords()
 
@@ -130,6 +133,7 @@ class DifferenceCollector:
                 cause = "a request's value was masked on one side only"
                 self.blind_spots.append(PairBlindSpot("masking", cause, safe_text(place.path)))
                 return
+        is_text = noise is None and value_type == "string" and isinstance(base, str) and isinstance(new, str)
         noise = (
             noise
             or self._noise.reason(place.name, base_text, new_text)
@@ -141,6 +145,8 @@ class DifferenceCollector:
             return
         shaped = noise is not None or value_type != "string" or _shape(base_text) == _shape(new_text)
         self.add("changed", place, base, new, (value_type, value_type), excerpts, noise, shaped=shaped)
+        if is_text and (noise is None or " " in base_text):
+            self._text_places[id(self._all_seen[-1])] = place
 
     def is_unordered(self, place: Place) -> bool:
         return any(rule_applies(path, place) for path in self.rules.unordered)
@@ -151,16 +157,25 @@ class DifferenceCollector:
             self._hide_unmasked_names(base_text, new_text)
             self._hide_unmasked_values(0, new_text)
             self._hide_unmasked_values(1, base_text)
-        counts: Counter[tuple[object, ...]] = Counter()
-        for found, excerpts in self._collected:
-            key = (found.comparator, found.kind, found.path, found.base_type, found.new_type, found.noise, found.shaped)
-            if key not in counts and len(counts) >= MAX_PATHS:
-                cause = f"only the first {MAX_PATHS} paths that differ in a pair are reported"
-                self.blind_spots.append(PairBlindSpot("limit", cause))
-                return
-            counts[key] += 1
-            if counts[key] <= MAX_PER_PATH:
-                yield self._safe_difference(self._replacements.get(id(found), found)), excerpts
+        paths: set[tuple[object, ...]] = set()
+        changes_left = MAX_CHANGES
+        # Noise comes last in the budget, so that it cannot push out a change.
+        finished: dict[int, Difference] = {}
+        for index, (found, _) in sorted(enumerate(self._collected), key=lambda item: bool(item[1][0].noise)):
+            paths.add((found.comparator, found.kind, found.path, found.base_type, found.new_type))
+            if len(paths) > MAX_PATHS or changes_left <= 0:
+                changes_left -= not found.noise
+                break
+            difference = self._replacements.get(id(found)) or self._with_pieces(found, changes_left)
+            changes_left -= len(difference.pieces) or 1
+            finished[index] = self._safe_difference(difference)
+        if len(paths) > MAX_PATHS:
+            cause = f"only the first {MAX_PATHS} paths that differ in a pair are reported"
+            self.blind_spots.append(PairBlindSpot("limit", cause))
+        elif changes_left < 0:
+            cause = f"only the first {MAX_CHANGES:,} changes in a pair are judged"
+            self.blind_spots.append(PairBlindSpot("limit", cause))
+        return ((finished[index], self._collected[index][1]) for index in sorted(finished))
 
     def safe_excerpts(self, excerpts: MakeExcerpts) -> tuple[str, str]:
         base, new = (
@@ -168,6 +183,36 @@ class DifferenceCollector:
             for hidden, text in zip(self._hidden, excerpts(), strict=True)
         )
         return base, new
+
+    def _with_pieces(self, found: Difference, limit: int) -> Difference:
+        """Judge a text piece by piece. It gets one piece more than `limit` if some are left out."""
+        if (place := self._text_places.get(id(found))) is None:
+            return found
+        pieces = []
+        changed = (
+            one
+            for one in split_into_pieces(found.base, found.new)
+            if _without_kinds(one.base) != _without_kinds(one.new)
+        )
+        for piece in islice(changed, limit + 1):
+            noise = (
+                self._noise.reason_for_piece(place.name, found.base, piece)
+                or self._tolerance_reason(place, piece.base, piece.new)
+                or found.noise
+            )
+            pieces.append(replace(piece, noise=noise, shaped=True) if noise else piece)
+        if 0 < len(pieces) <= limit and all(piece.noise for piece in pieces):
+            found = replace(found, noise=found.noise or pieces[0].noise, shaped=True)
+        return replace(found, pieces=tuple(pieces))
+
+    def _safe_piece(self, piece: Piece) -> Piece:
+        return replace(
+            piece,
+            base=self._hidden[0].hide_in_text(truncate(piece.base)),
+            new=self._hidden[1].hide_in_text(truncate(piece.new)),
+            before=self._hide_on_both_sides(truncate(piece.before)),
+            after=self._hide_on_both_sides(truncate(piece.after)),
+        )
 
     def _safe_difference(self, found: Difference) -> Difference:
         base, new = truncate_pair(found.base, found.new)
@@ -192,6 +237,7 @@ class DifferenceCollector:
             path=path,
             location=location,
             place=Place(steps, exact_steps, self._safe_label(place)),
+            pieces=tuple(map(self._safe_piece, found.pieces)),
             digest=digest,
             alias=found.alias and self._safe_difference(found.alias),
         )

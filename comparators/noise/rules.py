@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 
 from neo.comparators.noise.timestamps import TIMESTAMP, are_both_current_time
+from neo.difference import Piece
 from neo.mask_token import TOKEN
 
 CSRF = "a CSRF token"
@@ -88,6 +89,15 @@ class NoiseRules:
             return reason
         if name == "integrity" and _INTEGRITY.fullmatch(base) and _INTEGRITY.fullmatch(new):
             return ASSET_HASH
+        return self._reason_in_text(name, base, new)
+
+    def reason_for_piece(self, name: str, text: str, piece: Piece) -> str | None:
+        """Return why the piece would be noise if nothing else in N's `text` had changed."""
+        end = piece.start + len(piece.base)
+        before, after = text[max(0, piece.start - _CONTEXT_CHARS) : piece.start], text[end : end + _CONTEXT_CHARS]
+        return self._reason_in_text(name, before + piece.base + after, before + piece.new + after)
+
+    def _reason_in_text(self, name: str, base: str, new: str) -> str | None:
         if _HASH_QUERY.sub("", base) == _HASH_QUERY.sub("", new):
             return ASSET_HASH
         reasons = []

@@ -176,7 +176,8 @@ def _pair_lines(pair: Pair, rules: Rules) -> Iterator[Text]:
         ),
     )
     for checked in ranked:
-        yield from _difference_lines(checked, by_fingerprint[checked.fingerprint], rules)
+        if not checked.is_repeat:
+            yield from _difference_lines(checked, by_fingerprint[checked.fingerprint], rules)
     if pair.uncompared:
         yield _text(("  uncompared  ", "yellow"), pair.uncompared)
     for spot in pair.blind_spots:

@@ -7,7 +7,6 @@ from difflib import SequenceMatcher
 from rich.console import Console
 from rich.text import Text
 
-from neo.comparators.core.limits import MAX_PER_PATH
 from neo.difference import Difference
 from neo.diffing.files import Change, FileDiff
 from neo.text.formatting import count, inflect
@@ -42,8 +41,7 @@ def _heading(change: Change) -> Text:
     first = change.first
     heading = Text.assemble((printable(first.path), "bold"), " ", _describe_kind(first))
     if change.times > 1:
-        or_more = " or more" if change.times >= MAX_PER_PATH else ""
-        heading.append(f", {change.times}{or_more} {inflect(change.times, 'time')}")
+        heading.append(f", {change.times} {inflect(change.times, 'time')}")
     if first.location:
         heading.append(f"  ({'first ' * (change.times > 1)}at {printable(first.location)})", "dim")
     return heading

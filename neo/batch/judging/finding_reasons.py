@@ -27,7 +27,7 @@ def explain_status(
 
     def count_pairs(outcome: ControlOutcome) -> tuple[int, int]:
         final_routes = {routes.reported_name(key.pool, stats.key.route) for stats in all_stats}
-        return noise_test.count_pairs(key.fingerprint, key.shaped, outcome, final_routes)
+        return noise_test.count_pairs(key, outcome, final_routes)
 
     if isinstance(key.rule, int):
         return accept_rules.rules[key.rule].reason
@@ -75,7 +75,7 @@ def _noise_warning(finding: Finding, all_stats: list[DifferenceStats], noise_tes
     if ControlOutcome.THREE_VALUES in nearly_always and finding.base_type != "number":
         return "N, N+1 and the control all give different values here, so a change in numbers or ids would not show"
     if finding.comparator == "status":
-        new, control = noise_test.count_pairs(finding.fingerprint, False, ControlOutcome.ODD_ONE_OUT, finding.routes)
+        new, control = noise_test.count_pairs(all_stats[0].key, ControlOutcome.ODD_ONE_OUT, finding.routes)
         if new > control:
             return "N+1 gave another status more often than the control, but too seldom to rule out chance"
     if finding.pairs < _MIN_PAIRS_FOR_A_PATTERN:

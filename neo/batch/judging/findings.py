@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from neo.batch.judging.noise_significance import NoiseTest
 from neo.batch.pairing.control_outcome import ControlOutcome
 from neo.batch.severity import SEVERITIES
-from neo.batch.summary.difference_stats import DifferenceStats
+from neo.batch.summary.difference_stats import DifferenceStats, without_repeats
 from neo.batch.summary.route_table import RouteTable
 from neo.batch.summary.tables import Summary
 from neo.batch.summary.traits import distinguishing_trait
@@ -42,10 +42,12 @@ def group_by_finding(summary: Summary, noise_test: NoiseTest) -> StatsByFinding:
 def make_finding(status: Status, parts: list[DifferenceStats], routes: RouteTable, reason: str) -> Finding:
     key, difference = parts[0].key, parts[0].difference
     total = DifferenceStats(key, difference, len(SEVERITIES) - 1)
-    pairs: Counter[str] = Counter()
+    by_route: defaultdict[str, list[DifferenceStats]] = defaultdict(list)
     for stats in parts:
         total.merge(stats)
-        pairs[routes.reported_name(key.pool, stats.key.route)] += stats.pairs
+        by_route[routes.reported_name(key.pool, stats.key.route)].append(stats)
+    pairs = Counter({route: sum(one.pairs for one in without_repeats(stats)) for route, stats in by_route.items()})
+    total.pairs = pairs.total()
     severity: Severity = "low" if status == "noise" else SEVERITIES[total.severity]
     finding = new_finding(key.fingerprint, key.pool, total.difference, status, severity, pairs, reason)
     if status != "issue":
@@ -97,7 +99,7 @@ def importance(finding: Finding) -> tuple[object, ...]:
 def mark_groups(findings: list[Finding], stats: StatsByFinding) -> list[Finding]:
     """Gives the same `group` to the issues that occur for exactly the same mirror ids."""
     checksums = {
-        key: sum(part.checksum for part in stats[key])
+        key: sum(part.checksum for part in without_repeats(stats[key]))
         for finding in findings
         if finding.status == "issue" and (key := finding_key(finding)) in stats
     }

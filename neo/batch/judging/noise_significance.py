@@ -5,10 +5,10 @@ Its significance level is divided by the number of tests (the Bonferroni correct
 """
 
 import math
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections import defaultdict
+from collections.abc import Collection, Iterable
 
-from neo.batch.pairing.control_outcome import BUILT_IN_NOISE_OUTCOMES, POTENTIAL_ISSUE, ControlOutcome
+from neo.batch.pairing.control_outcome import BUILT_IN_NOISE_OUTCOMES, POTENTIAL_ISSUE, WHOLE, ControlOutcome, Spot
 from neo.batch.summary.difference_stats import DifferenceKey
 from neo.batch.summary.route_table import RouteTable
 from neo.batch.summary.tables import Summary
@@ -17,8 +17,12 @@ _SIGNIFICANCE = 0.01
 _MIN_PAIRS_ON_NOISE_FREE_ROUTE = 3
 _DECIDED_BY_RULE = BUILT_IN_NOISE_OUTCOMES | {ControlOutcome.ACCEPTED}
 
-_PairCounts = Counter[tuple[bool, ControlOutcome, str]]
-"""The pairs of one fingerprint, counted by `shaped`, outcome and reported route."""
+_MAX_FIXED_SPOTS = 3
+
+_Subject = tuple[str, bool, ControlOutcome]
+"""A fingerprint, whether the shape was kept, and an outcome."""
+_PairsByRoute = dict[str, list[int]]
+"""The pairs of NEW and of CONTROL on each reported route."""
 
 
 class NoiseTest:
@@ -26,13 +30,21 @@ class NoiseTest:
 
     def __init__(self, summary: Summary, routes: RouteTable) -> None:
         self._routes = routes
-        self._new = self._count_by_fingerprint((key, stats.pairs) for key, stats in summary.differences.items())
-        self._control = self._count_by_fingerprint(summary.control_differences.items())
-        self._threshold = _SIGNIFICANCE / max(1, len(self._new.keys() & self._control.keys()))
-        self._reshaped_by_control = {
-            fingerprint for fingerprint, counts in self._control.items() if not all(shaped for shaped, _, _ in counts)
-        }
-        self._significant: dict[tuple[str, bool, ControlOutcome], frozenset[str]] = {}
+        self._counts: defaultdict[_Subject, list[tuple[DifferenceKey, int, int]]] = defaultdict(list)
+        self._control_spots: defaultdict[tuple[str, bool], set[Spot]] = defaultdict(set)
+        self._noisy_routes: defaultdict[str, set[str]] = defaultdict(set)
+        for key, stats in summary.differences.items():
+            if key.outcome not in _DECIDED_BY_RULE:
+                self._counts[key.fingerprint, key.shaped, key.outcome].append((key, 0, stats.pairs))
+        noisy = {fingerprint for fingerprint, _, _ in self._counts}
+        for key, pairs in summary.control_differences.items():
+            self._counts[key.fingerprint, key.shaped, key.outcome].append((key, 1, pairs))
+            self._noisy_routes[key.fingerprint].add(self._route_of(key))
+            # A control that changes a value's shape also excuses a change that keeps the shape, but not the reverse.
+            for shaped in (key.shaped, True):
+                self._control_spots[key.fingerprint, shaped].add(key.spot)
+        self._threshold = _SIGNIFICANCE / max(1, len(noisy & self._noisy_routes.keys()))
+        self._significant: dict[_Subject, set[tuple[Spot | None, str]]] = {}
 
     def is_issue(self, key: DifferenceKey) -> bool:
         if key.outcome not in POTENTIAL_ISSUE:
@@ -40,54 +52,68 @@ class NoiseTest:
         if not self.control_shows(key):
             return True
         outcome = ControlOutcome.FAR_OFF if key.outcome is ControlOutcome.FAR_OFF else ControlOutcome.ODD_ONE_OUT
-        test = (key.fingerprint, key.shaped, outcome)
-        if test not in self._significant:
-            self._significant[test] = self._significant_routes(key.pool, *test)
-        return self._routes.reported_name(key.pool, key.route) in self._significant[test]
+        subject = (key.fingerprint, key.shaped, outcome)
+        if subject not in self._significant:
+            self._significant[subject] = self._test_spots(key.pool, subject)
+        return any((spot, self._route_of(key)) in self._significant[subject] for spot in (key.spot, None))
 
     def control_shows(self, key: DifferenceKey) -> bool:
-        """Returns True if the control ever differs from N in this way.
+        """Returns True if the control ever differs from N in this way, at this spot or at one like it.
 
-        A control that changes a value's shape also excuses a change that keeps the shape, but not the reverse.
+        The words around a piece may be data, such as a product's name. The control then differs at many spots, or at
+        one that has the same word on the other side.
         """
-        return key.fingerprint in (self._control if key.shaped else self._reshaped_by_control)
+        spots = self._control_spots.get((key.fingerprint, key.shaped), set())
+        return (
+            key.spot in spots
+            or len(spots) > _MAX_FIXED_SPOTS
+            or WHOLE in self._control_spots.get((key.fingerprint, False), ())
+            or any(0 != own == other for spot in spots for own, other in zip(key.spot, spot, strict=True))
+        )
 
-    def count_pairs(
-        self, fingerprint: str, shaped: bool, outcome: ControlOutcome, routes: Iterable[str]
-    ) -> tuple[int, int]:
-        """Counts the pairs of these routes in which NEW has this outcome, and those in which CONTROL has it."""
-        keys = [(shaped, outcome, route) for route in routes]
-        new, control = (counts.get(fingerprint, Counter()) for counts in (self._new, self._control))
-        return sum(new[key] for key in keys), sum(control[key] for key in keys)
+    def count_pairs(self, key: DifferenceKey, outcome: ControlOutcome, routes: Collection[str]) -> tuple[int, int]:
+        """Counts the pairs of these routes in which NEW has this outcome at the key's spot, and those of CONTROL."""
+        counts = self._counts.get((key.fingerprint, key.shaped, outcome), ())
+        by_route = self._by_route(one for one in counts if one[0].spot == key.spot)
+        new, control = (sum(pairs[side] for route, pairs in by_route.items() if route in routes) for side in (0, 1))
+        return new, control
 
-    def _count_by_fingerprint(self, pairs_by_key: Iterable[tuple[DifferenceKey, int]]) -> dict[str, _PairCounts]:
-        counts: defaultdict[str, _PairCounts] = defaultdict(Counter)
-        for key, pairs in pairs_by_key:
-            if key.outcome not in _DECIDED_BY_RULE:
-                counts[key.fingerprint][key.shaped, key.outcome, self._routes.reported_name(key.pool, key.route)] += (
-                    pairs
-                )
-        return dict(counts)
+    def _route_of(self, key: DifferenceKey) -> str:
+        return self._routes.reported_name(key.pool, key.route)
 
-    def _significant_routes(self, pool: str, fingerprint: str, shaped: bool, outcome: ControlOutcome) -> frozenset[str]:
-        by_route: defaultdict[str, list[int]] = defaultdict(lambda: [0, 0])
-        for side, counts in enumerate((self._new, self._control)):
-            for (its_shaped, its_outcome, route), pairs in counts.get(fingerprint, Counter()).items():
-                if (its_shaped, its_outcome) == (shaped, outcome):
-                    by_route[route][side] += pairs
+    def _by_route(self, counts: Iterable[tuple[DifferenceKey, int, int]]) -> _PairsByRoute:
+        by_route: _PairsByRoute = {}
+        for key, side, pairs in counts:
+            by_route.setdefault(self._route_of(key), [0, 0])[side] += pairs
+        return by_route
+
+    def _test_spots(self, pool: str, subject: _Subject) -> set[tuple[Spot | None, str]]:
+        """Tests each spot alone, and then the others together, under the spot None."""
+        by_spot = defaultdict(list)
+        for one in self._counts.get(subject, ()):
+            if self.control_shows(one[0]):
+                by_spot[one[0].spot].append(one)
+        found: set[tuple[Spot | None, str]] = set()
+        rest = []
+        for spot, counts in by_spot.items():
+            routes = self._significant_routes(pool, subject[0], self._by_route(counts), self._threshold / len(by_spot))
+            found.update((spot, route) for route in routes)
+            rest += [one for one in counts if not one[0].is_repeat and self._route_of(one[0]) not in routes]
+        if len(by_spot) > 1:
+            routes = self._significant_routes(pool, subject[0], self._by_route(rest), self._threshold)
+            found.update((None, route) for route in routes)
+        return found
+
+    def _significant_routes(self, pool: str, fingerprint: str, by_route: _PairsByRoute, threshold: float) -> set[str]:
         # Each route is also tested alone, so that noise on a busy route cannot hide a bug on a rare one.
-        alone = {
-            route
-            for route, (new, control) in by_route.items()
-            if sign_test(new, control) < self._threshold / len(by_route)
-        }
-        alone |= self._significant_noise_free_routes(pool, fingerprint, by_route)
+        alone = {route for route, pairs in by_route.items() if sign_test(*pairs) < threshold / len(by_route)}
+        alone |= self._significant_noise_free_routes(pool, fingerprint, by_route, threshold)
         rest = [pairs for route, pairs in by_route.items() if route not in alone]
-        together = sign_test(sum(new for new, _ in rest), sum(control for _, control in rest)) < self._threshold
-        return frozenset(by_route if together else alone)
+        together = sign_test(sum(new for new, _ in rest), sum(control for _, control in rest)) < threshold
+        return set(by_route) if together else alone
 
     def _significant_noise_free_routes(
-        self, pool: str, fingerprint: str, by_route: Mapping[str, list[int]]
+        self, pool: str, fingerprint: str, by_route: _PairsByRoute, threshold: float
     ) -> set[str]:
         """Returns the routes where the control never differs, and NEW differs more than the noise elsewhere explains.
 
@@ -98,7 +124,7 @@ class NoiseTest:
             counts = self._routes.counts.get((pool, route))
             return counts.pairs if counts else 0
 
-        noisy = {route for _, _, route in self._control[fingerprint]}
+        noisy = self._noisy_routes[fingerprint]
         noisy_pairs = sum(control for _, control in by_route.values())
         rate = (noisy_pairs + 1) / (max(noisy_pairs, sum(map(all_pairs, noisy))) + 2)
         return {
@@ -106,7 +132,7 @@ class NoiseTest:
             for route, (new, _) in by_route.items()
             if route not in noisy
             and new >= _MIN_PAIRS_ON_NOISE_FREE_ROUTE
-            and _binomial_tail(new, max(new, all_pairs(route)), rate) < self._threshold / len(by_route)
+            and _binomial_tail(new, max(new, all_pairs(route)), rate) < threshold / len(by_route)
         }
 
 

@@ -1,13 +1,21 @@
 """Compares the records of one mirror id: finds its pairs, their differences, and the outcome of each difference."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 
 from neo.batch.pairing.accept_rules import AcceptRules
 from neo.batch.pairing.call_tree import Node, Tree, build_trees, entry_pool
-from neo.batch.pairing.control_outcome import POTENTIAL_ISSUE, CheckedDifference, ControlOutcome, find_outcome
+from neo.batch.pairing.control_outcome import (
+    POTENTIAL_ISSUE,
+    Change,
+    CheckedDifference,
+    ControlOutcome,
+    changes_of,
+    check_changes,
+    judged_part,
+)
 from neo.batch.pairing.match_calls import Matching, UnmatchedCalls, find_disabled_recorders, match_calls
 from neo.comparators import PER_RESPONSE_NOISE, Comparison, PairBlindSpot, ParsedRecord, compare
 from neo.difference import Difference
@@ -22,6 +30,15 @@ WhyMissing = Callable[[str, Side], str | None]
 """Returns why records of this pool and side may be missing, or None if they are complete."""
 
 
+@dataclass(slots=True)
+class _SortedChanges:
+    """The changes of one fingerprint in one comparison, by the rule that covers them."""
+
+    accepted: dict[int, list[Change]] = field(default_factory=dict)
+    noise: list[Change] = field(default_factory=list)
+    uncovered: list[Change] = field(default_factory=list)
+
+
 @dataclass(eq=False, slots=True)
 class Pair:
     base: Node
@@ -34,14 +51,14 @@ class Pair:
     differences: list[Difference]
     """All differences between BASE and NEW."""
     checked: list[CheckedDifference] = field(default_factory=list)
-    """One of those differences for each fingerprint, with its outcome."""
+    """The outcomes of those differences. A fingerprint's noise is left out if it has another outcome too."""
     control_checked: list[CheckedDifference] = field(default_factory=list)
     """The same for the differences between BASE and CONTROL that no rule covers."""
     origin: str | None = None
 
     @property
     def potential_issues(self) -> list[Difference]:
-        return [checked.difference for checked in self.checked if checked.outcome in POTENTIAL_ISSUE]
+        return [one.difference for one in self.checked if one.outcome in POTENTIAL_ISSUE and not one.is_repeat]
 
 
 @dataclass(slots=True)
@@ -125,50 +142,80 @@ class IdComparer:
         comparison = compare(*parsed, self.rules.compare)
         route = self.routes.name_of(pool, request)
         found = _with_calls(comparison, unmatched_calls)
-        pair = Pair(base, new, route, parsed, comparison.uncompared, comparison.blind_spots, unmatched_calls, found)
-        ours, results = self._apply_rules(pool, request, found)
-        theirs: dict[str, list[Difference]] = {}
+        uncompared = _why_uncompared(comparison)
+        pair = Pair(base, new, route, parsed, uncompared, comparison.blind_spots, unmatched_calls, found)
+        ours = self._apply_rules(pool, request, found)
+        theirs: dict[str, _SortedChanges] = {}
         was_examined: Callable[[Difference], bool] = _never
         if third:
             against_control = compare(first, third[0], self.rules.compare)
-            theirs, covered = self._apply_rules(pool, request, _with_calls(against_control, control_unmatched))
+            theirs = self._apply_rules(pool, request, _with_calls(against_control, control_unmatched))
             was_examined = _examined_by_all(comparison, against_control)
-            for fingerprint in results.keys() - theirs.keys() - covered.keys():
-                if (checked := results[fingerprint]).rule in PER_RESPONSE_NOISE and was_examined(checked.difference):
-                    results[fingerprint] = checked._replace(outcome=ControlOutcome.UNCHANGED_IN_CONTROL)
-        results.update((checked.fingerprint, checked) for checked in _check(ours, theirs, was_examined))
-        pair.checked = list(results.values())
-        pair.control_checked = list(_check(theirs, ours, was_examined))
+        for fingerprint, changes in ours.items():
+            checked = _check(fingerprint, changes, theirs.get(fingerprint), was_examined)
+            not_noise = [one for one in checked if one.outcome in POTENTIAL_ISSUE] + _accepted(fingerprint, changes)
+            pair.checked += not_noise or checked[:1] or [_noise(fingerprint, changes, theirs, was_examined)]
+        for fingerprint, changes in theirs.items():
+            pair.control_checked += _check(fingerprint, changes, ours.get(fingerprint), was_examined)
         return pair
 
     def _apply_rules(
         self, pool: str, request: RoutePattern, differences: Iterable[Difference]
-    ) -> tuple[dict[str, list[Difference]], dict[str, CheckedDifference]]:
-        """Returns, by fingerprint, all differences that no rule covers, and the first one that a rule covers."""
-        uncovered: dict[str, list[Difference]] = {}
-        covered: dict[str, CheckedDifference] = {}
+    ) -> dict[str, _SortedChanges]:
+        by_fingerprint: defaultdict[str, _SortedChanges] = defaultdict(_SortedChanges)
         for difference in differences:
             fingerprint = difference.fingerprint(pool)
-            if (rule := self._accept_rules.find_rule(pool, request, fingerprint, difference)) is not None:
-                covered.setdefault(
-                    fingerprint, CheckedDifference(fingerprint, difference, ControlOutcome.ACCEPTED, rule)
-                )
-            elif difference.noise:
-                known = CheckedDifference(fingerprint, difference, ControlOutcome.BUILT_IN_NOISE, difference.noise)
-                covered.setdefault(fingerprint, known)
-            else:
-                uncovered.setdefault(fingerprint, []).append(difference)
-        return uncovered, covered
+            changes = by_fingerprint[fingerprint]
+            for change in changes_of(difference):
+                rule = self._accept_rules.find_rule(pool, request, fingerprint, difference, piece=change[1])
+                if rule is not None:
+                    changes.accepted.setdefault(rule, []).append(change)
+                else:
+                    (changes.noise if judged_part(change).noise else changes.uncovered).append(change)
+        return by_fingerprint
 
 
 def _check(
-    ours: dict[str, list[Difference]], theirs: dict[str, list[Difference]], was_examined: Callable[[Difference], bool]
-) -> Iterator[CheckedDifference]:
-    for fingerprint, differences in ours.items():
-        difference, outcome = find_outcome(differences, theirs.get(fingerprint, ()))
-        yield CheckedDifference(
-            fingerprint, difference, outcome if was_examined(difference) else ControlOutcome.NO_CONTROL
+    fingerprint: str, ours: _SortedChanges, theirs: _SortedChanges | None, was_examined: Callable[[Difference], bool]
+) -> list[CheckedDifference]:
+    """Checks the changes that no rule covers against the third side. Potential issues come first."""
+    if not ours.uncovered:
+        return []
+    if was_examined(ours.uncovered[0][0]):
+        checked = list(check_changes(fingerprint, ours.uncovered, theirs.uncovered if theirs else ()))
+    else:
+        alone = check_changes(fingerprint, ours.uncovered, ())
+        checked = [one._replace(outcome=ControlOutcome.NO_CONTROL) for one in alone]
+    first, *rest = sorted(checked, key=lambda one: (one.outcome not in POTENTIAL_ISSUE, one.shaped))
+    return [first, *(one._replace(is_repeat=True) for one in rest)]
+
+
+def _accepted(fingerprint: str, ours: _SortedChanges) -> list[CheckedDifference]:
+    checked: list[CheckedDifference] = []
+    for rule, changes in ours.accepted.items():
+        not_noise = [change for change in changes if not judged_part(change).noise]
+        shown = (not_noise or changes)[0][0]
+        checked.append(
+            CheckedDifference(fingerprint, shown, ControlOutcome.ACCEPTED, not_noise, rule, is_repeat=bool(checked))
         )
+    return checked
+
+
+def _noise(
+    fingerprint: str,
+    ours: _SortedChanges,
+    theirs: dict[str, _SortedChanges],
+    was_examined: Callable[[Difference], bool],
+) -> CheckedDifference:
+    difference, reason = ours.noise[0][0], judged_part(ours.noise[0]).noise or ""
+    is_unchanged = reason in PER_RESPONSE_NOISE and fingerprint not in theirs and was_examined(difference)
+    outcome = ControlOutcome.UNCHANGED_IN_CONTROL if is_unchanged else ControlOutcome.BUILT_IN_NOISE
+    return CheckedDifference(fingerprint, difference, outcome, [], reason)
+
+
+def _why_uncompared(comparison: Comparison) -> str | None:
+    """What a limit left out was not judged, so it is unknown."""
+    return comparison.uncompared or next((spot.cause for spot in comparison.blind_spots if spot.kind == "limit"), None)
 
 
 def _match(
@@ -214,7 +261,7 @@ def _examined_by_all(*comparisons: Comparison) -> Callable[[Difference], bool]:
 
     A comparison stops at a changed status or an uncompared body. That it found no difference then proves nothing.
     """
-    if any(comparison.uncompared for comparison in comparisons):
+    if any(map(_why_uncompared, comparisons)):
         return _never
     if any(one.comparator == "status" for comparison in comparisons for one in comparison.differences):
         return lambda difference: difference.comparator == "status"

@@ -4,14 +4,23 @@
 """
 
 import math
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from enum import StrEnum, auto
 from typing import Any, NamedTuple
 
-from neo.difference import Difference
+from neo.batch.bounded import stable_hash
+from neo.difference import Difference, Piece
 
 _FAR_OFF_TIMES_GAP = 10
 _FAR_OFF_SHARE_OF_VALUE = 0.1
+_SPOT_HASHES = 251
+
+Change = tuple[Difference, Piece | None]
+"""One piece of a text, or a difference that is judged whole."""
+Spot = tuple[int, int]
+"""Short hashes of the words before and after a piece, or 0 for none. Those words may be data, so they are not kept."""
+WHOLE: Spot = (0, 0)
 
 
 class ControlOutcome(StrEnum):
@@ -41,36 +50,73 @@ BUILT_IN_NOISE_OUTCOMES = frozenset((ControlOutcome.BUILT_IN_NOISE, ControlOutco
 
 
 class CheckedDifference(NamedTuple):
-    """A difference with its outcome. A pair has one for each fingerprint."""
+    """A difference with its outcome. A pair has one for each fingerprint and spot."""
 
     fingerprint: str
     difference: Difference
     outcome: ControlOutcome
+    changes: list[Change]
+    """Every change in the pair that this stands for and that is not noise."""
     rule: int | str = ""
     """The index of the accept rule, or the reason of the built-in rule, that covers the difference."""
+    shaped: bool = False
+    spot: Spot = WHOLE
+    is_repeat: bool = False
+    """Whether the pair is already counted for this fingerprint, at another spot or under another accept rule."""
 
 
-def find_outcome(ours: Sequence[Difference], theirs: Sequence[Difference]) -> tuple[Difference, ControlOutcome]:
-    """Returns the outcome of one fingerprint, and the difference that shows it best.
+def changes_of(difference: Difference) -> list[Change]:
+    return [(difference, piece) for piece in difference.pieces] or [(difference, None)]
 
-    `ours` are the differences between BASE and this side, and `theirs` those between BASE and the third side.
+
+def judged_part(change: Change) -> Difference | Piece:
+    """Returns what holds the values, the shape and the noise of a change."""
+    return change[1] or change[0]
+
+
+def check_changes(fingerprint: str, ours: Sequence[Change], theirs: Sequence[Change]) -> Iterator[CheckedDifference]:
+    """Yields the outcome of each spot of one fingerprint.
+
+    `ours` are the changes between BASE and this side, and `theirs` those between BASE and the third side.
     NEW and CONTROL are treated alike, so without a regression each is the odd one out as often as the other.
     """
-    if reshaped := [difference for difference in ours if not difference.shaped]:
-        ours, theirs = reshaped, [difference for difference in theirs if not difference.shaped]
-    others = {_place(difference): difference for difference in theirs}
+    their_groups = _by_shape_and_neighbours(theirs)
+    for (shaped, before, after), changes in _by_shape_and_neighbours(ours).items():
+        # Other words at a spot, or in the whole value, also excuse a change that keeps the shape.
+        excusing = dict.fromkeys([(shaped, before, after), (False, before, after), (False, "", "")])
+        outcome, shown = _find_outcome(changes, [one for group in excusing for one in their_groups.get(group, ())])
+        unexcused = shown if outcome in POTENTIAL_ISSUE else []
+        spot = (_spot_hash(before), _spot_hash(after))
+        yield CheckedDifference(fingerprint, shown[0][0], outcome, unexcused, shaped=shaped, spot=spot)
+
+
+def _by_shape_and_neighbours(changes: Sequence[Change]) -> dict[tuple[bool, str, str], list[Change]]:
+    groups = defaultdict(list)
+    for change in changes:
+        piece = change[1]
+        groups[judged_part(change).shaped, piece.before if piece else "", piece.after if piece else ""].append(change)
+    return groups
+
+
+def _spot_hash(words: str) -> int:
+    return 1 + stable_hash(words) % _SPOT_HASHES if words else 0
+
+
+def _find_outcome(ours: list[Change], theirs: list[Change]) -> tuple[ControlOutcome, list[Change]]:
+    """Returns the outcome, and the changes that show it."""
+    others = {_position(change): judged_part(change) for change in theirs}
     if len(ours) > len(theirs):
-        return next((one for one in ours if _place(one) not in others), ours[0]), ControlOutcome.ODD_ONE_OUT
-    at_same_place = [(one, others[_place(one)]) for one in ours if _place(one) in others]
-    for one, other in at_same_place:
-        if _is_far_off(one.new, one.base, other.new):
-            return one, ControlOutcome.FAR_OFF
-    agree = at_same_place and all(one.new == other.new for one, other in at_same_place)
-    return ours[0], ControlOutcome.TWO_AGAINST_BASE if agree else ControlOutcome.THREE_VALUES
+        return ControlOutcome.ODD_ONE_OUT, [one for one in ours if _position(one) not in others] or ours
+    in_both = [(one, judged_part(one), others[_position(one)]) for one in ours if _position(one) in others]
+    if far_off := [change for change, one, other in in_both if _is_far_off(one.new, one.base, other.new)]:
+        return ControlOutcome.FAR_OFF, far_off
+    agree = in_both and all(one.new == other.new for _, one, other in in_both)
+    return ControlOutcome.TWO_AGAINST_BASE if agree else ControlOutcome.THREE_VALUES, ours
 
 
-def _place(difference: Difference) -> str:
-    return "" if difference.comparator == "calls" else difference.location
+def _position(change: Change) -> tuple[str, int]:
+    difference, piece = change
+    return "" if difference.comparator == "calls" else difference.location, piece.start if piece else 0
 
 
 def _is_far_off(value: Any, *others: Any) -> bool:

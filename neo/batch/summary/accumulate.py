@@ -145,8 +145,9 @@ class SummaryBuilder:
         )
         if (stats := self.summary.differences.get(key)) is None:
             place = Place(difference.place.steps, label=difference.place.label)
+            path = json_safe(difference.path, 1000)
             without_values = msgspec.structs.replace(
-                difference, base=None, new=None, location="", path=json_safe(difference.path, 1000), place=place
+                difference, base=None, new=None, location="", path=path, place=place, pieces=(), digest=""
             )
             stats = self.summary.differences[key] = DifferenceStats(key, without_values, severity, traits=traits)
         elif traits and stats.traits:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from neo.batch.bounded import trim
-from neo.batch.pairing.control_outcome import CheckedDifference, ControlOutcome
+from neo.batch.pairing.control_outcome import CheckedDifference, ControlOutcome, Spot
 from neo.batch.summary.traits import SharedTraits
 from neo.difference import Difference
 from neo.place import Place
@@ -27,15 +27,36 @@ class DifferenceKey(NamedTuple):
     route: str
     rule: int | str
     is_status: bool
+    spot: Spot
+    is_repeat: bool
 
     def sort_key(self) -> tuple[object, ...]:
         """The key itself cannot be sorted, because `rule` is a number or a text."""
-        return self.fingerprint, self.shaped, self.outcome, self.pool, self.route, str(self.rule)
+        return (
+            self.fingerprint,
+            self.shaped,
+            self.outcome,
+            self.pool,
+            self.route,
+            str(self.rule),
+            self.spot,
+            self.is_repeat,
+        )
 
 
 def difference_key(pool: str, route: str, checked: CheckedDifference) -> DifferenceKey:
-    fingerprint, difference, outcome, rule = checked
-    return DifferenceKey(fingerprint, difference.shaped, outcome, pool, route, rule, difference.comparator == "status")
+    is_status = checked.difference.comparator == "status"
+    return DifferenceKey(
+        checked.fingerprint,
+        checked.shaped,
+        checked.outcome,
+        pool,
+        route,
+        checked.rule,
+        is_status,
+        checked.spot,
+        checked.is_repeat,
+    )
 
 
 @dataclass(slots=True)
@@ -72,6 +93,15 @@ class DifferenceStats:
             self.origins[pool] = self.origins.get(pool, 0) + count
         if other.traits:
             self.traits = self.traits.intersect(other.traits) if self.traits else other.traits
+
+
+def without_repeats(parts: list[DifferenceStats]) -> list[DifferenceStats]:
+    """Returns the stats of a finding that count as many of its pairs as possible, and none twice."""
+    choices: dict[object, list[DifferenceStats]] = {}
+    for stats in sorted(parts, key=lambda stats: stats.key.sort_key()):
+        choices.setdefault((stats.key.spot, stats.key.shaped, stats.key.rule), []).append(stats)
+    firsts = [stats for stats in parts if not stats.key.is_repeat]
+    return max(firsts, *choices.values(), key=lambda chosen: sum(stats.pairs for stats in chosen))
 
 
 def add_example_id(ids: ExampleIds, hashes: tuple[int, int], mirror_id: str) -> None:

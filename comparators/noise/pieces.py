@@ -1,0 +1,102 @@
+"""Splits the change of a text into pieces, so that each can be judged by itself.
+
+The texts are aligned by their words and signs. All words with a digit count as one word there, so that a changed number
+is always a piece of its own. No cut falls inside a word, because the words that one side masked are hidden whole.
+"""
+
+import re
+from collections.abc import Iterator
+from difflib import SequenceMatcher
+from typing import NamedTuple
+
+from neo.comparators.core.alignment import differing_ranges
+from neo.comparators.noise.timestamps import TIMESTAMP
+from neo.difference import Piece
+
+_ATOM = re.compile(
+    rf"(?=\d)(?:{TIMESTAMP}|\d{{1,4}}/\d\d?/\d{{1,4}})(?!\w)|(?:(?<!\w)-(?=\d))?\w+(?:-\w+|(?<=\d)[.,]\d\w*)*|\S"
+)
+_DIGIT = re.compile(r"\d")
+_NUMBER = "0"
+_MAX_ALIGNED_ATOMS = 2_000
+_MIN_SHARE_KEPT = 0.5
+_MAX_NEIGHBOUR_ATOMS = 6
+_MAX_NEIGHBOUR_CHARS = 40
+
+
+class _Kept(NamedTuple):
+    """A word or sign that both texts have. If it has a digit, its text may differ."""
+
+    base: re.Match[str]
+    new: re.Match[str]
+    key: str
+
+
+def split_into_pieces(base: str, new: str) -> Iterator[Piece]:
+    """Yield the pieces in the order of the text. A text that was mostly rewritten is one piece."""
+    kept = _kept_atoms(base, new)
+    base_at = new_at = 0
+    for index in range(len(kept) + 1):
+        atom = kept[index] if index < len(kept) else None
+        one = base[base_at : atom.base.start() if atom else None]
+        other = new[new_at : atom.new.start() if atom else None]
+        if one != other:
+            if one.strip() != other.strip():
+                one, other = one.strip(), other.strip()
+            before, after = _neighbours(kept, index, index)
+            yield Piece(base=one, new=other, before=before, after=after, start=base.index(one, base_at))
+        if atom is None:
+            return
+        if atom.base[0] != atom.new[0]:
+            before, after = _neighbours(kept, index, index + 1)
+            yield Piece(
+                base=atom.base[0], new=atom.new[0], before=before, after=after, start=atom.base.start(), shaped=True
+            )
+        base_at, new_at = atom.base.end(), atom.new.end()
+
+
+def _kept_atoms(base: str, new: str) -> list[_Kept]:
+    left, right = list(_ATOM.finditer(base)), list(_ATOM.finditer(new))
+    base_keys, new_keys = ([_key(atom[0]) for atom in atoms] for atoms in (left, right))
+    one, other = differing_ranges(base_keys, new_keys)
+    pairs = [(at, at) for at in range(one.start)]
+    if one and other and max(len(one), len(other)) <= _MAX_ALIGNED_ATOMS:
+        matcher = SequenceMatcher(None, base_keys[one.start : one.stop], new_keys[other.start : other.stop])
+        for i, j, size in matcher.get_matching_blocks():
+            pairs += zip(one[i : i + size], other[j : j + size], strict=True)
+    pairs += zip(range(one.stop, len(left)), range(other.stop, len(right)), strict=True)
+    if len(pairs) < _MIN_SHARE_KEPT * min(len(left), len(right)):
+        return []
+    return [_Kept(left[i], right[j], base_keys[i]) for i, j in pairs]
+
+
+def _key(atom: str) -> str:
+    if not _DIGIT.search(atom):
+        return atom
+    return f"-{_NUMBER}" if atom.startswith("-") else _NUMBER
+
+
+def _neighbours(kept: list[_Kept], start: int, stop: int) -> tuple[str, str]:
+    """Return what stands before `start` and from `stop` on, as far as the nearest word."""
+    before = after = ""
+    for atom in reversed(kept[max(0, start - _MAX_NEIGHBOUR_ATOMS) : start]):
+        before = _as_neighbour(atom) + " " * _is_space(atom, atom.base.end()) + before
+        if _is_word(atom):
+            break
+    for atom in kept[stop : stop + _MAX_NEIGHBOUR_ATOMS]:
+        after += " " * _is_space(atom, atom.base.start() - 1) + _as_neighbour(atom)
+        if _is_word(atom):
+            break
+    return before, after
+
+
+def _as_neighbour(atom: _Kept) -> str:
+    return "#" if atom.key.endswith(_NUMBER) or len(atom.key) > _MAX_NEIGHBOUR_CHARS else atom.key
+
+
+def _is_word(atom: _Kept) -> bool:
+    return atom.key[0].isalpha()
+
+
+def _is_space(atom: _Kept, at: int) -> bool:
+    return at >= 0 and atom.base.string[at : at + 1].isspace()

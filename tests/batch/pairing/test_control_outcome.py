@@ -1,0 +1,44 @@
+import random
+
+import pytest
+
+from neo.comparators.core import collector
+from tests.batch.judging.test_noise_significance import with_control
+from tests.batch.stores import compared, issues, sides, upload
+
+
+@pytest.mark.parametrize("wrong", [1, 30])
+@pytest.mark.parametrize("views", [2, 10**6])
+def test_a_view_count_does_not_hide_a_wrong_price_in_the_same_text(tmp_path, wrong, views):
+    def body(side, number, rng):
+        return {"text": f"{rng.randrange(views)} views, £{5 + (side == 'NEW' and number < wrong)}"}
+
+    delta = compared(upload(tmp_path, *with_control(30, body)))
+    assert (issues(delta)["$.text"].pairs, delta.totals.issue) == (wrong, wrong)
+
+
+def test_a_pair_with_two_wrong_spots_counts_once(tmp_path):
+    assert issues(compared(upload(tmp_path, sides(0, {"a": "£5, 1 left"}, {"a": "£6, 2 left"}))))["$.a"].pairs == 1
+
+
+@pytest.mark.parametrize("names", [5, 20, 1000])
+def test_noise_beside_words_that_are_data_passes(tmp_path, names):
+    def body(side, number, rng):
+        name = "".join(random.Random(number % names).choices("abcdefgh", k=6))
+        return {"text": f"{name}: {7 + (rng.random() < 0.1)} viewing"}
+
+    assert compared(upload(tmp_path, *with_control(200, body))).verdict == "pass"
+
+
+def test_many_noisy_items_do_not_hide_a_later_one(tmp_path):
+    def body(side, number, rng):
+        return [{"id": at, "n": rng.random() if at < 25 else 5 + (side == "NEW")} for at in range(26)]
+
+    assert compared(upload(tmp_path, *with_control(12, body))).verdict == "issues"
+
+
+def test_a_pair_with_more_changes_than_can_be_judged_is_uncompared(tmp_path, monkeypatch):
+    monkeypatch.setattr(collector, "MAX_CHANGES", 2)
+    store = upload(tmp_path, sides(0, {"a": [1, 2, 3], "b": 1}, {"a": [4, 5, 6], "b": 2}))
+    delta = compared(store, '[[accept]]\npath = "$.a"\nreason = "Intended"')
+    assert (delta.verdict, delta.totals.uncompared) == ("inconclusive", 1)
