@@ -6,8 +6,9 @@ Lists are used instead of tables, which most chat tools do not render.
 
 import re
 
-from neo.delta import Delta, Finding, UseCase
+from neo.delta import BroadRule, Delta, Finding, UseCase
 from neo.reports import overview
+from neo.reports.broad_rules import describe_broad_rule, renewal_command
 from neo.reports.example_summary import summarize_example
 from neo.reports.sentences import Code, SentenceBuilder
 from neo.text.formatting import count, percent, period, short_list, shorten
@@ -40,6 +41,7 @@ def markdown(delta: Delta) -> str:
         *(["### Test coverage", f"{overview.describe_coverage(delta)}."] if delta.coverage or use_cases else []),
         _list(use_cases, len(delta.uncovered)),
         _accepted_and_noise(delta),
+        *map(_broad_rule, delta.broad_rules[:_MAX_OTHER_ITEMS]),
     ]
     return "\n\n".join(filter(None, blocks)) + "\n"
 
@@ -62,6 +64,10 @@ def _use_case(case: UseCase) -> str:
     facts += [f"query {_code_span(short_list(case.query_keys, 8))}"] if case.query_keys else []
     facts += [_code_span(shorten(f"{name} = {value}", 120)) for name, value in case.dimensions.items()]
     return f"{percent(case.share)} of the traffic: {', '.join(facts)}"
+
+
+def _broad_rule(rule: BroadRule) -> str:
+    return f"{_escape_sentence(describe_broad_rule(rule))} {_code_span(renewal_command(rule))}"
 
 
 def _accepted_and_noise(delta: Delta) -> str:

@@ -6,6 +6,7 @@ from rich.text import Text
 
 from neo.delta import Delta, Finding
 from neo.reports import overview
+from neo.reports.broad_rules import describe_broad_rule, renewal_command
 from neo.reports.example_summary import summarize_example
 from neo.reports.overview import is_slower
 from neo.reports.sentences import Code, SentenceBuilder
@@ -71,10 +72,14 @@ def _summary_rows(delta: Delta) -> list[tuple[str, str]]:
         ratio, route = max(slower)
         worst = f"{count(len(slower), 'route')}, up to {ratio:g} times as slow on {shorten(route, 140)}"
         rows.append(("Slower", f"{worst}; this is an issue only above max_slowdown_percent in [criteria]"))
-    accepted = {finding.fingerprint for finding in overview.with_status(delta, "accepted")}
-    if accepted_elsewhere := sum(finding.fingerprint in accepted for finding in overview.with_status(delta, "issue")):
+    accepted = {finding.fingerprint: finding for finding in overview.with_status(delta, "accepted")}
+    if accepted_elsewhere := sum(
+        finding.fingerprint in accepted and set(finding.routes).isdisjoint(accepted[finding.fingerprint].routes)
+        for finding in overview.with_status(delta, "issue")
+    ):
         hint = "`neo accept --all-routes` accepts a change everywhere"
         rows.append(("Rules", f"{count(accepted_elsewhere, 'issue')} already accepted on other routes: {hint}"))
     if expired := sum(rule.state == "expired" for rule in delta.idle_rules):
         rows.append(("Rules", f"{count(expired, 'accept rule')} expired"))
+    rows += [("Too broad", f"{describe_broad_rule(rule)} {renewal_command(rule)}") for rule in delta.broad_rules]
     return rows

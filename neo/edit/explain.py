@@ -17,6 +17,8 @@ Level = tuple[Edit, ...]
 
 _MAX_SHOWN_CHARS = 160
 _MAX_EXPLAINED_CHARS = 400
+_MAX_PIECES_OF_FORMATS = 20
+_NUMBER_FORMAT = make_edit("number_format")
 _NAMED_STEPS = ("member", "header", "cookie", "field", "variable")
 _LIST_STEPS = ("item", "any_key")
 _LIST_TAGS = ("li", "tr", "option", "article")
@@ -59,13 +61,11 @@ def explain(difference: Difference, piece: Piece | None = None) -> Explanation:
     label, beside = _label(difference), ""
     if piece is None:
         levels = _explain_whole(difference, base, new)
-    elif dates := _explain_dates_around(difference):
-        levels = [dates]
+    elif formats := _explain_formats(difference):
+        levels = [formats]
     else:
-        levels = [
-            _explain_texts(base, new),
-            (_exact(base, new, difference.digest if "…" in base[-1:] + new[-1:] else ""),),
-        ]
+        is_truncated = "…" in base[-1:] + new[-1:]
+        levels = [_explain_texts(base, new), (_exact(base, new, difference.digest if is_truncated else ""),)]
         if _DIGIT.search(base + new):
             beside = tokens_to_placeholders(piece.before.strip() or piece.after.strip())[-_MAX_SHOWN_CHARS:]
     placed = (tuple(Edit(edit.kind, edit.what, label, beside) for edit in level) for level in levels if level)
@@ -137,13 +137,15 @@ def _explain_values(difference: Difference, base: str, new: str) -> Level:
     ):
         if isinstance(outer, list) and outer == [inner]:
             return (make_edit("boxed", direction, quote(["…"])),)
+        if isinstance(outer, dict) and inner == list(outer.values()):
+            return (make_edit("boxed", direction, _show(dict.fromkeys(outer, "…"))),)
         if isinstance(outer, dict) and inner in outer.values():
             box = {key: "…" if value == inner else value for key, value in outer.items()}
             return (make_edit("boxed", direction, _show(box)),)
     if isinstance(difference.base, dict | list) or isinstance(difference.new, dict | list):
         return ()
     found = _explain_texts(base, new)
-    is_kept = base == new or {base, new} in ({"1", "true"}, {"0", "false"}) or found == (make_edit("number_format"),)
+    is_kept = base == new or {base, new} in ({"1", "true"}, {"0", "false"}) or found == (_NUMBER_FORMAT,)
     return (make_edit("type"),) if difference.kind == "type_changed" and is_kept else found
 
 
@@ -158,10 +160,13 @@ def _explain_texts(base: str, new: str) -> Level:
     return (same_numbers,) if same_numbers else explain_arithmetic(base, new)
 
 
-def _explain_dates_around(difference: Difference) -> Level:
-    """A date in words falls into several pieces, so the whole text is read first."""
+def _explain_formats(difference: Difference) -> Level:
+    """A date or a number in another format may fall into several pieces, so the whole text is read first."""
+    if difference.digest or len(difference.pieces) > _MAX_PIECES_OF_FORMATS:
+        return ()
     base, new = _as_text(difference.base), _as_text(difference.new)
-    return () if difference.digest or len(difference.pieces) > 20 else explain_date_format(base, new)
+    dates = explain_date_format(base, new)
+    return dates or (_NUMBER_FORMAT,) * (explain_same_numbers(base, new) == _NUMBER_FORMAT)
 
 
 def _exact(base: str, new: str, digest: str) -> Edit:

@@ -4,11 +4,11 @@ Captured text always stays within one argument, and never makes curl read a loca
 """
 
 import re
-import shlex
 
 from neo.delta import SampleRequest
 from neo.http.tag import TAG_HEADERS
 from neo.http.urls import split_url
+from neo.reports.shell import shell_quote
 
 _MAX_COMMAND_CHARS = 16_000
 _HTTP_TOKEN = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
@@ -44,19 +44,3 @@ def curl_command(request: SampleRequest) -> str | None:
         arguments += ["--data-raw", request.body]
     command = " ".join(map(shell_quote, arguments))
     return command if len(command) <= _MAX_COMMAND_CHARS else None
-
-
-def shell_quote(text: str) -> str:
-    """Quote the text as one argument on one line, for bash and zsh."""
-    if text.isprintable():
-        return shlex.quote(text)
-    # Every quote and backslash is escaped, so a shell without $'...' still reads this as one harmless word.
-    escaped = (
-        char if char.isprintable() and char not in "'\\!" else _escape_char(char)
-        for char in text.replace("\0", "\ufffd")
-    )
-    return f"$'{''.join(escaped)}'"
-
-
-def _escape_char(char: str) -> str:
-    return "\\n" if char == "\n" else "".join(f"\\{byte:03o}" for byte in char.encode(errors="replace"))

@@ -9,12 +9,14 @@ from markupsafe import Markup
 
 from neo.delta import Delta, Finding, Status
 from neo.reports import overview
+from neo.reports.broad_rules import describe_broad_rule, renewal_command
 from neo.reports.example_summary import summarize_example
 from neo.reports.html.call_tree import trim_call_tree
-from neo.reports.html.curl import curl_command, shell_quote
+from neo.reports.html.curl import curl_command
 from neo.reports.html.paging import Entry, Listing, PageLimit, paginate, split_into_pages
 from neo.reports.html.timeline import timeline_chart
 from neo.reports.sentences import Code, SentenceBuilder, describe_change
+from neo.reports.shell import shell_quote
 from neo.reports.side_by_side import side_by_side
 from neo.reports.templating import STYLESHEET, templates
 from neo.rules.accept_finding import rule_for, warnings_about
@@ -66,6 +68,8 @@ def _context(delta: Delta, pictures: dict[str, str]) -> dict[str, Any]:
         "accept_rule": lambda each: rule_text(rule_for([each], "Why this is intended", expires)).rstrip(),
         "warnings_about": warnings_about,
         "curl_command": curl_command,
+        "describe_broad_rule": describe_broad_rule,
+        "renewal_command": renewal_command,
         "describe_change": describe_change,
         "shell_quote": shell_quote,
         "side_by_side": side_by_side,

@@ -45,6 +45,7 @@ def of_piece(base, new, **fields):
         (1, True, "the type changed and the value stayed"),
         (9.5, "9.60", '9.5 became "9.60"'),
         (5, {"value": 5, "unit": "kg"}, 'the value moved into {"unit": "kg", "value": "…"}'),
+        ([4, "mug"], {"id": 4, "name": "mug"}, 'the value moved into {"id": "…", "name": "…"}'),
         (["a"], "a", 'the value moved out of ["…"]'),
         ("a", None, "any value became null"),
         (None, "a", "null became any value"),

@@ -22,7 +22,7 @@ def test_the_terminal_summary_is_short_and_says_what_it_leaves_out(capsys):
 def test_the_terminal_names_a_slow_route_and_an_issue_that_is_accepted_elsewhere(capsys):
     times = {"base_p50_ms": 10, "new_p50_ms": 1390, "base_p95_ms": 12, "new_p95_ms": 1500}
     route = Route(pool="shop", route=ROUTE, pairs=50, latency=Latency(pairs=50, ratio=139, ratio_low=120, **times))
-    print_summary(a_delta(a_finding(0), a_finding(0, status="accepted"), routes=[route]))
+    print_summary(a_delta(a_finding(0), a_finding(0, status="accepted", routes=["GET /"]), routes=[route]))
     printed = capsys.readouterr().out
     assert f"1 route, up to 139 times as slow on {ROUTE}" in printed
     assert "1 issue already accepted on other routes" in printed

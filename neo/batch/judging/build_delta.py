@@ -30,6 +30,7 @@ def build_delta(
         timeline=_timeline(summary, plan.times.interval_minutes),
         blind_spots=judgement.blind_spots,
         idle_rules=judgement.idle_rules,
+        broad_rules=judgement.broad_rules,
         entry_pools=judgement.entry_pools,
         ledger=plan.ledger,
     )

@@ -5,6 +5,7 @@ from typing import get_args
 
 from msgspec.structs import replace
 
+from neo.batch.judging.choose_edits import choose_edits
 from neo.batch.judging.noise_significance import NoiseTest
 from neo.batch.pairing.control_outcome import ControlOutcome
 from neo.batch.severity import SEVERITIES
@@ -50,6 +51,9 @@ def make_finding(status: Status, parts: list[DifferenceStats], routes: RouteTabl
     total.pairs = pairs.total()
     severity: Severity = "low" if status == "noise" else SEVERITIES[total.severity]
     finding = new_finding(key.fingerprint, key.pool, total.difference, status, severity, pairs, reason)
+    finding = replace(finding, aliases=sorted(total.aliases))
+    if status != "noise":
+        finding = replace(finding, edits=choose_edits(total.edits), has_more_edits=not total.edits.is_complete)
     if status != "issue":
         return finding
     return replace(finding, trait=_find_trait(finding, total, routes), origin=_find_origin(total))

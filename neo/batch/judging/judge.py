@@ -15,7 +15,7 @@ from neo.batch.pairing.accept_rules import AcceptRules
 from neo.batch.plan import Plan
 from neo.batch.summary.route_table import RouteTable
 from neo.batch.summary.tables import Summary
-from neo.delta import BlindSpot, Finding, IdleRule, Totals, Verdict
+from neo.delta import BlindSpot, BroadRule, Finding, IdleRule, Totals, Verdict
 from neo.rules import Rules
 
 MAX_FINDINGS = 10_000
@@ -31,6 +31,7 @@ class Judgement:
     example_requests: dict[FindingKey, list[ExampleRequest]]
     blind_spots: list[BlindSpot]
     idle_rules: list[IdleRule]
+    broad_rules: list[BroadRule]
     entry_pools: list[str]
 
     def all_example_requests(self) -> set[ExampleRequest]:
@@ -75,6 +76,7 @@ def judge(summary: Summary, routes: RouteTable, plan: Plan, rules: Rules, today:
         example_requests=example_requests,
         blind_spots=list_blind_spots(summary, routes, noise_warnings, plan.losses, rules.criteria),
         idle_rules=accept_rules.idle_rules(summary.used_rules),
+        broad_rules=accept_rules.broad_rules(findings),
         entry_pools=sorted(entry_pools) or expected_pools,
     )
 

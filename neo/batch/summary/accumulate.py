@@ -147,13 +147,14 @@ class SummaryBuilder:
             place = Place(difference.place.steps, label=difference.place.label)
             path = json_safe(difference.path, 1000)
             without_values = msgspec.structs.replace(
-                difference, base=None, new=None, location="", path=path, place=place, pieces=(), digest=""
+                difference, base=None, new=None, location="", path=path, place=place, pieces=(), digest="", alias=None
             )
             stats = self.summary.differences[key] = DifferenceStats(key, without_values, severity, traits=traits)
         elif traits and stats.traits:
             stats.traits = stats.traits.intersect(traits)
         stats.merge_place(difference.place)
         stats.pairs += 1
+        stats.add_changes(checked.changes)
         stats.severity = min(stats.severity, severity)
         if key not in counted:
             counted.add(key)

@@ -1,17 +1,21 @@
 """Counts the pairs that show one kind of difference, and keeps the ids that could serve as its examples."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from neo.batch.bounded import trim
-from neo.batch.pairing.control_outcome import CheckedDifference, ControlOutcome, Spot
+from neo.batch.pairing.control_outcome import Change, CheckedDifference, ControlOutcome, Spot
+from neo.batch.summary.edit_counts import EditCounts
 from neo.batch.summary.traits import SharedTraits
 from neo.difference import Difference
+from neo.edit.explain import explain
 from neo.place import Place
 
 MAX_EXAMPLES_PER_FINDING = 3
+_MAX_ALIASES = 20
 
 ExampleIds = dict[tuple[int, int], str]
 """Maps a hash of a difference's two values and a hash of its request to the smallest mirror id that has them."""
@@ -75,6 +79,17 @@ class DifferenceStats:
     """Examples with different values or different requests."""
     origins: dict[str, int] = field(default_factory=dict)
     traits: SharedTraits | None = None
+    edits: EditCounts = field(default_factory=EditCounts)
+    aliases: dict[str, None] = field(default_factory=dict)
+
+    def add_changes(self, changes: list[Change]) -> None:
+        for difference, piece in changes:
+            self.edits.add(explain(difference, piece).levels)
+        self._add_aliases(alias.fingerprint(self.key.pool) for alias in {one.alias for one, _ in changes} if alias)
+
+    def _add_aliases(self, aliases: Iterable[str]) -> None:
+        self.aliases.update(dict.fromkeys(aliases))
+        trim(self.aliases, _MAX_ALIASES)
 
     def merge_place(self, other: Place) -> None:
         place = self.difference.place
@@ -86,6 +101,8 @@ class DifferenceStats:
         self.severity = min(self.severity, other.severity)
         self.pairs += other.pairs
         self.checksum += other.checksum
+        self.edits.merge(other.edits)
+        self._add_aliases(other.aliases)
         for mine, theirs in ((self.ids_by_values, other.ids_by_values), (self.ids_by_request, other.ids_by_request)):
             for hashes, mirror_id in theirs.items():
                 add_example_id(mine, hashes, mirror_id)
