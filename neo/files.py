@@ -30,7 +30,8 @@ def decode_text(data: bytes) -> str:
     """Decode a file that is UTF-8, UTF-16 or Windows-1252, and give it `\\n` line ends."""
     from bs4.dammit import UnicodeDammit  # Imported late, because many processes read no text file.
 
-    text = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
+    # For no bytes, it would log that characters were replaced.
+    text = (data and UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup) or ""
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
