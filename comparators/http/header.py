@@ -34,10 +34,14 @@ _MAX_LINES = 40
 
 
 def compare_headers(
-    base: Headers, new: Headers, collector: DifferenceCollector, ignored_changes: Set[str] = frozenset()
+    base: Headers,
+    new: Headers,
+    collector: DifferenceCollector,
+    ignored_changes: Set[str] = frozenset(),
+    comparator: str = "header",
 ) -> None:
     """`ignored_changes` are the headers whose value may differ for a reason that is reported elsewhere."""
-    collector.comparator = "header"
+    collector.comparator = comparator
     base_lines, new_lines = _values_by_name(base), _values_by_name(new)
     for name in base_lines | new_lines:
         one, other = base_lines.get(name), new_lines.get(name)
