@@ -9,7 +9,7 @@ from mitmproxy import ctx, http
 
 from neo.addons.base import Addon, guarded
 from neo.http.framing import Piece, chunk
-from neo.http.heads import tokens
+from neo.http.heads import RawHeaders, tokens
 from neo.mitm.flow import Flow
 from neo.mitm.mitmdump import needs_response_bodies
 
@@ -56,7 +56,7 @@ class BeforeOtherAddons(Addon):
         if (body := _unseen_body(flow.response)) is None:
             flow.exchange.drop("too_large")
         else:
-            _add_response_body(flow, body)
+            _add_response_body(flow, body, flow.response.trailers.fields if flow.response.trailers else ())
 
     @guarded
     def error(self, flow: Flow) -> None:
@@ -112,6 +112,6 @@ def _add_request_body(flow: Flow, content: bytes, *, is_end: bool = False) -> No
         flow.on_request_body(flow, Piece(wire, content, b""))
 
 
-def _add_response_body(flow: Flow, content: bytes) -> None:
+def _add_response_body(flow: Flow, content: bytes, trailers: RawHeaders = ()) -> None:
     if flow.on_response_body:
-        flow.on_response_body(flow, Piece(content, content, b""))
+        flow.on_response_body(flow, Piece(content, content, b"", trailers))

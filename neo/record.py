@@ -21,7 +21,8 @@ class Withheld(msgspec.Struct, frozen=True):
     reason: str
     length: int
     digest: str
-    """It is keyed like a token, so two digests can be compared only if they have the same `mask_key`."""
+    """It is keyed like a token, so two digests can be compared only if they have the same `mask_key`.
+    It is empty if Neo never saw the body."""
 
 
 class Message(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -34,6 +35,9 @@ class Message(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     withheld: Withheld | None = None
     cut: bool = False
     """The body ended before the sender had finished it."""
+    trailers: Headers = []
+    faults: tuple[str, ...] = ()
+    """What was wrong with the message as it was sent, by the names in `neo.http.faults`. The stored form hides it."""
 
     def header(self, name: str) -> str | None:
         """The first value of the header with this lower-case name."""

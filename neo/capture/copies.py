@@ -9,7 +9,7 @@ from typing import Protocol
 from neo.capture.config import CaptureConfig
 from neo.capture.records import build_record, build_request
 from neo.http.body_buffer import BodyBuffer, MemoryBudget
-from neo.http.heads import RequestHead
+from neo.http.heads import RawHeaders, RequestHead
 from neo.http.reply import Reply
 from neo.http.tag import copy_tag, is_stored_by, with_tag, with_tracking
 from neo.http.target import Target
@@ -55,6 +55,8 @@ class Copy:
     started_at: datetime
     recorded_target: Target | None = None
     """The record's `target` field."""
+    trailers: RawHeaders = ()
+    """The trailers in `wire_body`, for the record."""
 
 
 async def send_copy(
@@ -90,7 +92,7 @@ async def send_copy(
         return reply, build_record(
             config,
             tag._replace(parent=None),
-            build_request(head, request_body, copy.scheme),
+            build_request(head, request_body, copy.scheme, copy.trailers),
             reply,
             exchange_id=tag.parent,
             started_at=copy.started_at,

@@ -12,7 +12,7 @@ from neo.capture.records import build_record, build_request
 from neo.capture.sink import RecordSink, count_dropped_copies, count_dropped_records
 from neo.http.body_buffer import MemoryBudget
 from neo.http.framing import Piece
-from neo.http.heads import RequestHead, tokens
+from neo.http.heads import RawHeaders, RequestHead, tokens
 from neo.http.reply import Reply
 from neo.http.tag import Tag, new_exchange_id
 from neo.http.target import Target
@@ -56,6 +56,7 @@ class Exchange:
         self._body = config.new_buffer(tag.id, budget)
         needs_chunks = target is not None and bool(tokens(head.headers, b"transfer-encoding"))
         self._wire_body = config.new_buffer(tag.id, budget) if needs_chunks else self._body
+        self._trailers: RawHeaders = ()
         self._body_users = 1
         counters.add(metrics.RECORDS_CAPTURED)
 
@@ -63,6 +64,7 @@ class Exchange:
         if not self.is_open:
             return
         self._body.add(piece.content)
+        self._trailers = piece.trailers
         if self._wire_body is not self._body:
             self._wire_body.add(piece.wire)
         if self.needs_copy and (self._body.withheld or self._wire_body.withheld):
@@ -71,6 +73,7 @@ class Exchange:
     def add_response_body(self, piece: Piece) -> None:
         if self.is_open:
             self.reply.body.add(piece.content)
+            self.reply.trailers = piece.trailers
 
     def make_copy(self, side: Side, target: Target) -> Copy:
         """Call this once the whole request has arrived, and `release_request_body` when the copy is finished."""
@@ -86,6 +89,7 @@ class Exchange:
             scheme=self._scheme,
             started_at=self._started_at,
             recorded_target=target if side == "NEW" else None,
+            trailers=self._trailers,
         )
         self._body_users += 1
         return copy
@@ -106,8 +110,15 @@ class Exchange:
         record = build_record(
             self.config,
             self.tag,
-            build_request(self.head, self._body, self._scheme, cut=cut),
-            Reply(self.reply.body, None if failure else self.reply.head, duration_ms, failure, error),
+            build_request(self.head, self._body, self._scheme, self._trailers, cut=cut),
+            Reply(
+                self.reply.body,
+                None if failure else self.reply.head,
+                duration_ms,
+                failure,
+                error,
+                trailers=self.reply.trailers,
+            ),
             exchange_id=self.id,
             started_at=self._started_at,
             role="entry" if self.target else "recorder",

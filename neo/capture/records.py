@@ -5,6 +5,7 @@ from typing import Literal
 
 from neo.capture.config import CaptureConfig
 from neo.http.body_buffer import BodyBuffer
+from neo.http.faults import Fault
 from neo.http.heads import RawHeaders, RequestHead, ResponseHead, values
 from neo.http.reply import Reply
 from neo.http.tag import Tag, without_tag
@@ -35,7 +36,7 @@ def build_record(
         started_at=started_at,
         duration_ms=reply.duration_ms,
         request=request,
-        response=build_response(reply.head, reply.body) if reply.head and not reply.failure else None,
+        response=_build_response(reply.head, reply) if reply.head and not reply.failure else None,
         error=reply.error,
         failure=reply.failure,
         build=_named_build(reply.head, config.rules.build_header) or default_build,
@@ -46,7 +47,9 @@ def build_record(
     )
 
 
-def build_request(head: RequestHead, body: BodyBuffer, scheme: str, *, cut: bool = False) -> Request:
+def build_request(
+    head: RequestHead, body: BodyBuffer, scheme: str, trailers: RawHeaders, *, cut: bool = False
+) -> Request:
     url = header_text(head.path)
     if url.startswith("/"):
         url = f"{scheme}://{header_text(b''.join(values(head.headers, b'host')[:1]))}{url}"
@@ -57,12 +60,24 @@ def build_request(head: RequestHead, body: BodyBuffer, scheme: str, *, cut: bool
         body_base64=body.content or None,
         withheld=body.withheld,
         cut=cut,
+        trailers=_stored_headers(trailers),
     )
 
 
-def build_response(head: ResponseHead, body: BodyBuffer) -> Response:
-    headers = _stored_headers(head.headers)
-    return Response(status=head.status, headers=headers, body_base64=body.content or None, withheld=body.withheld)
+def _build_response(head: ResponseHead, reply: Reply) -> Response:
+    return Response(
+        status=head.status,
+        headers=_stored_headers(head.headers),
+        body_base64=reply.body.content or None,
+        withheld=reply.body.withheld,
+        trailers=_stored_headers(reply.trailers),
+        faults=head.faults if _is_utf_8(head.headers) else (*head.faults, Fault.HEADER_NOT_UTF_8),
+    )
+
+
+def _is_utf_8(headers: RawHeaders) -> bool:
+    """A record holds headers as text, in which Latin-1 and UTF-8 look the same."""
+    return all(value.isascii() or header_text(value).encode() == value for _, value in headers)
 
 
 def _stored_headers(headers: RawHeaders) -> Headers:

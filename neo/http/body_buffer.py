@@ -6,6 +6,11 @@ from typing import Protocol
 
 from neo.record import Withheld
 
+_PAST_LIMIT = "past the capture limit"
+_MEMORY_FULL = "the proxy's capture memory was full"
+CAPTURE_REASONS = frozenset({_PAST_LIMIT, _MEMORY_FULL})
+"""The length and digest of a body that was withheld for one of these are those of its bytes as they were sent."""
+
 
 class Digest(Protocol):
     def update(self, data: bytes | bytearray, /) -> None: ...
@@ -57,8 +62,7 @@ class BodyBuffer:
         """What a record holds in place of a body that could not be kept."""
         if self._digest is None:
             return None
-        reason = "past the capture limit" if self.is_past_limit else "the proxy's capture memory was full"
-        return Withheld(reason, self.length, self._digest.hexdigest())
+        return Withheld(_PAST_LIMIT if self.is_past_limit else _MEMORY_FULL, self.length, self._digest.hexdigest())
 
     def release(self) -> None:
         """Drop the bytes, and give their memory back to the budget."""

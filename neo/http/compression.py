@@ -58,10 +58,13 @@ class _Coding(NamedTuple):
     """How many bytes to feed at once. Brotli and zstd cannot limit their output, so this is what bounds a piece."""
 
 
+def has_zlib_header(start: bytes) -> bool:
+    return start[0] & 0x0F == 8 and int.from_bytes(start[:2]) % 31 == 0
+
+
 def _open_deflate(start: bytes) -> _OpenFrame:
     """Servers send `deflate` both with the zlib header (RFC 1950) and without it."""
-    has_header = start[0] & 0x0F == 8 and int.from_bytes(start[:2]) % 31 == 0
-    return partial(zlib.decompressobj, zlib.MAX_WBITS if has_header else -zlib.MAX_WBITS)
+    return partial(zlib.decompressobj, zlib.MAX_WBITS if has_zlib_header(start) else -zlib.MAX_WBITS)
 
 
 def _open_zstd(start: bytes) -> _OpenFrame:

@@ -7,7 +7,16 @@ message that two servers could read differently, because that allows request smu
 import re
 from typing import NamedTuple
 
-from neo.http.heads import HTTP_TOKEN, MAX_HEAD_BYTES, ProtocolError, RequestHead, ResponseHead, tokens
+from neo.http.heads import (
+    HTTP_TOKEN,
+    MAX_HEAD_BYTES,
+    ProtocolError,
+    RawHeaders,
+    RequestHead,
+    ResponseHead,
+    split_fields,
+    tokens,
+)
 
 _CHUNK_SIZE = re.compile(rb"([0-9A-Fa-f]{1,16})[ \t]*+(?:;[^\r\n\x00]*+)?\r\n")
 _TRAILER = re.compile(rb"%s:[^\r\n\x00]*+\r\n" % HTTP_TOKEN)
@@ -20,6 +29,8 @@ class Piece(NamedTuple):
     """The bytes of `wire` without chunk framing."""
     rest: bytes
     """The bytes after the end of the message."""
+    trailers: RawHeaders = ()
+    """Only the last piece of a body has them."""
 
 
 class Framing:
@@ -53,7 +64,7 @@ class Chunked(Framing):
         self._line = b""
         self._left = 0
         self._after_content = False
-        self._trailer_bytes: int | None = None
+        self._trailer_lines: bytearray | None = None
 
     def feed(self, data: bytes) -> Piece:
         data = self._line + data
@@ -72,24 +83,25 @@ class Chunked(Framing):
             else:
                 break
         self._line, rest = (b"", data[at:]) if self.done else (data[at:], b"")
-        return Piece(data[:at], b"".join(content), rest)
+        trailers = split_fields(bytes(self._trailer_lines)) if self.done and self._trailer_lines else ()
+        return Piece(data[:at], b"".join(content), rest, trailers)
 
     def _read_line(self, line: bytes) -> None:
         if self._after_content:
             if line != b"\r\n":
                 raise ProtocolError("a chunk is longer than its size")
             self._after_content = False
-        elif self._trailer_bytes is None:
+        elif self._trailer_lines is None:
             if not (size := _CHUNK_SIZE.fullmatch(line)):
                 raise ProtocolError("a chunk's size is malformed")
             self._left = int(size[1], 16)
             self._after_content = self._left > 0
-            self._trailer_bytes = None if self._left else 0
+            self._trailer_lines = None if self._left else bytearray()
         elif line == b"\r\n":
             self.done = True
         else:
-            self._trailer_bytes += len(line)
-            if self._trailer_bytes > MAX_HEAD_BYTES or not _TRAILER.fullmatch(line):
+            self._trailer_lines += line
+            if len(self._trailer_lines) > MAX_HEAD_BYTES or not _TRAILER.fullmatch(line):
                 raise ProtocolError("the trailers are malformed or too long")
 
 

@@ -8,6 +8,8 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from neo.http.faults import Fault
+
 RawHeaders = Sequence[tuple[bytes, bytes]]
 
 MAX_HEAD_BYTES = 256 * 1024
@@ -49,6 +51,8 @@ class ResponseHead(NamedTuple):
     reason: bytes
     headers: RawHeaders
     version: bytes = b"HTTP/1.1"
+    faults: tuple[Fault, ...] = ()
+    """What parsing repaired. A strict client would refuse the head as it came."""
 
     def to_bytes(self) -> bytes:
         return _assemble(b"%s %d %s" % (self.version, self.status, self.reason), self.headers)
@@ -88,7 +92,7 @@ def parse_request(head: bytes) -> RequestHead:
     parts = _REQUEST_LINE.fullmatch(line.removesuffix(b"\r"))
     if parts is None:
         raise ProtocolError("the request line is not HTTP/1")
-    return RequestHead(parts[1], parts[2], _parse_fields(fields, _REQUEST_FIELDS), parts[3])
+    return RequestHead(parts[1], parts[2], split_fields(_unfolded(fields, _REQUEST_FIELDS)), parts[3])
 
 
 def parse_response(head: bytes) -> ResponseHead:
@@ -96,11 +100,17 @@ def parse_response(head: bytes) -> ResponseHead:
     parts = _STATUS_LINE.fullmatch(line.removesuffix(b"\r"))
     if parts is None:
         raise ProtocolError("the status line is not HTTP/1")
-    headers = _parse_fields(fields, _RESPONSE_FIELDS)
-    if parts[1] == b"HTTP/1.1" and tokens(headers, b"transfer-encoding")[-1:] == [b"chunked"]:
+    unfolded = _unfolded(fields, _RESPONSE_FIELDS)
+    headers = split_fields(unfolded)
+    is_regular = unfolded is fields and head.count(b"\r") > len(headers)
+    faults: tuple[Fault, ...] = () if is_regular else (Fault.IRREGULAR_LINES,)
+    if parts[1] == b"HTTP/1.1" and (codings := tokens(headers, b"transfer-encoding"))[-1:] == [b"chunked"]:
         # RFC 9112, 6.3: the chunks count, and a proxy must remove a length that comes with them.
-        headers = [(name, value) for name, value in headers if name.lower() != b"content-length"]
-    return ResponseHead(int(parts[2]), parts[3] or b"", headers, parts[1])
+        kept = [(name, value) for name, value in headers if name.lower() != b"content-length"]
+        if len(kept) < len(headers) or b"chunked" in codings[:-1]:
+            faults += (Fault.AMBIGUOUS_FRAMING,)
+        headers = kept
+    return ResponseHead(int(parts[2]), parts[3] or b"", headers, parts[1], faults)
 
 
 def is_interim_response(start: bytes) -> bool:
@@ -128,13 +138,18 @@ def is_event_stream(headers: RawHeaders, name: bytes) -> bool:
     return any(item.startswith(b"text/event-stream") for item in tokens(headers, name))
 
 
-def _parse_fields(fields: bytes, grammar: re.Pattern[bytes]) -> RawHeaders:
+def split_fields(fields: bytes) -> RawHeaders:
+    """Split header or trailer lines whose grammar has been checked."""
+    parts = (line.partition(b":") for line in fields.splitlines())
+    return [(name.rstrip(b" "), value.strip(b" \t")) for name, _, value in parts]
+
+
+def _unfolded(fields: bytes, grammar: re.Pattern[bytes]) -> bytes:
     if not grammar.fullmatch(fields):
         fields = _FOLD.sub(b" ", fields)  # RFC 9112, 5.2: a proxy may unfold a continued line.
         if not grammar.fullmatch(fields):
             raise ProtocolError("a header line is malformed")
-    parts = (line.partition(b":") for line in fields.splitlines())
-    return [(name.rstrip(b" "), value.strip(b" \t")) for name, _, value in parts]
+    return fields
 
 
 def _assemble(line: bytes, headers: RawHeaders) -> bytes:

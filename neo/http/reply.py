@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from neo.http.body_buffer import BodyBuffer
-from neo.http.heads import ResponseHead
+from neo.http.heads import RawHeaders, ResponseHead
 from neo.record import Failure
 
 
@@ -20,3 +20,4 @@ class Reply:
     """The failure in words."""
     out_of_sockets: bool = False
     """This host could not open a socket, so the failure says nothing about the server."""
+    trailers: RawHeaders = ()

@@ -37,9 +37,10 @@ def records_from_har(path: Path, store: Store, side: Side, pool: str, masker: Ma
         # Ids must increase strictly: only their order tells which occurrence of a request a stored record is.
         millisecond = max(millisecond + 1, round(entry.started_at.timestamp() * 1000))
         entropy = hashlib.sha256(f"{pool} {side} {number} {entry.started_at}".encode()).digest()
-        record = masker.mask(_build_record(entry, new_id((millisecond + 0.5) / 1000, entropy=entropy), side, pool))
+        own_id = new_id((millisecond + 0.5) / 1000, entropy=entropy)
+        record = masker.mask(_build_record(entry, own_id, side, pool), imported=True)
         if candidates := unpaired.get(_request_key(record.request)):
-            record = masker.mask(_build_record(entry, candidates.popleft(), side, pool))
+            record = masker.mask(_build_record(entry, candidates.popleft(), side, pool), imported=True)
         records.append(record)
     return records
 

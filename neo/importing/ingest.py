@@ -60,7 +60,7 @@ def masked_records(records: Iterable[Record], masker: Masker) -> Iterator[Record
     """Mask every record, even one that claims to be masked. Give each an `exchange`, so that it counts once."""
     variants_by_hash: OrderedDict[bytes, dict[int, int]] = OrderedDict()
     for record in records:
-        masked = masker.mask(record)
+        masked = masker.mask(record, imported=True)
         if masked.exchange is None:
             # A hash of the unmasked record would let a reader guess a masked PIN. So the hash is of the masked
             # one, and records that differ only in what was masked are numbered in the order they come.

@@ -12,6 +12,7 @@ from typing import Any, Literal
 import msgspec
 
 from neo.files import decode_text
+from neo.http.faults import FAULTS
 from neo.mirror_id import is_id, made_at
 from neo.record import FORMAT, SIDES, Failure, Headers, Record, Request, Response, Side, Withheld
 from neo.storage.external_ids import normalize_id
@@ -31,6 +32,8 @@ class _RawMessage(msgspec.Struct):
     body_base64: bytes | None = None
     withheld: Withheld | None = None
     cut: bool | None = None
+    trailers: Any = None
+    faults: list[str] | None = None
 
 
 class _RawRecord(msgspec.Struct):
@@ -50,6 +53,7 @@ class _RawRecord(msgspec.Struct):
     exchange: _RawName = None
     role: Literal["entry", "recorder"] | None = None
     target: str | None = None
+    recorded_status: int | None = None
     mask_key: str | None = None
 
 
@@ -113,6 +117,7 @@ def _build_record(line: _RawRecord, side: Side | None, pool: str) -> Record:
         exchange=_parse_name(line.exchange, "exchange"),
         role=line.role,
         target=_parse_name(line.target, "target"),
+        recorded_status=line.recorded_status,
         mask_key=_parse_name(line.mask_key, "mask_key"),
     )
 
@@ -180,27 +185,31 @@ def _message_fields(message: _RawMessage, field: str) -> dict[str, Any]:
         and re.fullmatch(r"[\w ,'()-]{0,100}", message.withheld.reason)
     ):
         raise ValueError(f"`{field}.withheld` needs a few plain words as `reason`, and hex digits as `digest`")
+    if not FAULTS.issuperset(message.faults or ()):  # No masking applies to them.
+        raise ValueError(f"`{field}.faults` names a fault that this version of Neo does not know")
     return {
-        "headers": _parse_headers(message.headers, field),
+        "headers": _parse_headers(message.headers, f"{field}.headers"),
         "body": None if message.body_base64 or message.withheld else body,
         "body_base64": message.body_base64 or None,
         "withheld": message.withheld,
         "cut": bool(message.cut),
+        "trailers": _parse_headers(message.trailers, f"{field}.trailers"),
+        "faults": tuple(message.faults or ()),
     }
 
 
 def _parse_headers(given: Any, field: str) -> Headers:
     if not isinstance(given, dict | list | None):
-        raise ValueError(f"`{field}.headers` {_HEADERS_HINT}")
+        raise ValueError(f"`{field}` {_HEADERS_HINT}")
     headers = []
     for header in given.items() if isinstance(given, dict) else given or ():
         match header:
             case [str(name), values] | {"name": str(name), "value": values}:
                 for value in values if isinstance(values, list) else [values]:
                     if isinstance(value, dict | list):
-                        raise ValueError(f"`{field}.headers` holds a value that is not text")
+                        raise ValueError(f"`{field}` holds a value that is not text")
                     if value is not None:
                         headers.append((name, value if isinstance(value, str) else json.dumps(value)))
             case _:
-                raise ValueError(f"`{field}.headers` {_HEADERS_HINT}")
+                raise ValueError(f"`{field}` {_HEADERS_HINT}")
     return headers

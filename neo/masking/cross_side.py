@@ -49,7 +49,7 @@ def find_unmasked_values(sides: Sequence[Record], key: MaskKey) -> Iterator[tupl
 def _all_text(record: Record) -> bytes:
     pieces = [record.request.url, record.error or ""]
     for message in filter(None, (record.request, record.response)):
-        pieces += [value for _, value in message.headers]
+        pieces += [value for _, value in message.headers + message.trailers]
         pieces.append(message.body or "")
     return SEPARATOR.join(map(to_utf8, pieces))
 

@@ -1,7 +1,8 @@
-"""Joins the URL, the headers and the error of an exchange into one text, so that one pass searches them all."""
+"""Joins an exchange's URL, headers, trailers and error into one text, so that one pass searches them all."""
 
 import re
 from functools import lru_cache
+from itertools import chain, islice
 
 from msgspec.structs import replace
 
@@ -15,7 +16,7 @@ from neo.masking.hit import EXEMPT, SEPARATOR, Hit, Reason
 from neo.masking.names.matching import NameMatcher
 from neo.masking.names.vocabulary import LINK_WORDS
 from neo.masking.syntax.escapes import unescape_url
-from neo.record import Record
+from neo.record import Message, Record
 
 _COOKIES = {kind: Reason(kind, "every cookie", mask_repeats=True) for kind in ("cookie", "session", "csrf")}
 _ONE_TIME_LINK = Reason("token", "path of a one-time link", mask_repeats=True)
@@ -52,13 +53,19 @@ _CREDENTIAL_KINDS = ("token", "session", "key", "secret", "password", "custom")
 
 class Head:
     def __init__(self, record: Record, names: NameMatcher, *, strict: bool) -> None:
-        self._record = record
         self._names = names
         self._strict = strict
         origin = split_url(record.request.url).origin
         is_plain = _PLAIN_ORIGIN.fullmatch(origin) and not record.request.url.startswith("#", len(origin))
         self._origin = origin if is_plain else ""
-        self._headers = record.request.headers + (record.response.headers if record.response else [])
+        response = record.response or Message()
+        self._sections = {
+            "request header": record.request.headers,
+            "request trailer": record.request.trailers,
+            "response header": response.headers,
+            "response trailer": response.trailers,
+        }
+        self._headers = list(chain(*self._sections.values()))
         self._searched: list[int] = []
         self.decoded_secrets: list[tuple[bytes, Reason]] = []
         """Secrets that the head holds encoded, such as a Basic password. A body may repeat them decoded."""
@@ -89,20 +96,24 @@ class Head:
         if not 0 <= index < len(self._searched):
             return "URL" if index < 0 else "error"
         header = self._searched[index]
-        part = "request" if header < len(self._record.request.headers) else "response"
-        return f"{part} header {self._headers[header][0]}"
+        return [f"{section} {name}" for section, lines in self._sections.items() for name, _ in lines][header]
 
     def apply_to(self, masked: bytes, record: Record) -> Record:
-        """Return the record with the masked text as its URL, headers and error."""
+        """Return the record with the masked text as its URL, headers, trailers and error."""
         target, *values, error = [piece.decode("utf-8", "replace") for piece in masked.split(SEPARATOR)]
         headers = list(self._headers)
         for index, value in zip(self._searched, values, strict=True):
             headers[index] = (headers[index][0], value)
-        count = len(self._record.request.headers)
+        remaining = iter(headers)
+        request_headers, request_trailers, headers, trailers = (
+            list(islice(remaining, len(lines))) for lines in self._sections.values()
+        )
         return replace(
             record,
-            request=replace(record.request, url=self._origin + target, headers=headers[:count]),
-            response=record.response and replace(record.response, headers=headers[count:]),
+            request=replace(
+                record.request, url=self._origin + target, headers=request_headers, trailers=request_trailers
+            ),
+            response=record.response and replace(record.response, headers=headers, trailers=trailers),
             error=record.error and error,
         )
 

@@ -21,6 +21,7 @@ from neo.masking.cross_side import find_unmasked_values
 from neo.masking.document import Document, TextFinder
 from neo.masking.head import Head, to_utf8
 from neo.masking.hit import Hit, Reason
+from neo.masking.id_shape import looks_like_id
 from neo.masking.names.matching import NameMatcher
 from neo.masking.syntax import json_text
 from neo.record import Message, Record, Withheld
@@ -30,7 +31,6 @@ from neo.secret import MaskKey
 # Increase this whenever the built-in rules find more, so that readers mask older records again.
 _BUILT_IN_RULES_VERSION = 3
 _FAILED = "masker failed"
-_PLACEHOLDERS = frozenset(b"deleted undefined null none nan true false 0".split())
 
 log = logging.getLogger(__name__)
 M = TypeVar("M", bound=Message)
@@ -67,9 +67,12 @@ class Masker:
         self._rule_finder = RuleFinder(rules, self._names)
         self._logged_failures: set[str] = set()
 
-    def mask(self, record: Record) -> Record:
-        """Mask the record. This never raises, and masking a masked record changes nothing."""
-        return self._mask(record, None)
+    def mask(self, record: Record, *, imported: bool = False) -> Record:
+        """Mask the record. This never raises, and masking a masked record changes nothing.
+
+        Masking decodes the bodies, so it notes their faults. An `imported` body may be decompressed already.
+        """
+        return self._mask(record, None, imported=imported)
 
     def explain(self, record: Record) -> tuple[Record, list[MaskedValue]]:
         """Mask the record, and list each masked value for the preview."""
@@ -104,11 +107,16 @@ class Masker:
         return f"{record.mask_key}+{_short_hash(self._key.name, record.mask_rules)}"
 
     def _mask(
-        self, record: Record, explained: list[MaskedValue] | None, repeats: RepeatedValues | None = None
+        self,
+        record: Record,
+        explained: list[MaskedValue] | None,
+        repeats: RepeatedValues | None = None,
+        *,
+        imported: bool = False,
     ) -> Record:
         token_maker = _TokenMaker(self._key, record.id)
         try:
-            masked = self._mask_record(record, token_maker, explained, repeats)
+            masked = self._mask_record(record, token_maker, explained, repeats, imported)
         except Exception as error:
             masked = self._mask_everything(record, token_maker, self._reason_of(error))
         is_unchanged = (
@@ -118,21 +126,27 @@ class Masker:
         return replace(masked, mask_key=key_name, mask_rules=self._rules_name)
 
     def _mask_record(
-        self, record: Record, make_token: MakeToken, explained: list[MaskedValue] | None, repeats: RepeatedValues | None
+        self,
+        record: Record,
+        make_token: MakeToken,
+        explained: list[MaskedValue] | None,
+        repeats: RepeatedValues | None,
+        imported: bool,
     ) -> Record:
         """Search all three parts before masking any, because each may repeat a value that another one names."""
         already_masked = repeats is None and record.mask_rules == self._rules_name
+        as_sent = not imported and record.mask_key is None
         # Tokens are longer than most values. A record that was within the budget must stay within it once masked.
         steps = MAX_STEPS * (2 if record.mask_key else 1)
         head_budget, request_budget, response_budget = MaskingBudget(steps), MaskingBudget(steps), MaskingBudget(steps)
         with head_budget:
             head, head_document = self._search_head(record, already_masked=already_masked)
         with request_budget:
-            request, request_body = self._search_body(record.request, record.id, already_masked=already_masked)
+            request, request_body = self._search_body(record.request, record.id, as_sent, already_masked=already_masked)
         response, response_body = record.response, None
         if response:
             with response_budget:
-                response, response_body = self._search_body(response, record.id, already_masked=already_masked)
+                response, response_body = self._search_body(response, record.id, as_sent, already_masked=already_masked)
         if repeats is None:
             documents = filter(None, (response_body, request_body, head_document))
             values = [value for document in documents for value in document.values_to_repeat()]
@@ -183,14 +197,18 @@ class Masker:
         head = Head(record, self._names, strict=self._rules.strict)
         return head, Document(head.text, ["head"], self._text_finder, head.hits, already_masked=already_masked)
 
-    def _search_body(self, message: M, mirror_id: str, *, already_masked: bool) -> tuple[M, Document | None]:
+    def _search_body(
+        self, message: M, mirror_id: str, as_sent: bool, *, already_masked: bool
+    ) -> tuple[M, Document | None]:
         """Return the message and its searched body. With no text to search, the message is in its final form."""
         if message.withheld or not (message.body or message.body_base64):
             is_normalised = message.body_base64 is None and not message.body
             return (message if is_normalised else replace(message, body=None, body_base64=None)), None
         data = message.body_base64
         try:
-            content = read_body(message)
+            content, faults = read_body(message, as_sent=as_sent)
+            if faults:
+                message = replace(message, faults=tuple(dict.fromkeys((*message.faults, *faults))))
             if isinstance(content, bytes):
                 if self._rules.keep_images and is_image(media_type(message), content):
                     return replace(message, body=None, body_base64=content), None
@@ -233,7 +251,10 @@ class Masker:
             return make_token(Hit(0, 0, Reason("value", cause), to_utf8(text))).decode()
 
         def mask_message(message: M) -> M:
-            message = replace(message, headers=[(name, token_for(value)) for name, value in message.headers])
+            headers, trailers = (
+                [(name, token_for(value)) for name, value in lines] for lines in (message.headers, message.trailers)
+            )
+            message = replace(message, headers=headers, trailers=trailers)
             data = message.body_base64 or to_utf8(message.body or "")
             return self._withhold(message, record.id, cause, data) if data else message
 
@@ -274,8 +295,8 @@ class _TokenMaker:
         if digest is None:
             self._digest = self._digest or self._key.value_digests(self._mirror_id)
             digest = self.digests[value] = self._digest(value)
-        if kind in ("session", "csrf") and value.lower() in _PLACEHOLDERS:
-            kind = "token"  # A changed session id counts as noise, but a broken one must not.
+        if kind in ("session", "csrf") and not looks_like_id(value):
+            kind = "token"  # A changed session id counts as noise, but `undefined` or `morning` must not.
         return b"neo_%b_%b_%b" % (kind.encode(), hit.type, digest)
 
 

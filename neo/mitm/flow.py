@@ -10,6 +10,7 @@ from mitmproxy import http
 from mitmproxy.proxy.commands import StartHook
 
 from neo.capture.exchange import Exchange
+from neo.http.faults import Fault
 from neo.http.framing import Piece
 from neo.http.heads import RequestHead, ResponseHead
 from neo.record import Failure
@@ -52,6 +53,7 @@ class Flow(http.HTTPFlow):  # type: ignore[no-untyped-call]
     """The kind of `error`."""
     delivered = False
     """The answer to `DeliveryHook`."""
+    _response_faults: tuple[Fault, ...] = ()
 
     @classmethod
     def adopt(cls, flow: http.HTTPFlow) -> None:
@@ -82,11 +84,14 @@ class Flow(http.HTTPFlow):  # type: ignore[no-untyped-call]
     def response_head(self) -> ResponseHead:
         assert self.response
         data = self.response.data
-        return ResponseHead(data.status_code, data.reason, data.headers.fields, data.http_version)
+        return ResponseHead(
+            data.status_code, data.reason, data.headers.fields, data.http_version, self._response_faults
+        )
 
     @response_head.setter
     def response_head(self, head: ResponseHead) -> None:
         self.response = http.Response.__new__(http.Response)
+        self._response_faults = head.faults
         arrived_at = self.reply_arrived_at or time.time()
         self.response.data = _ResponseData(
             head.version, http.Headers(head.headers), None, None, arrived_at, None, head.status, head.reason

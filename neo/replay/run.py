@@ -9,6 +9,8 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from itertools import islice
 
+from msgspec import structs
+
 from neo.capture.config import CaptureConfig
 from neo.capture.copies import Copy, send_copy
 from neo.errors import NeoError
@@ -149,7 +151,7 @@ class _Run:
         if reply.error:
             self._result.failures[side, reply.error] += 1
         if record:
-            self._unstored.append(record)
+            self._unstored.append(structs.replace(record, recorded_status=saved.status))
             self._unstored_bytes += len(saved.body) + reply.body.length
 
     def _store(self) -> None:

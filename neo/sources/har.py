@@ -3,6 +3,7 @@
 import base64
 import json
 import re
+import sys
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -14,12 +15,13 @@ from neo.errors import NeoError
 from neo.files import MEGABYTE, decode_text
 from neo.http.compression import BrokenStream
 from neo.http.urls import split_url
-from neo.record import Headers, Request, Response
+from neo.record import Headers, Request, Response, Withheld
 from neo.sources.input_file import read_decompressed
 from neo.sources.skipped import Skipped
 from neo.text.quantities import parse_time
 
 _MAX_FILE_BYTES = 512 * MEGABYTE
+_REDIRECTS = (301, 302, 303, 307, 308)
 _HAR_START = re.compile(r'\s*\{\s*"log"\s*:')
 
 
@@ -48,18 +50,21 @@ class _Request(msgspec.Struct, rename="camel"):
     url: str
     headers: list[_NameValue] | None = None
     post_data: _PostData | None = None
+    body_size: float | None = None
 
 
 class _Content(msgspec.Struct, rename="camel"):
     mime_type: str | None = None
     text: str | None = None
     encoding: str | None = None
+    size: float | None = None
 
 
-class _Response(msgspec.Struct):
+class _Response(msgspec.Struct, rename="camel"):
     status: int | None = None
     headers: list[_NameValue] | None = None
     content: _Content | None = None
+    body_size: float | None = None
 
 
 class _Timings(msgspec.Struct):
@@ -129,30 +134,54 @@ def _convert_entry(place: str, entry: _Entry) -> HarEntry:
         raise ValueError("startedDateTime is not an ISO 8601 time") from None
     wait = entry.timings.wait if entry.timings else None
     duration_ms = wait if wait is not None and wait >= 0 else None
-    return HarEntry(place, started_at, duration_ms, _convert_request(entry.request), _convert_response(entry.response))
+    request = _convert_request(entry.request)
+    return HarEntry(place, started_at, duration_ms, request, _convert_response(entry.response, request.method))
 
 
 def _convert_request(request: _Request) -> Request:
     posted = request.post_data or _PostData()
     body = posted.text or urlencode([(field.name, _clean_text(field.value)) for field in posted.params or []])
+    is_saved = bool(body) or (request.body_size or 0) <= 0
     return Request(
         method=request.method.strip().upper(),
         url=_clean_text(request.url).partition("#")[0],
         headers=_convert_headers(request.headers, posted.mime_type if body else None),
-        body=_clean_text(body),
+        body=_clean_text(body) if is_saved else None,
+        withheld=None if is_saved else _not_saved(request.body_size),
     )
 
 
-def _convert_response(response: _Response | None) -> Response | None:
+def _convert_response(response: _Response | None, method: str) -> Response | None:
     if response is None or not response.status or response.status < 0:
         return None
     content = response.content or _Content()
     # With a 304, browsers save what their cache held, which was never on the wire.
     text = "" if response.status == 304 else content.text or ""
     headers = _convert_headers(response.headers, content.mime_type if text else None)
+    if not (text or method == "HEAD" or _is_known_empty(response, content, headers)):
+        return Response(status=response.status, headers=headers, withheld=_not_saved(content.size))
     if (content.encoding or "").lower() == "base64":
         return Response(status=response.status, headers=headers, body_base64=base64.b64decode(text))
     return Response(status=response.status, headers=headers, body=_clean_text(text))
+
+
+def _is_known_empty(response: _Response, content: _Content, headers: Headers) -> bool:
+    """Whether a response without text had no body. Browsers also leave out a body that they no longer hold."""
+    status = response.status or 0
+    if status < 200 or status in (204, 205, 304):
+        return True
+    if (content.size or 0) > 0:
+        return False
+    if status in _REDIRECTS:  # A browser does not read the body of a redirect.
+        return True
+    lengths = [value.strip() for name, value in headers if name.lower() == "content-length"]
+    if lengths and content.text is None:
+        return lengths[0] == "0"
+    return content.text is not None or (content.size == 0 and (response.body_size or 0) <= 0)
+
+
+def _not_saved(size: float | None) -> Withheld:
+    return Withheld("not saved in the HAR file", int(size) if size and 0 < size < sys.maxsize else 0, digest="")
 
 
 def _convert_headers(pairs: list[_NameValue] | None, media_type: str | None) -> Headers:

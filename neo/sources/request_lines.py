@@ -10,8 +10,9 @@ from neo.sources.saved_request import SavedRequest, request_target
 _QUOTED = rb'"((?:[^"\\]|\\.)*)"'
 _OPTIONS = re2.Options()
 _OPTIONS.encoding = re2.Options.Encoding.LATIN1
-_LOG_LINE = re2.compile(rb"\[([^\[\]]+)\]\s+%s\s+\S+\s+\S+(?:\s+%s\s+%s)?" % (_QUOTED, _QUOTED, _QUOTED), _OPTIONS)
+_LOG_LINE = re2.compile(rb"\[([^\[\]]+)\]\s+%s\s+(\S+)\s+\S+(?:\s+%s\s+%s)?" % (_QUOTED, _QUOTED, _QUOTED), _OPTIONS)
 _REQUEST = re2.compile(rb"(?i)(?:([a-z]+)\s+)?((?:/|https?://).*?)(?:\s+HTTP/[\d.]+)?", _OPTIONS)
+_STATUS = re.compile(rb"[1-5]\d\d")
 _ESCAPE = re.compile(rb"\\(?:x([0-9a-fA-F]{2})|(.))")
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _LOG_TIME = re.compile(r"(\d\d?)/(\w{3})/(\d{4}):(\S{8}) ?(\S*)")
@@ -23,11 +24,12 @@ def parse_line(place: str, line: bytes) -> SavedRequest | None:
     if not line or line.startswith((b"#", b"// ")):
         return None
     if logged := _LOG_LINE.search(line):
-        time, request_line, referer, agent = (_unescape(part or b"") for part in logged.groups())
+        time, request_line, status, referer, agent = (_unescape(part or b"") for part in logged.groups())
         headers = ((b"Referer", referer), (b"User-Agent", agent))
         return _parse_request(place, request_line, "the logged request is not HTTP")._replace(
             headers=[(name, value) for name, value in headers if value not in (b"", b"-")],
             timestamp=_unix_time(time.decode("latin-1")),
+            status=int(status) if _STATUS.fullmatch(status) else None,
         )
     # A spreadsheet quotes a cell with a comma, and pads short rows.
     line = line.rstrip(b",;\t")

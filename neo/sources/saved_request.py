@@ -21,7 +21,7 @@ class SavedRequest(NamedTuple):
     timestamp: float | None = None
     """The Unix time of the request, if the source has it."""
     status: int | None = None
-    """The status of production's response, if the source is a store."""
+    """The status that the request got when it was recorded, if the source has it."""
 
 
 def request_target(url: bytes) -> bytes:
@@ -31,7 +31,7 @@ def request_target(url: bytes) -> bytes:
 
 
 def from_request(
-    place: str, request: Request, headers: RawHeaders, timestamp: float, status: int | None = None
+    place: str, request: Request, headers: RawHeaders, timestamp: float, status: int | None
 ) -> SavedRequest:
     body = request.body_base64 or (request.body or "").encode()
     return SavedRequest(place, request.method, request_target(request.url.encode()), headers, body, timestamp, status)

@@ -14,7 +14,7 @@ from neo.sources.input_file import read_decompressed, text_lines
 from neo.sources.request_lines import parse_line
 from neo.sources.saved_request import SavedRequest, from_request
 from neo.sources.skipped import Skipped
-from neo.sources.store import read_store
+from neo.sources.store import INCOMPLETE_BODY, read_store
 
 _MAX_LINE_BYTES = 64 * 1024
 
@@ -45,11 +45,14 @@ class Source:
         for entry in read_har(path, skipped):
             with_port, without_port = _host_names(entry.request.url)
             sites = sites or {with_port}
-            if with_port in sites or without_port in sites:
-                headers = [(name.encode(), value.encode()) for name, value in entry.request.headers]
-                yield from_request(entry.place, entry.request, headers, entry.started_at.timestamp())
-            else:
+            if with_port not in sites and without_port not in sites:
                 skipped.add(entry.place, f"not a request to {' or '.join(sorted(sites))} (--site chooses)")
+            elif entry.request.withheld:
+                skipped.add(entry.place, INCOMPLETE_BODY)
+            else:
+                headers = [(name.encode(), value.encode()) for name, value in entry.request.headers]
+                status = entry.response.status if entry.response else None
+                yield from_request(entry.place, entry.request, headers, entry.started_at.timestamp(), status)
 
 
 def _from_lines(path: Path, skipped: Skipped) -> Iterator[SavedRequest]:

@@ -104,7 +104,7 @@ def _is_downstream_call(record: Record) -> bool:
 
 def _to_saved_request(record: Record) -> SavedRequest:
     headers = list(filter(None, map(_encode_unless_dropped, record.request.headers)))
-    status = record.response.status if record.response else None
+    status = record.recorded_status or (record.response.status if record.response else None)
     return from_request(record.id, record.request, headers, record.started_at.timestamp(), status)
 
 

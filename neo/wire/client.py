@@ -231,7 +231,7 @@ class _ResponseReader:
                 return
             reply.head, self.framing = head, response_framing(self._method, head)
             data = self.heads.take_rest()
-        _, content, rest = self.framing.feed(data)
+        _, content, rest, reply.trailers = self.framing.feed(data)
         reply.body.add(content)
         if self.framing.done:
             assert reply.head

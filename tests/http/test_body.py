@@ -27,19 +27,19 @@ def message(data, content_type="text/plain", coding="identity", cut=False):
 
 @pytest.mark.parametrize("coding", CODINGS)
 def test_a_content_encoding_is_undone_once_and_up_to_a_cap(coding):
-    assert read_body(message(CODINGS[coding](TEXT.encode()), coding=coding)) == TEXT
-    assert read_body(message(TEXT.encode(), coding=coding)) == TEXT
+    assert read_body(message(CODINGS[coding](TEXT.encode()), coding=coding)).content == TEXT
+    assert read_body(message(TEXT.encode(), coding=coding)).content == TEXT
     with pytest.raises(UnreadableBody, match="too large"):
         read_body(message(CODINGS[coding](bytes(MAX_BODY_BYTES + 1)), coding=coding))
 
 
 def test_every_member_of_a_gzip_body_is_read():
-    assert read_body(message(gzip.compress(b"a") + gzip.compress(b"b"), coding="gzip")) == "ab"
+    assert read_body(message(gzip.compress(b"a") + gzip.compress(b"b"), coding="gzip")).content == "ab"
 
 
 def test_a_cut_body_is_read_as_far_as_it_goes():
-    assert read_body(message(gzip.compress(TEXT.encode())[:-8], coding="gzip", cut=True)) == TEXT
-    assert read_body(message("Grü".encode()[:-1], cut=True)) == "Gr"
+    assert read_body(message(gzip.compress(TEXT.encode())[:-8], coding="gzip", cut=True)).content == TEXT
+    assert read_body(message("Grü".encode()[:-1], cut=True)).content == "Gr"
 
 
 @pytest.mark.parametrize(
@@ -63,7 +63,7 @@ def test_a_cut_body_is_read_as_far_as_it_goes():
     ],
 )
 def test_text_is_read_in_its_charset(content_type, data, text):
-    assert read_body(message(data, content_type)) == text
+    assert read_body(message(data, content_type)).content == text
 
 
 def test_a_pages_charset_is_found_as_a_browser_finds_it():
@@ -72,7 +72,7 @@ def test_a_pages_charset_is_found_as_a_browser_finds_it():
     missed = []
     for page, _, charset in (text.partition(b"#encoding\n") for text in cases):
         expected = probe.decode(charset.strip().decode(), "backslashreplace")
-        if not read_body(message(page + probe, "text/html")).endswith(expected):
+        if not read_body(message(page + probe, "text/html")).content.endswith(expected):
             missed.append(page)
     assert len(cases) == 59
     # The library ignores a `<meta>` in a script or a style, and forgives a space after `Content-Type`.
@@ -93,7 +93,7 @@ def test_text_in_an_unknown_charset_is_unreadable(charset, data):
     ("content_type", "data"), [("image/gif", b"GIF89a"), ("text/plain", "a@b".encode("utf-16le")), ("", b"\xf1\xf2a")]
 )
 def test_what_is_not_text_stays_bytes(content_type, data):
-    assert read_body(message(data, content_type)) == data
+    assert read_body(message(data, content_type)).content == data
 
 
 def test_the_media_type_has_no_case_and_no_parameters():

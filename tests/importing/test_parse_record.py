@@ -29,11 +29,12 @@ def test_every_field_of_a_record_but_its_claim_to_rules_comes_through():
     withheld = Withheld("too large", 9, "ab12")
     record = a_record(
         request=Request(method="GET", url="/", headers=[("A", "b")], body_base64=b"\xff", cut=True),
-        response=Response(status=200, withheld=withheld),
+        response=Response(status=200, withheld=withheld, trailers=[("grpc-status", "0")], faults=("not compressed",)),
         **dict.fromkeys(["error", "build", "parent", "exchange", "target", "mask_key"], "text"),
         duration_ms=1.5,
         failure="reset",
         role="entry",
+        recorded_status=200,
     )
     assert [name for name in record.__struct_fields__ if getattr(record, name) is None] == ["mask_rules"]
 
@@ -45,3 +46,10 @@ def test_a_time_is_read_in_any_unit_or_from_the_id(time):
     record = parse_record(a_line(started_at=time).encode(), None, "default")
 
     assert record.started_at == datetime(2026, 1, 5, 10, 17, tzinfo=UTC)
+
+
+def test_a_fault_cannot_carry_text_past_masking():
+    line = msgspec.json.encode(a_record(response=Response(status=200, faults=("ann@example.com",))))
+    with pytest.raises(ValueError, match=r"`response\.faults` names a fault") as error:
+        parse_record(line, None, "default")
+    assert "ann" not in str(error.value)

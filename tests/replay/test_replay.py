@@ -135,3 +135,25 @@ def test_bad_input_sends_nothing(replay, base, source, flags, message):
     assert (result.returncode, base.seen) == (2, [])
     assert message in result.stderr
     assert "hunter2" not in result.stderr
+
+
+def test_the_recorded_status_is_kept_from_every_source_that_has_one(replay, tmp_path):
+    entry = an_entry("https://shop.test/a")
+    entry["response"]["status"] = 201
+    sources = [
+        ("/a\n", None),
+        ('203.0.113.9 - - [05/Jan/2026:11:17:00 +0100] "GET /a HTTP/1.1" 404 5\n', 404),
+        (write_har(tmp_path / "visit.har", entry), 201),
+        (tmp_path / "store-0", 200),
+        (tmp_path / "store-1", 404),
+    ]
+    for number, (source, status) in enumerate(sources):
+        replay(source, store=f"store-{number}")
+        assert [record.recorded_status for record in records(tmp_path / f"store-{number}")] == [status, status]
+
+
+def test_a_request_whose_body_was_not_saved_is_not_sent_empty(replay, new, tmp_path):
+    entries = an_entry("https://shop.test/a"), an_entry("https://shop.test/b", method="POST", bodySize=12)
+    result = replay(write_har(tmp_path / "visit.har", *entries), "--methods", "GET,POST")
+    assert [request.path for request in new.seen] == ["/a"]
+    assert "body was not stored whole" in result.stderr

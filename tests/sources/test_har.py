@@ -25,11 +25,42 @@ def test_real_exports_are_read_whole(name, count):
     assert all(entry.response.status in (200, 304) for entry in entries)
 
 
-def test_a_real_export_equals_itself(tmp_path):
-    for side in ("BASE", "NEW"):
-        neo("import", case("har/firefox.har"), tmp_path / "store", "--side", side, env={"MIRROR_SECRET": "s" * 32})
-    assert neo("compare", tmp_path / "store", "--all", "-o", tmp_path / "delta.json").returncode == 0
-    assert json.loads((tmp_path / "delta.json").read_text())["totals"]["identical"] == 14
+def compare_files(tmp_path, base, new):
+    for side, path in (("BASE", base), ("NEW", new)):
+        neo("import", path, tmp_path / "store", "--side", side, env={"MIRROR_SECRET": "s" * 32})
+    neo("compare", tmp_path / "store", "--all", "-o", tmp_path / "delta.json")
+    return json.loads((tmp_path / "delta.json").read_text())
+
+
+def test_a_real_export_equals_itself_where_it_has_the_bodies(tmp_path):
+    totals = compare_files(tmp_path, case("har/firefox.har"), case("har/firefox.har"))["totals"]
+    assert (totals["pairs"], totals["identical"], totals["uncompared"]) == (14, 9, 5)
+
+
+def test_bodies_that_were_not_saved_do_not_pass(tmp_path):
+    delta = compare_files(tmp_path, case("faults/no-body-1.har"), case("faults/no-body-2.har"))
+    assert (delta["verdict"], delta["totals"]["uncompared"]) == ("inconclusive", 1)
+
+
+@pytest.mark.parametrize(
+    ("method", "response", "is_unknown"),
+    [
+        ("GET", {"content": {"size": 17}}, True),
+        ("GET", {"content": {"size": 17, "text": ""}}, True),
+        ("GET", {"content": {"size": -1}}, True),
+        ("GET", {}, True),
+        ("GET", {"content": {"size": 0}, "headers": [{"name": "Content-Length", "value": "17"}]}, True),
+        ("GET", {"content": {"size": 0}}, False),
+        ("GET", {"content": {"text": ""}}, False),
+        ("GET", {"status": 204}, False),
+        ("GET", {"status": 302}, False),
+        ("HEAD", {"content": {"size": 17}}, False),
+    ],
+)
+def test_a_body_without_text_is_empty_only_if_the_entry_shows_it(tmp_path, method, response, is_unknown):
+    entry = an_entry("https://shop.test/", method=method) | {"response": {"status": 200} | response}
+    [read] = read_har(write_har(tmp_path / "a.har", entry), Skipped())
+    assert (read.response.withheld is not None) == is_unknown
 
 
 @pytest.mark.parametrize(

@@ -38,18 +38,18 @@ ORDINARY = (
     ("kind", "name"), [(kind, name) for kind, names in SENSITIVE.items() for name in names.split()]
 )
 def test_a_sensitive_name_is_known_in_any_spelling_and_place(kind, name):
-    assert json.loads(body({name: "v4lue"})) == {name: f"<{kind}>"}
-    assert url(f"/?a=1&{name}=v4lue&b=2") == f"/?a=1&{name}=<{kind}>&b=2"
-    assert header(name, "v4lue") == f"<{kind}>"
-    assert body(f'<input name="{name}" value="v4lue">', HTML) == f'<input name="{name}" value="<{kind}>">'
+    assert json.loads(body({name: "v4lue7"})) == {name: f"<{kind}>"}
+    assert url(f"/?a=1&{name}=v4lue7&b=2") == f"/?a=1&{name}=<{kind}>&b=2"
+    assert header(name, "v4lue7") == f"<{kind}>"
+    assert body(f'<input name="{name}" value="v4lue7">', HTML) == f'<input name="{name}" value="<{kind}>">'
 
 
 @pytest.mark.parametrize("name", ORDINARY.split())
 def test_an_ordinary_name_is_left_alone(name):
-    assert json.loads(body({name: "v4lue"})) == {name: "v4lue"}
-    assert url(f"/?{name}=v4lue") == f"/?{name}=v4lue"
+    assert json.loads(body({name: "v4lue7"})) == {name: "v4lue7"}
+    assert url(f"/?{name}=v4lue7") == f"/?{name}=v4lue7"
 
 
 @pytest.mark.parametrize("name", OF_FRAMEWORKS.split())
 def test_the_spellings_of_common_frameworks_are_known(name):
-    assert "v4lue" not in body({name: "v4lue"}) + url(f"/?{name}=v4lue") + header(name, "v4lue")
+    assert "v4lue7" not in body({name: "v4lue7"}) + url(f"/?{name}=v4lue7") + header(name, "v4lue7")
