@@ -114,7 +114,7 @@ class AssetLoader:
         if response is None or response.status != 200 or response.cut:
             return None
         try:
-            body = read_body(response)
+            body = read_body(response).content
         except UnreadableBody:
             return None
         content = body.encode(errors="replace") if isinstance(body, str) else body
