@@ -11,9 +11,9 @@ def compare_bytes(base: bytes, new: bytes, collector: DifferenceCollector) -> No
         report_changed_bytes(_describe(base), _describe(new), collector)
 
 
-def report_changed_bytes(base: str, new: str, collector: DifferenceCollector) -> None:
+def report_changed_bytes(base: str, new: str, collector: DifferenceCollector, new_type: str = "bytes") -> None:
     collector.comparator = "binary"
-    collector.add("changed", BODY, base, new, ("bytes", "bytes"), lambda: (base, new))
+    collector.add("changed", BODY, base, new, ("bytes", new_type), lambda: (base, new))
 
 
 def _describe(data: bytes) -> str:

@@ -1,6 +1,6 @@
 """Compares two bodies by their format. If that fails, it compares them as text or bytes and records why."""
 
-from neo.comparators.binary import compare_bytes, report_changed_bytes
+from neo.comparators.binary import compare_bytes
 from neo.comparators.core.collector import EMPTY, DifferenceCollector, PairBlindSpot
 from neo.comparators.core.limits import CannotCompare, too_deep_error
 from neo.comparators.core.truncate import truncate, truncate_near_change
@@ -9,8 +9,7 @@ from neo.comparators.parsed import Body
 from neo.comparators.plugins import compare_with_plugin, load_failures, plugin_for
 from neo.comparators.registry import HTML, JSON, JSON_LINES, TEXT, XML
 from neo.comparators.text import BODY, compare_text
-from neo.http.body_format import declared_format, is_text_type
-from neo.record import Withheld
+from neo.comparators.withheld import compare_withheld
 
 # Content alone cannot tell one line of JSON Lines from JSON, nor every piece of HTML from XML.
 _COMMON_FORMAT = {frozenset((JSON, JSON_LINES)): JSON_LINES, frozenset((XML, HTML)): HTML}
@@ -23,7 +22,7 @@ def are_equal(base: Body, new: Body) -> bool:
 def compare_bodies(base: Body, new: Body, normaliser: Normaliser, collector: DifferenceCollector) -> str | None:
     """Compare two bodies. If Neo cannot tell whether they differ, return the cause."""
     if base.message.withheld or new.message.withheld:
-        return _compare_withheld(base, new, normaliser, collector)
+        return compare_withheld(base, new, normaliser, collector)
     if isinstance(base.content, str) and isinstance(new.content, str):
         base_text, new_text = normaliser.text(base.content), normaliser.text(new.content)
         if base_text != new_text:
@@ -31,7 +30,7 @@ def compare_bodies(base: Body, new: Body, normaliser: Normaliser, collector: Dif
     elif base.content != new.content:
         if cause := base.unreadable or new.unreadable:
             collector.blind_spots.append(PairBlindSpot("fallback", f"a body was compared as bytes: {cause}", BODY.path))
-        compare_bytes(_as_bytes(base.content), _as_bytes(new.content), collector)
+        compare_bytes(base.as_bytes, new.as_bytes, collector)
     return None
 
 
@@ -80,38 +79,3 @@ def _compare_documents(base: Body, new: Body, base_text: str, new_text: str, col
         collector.add(
             "type_changed", BODY, base_text, new_text, types, lambda: truncate_near_change(base_text, new_text, 800)
         )
-
-
-def _compare_withheld(base: Body, new: Body, normaliser: Normaliser, collector: DifferenceCollector) -> str | None:
-    one, other = base.message.withheld, new.message.withheld
-    reason = next(withheld.reason for withheld in (one, other) if withheld)
-    collector.blind_spots.append(
-        PairBlindSpot("withheld", f"a body was stored as its length and digest only: {reason}", BODY.path)
-    )
-    if one and other and not normaliser.keys_differ and one.digest == other.digest:
-        return None
-    if any(withheld and _may_be_text(body, withheld) for body, withheld in ((base, one), (new, other))):
-        return "withheld text was masked with different keys" if normaliser.keys_differ else "withheld text differs"
-    if normaliser.keys_differ and one and other and one.length == other.length:
-        normaliser.saw_tokens = True
-    else:
-        report_changed_bytes(_describe(base), _describe(new), collector)
-    return None
-
-
-def _may_be_text(body: Body, withheld: Withheld) -> bool:
-    """Text may differ by noise alone, so its digest proves nothing. Bytes that were never decoded may be text."""
-    media_type = body.media_type
-    may_be_text = not media_type or is_text_type(media_type) or declared_format(media_type) is not None
-    return withheld.reason != "binary" and may_be_text
-
-
-def _describe(body: Body) -> str:
-    withheld = body.message.withheld
-    if withheld is None:
-        return f"{len(_as_bytes(body.content)):,} bytes"
-    return f"{withheld.length:,} bytes, digest {withheld.digest[:12]}"
-
-
-def _as_bytes(content: str | bytes) -> bytes:
-    return content if isinstance(content, bytes) else content.encode(errors="backslashreplace")

@@ -1,4 +1,4 @@
-"""Compares one pair of records: the requests, the statuses, the headers and the bodies."""
+"""Compares one pair of records: the requests, the statuses, the headers, the bodies and their faults."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -7,6 +7,7 @@ import msgspec
 
 from neo.comparators.body import are_equal, compare_bodies
 from neo.comparators.core.collector import DifferenceCollector, MakeExcerpts, PairBlindSpot
+from neo.comparators.faults import compare_codings, compare_faults
 from neo.comparators.http.header import BODY_DERIVED_HEADERS, compare_headers
 from neo.comparators.http.request import compare_request_head
 from neo.comparators.http.status import compare_status, uncompared_cause
@@ -15,6 +16,7 @@ from neo.comparators.noise.normalise import Normaliser, request_ports
 from neo.comparators.noise.rules import OWN_HOST, NoiseRules
 from neo.comparators.parsed import Body, ParsedRecord
 from neo.difference import Difference
+from neo.http.body import content_codings
 from neo.http.tag import TAG_HEADERS
 from neo.record import Headers, Record
 from neo.rules.compare import CompareRules
@@ -102,6 +104,7 @@ class _PairComparison:
 
     def _compare_responses(self) -> None:
         base, new = self._base.response_body, self._new.response_body
+        compare_codings(self._base.record, self._new.record, self._response)
         if base.media_type != new.media_type and base.content and new.content and base.format_name != new.format_name:
             # A reply in another format is one difference, like another status. The rest follows from it.
             compare_headers(_content_type(base), _content_type(new), self._response)
@@ -117,13 +120,19 @@ class _PairComparison:
         self._compare_bodies(base, new, self._response)
 
     def _compare_bodies(self, base: Body, new: Body, collector: DifferenceCollector) -> None:
+        compare_faults(base, new, collector)
         self.uncompared = compare_bodies(base, new, self._normaliser, collector) or self.uncompared
+        if base.message.trailers or new.message.trailers:
+            base_trailers, new_trailers = (self._normaliser.headers(body.message.trailers) for body in (base, new))
+            same_bytes = are_equal(base, new) and content_codings(base.message) == content_codings(new.message)
+            ignored = frozenset() if same_bytes else BODY_DERIVED_HEADERS
+            compare_headers(base_trailers, new_trailers, collector, ignored, "trailer")
 
     @staticmethod
     def _all_text(side: ParsedRecord, collector: DifferenceCollector) -> str:
         is_request = collector.part == "request"
         body = side.request_body if is_request else side.response_body
-        texts = [value for _, value in body.message.headers]
+        texts = [value for _, value in body.message.headers + body.message.trailers]
         texts += [side.record.request.url] if is_request else []
         return "\n".join([*texts, body.content if isinstance(body.content, str) else ""])
 

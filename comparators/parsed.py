@@ -6,23 +6,32 @@ from functools import cached_property
 from neo.comparators.http.request import without_proxy_headers
 from neo.comparators.registry import Document, Format, read_document
 from neo.http.body import UnreadableBody, media_type, read_body
+from neo.http.faults import FAULTS
 from neo.record import Headers, Message, Record
 
 
 class Body:
-    def __init__(self, message: Message) -> None:
+    def __init__(self, message: Message, *, as_sent: bool) -> None:
         self.message = message
         self.content: str | bytes = ""
         self.unreadable: str | None = None
+        self.faults = set(message.faults)
         self._documents: dict[tuple[str, Format | None], Document] = {}
         try:
-            self.content = read_body(message)
+            self.content, faults = read_body(message, as_sent=as_sent)
+            self.faults.update(faults)
         except UnreadableBody as error:
             self.content, self.unreadable = message.body_base64 or b"", error.reason
+            if error.reason in FAULTS:
+                self.faults.add(error.reason)
 
     @cached_property
     def media_type(self) -> str:
         return media_type(self.message)
+
+    @property
+    def as_bytes(self) -> bytes:
+        return self.content if isinstance(self.content, bytes) else self.content.encode(errors="backslashreplace")
 
     @property
     def format_name(self) -> str:
@@ -48,8 +57,8 @@ class ParsedRecord:
 
     @cached_property
     def request_body(self) -> Body:
-        return Body(self.record.request)
+        return Body(self.record.request, as_sent=self.record.mask_key is None)
 
     @cached_property
     def response_body(self) -> Body:
-        return Body(self.record.response or Message())
+        return Body(self.record.response or Message(), as_sent=self.record.mask_key is None)

@@ -1,6 +1,7 @@
 """Describes a finding in a sentence: what changed, on which routes, and in what share of their requests."""
 
 from neo.delta import Delta, Finding
+from neo.http.faults import SOUND, Fault
 from neo.place import format_steps
 from neo.text.formatting import count, percent, shorten
 from neo.text.printable import printable
@@ -13,6 +14,24 @@ _FAILURES = {
     "tls": "failed the TLS handshake",
     "protocol": "sent a reply that is not HTTP",
     "cut short": "sent an incomplete reply",
+}
+_FAULTS: dict[str, str] = {
+    Fault.NOT_COMPRESSED: "a plain body that is labelled as compressed",
+    Fault.UNLABELLED_COMPRESSION: "a compressed body that is not labelled so",
+    Fault.DAMAGED_ENCODING: "a compressed body that is damaged or cut short",
+    Fault.UNKNOWN_ENCODING: "a body in an unknown content encoding",
+    Fault.UNACCEPTED_ENCODING: "a content encoding that the request does not accept",
+    Fault.BARE_DEFLATE: "deflate without its zlib header",
+    Fault.JSON_NOT_UTF_8: "JSON that is not in UTF-8",
+    Fault.INVALID_BYTES: "bytes that are not valid in the body's charset",
+    Fault.UNKNOWN_CHARSET: "a body in an unknown charset",
+    Fault.UNDECLARED_CHARSET: "text that needs a charset and names none",
+    Fault.BYTE_ORDER_MARK: "a byte order mark",
+    Fault.NAN_IN_JSON: "JSON with NaN or Infinity",
+    Fault.MALFORMED_XML: "XML that is not well-formed",
+    Fault.AMBIGUOUS_FRAMING: "chunks with a Content-Length or a repeated Transfer-Encoding",
+    Fault.IRREGULAR_LINES: "header lines that are folded or lack their carriage return",
+    Fault.HEADER_NOT_UTF_8: "a header that is not in UTF-8",
 }
 _TYPE_NAMES = {
     "string": "a string",
@@ -30,7 +49,12 @@ _VERBS = {
     "repeated": "is repeated",
 }
 _CALL_VERBS = {"added": "adds the call", "removed": "drops the call", "repeated": "repeats the call"}
-_STATES = {"empty": "became empty", "encoded twice": "is encoded twice"}
+_STATES = {
+    "empty": "became empty",
+    "encoded twice": "is encoded twice",
+    "much shorter": "became much shorter",
+    "much longer": "became much longer",
+}
 _FIELD_NOUNS: dict[tuple[str, ...], str] = {
     ("query", "field"): "query parameter ",
     ("form", "field"): "form field ",
@@ -102,6 +126,8 @@ def describe_change(finding: Finding) -> SentenceParts:
     """Describe what changed, without the routes."""
     if finding.comparator == "status":
         return _status_change(finding)
+    if SOUND in (finding.base_type, finding.new_type):
+        return _fault_change(finding)
     if finding.comparator == "latency":
         return ["N+1 is slower"]
     if finding.comparator == "calls" and finding.kind in _CALL_VERBS and finding.place.kinds == ("pool", "call"):
@@ -129,6 +155,12 @@ def _status_change(finding: Finding) -> SentenceParts:
 
 def _outcome(status: str) -> SentenceParts:
     return _fill("answered {}", status) if status.isdigit() else [_FAILURES.get(status, "failed")]
+
+
+def _fault_change(finding: Finding) -> SentenceParts:
+    verb, fault = ("sends", finding.new_type) if finding.base_type == SOUND else ("no longer sends", finding.base_type)
+    sender = "N+1's request" if finding.part == "request" else "N+1"
+    return [f"{sender} {verb} {_FAULTS.get(fault, fault)}"]
 
 
 def _markup_change(finding: Finding) -> SentenceParts:
@@ -162,7 +194,7 @@ def _subject(finding: Finding) -> SentenceParts:
         return [f"{possessive} {path}"]
     if kinds == ("line_endings",):
         return [f"{possessive or 'The'} line ending"]
-    noun, steps = "header " if finding.comparator == "header" else "", place.steps
+    noun, steps = f"{finding.comparator} " if finding.comparator in ("header", "trailer") else "", place.steps
     if kinds[:2] in _FIELD_NOUNS:
         # The noun replaces the first step and its colon.
         path = path[len(format_steps(steps[:1])) + 1 :]

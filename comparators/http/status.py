@@ -45,7 +45,7 @@ def uncompared_cause(base: Record, new: Record) -> str | None:
     ):
         return "N also outlasted the deadline"
     if base_outcome == new_outcome:
-        return None
+        return None if base_outcome.isdigit() else "neither N nor N+1 gave a whole reply"
     conditional = any(record.request.header(name) for record in (base, new) for name in _CONDITIONAL_HEADERS)
     if conditional and {base_outcome, new_outcome} in ({"200", "304"}, {"206", "304"}):
         return "a conditional request got 304 on one side"
@@ -62,7 +62,7 @@ def compare_status(base: Record, new: Record, collector: DifferenceCollector) ->
     """Report a changed outcome. Return whether the rest of the two responses should be compared."""
     outcomes = outcome_of(base), outcome_of(new)
     if outcomes[0] == outcomes[1]:
-        return outcomes[0].isdigit()
+        return True
     collector.comparator = "status"
     values = _reported_value(base), _reported_value(new)
     collector.add(

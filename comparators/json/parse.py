@@ -1,6 +1,7 @@
 """Parses JSON exactly. Two numbers become equal Python values only if they are equal, however they are written."""
 
 import json
+import re
 from decimal import Decimal, InvalidOperation
 from functools import lru_cache
 from typing import Any
@@ -13,6 +14,8 @@ from neo.mask_token import TOKEN
 # Each constant is one shared object, because NaN equals itself only by identity.
 _CONSTANTS = {name: Decimal(name) for name in ("NaN", "Infinity", "-Infinity")}
 _TYPES = {dict: "object", list: "array", str: "string", bool: "boolean", type(None): "null"}
+_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
+_CONSTANT = re.compile(r"[:,\[]\s*+-?(?:NaN|Infinity)\b")
 _MAX_EXACT_FLOAT_CHARS = 15
 _MAX_NUMBER_CHARS = 4_300
 _MAX_WHOLE_DIGITS = 400
@@ -86,6 +89,11 @@ def read_json(text: str) -> Any:
 def read_json_lines(text: str) -> list[Any]:
     _check_size(text)
     return [read_json(line) for line in text.replace("\x1e", "").split("\n") if line.strip()]
+
+
+def holds_nan(text: str) -> bool:
+    """Whether the text has `NaN` or `Infinity` as a value. Python writes and reads these, and most clients do not."""
+    return ("NaN" in text or "Infinity" in text) and _CONSTANT.search("[" + _STRING.sub('""', text)) is not None
 
 
 def _check_size(text: str) -> None:

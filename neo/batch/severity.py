@@ -5,6 +5,7 @@ from typing import get_args
 
 from neo.delta import Severity
 from neo.difference import Difference
+from neo.http.faults import SOUND, Fault
 from neo.place import Place
 
 SEVERITIES: tuple[Severity, ...] = get_args(Severity)
@@ -17,6 +18,16 @@ _SECURITY_HEADERS = (
 _SECURITY_DIRECTIVES = re.compile(r"\b(?:secure|httponly|samesite|private|no-store|strict|lax)\b")
 _STYLING_ATTRIBUTE = re.compile(r"class|style|width|height|rel|lang|role|aria-[\w-]+")
 _NON_CONTENT_WORD = re.compile(r"\b(?:script|style|link|meta|br|hr)\b[^ >]*$")
+_TOLERATED_FAULTS = (
+    Fault.BARE_DEFLATE,
+    Fault.UNDECLARED_CHARSET,
+    Fault.BYTE_ORDER_MARK,
+    Fault.AMBIGUOUS_FRAMING,
+    Fault.IRREGULAR_LINES,
+    Fault.HEADER_NOT_UTF_8,
+    Fault.UNKNOWN_CHARSET,
+)
+"""Some clients can read a message with one of these."""
 _EMPTY: tuple[object, ...] = ("", [], {}, None)
 
 
@@ -25,10 +36,16 @@ def severity_of_difference(difference: Difference) -> Severity:
         return _status_severity(difference.base_type, difference.new_type)
     if difference.comparator == "calls":
         return "medium" if difference.kind == "added" else "high"
+    if difference.base_type == SOUND:
+        return "high" if difference.new_type in _TOLERATED_FAULTS else "critical"
+    if difference.new_type == SOUND:
+        return "low"
     if difference.part == "request":
         return "medium" if difference.kind in ("added", "reordered") else "high"
-    if difference.comparator == "header":
+    if difference.comparator in ("header", "trailer"):
         return _header_severity(difference)
+    if difference.new_type in ("much shorter", "much longer"):
+        return "high"
     if difference.kind in ("wrapped", "unwrapped"):
         return "low" if difference.comparator == "html" else "high"
     if difference.kind in ("added", "reordered") or difference.new_type == "markup" or _is_styling(difference.place):
@@ -70,6 +87,8 @@ def _status_severity(base: str, new: str) -> Severity:
 def _header_severity(difference: Difference) -> Severity:
     name = difference.place.header
     base, new = (str(value or "").lower() for value in (difference.base, difference.new))
+    if name == "grpc-status":
+        return "critical" if base in ("0", "") and new != "0" else "high"
     if name.startswith("access-control-allow-"):
         return "high" if difference.kind != "removed" else "medium"
     if name.startswith(_SECURITY_HEADERS):

@@ -11,6 +11,11 @@ from neo.record import Response
 from tests.comparators.pairs import compared, found, issues
 
 XML, JSON, TEXT = "application/xml", "application/json", "text/plain"
+XSI, KEEP = 'xmlns:s="http://www.w3.org/2001/XMLSchema-instance"', 'xml:space="preserve"'
+
+
+def typed(prefix, namespace, name):
+    return f'<r {XSI} xmlns:{prefix}="{namespace}"><i s:type="{name}"/></r>'
 
 
 @pytest.mark.parametrize(
@@ -37,6 +42,16 @@ def test_any_encoding_and_charset_of_one_text_is_equal(coding, encode, charset):
         ),
         ('<p:a xmlns:p="urn:x"><p:b>&lt;é</p:b></p:a>', '<a xmlns="urn:x"><b><![CDATA[<é]]></b></a>', []),
         ('<a xmlns="urn:x"><b/></a>', '<a xmlns="urn:y"><b/></a>', ["changed a@xmlns"]),
+        (typed("a", "urn:x", "a:Book"), typed("b", "urn:x", "b:Book"), []),
+        (typed("a", "urn:x", "a:Book"), typed("a", "urn:y", "a:Book"), ["changed r > i@type"]),
+        (typed("a", "urn:x", "a:Book"), typed("b", "urn:x", "a:Book"), ["changed r > i@type"]),
+        (f'<a xmlns="urn:x" {XSI} s:type="B"/>', f'<a xmlns="urn:x" xmlns:p="urn:x" {XSI} s:type="p:B"/>', []),
+        ('<a xmlns:p="urn:x" p:n="1"/>', '<a xmlns:q="urn:x" q:n="1"/>', []),
+        ('<a xmlns:p="urn:x" p:n="1"/>', '<a xmlns:p="urn:y" p:n="1"/>', ["changed a@xmlns:n"]),
+        (f'<a {XSI} s:nil="true"/>', '<a nil="true"/>', ["removed a@xmlns:nil"]),
+        (f"<a {KEEP}><b>x  y</b></a>", f"<a {KEEP}><b>x y</b></a>", ["changed a > b"]),
+        (f"<a {KEEP}><b>  </b></a>", f"<a {KEEP}><b> </b></a>", ["changed a > b"]),
+        (f'<a {KEEP}><b xml:space="default"> x</b></a>', f'<a {KEEP}><b xml:space="default">x</b></a>', []),
         ("<a><Item><n>1</n></Item></a>", "<a><Item><n>2</n></Item></a>", ["changed Item > n"]),
         ('<a><i id="1"/><i id="2"/></a>', '<a><i id="0"/><i id="1"/><i id="2"/></a>', ["added a > i"]),
         ("<a><i>1</i><i>2</i></a>", "<a><i>2</i><i>1</i></a>", ["reordered a"]),

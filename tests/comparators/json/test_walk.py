@@ -16,7 +16,7 @@ JSON = "application/json"
         ("[0.1]", "[0.10000000000000000000]"),
         ('["\\u00e9\\/"]', '["é/"]'),
         ('{"a": NaN, "b": [Infinity]}', '{"b": [Infinity], "a": NaN}'),
-        ('\ufeff{"a": "\\ud800"}', '{ "a": "\\ud800"}'),
+        ('\ufeff{"a": "\\ud800"}', '\ufeff{ "a": "\\ud800"}'),
     ],
 )
 def test_another_spelling_is_equal(base, new):
