@@ -70,9 +70,11 @@ def _file_as_record(path: Path, side: Side, media_type: str) -> Record:
     headers = [("Content-Type", media_type), ("Content-Encoding", encoding)]
     response = Response(status=200, headers=headers, body_base64=read_bytes(path, MAX_BODY_BYTES))
     try:
-        read_body(response)
+        content = read_body(response).content
     except UnreadableBody as error:
         raise NeoError(f"cannot read {path}: {error.reason}") from error
+    if isinstance(content, str):  # How a file was saved is no fault of a reply.
+        response = Response(status=200, headers=headers, body=content.removeprefix("\ufeff"))
     # The file's modification time stands in for the request's, since a saved page shows a time near it.
     saved_at = datetime.fromtimestamp(path.stat().st_mtime, UTC)
     request = Request(method="GET", url="/")
