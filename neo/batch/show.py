@@ -155,6 +155,8 @@ def _message_lines(message: Message) -> Iterator[str]:
         yield f"({len(message.body_base64):,} bytes that are not text)"
     elif message.body:
         yield from ("", *message.body.expandtabs().splitlines())
+    yield from (f"(trailer) {name}: {value}" for name, value in message.trailers)
+    yield from (f"(fault: {fault})" for fault in message.faults)
 
 
 def _pair_lines(pair: Pair, rules: Rules) -> Iterator[Text]:
