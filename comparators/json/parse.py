@@ -14,7 +14,7 @@ from neo.mask_token import TOKEN
 # Each constant is one shared object, because NaN equals itself only by identity.
 _CONSTANTS = {name: Decimal(name) for name in ("NaN", "Infinity", "-Infinity")}
 _TYPES = {dict: "object", list: "array", str: "string", bool: "boolean", type(None): "null"}
-_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
+_STRING = re.compile(r'"(?>[^"\\]++|\\.)*+"?', re.DOTALL)
 _CONSTANT = re.compile(r"[:,\[]\s*+-?(?:NaN|Infinity)\b")
 _MAX_EXACT_FLOAT_CHARS = 15
 _MAX_NUMBER_CHARS = 4_300
