@@ -1,7 +1,8 @@
 """Writes the steps of a path in JSON, and parses and matches the JSONPath patterns of rules.
 
 A pattern is `$` followed by steps: `.key`, `["any key"]`, `[3]`, `[*]` or `.*` (any key or item), and `..step` (at any
-depth). Steps match whole, so `$.price` never matches `$.priceTax`.
+depth). Steps match whole, so `$.price` never matches `$.priceTax`. After a space, a pattern may go on in the format
+that a string holds, as in `$.payload $.price` or `$.link query:page`.
 """
 
 import json
@@ -26,6 +27,7 @@ _STEP = re.compile(
     )""",
     re.VERBOSE,
 )
+_INNER_PATH = re.compile(r" +(?=\$|(?:query|form):|(?:html|xml|events|rsc) )")
 
 
 def format_key(key: str) -> str:
@@ -47,6 +49,8 @@ def split_keys(path: str) -> tuple[str, tuple[str, ...]]:
 class Pattern(NamedTuple):
     steps: tuple[tuple[Key, bool], ...]
     """Each step is a key, and whether it may lie at any depth below the previous step."""
+    inner: str = ""
+    """The path within the string that the steps lead to. `matches` and `covers` do not look at it."""
 
     def matches(self, keys: Iterable[Key]) -> bool:
         """Return whether the pattern names exactly the value that these keys lead to."""
@@ -76,7 +80,18 @@ class Pattern(NamedTuple):
 @lru_cache(maxsize=4096)
 def parse_pattern(text: str) -> Pattern:
     """Raises ValueError, with a message for the user, if the text is not a pattern."""
-    return Pattern(tuple((key, step.startswith("..")) for key, step in split_pattern(text)))
+    outer, inner = _split_inner_path(text.strip())
+    if inner.startswith(ROOT):
+        parse_pattern(inner)
+    return Pattern(tuple((key, step.startswith("..")) for key, step in split_pattern(outer)), inner)
+
+
+def _split_inner_path(text: str) -> tuple[str, str]:
+    at = len(ROOT)
+    while step := _STEP.match(text, at):
+        at = step.end()
+    space = _INNER_PATH.match(text, at)
+    return (text[:at], text[space.end() :]) if space else (text, "")
 
 
 def split_pattern(text: str) -> Iterator[tuple[Key, str]]:

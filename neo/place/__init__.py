@@ -5,6 +5,7 @@ never changes. Code that needs to know something about a place reads its steps, 
 """
 
 from collections.abc import Iterable, Sequence
+from itertools import dropwhile, takewhile
 from typing import TYPE_CHECKING, Literal
 
 import msgspec
@@ -16,7 +17,8 @@ if TYPE_CHECKING:
         "status", "latency", "pool", "call", "method", "url_path", "query", "form", "field",
         "header", "cookie", "cookie_attribute", "body", "line", "line_endings",
         "doctype", "element", "child_element", "attribute", "attributes", "variable",
-        "json", "member", "members", "any_key", "item", "truncated", "other",
+        "json", "member", "members", "any_key", "item", "markup", "events", "rsc", "react_element",
+        "truncated", "other",
     ]  # fmt: skip
 else:
     StepKind = str  # A delta from a later release may have more kinds, and must still open.
@@ -31,6 +33,8 @@ _TEXT_OF_KIND: dict[StepKind, str] = {
     "body": "body",
     "line_endings": "line endings",
     "doctype": "!doctype",
+    "events": "events",
+    "rsc": "rsc",
     "json": json_path.ROOT,
     "any_key": json_path.ANY_KEY,
 }
@@ -49,6 +53,9 @@ _SEPARATOR_BEFORE: dict[StepKind, str] = {
 }
 """All other steps follow a space."""
 _ELEMENT_KINDS = ("element", "child_element")
+_KEY_KINDS = ("member", "members", "any_key", "item")
+_OPENING_KINDS = ("json", "query", "form", "variable", "markup", "events", "rsc")
+"""Unless it is the first, each of these steps leads into a format that is nested in the value before it."""
 _LABEL_KINDS = ("header", "cookie", "field", "variable", "member")
 
 
@@ -90,6 +97,11 @@ class Place(msgspec.Struct, frozen=True, omit_defaults=True):
         return self.steps[0].name.lower() if self.kinds[:1] == ("header",) else ""
 
     @property
+    def is_nested(self) -> bool:
+        """Whether the place is in a format that a value of another format holds."""
+        return any(step.kind in _OPENING_KINDS for step in self.steps[1:])
+
+    @property
     def elements(self) -> tuple[Step, ...]:
         return element_steps(self.steps)
 
@@ -112,19 +124,23 @@ class Place(msgspec.Struct, frozen=True, omit_defaults=True):
             return []
         return [format_steps((*self.steps[:-1], Step("member", name))) for name in self.steps[-1].names]
 
+    def has_path(self, path: str) -> bool:
+        """Return whether this is the path of the place, or of a value that it is nested in. Case does not matter."""
+        return path.lower() == self.path.lower() or _has_path(self.steps, path)
+
     def is_named_by(self, pattern: json_path.Pattern) -> bool:
-        """Return whether a JSONPath names exactly this place. The JSON may be embedded in another format."""
+        """Return whether a JSONPath names this place, or a string that it is nested in.
+
+        The pattern starts at the outermost JSON, which may be embedded in another format.
+        """
         return any(
-            (targets := _json_targets(steps)) and all(map(pattern.matches, targets))
+            _matches(pattern, tuple(dropwhile(lambda step: step.kind != "json", steps)), or_ancestor=False)
             for steps in (self.steps, self.exact_steps)
         )
 
     def is_covered_by(self, pattern: json_path.Pattern) -> bool:
         """Return whether a JSONPath names this place or one that holds it. The JSON must be the body itself."""
-        return any(
-            steps and steps[0].kind == "json" and all(map(pattern.covers, _json_targets(steps)))
-            for steps in (self.steps, self.exact_steps)
-        )
+        return any(_matches(pattern, steps, or_ancestor=True) for steps in (self.steps, self.exact_steps))
 
     def merged(self, other: "Place") -> "Place":
         """Merge two places that have the same path, in any order. The label stays only if both have it."""
@@ -139,13 +155,18 @@ def format_steps(steps: Iterable[Step]) -> str:
 
 
 def element_steps(steps: Iterable[Step]) -> tuple[Step, ...]:
-    """Return the steps that, when formatted, are a CSS selector."""
-    return tuple(step for step in steps if step.kind in _ELEMENT_KINDS)
+    """Return the steps that, when formatted, are a CSS selector in the body. Markup in a string has none."""
+    in_body = takewhile(lambda step: step.kind != "markup", steps)
+    return tuple(step for step in in_body if step.kind in _ELEMENT_KINDS)
 
 
 def innermost_name(steps: Sequence[Step]) -> str:
-    """Return the name of the last header, cookie, field, variable or member, which serves as a label."""
-    return next((step.name for step in reversed(steps) if step.kind in _LABEL_KINDS), "")
+    """Return the name of the last header, cookie, field, variable or member, which serves as a label.
+
+    An element in a string has a label of its own, so the search ends at nested markup.
+    """
+    innermost = takewhile(lambda step: step.kind != "markup", reversed(steps))
+    return next((step.name for step in innermost if step.kind in _LABEL_KINDS), "")
 
 
 def _format_step(step: Step) -> str:
@@ -163,13 +184,30 @@ def _format_step(step: Step) -> str:
     return _TEXT_OF_KIND.get(step.kind, step.name)
 
 
+def _has_path(steps: Sequence[Step], path: str) -> bool:
+    ends = [at for at, step in enumerate(steps) if at and step.kind in _OPENING_KINDS]
+    return any(format_steps(steps[:end]).lower() == path.lower() for end in (*ends, len(steps)))
+
+
+def _matches(pattern: json_path.Pattern, steps: Sequence[Step], *, or_ancestor: bool) -> bool:
+    """Match steps that begin with a JSON root. The pattern's inner path must match the steps after the JSON."""
+    if not steps or steps[0].kind != "json":
+        return False
+    keys = list(takewhile(lambda step: step.kind in _KEY_KINDS, steps[1:]))
+    rest = steps[1 + len(keys) :]
+    if rest and rest[0].kind == "truncated":
+        keys.append(rest[0])
+    if not all(map(pattern.covers if or_ancestor and not pattern.inner else pattern.matches, _json_targets(keys))):
+        return False
+    if pattern.inner.startswith(json_path.ROOT):
+        return _matches(json_path.parse_pattern(pattern.inner), rest, or_ancestor=or_ancestor)
+    return not pattern.inner or _has_path(rest, pattern.inner)
+
+
 def _json_targets(steps: Sequence[Step]) -> list[list[json_path.Key]]:
     """Return the keys and indexes that lead to each JSON value at a place. Only `members` has more than one value."""
-    start = next((at for at, step in enumerate(steps) if step.kind == "json"), None)
-    if start is None:
-        return []
     keys: list[json_path.Key] = []
-    for step in steps[start + 1 :]:
+    for step in steps:
         if step.kind == "members":
             return [[*keys, name] for name in step.names]
         if step.kind == "member":

@@ -59,11 +59,14 @@ class CompareRules(Table, frozen=True):
 
 
 def rule_applies(rule_path: str, place: Place) -> bool:
-    """Return whether a rule's path names this place. A JSONPath also applies to the JSON in a page or a form."""
+    """Return whether a rule's path names this place, or a value that it is nested in.
+
+    A JSONPath also applies to the JSON in a page or a form.
+    """
     rule_path = rule_path.strip()
     if rule_path.startswith(ROOT):
         return place.is_named_by(parse_pattern(rule_path))
-    return rule_path.lower() == place.path.lower()
+    return place.has_path(rule_path)
 
 
 def _check_path(path: str) -> None:
