@@ -31,13 +31,13 @@ class MaskRules(Table, frozen=True):
                 raise ValueError(f'the key "{key}" is a JSONPath: list it under paths')
             _check_name(key)
         for path in self.paths:
-            parse_pattern(path)
+            _check_path(path)
         for selector in self.selectors:
             _check_selector(selector)
         for pattern in self.patterns:
             _check_pattern(pattern)
         names, paths, selectors = split_by_kind(self.exempt + self.allow)
-        for check, entries in ((_check_name, names), (parse_pattern, paths), (_check_selector, selectors)):
+        for check, entries in ((_check_name, names), (_check_path, paths), (_check_selector, selectors)):
             for entry in entries:
                 check(entry)
 
@@ -59,6 +59,11 @@ def split_selector(selector: str) -> tuple[str, str | None]:
     """Split `a.profile@href` into the CSS selector and the attribute."""
     found = _ATTRIBUTE_SUFFIX.search(selector.strip())
     return (selector.strip()[: found.start()], found[1].lower()) if found else (selector.strip(), None)
+
+
+def _check_path(path: str) -> None:
+    if inner := parse_pattern(path).inner:
+        raise ValueError(f'the path "{path}" leads into a string, which masking cannot follow: leave out "{inner}"')
 
 
 def _check_name(name: str) -> None:
