@@ -18,6 +18,7 @@ REQUEST_ID = "a request or trace id"
 TIMING = "the time that the server took"
 NOW = "a timestamp near the time of the exchange"
 ASSET_HASH = "the hash in an asset's URL"
+SERVER_ACTION = "the id of a Next.js server action"
 OWN_HOST = "each side's own host"
 PER_RESPONSE_NOISE = frozenset((NONCE, SESSION, REQUEST_ID, TIMING))
 """These kinds of noise differ between any two replies, even from one build."""
@@ -70,6 +71,8 @@ _ASSET_QUERY_BEFORE = re.compile(rf"\.(?:{_ASSET_TYPES})\?(?:_?(?:v|ver|version|
 _HASH_QUERY = re.compile(r"(?:(?<=\.js)|(?<=\.css))\?(?:_?(?:v|h|hash|id)=)?[0-9a-f]{6,64}$")
 _HASHED_ASSET = re.compile(rf"[./_-]([\w-]{{6,64}})(?:\.(?:min|chunk|bundle))?\.(?:{_ASSET_TYPES})(?:\.map)?$")
 _INTEGRITY = re.compile(r"sha(?:256|384|512)-[\w+/=]{40,90}")
+# Each build salts the hash anew. The two digits before it describe the action's arguments, so they must stay.
+_SERVER_ACTION_HASH = re.compile(r"(?<=^\$ACTION_ID_[0-9a-f]{2})[0-9a-f]{40}$")
 _CONTEXT_CHARS = 60
 _MAX_KNOWN_PAIRS = 8
 
@@ -90,6 +93,8 @@ class NoiseRules:
             return ASSET_HASH
         if _HASH_QUERY.sub("", base) == _HASH_QUERY.sub("", new):
             return ASSET_HASH
+        if _SERVER_ACTION_HASH.sub("0", base) == _SERVER_ACTION_HASH.sub("0", new):
+            return SERVER_ACTION
         reasons = []
         for (base_known, new_known), reason in self.known_pairs.items():
             if len(base_known) >= 8 and base_known in base and new_known in new:

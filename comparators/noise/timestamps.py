@@ -10,6 +10,7 @@ TIMESTAMP = (
     r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d(?:[.,]\d{1,9})?)?(?: ?(?:Z|UTC|GMT|[+-]\d\d:?\d\d))?"
     rf"|\d\d?[ -]{_MONTH}[ -]\d{{4}} \d\d:\d\d:\d\d(?: (?:GMT|UTC|[+-]\d{{4}}))?"
     r"|\d\d?:\d\d(?::\d\d(?:\.\d{1,9})?| ?[APap]\.?[Mm]\b)(?: ?[APap]\.?[Mm]\b)?"
+    r"|\d{8}T\d{6}Z"
     r"|[12]\d{9}(?:\d{3}){0,3}(?:\.\d{1,9})?(?!\d)"
 )
 _TIMESTAMP = re.compile(TIMESTAMP)
@@ -34,12 +35,12 @@ def parse_timestamp(text: str) -> Timestamp | None:
     if not _TIMESTAMP.fullmatch(text):
         return None
     try:
-        if ":" not in text:
+        if ":" not in text and "T" not in text:
             return Timestamp(float(text) / 10 ** (len(text.partition(".")[0]) - 10), has_zone=True)
         if clock := _CLOCK.match(text):
             hour = int(clock[1]) % 12 + (12 if clock[4] in "Pp" else 0) if clock[4] else int(clock[1])
             return Timestamp(hour * 3600 + int(clock[2]) * 60 + float(clock[3] or 0), has_zone=False, has_date=False)
-        if text[4] == "-" and text[:4].isdigit():
+        if text[:4].isdigit():
             parsed = datetime.fromisoformat(re.sub(r" ?(?:UTC|GMT|Z)$", "Z", text))
         else:
             parsed = parsedate_to_datetime(text)
