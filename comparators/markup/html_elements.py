@@ -10,6 +10,7 @@ from neo.comparators.core.limits import CannotCompare
 from neo.comparators.markup.element import Element, Node
 from neo.comparators.markup.html_size import check_size
 from neo.comparators.markup.labels import find_label
+from neo.comparators.markup.next_scripts import join_next_scripts
 from neo.comparators.markup.selectors import css_selector
 from neo.place import Step
 
@@ -101,6 +102,8 @@ class HtmlDocument(HtmlElement):
         parser = LexborHTMLParser(text.encode(errors="backslashreplace"))
         if parser.root is None or parser.root.parent is None:
             raise CannotCompare("not valid HTML")
+        if "self.__next_f" in text:
+            join_next_scripts(parser)
         super().__init__(parser.root, None)
         # The parser keeps only the doctype's name, but the rest decides on quirks mode.
         first = parser.root.parent.first_child
