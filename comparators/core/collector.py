@@ -3,6 +3,7 @@
 Noise rules, tolerances, limits and values that were masked on one side only are all handled here, for every format.
 """
 
+import copy
 import hashlib
 import re
 from collections import Counter
@@ -26,7 +27,18 @@ EMPTY = "empty"
 MakeExcerpts = Callable[[], tuple[str, str]]
 """Makes the excerpts around a difference. It is called only for the few differences that become examples."""
 Collected = tuple[Difference, MakeExcerpts]
-OpenNested = Callable[[str, str, NamedPlace, "DifferenceCollector"], bool]
+
+
+class TextPair(NamedTuple):
+    """Two unequal texts at one place, which may hold a nested format."""
+
+    base: str
+    new: str
+    place: NamedPlace
+    excerpts: MakeExcerpts
+
+
+OpenNested = Callable[[TextPair, "DifferenceCollector"], bool]
 """Compares two texts by the format that is nested in both. If there is none, it reports nothing and returns False."""
 
 _WORD_WITH_DIGIT = re.compile(r"\b(?=[^\W\d]{0,64}\d)\w+(?:[.,-]\d\w*)*")
@@ -50,6 +62,11 @@ class DifferenceCollector:
         self.comparator = ""
         self.blind_spots: list[PairBlindSpot] = []
         self.deepdiff_budget = DeepDiffBudget()
+        self.open_formats = 0
+        """How many nested formats are open around the place that is being compared."""
+        self.nested_documents: list[object] = []
+        """Keeps parsed markup alive, because labels and excerpts are made later."""
+        self._outer: NamedPlace | None = None
         self._noise = noise
         self._open_nested = open_nested
         self._collected: list[Collected] = []
@@ -69,6 +86,28 @@ class DifferenceCollector:
     def since(self, length: int) -> list[Difference]:
         return [difference for difference, _ in self._collected[length:]]
 
+    def inside(self, outer: NamedPlace) -> "DifferenceCollector":
+        """Return a view of this collector for a nested format. Its places begin in the value at `outer`."""
+        view = copy.copy(self)
+        view._outer = self.whole_place(outer)
+        return view
+
+    def whole_place(self, place: NamedPlace) -> NamedPlace:
+        return self._outer.join(place) if self._outer else place
+
+    def open_nested(self, texts: TextPair) -> bool:
+        """Compare two texts by the format that is nested in both. If there is none, report nothing and return False."""
+        start = len(self)
+        if not self._open_nested(texts, self):
+            return False
+        inner, alias = self.since(start), self.make_alias("changed", texts.place, ("string", "string"))
+        self.set_alias((one for one in inner if one.fingerprint("") != alias.fingerprint("")), alias)
+        if "neo_" in texts.base or "neo_" in texts.new:
+            # A word that escaped masking must be hidden both as it was written and as it was decoded.
+            base, new = [texts.base, *(one.base for one in inner)], [texts.new, *(one.new for one in inner)]
+            self._all_seen.append(replace(alias, base=base, new=new))
+        return True
+
     def make_alias(self, kind: Kind, place: Place, types: tuple[str, str]) -> Difference:
         steps = (place.alias_steps if isinstance(place, NamedPlace) else ()) or place.steps
         place = Place(steps)
@@ -85,6 +124,7 @@ class DifferenceCollector:
         self, kind: Kind, place: NamedPlace, base: Any, new: Any, types: tuple[str, str], excerpts: MakeExcerpts,
         noise: str | None = None, *, shaped: bool = False,
     ) -> None:  # fmt: skip
+        place = self.whole_place(place)
         difference = Difference(
             comparator=self.comparator, kind=kind, path=place.path, place=place, base=base, new=new,
             base_type=types[0], new_type=types[1], noise=noise, shaped=shaped,
@@ -118,32 +158,33 @@ class DifferenceCollector:
 
     def changed(
         self, place: NamedPlace, base: Any, new: Any, excerpts: MakeExcerpts, value_type: str = "string",
-        noise: str | None = None,
+        noise: str | None = None, *, may_open: bool = True,
     ) -> None:  # fmt: skip
         """Report two unequal values of the same type, and check whether the change is noise."""
         base_text, new_text = str(base), str(new)
+        if may_open and value_type == "string" and self.open_nested(TextPair(base_text, new_text, place, excerpts)):
+            return
         if "neo_" in base_text or "neo_" in new_text:
             if _without_kinds(base_text) == _without_kinds(new_text):
                 return
             if self.part == "request" and bool(TOKEN.search(base_text)) != bool(TOKEN.search(new_text)):
                 # A request's value is masked if that side's response masks the same value, so the sides can disagree.
                 cause = "a request's value was masked on one side only"
-                self.blind_spots.append(PairBlindSpot("masking", cause, safe_text(place.path)))
+                self.blind_spots.append(PairBlindSpot("masking", cause, safe_text(self.whole_place(place).path)))
                 return
         noise = (
             noise
             or self._noise.reason(place.name, base_text, new_text)
             or self._tolerance_reason(place, base_text, new_text)
         )
-        start = len(self)
-        if noise is None and value_type == "string" and self._open_nested(base_text, new_text, place, self):
-            self.set_alias(self.since(start), self.make_alias("changed", place, (value_type, value_type)))
-            return
         shaped = noise is not None or value_type != "string" or _shape(base_text) == _shape(new_text)
         self.add("changed", place, base, new, (value_type, value_type), excerpts, noise, shaped=shaped)
 
-    def is_unordered(self, place: Place) -> bool:
-        return any(rule_applies(path, place) for path in self.rules.unordered)
+    def is_unordered(self, place: NamedPlace) -> bool:
+        return any(rule_applies(path, self.whole_place(place)) for path in self.rules.unordered)
+
+    def list_key(self, place: NamedPlace) -> tuple[str, ...]:
+        return next((rule.key for rule in self.rules.keys if rule_applies(rule.path, self.whole_place(place))), ())
 
     def finish(self, base_text: str, new_text: str) -> Iterator[Collected]:
         """Yield the differences as they may be shown. The texts are everything that each side of this part holds."""
@@ -205,9 +246,9 @@ class DifferenceCollector:
     def _hide_on_both_sides(self, text: str) -> str:
         return self._hidden[0].hide_in_text(self._hidden[1].hide_in_text(text))
 
-    def _tolerance_reason(self, place: Place, base: str, new: str) -> str | None:
+    def _tolerance_reason(self, place: NamedPlace, base: str, new: str) -> str | None:
         for rule in self.rules.tolerances:
-            if rule_applies(rule.path, place) and is_within(rule, base, new):
+            if rule_applies(rule.path, self.whole_place(place)) and is_within(rule, base, new):
                 return f"within the tolerance for {rule.path}"
         return None
 

@@ -23,6 +23,8 @@ class NamedPlace(Place, frozen=True):
     """Finds an element's label. It is called only for the differences that are reported."""
     alias_steps: tuple[Step, ...] = ()
     """The steps of `Difference.alias`, if a member on the way was once taken for a map's key."""
+    media_type: str = ""
+    """The type of the text at this place, where a script or a part of a multipart body declares one."""
 
     def child(self, step: Step, exact_step: Step | None = None, name: str | None = None) -> "NamedPlace":
         """Return the place one step further. Without a name of its own, it keeps the name of this place."""
@@ -30,6 +32,11 @@ class NamedPlace(Place, frozen=True):
         alias_steps = (*self.alias_steps, step) if self.alias_steps else ()
         name = self.name if name is None else name
         return NamedPlace((*self.steps, step), exact_steps, "", name, self.find_label, alias_steps)
+
+    def join(self, inner: "NamedPlace") -> "NamedPlace":
+        """Return the whole place of `inner`, whose steps begin in the value at this place."""
+        exact_steps = (*(self.exact_steps or self.steps), *(inner.exact_steps or inner.steps))
+        return NamedPlace((*self.steps, *inner.steps), exact_steps, "", inner.name, inner.find_label)
 
 
 def place_at(*steps: Step, name: str = "") -> NamedPlace:
