@@ -74,7 +74,7 @@ def compare_with_plugin(name: str, base: str, new: str, collector: DifferenceCol
             collector.comparator = str(found.comparator)
             place = _place_of(found)
             if found.kind == "changed" and found.base_type == found.new_type:
-                collector.changed(place, found.base, found.new, excerpts, found.base_type, found.noise)
+                collector.changed(place, found.base, found.new, excerpts, found.base_type, found.noise, may_open=False)
             else:
                 types = (found.base_type, found.new_type)
                 collector.add(found.kind, place, found.base, found.new, types, excerpts, found.noise)

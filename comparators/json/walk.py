@@ -17,7 +17,6 @@ from neo.comparators.noise.rules import noise_reason_for_name
 from neo.difference import Kind
 from neo.mask_token import tokens_to_placeholders
 from neo.place import Step
-from neo.rules.compare import rule_applies
 
 _ID_KEY = re.compile(
     r"-?\d+(?:\.\d+)*|(?=.*\d)[0-9a-fA-F-]{8,}|(?:https?:/)?/.+|(?!(?:sha|iso|rfc|ecma))(?:\D*\d){3}.*"
@@ -112,7 +111,7 @@ def _compare_lists(pair: _ValuePair, collector: DifferenceCollector, budget: Com
     budget.spend_on_nodes(len(base) + len(new))
     base_keys, new_keys = list(map(encode_canonical, base)), list(map(encode_canonical, new))
     budget.spend(sum(map(len, base_keys)), pair.depth)
-    key = next((rule.key for rule in collector.rules.keys if rule_applies(rule.path, place)), ())
+    key = collector.list_key(place)
     unordered = collector.is_unordered(place)
     alignment = align_lists(base, new, base_keys, new_keys, key, unordered, collector.deepdiff_budget)
 
