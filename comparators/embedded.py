@@ -9,8 +9,11 @@ from neo.comparators.core.collector import DifferenceCollector
 from neo.comparators.core.named_place import NamedPlace
 from neo.comparators.json.parse import read_json_start
 from neo.comparators.json.walk import compare_json
-from neo.comparators.text import compare_lines
+from neo.comparators.text import JAVASCRIPT, open_or_compare_lines
 from neo.place import Step
+
+LITERAL_MARK = "{…}"
+"""Stands in code for a literal that is compared by itself."""
 
 _LITERAL = re.compile(r"""[=(,:]\s{0,8}(?=\{\s{0,64}"|\[\s{0,64}[{"\d])""")
 _NAME_BEFORE = re.compile(r"([A-Za-z_$][\w$]{0,40})\s{0,8}[=(:]\s{0,8}$")
@@ -36,9 +39,18 @@ def compare_code(base: str, new: str, place: NamedPlace, collector: DifferenceCo
     if [name for name, _ in base_literals] == [name for name, _ in new_literals]:
         base, new = base_code, new_code
         for (name, first), (_, second) in zip(base_literals, new_literals, strict=True):
-            variable = place.child(Step("variable", name), name=name) if name else replace(place, name="")
-            compare_json(first, second, collector, variable)
-    compare_lines(_stripped_lines(base), _stripped_lines(new), place, collector)
+            compare_json(first, second, collector, variable_place(place, name))
+    open_or_compare_lines(_stripped_lines(base), _stripped_lines(new), replace(place, media_type=JAVASCRIPT), collector)
+
+
+def name_before(code: str, at: int) -> str:
+    """Return the name that a literal is assigned or passed to, without its digits, or an empty text."""
+    named = _NAME_BEFORE.search(code[max(0, at - 60) : at])
+    return re.sub(r"\d+", "", named[1]) if named else ""
+
+
+def variable_place(script: NamedPlace, name: str) -> NamedPlace:
+    return script.child(Step("variable", name), name=name) if name else replace(script, name="", media_type="")
 
 
 def _extract_json(code: str) -> tuple[str, list[tuple[str, Any]]]:
@@ -50,11 +62,10 @@ def _extract_json(code: str) -> tuple[str, list[tuple[str, Any]]]:
             break
         at = found.end()
         if (literal := read_json_start(code[at:])) is not None:
-            named = _NAME_BEFORE.search(code[max(0, at - 60) : at])
-            literals.append((re.sub(r"\d+", "", named[1]) if named else "", literal[0]))
+            literals.append((name_before(code, at), literal[0]))
             pieces.append(code[kept:at].rstrip())
             kept = at = at + literal[1]
-    return " {…}".join([*pieces, code[kept:]]), literals
+    return f" {LITERAL_MARK}".join([*pieces, code[kept:]]), literals
 
 
 def _stripped_lines(code: str) -> list[str]:

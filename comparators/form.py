@@ -6,6 +6,8 @@ from functools import partial
 from html import unescape
 from urllib.parse import parse_qsl, unquote, unquote_plus
 
+from msgspec.structs import replace
+
 from neo.comparators.core.collector import DifferenceCollector, MakeExcerpts
 from neo.comparators.core.limits import CannotCompare
 from neo.comparators.core.named_place import NamedPlace, place_at
@@ -76,8 +78,8 @@ def compare_fields(
             if not collector.is_unordered(place):
                 collector.add("reordered", place, one, other, ("array", "array"), excerpts)
         elif len(one) == len(other):
-            for first, second in zip(one, other, strict=True):
-                compare_value(place, first, second, collector, excerpts)
+            for first, second, media_type in zip(one, other, _media_types(base, name), strict=True):
+                compare_value(replace(place, media_type=media_type), first, second, collector, excerpts)
         elif one and other:
             collector.add("changed", place, one, other, ("array", "array"), excerpts)
         else:
@@ -101,6 +103,12 @@ def field_place(parent: Step, name: str) -> NamedPlace:
     """Return the place of a field or, in a header, of a cookie. Its path has `*` for the numbers in the name."""
     kind: StepKind = "cookie" if parent.kind == "header" else "field"
     return place_at(parent).child(Step(kind, _INDEX.sub("*", name)), Step(kind, name), name)
+
+
+def _media_types(fields: Fields, name: str) -> list[str]:
+    """Return the type of each part with this name. Unless all of them declare one, their content must tell."""
+    declared = fields.get(f"{name}@content-type", [])
+    return declared if len(declared) == len(fields[name]) else [""] * len(fields[name])
 
 
 def _excerpts(base: Fields, new: Fields, name: str) -> tuple[str, str]:

@@ -1,6 +1,7 @@
 """Lists the built-in body formats, and parses a body in the format that fits it."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 from neo.comparators.core.collector import DifferenceCollector
@@ -11,7 +12,7 @@ from neo.comparators.json.walk import compare_json
 from neo.comparators.markup.html import compare_html
 from neo.comparators.markup.html_elements import HtmlDocument
 from neo.comparators.markup.xml import compare_xml, read_xml
-from neo.comparators.text import compare_text
+from neo.comparators.text import JAVASCRIPT, compare_text
 from neo.http.body_format import BodyFormat, declared_format, likely_formats
 
 _SNIFF_CHARS = 4_000
@@ -31,6 +32,7 @@ XML = Format("XML", "xml", read_xml, compare_xml)
 FORM = Format("form", "text", read_form, compare_fields)
 MULTIPART = Format("multipart", "text", read_multipart, compare_fields)
 TEXT = Format("text", "text", str, compare_text)
+CODE = Format("text", "text", str, partial(compare_text, media_type=JAVASCRIPT))
 
 _BY_BODY_FORMAT: dict[BodyFormat | None, Format] = {
     "json": JSON,
@@ -63,4 +65,4 @@ def read_document(text: str, media_type: str) -> Document:
             return Document(format, format.read(text))
         except CannotCompare as error:
             causes[format] = error.cause
-    return Document(TEXT, text, causes.get(declared or HTML))
+    return Document(CODE if declared_format(media_type) == "code" else TEXT, text, causes.get(declared or HTML))

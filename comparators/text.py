@@ -6,12 +6,13 @@ from functools import partial
 from msgspec.structs import replace
 
 from neo.comparators.core.alignment import ALWAYS, MatchRules, align
-from neo.comparators.core.collector import DifferenceCollector
+from neo.comparators.core.collector import DifferenceCollector, TextPair
 from neo.comparators.core.named_place import NamedPlace, place_at
 from neo.comparators.core.truncate import truncate, truncate_near_change
 from neo.place import Step
 
 BODY = place_at(Step("body"))
+JAVASCRIPT = "text/javascript"
 
 _WORD = re.compile(r"\w+")
 _LINE_MATCH_RULES = MatchRules[str](lambda line: set(_WORD.findall(line[:1000])), lambda _, __: ALWAYS)
@@ -19,14 +20,24 @@ _CONTEXT_LINES = 3
 _MAX_LINES = 200_000
 
 
-def compare_text(base: str, new: str, collector: DifferenceCollector) -> None:
+def compare_text(base: str, new: str, collector: DifferenceCollector, media_type: str = "") -> None:
     base_lines, new_lines = (text.replace("\r\n", "\n").split("\n", _MAX_LINES) for text in (base, new))
     if base_lines != new_lines:
-        compare_lines(base_lines, new_lines, BODY, collector)
+        open_or_compare_lines(base_lines, new_lines, replace(BODY, media_type=media_type), collector)
     elif base != new:
         endings = (f"{text.count(chr(13) + chr(10))} lines end in CRLF" for text in (base, new))
         base_ending, new_ending = endings
         collector.changed(place_at(Step("line_endings")), base_ending, new_ending, lambda: (base_ending, new_ending))
+
+
+def open_or_compare_lines(base: list[str], new: list[str], place: NamedPlace, collector: DifferenceCollector) -> None:
+    """Compare the lines together if they hold one nested format. Otherwise each line may still hold its own."""
+    if len(base) > 1 or len(new) > 1:
+        one, other = "\n".join(base), "\n".join(new)
+        excerpts = partial(truncate_near_change, one, other, 800)
+        if one == other or collector.open_nested(TextPair(one, other, place, excerpts)):
+            return
+    compare_lines(base, new, place, collector)
 
 
 def compare_lines(base: list[str], new: list[str], place: NamedPlace, collector: DifferenceCollector) -> None:

@@ -54,25 +54,57 @@ def test_html5lib_inputs_with_one_tree_are_equal_and_others_are_not():
     assert unequal > 300
 
 
+def judge(name, folder, with_control=True):
+    data = case(name).read_bytes()
+    lines = (gzip.decompress(data) if name.endswith(".gz") else data).splitlines()
+    kept = [line for line in lines if with_control or json.loads(line)["side"] != "CONTROL"]
+    (folder / "records.jsonl").write_bytes(b"\n".join(kept))
+    assert neo("import", "records.jsonl", "store", cwd=folder).returncode == 0
+    result = neo("compare", "store", "--all", "--workers", "1", "-o", "delta.json", cwd=folder)
+    assert result.returncode != 2, result.stderr
+    return result.returncode, json.loads((folder / "delta.json").read_text())
+
+
+def issues_in(delta):
+    return [finding for finding in delta["findings"] if finding["status"] == "issue"]
+
+
+@pytest.mark.parametrize(
+    ("name", "paths"),
+    [
+        ("faults/json-in-string.jsonl", ["$.payload $.price"]),
+        ("faults/jsonp.jsonl", ["body $.price"]),
+        ("faults/presigned-link.jsonl", []),
+        ("apps/nextjs-same.jsonl.gz", []),
+    ],
+)
+def test_noise_in_a_nested_format_is_no_issue_and_hides_none(name, paths, tmp_path):
+    code, delta = judge(name, tmp_path)
+    assert (code, [finding["path"] for finding in issues_in(delta)]) == (len(paths), paths)
+
+
+def test_a_prop_that_only_the_react_payload_holds_is_found(tmp_path):
+    findings = issues_in(judge("apps/nextjs-changed.jsonl.gz", tmp_path)[1])
+    assert {one["path"]: one["pairs"] for one in findings if one["path"].endswith("$.id")} == {
+        "body script push $[*] rsc article Component $.id": 30,
+        "body rsc article Component $.id": 15,
+    }
+    assert len(findings) <= 10
+
+
 @pytest.fixture(params=["with a control", "without"])
 def issues_of(request, tmp_path):
     def run(version):
-        lines = gzip.decompress(case(f"apps/datasette-{version}.jsonl.gz").read_bytes()).splitlines()
-        kept = [line for line in lines if request.param != "without" or json.loads(line)["side"] != "CONTROL"]
-        (tmp_path / "records.jsonl").write_bytes(b"\n".join(kept))
-        assert neo("import", "records.jsonl", "store", cwd=tmp_path).returncode == 0
-        result = neo("compare", "store", "--all", "--workers", "1", "-o", "delta.json", cwd=tmp_path)
-        assert result.returncode == 1, result.stderr
-        delta = json.loads((tmp_path / "delta.json").read_text())
-        assert (delta["totals"]["pairs"], delta["totals"]["uncompared"]) == (149, 0)
-        return [finding for finding in delta["findings"] if finding["status"] == "issue"]
+        code, delta = judge(f"apps/datasette-{version}.jsonl.gz", tmp_path, with_control=request.param != "without")
+        assert (code, delta["totals"]["pairs"], delta["totals"]["uncompared"]) == (1, 149, 0)
+        return issues_in(delta)
 
     return run
 
 
 def test_datasette_0_65_shows_its_two_changes_and_nothing_else(issues_of):
     paths = {finding["path"] for finding in issues_of("0.65")}
-    assert paths == {"vary", "footer.ft a@title", "section.content pre", "$.datasette.version"}
+    assert paths == {"vary", "footer.ft a@title", "section.content pre $.datasette.version", "$.datasette.version"}
 
 
 def test_datasette_1_0_has_few_findings_and_the_worst_come_first(issues_of):

@@ -1,0 +1,89 @@
+"""Opens the query of each URL in a text. The rest of the text, with each URL's path and fragment, stays one value."""
+
+import re
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from neo.comparators.core.collector import DifferenceCollector, TextPair
+from neo.comparators.core.named_place import NamedPlace
+from neo.comparators.form import Fields, compare_fields, field_place, read_form
+from neo.mask_token import TOKEN
+from neo.place import Step
+
+SIGNATURE = "the signature of a link that expires"
+
+_QUERY = Step("query")
+_QUERY_CHAR = r"""[^\s"'<>#()\\]"""
+_URL_END = re.compile(
+    rf"(?P<file>^[\w.:@+-]*+|/[\w.~%:@+,=;-]*+)\?(?P<query>(?>{_QUERY_CHAR}+|\({_QUERY_CHAR}*+\))++)",
+)
+_NAMED_FIELD = re.compile(r"[A-Za-z_$][\w.%\[\]$-]{0,80}=")
+_FILE_TYPE = re.compile(r"\.(?:m?js|css|map|woff2?|[ot]tf|eot|svg|png|jpe?g|gif|webp|avif|ico|wasm)$")
+_VERSION_FIELD = re.compile(r"_?(?:v|ver|version|h|hash|id|rev|t|ts|cb|build)=")
+_SIGNATURE_NAME = re.compile(r"(?i)(?:x-amz-|x-goog-|x-oss-|oauth_)?signature|sig")
+_TIME_NAME = re.compile(r"(?i)x-\w+-date|expires?|exp|se|(?:oauth_)?timestamp|ts")
+_SIGNATURE_VALUE = re.compile(r"[\w+/=~ -]{16,}", re.ASCII)
+_AZURE_EXPIRY = "se"
+
+
+class _Split(NamedTuple):
+    around: str
+    queries: list[str]
+
+
+def has_query(text: str, place: NamedPlace) -> bool:
+    """A body or a script is compared line by line, so each line is opened by itself."""
+    if "?" not in text or ("\n" in text and (place.kinds == ("body",) or place.media_type)):
+        return False
+    return _URL_END.search(text) is not None
+
+
+def compare_queries(texts: TextPair, collector: DifferenceCollector) -> bool:
+    base, new = _split(texts.base), _split(texts.new)
+    if len(base.queries) != len(new.queries) or base.queries == new.queries:
+        return False
+    if base.around != new.around:
+        collector.changed(texts.place, base.around, new.around, texts.excerpts, may_open=False)
+    inside = collector.inside(texts.place)
+    for one, other in zip(base.queries, new.queries, strict=True):
+        if one != other:
+            base_fields, new_fields = read_form(one), read_form(other)
+            _compare_signing_fields(base_fields, new_fields, texts, inside)
+            compare_fields(base_fields, new_fields, inside, _QUERY, texts.excerpts)
+    return True
+
+
+def _split(text: str) -> _Split:
+    """Take the named fields out of each query. An asset's version stays, because its noise rule needs the file."""
+    queries: list[str] = []
+
+    def take_fields(url: re.Match[str]) -> str:
+        taken: list[str] = []
+        kept: list[str] = []
+        for at, field in enumerate(url["query"].split("&")):
+            is_version = at == 0 and _VERSION_FIELD.match(field) and _FILE_TYPE.search(url["file"])
+            (taken if _NAMED_FIELD.match(field) and not is_version else kept).append(field)
+        queries.append("&".join(taken))
+        return f"{url['file']}?{'&'.join(kept) if kept else '…'}"
+
+    return _Split(_URL_END.sub(take_fields, text), queries)
+
+
+def _compare_signing_fields(base: Fields, new: Fields, texts: TextPair, collector: DifferenceCollector) -> None:
+    """Compare and remove the fields that follow from the time of signing. What was signed is compared as usual."""
+    if not any(map(_TIME_NAME.fullmatch, base)):
+        return
+    for name in [name for name in base if len(base[name]) == len(new.get(name, ())) == 1 and base[name] != new[name]]:
+        place = field_place(_QUERY, name)
+        if _SIGNATURE_NAME.fullmatch(name) and _have_one_shape(base[name][0], new[name][0]):
+            collector.changed(place, base.pop(name)[0], new.pop(name)[0], texts.excerpts, noise=SIGNATURE)
+        elif name == _AZURE_EXPIRY:
+            collector.changed(replace(place, name="expires"), base.pop(name)[0], new.pop(name)[0], texts.excerpts)
+
+
+def _have_one_shape(base: str, new: str) -> bool:
+    first, second = TOKEN.fullmatch(base), TOKEN.fullmatch(new)
+    if first and second:
+        return first.group("kind", "type") == second.group("kind", "type")
+    return len(base) == len(new) and all(map(_SIGNATURE_VALUE.fullmatch, (base, new)))
