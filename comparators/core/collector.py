@@ -67,6 +67,7 @@ class DifferenceCollector:
         self.nested_documents: list[object] = []
         """Keeps parsed markup alive, because labels and excerpts are made later."""
         self._outer: NamedPlace | None = None
+        self._root: DifferenceCollector | None = None
         self._noise = noise
         self._open_nested = open_nested
         self._collected: list[Collected] = []
@@ -89,7 +90,7 @@ class DifferenceCollector:
     def inside(self, outer: NamedPlace) -> "DifferenceCollector":
         """Return a view of this collector for a nested format. Its places begin in the value at `outer`."""
         view = copy.copy(self)
-        view._outer = self.whole_place(outer)
+        view._outer, view._root = self.whole_place(outer), self if self._root is None else self._root
         return view
 
     def whole_place(self, place: NamedPlace) -> NamedPlace:
@@ -164,13 +165,16 @@ class DifferenceCollector:
         base_text, new_text = str(base), str(new)
         if may_open and value_type == "string" and self.open_nested(TextPair(base_text, new_text, place, excerpts)):
             return
+        if self._root is not None:
+            self._root.changed(self.whole_place(place), base, new, excerpts, value_type, noise, may_open=False)
+            return
         if "neo_" in base_text or "neo_" in new_text:
             if _without_kinds(base_text) == _without_kinds(new_text):
                 return
             if self.part == "request" and bool(TOKEN.search(base_text)) != bool(TOKEN.search(new_text)):
                 # A request's value is masked if that side's response masks the same value, so the sides can disagree.
                 cause = "a request's value was masked on one side only"
-                self.blind_spots.append(PairBlindSpot("masking", cause, safe_text(self.whole_place(place).path)))
+                self.blind_spots.append(PairBlindSpot("masking", cause, safe_text(place.path)))
                 return
         noise = (
             noise
@@ -246,9 +250,9 @@ class DifferenceCollector:
     def _hide_on_both_sides(self, text: str) -> str:
         return self._hidden[0].hide_in_text(self._hidden[1].hide_in_text(text))
 
-    def _tolerance_reason(self, place: NamedPlace, base: str, new: str) -> str | None:
+    def _tolerance_reason(self, place: Place, base: str, new: str) -> str | None:
         for rule in self.rules.tolerances:
-            if rule_applies(rule.path, self.whole_place(place)) and is_within(rule, base, new):
+            if rule_applies(rule.path, place) and is_within(rule, base, new):
                 return f"within the tolerance for {rule.path}"
         return None
 

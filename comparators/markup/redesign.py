@@ -47,7 +47,7 @@ def fold_redesign(collected: list[Collected]) -> list[Collected]:
 def _group_of(difference: Difference) -> Place | None:
     """Return the place of the merged difference that this one belongs to, or None if it must stay apart."""
     place = difference.place
-    if difference.noise or place.is_nested or _is_restricting(place) or _looks_like_an_error(difference):
+    if difference.noise or "json" in place.kinds or _is_restricting(place) or _looks_like_an_error(difference):
         return None
     if place.attributes in _STYLING_ATTRIBUTES or (place.is_element and place.steps[-1].name == "style"):
         return _ANY_CLASS

@@ -14,9 +14,10 @@ from neo.place import Step
 SIGNATURE = "the signature of a link that expires"
 
 _QUERY = Step("query")
-_QUERY_CHAR = r"""[^\s"'<>#()\\]"""
 _URL_END = re.compile(
-    rf"(?P<file>^[\w.:@+-]*+|/[\w.~%:@+,=;-]*+)\?(?P<query>(?>{_QUERY_CHAR}+|\({_QUERY_CHAR}*+\))++)",
+    r"""(?P<file>^[\w.:@+-]*+|/[\w.~%:@+,=;-]*+)\?
+    (?P<query>(?>[^\s"'<>#()\\]+|\([^\s"'<>#()\\]*+\))++)""",
+    re.VERBOSE,
 )
 _NAMED_FIELD = re.compile(r"[A-Za-z_$][\w.%\[\]$-]{0,80}=")
 _FILE_TYPE = re.compile(r"\.(?:m?js|css|map|woff2?|[ot]tf|eot|svg|png|jpe?g|gif|webp|avif|ico|wasm)$")

@@ -97,11 +97,6 @@ class Place(msgspec.Struct, frozen=True, omit_defaults=True):
         return self.steps[0].name.lower() if self.kinds[:1] == ("header",) else ""
 
     @property
-    def is_nested(self) -> bool:
-        """Whether the place is in a format that a value of another format holds."""
-        return any(step.kind in _OPENING_KINDS for step in self.steps[1:])
-
-    @property
     def elements(self) -> tuple[Step, ...]:
         return element_steps(self.steps)
 

@@ -115,6 +115,11 @@ def test_a_tolerance_applies_to_the_place_that_it_names_and_to_all_nested_in_it(
     assert found(base, new, rules=f'compare.tolerances = [{{ path = "{path}", absolute = 1 }}]') == left
 
 
+def test_a_tolerance_for_the_body_does_not_reach_a_text_of_the_same_name_in_a_string():
+    base, new = (wrap({"n": f"{n} left"}, []) for n in (1, 2))
+    assert found(base, new, rules='compare.tolerances = [{ path = "$.n", absolute = 1 }]') == ["changed $.payload $.n"]
+
+
 @pytest.mark.parametrize("path", ["$.payload", "$.payload $.offers"])
 def test_rules_for_lists_reach_into_a_string(path):
     base, new = (wrap({"offers": [{"shop": shop, "n": 1} for shop in shops]}, []) for shops in ("ab", "ba"))
