@@ -16,7 +16,7 @@ from neo.record import Headers, Side
 FORMAT = 1
 
 Verdict = Literal["pass", "issues", "inconclusive"]
-Status = Literal["issue", "accepted", "noise"]
+Status = Literal["issue", "undecided", "accepted", "noise"]
 Severity = Literal["critical", "high", "medium", "low"]
 BlindSpotKind = Literal[
     "dropped", "unpaired", "late", "damaged", "uncompared", "withheld", "masking", "noisy", "fallback", "few_pairs",
