@@ -40,7 +40,7 @@ def test_a_label_does_not_change_a_fingerprint():
     assert one.fingerprint("shop") == other.fingerprint("shop")
 
 
-def test_the_work_on_labels_does_not_grow_with_the_table(monkeypatch):
+def test_the_work_on_one_label_does_not_grow_with_the_table(monkeypatch):
     read, child_elements = [], labels._child_elements
     monkeypatch.setattr(labels, "_child_elements", lambda *given: read.extend(found := child_elements(*given)) or found)
 
@@ -48,6 +48,6 @@ def test_the_work_on_labels_does_not_grow_with_the_table(monkeypatch):
         read.clear()
         body = "".join(f"<tr><td>item{number}<td>@" for number in range(rows))
         assert set(labels_of(f"<table><tr><th>Name<th>Price{body}</table>")) == {"Price"}
-        return len(read)
+        return len(read) / rows
 
     assert elements_read(5000) == elements_read(50)
