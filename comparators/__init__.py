@@ -4,13 +4,14 @@
 """
 
 from neo.comparators.core.collector import PairBlindSpot
-from neo.comparators.noise.rules import PER_RESPONSE_NOISE
+from neo.comparators.noise.rules import COINCIDING_NOISE, GUESSED_NOISE
 from neo.comparators.pair import Comparison, compare, make_excerpts
 from neo.comparators.parsed import ParsedRecord
 from neo.comparators.plugins import Comparator
 
 __all__ = [
-    "PER_RESPONSE_NOISE",
+    "COINCIDING_NOISE",
+    "GUESSED_NOISE",
     "Comparator",
     "Comparison",
     "PairBlindSpot",

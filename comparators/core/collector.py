@@ -12,12 +12,12 @@ from typing import Any, Literal, NamedTuple
 
 from msgspec.structs import force_setattr, replace
 
-from neo.comparators.core.limits import MAX_CHANGES, MAX_PATHS, DeepDiffBudget
+from neo.comparators.core.limits import MAX_CHANGES, MAX_PATHS, MAX_SPLIT_CHARS, DeepDiffBudget
 from neo.comparators.core.named_place import MAX_LABEL_CHARS, NamedPlace, safe_steps, safe_text
 from neo.comparators.core.truncate import truncate, truncate_pair
-from neo.comparators.core.unmasked_values import HiddenWords, count_token_kinds, placeholder_token, words_in
+from neo.comparators.core.unmasked_values import HiddenWords, count_token_kinds, placeholder_token, texts_in, words_in
 from neo.comparators.noise.pieces import split_into_pieces
-from neo.comparators.noise.rules import NoiseRules
+from neo.comparators.noise.rules import ID_TOKEN_KINDS, NoiseRules, is_id
 from neo.comparators.noise.tolerance import is_within
 from neo.difference import ABSENT, Difference, Kind, Part, Piece
 from neo.mask_token import TOKEN
@@ -32,6 +32,8 @@ OpenNested = Callable[[str, str, NamedPlace, "DifferenceCollector"], bool]
 """Compares two texts by the format that is nested in both. If there is none, it reports nothing and returns False."""
 
 _WORD_WITH_DIGIT = re.compile(r"\b(?=[^\W\d]{0,64}\d)\w+(?:[.,-]\d\w*)*")
+_ID_CHARS = re.compile(r"\w+(?:[+/=.:~%$!|-]+\w+)*", re.ASCII)
+_MAX_ID_CHARS = 100
 _MAX_EXCERPT_CHARS = 6_000
 
 
@@ -148,6 +150,10 @@ class DifferenceCollector:
         if is_text and (noise is None or " " in base_text):
             self._text_places[id(self._all_seen[-1])] = place
 
+    def known_reason(self, base: str, new: str) -> str | None:
+        """Return why a change is noise whatever its name is, as when each side names its own host."""
+        return self._noise.reason("", base, new)
+
     def is_unordered(self, place: Place) -> bool:
         return any(rule_applies(path, place) for path in self.rules.unordered)
 
@@ -187,6 +193,11 @@ class DifferenceCollector:
     def _with_pieces(self, found: Difference, limit: int) -> Difference:
         """Judge a text piece by piece. It gets one piece more than `limit` if some are left out."""
         if (place := self._text_places.get(id(found))) is None:
+            return found
+        if max(len(found.base), len(found.new)) > MAX_SPLIT_CHARS:
+            if not found.noise:
+                cause = f"a text of over {MAX_SPLIT_CHARS:,} characters is not judged word by word"
+                self.blind_spots.append(PairBlindSpot("limit", cause))
             return found
         pieces = []
         changed = (
@@ -282,7 +293,8 @@ class DifferenceCollector:
         self._hidden_in_paths.add_if_absent_from(masked_text, self._hidden[side])
         # A masked member is gone and an unmasked one is new. It may be the same value under a name that no rule masks.
         if only_here and (kinds := +extra_tokens):
-            self._hidden[side].add(words_in(only_here, keys=False) - words_in(masked_text), min(kinds))
+            candidates = _ids_in(only_here) if kinds.keys() <= ID_TOKEN_KINDS else only_here
+            self._hidden[side].add(words_in(candidates, keys=False) - words_in(masked_text), min(kinds))
 
     def _hide_unmasked_names(self, base_text: str, new_text: str) -> None:
         """Hide a key that is a token on the other side only. Keys are part of paths."""
@@ -298,6 +310,12 @@ def _with_placeholder(difference: Difference, side: int, kind: str) -> Differenc
     own_type = difference.new_type if side else difference.base_type
     token = placeholder_token(kind, own_type if own_type in ("number", "boolean", "object", "array") else "string")
     return replace(difference, new=token) if side else replace(difference, base=token)
+
+
+def _ids_in(value: Any) -> list[str]:
+    """Return what could be a session id or a CSRF token. Plain words could not."""
+    runs = (run for text in texts_in(value, keys=False) for run in _ID_CHARS.findall(text))
+    return [run for run in runs if is_id(run[:_MAX_ID_CHARS])]
 
 
 def _digest(base: Any, new: Any) -> str:

@@ -1,6 +1,5 @@
 """Compares headers by their meaning, and cookies one by one."""
 
-import re
 from collections.abc import Set
 from functools import partial
 
@@ -9,8 +8,8 @@ from neo.comparators.core.named_place import place_at
 from neo.comparators.core.truncate import truncate
 from neo.comparators.form import Fields, compare_fields, compare_value, field_place, group_by_name
 from neo.comparators.http.header_values import normalise_header, read_set_cookie
-from neo.comparators.noise.rules import OWN_HOST, SESSION, TIMING, is_placeholder_on_one_side
-from neo.difference import ABSENT, Kind
+from neo.comparators.noise.headers import cookie_noise, header_noise
+from neo.difference import ABSENT
 from neo.http.cookies import cookie_pairs
 from neo.place import Step
 from neo.record import Headers
@@ -20,16 +19,6 @@ FRAMING_HEADERS = frozenset(
     transfer-encoding""".split()  # noqa: SIM905
 )
 BODY_DERIVED_HEADERS = frozenset({"etag", "last-modified", "content-md5", "digest", "content-digest", "repr-digest"})
-_CACHE_STATE_HEADERS = frozenset(
-    {"age", "x-cache", "x-cache-hits", "x-cache-status", "cf-cache-status", "cache-status"}
-)
-_NOISE_BY_HEADER = {
-    "date": "the Date header",
-    **dict.fromkeys(("server-timing", "x-timer"), TIMING),
-    **dict.fromkeys(("x-served-by", "x-backend-server", "x-host", "x-hostname", "x-instance-id", "via"), OWN_HOST),
-    **dict.fromkeys(("x-ratelimit-remaining", "ratelimit-remaining", "x-ratelimit-used"), "a rate limit's counter"),
-}
-_SESSION_COOKIE = re.compile(r"(?i)sess|(?:^|[._-])sid$|^awsalb|^__cf")
 _MAX_LINES = 40
 
 
@@ -59,14 +48,14 @@ def _compare_header(
     place = place_at(Step("header", name), name=name)
     if one == other:
         return
-    if name in _CACHE_STATE_HEADERS:
-        types = ("string" if base else ABSENT, "string" if new else ABSENT)
-        kind: Kind = "changed" if base and new else "removed" if base else "added"
-        collector.add(kind, place, one, other, types, excerpts, "the state of a cache")
-    elif one and other and name in _NOISE_BY_HEADER:
-        collector.changed(place, one, other, excerpts, noise=_NOISE_BY_HEADER[name])
-    else:
+    noise = header_noise(name, one, other)
+    if noise is None:
         compare_value(place, one, other, collector, excerpts)
+    elif one and other:
+        collector.changed(place, one, other, excerpts, noise=collector.known_reason(one, other) or noise)
+    else:
+        types = ("string" if one else ABSENT, "string" if other else ABSENT)
+        collector.add("removed" if one else "added", place, one, other, types, excerpts, noise)
 
 
 def _compare_set_cookies(
@@ -81,9 +70,7 @@ def _compare_set_cookies(
             collector.compare_strings(place, one, other, excerpts)
             continue
         (_, base_value, base_attributes), (_, new_value, new_attributes) = map(read_set_cookie, (one, other))
-        is_session_id = _SESSION_COOKIE.search(name) and min(len(base_value), len(new_value)) >= 12
-        noise = SESSION if is_session_id and not is_placeholder_on_one_side(base_value, new_value) else None
-        collector.compare_strings(place, base_value, new_value, excerpts, noise)
+        collector.compare_strings(place, base_value, new_value, excerpts, cookie_noise(name, base_value, new_value))
         for attribute in base_attributes | new_attributes:
             attribute_place = place.child(Step("cookie_attribute", attribute), name=attribute)
             first, second = base_attributes.get(attribute), new_attributes.get(attribute)

@@ -14,9 +14,13 @@ from neo.comparators.noise.timestamps import TIMESTAMP
 from neo.difference import Piece
 
 _ATOM = re.compile(
-    rf"(?=\d)(?:{TIMESTAMP}|\d{{1,4}}/\d\d?/\d{{1,4}})(?!\w)|(?:(?<!\w)-(?=\d))?\w+(?:-\w+|(?<=\d)[.,]\d\w*)*|\S"
+    rf"(?=\d)(?:{TIMESTAMP}|\d{{1,4}}/\d\d?/\d{{1,4}})(?!\w)"
+    r"|(?<![\w+/])[A-Za-z\d+/]{16,}={1,2}(?!\w)|(?<![\w-])[\w-]{16,}"  # Base64, and other long ids.
+    r"|(?:(?<!\w)-(?=\d))?\w+(?:-\w+|(?<=\d)[.,]\d\w*)*|\S"
 )
 _DIGIT = re.compile(r"\d")
+_RANDOM_LETTERS = re.compile(r"(?=.{16})(?=.*[a-z]).*[A-Z]{2}")
+_NEGATIVE = re.compile(r"-[\d.,]+")
 _NUMBER = "0"
 _MAX_ALIGNED_ATOMS = 2_000
 _MIN_SHARE_KEPT = 0.5
@@ -71,9 +75,9 @@ def _kept_atoms(base: str, new: str) -> list[_Kept]:
 
 
 def _key(atom: str) -> str:
-    if not _DIGIT.search(atom):
+    if not (_DIGIT.search(atom) or _RANDOM_LETTERS.match(atom)):
         return atom
-    return f"-{_NUMBER}" if atom.startswith("-") else _NUMBER
+    return f"-{_NUMBER}" if _NEGATIVE.fullmatch(atom) else _NUMBER
 
 
 def _neighbours(kept: list[_Kept], start: int, stop: int) -> tuple[str, str]:

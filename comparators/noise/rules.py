@@ -20,8 +20,13 @@ TIMING = "the time that the server took"
 NOW = "a timestamp near the time of the exchange"
 ASSET_HASH = "the hash in an asset's URL"
 OWN_HOST = "each side's own host"
-PER_RESPONSE_NOISE = frozenset((NONCE, SESSION, REQUEST_ID, TIMING))
-"""These kinds of noise differ between any two replies, even from one build."""
+SERVER_NAME = "the name of a server"
+CACHE_STATE = "the state of a cache"
+RATE_LIMIT = "a rate limit's counter"
+GUESSED_NOISE = frozenset((CSRF, NONCE, SESSION, REQUEST_ID, TIMING, SERVER_NAME, CACHE_STATE, RATE_LIMIT))
+"""These reasons are guessed from a name and a shape. A control that agrees with N overrules them."""
+COINCIDING_NOISE = frozenset((TIMING, CACHE_STATE, RATE_LIMIT))
+"""These have so few values that N and the control often agree by chance."""
 
 _OPERATIONS = (
     "query|queries|response|request|processing|process|execution|exec|render|rendering|generation|gen|search"
@@ -44,9 +49,12 @@ _NAME_RULES = [(reason, re.compile(rf"(?:^| )(?:{names})$")) for reason, names i
 _EXPIRY = re.compile(r"(?:^| )(?:exp|expires?|expiry|expiration|valid until|not after|deadline|reset)(?: |$)")
 _NAME_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 _REASON_BY_TOKEN_KIND = {"csrf": CSRF, "session": SESSION}
+ID_TOKEN_KINDS = frozenset(_REASON_BY_TOKEN_KIND)
 
 _ID = re.compile(r"[\w+/=.:;|~%$!-]{6,4096}", re.ASCII)
 _PLAIN_WORDS = re.compile(r"[a-z_.:/-]{1,15}|[A-Z][a-z]{1,14}|[A-Z_]{1,11}|(.)\1*|\[?object.*")
+_WORD_OR_NUMBER = r"(?:[A-Za-z][a-z]{1,14}|\d{1,4})"
+_JOINED_WORDS = re.compile(rf"(?=.*[g-z]{{2}}){_WORD_OR_NUMBER}(?:[_.:/-]{_WORD_OR_NUMBER}){{1,9}}")
 _DIGITS = re.compile(r"\d+(?:\.\d+)?(?:e-\d+)?")
 _DURATION = re.compile(rf"\d{{1,9}}(?:\.\d+)?(?:e-\d+)? ?(?:{_UNIT}|µs)?")
 _NUMERIC_NAME = re.compile(r"(?:^| )(?:id|number|no|count|total|phone)$")
@@ -67,6 +75,8 @@ _ASSET_TYPES = "m?js|css|map|woff2?|ttf|otf|eot|svg|png|jpe?g|gif|webp|avif|ico|
 _ASSET_AFTER = re.compile(rf"(?:\.(?:min|chunk|bundle))?\.(?P<type>{_ASSET_TYPES})\b")
 _CODE_PATH_AFTER = re.compile(r"(?:/[\w.-]{1,40}){1,6}\.(?:m?js|css)\b")
 _BUILD_ID = re.compile(r"[0-9a-f]{8,64}|(?=.*[a-z])(?=.*[A-Z])[\w-]{20,64}", re.ASCII)
+_NEXT_BUILD_ID = re.compile(r"(?=.*[a-z])(?=.*[A-Z])[\w-]{21}", re.ASCII)
+_NEXT_BUILD_ID_BEFORE = re.compile(r'"(?:b|buildId)\\?": ?\\?"$')
 _ASSET_QUERY_BEFORE = re.compile(rf"\.(?:{_ASSET_TYPES})\?(?:_?(?:v|ver|version|h|hash|id|rev|t|ts|cb|build)?=)?$")
 _HASH_QUERY = re.compile(r"(?:(?<=\.js)|(?<=\.css))\?(?:_?(?:v|h|hash|id)=)?[0-9a-f]{6,64}$")
 _HASHED_ASSET = re.compile(rf"[./_-]([\w-]{{6,64}})(?:\.(?:min|chunk|bundle))?\.(?:{_ASSET_TYPES})(?:\.map)?$")
@@ -89,12 +99,16 @@ class NoiseRules:
             return reason
         if name == "integrity" and _INTEGRITY.fullmatch(base) and _INTEGRITY.fullmatch(new):
             return ASSET_HASH
+        if name in ("b", "buildId") and _NEXT_BUILD_ID.fullmatch(base) and _NEXT_BUILD_ID.fullmatch(new):
+            return ASSET_HASH
         return self._reason_in_text(name, base, new)
 
     def reason_for_piece(self, name: str, text: str, piece: Piece) -> str | None:
         """Return why the piece would be noise if nothing else in N's `text` had changed."""
         end = piece.start + len(piece.base)
         before, after = text[max(0, piece.start - _CONTEXT_CHARS) : piece.start], text[end : end + _CONTEXT_CHARS]
+        if _NEXT_BUILD_ID_BEFORE.search(before):
+            return self.reason("buildId", piece.base, piece.new)
         return self._reason_in_text(name, before + piece.base + after, before + piece.new + after)
 
     def _reason_in_text(self, name: str, base: str, new: str) -> str | None:
@@ -115,14 +129,15 @@ class NoiseRules:
         reason = noise_reason_for_name(name)
         first, second = TOKEN.fullmatch(base), TOKEN.fullmatch(new)
         if first and second:
-            if first["type"] != second["type"] or is_placeholder_on_one_side(base, new):
+            if first["type"] != second["type"] or _is_placeholder_on_one_side(base, new):
                 return None
             reason = reason or (_REASON_BY_TOKEN_KIND.get(first["kind"]) if first["kind"] == second["kind"] else None)
             # A numeric session is the id of a database row, such as a conference session.
-            return None if reason == SESSION and first["type"] != "string" else reason
+            is_session_id = first["type"] == "string" and first["kind"] in _REASON_BY_TOKEN_KIND
+            return None if reason == TIMING or (reason == SESSION and not is_session_id) else reason
         if reason == TIMING:
             return reason if _DURATION.fullmatch(base) and _DURATION.fullmatch(new) else None
-        if reason is None or not (_is_id(base) and _is_id(new)) or not 0.5 < len(base) / len(new) < 2:
+        if reason is None or not (is_id(base) and is_id(new)) or not 0.5 < len(base) / len(new) < 2:
             return None
         self._remember(base, new, reason)
         return reason
@@ -198,7 +213,7 @@ def noise_reason_for_name(name: str) -> str | None:
     return next((reason for reason, names in _NAME_RULES if names.search(words)), None)
 
 
-def is_placeholder_on_one_side(base: str, new: str) -> bool:
+def _is_placeholder_on_one_side(base: str, new: str) -> bool:
     """Masking gives a placeholder, such as `undefined` or `deleted`, another kind of token than a real id."""
     first, second = TOKEN.fullmatch(base), TOKEN.fullmatch(new)
     return bool(
@@ -234,8 +249,8 @@ def _is_file_hash(text: str) -> bool:
     )
 
 
-def _is_id(text: str) -> bool:
-    return _ID.fullmatch(text) is not None and not _PLAIN_WORDS.fullmatch(text)
+def is_id(text: str) -> bool:
+    return _ID.fullmatch(text) is not None and not (_PLAIN_WORDS.fullmatch(text) or _JOINED_WORDS.fullmatch(text))
 
 
 def _name_words(name: str) -> str:

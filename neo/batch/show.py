@@ -32,6 +32,7 @@ _MINUTE = timedelta(minutes=1)
 _OUTCOME_NOTES = {
     ControlOutcome.NO_CONTROL: "",
     ControlOutcome.ODD_ONE_OUT: "the control agrees with N",
+    ControlOutcome.UNCHANGED_IN_CONTROL: "its name suggests noise, but the control agrees with N",
     ControlOutcome.FAR_OFF: "far from both N and the control",
     ControlOutcome.TWO_AGAINST_BASE: "the control differs from N in the same way",
     ControlOutcome.THREE_VALUES: "the control differs from N too",
@@ -189,7 +190,7 @@ def _difference_lines(checked: CheckedDifference, differences: list[Difference],
         status, note = ("accepted", "green"), rules.accept[checked.rule].reason
     else:
         status = ("issue   ", "red") if checked.outcome in POTENTIAL_ISSUE else ("noise   ", "dim")
-        note = checked.rule or _OUTCOME_NOTES[checked.outcome]
+        note = _OUTCOME_NOTES.get(checked.outcome, checked.rule)
     first = checked.difference
     what = f"  {first.comparator} {first.kind.replace('_', ' ')} "
     yield _text("  ", status, what, (first.path, "cyan"), (f"  {checked.fingerprint}  {note}".rstrip(), "dim"))

@@ -3,15 +3,16 @@
 from collections import Counter
 
 from neo.batch.judging.findings import StatsByFinding, finding_key
-from neo.batch.judging.noise_significance import NoiseTest
+from neo.batch.judging.noise_significance import NoiseTest, tested_outcome
 from neo.batch.pairing.accept_rules import AcceptRules
-from neo.batch.pairing.control_outcome import BUILT_IN_NOISE_OUTCOMES, ControlOutcome
-from neo.batch.summary.difference_stats import DifferenceStats
+from neo.batch.pairing.control_outcome import ControlOutcome
+from neo.batch.summary.difference_stats import DifferenceKey, DifferenceStats
 from neo.batch.summary.route_table import RouteTable
 from neo.delta import Finding, Status
-from neo.text.formatting import count
+from neo.text.formatting import count, short_list, shorten
 
 _NEARLY_ALL = 0.9
+_MAX_UNDECIDED_REASONS = 3
 _MIN_PAIRS_FOR_A_PATTERN = 10
 
 
@@ -31,8 +32,18 @@ def explain_status(
 
     if isinstance(key.rule, int):
         return accept_rules.rules[key.rule].reason
-    if key.outcome in BUILT_IN_NOISE_OUTCOMES:
+    if key.rule and status == "noise":
         return f"A built-in noise rule matches: {key.rule}."
+    if status == "undecided":
+        return _explain_undecided(
+            key, {routes.reported_name(key.pool, stats.key.route) for stats in all_stats}, noise_test
+        )
+    if key.rule:
+        new, control = count_pairs(key.outcome)
+        return (
+            f"This looks like {key.rule}, but only N+1 differs in {count(new, 'pair')}, "
+            f"and only the control in {control:,}."
+        )
     if status == "noise":
         reason = "N differs from its own control in the same way."
         if any(
@@ -54,6 +65,29 @@ def explain_status(
         )
     new, control = count_pairs(ControlOutcome.ODD_ONE_OUT)
     return f"This varies, but only N+1 differs in {count(new, 'pair')}, and only the control in {control:,}."
+
+
+def _explain_undecided(key: DifferenceKey, routes: set[str], noise_test: NoiseTest) -> str:
+    needed = count(noise_test.pairs_to_settle(key), "pair")
+    if noise_test.lacks_control(key):
+        return f"This varies, but most of these pairs have no control. About {needed} with a control would settle it."
+    new, control = noise_test.count_pairs(key, tested_outcome(key), routes)
+    return (
+        f"Only N+1 differs in {count(new, 'pair')}, and only the control in {control:,}, which is too few to tell. "
+        f"About {needed} on these routes would settle it."
+    )
+
+
+def describe_undecided(findings: list[Finding]) -> list[str]:
+    """Returns the reasons that the undecided findings give for an inconclusive verdict."""
+    undecided = [finding for finding in findings if finding.status == "undecided"]
+    reasons = [
+        f"The change of {shorten(one.path, 140)} on {short_list(one.routes)} is undecided. {one.reason}"
+        for one in undecided[:_MAX_UNDECIDED_REASONS]
+    ]
+    if more := len(undecided) - len(reasons):
+        reasons.append(f"{count(more, 'more finding is', 'more findings are')} undecided.")
+    return reasons
 
 
 def find_noise_warnings(
@@ -84,10 +118,5 @@ def _noise_warning(finding: Finding, all_stats: list[DifferenceStats], noise_tes
         return (
             "N+1 and the control agree here and N differs: check whether the control runs N+1, "
             "or both are configured differently from N"
-        )
-    if outcomes[ControlOutcome.UNCHANGED_IN_CONTROL] == finding.pairs:
-        return (
-            "a built-in rule expects a new value in every reply, but the control has the same value as N, "
-            "so the change may be real"
         )
     return None

@@ -6,7 +6,6 @@ from typing import get_args
 from msgspec.structs import replace
 
 from neo.batch.judging.noise_significance import NoiseTest
-from neo.batch.pairing.control_outcome import ControlOutcome
 from neo.batch.severity import SEVERITIES
 from neo.batch.summary.difference_stats import DifferenceStats, without_repeats
 from neo.batch.summary.route_table import RouteTable
@@ -30,12 +29,7 @@ def group_by_finding(summary: Summary, noise_test: NoiseTest) -> StatsByFinding:
     """Gives each counted difference its status, and groups those that belong to one finding."""
     groups: defaultdict[FindingKey, list[DifferenceStats]] = defaultdict(list)
     for key, stats in summary.differences.items():
-        status: Status = "noise"
-        if key.outcome is ControlOutcome.ACCEPTED:
-            status = "accepted"
-        elif noise_test.is_issue(key):
-            status = "issue"
-        groups[key.fingerprint, status].append(stats)
+        groups[key.fingerprint, noise_test.status_of(key)].append(stats)
     return dict(groups)
 
 

@@ -6,7 +6,7 @@ from datetime import date
 
 from neo.batch.judging.blind_spots import list_blind_spots
 from neo.batch.judging.choose_examples import ExampleRequest, choose_examples
-from neo.batch.judging.finding_reasons import explain_status, find_noise_warnings
+from neo.batch.judging.finding_reasons import describe_undecided, explain_status, find_noise_warnings
 from neo.batch.judging.findings import FindingKey, group_by_finding, importance, make_finding, mark_groups, mark_new
 from neo.batch.judging.noise_significance import NoiseTest
 from neo.batch.judging.slowdowns import find_slowdowns
@@ -65,6 +65,7 @@ def judge(summary: Summary, routes: RouteTable, plan: Plan, rules: Rules, today:
     entry_pools = {pool for pool, _ in summary.entries} | {loss.pool for loss in plan.losses if loss.side is None}
     expected_pools = sorted(entry_pools.union(plan.previous.entry_pools if plan.previous else ()))
     inconclusive = find_inconclusive_reasons(summary, by_pool, expected_pools, findings, plan.losses, rules.criteria)
+    inconclusive = describe_undecided(findings) + inconclusive
     verdict, reasons = decide_verdict(findings, totals, inconclusive)
     noise_warnings = find_noise_warnings(findings, stats, noise_test)
     return Judgement(
@@ -82,7 +83,8 @@ def judge(summary: Summary, routes: RouteTable, plan: Plan, rules: Rules, today:
 def _count_undecided(summary: Summary, routes: RouteTable, noise_test: NoiseTest, pools_with_issues: set[str]) -> None:
     """Counts the pairs whose status depends on the noise test."""
     for key, count in summary.undecided.items():
-        status = "issue" if any(map(noise_test.is_issue, key.differences)) else key.status
+        statuses = set(map(noise_test.status_of, key.differences))
+        status = "issue" if "issue" in statuses else "uncompared" if "undecided" in statuses else key.status
         summary.counts[key.pool, key.interval, status] += count
         routes.counts[key.pool, routes.reported_name(key.pool, key.route)].pair_statuses[status] += count
     for (pool, interval, status), count in summary.undecided_overflow.items():

@@ -14,10 +14,11 @@ from neo.batch.pairing.control_outcome import (
     ControlOutcome,
     changes_of,
     check_changes,
+    check_guesses,
     judged_part,
 )
 from neo.batch.pairing.match_calls import Matching, UnmatchedCalls, find_disabled_recorders, match_calls
-from neo.comparators import PER_RESPONSE_NOISE, Comparison, PairBlindSpot, ParsedRecord, compare
+from neo.comparators import GUESSED_NOISE, Comparison, PairBlindSpot, ParsedRecord, compare
 from neo.difference import Difference
 from neo.masking import Masker
 from neo.record import Record, Side
@@ -36,6 +37,7 @@ class _SortedChanges:
 
     accepted: dict[int, list[Change]] = field(default_factory=dict)
     noise: list[Change] = field(default_factory=list)
+    guesses: list[Change] = field(default_factory=list)
     uncovered: list[Change] = field(default_factory=list)
 
 
@@ -154,7 +156,7 @@ class IdComparer:
         for fingerprint, changes in ours.items():
             checked = _check(fingerprint, changes, theirs.get(fingerprint), was_examined)
             not_noise = [one for one in checked if one.outcome in POTENTIAL_ISSUE] + _accepted(fingerprint, changes)
-            pair.checked += not_noise or checked[:1] or [_noise(fingerprint, changes, theirs, was_examined)]
+            pair.checked += not_noise or checked[:1] or [_noise(fingerprint, changes)]
         for fingerprint, changes in theirs.items():
             pair.control_checked += _check(fingerprint, changes, ours.get(fingerprint), was_examined)
         return pair
@@ -170,30 +172,36 @@ class IdComparer:
                 rule = self._accept_rules.find_rule(pool, request, fingerprint, difference, piece=change[1])
                 if rule is not None:
                     changes.accepted.setdefault(rule, []).append(change)
+                elif noise := judged_part(change).noise:
+                    (changes.guesses if noise in GUESSED_NOISE else changes.noise).append(change)
                 else:
-                    (changes.noise if judged_part(change).noise else changes.uncovered).append(change)
+                    changes.uncovered.append(change)
         return by_fingerprint
 
 
 def _check(
     fingerprint: str, ours: _SortedChanges, theirs: _SortedChanges | None, was_examined: Callable[[Difference], bool]
 ) -> list[CheckedDifference]:
-    """Checks the changes that no rule covers against the third side. Potential issues come first."""
-    if not ours.uncovered:
+    """Checks guessed noise, and the changes that no rule covers, against the third side. The worst comes first."""
+    if not (changes := ours.uncovered or ours.guesses):
         return []
-    if was_examined(ours.uncovered[0][0]):
-        checked = list(check_changes(fingerprint, ours.uncovered, theirs.uncovered if theirs else ()))
+    theirs = theirs or _SortedChanges()
+    if was_examined(changes[0][0]):
+        checked = list(check_guesses(fingerprint, ours.guesses, theirs.guesses + theirs.uncovered))
+        if ours.uncovered:
+            checked += check_changes(fingerprint, ours.uncovered, theirs.uncovered)
     else:
         alone = check_changes(fingerprint, ours.uncovered, ())
         checked = [one._replace(outcome=ControlOutcome.NO_CONTROL) for one in alone]
-    first, *rest = sorted(checked, key=lambda one: (one.outcome not in POTENTIAL_ISSUE, one.shaped))
-    return [first, *(one._replace(is_repeat=True) for one in rest)]
+    checked.sort(key=lambda one: (one.outcome not in POTENTIAL_ISSUE, bool(one.rule), one.shaped))
+    return checked[:1] + [one._replace(is_repeat=True) for one in checked[1:]]
 
 
 def _accepted(fingerprint: str, ours: _SortedChanges) -> list[CheckedDifference]:
     checked: list[CheckedDifference] = []
     for rule, changes in ours.accepted.items():
         not_noise = [change for change in changes if not judged_part(change).noise]
+        not_noise = not_noise or [change for change in changes if judged_part(change).noise in GUESSED_NOISE]
         shown = (not_noise or changes)[0][0]
         checked.append(
             CheckedDifference(fingerprint, shown, ControlOutcome.ACCEPTED, not_noise, rule, is_repeat=bool(checked))
@@ -201,16 +209,9 @@ def _accepted(fingerprint: str, ours: _SortedChanges) -> list[CheckedDifference]
     return checked
 
 
-def _noise(
-    fingerprint: str,
-    ours: _SortedChanges,
-    theirs: dict[str, _SortedChanges],
-    was_examined: Callable[[Difference], bool],
-) -> CheckedDifference:
-    difference, reason = ours.noise[0][0], judged_part(ours.noise[0]).noise or ""
-    is_unchanged = reason in PER_RESPONSE_NOISE and fingerprint not in theirs and was_examined(difference)
-    outcome = ControlOutcome.UNCHANGED_IN_CONTROL if is_unchanged else ControlOutcome.BUILT_IN_NOISE
-    return CheckedDifference(fingerprint, difference, outcome, [], reason)
+def _noise(fingerprint: str, ours: _SortedChanges) -> CheckedDifference:
+    change = (ours.noise or ours.guesses)[0]
+    return CheckedDifference(fingerprint, change[0], ControlOutcome.BUILT_IN_NOISE, [], judged_part(change).noise or "")
 
 
 def _why_uncompared(comparison: Comparison) -> str | None:

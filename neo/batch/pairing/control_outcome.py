@@ -31,7 +31,7 @@ class ControlOutcome(StrEnum):
     BUILT_IN_NOISE = auto()
     """A built-in rule marks the difference as noise."""
     UNCHANGED_IN_CONTROL = auto()
-    """A built-in rule expects a new value in every reply, but the control has the same value as N."""
+    """A built-in rule guesses by the name that this is noise, but the control has the same value as N."""
     NO_CONTROL = auto()
     """The pair has no control that could be compared here."""
     ODD_ONE_OUT = auto()
@@ -44,9 +44,10 @@ class ControlOutcome(StrEnum):
     """All three sides differ."""
 
 
-POTENTIAL_ISSUE = frozenset((ControlOutcome.NO_CONTROL, ControlOutcome.ODD_ONE_OUT, ControlOutcome.FAR_OFF))
+POTENTIAL_ISSUE = frozenset(
+    (ControlOutcome.NO_CONTROL, ControlOutcome.ODD_ONE_OUT, ControlOutcome.FAR_OFF, ControlOutcome.UNCHANGED_IN_CONTROL)
+)
 """A difference with one of these outcomes is an issue, unless the noise test over all pairs excuses it."""
-BUILT_IN_NOISE_OUTCOMES = frozenset((ControlOutcome.BUILT_IN_NOISE, ControlOutcome.UNCHANGED_IN_CONTROL))
 
 
 class CheckedDifference(NamedTuple):
@@ -90,12 +91,30 @@ def check_changes(fingerprint: str, ours: Sequence[Change], theirs: Sequence[Cha
         yield CheckedDifference(fingerprint, shown[0][0], outcome, unexcused, shaped=shaped, spot=spot)
 
 
-def _by_shape_and_neighbours(changes: Sequence[Change]) -> dict[tuple[bool, str, str], list[Change]]:
+def check_guesses(fingerprint: str, ours: Sequence[Change], theirs: Sequence[Change]) -> Iterator[CheckedDifference]:
+    """Does the same for the changes that a built-in rule guesses to be noise."""
+    their_groups = _by_neighbours(theirs)
+    for (before, after), changes in _by_neighbours(ours).items():
+        others = {_position(change) for change in their_groups.get((before, after), ())}
+        alone = [one for one in changes if _position(one) not in others] if len(changes) > len(others) else []
+        outcome = ControlOutcome.UNCHANGED_IN_CONTROL if alone else ControlOutcome.BUILT_IN_NOISE
+        shown, spot = (alone or changes)[0], (_spot_hash(before), _spot_hash(after))
+        yield CheckedDifference(fingerprint, shown[0], outcome, alone, judged_part(shown).noise or "", True, spot)
+
+
+def _by_neighbours(changes: Iterable[Change]) -> dict[tuple[str, str], list[Change]]:
     groups = defaultdict(list)
-    for change in changes:
-        piece = change[1]
-        groups[judged_part(change).shaped, piece.before if piece else "", piece.after if piece else ""].append(change)
+    for difference, piece in changes:
+        groups[(piece.before, piece.after) if piece else ("", "")].append((difference, piece))
     return groups
+
+
+def _by_shape_and_neighbours(changes: Sequence[Change]) -> dict[tuple[bool, str, str], list[Change]]:
+    return {
+        (shaped, *neighbours): group
+        for shaped in (False, True)
+        for neighbours, group in _by_neighbours(one for one in changes if judged_part(one).shaped == shaped).items()
+    }
 
 
 def _spot_hash(words: str) -> int:
@@ -105,7 +124,9 @@ def _spot_hash(words: str) -> int:
 def _find_outcome(ours: list[Change], theirs: list[Change]) -> tuple[ControlOutcome, list[Change]]:
     """Returns the outcome, and the changes that show it."""
     others = {_position(change): judged_part(change) for change in theirs}
-    if len(ours) > len(theirs):
+    # The order of a set depends on the process, so one side may reorder more lists than the other in every pair.
+    both_reorder = bool(theirs) and ours[0][0].kind == "reordered"
+    if len(ours) > len(theirs) and not both_reorder:
         return ControlOutcome.ODD_ONE_OUT, [one for one in ours if _position(one) not in others] or ours
     in_both = [(one, judged_part(one), others[_position(one)]) for one in ours if _position(one) in others]
     if far_off := [change for change, one, other in in_both if _is_far_off(one.new, one.base, other.new)]:

@@ -9,7 +9,6 @@ from neo.batch.bounded import clip, json_safe, stable_hash
 from neo.batch.pairing.call_tree import has_failed, outcome_of
 from neo.batch.pairing.compare_id import IdComparison, Pair
 from neo.batch.pairing.control_outcome import (
-    BUILT_IN_NOISE_OUTCOMES,
     POTENTIAL_ISSUE,
     CheckedDifference,
     ControlOutcome,
@@ -141,7 +140,7 @@ class SummaryBuilder:
         mirror_id, difference = pair.base.record.id, checked.difference
         key = difference_key(pair.base.record.pool, pair.route, checked)
         severity = SEVERITIES.index(
-            "low" if checked.outcome in BUILT_IN_NOISE_OUTCOMES else severity_of_difference(difference)
+            "low" if checked.outcome is ControlOutcome.BUILT_IN_NOISE else severity_of_difference(difference)
         )
         if (stats := self.summary.differences.get(key)) is None:
             place = Place(difference.place.steps, label=difference.place.label)

@@ -148,12 +148,66 @@ def test_a_control_that_always_sides_with_n_plus_one_is_a_blind_spot(tmp_path):
     assert "the control runs N+1" in blind_spots_of(delta, "noisy")[0].cause
 
 
-def test_built_in_noise_that_the_control_never_shows_is_a_blind_spot(tmp_path):
-    def body(side, number, rng):
-        return {"processing_time": 14 if side == "NEW" else 2, "took": rng.randrange(3)}
+@pytest.mark.parametrize("pairs", [1, 40])
+@pytest.mark.parametrize(
+    "reply",
+    [
+        lambda n: {"latency": n},
+        lambda n: {"text": f"Delivery latency: {n} ms"},
+        lambda n: {"request_id": f"7f3a9c0{n}"},
+        lambda n: a_response(headers=[("X-Runtime", f"0.{n}")]),
+        lambda n: a_response(headers=[("X-RateLimit-Remaining", str(n))]),
+        lambda n: a_response(headers=[("X-Served-By", f"web-{n}")]),
+    ],
+)
+def test_a_control_that_agrees_with_n_overrules_a_guess_by_name(tmp_path, pairs, reply):
+    groups = with_control(pairs, lambda side, number, rng: reply(14 if side == "NEW" else 2))
+    assert compared(upload(tmp_path / "with", *groups)).verdict == "issues"
+    assert compared(upload(tmp_path / "without", *(group[:2] for group in groups))).verdict == "pass"
 
-    delta = compared(upload(tmp_path, *with_control(40, body)))
-    assert (delta.verdict, [spot.where for spot in blind_spots_of(delta, "noisy")]) == ("pass", [["$.processing_time"]])
+
+def test_a_control_that_differs_once_does_not_confirm_a_guess(tmp_path):
+    def body(side, number, rng):
+        return {"latency": 14 if side == "NEW" else 2 + ((side, number) == ("CONTROL", 0))}
+
+    assert compared(upload(tmp_path, *with_control(40, body))).verdict == "issues"
+
+
+def test_a_timing_that_varies_is_noise_even_on_a_slower_host(tmp_path):
+    groups = with_control(100, lambda side, number, rng: {"took": rng.randrange(2) + 30 * (side == "NEW")})
+    assert compared(upload(tmp_path, *groups)).verdict == "pass"
+
+
+def test_a_timing_that_seldom_differs_is_noise(tmp_path):
+    groups = with_control(50, lambda side, number, rng: {"took": int(side == "NEW" and number < 2)})
+    assert compared(upload(tmp_path, *groups)).verdict == "pass"
+
+
+def wrong_amount(side, number, rng):
+    return {"amount": 100 + 7 * (side == "NEW") + ((side, number % 100) == ("CONTROL", 0))}
+
+
+def test_too_few_pairs_are_undecided_until_there_are_as_many_as_the_reason_names(tmp_path):
+    delta = compared(upload(tmp_path / "few", *with_control(6, wrong_amount)))
+    assert (delta.verdict, delta.findings[0].status, delta.totals.uncompared) == ("inconclusive", "undecided", 5)
+    assert "About 10 pairs on these routes would settle it" in delta.reasons[0]
+    assert compared(upload(tmp_path / "more", *with_control(10, wrong_amount))).verdict == "issues"
+
+
+def test_a_rare_route_is_undecided_beside_busy_and_noisy_ones(tmp_path):
+    def noisy(side, number, rng):
+        return {name: int(rng.random() < 0.05) for name in ("amount", *"abcdefghijkl")}
+
+    busy = [one for at, name in enumerate("abcd") for one in with_control(60, noisy, f"/{name}", 60 * at, at)]
+    delta = compared(upload(tmp_path, *busy, *with_control(6, wrong_amount, "/pay", first=300)))
+    assert [one.routes for one in delta.findings if one.status in ("issue", "undecided")] == [["GET /pay"]]
+
+
+def test_noise_on_one_route_does_not_excuse_another_that_has_no_control(tmp_path):
+    noisy = with_control(50, lambda side, number, rng: {"amount": rng.randrange(100)})
+    alone = [sides(number, {"amount": 1}, {"amount": 2}, path="/pay") for number in range(50, 60)]
+    delta = compared(upload(tmp_path, *noisy, *alone))
+    assert (delta.verdict, "have no control" in delta.reasons[0]) == ("inconclusive", True)
 
 
 def test_the_noisy_rest_of_an_issue_does_not_call_that_issue_chance(tmp_path):

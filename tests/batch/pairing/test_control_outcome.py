@@ -42,3 +42,17 @@ def test_a_pair_with_more_changes_than_can_be_judged_is_uncompared(tmp_path, mon
     store = upload(tmp_path, sides(0, {"a": [1, 2, 3], "b": 1}, {"a": [4, 5, 6], "b": 2}))
     delta = compared(store, '[[accept]]\npath = "$.a"\nreason = "Intended"')
     assert (delta.verdict, delta.totals.uncompared) == ("inconclusive", 1)
+
+
+def test_lists_that_the_control_reorders_too_are_noise_however_many_they_are(tmp_path):
+    def body(side, number, rng):
+        reordered = {"BASE": 0, "CONTROL": 1, "NEW": 2}[side]
+        return [{"id": at, "tags": ["b", "a"] if at < reordered else ["a", "b"]} for at in range(3)]
+
+    assert compared(upload(tmp_path, *with_control(12, body))).verdict == "pass"
+
+
+def test_a_text_with_an_accepted_change_and_noise_counts_as_accepted(tmp_path):
+    groups = with_control(5, lambda side, number, rng: {"text": f"took {rng.random():.3f} ms, £{5 + (side == 'NEW')}"})
+    delta = compared(upload(tmp_path, *groups), '[[accept]]\npath = "$.text"\nreason = "Intended"')
+    assert (delta.verdict, delta.totals.accepted) == ("pass", 5)

@@ -67,3 +67,10 @@ def test_tokens_of_different_keys_are_a_blind_spot_and_the_rest_is_compared():
     comparison = compare(side("BASE", "1", 5), side("NEW", "2", 6))
     assert issues(comparison) == ["changed $.price"]
     assert [blind_spot.kind for blind_spot in comparison.blind_spots] == ["masking"]
+
+
+def test_only_what_could_be_an_id_is_hidden_across_from_a_csrf_token():
+    base = f'<div><form><input name="csrf" value="{token("csrf")}"></form></div>'
+    new = '<div><p title="k3J/abc+Qx81">Your basket is empty.</p></div>'
+    shown = repr(compared(base, new).differences)
+    assert ("Your basket is empty." in shown, "abc" in shown, "Qx81" in shown) == (True, False, False)

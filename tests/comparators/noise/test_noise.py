@@ -67,6 +67,10 @@ def local(moment):
         both("<p>Page: <b>@ms</b></p>", 12, 7),
         both("<dl><dt>Trace ID</dt><dd>@</dd></dl>", *UUIDS),
         both('<input name="_token" value="@">', "k3J9aQx81", "Zp0sWm2Lq"),
+        member("b", "QvXcyktv2tEo2oaNmZVgI", "pHZynNRj7r842JqGQL9pX"),
+        header("X-Cache", "HIT", "Miss from cloudfront"),
+        header("Server-Timing", "db;dur=12.5", "db;dur=3"),
+        (with_headers("Age: 5"), with_headers()),
         member("elapsed", "950µs", "1.2ms"),
         both("<p>As of @</p>", "11:17:00", "11:17:02"),
     ],
@@ -74,13 +78,24 @@ def local(moment):
 def test_what_has_a_noisy_name_and_shape_is_noise(sides):
     differences = compared(*sides).differences
     assert differences
-    assert all(one.noise and one.shaped for one in differences)
+    assert all(one.noise and (one.shaped or one.kind == "removed") for one in differences)
 
 
 @pytest.mark.parametrize(
     "sides",
     [
         member("order_id", *UUIDS),
+        member("session", "morning", "evening"),
+        member("session", "morning-keynote-2026", "evening-keynote-2026"),
+        member("session", token("token"), token("token", "2")),
+        member("latency", token("custom"), token("custom", "2")),
+        header("Date", format_datetime(NOW, True), "Invalid Date"),
+        header("Age", 5, "NaN"),
+        header("X-Cache", "HIT", "Error from cloudfront"),
+        header("X-Served-By", "web-1", "undefined"),
+        header("X-RateLimit-Remaining", 5, -1),
+        header("Server-Timing", "db;dur=12", "error;dur=12"),
+        header("Set-Cookie", "session=morning-keynote", "session=evening-keynote"),
         member("request_id", UUIDS[0], ""),
         member("request_id", UUIDS[0], "undefined"),
         member("request_id", UUIDS[0], None),

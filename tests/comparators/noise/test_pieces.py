@@ -52,3 +52,8 @@ def test_a_piece_hides_what_the_other_side_masked():
 def test_changes_past_the_limit_are_a_blind_spot(monkeypatch, base, new, limit, blind_spots):
     monkeypatch.setattr(collector, "MAX_CHANGES", limit)
     assert [spot.kind for spot in compared({"a": base}, {"a": new}).blind_spots] == blind_spots
+
+
+def test_a_text_that_is_too_long_to_split_is_a_blind_spot(monkeypatch):
+    monkeypatch.setattr(collector, "MAX_SPLIT_CHARS", 5)
+    assert [spot.kind for spot in compared({"a": "1 view, £5"}, {"a": "2 view, £6"}).blind_spots] == ["limit"]
