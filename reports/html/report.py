@@ -21,7 +21,7 @@ from neo.rules.write_accept import broad_rule_warning, parse_expiry, rule_text
 from neo.text.formatting import SIDE_NAMES
 
 _NUMBERED_FILE = re.compile(
-    r"(issues|accepted|noise|routes|blind-spots|uncovered|rules|hosts)-\d+\.html|neo-[0-9a-f]{16}\.png"
+    r"(issues|undecided|accepted|noise|routes|blind-spots|uncovered|rules|hosts)-\d+\.html|neo-[0-9a-f]{16}\.png"
 )
 _PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
 _GROUP_LIMIT = PageLimit(50, 250_000)
@@ -74,7 +74,7 @@ def _context(delta: Delta, pictures: dict[str, str]) -> dict[str, Any]:
 
 
 def _listings(delta: Delta, context: dict[str, Any]) -> list[Listing]:
-    """Paginate every list. The first pages add up to 850 KB, which keeps `index.html` under a megabyte."""
+    """Paginate every list. The first pages add up to 910 KB, which keeps `index.html` under a megabyte."""
     finding_macros: Any = templates().get_template("finding.html").make_module(context)
     row_macros: Any = templates().get_template("tables.html").make_module(context)
 
@@ -90,6 +90,7 @@ def _listings(delta: Delta, context: dict[str, Any]) -> list[Listing]:
     uncovered = sorted(delta.uncovered, key=lambda use_case: -use_case.share)
     return [
         paginate("issues", "Potential issues", findings("issue"), PageLimit(100, 480_000)),
+        paginate("undecided", "Undecided", findings("undecided"), PageLimit(20, 60_000)),
         paginate("accepted", "Accepted", findings("accepted"), PageLimit(30, 80_000)),
         paginate("noise", "Noise", findings("noise"), PageLimit(30, 100_000)),
         paginate("routes", "Routes", table(row_macros.route, routes), PageLimit(50, 60_000)),

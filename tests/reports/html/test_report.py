@@ -59,3 +59,8 @@ def test_with_10000_findings_the_first_page_is_under_a_megabyte_and_none_is_lost
     assert sorted(shown) == sorted(f"{finding.status}-{finding.fingerprint}" for finding in findings)
     assert rows == 2000
     assert "and 4,985 more in the HTML report" in (tmp_path / "summary.md").read_text()
+
+
+def test_an_undecided_finding_is_shown_open_with_its_reason(tmp_path):
+    delta = a_delta(a_finding(status="undecided", reason="Too few"), verdict="inconclusive")
+    assert texts(read_page(write_report(delta, tmp_path)), "section#undecided .reason") == ["Too few"]
