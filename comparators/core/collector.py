@@ -14,9 +14,9 @@ from msgspec.structs import force_setattr, replace
 
 from neo.comparators.core.limits import MAX_CHANGES, MAX_PATHS, MAX_SPLIT_CHARS, DeepDiffBudget
 from neo.comparators.core.named_place import MAX_LABEL_CHARS, NamedPlace, safe_steps, safe_text
+from neo.comparators.core.pieces import split_into_pieces
 from neo.comparators.core.truncate import truncate, truncate_pair
 from neo.comparators.core.unmasked_values import HiddenWords, count_token_kinds, placeholder_token, texts_in, words_in
-from neo.comparators.noise.pieces import split_into_pieces
 from neo.comparators.noise.rules import ID_TOKEN_KINDS, NoiseRules, is_id
 from neo.comparators.noise.tolerance import is_within
 from neo.difference import ABSENT, Difference, Kind, Part, Piece

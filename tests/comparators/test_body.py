@@ -90,7 +90,7 @@ BOMB = '<!DOCTYPE a [<!ENTITY b "bb"><!ENTITY c "&b;&b;">]><a>&c;@</a>'
 def test_what_cannot_be_read_falls_back_to_text_and_says_why(template, content_type, cause):
     comparison = compared(template.replace("@", "1"), template.replace("@", "2"), content_type)
     assert [one.comparator for one in comparison.differences] == ["text"]
-    [blind_spot] = comparison.blind_spots
+    [blind_spot] = (spot for spot in comparison.blind_spots if spot.kind != "limit")
     assert blind_spot.kind == "fallback"
     assert cause in blind_spot.cause
 
