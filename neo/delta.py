@@ -174,6 +174,8 @@ class Route(msgspec.Struct, frozen=True, kw_only=True):
     pairs: int
     issue: int = 0
     uncompared: int = 0
+    unpaired: int = 0
+    """The requests that are in no pair, with those that are still pending."""
     base_statuses: dict[str, int] = {}
     new_statuses: dict[str, int] = {}
     latency: Latency | None = None

@@ -18,9 +18,16 @@ from neo.mirror_id import made_at
 from neo.record import SIDES, Record
 from neo.text.formatting import SIDE_NAMES
 
+RouteOf = Callable[[Record], str]
+
 
 def count_id(
-    builder: SummaryBuilder, times: WindowTimes, unit: WorkUnit, group: IdRecords, compare: Callable[[], IdComparison]
+    builder: SummaryBuilder,
+    times: WindowTimes,
+    unit: WorkUnit,
+    group: IdRecords,
+    compare: Callable[[], IdComparison],
+    route_of: RouteOf,
 ) -> None:
     """`compare` is called only if the previous delta has left something of this id to count."""
     summary, made = builder.summary, made_at(group.id)
@@ -34,7 +41,7 @@ def count_id(
         comparison = compare()
     except PairFailed as error:
         if not paired_before:
-            _count_uncompared(summary, group, interval, str(error))
+            _count_uncompared(summary, group, interval, str(error), route_of)
         return
     builder.add_deployments(group.records)
     pool = comparison.pool or min(record.pool for record in group.records)
@@ -44,9 +51,13 @@ def count_id(
     if not comparison.pairs:
         if made >= times.pending_since:
             summary.counts[pool, interval, "pending"] += 1
-        elif not was_settled:  # Otherwise an earlier delta has counted the id as unpaired.
+        elif was_settled:  # An earlier delta has counted the id as unpaired.
+            return
+        else:
             summary.counts[pool, interval, "unpaired"] += 1
             summary.add_blind_spot("unpaired", _why_unpaired(comparison), pool, comparison.unpaired_route or group.id)
+        first = min((record for record in group.records if record.pool == pool), key=_entry_first)
+        summary.route_counts(pool, comparison.unpaired_route or route_of(first)).unpaired += 1
         return
     pairs = [
         pair
@@ -58,25 +69,34 @@ def count_id(
         cause = "a record arrived after an earlier delta had compared its request"
         summary.add_blind_spot("late", cause, pool, group.id)
     else:
-        _add_missing_call_blind_spots(summary, unit, comparison, pairs)
+        _count_missing_calls(summary, unit, comparison, pairs, route_of)
     for pair in pairs if is_late else ():
         cause = "uploaded after its own window, and compared in this one"
         summary.counts[pair.base.record.pool, interval, "late"] += 1
         summary.add_blind_spot("late", cause, pair.base.record.pool, None)
 
 
-def _count_uncompared(summary: Summary, group: IdRecords, interval: int, cause: str) -> None:
-    entry = min(group.records, key=lambda record: (record.role != "entry", record.started_at.timestamp(), record.pool))
+def _count_uncompared(summary: Summary, group: IdRecords, interval: int, cause: str, route_of: RouteOf) -> None:
+    entry = min(group.records, key=_entry_first)
     summary.counts.update([(entry.pool, interval, "pairs"), (entry.pool, interval, "uncompared")])
     summary.entries.update([(entry.pool, "seen"), (entry.pool, "pairs")])
     summary.add_blind_spot("uncompared", cause, entry.pool, group.id)
+    route = summary.route_counts(entry.pool, route_of(entry))
+    route.pairs += 1
+    route.pair_statuses["uncompared"] += 1
 
 
-def _add_missing_call_blind_spots(
-    summary: Summary, unit: WorkUnit, comparison: IdComparison, pairs: list[Pair]
+def _entry_first(record: Record) -> tuple[object, ...]:
+    return record.role != "entry", record.started_at.timestamp(), record.pool, record.request.url
+
+
+def _count_missing_calls(
+    summary: Summary, unit: WorkUnit, comparison: IdComparison, pairs: list[Pair], route_of: RouteOf
 ) -> None:
     for calls, cause in comparison.uncertain_calls:
         summary.add_blind_spot("unpaired", f"calls cannot be counted, since {cause}", calls.pool, calls.difference.path)
+        for node in calls.unmatched:
+            summary.route_counts(calls.pool, route_of(node.record)).unpaired += 1
     for pair in pairs:
         for calls in pair.unmatched_calls:
             if calls.difference in pair.potential_issues and (warning := silent_recorder_warning(calls, unit.silent)):

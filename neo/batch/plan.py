@@ -91,10 +91,13 @@ def make_plan(store: Store, choice: WindowChoice, now: datetime) -> Plan:
     old_ledger = previous.ledger if previous else None
     start = utc(old_ledger.since) if old_ledger else since
     segments = list_segments(store, start, until)
+    losses = read_losses(store, start and start - _MINUTE, until and until + _MINUTE)
+    # An open window also covers the minutes of which nothing but a loss was stored.
+    minutes = [segment.minute for segment in segments]
+    minutes += [loss.minute for loss in losses if until is None or loss.minute < until]
     if since is None or start is None:
-        start = since = min((segment.minute for segment in segments), default=until or now)
-    until = until or max((segment.minute + _MINUTE for segment in segments), default=now)
-    losses = read_losses(store, start - _MINUTE, until + _MINUTE)
+        start = since = min(minutes, default=until or now)
+    until = until or max((minute + _MINUTE for minute in minutes), default=now)
     own_losses = [loss for loss in losses if start - _MINUTE < loss.minute < until]
     was_pending_since = utc(old_ledger.settled) if old_ledger else since
     times = WindowTimes(

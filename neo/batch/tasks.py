@@ -16,7 +16,7 @@ from neo.batch.examples import make_examples
 from neo.batch.execution.pair_limits import Guard, PairFailed
 from neo.batch.job import Job
 from neo.batch.judging.choose_examples import ExampleRequest
-from neo.batch.pairing.compare_id import IdComparison
+from neo.batch.pairing.compare_id import IdComparer, IdComparison
 from neo.batch.pairing.merge_segments import MAX_RECORDS_PER_ID, IdRecords, SegmentMerge
 from neo.batch.pairing.missing_records import UploadProgress, why_records_may_be_missing
 from neo.batch.plan import WorkUnit
@@ -24,6 +24,7 @@ from neo.batch.summary.accumulate import SummaryBuilder
 from neo.batch.summary.tables import Summary
 from neo.delta import Example
 from neo.mirror_id import made_at
+from neo.record import Record, Request
 from neo.routes import concrete_route
 
 _SURVEYED_IDS = 500
@@ -50,9 +51,10 @@ def survey_unit(job: Job, unit: WorkUnit, guard: Guard) -> Counter[tuple[str, st
 def summarise_unit(job: Job, unit: WorkUnit, guard: Guard) -> Summary:
     builder, merge = SummaryBuilder(job.rules.coverage, job.has_control), SegmentMerge(job.open_store(), unit)
     summary, compare = builder.summary, _make_compare_function(job, unit, merge)
+    route_of = partial(_route_of, job.make_comparer())
     for group in merge:
         if job.times.late_since <= made_at(group.id) < job.times.until:
-            count_id(builder, job.times, unit, group, partial(guard.run, group.id, partial(compare, group)))
+            count_id(builder, job.times, unit, group, partial(guard.run, group.id, partial(compare, group)), route_of)
             summary.trim(job.routes.known, slack=1.5)
     for key, (pool, cause) in merge.damaged.items():
         was_reported = key in unit.already_read and unit.minute.timestamp() + 60 <= job.times.since
@@ -83,6 +85,13 @@ def read_unit_examples(
         if not by_id:
             break
     return examples
+
+
+def _route_of(comparer: IdComparer, record: Record) -> str:
+    """It runs outside the guard, also for an id that failed there, so it masks no body again."""
+    head = Request(method=record.request.method, url=record.request.url)
+    masked = comparer.masker.refresh(msgspec.structs.replace(record, request=head, response=None)).request
+    return comparer.routes.name_of(record.pool, concrete_route(msgspec.structs.replace(record.request, url=masked.url)))
 
 
 def _make_compare_function(job: Job, unit: WorkUnit, merge: SegmentMerge) -> Callable[[IdRecords], IdComparison]:

@@ -6,13 +6,12 @@ from typing import get_args
 from neo.batch.plan import MAX_LEDGER_SEGMENTS
 from neo.batch.summary.latency import PairedLatency
 from neo.batch.summary.route_table import MAX_ROUTES, RouteTable
-from neo.batch.summary.tables import LIMITS, CountWithNames, Summary
+from neo.batch.summary.tables import FEW_REQUESTS, LIMITS, CountWithNames, Summary
 from neo.delta import BlindSpot, BlindSpotKind, Finding
 from neo.loss import Loss
 from neo.rules.judging import OTHER_ROUTE, Criteria
 from neo.text.formatting import SIDE_NAMES
 
-_FEW_PAIRS = 5
 _MIN_PAIRS_IN_TAIL = 5
 
 # These causes of a loss get a sentence, because their name (which is also that of their metric) is not clear.
@@ -23,6 +22,8 @@ _LOSS_CAUSES = {
     "masking_behind": "masking could not keep up",
     "queue_full": "the queue to the masking process was full",
     "writer_died": "the masking process died",
+    "shutdown": "the proxy was stopped before it had finished them",
+    "unaccounted": "the proxy picked these requests, but neither a record nor a cause reached the store",
     "upload_cut": "the client's request body ended early",
     "other_addon": "another mitmproxy addon blocked, answered or redirected the request",
     "rate_cap": "max_per_second was reached",
@@ -96,8 +97,8 @@ def _occurrences(
         if route == OTHER_ROUTE:
             cause = f"There are over {MAX_ROUTES:,} routes, so these pairs are grouped as {OTHER_ROUTE}: declare routes"
             yield "limit", cause, pool, None, counts.pairs
-        elif counts.pairs < _FEW_PAIRS:
-            yield "few_pairs", f"These routes have fewer than {_FEW_PAIRS} pairs each", pool, route, 1
+        elif counts.pairs < FEW_REQUESTS:
+            yield "few_pairs", f"These routes have fewer than {FEW_REQUESTS} pairs each", pool, route, 1
         elif latency_spot := _latency_blind_spot(counts.timings, criteria):
             yield *latency_spot, pool, route, 1
     for table, count in summary.overflow.items():

@@ -88,6 +88,7 @@ def _list_routes(routes: RouteTable) -> list[Route]:
             pairs=counts.pairs,
             issue=counts.pair_statuses["issue"],
             uncompared=counts.pair_statuses["uncompared"],
+            unpaired=counts.unpaired,
             base_statuses=dict(sorted(counts.base_statuses.items())),
             new_statuses=dict(sorted(counts.new_statuses.items())),
             latency=counts.timings.latency(),

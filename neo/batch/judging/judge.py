@@ -64,7 +64,9 @@ def judge(summary: Summary, routes: RouteTable, plan: Plan, rules: Rules, today:
     # A loss without a side is a whole copy, which only an entry can drop.
     entry_pools = {pool for pool, _ in summary.entries} | {loss.pool for loss in plan.losses if loss.side is None}
     expected_pools = sorted(entry_pools.union(plan.previous.entry_pools if plan.previous else ()))
-    inconclusive = find_inconclusive_reasons(summary, by_pool, expected_pools, findings, plan.losses, rules.criteria)
+    inconclusive = find_inconclusive_reasons(
+        summary, routes, by_pool, expected_pools, findings, plan.losses, rules.criteria
+    )
     verdict, reasons = decide_verdict(findings, totals, inconclusive)
     noise_warnings = find_noise_warnings(findings, stats, noise_test)
     return Judgement(

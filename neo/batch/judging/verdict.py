@@ -1,20 +1,25 @@
 """Decides the verdict, and writes the sentences that explain it."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
-from neo.batch.summary.tables import Summary
+from neo.batch.summary.route_table import RouteTable
+from neo.batch.summary.tables import FEW_REQUESTS, Summary
 from neo.delta import Finding, Verdict
 from neo.loss import Loss
+from neo.record import Side
 from neo.rules.judging import Criteria
-from neo.text.formatting import count
+from neo.text.formatting import count, short_list
 
 _NEARLY_ALL = 0.9
 _MIN_PAIRS_FOR_ERROR_CHECK = 20
+_MIN_MISSING_CALLS = 10
+"""A downstream pool may get few calls, of which a handful of lost ones would already be too large a share."""
 
 
 def find_inconclusive_reasons(
     summary: Summary,
+    routes: RouteTable,
     totals: Mapping[str, Counter[str]],
     entry_pools: Sequence[str],
     findings: Sequence[Finding],
@@ -29,11 +34,15 @@ def find_inconclusive_reasons(
         reasons.append("There were too many kinds of difference, so some were not judged: compare a shorter window.")
     if not entry_pools:
         reasons.append("No pairs were found in this window.")
+    lost: defaultdict[str, Counter[Side | None]] = defaultdict(Counter)
+    for loss in losses:
+        if not loss.by_choice:
+            lost[loss.pool][loss.side] += loss.count
     for pool in entry_pools:
-        reasons += _inconclusive_reasons_for_pool(
-            pool, summary, totals.get(pool, Counter()), findings, losses, criteria
-        )
-    return reasons
+        reasons += _entry_pool_reasons(pool, summary, totals.get(pool, Counter()), findings, lost[pool], criteria)
+    for pool in sorted({*lost, *(pool for pool, _ in routes.counts)}.difference(entry_pools)):
+        reasons += _other_pool_reasons(pool, routes, lost[pool], criteria)
+    return [*reasons, *_untested_route_reasons(routes)]
 
 
 def decide_verdict(
@@ -52,12 +61,12 @@ def decide_verdict(
     return "issues", reasons + inconclusive
 
 
-def _inconclusive_reasons_for_pool(
+def _entry_pool_reasons(
     pool: str,
     summary: Summary,
     totals: Counter[str],
     findings: Sequence[Finding],
-    losses: Sequence[Loss],
+    lost: Counter[Side | None],
     criteria: Criteria,
 ) -> Iterator[str]:
     pairs = summary.entries[pool, "pairs"]
@@ -69,19 +78,14 @@ def _inconclusive_reasons_for_pool(
         minimum = f", and min_pairs is {criteria.min_pairs:,}" if criteria.min_pairs > 1 else ""
         yield f"The pool {pool} has {count(max(compared, 0), 'compared pair')}{minimum}{pending}."
 
-    lost: Counter[str | None] = Counter()
-    for loss in losses:
-        if loss.pool == pool and not loss.by_choice:
-            lost[loss.side] += loss.count
+    # Under live traffic the last few requests of a window are always pending.
+    waiting = totals["pending"] if totals["pending"] >= min(FEW_REQUESTS, compared) else 0
     # A record that was lost leaves its partner unpaired or pending, so the two counts overlap.
-    absent = lost[None] + max(totals["unpaired"], lost["BASE"], lost["NEW"])
+    absent = lost[None] + max(totals["unpaired"] + waiting, lost["BASE"], lost["NEW"])
     missing, expected = absent + totals["uncompared"], absent + pairs
     if missing * 100 > criteria.max_missing_percent * expected:
-        yield (
-            f"In the pool {pool}, {missing:,} of {count(expected, 'request')} "
-            f"({100 * missing / expected:.3g}%) are unpaired, lost or uncompared; "
-            f"at most {criteria.max_missing_percent:g}% may be."
-        )
+        advice = f" {count(waiting, 'is', 'are')} pending: compare again in ten minutes." if waiting else ""
+        yield _too_many_missing(pool, missing, expected, criteria) + advice
 
     of_pairs = f"of {count(pairs, 'pair')}"
     if 2 * (failed := summary.entries[pool, "both_failed"]) > pairs:
@@ -99,3 +103,33 @@ def _inconclusive_reasons_for_pool(
             f"In the pool {pool}, both N+1 and the control answer {refused:,} {of_pairs} with another status than N, "
             "so their content was not compared."
         )
+
+
+def _other_pool_reasons(pool: str, routes: RouteTable, lost: Counter[Side | None], criteria: Criteria) -> Iterator[str]:
+    """Judges a downstream pool, or a pool of which nothing but its losses was stored."""
+    of_pool = [counts for (name, _), counts in routes.counts.items() if name == pool]
+    pairs, compared = sum(one.pairs for one in of_pool), sum(one.compared for one in of_pool)
+    lost_calls = max(lost["BASE"], lost["NEW"])
+    expected = pairs + max(sum(one.unpaired for one in of_pool), lost_calls)
+    missing = expected - compared
+    if lost_calls and not compared:
+        yield f"The pool {pool} has 0 compared pairs, and lost {count(lost['BASE'] + lost['NEW'], 'record')}."
+    elif missing >= _MIN_MISSING_CALLS and missing * 100 > criteria.max_missing_percent * expected:
+        yield _too_many_missing(pool, missing, expected, criteria)
+
+
+def _too_many_missing(pool: str, missing: int, expected: int, criteria: Criteria) -> str:
+    return (
+        f"In the pool {pool}, {missing:,} of {count(expected, 'request')} "
+        f"({100 * missing / expected:.3g}%) are unpaired, lost or uncompared; "
+        f"at most {criteria.max_missing_percent:g}% may be."
+    )
+
+
+def _untested_route_reasons(routes: RouteTable) -> Iterator[str]:
+    untested: defaultdict[str, list[str]] = defaultdict(list)
+    for (pool, route), counts in sorted(routes.counts.items(), key=lambda item: (-item[1].requests, item[0])):
+        if counts.is_untested:
+            untested[pool].append(f"{route} ({count(counts.requests, 'request')})")
+    for pool, names in sorted(untested.items()):
+        yield f"In the pool {pool}, no request was compared on {short_list(names)}."

@@ -1,6 +1,6 @@
 """Infers the final routes of a window from the counts of all its pairs."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Sequence
 
 from neo.batch.summary.tables import RouteCounts
@@ -14,12 +14,15 @@ MAX_ROUTES = 1_000
 class RouteTable:
     def __init__(self, declared: Sequence[str], surveyed: Routes, counted: dict[tuple[str, str], RouteCounts]) -> None:
         self._surveyed = surveyed
-        self._inferred = Routes(declared, {key: counts.pairs for key, counts in counted.items()})
+        self._inferred = Routes(declared, {key: counts.requests for key, counts in counted.items()})
         widened = {(pool, route): self._inferred.widen(pool, route) for pool, route in counted}
-        pairs: Counter[tuple[str, str]] = Counter()
+        sums: defaultdict[tuple[str, str], RouteCounts] = defaultdict(RouteCounts)
         for (pool, route), wide in widened.items():
-            pairs[pool, wide] += counted[pool, route].pairs
-        self._rare = set(sorted(pairs, key=lambda key: (-pairs[key], key))[MAX_ROUTES:])
+            sums[pool, wide].merge(counted[pool, route])
+        # An untested route keeps its name, because the compared pairs of `(other)` would hide it.
+        self._rare = set(
+            sorted(sums, key=lambda key: (not sums[key].is_untested, -sums[key].requests, key))[MAX_ROUTES:]
+        )
         self._final = {key: OTHER_ROUTE if (key[0], wide) in self._rare else wide for key, wide in widened.items()}
         self.counts: dict[tuple[str, str], RouteCounts] = {}
         for (pool, route), counts in counted.items():

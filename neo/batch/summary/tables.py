@@ -18,6 +18,8 @@ from neo.record import Side
 from neo.rules.judging import OTHER_ROUTE
 
 _MAX_NAMES = 20
+FEW_REQUESTS = 5
+"""Chance may leave fewer requests than this without a compared pair. From this many on, that is a gap."""
 LIMITS = {
     "differences": 40_000,
     "control_differences": 40_000,
@@ -53,6 +55,8 @@ class UseCaseKey(NamedTuple):
 @dataclass(slots=True)
 class RouteCounts:
     pairs: int = 0
+    unpaired: int = 0
+    """The requests and calls that are in no pair, whether or not their other record may still come."""
     pair_statuses: Counter[str] = field(default_factory=Counter)
     base_statuses: Counter[str] = field(default_factory=Counter)
     new_statuses: Counter[str] = field(default_factory=Counter)
@@ -63,8 +67,21 @@ class RouteCounts:
     slowest: tuple[float, str] = (0, "")
     """The largest slowdown of a pair in milliseconds, and the id of that pair."""
 
+    @property
+    def requests(self) -> int:
+        return self.pairs + self.unpaired
+
+    @property
+    def compared(self) -> int:
+        return self.pairs - self.pair_statuses["uncompared"]
+
+    @property
+    def is_untested(self) -> bool:
+        return self.requests >= FEW_REQUESTS and not self.compared
+
     def merge(self, other: "RouteCounts") -> None:
         self.pairs += other.pairs
+        self.unpaired += other.unpaired
         self.pair_statuses.update(other.pair_statuses)
         self.base_statuses.update(other.base_statuses)
         self.new_statuses.update(other.new_statuses)
@@ -144,6 +161,9 @@ class Summary:
 
     def add_blind_spot(self, kind: BlindSpotKind, cause: str, pool: str, where: str | None, count: int = 1) -> None:
         self.blind_spots.setdefault((kind, cause, pool), CountWithNames()).add(where, count)
+
+    def route_counts(self, pool: str, route: str) -> RouteCounts:
+        return self.routes.setdefault((pool, route), RouteCounts())
 
     def merge(self, other: "Summary") -> None:
         """Adds the other summary. Do not use that one afterwards, because the two then share objects."""

@@ -4,6 +4,7 @@ import pytest
 
 from neo.loss import Loss
 from neo.storage import open_store, write_losses
+from tests.batch.call_trees import price, shop, tree_records
 from tests.batch.stores import blind_spots_of, compared, equal_pairs, sides, upload
 from tests.support.records import START, a_record, a_response, an_id
 
@@ -54,3 +55,68 @@ def test_the_cause_of_a_loss_is_said_in_words(tmp_path):
 def test_a_young_record_without_a_partner_is_pending(tmp_path):
     delta = compared(upload(tmp_path, *equal_pairs(2), sides(2, "x")), now=START + timedelta(minutes=2))
     assert (delta.verdict, delta.totals.pending, delta.totals.unpaired) == ("pass", 1, 0)
+
+
+def lose(folder, count, pool="shop", sides=("BASE", "NEW"), minute=START):
+    losses = [Loss(minute=minute, pool=pool, host="web", cause="spool_full", count=count, side=side) for side in sides]
+    write_losses(open_store(folder), losses)
+
+
+def no_pair(number):
+    return sides(number, "x", path="/export")
+
+
+def client_left(number):
+    left = a_record("BASE", an_id(number), "/export", error="left", failure="client_left")
+    return [left, *sides(number, None, "x", path="/export")]
+
+
+@pytest.mark.parametrize(("request_of", "minutes"), [(no_pair, 60), (no_pair, 2), (client_left, 60)])
+def test_a_route_with_five_requests_and_none_compared_is_inconclusive(tmp_path, request_of, minutes):
+    now = START + timedelta(minutes=minutes)
+    upload(tmp_path, *equal_pairs(200), *map(request_of, range(200, 204)))
+    assert compared(tmp_path, now=now).verdict == "pass"
+    delta = compared(upload(tmp_path, request_of(204)), now=now)
+    assert delta.reasons == ["In the pool shop, no request was compared on GET /export (5 requests)."]
+    assert delta.verdict == "inconclusive"
+    assert compared(upload(tmp_path, *equal_pairs(1, 205, path="/export")), now=now).verdict == "pass"
+
+
+def test_a_route_whose_pairs_all_fail_in_neo_is_inconclusive(tmp_path, monkeypatch):
+    monkeypatch.setattr("neo.batch.pairing.merge_segments.MAX_RECORDS_PER_ID", 2)
+    upload(tmp_path, *equal_pairs(200), *(sides(number, "x", "x", "x", path="/export") for number in range(200, 205)))
+    assert compared(tmp_path).reasons == ["In the pool shop, no request was compared on GET /export (5 requests)."]
+
+
+def test_an_untested_route_does_not_hide_among_the_rarest(tmp_path, monkeypatch):
+    monkeypatch.setattr("neo.batch.summary.route_table.MAX_ROUTES", 1)
+    upload(tmp_path, *equal_pairs(200), *equal_pairs(9, 300, path="/rare"), *map(no_pair, range(200, 205)))
+    assert "GET /export" in compared(tmp_path).reasons[0]
+
+
+@pytest.mark.parametrize("minutes", [-3, 0, 3])
+def test_a_pool_that_lost_all_its_records_is_inconclusive_beside_a_healthy_one(tmp_path, minutes):
+    lose(upload(tmp_path, *equal_pairs(200)), 3, "search", minute=START + timedelta(minutes=minutes))
+    delta = compared(tmp_path)
+    assert (delta.verdict, delta.reasons) == (
+        "inconclusive",
+        ["The pool search has 0 compared pairs, and lost 6 records."],
+    )
+
+
+@pytest.mark.parametrize(
+    ("pairs", "pending", "verdict"), [(5, 500, "inconclusive"), (1, 4, "inconclusive"), (200, 8, "pass")]
+)
+def test_many_pending_requests_are_missing_evidence(tmp_path, pairs, pending, verdict):
+    upload(tmp_path, *equal_pairs(pairs), *(sides(pairs + number, "x") for number in range(pending)))
+    delta = compared(tmp_path, now=START + timedelta(minutes=2))
+    assert (delta.verdict, f"{pending} are pending" in delta.reasons[0]) == (verdict, verdict != "pass")
+
+
+@pytest.mark.parametrize(("dropped", "verdict"), [(1, "pass"), (30, "inconclusive")])
+def test_one_lost_record_does_not_excuse_many_missing_calls(tmp_path, dropped, verdict):
+    for number in range(60):
+        new = shop() if number < dropped else shop(price(1))
+        upload(tmp_path, tree_records("BASE", shop(price(1)), number), tree_records("NEW", new, number))
+    lose(tmp_path, 1, "pricing", ["NEW"])
+    assert compared(tmp_path).verdict == verdict
