@@ -9,6 +9,7 @@ from neo.batch.pairing.accept_rules import AcceptRules
 from neo.batch.pairing.call_tree import Node, Tree, build_trees, entry_pool
 from neo.batch.pairing.control_outcome import POTENTIAL_ISSUE, CheckedDifference, ControlOutcome, find_outcome
 from neo.batch.pairing.match_calls import Matching, UnmatchedCalls, find_disabled_recorders, match_calls
+from neo.batch.pairing.turned_away import why_turned_away
 from neo.comparators import PER_RESPONSE_NOISE, Comparison, PairBlindSpot, ParsedRecord, compare
 from neo.difference import Difference
 from neo.masking import Masker
@@ -125,7 +126,8 @@ class IdComparer:
         comparison = compare(*parsed, self.rules.compare)
         route = self.routes.name_of(pool, request)
         found = _with_calls(comparison, unmatched_calls)
-        pair = Pair(base, new, route, parsed, comparison.uncompared, comparison.blind_spots, unmatched_calls, found)
+        uncompared = comparison.uncompared or why_turned_away(base.record, new.record)
+        pair = Pair(base, new, route, parsed, uncompared, comparison.blind_spots, unmatched_calls, found)
         ours, results = self._apply_rules(pool, request, found)
         theirs: dict[str, list[Difference]] = {}
         was_examined: Callable[[Difference], bool] = _never

@@ -1,0 +1,21 @@
+"""Recognises a replayed request that both builds turned away. Two equal refusals say nothing about the page."""
+
+from http import HTTPStatus
+
+from neo.record import Record
+
+_REFUSALS = (401, 403, 407, 429)
+# A login page may have any address, so every redirect counts.
+_REDIRECTS = (301, 302, 303, 307, 308)
+
+
+def why_turned_away(base: Record, new: Record) -> str | None:
+    """Returns why the pair is no evidence, if the request succeeded when it was recorded and now on neither build."""
+    recorded = base.recorded_status or new.recorded_status
+    if not (recorded and base.response and new.response):
+        return None
+    succeeded = HTTPStatus.OK <= recorded < HTTPStatus.MULTIPLE_CHOICES or recorded == HTTPStatus.NOT_MODIFIED
+    if not succeeded or not {base.response.status, new.response.status} <= {*_REFUSALS, *_REDIRECTS}:
+        return None
+    answer = "a redirect, as to a login," if base.response.status in _REDIRECTS else base.response.status
+    return f"both builds answered with {answer} where the recording had a success: give credentials with --header"

@@ -1,0 +1,28 @@
+import pytest
+
+from tests.batch.stores import blind_spots_of, compared, equal_pairs, issues, sides, upload
+from tests.support.records import a_response
+
+
+def replayed(recorded, *statuses):
+    replies = [a_response(status=status, headers=[("Location", "/sso/start")]) for status in statuses]
+    return [sides(number, *replies, path="/orders", recorded_status=recorded) for number in range(500, 505)]
+
+
+@pytest.mark.parametrize(("recorded", "status"), [(200, 302), (200, 303), (200, 401), (204, 403), (304, 401)])
+def test_a_replay_that_both_builds_turn_away_is_no_evidence(tmp_path, recorded, status):
+    delta = compared(upload(tmp_path, *equal_pairs(200), *replayed(recorded, status, status)))
+    assert (delta.verdict, delta.totals.uncompared) == ("inconclusive", 5)
+    assert "GET /orders" in delta.reasons[0]
+    assert "the recording had a success" in blind_spots_of(delta, "uncompared")[0].cause
+
+
+@pytest.mark.parametrize(("recorded", "status"), [(302, 302), (401, 401), (None, 403), (200, 200), (304, 200)])
+def test_a_reply_like_the_recorded_one_is_evidence(tmp_path, recorded, status):
+    assert compared(upload(tmp_path, *replayed(recorded, status, status))).verdict == "pass"
+
+
+def test_two_different_refusals_are_an_issue_and_accepting_it_earns_no_pass(tmp_path):
+    upload(tmp_path, *replayed(200, 302, 401))
+    assert list(issues(compared(tmp_path))) == ["status"]
+    assert compared(tmp_path, 'accept = [{path = "status", reason = "An API"}]').verdict == "inconclusive"
