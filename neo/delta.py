@@ -111,6 +111,23 @@ class SeenEdit(msgspec.Struct, frozen=True, kw_only=True):
     pairs: int
 
 
+class Recheck(msgspec.Struct, frozen=True, kw_only=True):
+    """How far one route has come in clearing an earlier issue."""
+
+    route: str
+    last_seen: datetime
+    """The end of the last window in which the route showed the issue."""
+    issue_pairs: int
+    """The pairs that showed it in that window."""
+    status: str = ""
+    """Only pairs in which N has this status count. If it is empty, all count."""
+    needed: int
+    clean: int = 0
+    """The compared pairs since `last_seen`. The route is cleared once there are `needed` of them."""
+    apart_from: list[str] = []
+    """The routes whose names overlap with this one, but which that window told apart from it."""
+
+
 class Finding(msgspec.Struct, frozen=True, kw_only=True):
     """All differences that share a fingerprint and a status."""
 
@@ -149,6 +166,13 @@ class Finding(msgspec.Struct, frozen=True, kw_only=True):
     """Whether there were too many distinct edits to list them all."""
     aliases: list[str] = []
     """The fingerprints that format 1's first release gave these differences, where they were others."""
+    rechecks: list[Recheck] = []
+    """Only an unconfirmed issue has them."""
+
+    @property
+    def fingerprints(self) -> set[str]:
+        """Every fingerprint by which an earlier delta may know this finding."""
+        return {self.fingerprint, *self.aliases}
 
     def __post_init__(self) -> None:
         if not self.place.steps:  # Not every delta of format 1 has places.
@@ -255,6 +279,10 @@ class Delta(msgspec.Struct, frozen=True, kw_only=True):
     totals: Totals
     findings: list[Finding] = []
     """Issues come first, ordered from the most severe."""
+    unconfirmed: list[Finding] = []
+    """Issues of earlier deltas, each with the routes that have neither shown it again nor cleared it."""
+    fixed: list[Finding] = []
+    """Issues of earlier deltas that this window has cleared. They have no examples."""
     routes: list[Route] = []
     uncovered: list[UseCase] = []
     coverage: Coverage | None = None

@@ -110,8 +110,11 @@ def mark_new(findings: list[Finding], previous: Delta | None) -> list[Finding]:
     """Sets `is_new`. A finding that only changed between `issue` and `accepted` is not new."""
     if previous is None:
         return findings
-    earlier = {(one.fingerprint, one.status == "noise") for one in previous.findings}
-    return [replace(one, is_new=(one.fingerprint, one.status == "noise") not in earlier) for one in findings]
+    earlier = {(one.fingerprint, one.status == "noise") for one in (*previous.findings, *previous.unconfirmed)}
+    return [
+        replace(one, is_new=all((known, one.status == "noise") not in earlier for known in one.fingerprints))
+        for one in findings
+    ]
 
 
 def _find_trait(finding: Finding, total: DifferenceStats, routes: RouteTable) -> str | None:
