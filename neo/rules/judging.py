@@ -9,6 +9,7 @@ from neo.rules.table import Table
 OTHER_ROUTE = "(other)"
 """This name replaces every further route once the limit on the number of routes is reached."""
 
+_MAX_UNCONFIRMED_DAYS = 3650
 _ROUTE = re.compile(r"(?:(?:[A-Za-z_-]+|\*)\s+)?/[^?]*")
 
 
@@ -44,7 +45,9 @@ class AcceptRule(Table, frozen=True):
 class Criteria(Table, frozen=True):
     min_pairs: int = 1
     max_missing_percent: float = 5
-    """The limit applies to the sum of unpaired, lost and uncompared requests."""
+    """The limit applies to the sum of unpaired, pending, lost and uncompared requests."""
+    unconfirmed_days: float = 7
+    """How long an earlier issue that too few pairs have cleared keeps the verdict inconclusive."""
     max_slowdown_percent: float | None = None
     min_slowdown_ms: float = 5
     """A smaller slowdown is not an issue, whatever its percentage."""
@@ -54,6 +57,10 @@ class Criteria(Table, frozen=True):
             raise ValueError(f"min_pairs is {self.min_pairs}: give 1 or more, since a run with no pairs cannot pass")
         if not 0 <= self.max_missing_percent <= 100:
             raise ValueError(f"max_missing_percent is {self.max_missing_percent:g}: give a number from 0 to 100")
+        if not 0 <= self.unconfirmed_days <= _MAX_UNCONFIRMED_DAYS:
+            raise ValueError(
+                f"unconfirmed_days is {self.unconfirmed_days:g}: give a number from 0 to {_MAX_UNCONFIRMED_DAYS}"
+            )
         for key in ("max_slowdown_percent", "min_slowdown_ms"):
             if (value := getattr(self, key)) is not None and not value >= 0:
                 raise ValueError(f"{key} is {value:g}: give 0 or more")

@@ -12,7 +12,7 @@ from neo.batch.judging.judge import Judgement
 from neo.batch.plan import Plan
 from neo.batch.summary.route_table import RouteTable
 from neo.batch.summary.tables import CountWithNames, Summary, UseCaseCount, UseCaseKey, merge_into
-from neo.delta import Delta, Deployment, Example, Finding, Interval, Route, Totals, UseCase
+from neo.delta import Delta, Deployment, Example, Finding, Interval, Totals, UseCase
 from neo.record import SIDES
 
 
@@ -25,7 +25,9 @@ def build_delta(
         reasons=judgement.reasons,
         totals=judgement.totals,
         findings=_findings_with_examples(judgement, examples, routes),
-        routes=_list_routes(routes),
+        unconfirmed=judgement.earlier.unconfirmed,
+        fixed=judgement.earlier.fixed,
+        routes=routes.list_routes(),
         deployments=_list_deployments(summary),
         timeline=_timeline(summary, plan.times.interval_minutes),
         blind_spots=judgement.blind_spots,
@@ -77,23 +79,6 @@ def _timeline(summary: Summary, minutes: int) -> list[Interval]:
     return [
         Interval(start=datetime.fromtimestamp(interval * minutes * 60, UTC), minutes=minutes, totals=Totals(**counts))
         for interval, counts in sorted(by_interval.items())
-    ]
-
-
-def _list_routes(routes: RouteTable) -> list[Route]:
-    return [
-        Route(
-            pool=pool,
-            route=route,
-            pairs=counts.pairs,
-            issue=counts.pair_statuses["issue"],
-            uncompared=counts.pair_statuses["uncompared"],
-            unpaired=counts.unpaired,
-            base_statuses=dict(sorted(counts.base_statuses.items())),
-            new_statuses=dict(sorted(counts.new_statuses.items())),
-            latency=counts.timings.latency(),
-        )
-        for (pool, route), counts in sorted(routes.counts.items(), key=lambda item: (-item[1].pairs, item[0]))
     ]
 
 

@@ -6,17 +6,19 @@ from datetime import date
 
 from neo.batch.judging.blind_spots import list_blind_spots
 from neo.batch.judging.choose_examples import ExampleRequest, choose_examples
+from neo.batch.judging.earlier_issues import EarlierIssues, follow_earlier_issues, unconfirmed_reasons
 from neo.batch.judging.finding_reasons import explain_status, find_noise_warnings
 from neo.batch.judging.findings import FindingKey, group_by_finding, importance, make_finding, mark_groups, mark_new
 from neo.batch.judging.noise_significance import NoiseTest
 from neo.batch.judging.slowdowns import find_slowdowns
-from neo.batch.judging.verdict import decide_verdict, find_inconclusive_reasons
+from neo.batch.judging.verdict import decide_verdict, find_inconclusive_reasons, has_same_build
 from neo.batch.pairing.accept_rules import AcceptRules
 from neo.batch.plan import Plan
 from neo.batch.summary.route_table import RouteTable
 from neo.batch.summary.tables import Summary
 from neo.delta import BlindSpot, Finding, IdleRule, Totals, Verdict
 from neo.rules import Rules
+from neo.rules.judging import Criteria
 
 MAX_FINDINGS = 10_000
 
@@ -29,6 +31,7 @@ class Judgement:
     findings: list[Finding]
     """The most important finding comes first. None of them has examples yet."""
     example_requests: dict[FindingKey, list[ExampleRequest]]
+    earlier: EarlierIssues
     blind_spots: list[BlindSpot]
     idle_rules: list[IdleRule]
     entry_pools: list[str]
@@ -67,6 +70,8 @@ def judge(summary: Summary, routes: RouteTable, plan: Plan, rules: Rules, today:
     inconclusive = find_inconclusive_reasons(
         summary, routes, by_pool, expected_pools, findings, plan.losses, rules.criteria
     )
+    earlier = _follow_earlier_issues(summary, routes, plan, findings, accept_rules, rules.criteria)
+    inconclusive += unconfirmed_reasons(earlier.unconfirmed, rules.criteria)
     verdict, reasons = decide_verdict(findings, totals, inconclusive)
     noise_warnings = find_noise_warnings(findings, stats, noise_test)
     return Judgement(
@@ -75,6 +80,7 @@ def judge(summary: Summary, routes: RouteTable, plan: Plan, rules: Rules, today:
         totals=Totals(**totals),
         findings=listed,
         example_requests=example_requests,
+        earlier=earlier,
         blind_spots=list_blind_spots(summary, routes, noise_warnings, plan.losses, rules.criteria),
         idle_rules=accept_rules.idle_rules(summary.used_rules),
         entry_pools=sorted(entry_pools) or expected_pools,
@@ -90,6 +96,30 @@ def _count_undecided(summary: Summary, routes: RouteTable, noise_test: NoiseTest
     for (pool, interval, status), count in summary.undecided_overflow.items():
         summary.counts[pool, interval, "issue" if pool in pools_with_issues else status] += count
         summary.overflow["undecided"] += count
+
+
+def _follow_earlier_issues(
+    summary: Summary,
+    routes: RouteTable,
+    plan: Plan,
+    findings: list[Finding],
+    accept_rules: AcceptRules,
+    criteria: Criteria,
+) -> EarlierIssues:
+    """Also counts the issues that are followed no longer in the summary's blind spots."""
+    # Pairs clear nothing if their differences were not all judged, or if N was compared with itself.
+    can_clear = not summary.overflow["potential_issues"] and not any(
+        has_same_build(summary, pool) for pool, _ in summary.entries
+    )
+    earlier = follow_earlier_issues(
+        plan.previous, findings, routes.list_routes() if can_clear else [], plan.window.until, accept_rules, criteria
+    )
+    for issue in earlier.expired:
+        cause = "these earlier issues were never shown to be fixed, and unconfirmed_days has passed"
+        summary.add_blind_spot("limit", cause, issue.pool, f"{issue.fingerprint} {issue.path}")
+    summary.overflow["findings"] += len(earlier.unconfirmed[MAX_FINDINGS:])
+    del earlier.unconfirmed[MAX_FINDINGS:]
+    return earlier
 
 
 def _count_losses(summary: Summary, plan: Plan) -> None:

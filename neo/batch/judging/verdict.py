@@ -61,6 +61,10 @@ def decide_verdict(
     return "issues", reasons + inconclusive
 
 
+def has_same_build(summary: Summary, pool: str) -> bool:
+    return 2 * summary.entries[pool, "same_build"] > summary.entries[pool, "pairs"]
+
+
 def _entry_pool_reasons(
     pool: str,
     summary: Summary,
@@ -95,7 +99,8 @@ def _entry_pool_reasons(
             f"In the pool {pool}, both N and N+1 answer {errors:,} {of_pairs} with an error, such as 401 or 404: "
             "check the addresses and the credentials."
         )
-    if 2 * (same := summary.entries[pool, "same_build"]) > pairs:
+    if has_same_build(summary, pool):
+        same = summary.entries[pool, "same_build"]
         yield f"In the pool {pool}, N and N+1 name the same build in {same:,} {of_pairs}."
     refused = sum(one.pairs for one in findings if (one.pool, one.comparator, one.status) == (pool, "status", "noise"))
     if 2 * refused > pairs:

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from neo.batch.summary.tables import RouteCounts
+from neo.delta import Route
 from neo.record import Request
 from neo.routes import Routes, concrete_route
 from neo.rules.judging import OTHER_ROUTE
@@ -35,3 +36,20 @@ class RouteTable:
     def route_of(self, pool: str, request: Request) -> str:
         route = self._inferred.widen(pool, self._surveyed.name_of(pool, concrete_route(request)))
         return OTHER_ROUTE if (pool, route) in self._rare else route
+
+    def list_routes(self) -> list[Route]:
+        """Returns the routes as the delta has them. The busiest comes first."""
+        return [
+            Route(
+                pool=pool,
+                route=route,
+                pairs=counts.pairs,
+                issue=counts.pair_statuses["issue"],
+                uncompared=counts.pair_statuses["uncompared"],
+                unpaired=counts.unpaired,
+                base_statuses=dict(sorted(counts.base_statuses.items())),
+                new_statuses=dict(sorted(counts.new_statuses.items())),
+                latency=counts.timings.latency(),
+            )
+            for (pool, route), counts in sorted(self.counts.items(), key=lambda item: (-item[1].pairs, item[0]))
+        ]

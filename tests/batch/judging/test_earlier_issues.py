@@ -1,0 +1,154 @@
+import shutil
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import pytest
+from msgspec.structs import replace
+
+from neo.batch import WindowChoice
+from neo.batch.judging.earlier_issues import follow_earlier_issues, pairs_needed
+from neo.batch.judging.findings import mark_new
+from neo.batch.pairing.accept_rules import AcceptRules
+from neo.delta import Latency, Route, write_delta
+from neo.rules.judging import Criteria
+from tests.batch.stores import blind_spots_of, compared, issues, sides, upload
+from tests.reports.deltas import ROUTE, a_delta, a_finding
+from tests.support.records import START, a_response
+
+BROKEN, CLEAN = ({"a": 1}, {"a": 2}), ({"a": 1}, {"a": 1})
+FORMAT_1 = Path(__file__).parents[2] / "formats" / "format-1"
+
+
+class Hours:
+    """Each run is the next hour. It has some clean traffic on `/`, and the given (path, bodies, count) beside it."""
+
+    def __init__(self, folder):
+        self.store, self.file, self.at = folder / "store", folder / "delta.json", START
+
+    def run(self, *traffic, rules="", hours=1, **fields):
+        self.at += timedelta(hours=hours)
+        requests = [(path, bodies) for path, bodies, count in [("/", CLEAN, 5), *traffic] for _ in range(count)]
+        groups = (sides(n, *bodies, path=path, at=self.at, **fields) for n, (path, bodies) in enumerate(requests))
+        upload(self.store, *groups)
+        delta = compared(self.store, rules, WindowChoice(after=self.file), now=self.at + timedelta(minutes=30))
+        write_delta(delta, self.file)
+        return delta
+
+
+@pytest.fixture
+def hours(tmp_path):
+    return Hours(tmp_path)
+
+
+def waiting(delta):
+    return [route for issue in delta.unconfirmed for route in issue.routes]
+
+
+def test_an_issue_without_traffic_stays_unconfirmed_until_pairs_clear_it(hours):
+    [issue] = hours.run(("/cart", BROKEN, 10)).findings
+    for _ in range(2):
+        delta = hours.run()
+        assert (delta.verdict, delta.findings, delta.fixed) == ("inconclusive", [], [])
+        assert [(one.fingerprint, one.examples) for one in delta.unconfirmed] == [(issue.fingerprint, issue.examples)]
+        assert "unconfirmed on GET /cart" in delta.reasons[0]
+        assert "until 2026-01-12 11:37 UTC, since unconfirmed_days is 7" in delta.reasons[0]
+    delta = hours.run(("/cart", CLEAN, 5))
+    assert (delta.verdict, delta.unconfirmed, [one.path for one in delta.fixed]) == ("pass", [], ["$.a"])
+    assert hours.run().fixed == []
+
+
+@pytest.mark.parametrize(("issue_pairs", "pairs", "needed"), [(100, 100, 5), (1, 1, 7), (10, 100, 45), (1, 1000, 4608)])
+def test_a_rare_issue_needs_more_clean_pairs(issue_pairs, pairs, needed):
+    assert pairs_needed(issue_pairs, pairs) == needed
+
+
+def test_clean_pairs_add_up_over_the_hours_and_start_again_when_the_issue_returns(hours):
+    rare = ("/cart", BROKEN, 2), ("/cart", CLEAN, 18)
+    hours.run(*rare)
+    assert hours.run(("/cart", CLEAN, 30)).verdict == "inconclusive"
+    again = hours.run(*rare)
+    assert (issues(again)["$.a"].is_new, again.unconfirmed) == (False, [])
+    assert [hours.run(("/cart", CLEAN, 30)).verdict for _ in range(2)] == ["inconclusive", "pass"]
+
+
+@pytest.mark.parametrize(
+    ("bodies", "fields"),
+    [([a_response(status=404)] * 2, {}), ([a_response(status=304)] * 2, {}), (CLEAN[:1], {}), (CLEAN, {"build": "7"})],
+)
+def test_pairs_that_could_not_show_the_issue_do_not_clear_it(hours, bodies, fields):
+    hours.run(("/cart", BROKEN, 10))
+    assert waiting(hours.run(("/cart", bodies, 10), **fields)) == ["GET /cart"]
+
+
+def test_a_route_is_not_forgotten_while_another_still_shows_the_issue(hours):
+    hours.run(("/cart", BROKEN, 10), ("/pay", BROKEN, 2))
+    assert waiting(hours.run(("/cart", BROKEN, 10))) == ["GET /pay"]
+    assert waiting(hours.run()) == ["GET /cart", "GET /pay"]
+    assert waiting(hours.run(("/cart", CLEAN, 50))) == ["GET /pay"]
+
+
+@pytest.mark.parametrize(
+    ("broken", "rare", "verdict"),
+    [(BROKEN, 4, "pass"), (BROKEN, 5, "inconclusive"), (({"a": 1}, a_response(status=500)), 1, "inconclusive")],
+)
+def test_an_issue_that_is_gone_from_many_routes_does_not_wait_for_its_rarest(hours, broken, rare, verdict):
+    busy = ["/cart", "/pay", "/home", "/help", "/search"]
+    hours.run(*((path, broken, 5) for path in busy), ("/imprint", broken, rare))
+    assert hours.run(*((path, CLEAN, 5) for path in busy)).verdict == verdict
+
+
+def test_a_route_is_followed_when_inference_names_it_otherwise(hours):
+    users = [
+        f"/users/{name}" for name in ["ann", "bo", "cy", "di", "ed", "flo", "gus", "hal", "ida", "jo", "kit", "lu"]
+    ]
+    first = hours.run(*((path, BROKEN, 1) for path in users), ("/users/me", CLEAN, 20))
+    assert first.findings[0].routes == ["GET /users/{slug}"]
+    assert hours.run(("/users/me", CLEAN, 20)).verdict == "inconclusive"
+    assert hours.run(("/users/ann", CLEAN, 5)).verdict == "pass"
+
+
+def test_accepting_an_unconfirmed_issue_ends_it_without_calling_it_fixed(hours):
+    [issue] = hours.run(("/cart", BROKEN, 10), ("/pay", BROKEN, 10)).findings
+    rule = f'[[accept]]\nfingerprint = "{issue.fingerprint}"\nreason = "Intended"\n'
+    assert waiting(hours.run(rules=rule + 'route = "/pay"')) == ["GET /cart"]
+    delta = hours.run(rules=rule)
+    assert (delta.verdict, delta.unconfirmed, delta.fixed) == ("pass", [], [])
+
+
+def test_an_unconfirmed_issue_expires_and_the_delta_says_so(hours):
+    [issue] = hours.run(("/cart", BROKEN, 10)).findings
+    assert hours.run(hours=47, rules="criteria.unconfirmed_days = 2").verdict == "inconclusive"
+    delta = hours.run(rules="criteria.unconfirmed_days = 2")
+    assert (delta.verdict, delta.unconfirmed, delta.fixed) == ("pass", [], [])
+    assert blind_spots_of(delta, "limit")[0].where == [f"{issue.fingerprint} $.a"]
+
+
+def test_an_issue_of_a_released_delta_is_followed(tmp_path):
+    choice = WindowChoice(after=Path(shutil.copy(FORMAT_1 / "delta.json", tmp_path)))
+    delta = compared(FORMAT_1 / "store", choice=choice, now=datetime(2026, 1, 5, 12, tzinfo=UTC))
+    assert [one.path for one in delta.unconfirmed] == ["$.stock"]
+
+
+def followed(earlier, now, criteria=None, **route_fields):
+    previous, routes = a_delta(earlier), [Route(pool="shop", route=ROUTE, pairs=100, **route_fields)]
+    until = previous.window.until + timedelta(hours=1)
+    result = follow_earlier_issues(previous, now, routes, until, AcceptRules([], until.date()), criteria or Criteria())
+    return len(result.unconfirmed), len(result.fixed)
+
+
+@pytest.mark.parametrize(("status", "expected"), [("issue", (0, 0)), ("noise", (0, 1)), ("undecided", (1, 0))])
+def test_an_issue_that_is_now_undecided_is_not_fixed(status, expected):
+    assert followed(a_finding(), [a_finding(status=status)]) == expected
+
+
+def test_an_issue_whose_fingerprint_became_an_alias_is_still_there():
+    earlier = a_finding()
+    now = replace(a_finding(1), aliases=[earlier.fingerprint])
+    assert followed(earlier, [now]) == (0, 0)
+    assert mark_new([now], a_delta(earlier))[0].is_new is False
+
+
+@pytest.mark.parametrize(("ratio", "expected"), [(1.1, (0, 1)), (2, (1, 0))])
+def test_slow_pairs_do_not_clear_a_slowdown(ratio, expected):
+    latency = Latency(pairs=5, base_p50_ms=9, new_p50_ms=9 * ratio, base_p95_ms=9, new_p95_ms=9 * ratio, ratio=ratio)
+    assert followed(a_finding(comparator="latency"), [], Criteria(max_slowdown_percent=30), latency=latency) == expected
