@@ -28,6 +28,7 @@ class Tagging(Addon):
     def _apply_decision(self, flow: Flow, head: RequestHead) -> None:
         capture, policy, conditions = self.capture, self.capture.policy, self.capture.conditions()
         decision = decide(head, policy, conditions)
+        capture.requests.add(conditions.unix_time, head.method, decision)
         if decision.strip_tag:
             flow.request.headers.fields = tuple(without_tag(head.headers))
         if decision.warning:

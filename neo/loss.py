@@ -1,12 +1,16 @@
-"""A loss: a count of copies not sent or records not stored, kept in the store so that no gap is silent."""
+"""Counts of copies not sent, records not stored and requests not mirrored. With them in the store, no gap is silent."""
 
 from datetime import datetime
+from typing import Literal
 
 import msgspec
 
 from neo.record import Side
 
 SPOOL_DROP_CAUSES = ("spool_full", "disk_error", "disk_slow", "record_too_large", "store_refused", "spool_damaged")
+
+Outcome = Literal["method", "unsampled", "excluded", "picked"]
+"""The first of these that holds: its method is not mirrored, it was not sampled, it may not be copied, or it may."""
 
 
 class Loss(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -20,3 +24,13 @@ class Loss(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     """The side whose records were dropped, or None for requests that were not mirrored at all."""
     by_choice: bool = False
     """The user chose the cause, as with the rate cap. The loss is shown, but does not weaken the verdict."""
+
+
+class RequestCount(msgspec.Struct, frozen=True, kw_only=True):
+    """How many of an entry's requests with one method met one outcome. It shows what a verdict does not cover."""
+
+    minute: datetime
+    pool: str
+    method: str
+    outcome: Outcome
+    count: int

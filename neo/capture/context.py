@@ -11,6 +11,7 @@ from neo.capture.decision import Conditions, Policy
 from neo.capture.exchange import Exchange
 from neo.capture.logs import ThrottledLog, type_and_stack
 from neo.capture.metrics import Counters
+from neo.capture.request_counter import RequestCounter
 from neo.capture.sender import CopySender
 from neo.capture.sink import RecordSink
 from neo.files import MEGABYTE
@@ -30,6 +31,7 @@ class CaptureContext:
         self.config: CaptureConfig | None = None
         self.sink = sink
         self.counters = counters
+        self.requests = RequestCounter()
         self.log = ThrottledLog(logging.getLogger(__name__))
         self._shared_counters = shared_counters
         self._budget = MemoryBudget(_MEMORY_FOR_BODIES)

@@ -19,12 +19,12 @@ from neo.files import MEGABYTE
 from neo.fleet.leases import Heartbeat, heartbeat_key, lease_key
 from neo.http.compression import BrokenStream
 from neo.importing.ingest import BadLine
-from neo.loss import Loss
+from neo.loss import Loss, RequestCount
 from neo.masking import Masker
 from neo.record import SIDES
-from neo.storage import Store, StoreError, check_pool, write_losses
+from neo.storage import Store, StoreError, check_pool, write_losses, write_request_counts
 from neo.storage.backends.collector_client import CHECK_RESPONSE
-from neo.storage.layout import FLEET, LOSSES
+from neo.storage.layout import FLEET, LOSSES, REQUEST_COUNTS_SUFFIX
 
 log = logging.getLogger(__name__)
 
@@ -59,6 +59,7 @@ class Routes:
         application.add_routes(
             [
                 web.post(f"/{{side:(?i:{'|'.join(SIDES)})}}{{slash:/?}}", self._post_batch, name="batch"),
+                web.put(f"/{LOSSES}/{{name:.+}}{REQUEST_COUNTS_SUFFIX}", self._put_request_counts),
                 web.put(f"/{LOSSES}/{{name:.+}}", self._put_losses),
                 web.put(f"/{FLEET}/{{pool}}/hosts/{{host}}", self._put_heartbeat),
                 web.get(f"/{FLEET}/{{pool}}/lease.json", self._get_lease),
@@ -139,10 +140,16 @@ class Routes:
         losses = await _read_json(request, list[Loss])
         for loss in losses:
             _check_names(loss.pool, loss.host, loss.cause)
-            if loss.count < 0 or not loss.minute.tzinfo or not 1970 < loss.minute.year < 9999:
-                raise _RequestError(400, "a loss needs a `count` from 0 up, and a `minute` with its zone")
-        name = hashlib.sha256(request.match_info["name"].encode(errors="replace")).hexdigest()[:16]
-        await asyncio.to_thread(write_losses, self._store, losses, f"{name}-0")
+            _check_count(loss)
+        await asyncio.to_thread(write_losses, self._store, losses, f"{_writer_name(request)}-0")
+        return web.Response(status=204)
+
+    async def _put_request_counts(self, request: web.Request) -> web.Response:
+        counts = await _read_json(request, list[RequestCount])
+        for one in counts:
+            _check_names(one.pool, one.method)
+            _check_count(one)
+        await asyncio.to_thread(write_request_counts, self._store, counts, _writer_name(request))
         return web.Response(status=204)
 
     async def _put_heartbeat(self, request: web.Request) -> web.Response:
@@ -194,6 +201,15 @@ def _check_names(pool: str, *others: str) -> None:
         raise _RequestError(400, str(error)) from None
     if any(len(name) > 255 for name in others):
         raise _RequestError(400, "a name is longer than 255 characters")
+
+
+def _check_count(counted: Loss | RequestCount) -> None:
+    if counted.count < 0 or not counted.minute.tzinfo or not 1970 < counted.minute.year < 9999:
+        raise _RequestError(400, "each item needs a `count` from 0 up, and a `minute` with its zone")
+
+
+def _writer_name(request: web.Request) -> str:
+    return hashlib.sha256(request.match_info["name"].encode(errors="replace")).hexdigest()[:16]
 
 
 def _overloaded_error() -> _RequestError:

@@ -75,6 +75,7 @@ class MirrorRuntime:
         self._refreshing.cancel()
         await self.capture.close(_SECONDS_FOR_LAST_COPIES)
         self._client.close()
+        self._hand_over_request_counts()
         await self.masking.close(_SECONDS_FOR_LAST_RECORDS)
 
     def on_upstream_failure(self, error: str) -> None:
@@ -89,12 +90,17 @@ class MirrorRuntime:
         while True:
             await asyncio.sleep(_REFRESH_SECONDS)
             try:
+                self._hand_over_request_counts()
                 if self._watcher.refresh():
                     self._apply_config()
                 self.masking.supervise()
                 self._update_policy()
             except Exception as error:
                 self.capture.report_bug(error)
+
+    def _hand_over_request_counts(self) -> None:
+        if self.capture.config and (counts := self.capture.requests.take(self.capture.config.pool)):
+            self.masking.put_request_counts(counts)
 
     def _apply_config(self) -> None:
         if (config := self._watcher.config) is None:

@@ -23,7 +23,9 @@ log = logging.getLogger(__name__)
 _TICK_SECONDS = 0.25
 _FROZEN_SECONDS = 5
 _START_SECONDS = 60
-_STOP_SECONDS = 60
+_STOP_SECONDS = 65
+_COUNT_SECONDS = 4
+"""This much longer is needed if a worker was killed. Together they stay under the unit file's `TimeoutStopSec`."""
 _SECONDS_BETWEEN_STARTS = 1
 _PR_SET_PDEATHSIG = 1
 
@@ -40,6 +42,8 @@ class Supervisor:
         self._fallback_secret = os.urandom(32)
         self._pids: list[int | None] = [None] * workers
         self._started_at = [0.0] * workers
+        self._died: set[int] = set()
+        """The workers that ended without saving what they held, and that no successor has counted yet."""
         self._stopping = False
 
     def run(self) -> None:
@@ -60,7 +64,13 @@ class Supervisor:
                     refreshed_at = time.monotonic()
                     self._watcher.refresh()
         finally:
-            self._stop_workers()
+            self._stopping = True
+            self._signal_workers(signal.SIGTERM)
+            deadline = time.monotonic() + _STOP_SECONDS
+            self._wait_for_workers(deadline)
+            for worker in sorted(self._died):
+                self._start_worker(worker)  # It only counts what the dead one held.
+            self._wait_for_workers(deadline + _COUNT_SECONDS)
 
     def _on_stop(self, *_: object) -> None:
         self._stopping = True
@@ -96,6 +106,7 @@ class Supervisor:
             if (pid := os.fork()) == 0:
                 self._run_worker(worker, parent, is_first)
             self._pids[worker] = pid
+            self._died.discard(worker)
         except OSError as error:
             log.error("cannot start a worker: %s", error.strerror)
         finally:
@@ -108,16 +119,14 @@ class Supervisor:
                 ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
             self._watcher.logs_changes = worker == 0
             code = Worker(self._sockets, self._shared, worker, parent).run(
-                self._watcher, self._fallback_secret, is_first
+                self._watcher, self._fallback_secret, is_first, serves=not self._stopping
             )
         except Exception:
             log.exception("a worker failed")
         finally:
             os._exit(code)
 
-    def _stop_workers(self) -> None:
-        self._signal_workers(signal.SIGTERM)
-        deadline = time.monotonic() + _STOP_SECONDS
+    def _wait_for_workers(self, deadline: float) -> None:
         while any(self._pids):
             time.sleep(0.01)
             for worker, pid in enumerate(self._pids):
@@ -136,7 +145,9 @@ class Supervisor:
         if not ended:
             return None
         self._pids[worker] = None
-        return os.waitstatus_to_exitcode(status)
+        if (code := os.waitstatus_to_exitcode(status)) not in (0, CANNOT_LISTEN):
+            self._died.add(worker)
+        return code
 
 
 def _set_limits() -> None:

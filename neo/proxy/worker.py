@@ -28,11 +28,14 @@ class Worker:
         self._number = number
         self._parent = parent
 
-    def run(self, watcher: ConfigWatcher, fallback_secret: bytes, is_first: bool) -> int:
-        """Return the exit code. The process ends right after, so no task or thread is waited for."""
-        return asyncio.new_event_loop().run_until_complete(self._serve(watcher, fallback_secret, is_first))
+    def run(self, watcher: ConfigWatcher, fallback_secret: bytes, is_first: bool, *, serves: bool) -> int:
+        """Return the exit code. The process ends right after, so no task or thread is waited for.
 
-    async def _serve(self, watcher: ConfigWatcher, fallback_secret: bytes, is_first: bool) -> int:
+        Every worker counts the losses of a dead one before it. One that does not serve then ends.
+        """
+        return asyncio.new_event_loop().run_until_complete(self._serve(watcher, fallback_secret, is_first, serves))
+
+    async def _serve(self, watcher: ConfigWatcher, fallback_secret: bytes, is_first: bool, serves: bool) -> int:
         sockets = self._sockets
         # Late imports keep the supervisor small, and let the masking process start while mitmproxy loads.
         from neo.mirroring.runtime import MirrorRuntime
@@ -40,6 +43,9 @@ class Worker:
         runtime = MirrorRuntime(
             watcher, self._shared, self._number, fallback_secret, sockets.upstream, sockets.upstream_ca
         )
+        if not serves:
+            await runtime.close()
+            return 0
         from neo.proxy.listener import Listener
 
         listener = Listener(sockets, runtime)

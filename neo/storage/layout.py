@@ -16,6 +16,8 @@ from neo.storage.store import Store, StoredObject
 LOSSES = "LOSSES"
 FLEET = "FLEET"
 IMPORT_WRITER = "import"
+REQUEST_COUNTS_SUFFIX = ".requests"
+"""Request counts lie beside the losses, so that the same access policy and lifecycle rule cover them."""
 
 _MAX_POOL_NAME_LENGTH = 200
 _MINUTE_KEY = re.compile(r"([^/]+)/(\d{4}-\d\d-\d\d)/(\d\d)/(\d\d)-[^/]+", re.ASCII)
@@ -47,8 +49,8 @@ def escape_key_part(name: str) -> str:
     return re.sub(r"^\.", "%2E", quote(name, safe="", errors="replace")) or "default"
 
 
-def minute_key(top_folder: str, pool: str, minute: datetime, name: str) -> str:
-    return f"{top_folder}/{escape_key_part(pool)}/{_minute_path(minute)}-{name}{_suffix(top_folder)}"
+def minute_key(top_folder: str, pool: str, minute: datetime, name: str, suffix: str = "") -> str:
+    return f"{top_folder}/{escape_key_part(pool)}/{_minute_path(minute)}-{name}{suffix or _suffix(top_folder)}"
 
 
 def list_segments(store: Store, since: datetime | None = None, until: datetime | None = None) -> list[Segment]:
@@ -62,13 +64,13 @@ def list_segments(store: Store, since: datetime | None = None, until: datetime |
 
 
 def list_by_minute(
-    store: Store, top_folder: str, since: datetime | None, until: datetime | None
+    store: Store, top_folder: str, since: datetime | None, until: datetime | None, suffix: str = ""
 ) -> Iterator[tuple[StoredObject, str, datetime]]:
     """Yield each object below `top_folder` with its pool and minute. Keys that do not fit the layout are skipped."""
     for escaped_pool in list(store.folders(f"{top_folder}/")):
         folder = f"{top_folder}/{escaped_pool}/"
         for stored in store.list(folder, folder + _minute_path(since) if since else ""):
-            if (parsed := parse_minute_key(top_folder, stored.key)) is None:
+            if (parsed := parse_minute_key(top_folder, stored.key, suffix)) is None:
                 continue
             pool, minute = parsed
             if until and minute >= until:
@@ -76,9 +78,10 @@ def list_by_minute(
             yield stored, pool, minute
 
 
-def parse_minute_key(top_folder: str, key: str) -> tuple[str, datetime] | None:
+def parse_minute_key(top_folder: str, key: str, suffix: str = "") -> tuple[str, datetime] | None:
     """Return the key's pool and minute, or None if the key does not fit the layout."""
-    if not (key.endswith(_suffix(top_folder)) and (match := _MINUTE_KEY.fullmatch(key.removeprefix(f"{top_folder}/")))):
+    match = _MINUTE_KEY.fullmatch(key.removeprefix(f"{top_folder}/"))
+    if not (match and key.endswith(suffix or _suffix(top_folder))):
         return None
     try:
         return unquote(match[1]), datetime.fromisoformat(f"{match[2]}T{match[3]}:{match[4]}Z")

@@ -13,12 +13,12 @@ import pytest
 from neo.collector.routes import MAX_CONCURRENT_REQUESTS
 from neo.fleet import Member
 from neo.http.target import parse_target
-from neo.loss import Loss
+from neo.loss import Loss, RequestCount
 from neo.masking import Masker
 from neo.record import Request
 from neo.rules.mask import MaskRules
 from neo.secret import MaskKey
-from neo.storage import Spool, StoreConfigError, open_store
+from neo.storage import Spool, StoreConfigError, open_store, read_request_counts
 from neo.storage.lines import compress
 from tests.storage.contents import a_line, files_in, losses_in, records_in, run
 from tests.support.processes import NEO, Process, free_port, is_listening, processes, wait_until
@@ -196,6 +196,15 @@ def test_what_the_collector_will_never_take_is_counted_and_blocks_nothing(collec
     assert spool.close(60)
     assert [record.side for record in collector.records(pool)] == ["NEW"]
     assert losses_in(collector.store) == {"store_refused": 1}
+
+
+def test_request_counts_are_relayed(collector, pool, tmp_path):
+    counts = [RequestCount(minute=START, pool=pool, method="POST", outcome="method", count=3)]
+    spool = Spool(tmp_path, collector.url, 10**8, TOKEN)
+    spool.add_request_counts(counts)
+
+    assert spool.close(60)
+    assert read_request_counts(open_store(collector.store), None, None) == counts
 
 
 def test_heartbeats_and_leases_are_relayed(collector, monkeypatch):

@@ -10,8 +10,10 @@ import subprocess
 import sys
 import time
 from collections import Counter, deque
+from collections.abc import Collection
 from datetime import UTC, datetime
 from itertools import islice
+from typing import NamedTuple
 
 import msgspec
 
@@ -19,7 +21,8 @@ from neo.capture import metrics
 from neo.capture.logs import ThrottledLog
 from neo.capture.sink import count_dropped_records
 from neo.files import MEGABYTE
-from neo.loss import Loss
+from neo.loss import Loss, RequestCount
+from neo.mirror_id import made_at
 from neo.mirroring.masking_process.protocol import FrameKind, MaskingConfig, Status, frame, take_frames
 from neo.mirroring.settings import Settings
 from neo.mirroring.shared_memory import SharedMemory
@@ -31,6 +34,19 @@ _MAX_QUEUED_BYTES = 32 * MEGABYTE
 _BATCH_SECONDS = 0.05
 _FROZEN_SECONDS = 30
 _SECONDS_BETWEEN_STARTS = 1
+_SECONDS_FOR_LAST_LOSSES = 8
+
+
+class _Unsaved(NamedTuple):
+    """What is needed to count a record as lost."""
+
+    id: str
+    side: Side
+
+
+class _Frame(NamedTuple):
+    data: bytes
+    content: _Unsaved | Loss | None = None
 
 
 class MaskingClient:
@@ -43,15 +59,15 @@ class MaskingClient:
         self._log = ThrottledLog(log)
         self._config: MaskingConfig | None = None
         self._settings: Settings | None = None
-        self._queue: deque[tuple[bytes, Side | None]] = deque()
-        """The frames to write, each with its side if it holds a record."""
+        self._queue: deque[_Frame] = deque()
         self._queued_bytes = 0
         self._written = 0
         """How many bytes of the first frame are already written."""
-        self._unconfirmed: deque[Side] = deque()
-        """The side of each record that was written, and that the process has not yet confirmed."""
+        self._unconfirmed: deque[_Unsaved] = deque()
+        """The records that were written, and that the process has not yet confirmed."""
+        self._unconfirmed_losses: deque[Loss] = deque()
         self._losses: Counter[tuple[int, str, Side | None, bool]] = Counter()
-        self._flush_is_due = False
+        self._flush_is_due = self._is_closing = False
         self._process: subprocess.Popen[bytes] | None = None
         self._to_process = self._from_process = -1
         self._read_buffer = bytearray()
@@ -79,11 +95,15 @@ class MaskingClient:
             self._log.error("masking cannot keep up; records are dropped and counted as queue_full")
             count_dropped_records(self, self._counters, "queue_full", record.side)
         else:
-            self._enqueue(frame(FrameKind.RECORD, msgspec.msgpack.encode(record)), record.side)
+            self._enqueue(frame(FrameKind.RECORD, msgspec.msgpack.encode(record)), _Unsaved(record.id, record.side))
 
     def put_loss(self, cause: str, side: Side | None, count: int = 1) -> None:
         self._losses[int(time.time() // 60), cause, side, cause in metrics.BY_CHOICE_CAUSES] += count
         self._flush_soon()
+
+    def put_request_counts(self, counts: list[RequestCount]) -> None:
+        if self._queued_bytes <= _MAX_QUEUED_BYTES:
+            self._enqueue(frame(FrameKind.REQUEST_COUNTS, msgspec.msgpack.encode(counts)))
 
     def supervise(self) -> None:
         """Start the masking process, or replace one that has died or frozen. Call this about twice a second."""
@@ -94,19 +114,34 @@ class MaskingClient:
             self._start_process()
 
     async def close(self, timeout: float) -> None:
-        if self._process is None and self._config and (self._queue or self._losses):
-            self._start_process()
+        """Give the process `timeout` seconds to save all records. A second one then stores the count of the rest."""
+        self._is_closing = True
+        await self._finish(timeout)
+        queued, self._queue, self._queued_bytes = self._queue, deque(), 0
+        for _, content in queued:
+            if isinstance(content, Loss):
+                self._enqueue_loss(content)
+        if unsaved := [*self._unconfirmed, *(content for _, content in queued if isinstance(content, _Unsaved))]:
+            log.error("the masking process did not finish: up to %d records are lost, and counted", len(unsaved))
+            self._count_lost("shutdown", unsaved)
+        await self._finish(_SECONDS_FOR_LAST_LOSSES)
+        if uncounted := sum(content.count for _, content in self._queue if isinstance(content, Loss)):
+            log.error("the count of %d lost records and copies could not be stored", uncounted)
+
+    async def _finish(self, timeout: float) -> None:
+        """Hand all that is queued to a masking process, and end it."""
         self._queue_losses()
-        self._config = None
+        if self._process is None and self._config and self._queue:
+            self._start_process()
+        if self._process is None:
+            return
         self._enqueue(frame(FrameKind.STOP))
         self._flush()
         deadline = time.monotonic() + timeout
         while self._process and time.monotonic() < deadline:
             await asyncio.sleep(0.01)
         if self._process:
-            self._process.kill()
-        if unsaved := len(self._unconfirmed) + sum(side is not None for _, side in self._queue):
-            log.error("the masking process did not finish: up to %d records are lost", unsaved)
+            self._on_process_exit()
 
     def _start_process(self) -> None:
         self._started_at = self._last_status_at = time.monotonic()
@@ -131,8 +166,8 @@ class MaskingClient:
         with contextlib.suppress(OSError, AttributeError):  # Only Linux has this option.
             fcntl.fcntl(self._to_process, fcntl.F_SETPIPE_SZ, MEGABYTE)
         self._loop.add_reader(self._from_process, self._read_status)
-        self.status = msgspec.structs.replace(self.status, finished=0)
-        self._queue.appendleft((config := frame(FrameKind.CONFIG, pickle.dumps(self._config)), None))
+        self.status = msgspec.structs.replace(self.status, finished=0, losses_taken=0)
+        self._queue.appendleft(_Frame(config := frame(FrameKind.CONFIG, pickle.dumps(self._config))))
         self._queued_bytes += len(config)
         self._flush()
 
@@ -143,6 +178,8 @@ class MaskingClient:
             status = msgspec.msgpack.decode(payload, type=Status)
             for _ in range(min(status.finished - self.status.finished, len(self._unconfirmed))):
                 self._unconfirmed.popleft()
+            for _ in range(status.losses_taken - self.status.losses_taken):
+                self._unconfirmed_losses.popleft()
             self.status = status
         if not data:
             self._on_process_exit()
@@ -155,16 +192,26 @@ class MaskingClient:
             self._process.kill()
         self._process, self._written = None, 0
         self._read_buffer.clear()
-        if self._config:
+        self._counters.add(metrics.RECORDS_HANDED_OVER, count=-len(self._unconfirmed))
+        while self._unconfirmed_losses:
+            self._enqueue_loss(self._unconfirmed_losses.popleft())
+        if not self._is_closing:
             self._counters.add(metrics.MASKING_RESTARTS)
             self._log.error("the masking process died; starting another")
-            for side, count in Counter(self._unconfirmed).items():
-                self._counters.add(metrics.RECORDS_HANDED_OVER, count=-count)
-                count_dropped_records(self, self._counters, "writer_died", side, count)
+            self._count_lost("writer_died", self._unconfirmed)
             self._unconfirmed.clear()
 
-    def _enqueue(self, data: bytes, side: Side | None = None) -> None:
-        self._queue.append((data, side))
+    def _count_lost(self, cause: str, records: Collection[_Unsaved]) -> None:
+        """Count each in the minute of its id, so that the loss is in the window that would have had the record."""
+        self._counters.add(metrics.RECORDS_DROPPED, cause, len(records))
+        self._losses.update((int(made_at(record.id) // 60), cause, record.side, False) for record in records)
+        self._flush_soon()
+
+    def _enqueue_loss(self, loss: Loss) -> None:
+        self._enqueue(frame(FrameKind.LOSS, msgspec.msgpack.encode(loss)), loss)
+
+    def _enqueue(self, data: bytes, content: _Unsaved | Loss | None = None) -> None:
+        self._queue.append(_Frame(data, content))
         self._queued_bytes += len(data)
         self._flush_soon()
 
@@ -182,7 +229,7 @@ class MaskingClient:
                 side=side,
                 by_choice=by_choice,
             )
-            self._enqueue(frame(FrameKind.LOSS, msgspec.msgpack.encode(loss)))
+            self._enqueue_loss(loss)
 
     def _flush_soon(self) -> None:
         # Records go in batches, because waking the process for each one would cost as much as masking it.
@@ -209,10 +256,12 @@ class MaskingClient:
     def _write_some(self) -> None:
         first, *others = (data for data, _ in islice(self._queue, 256))
         self._written += os.writev(self._to_process, [memoryview(first)[self._written :], *others])
-        while self._queue and self._written >= len(self._queue[0][0]):
-            data, side = self._queue.popleft()
+        while self._queue and self._written >= len(self._queue[0].data):
+            data, content = self._queue.popleft()
             self._written -= len(data)
             self._queued_bytes -= len(data)
-            if side:
-                self._unconfirmed.append(side)
+            if isinstance(content, Loss):
+                self._unconfirmed_losses.append(content)
+            elif content:
+                self._unconfirmed.append(content)
                 self._counters.add(metrics.RECORDS_HANDED_OVER)

@@ -21,7 +21,7 @@ from neo.capture import metrics
 from neo.capture.logs import configure_logging
 from neo.errors import NeoError
 from neo.files import MEGABYTE
-from neo.loss import Loss
+from neo.loss import Loss, RequestCount
 from neo.masking import Masker
 from neo.mirroring.lease import SharedLease, publish_lease
 from neo.mirroring.masking_process.protocol import STORE_VARIABLES, FrameKind, MaskingConfig, Status, frame, take_frames
@@ -72,7 +72,7 @@ class MaskingProcess:
         self._shared = shared
         self._worker = worker
         self._config = config
-        self._finished = 0
+        self._finished = self._losses_taken = 0
         self._reported_at = 0.0
         self._masker = Masker(config.mask_rules, config.key)
         self._open_spool()
@@ -83,6 +83,9 @@ class MaskingProcess:
             self._spool.add(self._masker.mask(_decode_record(payload)))
         elif kind is FrameKind.LOSS:
             self._spool.add_loss(msgspec.msgpack.decode(payload, type=Loss))
+            self._losses_taken += 1
+        elif kind is FrameKind.REQUEST_COUNTS:
+            self._spool.add_request_counts(msgspec.msgpack.decode(payload, type=list[RequestCount]))
         else:
             self._reconfigure(pickle.loads(payload))
         self.report_if_due()
@@ -158,7 +161,12 @@ class MaskingProcess:
         if self._member:
             self._publish_lease(self._member)
         report = Status(
-            self._finished, self._check.is_done, self._check.setting_error, counts.store_error, counts.waiting_bytes
+            self._finished,
+            self._losses_taken,
+            self._check.is_done,
+            self._check.setting_error,
+            counts.store_error,
+            counts.waiting_bytes,
         )
         with contextlib.suppress(BrokenPipeError):
             os.write(_TO_WORKER, frame(FrameKind.STATUS, msgspec.msgpack.encode(report)))

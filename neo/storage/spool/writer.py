@@ -12,7 +12,7 @@ import random
 import secrets
 import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from itertools import count
 from pathlib import Path
 from typing import NamedTuple
@@ -20,7 +20,7 @@ from typing import NamedTuple
 import msgspec
 
 from neo.files import MEGABYTE
-from neo.loss import Loss
+from neo.loss import Loss, RequestCount
 from neo.mirror_id import minute_of
 from neo.record import Record, Side
 from neo.storage.backends.address import open_store
@@ -29,6 +29,7 @@ from neo.storage.segment_writer import SEGMENT_BYTES
 from neo.storage.spool.counters import SpoolCounters, SpoolCounts
 from neo.storage.spool.crash_marker import CrashMarker, RecorderId
 from neo.storage.spool.journal import SUFFIX, JournalWriter, encode_loss, stat_files
+from neo.storage.spool.request_counts import RequestCountUploader
 from neo.storage.spool.uploader import Uploader
 from neo.storage.store import StoreError
 
@@ -76,6 +77,7 @@ class Spool:
         self._counters = SpoolCounters()
         writer = secrets.token_hex(8)
         self._uploader = Uploader(self._folder, store, self._counters, writer)
+        self._request_counts = RequestCountUploader(store, writer)
         self._crash_marker = CrashMarker(self._folder, writer)
 
         self._lock = threading.Lock()
@@ -120,6 +122,9 @@ class Spool:
 
     def add_loss(self, loss: Loss) -> None:
         self._counters.add_losses([loss])
+
+    def add_request_counts(self, counts: Iterable[RequestCount]) -> None:
+        self._request_counts.add(counts)
 
     def counts(self) -> SpoolCounts:
         return self._counters.snapshot(self._used_bytes)
@@ -233,7 +238,7 @@ class Spool:
             if losses_from_memory:
                 losses_due = time.monotonic() + _MAX_JOURNAL_SECONDS / 2
             self._caught_up, sent_before = False, self._uploader.objects_sent
-            self._caught_up = self._upload(losses_from_memory)
+            self._caught_up = self._upload(losses_from_memory, last_round)
             made_progress = self._uploader.objects_sent > sent_before
             if last_round and (self._caught_up or not made_progress):
                 return
@@ -245,11 +250,13 @@ class Spool:
                 retry_seconds = min(2 * retry_seconds or 1, _MAX_RETRY_SECONDS)
                 self._flushed_all.wait(retry_seconds * random.uniform(0.5, 1))
 
-    def _upload(self, losses_from_memory: bool) -> bool:
+    def _upload(self, losses_from_memory: bool, last_round: bool) -> bool:
+        sent_before = self._uploader.objects_sent
         try:
             self._uploader.report_killed_recorders()
             self._uploader.upload_journals()
             self._uploader.upload_losses(take_new=losses_from_memory)
+            self._request_counts.upload(at_once=last_round or self._uploader.objects_sent > sent_before)
         except Exception as error:  # The records are still on disk after any error, and this thread must keep running.
             if self._counters.store_error is None:
                 log.error("%s; records wait in the spool", error, exc_info=not isinstance(error, StoreError))
