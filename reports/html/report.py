@@ -17,11 +17,13 @@ from neo.reports.html.timeline import timeline_chart
 from neo.reports.sentences import Code, SentenceBuilder, describe_change
 from neo.reports.side_by_side import side_by_side
 from neo.reports.templating import STYLESHEET, templates
+from neo.reports.unmirrored import describe_unmirrored
 from neo.rules.write_accept import broad_rule_warning, parse_expiry, rule_text
 from neo.text.formatting import SIDE_NAMES
 
 _NUMBERED_FILE = re.compile(
-    r"(issues|accepted|noise|routes|blind-spots|uncovered|rules|hosts)-\d+\.html|neo-[0-9a-f]{16}\.png"
+    r"(issues|accepted|noise|routes|blind-spots|uncovered|rules|hosts|unconfirmed|fixed)-\d+\.html"
+    r"|neo-[0-9a-f]{16}\.png"
 )
 _PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
 _GROUP_LIMIT = PageLimit(50, 250_000)
@@ -66,6 +68,7 @@ def _context(delta: Delta, pictures: dict[str, str]) -> dict[str, Any]:
         "broad_rule_warning": broad_rule_warning,
         "curl_command": curl_command,
         "describe_change": describe_change,
+        "describe_unmirrored": describe_unmirrored,
         "shell_quote": shell_quote,
         "side_by_side": side_by_side,
         "summarize_example": summarize_example,
@@ -74,7 +77,7 @@ def _context(delta: Delta, pictures: dict[str, str]) -> dict[str, Any]:
 
 
 def _listings(delta: Delta, context: dict[str, Any]) -> list[Listing]:
-    """Paginate every list. The first pages add up to 850 KB, which keeps `index.html` under a megabyte."""
+    """Paginate every list. The first pages add up to 885 KB, which keeps `index.html` under a megabyte."""
     finding_macros: Any = templates().get_template("finding.html").make_module(context)
     row_macros: Any = templates().get_template("tables.html").make_module(context)
 
@@ -88,10 +91,13 @@ def _listings(delta: Delta, context: dict[str, Any]) -> list[Listing]:
 
     routes = sorted(delta.routes, key=lambda route: (not route.issue, -route.pairs))
     uncovered = sorted(delta.uncovered, key=lambda use_case: -use_case.share)
+    unconfirmed = table(row_macros.earlier_issue, delta.unconfirmed)
     return [
         paginate("issues", "Potential issues", findings("issue"), PageLimit(100, 480_000)),
         paginate("accepted", "Accepted", findings("accepted"), PageLimit(30, 80_000)),
         paginate("noise", "Noise", findings("noise"), PageLimit(30, 100_000)),
+        paginate("unconfirmed", "Unconfirmed", unconfirmed, PageLimit(30, 25_000)),
+        paginate("fixed", "Fixed", table(row_macros.earlier_issue, delta.fixed), PageLimit(30, 10_000)),
         paginate("routes", "Routes", table(row_macros.route, routes), PageLimit(50, 60_000)),
         paginate("blind-spots", "Blind spots", table(row_macros.blind_spot, delta.blind_spots), PageLimit(50, 45_000)),
         paginate("uncovered", "Not covered by tests", table(row_macros.use_case, uncovered), PageLimit(30, 50_000)),
