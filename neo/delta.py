@@ -222,6 +222,18 @@ class BlindSpot(msgspec.Struct, frozen=True, kw_only=True):
     """Some of the routes, paths, hosts or segments concerned."""
 
 
+class MethodShare(msgspec.Struct, frozen=True, kw_only=True):
+    """Production's requests with one method, as the entries of one pool counted them."""
+
+    pool: str
+    method: str
+    requests: int
+    unmirrored: int
+    """The requests that could not be mirrored at any percentage. Under sampling this is an estimate."""
+    picked: int
+    """The requests that were sampled, and that no rule kept from being copied."""
+
+
 class UseCase(msgspec.Struct, frozen=True, kw_only=True):
     """A kind of production request that the team's tests never send."""
 
@@ -284,6 +296,8 @@ class Delta(msgspec.Struct, frozen=True, kw_only=True):
     fixed: list[Finding] = []
     """Issues of earlier deltas that this window has cleared. They have no examples."""
     routes: list[Route] = []
+    methods: list[MethodShare] = []
+    """For an entry pool that has none, it is unknown what could not be mirrored."""
     uncovered: list[UseCase] = []
     coverage: Coverage | None = None
     deployments: list[Deployment] = []

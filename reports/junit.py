@@ -8,6 +8,7 @@ from neo.reports import overview
 from neo.reports.example_summary import summarize_example
 from neo.reports.sentences import SentenceBuilder, describe_change, plain_text
 from neo.reports.templating import templates
+from neo.reports.unmirrored import describe_unmirrored
 from neo.text.formatting import count, shorten, utc
 
 _MAX_ISSUES_PER_ROUTE = 50
@@ -40,7 +41,8 @@ def junit(delta: Delta) -> str:
         suites["neo"].append(_TestCase("verdict", result, overview.headline(delta), "\n".join(overview.reasons(delta))))
     tests = [test for suite in suites.values() for test in suite]
     started = f"{utc(delta.window.since):%Y-%m-%dT%H:%M:%S}"
-    return templates().get_template("junit.xml").render(suites=suites, tests=tests, started=started)
+    template = templates().get_template("junit.xml")
+    return template.render(suites=suites, tests=tests, started=started, left_out=describe_unmirrored(delta))
 
 
 def _passed_or_skipped_test(route: Route) -> _TestCase:

@@ -9,7 +9,8 @@ import re
 from neo.delta import Delta, Finding, UseCase
 from neo.reports import overview
 from neo.reports.example_summary import summarize_example
-from neo.reports.sentences import Code, SentenceBuilder
+from neo.reports.sentences import Code, SentenceBuilder, SentenceParts, describe_change
+from neo.reports.unmirrored import describe_unmirrored
 from neo.text.formatting import count, percent, period, short_list, shorten
 from neo.text.printable import printable
 
@@ -26,6 +27,9 @@ def markdown(delta: Delta) -> str:
         names = [_code_span(short_list(names)) for names in (side.builds, side.hosts) if names]
         facts += [f"**{side.name}:** {' on '.join(names)}"] if names else []
     facts.append(f"**Evidence:** {overview.evidence(delta.totals)}")
+    facts.append(f"**Left out:** {_escape_sentence(describe_unmirrored(delta))}")
+    if history := overview.describe_history(delta):
+        facts.append(f"**Issues:** {history}")
     issues = [finding for group in overview.group_related(overview.with_status(delta, "issue")) for finding in group]
     worst = set(map(id, overview.with_status(delta, "issue")[:_MAX_ISSUES]))
     shown = [_issue(finding, sentences) for finding in issues if id(finding) in worst]
@@ -36,6 +40,8 @@ def markdown(delta: Delta) -> str:
         *map(_escape_sentence, overview.reasons(delta)),
         _list(facts, len(facts)),
         *(["### Potential issues", _list(shown, len(issues))] if issues else []),
+        *_earlier_issues("Unconfirmed issues", delta.unconfirmed),
+        *_earlier_issues("Fixed issues", delta.fixed),
         *(["### Blind spots", _list(spots, len(delta.blind_spots))] if spots else []),
         *(["### Test coverage", f"{overview.describe_coverage(delta)}."] if delta.coverage or use_cases else []),
         _list(use_cases, len(delta.uncovered)),
@@ -45,7 +51,7 @@ def markdown(delta: Delta) -> str:
 
 
 def _issue(finding: Finding, sentences: SentenceBuilder) -> str:
-    words = "".join(_code_span(part) if isinstance(part, Code) else part for part in sentences.sentence(finding))
+    words = _words(sentences.sentence(finding))
     values = ""
     if summary := summarize_example(finding):
         values = (
@@ -55,6 +61,19 @@ def _issue(finding: Finding, sentences: SentenceBuilder) -> str:
         )
     labels = f"{_escape_sentence(finding.severity)}{', new' if finding.is_new else ''}"
     return f"**{labels}** {words}{values} ({_code_span(finding.fingerprint)})"
+
+
+def _earlier_issues(title: str, issues: list[Finding]) -> list[str]:
+    items = [
+        f"{_words(describe_change(issue))} on {_code_span(short_list(issue.routes, 2))} "
+        f"({_code_span(issue.fingerprint)})" + (f": {overview.describe_progress(issue)}" if issue.rechecks else "")
+        for issue in issues[:_MAX_OTHER_ITEMS]
+    ]
+    return [f"### {title}", _list(items, len(issues))] if issues else []
+
+
+def _words(parts: SentenceParts) -> str:
+    return "".join(_code_span(part) if isinstance(part, Code) else part for part in parts)
 
 
 def _use_case(case: UseCase) -> str:

@@ -53,7 +53,7 @@ def advice(delta: Delta) -> str:
         return "Fix or accept each one before you ship N+1."
     if delta.verdict == "inconclusive":
         return "Do not ship on this run. Fix the cause and compare again."
-    if delta.totals.pending > delta.totals.pairs:
+    if delta.totals.pending > delta.totals.pairs:  # Only a delta of an earlier release passes like this.
         return "Most requests have a record from only one side so far. Compare again before you ship N+1."
     return (
         "Read the blind spots before you ship N+1." if delta.blind_spots else "Nothing in this run blocks shipping N+1."
@@ -136,6 +136,25 @@ def describe_severities(issues: list[Finding]) -> str:
     new = sum(bool(each.is_new) for each in issues)
     has_history = any(each.is_new is not None for each in issues)
     return ", ".join(parts) + (f"; {f'{new:,}' if new else 'none'} new since the last run" if has_history else "")
+
+
+def describe_history(delta: Delta) -> str:
+    """Count the issues by what has become of them since the `--after` delta. The text is empty without one."""
+    issues = with_status(delta, "issue")
+    counts = {
+        "new": sum(each.is_new is True for each in issues),
+        "still there": sum(each.is_new is False for each in issues),
+        "unconfirmed": len(delta.unconfirmed),
+        "fixed": len(delta.fixed),
+    }
+    return ", ".join(f"{amount:,} {state}" for state, amount in counts.items() if amount)
+
+
+def describe_progress(issue: Finding) -> str:
+    """Say how far an unconfirmed issue is from being cleared."""
+    waiting = [recheck for recheck in issue.rechecks if recheck.route in issue.routes]
+    clean, needed = sum(each.clean for each in waiting), sum(each.needed for each in waiting)
+    return f"{clean:,} of the {count(needed, 'clean pair')} that would clear it"
 
 
 def with_status(delta: Delta, status: Status) -> list[Finding]:

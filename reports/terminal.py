@@ -8,12 +8,14 @@ from neo.delta import Delta, Finding
 from neo.reports import overview
 from neo.reports.example_summary import summarize_example
 from neo.reports.overview import is_slower
-from neo.reports.sentences import Code, SentenceBuilder
+from neo.reports.sentences import Code, SentenceBuilder, describe_change, plain_text
+from neo.reports.unmirrored import describe_unmirrored
 from neo.text.formatting import count, period, short_list, shorten
 from neo.text.printable import printable
 
 _MAX_ISSUES = 10
 _MAX_BLIND_SPOTS = 3
+_MAX_EARLIER_ISSUES = 3
 _VERDICT_STYLES = {"pass": "bold green", "issues": "bold red", "inconclusive": "bold yellow"}
 _SEVERITY_STYLES = {"critical": "bold red", "high": "red", "medium": "yellow", "low": "dim"}
 
@@ -61,6 +63,10 @@ def _summary_rows(delta: Delta) -> list[tuple[str, str]]:
     if builds := [f"{side.name} {short_list(side.builds)}" for side in overview.sides(delta) if side.builds]:
         rows.append(("Builds", "; ".join(builds)))
     rows.append(("Evidence", overview.evidence(delta.totals)))
+    rows.append(("Left out", describe_unmirrored(delta)))
+    if history := overview.describe_history(delta):
+        rows.append(("Issues", history))
+    rows += _earlier_issue_rows("Unconfirmed", delta.unconfirmed) + _earlier_issue_rows("Fixed", delta.fixed)
     rows += [("Blind spot", overview.describe_blind_spot(spot)) for spot in delta.blind_spots[:_MAX_BLIND_SPOTS]]
     if len(delta.blind_spots) > _MAX_BLIND_SPOTS:
         rows.append(("", f"and {len(delta.blind_spots) - _MAX_BLIND_SPOTS:,} more"))
@@ -77,4 +83,15 @@ def _summary_rows(delta: Delta) -> list[tuple[str, str]]:
         rows.append(("Rules", f"{count(accepted_elsewhere, 'issue')} already accepted on other routes: {hint}"))
     if expired := sum(rule.state == "expired" for rule in delta.idle_rules):
         rows.append(("Rules", f"{count(expired, 'accept rule')} expired"))
+    return rows
+
+
+def _earlier_issue_rows(label: str, issues: list[Finding]) -> list[tuple[str, str]]:
+    rows = []
+    for issue in issues[:_MAX_EARLIER_ISSUES]:
+        progress = f": {overview.describe_progress(issue)}" if issue.rechecks else ""
+        change = f"{plain_text(describe_change(issue))} on {short_list(issue.routes, 2)}"
+        rows.append((label, f"{issue.fingerprint}  {change}{progress}"))
+    if len(issues) > _MAX_EARLIER_ISSUES:
+        rows.append(("", f"and {len(issues) - _MAX_EARLIER_ISSUES:,} more"))
     return rows

@@ -14,9 +14,9 @@ import msgspec
 
 from neo.batch.window import MAX_UPLOAD_DELAY, WindowChoice, minute_number
 from neo.delta import Delta, Ledger, Window
-from neo.loss import Loss
+from neo.loss import Loss, RequestCount
 from neo.record import SIDES, Side
-from neo.storage import Segment, Store, list_segments, read_losses
+from neo.storage import Segment, Store, list_segments, read_losses, read_request_counts
 from neo.text.formatting import utc
 
 _MINUTE = timedelta(minutes=1)
@@ -79,6 +79,7 @@ class Plan:
     units: list[WorkUnit]
     losses: list[Loss]
     """The losses that no earlier delta has reported."""
+    request_counts: list[RequestCount]
     ledger: Ledger
     previous: Delta | None
     untracked_segments: int
@@ -88,12 +89,13 @@ class Plan:
 def make_plan(store: Store, choice: WindowChoice, now: datetime) -> Plan:
     previous = choice.previous()
     since, until = choice.bounds(previous, now)
+    request_counts = read_request_counts(store, since, until)
     old_ledger = previous.ledger if previous else None
     start = utc(old_ledger.since) if old_ledger else since
     segments = list_segments(store, start, until)
     losses = read_losses(store, start and start - _MINUTE, until and until + _MINUTE)
-    # An open window also covers the minutes of which nothing but a loss was stored.
-    minutes = [segment.minute for segment in segments]
+    # An open window also covers the minutes of which nothing but counts were stored.
+    minutes = [segment.minute for segment in segments] + [one.minute for one in request_counts]
     minutes += [loss.minute for loss in losses if until is None or loss.minute < until]
     if since is None or start is None:
         start = since = min(minutes, default=until or now)
@@ -125,6 +127,7 @@ def make_plan(store: Store, choice: WindowChoice, now: datetime) -> Plan:
         times,
         units,
         _unreported_losses(own_losses, old_ledger),
+        request_counts,
         ledger,
         previous,
         len(untracked_segments),

@@ -14,6 +14,7 @@ tests="{{ tests | length }}" failures="{{ tests | selectattr('result', 'eq', 'fa
     <testcase classname="{{ name | shorten(200) }}" name="{{ test.name | shorten(1000) }}" time="0"/>
     {% endif %}
   {% endfor %}
+    <system-out>{{ left_out }}</system-out>
   </testsuite>
 {% endfor %}
 </testsuites>

@@ -5,12 +5,14 @@ import random
 import signal
 import socket
 import struct
+import threading
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from tests.batch.stores import compared
 from tests.proxy.origin import answer_ok
 from tests.proxy.running import Load, connect, is_alive, losses, patched_neo, records
 from tests.support.processes import free_port, wait_until
@@ -172,6 +174,39 @@ def test_the_masking_process_is_replaced_and_its_loss_is_counted(proxy, origin):
     stored = stored_paths(entry.store)
     assert stored >= pairs_of(load.answered[later:])
     assert (pairs_of(load.answered) - stored).total() <= metrics["records_dropped"]
+
+
+def test_what_a_slow_masking_process_holds_at_sigterm_is_counted_in_the_delta(proxy, origin):
+    page = b"word " * 10_000  # Only some of these fit in the pipe, and the others wait in the worker.
+    server = origin(lambda seen: b"HTTP/1.1 200 OK\r\nContent-Length: %d\r\n\r\n%s" % (len(page), page))
+    impatient = patched_neo("import neo.mirroring.runtime as runtime; runtime._SECONDS_FOR_LAST_RECORDS = 0.5")
+    entry = proxy(server.url, target_hostname=server.url, program=impatient).ready()
+    entry.get()
+    entry.settled()
+    entry.family()[-1].suspend()
+    for path in ["/logout", *["/"] * 40, "/logout"]:
+        entry.get(path)
+    entry.stop()
+    assert losses(entry.store) == {"shutdown": 80, "one_time_credential": 2}
+    delta = compared(entry.store, now=None)
+    assert (delta.verdict, delta.totals.pairs, delta.totals.lost) == ("inconclusive", 1, 80)
+
+
+def test_what_a_worker_holds_when_it_dies_during_the_stop_is_counted(proxy, origin):
+    killed = patched_neo("""
+        import os, signal
+        from neo.proxy.listener import Listener
+        Listener.stop = lambda self: os.kill(os.getpid(), signal.SIGKILL)
+    """)
+    release = threading.Event()
+    slow = origin(lambda seen: release.wait(60) and None)
+    entry = proxy(slow.url, target_hostname=origin().url, program=killed).ready()
+    with connect(entry.port) as client:
+        client.sendall(b"GET / HTTP/1.1\r\nHost: x\r\n\r\n")
+        wait_until(lambda: entry.metrics()["records_spooled"], "the copy's record")
+        entry.stop()
+    release.set()
+    assert losses(entry.store) == {"worker_died": 1}
 
 
 def test_a_frozen_masking_process_costs_bounded_memory(proxy, origin):

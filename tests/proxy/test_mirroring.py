@@ -10,6 +10,8 @@ from collections import Counter
 import pytest
 
 from neo.mirror_id import is_signed, new_id
+from neo.reports.unmirrored import describe_unmirrored
+from tests.batch.stores import compared
 from tests.proxy.origin import reply, slowly
 from tests.proxy.running import SECRET, connect, get, losses, receive, records
 from tests.support.processes import NEO, free_port, is_listening, wait_until
@@ -277,3 +279,15 @@ def test_records_wait_for_a_collector_and_reach_it(proxy, origin, start, tmp_pat
     start([*NEO, "collector", store, "--listen", f"127.0.0.1:{port}"], port=port, env=environment)
     entry.stop()
     wait_until(lambda: store.exists() and len(records(store)) == 2, "the collector to store the pair")
+
+
+def test_the_verdict_says_which_share_of_the_requests_could_not_be_mirrored(proxy, origin):
+    entry = proxy(origin().url, target_hostname=origin().url).ready()
+    for method, path, count in [("GET", "/", 21), ("GET", "/logout", 1), ("POST", "/", 2), ("DELETE", "/", 1)]:
+        for _ in range(count):
+            entry.get(path, method=method)
+    entry.stop()
+    assert describe_unmirrored(compared(entry.store, now=None)) == (
+        "No write was tested: 12% of requests (POST 8%, DELETE 4%). "
+        "4% of requests (GET 4%) could not be mirrored either."
+    )

@@ -14,7 +14,9 @@ from neo.delta import (
     IdleRule,
     Interval,
     Latency,
+    MethodShare,
     Picture,
+    Recheck,
     Route,
     SampleRequest,
     Totals,
@@ -91,6 +93,9 @@ def a_full_delta(text="plain"):
         a_finding(2, **shared, comparator="status", base_type=text, new_type="500", visible=False, group=text),
         a_finding(3, **shared, status="accepted", new_type=text),
         a_finding(4, **shared, status="noise", fingerprint=text),
+        unconfirmed=[a_finding(5, **shared, rechecks=[Recheck(route=route, last_seen=START, issue_pairs=1, needed=7)])],
+        fixed=[a_finding(6, **shared, fingerprint=text)],
+        methods=[MethodShare(pool=text, method=text, requests=9, unmirrored=9, picked=0)],
         reasons=[text, text],
         routes=[
             Route(

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from neo.batch.judging.choose_examples import ExampleRequest
 from neo.batch.judging.findings import finding_key
 from neo.batch.judging.judge import Judgement
+from neo.batch.judging.unmirrored import list_method_shares
 from neo.batch.plan import Plan
 from neo.batch.summary.route_table import RouteTable
 from neo.batch.summary.tables import CountWithNames, Summary, UseCaseCount, UseCaseKey, merge_into
@@ -28,6 +29,7 @@ def build_delta(
         unconfirmed=judgement.earlier.unconfirmed,
         fixed=judgement.earlier.fixed,
         routes=routes.list_routes(),
+        methods=list_method_shares(plan.request_counts),
         deployments=_list_deployments(summary),
         timeline=_timeline(summary, plan.times.interval_minutes),
         blind_spots=judgement.blind_spots,

@@ -11,12 +11,14 @@ from neo.batch.judging.finding_reasons import explain_status, find_noise_warning
 from neo.batch.judging.findings import FindingKey, group_by_finding, importance, make_finding, mark_groups, mark_new
 from neo.batch.judging.noise_significance import NoiseTest
 from neo.batch.judging.slowdowns import find_slowdowns
+from neo.batch.judging.unmirrored import find_unaccounted
 from neo.batch.judging.verdict import decide_verdict, find_inconclusive_reasons, has_same_build
 from neo.batch.pairing.accept_rules import AcceptRules
 from neo.batch.plan import Plan
 from neo.batch.summary.route_table import RouteTable
 from neo.batch.summary.tables import Summary
 from neo.delta import BlindSpot, Finding, IdleRule, Totals, Verdict
+from neo.loss import Loss
 from neo.rules import Rules
 from neo.rules.judging import Criteria
 
@@ -54,7 +56,8 @@ def judge(summary: Summary, routes: RouteTable, plan: Plan, rules: Rules, today:
     example_requests = choose_examples(listed, stats, routes)
 
     _count_undecided(summary, routes, noise_test, {finding.pool for finding in findings if finding.status == "issue"})
-    _count_losses(summary, plan)
+    losses = [*plan.losses, *find_unaccounted(summary, plan)]
+    _count_losses(summary, plan, losses)
     summary.overflow["segments"] = plan.untracked_segments
     summary.overflow["findings"] = len(findings) - len(listed)
     summary.overflow["examples"] = len(listed) - len(example_requests)
@@ -65,11 +68,9 @@ def judge(summary: Summary, routes: RouteTable, plan: Plan, rules: Rules, today:
         totals[name] += count
         by_pool[pool][name] += count
     # A loss without a side is a whole copy, which only an entry can drop.
-    entry_pools = {pool for pool, _ in summary.entries} | {loss.pool for loss in plan.losses if loss.side is None}
+    entry_pools = {pool for pool, _ in summary.entries} | {loss.pool for loss in losses if loss.side is None}
     expected_pools = sorted(entry_pools.union(plan.previous.entry_pools if plan.previous else ()))
-    inconclusive = find_inconclusive_reasons(
-        summary, routes, by_pool, expected_pools, findings, plan.losses, rules.criteria
-    )
+    inconclusive = find_inconclusive_reasons(summary, routes, by_pool, expected_pools, findings, losses, rules.criteria)
     earlier = _follow_earlier_issues(summary, routes, plan, findings, accept_rules, rules.criteria)
     inconclusive += unconfirmed_reasons(earlier.unconfirmed, rules.criteria)
     verdict, reasons = decide_verdict(findings, totals, inconclusive)
@@ -81,7 +82,7 @@ def judge(summary: Summary, routes: RouteTable, plan: Plan, rules: Rules, today:
         findings=listed,
         example_requests=example_requests,
         earlier=earlier,
-        blind_spots=list_blind_spots(summary, routes, noise_warnings, plan.losses, rules.criteria),
+        blind_spots=list_blind_spots(summary, routes, noise_warnings, losses, rules.criteria),
         idle_rules=accept_rules.idle_rules(summary.used_rules),
         entry_pools=sorted(entry_pools) or expected_pools,
     )
@@ -122,7 +123,7 @@ def _follow_earlier_issues(
     return earlier
 
 
-def _count_losses(summary: Summary, plan: Plan) -> None:
-    for loss in plan.losses:
+def _count_losses(summary: Summary, plan: Plan, losses: list[Loss]) -> None:
+    for loss in losses:
         if not loss.by_choice:
             summary.counts[loss.pool, plan.times.interval_of(loss.minute.timestamp()), "lost"] += loss.count

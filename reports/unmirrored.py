@@ -1,0 +1,39 @@
+"""Says in one sentence what a verdict does not cover: production's requests that could not be mirrored."""
+
+from collections import Counter
+
+from neo.delta import Delta
+from neo.text.formatting import percent, short_list, shorten
+
+_WRITES = ("POST", "PUT", "PATCH", "DELETE")
+_MAX_METHODS = 8
+
+
+def describe_unmirrored(delta: Delta) -> str:
+    requests = sum(share.requests for share in delta.methods)
+    if not requests:
+        return "The share of production's requests that could not be mirrored is unknown: no entry proxy counted them."
+    writes = [share for share in delta.methods if share.method in _WRITES]
+    untested_writes = [] if any(share.picked for share in writes) else writes
+    written, unmirrored = Counter[str](), Counter[str]()
+    for share in delta.methods:
+        if share in untested_writes:
+            written[share.method] += share.requests
+        else:
+            unmirrored[share.method] += share.unmirrored
+    sentences = []
+    if written:
+        sentences.append(f"No write was tested: {_shares(written, requests)}.")
+    if unmirrored.total():
+        sentences.append(f"{_shares(+unmirrored, requests)} could not be mirrored{' either' if written else ''}.")
+    if not sentences:
+        sentences.append("No request was left out for its method or by a rule.")
+    if uncounted := sorted(set(delta.entry_pools) - {share.pool for share in delta.methods}):
+        sentences.append(f"The share is unknown for {short_list(uncounted)}.")
+    return " ".join(sentences)
+
+
+def _shares(by_method: Counter[str], requests: int) -> str:
+    methods = by_method.most_common(_MAX_METHODS)
+    parts = ", ".join(f"{shorten(method, 20)} {percent(amount, requests)}" for method, amount in methods)
+    return f"{percent(by_method.total(), requests)} of requests ({parts})"

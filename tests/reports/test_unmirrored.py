@@ -1,0 +1,35 @@
+import pytest
+
+from neo.delta import MethodShare
+from neo.reports import write_report
+from neo.reports.terminal import print_summary
+from neo.reports.unmirrored import describe_unmirrored
+from tests.reports.deltas import a_delta
+
+
+def share(method, requests, unmirrored):
+    return MethodShare(
+        pool="shop", method=method, requests=requests, unmirrored=unmirrored, picked=requests - unmirrored
+    )
+
+
+@pytest.mark.parametrize(
+    ("methods", "pools", "words"),
+    [
+        ([share("GET", 88, 0), share("POST", 12, 12)], [], "No write was tested: 12% of requests (POST 12%)."),
+        ([share("POST", 88, 0), share("PUT", 12, 12)], [], "12% of requests (PUT 12%) could not be mirrored."),
+        ([share("GET", 5, 0)], ["shop"], "No request was left out"),
+        ([share("GET", 5, 0)], ["search", "shop"], "The share is unknown for search."),
+        ([], ["shop"], "could not be mirrored is unknown"),
+    ],
+)
+def test_the_sentence_names_the_share_or_says_that_it_is_unknown(methods, pools, words):
+    assert words in describe_unmirrored(a_delta(methods=methods, entry_pools=pools))
+
+
+def test_every_output_of_a_pass_says_what_it_does_not_cover(tmp_path, capsys):
+    delta = a_delta(methods=[share("GET", 88, 0), share("POST", 12, 12)])
+    write_report(delta, tmp_path)
+    print_summary(delta)
+    outputs = [(tmp_path / name).read_text() for name in ("index.html", "summary.md", "junit.xml")]
+    assert all("No write was tested: 12% of requests" in text for text in [*outputs, capsys.readouterr().out])
