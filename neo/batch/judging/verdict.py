@@ -13,7 +13,7 @@ from neo.text.formatting import count, short_list
 
 _NEARLY_ALL = 0.9
 _MIN_PAIRS_FOR_ERROR_CHECK = 20
-_MIN_MISSING_CALLS = 10
+_MIN_MISSING_CALLS = 15
 """A downstream pool may get few calls, of which a handful of lost ones would already be too large a share."""
 
 
