@@ -190,6 +190,7 @@ def test_what_a_slow_masking_process_holds_at_sigterm_is_counted_in_the_delta(pr
     assert losses(entry.store) == {"shutdown": 80, "one_time_credential": 2}
     delta = compared(entry.store, now=None)
     assert (delta.verdict, delta.totals.pairs, delta.totals.lost) == ("inconclusive", 1, 80)
+    assert [share.unmirrored for share in delta.methods] == [2]
 
 
 def test_what_a_worker_holds_when_it_dies_during_the_stop_is_counted(proxy, origin):

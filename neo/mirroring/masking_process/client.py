@@ -34,7 +34,7 @@ _MAX_QUEUED_BYTES = 32 * MEGABYTE
 _BATCH_SECONDS = 0.05
 _FROZEN_SECONDS = 30
 _SECONDS_BETWEEN_STARTS = 1
-_SECONDS_FOR_LAST_LOSSES = 8
+_SECONDS_FOR_LAST_COUNTS = 8
 
 
 class _Unsaved(NamedTuple):
@@ -46,7 +46,9 @@ class _Unsaved(NamedTuple):
 
 class _Frame(NamedTuple):
     data: bytes
-    content: _Unsaved | Loss | None = None
+    record: _Unsaved | None = None
+    holds_counts: bool = False
+    """Counts are small, so they are sent again if the process ends before it has taken them."""
 
 
 class MaskingClient:
@@ -65,7 +67,7 @@ class MaskingClient:
         """How many bytes of the first frame are already written."""
         self._unconfirmed: deque[_Unsaved] = deque()
         """The records that were written, and that the process has not yet confirmed."""
-        self._unconfirmed_losses: deque[Loss] = deque()
+        self._unconfirmed_counts: deque[bytes] = deque()
         self._losses: Counter[tuple[int, str, Side | None, bool]] = Counter()
         self._flush_is_due = self._is_closing = False
         self._process: subprocess.Popen[bytes] | None = None
@@ -103,7 +105,7 @@ class MaskingClient:
 
     def put_request_counts(self, counts: list[RequestCount]) -> None:
         if self._queued_bytes <= _MAX_QUEUED_BYTES:
-            self._enqueue(frame(FrameKind.REQUEST_COUNTS, msgspec.msgpack.encode(counts)))
+            self._enqueue(frame(FrameKind.REQUEST_COUNTS, msgspec.msgpack.encode(counts)), holds_counts=True)
 
     def supervise(self) -> None:
         """Start the masking process, or replace one that has died or frozen. Call this about twice a second."""
@@ -118,15 +120,15 @@ class MaskingClient:
         self._is_closing = True
         await self._finish(timeout)
         queued, self._queue, self._queued_bytes = self._queue, deque(), 0
-        for _, content in queued:
-            if isinstance(content, Loss):
-                self._enqueue_loss(content)
-        if unsaved := [*self._unconfirmed, *(content for _, content in queued if isinstance(content, _Unsaved))]:
+        for each in queued:
+            if each.holds_counts:
+                self._enqueue(each.data, holds_counts=True)
+        if unsaved := [*self._unconfirmed, *(each.record for each in queued if each.record)]:
             log.error("the masking process did not finish: up to %d records are lost, and counted", len(unsaved))
             self._count_lost("shutdown", unsaved)
-        await self._finish(_SECONDS_FOR_LAST_LOSSES)
-        if uncounted := sum(content.count for _, content in self._queue if isinstance(content, Loss)):
-            log.error("the count of %d lost records and copies could not be stored", uncounted)
+        await self._finish(_SECONDS_FOR_LAST_COUNTS)
+        if any(each.holds_counts for each in self._queue):
+            log.error("the last counts could not be stored, so a delta may show too few losses")
 
     async def _finish(self, timeout: float) -> None:
         """Hand all that is queued to a masking process, and end it."""
@@ -166,7 +168,7 @@ class MaskingClient:
         with contextlib.suppress(OSError, AttributeError):  # Only Linux has this option.
             fcntl.fcntl(self._to_process, fcntl.F_SETPIPE_SZ, MEGABYTE)
         self._loop.add_reader(self._from_process, self._read_status)
-        self.status = msgspec.structs.replace(self.status, finished=0, losses_taken=0)
+        self.status = msgspec.structs.replace(self.status, finished=0, counts_taken=0)
         self._queue.appendleft(_Frame(config := frame(FrameKind.CONFIG, pickle.dumps(self._config))))
         self._queued_bytes += len(config)
         self._flush()
@@ -178,8 +180,8 @@ class MaskingClient:
             status = msgspec.msgpack.decode(payload, type=Status)
             for _ in range(min(status.finished - self.status.finished, len(self._unconfirmed))):
                 self._unconfirmed.popleft()
-            for _ in range(status.losses_taken - self.status.losses_taken):
-                self._unconfirmed_losses.popleft()
+            for _ in range(status.counts_taken - self.status.counts_taken):
+                self._unconfirmed_counts.popleft()
             self.status = status
         if not data:
             self._on_process_exit()
@@ -193,8 +195,8 @@ class MaskingClient:
         self._process, self._written = None, 0
         self._read_buffer.clear()
         self._counters.add(metrics.RECORDS_HANDED_OVER, count=-len(self._unconfirmed))
-        while self._unconfirmed_losses:
-            self._enqueue_loss(self._unconfirmed_losses.popleft())
+        while self._unconfirmed_counts:
+            self._enqueue(self._unconfirmed_counts.popleft(), holds_counts=True)
         if not self._is_closing:
             self._counters.add(metrics.MASKING_RESTARTS)
             self._log.error("the masking process died; starting another")
@@ -207,11 +209,8 @@ class MaskingClient:
         self._losses.update((int(made_at(record.id) // 60), cause, record.side, False) for record in records)
         self._flush_soon()
 
-    def _enqueue_loss(self, loss: Loss) -> None:
-        self._enqueue(frame(FrameKind.LOSS, msgspec.msgpack.encode(loss)), loss)
-
-    def _enqueue(self, data: bytes, content: _Unsaved | Loss | None = None) -> None:
-        self._queue.append(_Frame(data, content))
+    def _enqueue(self, data: bytes, record: _Unsaved | None = None, *, holds_counts: bool = False) -> None:
+        self._queue.append(_Frame(data, record, holds_counts))
         self._queued_bytes += len(data)
         self._flush_soon()
 
@@ -229,7 +228,7 @@ class MaskingClient:
                 side=side,
                 by_choice=by_choice,
             )
-            self._enqueue_loss(loss)
+            self._enqueue(frame(FrameKind.LOSS, msgspec.msgpack.encode(loss)), holds_counts=True)
 
     def _flush_soon(self) -> None:
         # Records go in batches, because waking the process for each one would cost as much as masking it.
@@ -254,14 +253,14 @@ class MaskingClient:
         self._loop.remove_writer(self._to_process)
 
     def _write_some(self) -> None:
-        first, *others = (data for data, _ in islice(self._queue, 256))
+        first, *others = (each.data for each in islice(self._queue, 256))
         self._written += os.writev(self._to_process, [memoryview(first)[self._written :], *others])
         while self._queue and self._written >= len(self._queue[0].data):
-            data, content = self._queue.popleft()
+            data, record, holds_counts = self._queue.popleft()
             self._written -= len(data)
             self._queued_bytes -= len(data)
-            if isinstance(content, Loss):
-                self._unconfirmed_losses.append(content)
-            elif content:
-                self._unconfirmed.append(content)
+            if holds_counts:
+                self._unconfirmed_counts.append(data)
+            elif record:
+                self._unconfirmed.append(record)
                 self._counters.add(metrics.RECORDS_HANDED_OVER)

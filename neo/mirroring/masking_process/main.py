@@ -72,7 +72,7 @@ class MaskingProcess:
         self._shared = shared
         self._worker = worker
         self._config = config
-        self._finished = self._losses_taken = 0
+        self._finished = self._counts_taken = 0
         self._reported_at = 0.0
         self._masker = Masker(config.mask_rules, config.key)
         self._open_spool()
@@ -83,9 +83,10 @@ class MaskingProcess:
             self._spool.add(self._masker.mask(_decode_record(payload)))
         elif kind is FrameKind.LOSS:
             self._spool.add_loss(msgspec.msgpack.decode(payload, type=Loss))
-            self._losses_taken += 1
+            self._counts_taken += 1
         elif kind is FrameKind.REQUEST_COUNTS:
             self._spool.add_request_counts(msgspec.msgpack.decode(payload, type=list[RequestCount]))
+            self._counts_taken += 1
         else:
             self._reconfigure(pickle.loads(payload))
         self.report_if_due()
@@ -162,7 +163,7 @@ class MaskingProcess:
             self._publish_lease(self._member)
         report = Status(
             self._finished,
-            self._losses_taken,
+            self._counts_taken,
             self._check.is_done,
             self._check.setting_error,
             counts.store_error,

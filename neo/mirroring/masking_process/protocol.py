@@ -51,8 +51,8 @@ class MaskingConfig(NamedTuple):
 class Status(msgspec.Struct, frozen=True):
     finished: int = 0
     """The number of records that this process has spooled, or dropped and counted."""
-    losses_taken: int = 0
-    """The number of loss counts that this process has given to its spool."""
+    counts_taken: int = 0
+    """The number of frames with losses or request counts that this process has given to its spool."""
     store_checked: bool = False
     store_setting_error: str | None = None
     """The store is set wrongly, so a retry will not help."""
