@@ -112,6 +112,23 @@ class SeenEdit(msgspec.Struct, frozen=True, kw_only=True):
     """How often it was seen. One pair may show it many times."""
 
 
+class Recheck(msgspec.Struct, frozen=True, kw_only=True):
+    """How far one route has come in clearing an earlier issue."""
+
+    route: str
+    last_seen: datetime
+    """The end of the last window in which the route showed the issue."""
+    issue_pairs: int
+    """The pairs that showed it in that window."""
+    status: str = ""
+    """Only pairs in which N has this status count. If it is empty, all count."""
+    needed: int
+    clean: int = 0
+    """The compared pairs since `last_seen`. The route is cleared once there are `needed` of them."""
+    apart_from: list[str] = []
+    """The routes whose names overlap with this one, but which that window told apart from it."""
+
+
 class Finding(msgspec.Struct, frozen=True, kw_only=True):
     """All differences that share a fingerprint and a status."""
 
@@ -150,6 +167,13 @@ class Finding(msgspec.Struct, frozen=True, kw_only=True):
     """Whether there were too many distinct edits to list them all."""
     aliases: list[str] = []
     """The fingerprints that format 1's first release gave these differences, where they were others."""
+    rechecks: list[Recheck] = []
+    """Only an unconfirmed issue has them."""
+
+    @property
+    def fingerprints(self) -> set[str]:
+        """Every fingerprint by which an earlier delta may know this finding."""
+        return {self.fingerprint, *self.aliases}
 
     def __post_init__(self) -> None:
         if not self.place.steps:  # Not every delta of format 1 has places.
@@ -175,6 +199,8 @@ class Route(msgspec.Struct, frozen=True, kw_only=True):
     pairs: int
     issue: int = 0
     uncompared: int = 0
+    unpaired: int = 0
+    """The requests that are in no pair, with those that are still pending."""
     base_statuses: dict[str, int] = {}
     new_statuses: dict[str, int] = {}
     latency: Latency | None = None
@@ -195,6 +221,18 @@ class BlindSpot(msgspec.Struct, frozen=True, kw_only=True):
     pool: str = ""
     where: list[str] = []
     """Some of the routes, paths, hosts or segments concerned."""
+
+
+class MethodShare(msgspec.Struct, frozen=True, kw_only=True):
+    """Production's requests with one method, as the entries of one pool counted them."""
+
+    pool: str
+    method: str
+    requests: int
+    unmirrored: int
+    """The requests that could not be mirrored at any percentage. Under sampling this is an estimate."""
+    picked: int
+    """The requests that were sampled, and that no rule kept from being copied."""
 
 
 class UseCase(msgspec.Struct, frozen=True, kw_only=True):
@@ -254,7 +292,13 @@ class Delta(msgspec.Struct, frozen=True, kw_only=True):
     totals: Totals
     findings: list[Finding] = []
     """Issues come first, ordered from the most severe."""
+    unconfirmed: list[Finding] = []
+    """Issues of earlier deltas, each with the routes that have neither shown it again nor cleared it."""
+    fixed: list[Finding] = []
+    """Issues of earlier deltas that this window has cleared. They have no examples."""
     routes: list[Route] = []
+    methods: list[MethodShare] = []
+    """For an entry pool that has none, it is unknown what could not be mirrored."""
     uncovered: list[UseCase] = []
     coverage: Coverage | None = None
     deployments: list[Deployment] = []

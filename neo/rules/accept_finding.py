@@ -40,7 +40,8 @@ def accept_findings(
 
 
 def list_issues(delta: Delta) -> list[Finding]:
-    return [finding for finding in delta.findings if finding.status == "issue"]
+    """Earlier issues that are still unconfirmed count too."""
+    return [finding for finding in delta.findings if finding.status == "issue"] + delta.unconfirmed
 
 
 def _find_findings(delta: Delta, fingerprint: str) -> dict[str, list[Finding]]:
@@ -48,10 +49,10 @@ def _find_findings(delta: Delta, fingerprint: str) -> dict[str, list[Finding]]:
 
     One fingerprint can be an issue on some routes, and accepted or noise on others. Its issues then come first.
     """
-    findings = delta.findings
+    findings = delta.findings + delta.unconfirmed
     own = [finding for finding in findings if finding.fingerprint == fingerprint]
     aliased = [finding for finding in findings if fingerprint in finding.aliases]
-    chosen = [each for each in own if each.status == "issue"]
+    chosen = [each for each in own if each.status in ("issue", "undecided")]
     chosen = chosen or own + [each for each in aliased if each.status == "accepted"]
     chosen = chosen or [each for each in aliased if each.status == "issue"]
     if not chosen:

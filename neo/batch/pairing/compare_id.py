@@ -18,6 +18,7 @@ from neo.batch.pairing.control_outcome import (
     judged_part,
 )
 from neo.batch.pairing.match_calls import Matching, UnmatchedCalls, find_disabled_recorders, match_calls
+from neo.batch.pairing.turned_away import why_turned_away
 from neo.comparators import GUESSED_NOISE, Comparison, PairBlindSpot, ParsedRecord, compare
 from neo.difference import Difference
 from neo.masking import Masker
@@ -144,7 +145,7 @@ class IdComparer:
         comparison = compare(*parsed, self.rules.compare)
         route = self.routes.name_of(pool, request)
         found = _with_calls(comparison, unmatched_calls)
-        uncompared = _why_uncompared(comparison)
+        uncompared = _why_uncompared(comparison) or why_turned_away(base.record, new.record)
         pair = Pair(base, new, route, parsed, uncompared, comparison.blind_spots, unmatched_calls, found)
         ours = self._apply_rules(pool, request, found)
         theirs: dict[str, _SortedChanges] = {}
