@@ -13,11 +13,12 @@ from neo.comparators.http.request import compare_request_head
 from neo.comparators.http.status import compare_status, uncompared_cause
 from neo.comparators.nested import compare_nested
 from neo.comparators.noise.normalise import Normaliser, request_ports
-from neo.comparators.noise.rules import OWN_HOST, NoiseRules
+from neo.comparators.noise.rules import ID_TOKEN_KINDS, OWN_HOST, NoiseRules
 from neo.comparators.parsed import Body, ParsedRecord
 from neo.difference import Difference
 from neo.http.body import content_codings
 from neo.http.tag import TAG_HEADERS
+from neo.mask_token import TOKEN
 from neo.record import Headers, Record
 from neo.rules.compare import CompareRules
 
@@ -118,6 +119,8 @@ class _PairComparison:
         ignored = frozenset() if same_body and same_coding and same_file else BODY_DERIVED_HEADERS
         compare_headers(base_headers, new_headers, self._response, ignored)
         self._compare_bodies(base, new, self._response)
+        if self._normaliser.keys_differ and _has_masked_content(base) and _has_masked_content(new):
+            self.uncompared = self.uncompared or "the bodies were masked with different keys: set one MIRROR_SECRET"
 
     def _compare_bodies(self, base: Body, new: Body, collector: DifferenceCollector) -> None:
         compare_faults(base, new, collector)
@@ -135,6 +138,14 @@ class _PairComparison:
         texts = [value for _, value in body.message.headers + body.message.trailers]
         texts += [side.record.request.url] if is_request else []
         return "\n".join([*texts, body.content if isinstance(body.content, str) else ""])
+
+
+def _has_masked_content(body: Body) -> bool:
+    """A session id or a CSRF token would be noise under any key."""
+    text = body.content if isinstance(body.content, str) else ""
+    return body.message.withheld is not None or any(
+        token["kind"] not in ID_TOKEN_KINDS for token in TOKEN.finditer(text)
+    )
 
 
 def _content_type(body: Body) -> Headers:

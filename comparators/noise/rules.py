@@ -77,7 +77,6 @@ _ASSET_AFTER = re.compile(rf"(?:\.(?:min|chunk|bundle))?\.(?P<type>{_ASSET_TYPES
 _CODE_PATH_AFTER = re.compile(r"(?:/[\w.-]{1,40}){1,6}\.(?:m?js|css)\b")
 _BUILD_ID = re.compile(r"[0-9a-f]{8,64}|(?=.*[a-z])(?=.*[A-Z])[\w-]{20,64}", re.ASCII)
 _NEXT_BUILD_ID = re.compile(r"(?=.*[a-z])(?=.*[A-Z])[\w-]{21}", re.ASCII)
-_NEXT_BUILD_ID_BEFORE = re.compile(r'"(?:b|buildId)\\?": ?\\?"$')
 _ASSET_QUERY_BEFORE = re.compile(rf"\.(?:{_ASSET_TYPES})\?(?:_?(?:v|ver|version|h|hash|id|rev|t|ts|cb|build)?=)?$")
 _HASH_QUERY = re.compile(r"(?:(?<=\.js)|(?<=\.css))\?(?:_?(?:v|h|hash|id)=)?[0-9a-f]{6,64}$")
 _HASHED_ASSET = re.compile(rf"[./_-]([\w-]{{6,64}})(?:\.(?:min|chunk|bundle))?\.(?:{_ASSET_TYPES})(?:\.map)?$")
@@ -102,7 +101,7 @@ class NoiseRules:
             return reason
         if name == "integrity" and _INTEGRITY.fullmatch(base) and _INTEGRITY.fullmatch(new):
             return ASSET_HASH
-        if name in ("b", "buildId") and _NEXT_BUILD_ID.fullmatch(base) and _NEXT_BUILD_ID.fullmatch(new):
+        if name == "buildId" and _NEXT_BUILD_ID.fullmatch(base) and _NEXT_BUILD_ID.fullmatch(new):
             return ASSET_HASH
         return self._reason_in_text(name, base, new)
 
@@ -110,8 +109,6 @@ class NoiseRules:
         """Return why the piece would be noise if nothing else in N's `text` had changed."""
         end = piece.start + len(piece.base)
         before, after = text[max(0, piece.start - _CONTEXT_CHARS) : piece.start], text[end : end + _CONTEXT_CHARS]
-        if _NEXT_BUILD_ID_BEFORE.search(before):
-            return self.reason("buildId", piece.base, piece.new)
         return self._reason_in_text(name, before + piece.base + after, before + piece.new + after)
 
     def _reason_in_text(self, name: str, base: str, new: str) -> str | None:

@@ -156,3 +156,10 @@ def test_a_rule_for_an_alias_accepts_and_can_be_renewed(run, rules, tmp_path, al
     assert "# Kept" in rules.read_text()
     renewed = run((base, new))
     assert (renewed.verdict, renewed.broad_rules, run((base, broken)).verdict) == ("pass", [], "issues")
+
+
+def test_a_path_covers_the_formats_nested_in_it(run, rules):
+    rules.write_text('[[accept]]\npath = "a.next@href query:filter"\nreason = "x"')
+    link = '<!doctype html><a class="next" href="/?page={}&amp;filter=%7B%22n%22:{}%7D">Next</a>'
+    assert run((link.format(1, 1), link.format(1, 2))).verdict == "pass"
+    assert run((link.format(1, 1), link.format(2, 1))).verdict == "issues"

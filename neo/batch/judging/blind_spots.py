@@ -38,7 +38,7 @@ _LIMIT_MESSAGES = {
         f"The limit of {LIMITS['control_differences']:,} distinct differences between N and the control was reached, "
         "so these were not kept."
     ),
-    "undecided": (
+    "awaiting_test": (
         "These pairs have too many differences to be counted one by one. "
         "They count as pairs with an issue if their pool has any issue."
     ),

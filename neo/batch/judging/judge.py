@@ -56,7 +56,9 @@ def judge(summary: Summary, routes: RouteTable, plan: Plan, rules: Rules, today:
     listed = mark_new(mark_groups(findings[:MAX_FINDINGS], stats), plan.previous)
     example_requests = choose_examples(listed, stats, routes)
 
-    _count_undecided(summary, routes, noise_test, {finding.pool for finding in findings if finding.status == "issue"})
+    _count_tested_pairs(
+        summary, routes, noise_test, {finding.pool for finding in findings if finding.status == "issue"}
+    )
     losses = [*plan.losses, *find_unaccounted(summary, plan)]
     _count_losses(summary, plan, losses)
     summary.overflow["segments"] = plan.untracked_segments
@@ -91,16 +93,18 @@ def judge(summary: Summary, routes: RouteTable, plan: Plan, rules: Rules, today:
     )
 
 
-def _count_undecided(summary: Summary, routes: RouteTable, noise_test: NoiseTest, pools_with_issues: set[str]) -> None:
+def _count_tested_pairs(
+    summary: Summary, routes: RouteTable, noise_test: NoiseTest, pools_with_issues: set[str]
+) -> None:
     """Counts the pairs whose status depends on the noise test."""
-    for key, count in summary.undecided.items():
+    for key, count in summary.awaiting_test.items():
         statuses = set(map(noise_test.status_of, key.differences))
         status = "issue" if "issue" in statuses else "uncompared" if "undecided" in statuses else key.status
         summary.counts[key.pool, key.interval, status] += count
         routes.counts[key.pool, routes.reported_name(key.pool, key.route)].pair_statuses[status] += count
-    for (pool, interval, status), count in summary.undecided_overflow.items():
+    for (pool, interval, status), count in summary.awaiting_test_overflow.items():
         summary.counts[pool, interval, "issue" if pool in pools_with_issues else status] += count
-        summary.overflow["undecided"] += count
+        summary.overflow["awaiting_test"] += count
 
 
 def _follow_earlier_issues(

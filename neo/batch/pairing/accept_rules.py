@@ -89,6 +89,8 @@ def _path_covers(path: str, difference: Difference) -> bool:
         return True
     if path.startswith(ROOT):
         return difference.place.is_covered_by(parse_pattern(path))
+    if difference.path.startswith(path) and difference.place.has_path(path):
+        return True
     ignores_case = difference.comparator in ("header", "request") and not {"cookie", "field"} & set(
         difference.place.kinds
     )

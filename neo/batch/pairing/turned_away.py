@@ -4,7 +4,7 @@ from http import HTTPStatus
 
 from neo.record import Record
 
-_REFUSALS = (401, 403, 407, 429)
+_REFUSALS = (401, 403, 407)
 # A login page may have any address, so every redirect counts.
 _REDIRECTS = (301, 302, 303, 307, 308)
 
@@ -15,7 +15,13 @@ def why_turned_away(base: Record, new: Record) -> str | None:
     if not (recorded and base.response and new.response):
         return None
     succeeded = HTTPStatus.OK <= recorded < HTTPStatus.MULTIPLE_CHOICES or recorded == HTTPStatus.NOT_MODIFIED
-    if not succeeded or not {base.response.status, new.response.status} <= {*_REFUSALS, *_REDIRECTS}:
+    status = base.response.status
+    if not succeeded or not all(
+        each >= HTTPStatus.BAD_REQUEST or each in _REDIRECTS for each in (status, new.response.status)
+    ):
         return None
-    answer = "a redirect, as to a login," if base.response.status in _REDIRECTS else base.response.status
-    return f"both builds answered with {answer} where the recording had a success: give credentials with --header"
+    answer = "a redirect, as to a login," if status in _REDIRECTS else status
+    advice = (
+        "give credentials with --header" if status in (*_REFUSALS, *_REDIRECTS) else "they may lack production's data"
+    )
+    return f"both builds answered with {answer} where the recording had a success: {advice}"

@@ -24,11 +24,11 @@ from neo.batch.summary.difference_stats import (
 )
 from neo.batch.summary.dimensions import dimensions_of
 from neo.batch.summary.tables import (
+    AwaitingTestKey,
     CountWithNames,
     PairStatus,
     RouteCounts,
     Summary,
-    UndecidedKey,
     UseCaseCount,
     UseCaseKey,
 )
@@ -106,7 +106,7 @@ class SummaryBuilder:
         potential_issues = []
         for checked in pair.checked:
             if checked.outcome in POTENTIAL_ISSUE:
-                # Taking the key from the stats lets all entries of `undecided` share one key object.
+                # Taking the key from the stats lets all entries of `awaiting_test` share one key object.
                 potential_issues.append(self._add_difference(pair, checked, shared_traits, counted).key)
             else:
                 self._add_difference(pair, checked, None, counted)
@@ -116,7 +116,9 @@ class SummaryBuilder:
         summary.counts[pool, interval, "pairs"] += 1
         status = _status_without_issue(pair)
         if potential_issues and self._has_control:
-            summary.undecided[UndecidedKey(pool, pair.route, interval, status, tuple(sorted(potential_issues)))] += 1
+            summary.awaiting_test[
+                AwaitingTestKey(pool, pair.route, interval, status, tuple(sorted(potential_issues)))
+            ] += 1
         else:
             status = "issue" if potential_issues else status
             summary.counts[pool, interval, status] += 1

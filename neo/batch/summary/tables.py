@@ -23,7 +23,7 @@ FEW_REQUESTS = 5
 LIMITS = {
     "differences": 40_000,
     "control_differences": 40_000,
-    "undecided": 40_000,
+    "awaiting_test": 40_000,
     "routes": 3_000,
     "use_cases": 5_000,
     "blind_spots": 500,
@@ -34,7 +34,7 @@ PairStatus = Literal["identical", "noise", "accepted", "uncompared", "issue"]
 """What a pair counts as, from best to worst."""
 
 
-class UndecidedKey(NamedTuple):
+class AwaitingTestKey(NamedTuple):
     """Identifies pairs that count as `status`, unless the noise test finds one of their differences to be an issue."""
 
     pool: str
@@ -146,9 +146,9 @@ class Summary:
     differences: dict[DifferenceKey, DifferenceStats] = field(default_factory=dict)
     control_differences: Counter[DifferenceKey] = field(default_factory=Counter)
     """Counts the pairs in which the control differs from N."""
-    undecided: Counter[UndecidedKey] = field(default_factory=Counter)
-    undecided_overflow: Counter[tuple[str, int, PairStatus]] = field(default_factory=Counter)
-    """Counts the pairs that did not fit in `undecided`, by pool, interval and status."""
+    awaiting_test: Counter[AwaitingTestKey] = field(default_factory=Counter)
+    awaiting_test_overflow: Counter[tuple[str, int, PairStatus]] = field(default_factory=Counter)
+    """Counts the pairs that did not fit in `awaiting_test`, by pool, interval and status."""
     routes: dict[tuple[str, str], RouteCounts] = field(default_factory=dict)
     use_cases: dict[UseCaseKey, UseCaseCount] = field(default_factory=dict)
     blind_spots: dict[tuple[BlindSpotKind, str, str], CountWithNames] = field(default_factory=dict)
@@ -167,7 +167,7 @@ class Summary:
 
     def merge(self, other: "Summary") -> None:
         """Adds the other summary. Do not use that one afterwards, because the two then share objects."""
-        for name in ("counts", "entries", "control_differences", "undecided", "undecided_overflow", "overflow"):
+        for name in ("counts", "entries", "control_differences", "awaiting_test", "awaiting_test_overflow", "overflow"):
             getattr(self, name).update(getattr(other, name))
         for name in ("differences", "routes", "use_cases", "blind_spots", "deployments"):
             table = getattr(self, name)
@@ -193,8 +193,8 @@ class Summary:
             self.overflow["potential_issues" if key.outcome in POTENTIAL_ISSUE else "noise"] += stats.pairs
         for _, count in trim_table("control_differences", difference_rank):
             self.overflow["control_differences"] += count
-        for key, count in trim_table("undecided", lambda key: (len(key.differences), key)):
-            self.undecided_overflow[key.pool, key.interval, key.status] += count
+        for key, count in trim_table("awaiting_test", lambda key: (len(key.differences), key)):
+            self.awaiting_test_overflow[key.pool, key.interval, key.status] += count
         while rare := trim_table("routes", lambda key: (*route_rank(*key), key)):
             # Adding a pool's `(other)` route may push out one more route.
             for (pool, _), counts in rare:

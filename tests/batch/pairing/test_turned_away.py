@@ -9,7 +9,9 @@ def replayed(recorded, *statuses):
     return [sides(number, *replies, path="/orders", recorded_status=recorded) for number in range(500, 505)]
 
 
-@pytest.mark.parametrize(("recorded", "status"), [(200, 302), (200, 303), (200, 401), (204, 403), (304, 401)])
+@pytest.mark.parametrize(
+    ("recorded", "status"), [(200, 302), (200, 303), (200, 401), (204, 403), (304, 401), (200, 404)]
+)
 def test_a_replay_that_both_builds_turn_away_is_no_evidence(tmp_path, recorded, status):
     delta = compared(upload(tmp_path, *equal_pairs(200), *replayed(recorded, status, status)))
     assert (delta.verdict, delta.totals.uncompared) == ("inconclusive", 5)
@@ -26,3 +28,12 @@ def test_two_different_refusals_are_an_issue_and_accepting_it_earns_no_pass(tmp_
     upload(tmp_path, *replayed(200, 302, 401))
     assert list(issues(compared(tmp_path))) == ["status"]
     assert compared(tmp_path, 'accept = [{path = "status", reason = "An API"}]').verdict == "inconclusive"
+
+
+def test_the_recorded_status_counts_when_a_recorder_stored_the_reply(tmp_path):
+    refusals = [a_response(status=401)] * 2
+    groups = [
+        sides(number, *refusals, role="entry", recorded_status=200) + sides(number, *refusals, role="recorder")
+        for number in range(5)
+    ]
+    assert compared(upload(tmp_path, *groups)).totals.uncompared == 5

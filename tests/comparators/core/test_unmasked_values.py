@@ -74,3 +74,12 @@ def test_only_what_could_be_an_id_is_hidden_across_from_a_csrf_token():
     new = '<div><p title="k3J/abc+Qx81">Your basket is empty.</p></div>'
     shown = repr(compared(base, new).differences)
     assert ("Your basket is empty." in shown, "abc" in shown, "Qx81" in shown) == (True, False, False)
+
+
+@pytest.mark.parametrize(("kind", "is_compared"), [("email", False), ("csrf", True)])
+def test_content_that_was_masked_with_two_keys_is_unknown(kind, is_compared):
+    base, new = (
+        a_record(side, response=a_response({"value": token(kind, digit)}), mask_key=side)
+        for side, digit in (("BASE", "1"), ("NEW", "2"))
+    )
+    assert (compare(base, new).uncompared is None) == is_compared

@@ -67,7 +67,7 @@ def local(moment):
         both("<p>Page: <b>@ms</b></p>", 12, 7),
         both("<dl><dt>Trace ID</dt><dd>@</dd></dl>", *UUIDS),
         both('<input name="_token" value="@">', "k3J9aQx81", "Zp0sWm2Lq"),
-        member("b", "QvXcyktv2tEo2oaNmZVgI", "pHZynNRj7r842JqGQL9pX"),
+        member("buildId", "QvXcyktv2tEo2oaNmZVgI", "pHZynNRj7r842JqGQL9pX"),
         header("X-Cache", "HIT", "Miss from cloudfront"),
         header("Server-Timing", "db;dur=12.5", "db;dur=3"),
         (with_headers("Age: 5"), with_headers()),
