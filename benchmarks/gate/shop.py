@@ -20,8 +20,10 @@ class Noise(IntEnum):
     NONE = 0
     BUILT_IN = 1
     """Timestamps, request ids, CSRF tokens, session cookies and timings, which need no control."""
-    ALL = 2
-    """Also counters, signed links and rotating content, bare and inside other formats. These need a control."""
+    VALUES = 2
+    """Also counters, signed links and rotating text, bare and inside other formats. These need a control."""
+    LISTS = 3
+    """Also a list of suggestions that is drawn again for each reply, so that its items come, go and move."""
 
 
 _TIPS = ("Free delivery this week", "New teapots are in", "Gift cards make good presents", "Descale your kettle often")
@@ -76,7 +78,7 @@ class Shop:
 
     def _views(self, context: Context) -> int:
         """Each process reads the counter at another moment, so two of them often agree."""
-        return 950 + 7 * context.number + self._draw(context, Noise.ALL).randrange(4)
+        return 950 + 7 * context.number + self._draw(context, Noise.VALUES).randrange(4)
 
     def _is_changed(self, context: Context) -> bool:
         return self.intended_changes and context.is_new
@@ -124,7 +126,7 @@ class Shop:
             next=item.id + 1,
             weight=200 + 10 * item.id,
             views=self._views(context),
-            state=escape(json.dumps({"item": item.id, "slide": self._draw(context, Noise.ALL).randrange(5)})),
+            state=escape(json.dumps({"item": item.id, "slide": self._draw(context, Noise.VALUES).randrange(5)})),
             token=self._token(context),
             legal=self._legal(context),
             now=self._now(context).isoformat(timespec="milliseconds"),
@@ -136,17 +138,20 @@ class Shop:
         return self._reply(context, page, *headers, *[("Vary", "Cookie")] * self._is_changed(context))
 
     def _suggestions(self, context: Context) -> Response:
-        chance = self._draw(context, Noise.ALL)
-        items = [{"id": item.id, "name": item.name} for item in chance.sample(list(ITEMS.values()), 3)]
-        banner = f"https://files.shop.test/banner.png?width=600&sig={chance.randbytes(16).hex()}"
-        return self._reply(context, {"items": items, "banner": banner})
+        drawn = self._draw(context, Noise.LISTS).sample(list(ITEMS.values()), 3)
+        signature = self._draw(context, Noise.VALUES).randbytes(16).hex()
+        banner = f"https://files.shop.test/banner.png?width=600&sig={signature}"
+        return self._reply(context, {"items": [{"id": item.id, "name": item.name} for item in drawn], "banner": banner})
 
     def _widget(self, context: Context) -> Response:
-        data = {"price": _item_of(context.number).price, "watching": self._draw(context, Noise.ALL).randrange(2, 400)}
+        data = {
+            "price": _item_of(context.number).price,
+            "watching": self._draw(context, Noise.VALUES).randrange(2, 400),
+        }
         return self._reply(context, f"show({json.dumps(data)});", content_type="application/javascript")
 
     def _home_page(self, context: Context) -> Response:
-        chance = self._draw(context, Noise.ALL)
+        chance = self._draw(context, Noise.VALUES)
         row = ["$", "div", None, {"currency": "EUR", "visitors": self._views(context)}]
         page = _HOME_PAGE.format(
             tip=chance.choice(_TIPS),

@@ -67,7 +67,8 @@ class Trial:
 
     @property
     def shop(self) -> Shop:
-        return Shop(Noise.ALL if self.circumstances.noise else Noise.NONE, self.circumstances.accept)
+        """It has no rotating list. A false alarm there would stop a broken build whose fault was missed."""
+        return Shop(Noise.VALUES if self.circumstances.noise else Noise.NONE, self.circumstances.accept)
 
     def shop_pairs(self, traffic: Traffic | None = None, count: int = SHOP_PAIRS) -> list[Pair]:
         traffic = replace(traffic or self.traffic, control=self.circumstances.noise)

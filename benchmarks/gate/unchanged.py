@@ -15,7 +15,7 @@ _TAKES = 3
 
 
 def _noise_of(number: int) -> Noise:
-    return Noise.ALL if number % 2 else Noise.BUILT_IN
+    return Noise.LISTS if number % 2 else Noise.BUILT_IN
 
 
 def _record(workspace: Workspace, pairs: int, noise: Noise, traffic: Traffic) -> None:
@@ -28,7 +28,7 @@ def _record(workspace: Workspace, pairs: int, noise: Noise, traffic: Traffic) ->
 def judge_fresh_build(workspace: Workspace, seed: int, number: int, pairs: int) -> Verdict:
     """Judge a build that has requests, noise and losses of its own."""
     noise = _noise_of(number)
-    traffic = Traffic(seed=f"{seed} {number}", start=minutes_ago(55), minutes=_MINUTES, control=noise is Noise.ALL)
+    traffic = Traffic(seed=f"{seed} {number}", start=minutes_ago(55), minutes=_MINUTES, control=noise is Noise.LISTS)
     _record(workspace, pairs, noise, traffic)
     return workspace.compare()
 
@@ -47,6 +47,10 @@ class Takes:
         self._locks = {(noise, take): threading.Lock() for noise in Noise for take in range(_TAKES)}
 
     def judge_build(self, workspace: Workspace, number: int) -> Verdict:
+        self.make_store(workspace, number)
+        return workspace.compare()
+
+    def make_store(self, workspace: Workspace, number: int) -> Path:
         # Each build starts with another take, so that builds which run at once record different ones.
         stores = {
             take % _TAKES: self._store(_noise_of(number), take % _TAKES) for take in range(number, number + _TAKES)
@@ -58,14 +62,14 @@ class Takes:
                         link = workspace.store / file.relative_to(store)
                         link.parent.mkdir(parents=True, exist_ok=True)
                         os.link(file, link)
-        return workspace.compare()
+        return workspace.store
 
     def _store(self, noise: Noise, take: int) -> Path:
         with self._locks[noise, take]:
             if (noise, take) not in self._stores:
                 workspace = self._workspace.below(f"{noise.name.lower()}-{take}")
                 traffic = Traffic(
-                    seed=str(self._seed), start=self._start, minutes=_MINUTES, control=noise is Noise.ALL, take=take
+                    seed=str(self._seed), start=self._start, minutes=_MINUTES, control=noise is Noise.LISTS, take=take
                 )
                 _record(workspace, self._pairs, noise, traffic)
                 self._stores[noise, take] = workspace.store

@@ -1,4 +1,4 @@
-"""Faults that one hour shows, and for which the next hour has too little traffic. The twin is mended, and has plenty."""
+"""Faults that one hour shows, and the next has too little traffic to show. The twin is mended, and has plenty."""
 
 from dataclasses import replace
 
