@@ -70,19 +70,16 @@ class Trial:
         """It has no rotating list. A false alarm there would stop a broken build whose fault was missed."""
         return Shop(Noise.VALUES if self.circumstances.noise else Noise.NONE, self.circumstances.accept)
 
-    def shop_pairs(self, traffic: Traffic | None = None, count: int = SHOP_PAIRS) -> list[Pair]:
-        traffic = replace(traffic or self.traffic, control=self.circumstances.noise)
-        return traffic.pairs(self.shop.requests(count, Random(traffic.seed)))
-
-    def store(self, pairs: Sequence[Pair] = (), shop_pairs: Sequence[Pair] | None = None) -> None:
+    def store(self, pairs: Sequence[Pair], traffic: Traffic) -> None:
         """Store these pairs beside the shop's. Only the shop's are lost, so a loss never removes the fault itself."""
-        shop_pairs = self.shop_pairs() if shop_pairs is None else shop_pairs
+        requests = self.shop.requests(SHOP_PAIRS, Random(traffic.seed))
+        shop_pairs = replace(traffic, control=self.circumstances.noise).pairs(requests)
         if self.circumstances.loss:
             self.workspace.report_lost(lose_records(shop_pairs, Random(self.seed)))
         self.workspace.add(records_of([*shop_pairs, *pairs]))
 
     def judge(self, pairs: Sequence[Pair] = ()) -> Verdict:
-        self.store(pairs)
+        self.store(pairs, self.traffic)
         return self.workspace.compare()
 
     def accept_earlier(self, pairs: Sequence[Pair], expect: Sequence[int] = (ISSUES,)) -> None:

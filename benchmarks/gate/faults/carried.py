@@ -22,13 +22,13 @@ def _next_hour(*, wrong_in_one_of: int = 1, sound_pairs: int = 0, build: str = "
 
     def fault(trial: Trial) -> Verdict:
         first = replace(trial.traffic, seed=f"{trial.seed} earlier", start=minutes_ago(100), broken=True)
-        trial.store(offers(first, _PAIRS_THAT_SHOW_IT), trial.shop_pairs(first))
+        trial.store(offers(first, _PAIRS_THAT_SHOW_IT), first)
         trial.workspace.compare(
             "--since", first.start.isoformat(), "--until", minutes_ago(70).isoformat(), expect=[ISSUES]
         )
         (trial.workspace.folder / "delta.json").rename(trial.workspace.folder / "previous.json")
         second = replace(trial.traffic, new_build=build, broken=False)
-        trial.store(offers(second, sound_pairs if trial.broken else _PAIRS_THAT_CLEAR_IT), trial.shop_pairs(second))
+        trial.store(offers(second, sound_pairs if trial.broken else _PAIRS_THAT_CLEAR_IT), second)
         return trial.workspace.compare("--after", "previous.json")
 
     return fault

@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 import msgspec
 
 from benchmarks.gate.live import Builds, ask, judge_through_proxy, replay, run_entry
-from benchmarks.gate.traffic import Context, Pair, records_of
+from benchmarks.gate.traffic import Context, Pair, Traffic, records_of
 from benchmarks.gate.trial import Fault, Trial
 from benchmarks.gate.workspace import Verdict
 from neo import Response
@@ -23,8 +23,8 @@ def _offer(context: Context) -> Response:
     return a_response({"price": 99 if context.broken else 10})
 
 
-def _offers(trial: Trial, count: int, pool: str = "shop") -> list[Pair]:
-    return replace(trial.traffic, pool=pool).pairs([(f"/offers/{number}", _offer) for number in range(count)])
+def _offers(traffic: Traffic, count: int) -> list[Pair]:
+    return traffic.pairs([(f"/offers/{number}", _offer) for number in range(count)])
 
 
 def _other_size(right_megabytes: int, wrong_megabytes: int) -> Fault:
@@ -40,7 +40,7 @@ def _other_size(right_megabytes: int, wrong_megabytes: int) -> Fault:
 
 def _route_never_compared(requests: int, spoil: Callable[[Pair], object]) -> Fault:
     def fault(trial: Trial) -> Verdict:
-        pairs = _offers(trial, requests)
+        pairs = _offers(trial.traffic, requests)
         for pair in pairs if trial.broken else ():
             spoil(pair)
         return trial.judge(pairs)
@@ -63,7 +63,7 @@ def _pool_lost(*sides: str, never_copied: bool = False) -> Fault:
     """A second pool stores nothing, and its proxies count what they dropped of these sides."""
 
     def fault(trial: Trial) -> Verdict:
-        pairs = _offers(trial, 50, pool="checkout")
+        pairs = _offers(replace(trial.traffic, pool="checkout"), 50)
         if not trial.broken:
             return trial.judge(pairs)
         lost = [record for record in records_of(pairs) if record.side in sides]
@@ -74,16 +74,14 @@ def _pool_lost(*sides: str, never_copied: bool = False) -> Fault:
 
 
 def _pending(compared: int, pending: int) -> Fault:
-    """N+1 stops answering. The requests are of the last minute, so its records could still come."""
+    """In a second pool, N+1's records stop coming. The requests are of the last minute, so they could still come."""
 
     def fault(trial: Trial) -> Verdict:
         traffic = replace(trial.traffic, start=datetime.now(UTC) - timedelta(minutes=1), minutes=1)
-        pairs = trial.shop_pairs(traffic, compared + pending)
+        pairs = _offers(replace(traffic, pool="checkout", broken=False), compared + pending)
         for pair in pairs[compared:] if trial.broken else ():
             del pair["NEW"]
-        whole = [pair for pair in pairs if "NEW" in pair]
-        trial.store([pair for pair in pairs if "NEW" not in pair], whole)
-        return trial.workspace.compare()
+        return trial.judge(pairs)
 
     return fault
 
