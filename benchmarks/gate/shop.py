@@ -109,6 +109,7 @@ class Shop:
             "price": item.price,
             "on_sale": item.on_sale,
             "successor": None,
+            "box": {"width": 20, "height": 25},
             "sizes": ["small", "large"],
             "api": "v2" if self._is_changed(context) else "v1",
             "views": self._views(context),

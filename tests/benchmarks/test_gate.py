@@ -8,9 +8,11 @@ import pytest
 
 import neo
 from benchmarks.gate.builds import BROKEN, SMALL, broken_builds
+from benchmarks.gate.faults import FAULTS
 from benchmarks.gate.score import Build, Outcome, score
 from benchmarks.gate.shop import Noise, Shop
 from benchmarks.gate.traffic import Traffic, lose_records
+from benchmarks.gate.trial import CIRCUMSTANCES, Trial
 from benchmarks.gate.unchanged import Takes
 from benchmarks.gate.workspace import Workspace
 from tests.support.programs import ROOT
@@ -62,6 +64,18 @@ def test_one_percent_of_the_pairs_lose_a_record():
     counted = lose_records(pairs, Random(1))
     assert sorted(side for pair in pairs if len(pair) == 1 for side in pair) == ["BASE", "NEW"]
     assert [record.side for record in counted] == ["NEW"]
+
+
+class UnjudgedTrial(Trial):
+    def judge(self, pairs=()):
+        return pairs
+
+
+@pytest.mark.parametrize("name", [name for name in FAULTS if name.startswith("planted/")])
+def test_each_regression_changes_the_broken_build_and_not_its_twin(name):
+    for broken in (True, False):
+        (pair,) = FAULTS[name](UnjudgedTrial(None, name, CIRCUMSTANCES["plain"], broken))
+        assert (pair["NEW"].response != pair["BASE"].response) is broken
 
 
 def test_builds_made_of_takes_have_every_pair_once_and_noise_of_their_own(tmp_path):
