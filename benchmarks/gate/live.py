@@ -14,7 +14,8 @@ from tests.support.processes import processes
 Script = Callable[[str], bytes]
 """Takes a request's path, and returns the bytes of the whole reply."""
 
-REQUESTS = 4
+_ENCODINGS = "gzip, deflate, br, zstd"
+_REQUESTS = 4
 """So few that no rule about a route without compared pairs can catch the fault instead."""
 
 
@@ -48,22 +49,22 @@ def run_entry(trial: Trial, builds: Builds) -> Iterator[Proxy]:
 
 def ask(proxy: Proxy, numbers: range) -> None:
     for number in numbers:
-        proxy.get(f"/reports/{number}")
+        proxy.get(f"/reports/{number}", {"Accept-Encoding": _ENCODINGS})
 
 
 def judge_through_proxy(trial: Trial, builds: Builds) -> Verdict:
     with run_entry(trial, builds) as proxy:
-        ask(proxy, range(REQUESTS))
+        ask(proxy, range(_REQUESTS))
     return trial.judge()
 
 
 def replay(trial: Trial, builds: Builds, source: str, pool: str) -> None:
     with _serve(trial, builds.base) as base, _serve(trial, builds.new) as new:
         flags = ["--base", base, "--new", new, "--store", trial.workspace.store, "--pool", pool]
-        trial.workspace.run("replay", source, *flags)
+        trial.workspace.run("replay", source, *flags, "-H", f"Accept-Encoding: {_ENCODINGS}")
 
 
 def judge_by_replay(trial: Trial, builds: Builds) -> Verdict:
-    (trial.workspace.folder / "urls.txt").write_text("".join(f"/reports/{number}\n" for number in range(REQUESTS)))
+    (trial.workspace.folder / "urls.txt").write_text("".join(f"/reports/{number}\n" for number in range(_REQUESTS)))
     replay(trial, builds, "urls.txt", "shop")
     return trial.judge()
