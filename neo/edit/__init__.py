@@ -12,8 +12,8 @@ ANY_LABEL = "\0"
 _SENTENCES = {
     "multiplied": "the number was multiplied by {number}",
     "rounded": "the number was rounded {} {number}",
-    "number_format": "the number is written another way",
-    "same_numbers": "{value} became {value}, with the same numbers",
+    "number_format": "the number is written another way{signs}",
+    "same_numbers": "{value} became {value}, with the same numbers{signs}",
     "date_format": "the date format {value} became {value}",
     "letter_case": "the text became {} case",
     "type": "the type changed and the value stayed",
@@ -35,6 +35,7 @@ _QUOTED = r'"(?:[^"\\]|\\.)*"'
 _SLOTS = {
     "{number}": r"(-?\d{1,40}(?:\.\d{1,40})?)",
     "{value}": r"""(?:["\[{\d-].*|true|false|null)""",
+    "{signs}": r"(?:, from a decimal (?:point|comma) to a decimal (?:point|comma)|, with a decimal comma)?",
     "{}": "(?:added|removed|wrapped around it|unwrapped|to the nearest|down to|up to|upper|lower|another|into|out of)",
 }
 _SLOT = re.compile(r"\{\w*\}")

@@ -23,7 +23,7 @@ _ORDERS = (
 )
 _WEEKDAY = r"(?P<weekday>(?:mon|tues?|wed(?:nes)?|thu(?:rs)?|fri|sat(?:ur)?|sun)(?:day)?,? )?"
 _TIME = (
-    r"(?P<time>(?:T|,? (?:at )?)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:\.(?P<fraction>\d{1,9}))?)?"
+    r"(?P<time>(?:T|,? (?:at )?)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:\.\d{1,9})?)?"
     r"(?: ?(?P<half>[ap])\.?m\b\.?)?(?: ?(?P<zone>Z|UTC|GMT|[+-]\d\d:?\d\d))?)?"
 )
 _FORMATS = {
@@ -40,7 +40,8 @@ _ANY_DATE = re.compile(
     re.I | re.ASCII,
 )
 _HAS_YEAR = re.compile(r"[12]\d{3}")
-_PRECISIONS = ("day", "minute", "second", "fraction")
+_MAX_GAP = timedelta(minutes=1)
+"""A format may leave out the seconds, and the current time is a little later on N+1."""
 
 
 class _Reading(NamedTuple):
@@ -48,7 +49,7 @@ class _Reading(NamedTuple):
     clock: datetime
     """The date and time as written. The zone is apart."""
     offset: timedelta | None
-    precision: int
+    has_time: bool
 
 
 def explain_date_format(base: str, new: str) -> tuple[Edit, ...]:
@@ -69,14 +70,12 @@ def explain_date_format(base: str, new: str) -> tuple[Edit, ...]:
 
 def _read(text: str) -> Iterator[_Reading]:
     if _UNIX_TIME.fullmatch(text):
-        clock = datetime.fromtimestamp(int(text[:10]), UTC).replace(tzinfo=None, microsecond=int(text[10:] or 0) * 1000)
-        unit, precision = ("milliseconds", "fraction") if text[10:] else ("seconds", "second")
-        yield _Reading(f"Unix {unit}", clock, timedelta(), _PRECISIONS.index(precision))
+        clock = datetime.fromtimestamp(int(text[:10]), UTC).replace(tzinfo=None)
+        yield _Reading("Unix milliseconds" if text[10:] else "Unix seconds", clock, timedelta(), has_time=True)
     for order, pattern in _FORMATS.items():
-        if (found := pattern.fullmatch(text)) and (clock_written := _clock(found)):
-            precision_written = max(at for at, name in enumerate(_PRECISIONS) if found[name])
+        if (found := pattern.fullmatch(text)) and (written := _clock(found)):
             name = "Day, " * bool(found["weekday"]) + order + _time_format(found["time"] or "")
-            yield _Reading(name, clock_written, _offset(found["zone"]), precision_written)
+            yield _Reading(name, written, _offset(found["zone"]), bool(found["time"]))
 
 
 def _clock(found: re.Match[str]) -> datetime | None:
@@ -85,9 +84,8 @@ def _clock(found: re.Match[str]) -> datetime | None:
     hour, minute, second = (int(found[field] or 0) for field in ("hour", "minute", "second"))
     if found["half"]:
         hour = hour % 12 + 12 * (found["half"] in "Pp")
-    microsecond = int((found["fraction"] or "").ljust(3, "0")[:3]) * 1000
     try:
-        return datetime(int(found["year"]), month, int(found["day"]), hour, minute, second, microsecond)  # noqa: DTZ001
+        return datetime(int(found["year"]), month, int(found["day"]), hour, minute, second)  # noqa: DTZ001
     except ValueError:
         return None
 
@@ -114,5 +112,6 @@ def _are_same(one: _Reading, other: _Reading) -> bool:
     clocks = [one.clock, other.clock]
     if one.offset is not None and other.offset is not None:
         clocks = [one.clock - one.offset, other.clock - other.offset]
-    chars = (10, 16, 19, 23)[min(one.precision, other.precision)]
-    return len({clock.isoformat(timespec="milliseconds")[:chars] for clock in clocks}) == 1
+    if not (one.has_time and other.has_time):
+        return clocks[0].date() == clocks[1].date()
+    return abs(clocks[0] - clocks[1]) < _MAX_GAP

@@ -18,13 +18,15 @@ Level = tuple[Edit, ...]
 _MAX_SHOWN_CHARS = 160
 _MAX_EXPLAINED_CHARS = 400
 _MAX_PIECES_OF_FORMATS = 20
-_NUMBER_FORMAT = make_edit("number_format")
-_NAMED_STEPS = ("member", "header", "cookie", "field", "variable")
+_NUMBER_FORMAT = make_edit("number_format", "")
+_NAMED_STEPS = ("header", "cookie", "field", "attribute")
 _LIST_STEPS = ("item", "any_key")
 _LIST_TAGS = ("li", "tr", "option", "article")
 _WHOLE_COMPARATORS = ("status", "calls", "binary", "latency")
 _DIGIT = re.compile(r"\d")
-_WORD_WITH_DIGIT = re.compile(r"\b(?=\w{0,64}\d)\w+(?:[.,]\d+)*")
+_WORD_WITH_DIGIT = re.compile(r"\b(?:[0-9a-f]{8}(?:-[0-9a-f]{4,12}){4}|(?=\w{0,64}\d)\w+(?:[.,]\d+)*)")
+_CODE_HASH = re.compile(r"(?<=[.-])(?=[^\W\d]{0,64}\d)\w{8,64}(?=(?:\.min)?\.(?:m?js|css)\b)")
+_FAILED_VALUE = re.compile(r"\b(?:undefined|NaN|Traceback|Fatal error)\b|\[object |\{\{ ?\w")
 _NAME_AS_KEY = re.compile(r"(?!/|https?:)(?=.*[^\W\d_])(?:\D*\d){0,2}\D*")
 _TEXT_BETWEEN_TAGS = re.compile(r"(?:^|(?<=>))\s*[^<\s][^<]*")
 _DATA_ATTRIBUTE_VALUE = re.compile(r"""(\s(?!(?:class|style|type|role|rel)=)[\w:-]+=)(?:"[^"]*"|'[^']*')""")
@@ -95,7 +97,7 @@ def _explain_whole(difference: Difference, base: str, new: str) -> list[Level]:
             return [(make_edit("any_order"),), (make_edit("reversed"),) * is_reversed, exact]
     if difference.new in _EMPTY:
         return [(make_edit("emptied", values[1]),), exact]
-    if difference.base in _EMPTY:
+    if difference.base in _EMPTY and not _FAILED_VALUE.search(new):
         return [(make_edit("filled", values[0]),), exact]
     return [() if difference.digest else _explain_values(difference, base, new), exact]
 
@@ -103,10 +105,13 @@ def _explain_whole(difference: Difference, base: str, new: str) -> list[Level]:
 def _explain_presence(difference: Difference, text: str, shown: str) -> list[Level]:
     """A lost or new item of a list is data, so no pattern explains it."""
     kind, last = difference.kind, difference.place.steps[-1] if difference.place.steps else None
+    text, shown = (_CODE_HASH.sub("{hash}", each) for each in (text, shown))
     exact, any_value = (make_edit("came_or_went", shown, kind),), (make_edit("any_value", kind),)
     if last is None or last.kind in _LIST_STEPS or last.tag in _LIST_TAGS:
         return [exact]
-    if last.kind in _NAMED_STEPS or (last.kind == "attribute" and kind == "removed"):
+    if kind == "added" and _FAILED_VALUE.search(text):
+        return [exact]
+    if last.kind in ("member", "variable") or (last.kind in _NAMED_STEPS and kind == "removed"):
         return [any_value]
     if difference.digest or "element" not in (difference.base_type, difference.new_type):
         broadest = any_value
@@ -145,7 +150,7 @@ def _explain_values(difference: Difference, base: str, new: str) -> Level:
     if isinstance(difference.base, dict | list) or isinstance(difference.new, dict | list):
         return ()
     found = _explain_texts(base, new)
-    is_kept = base == new or {base, new} in ({"1", "true"}, {"0", "false"}) or found == (_NUMBER_FORMAT,)
+    is_kept = base == new or {base, new} in ({"1", "true"}, {"0", "false"}) or _NUMBER_FORMAT in found
     return (make_edit("type"),) if difference.kind == "type_changed" and is_kept else found
 
 
@@ -156,8 +161,7 @@ def _explain_texts(base: str, new: str) -> Level:
         return (make_edit("letter_case", "upper" if new.isupper() else "lower" if new.islower() else "another"),)
     if dates := explain_date_format(base, new):
         return dates
-    same_numbers = explain_same_numbers(base, new)
-    return (same_numbers,) if same_numbers else explain_arithmetic(base, new)
+    return explain_same_numbers(base, new) or explain_arithmetic(base, new)
 
 
 def _explain_formats(difference: Difference) -> Level:
@@ -166,7 +170,7 @@ def _explain_formats(difference: Difference) -> Level:
         return ()
     base, new = _as_text(difference.base), _as_text(difference.new)
     dates = explain_date_format(base, new)
-    return dates or (_NUMBER_FORMAT,) * (explain_same_numbers(base, new) == _NUMBER_FORMAT)
+    return dates or tuple(edit for edit in explain_same_numbers(base, new) if edit.kind == "number_format")
 
 
 def _exact(base: str, new: str, digest: str) -> Edit:

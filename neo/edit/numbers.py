@@ -12,23 +12,37 @@ _NOTATIONS = tuple(
     )
     for point, groups in (".,", ",.")
 )
+_DECIMAL_SIGNS = {
+    (0, 0): "",
+    (1, 1): ", with a decimal comma",
+    (0, 1): ", from a decimal point to a decimal comma",
+    (1, 0): ", from a decimal comma to a decimal point",
+}
+"""The words for the notations of N and of N+1, given as indexes of `_NOTATIONS`."""
 _ONE_NUMBER = re.compile(rf"(\D*?)(-?)({NUMBER.pattern})(\D*)", re.ASCII)
 _STEPS = [Decimal(10) ** power for power in range(3, -7, -1)]
 _MAX_FACTOR_DIGITS = 4
 _MAX_ROUNDING_SHARE = Decimal("0.005")
 
 
-def explain_same_numbers(base: str, new: str) -> Edit | None:
-    """Return an edit if both texts hold the same numbers in the same order."""
+def explain_same_numbers(base: str, new: str) -> tuple[Edit, ...]:
+    """Return an edit for each choice of decimal signs under which both texts hold the same numbers in one order."""
     base_numbers, new_numbers = NUMBER.findall(base), NUMBER.findall(new)
-    if not base_numbers or len(base_numbers) != len(new_numbers) or not all(map(_are_equal, base_numbers, new_numbers)):
-        return None
     base_rest, new_rest = NUMBER.sub("#", base), NUMBER.sub("#", new)
+    has_other_sign = base_rest != new_rest and base_rest.replace("-#", "#") == new_rest.replace("-#", "#")
+    if not base_numbers or len(base_numbers) != len(new_numbers) or has_other_sign:
+        return ()
+    changed = [
+        (_readings(one), _readings(other)) for one, other in zip(base_numbers, new_numbers, strict=True) if one != other
+    ]
+    fitting = [
+        words
+        for (i, j), words in _DECIMAL_SIGNS.items()
+        if all(one[i] is not None and one[i] == other[j] for one, other in changed)
+    ]
     if base_rest == new_rest:
-        return make_edit("number_format")
-    if base_rest.replace("-#", "#") == new_rest.replace("-#", "#"):  # A number with another sign is not the same.
-        return None
-    return make_edit("same_numbers", quote(base_rest), quote(new_rest))
+        return tuple(make_edit("number_format", words) for words in fitting)
+    return tuple(make_edit("same_numbers", quote(base_rest), quote(new_rest), words) for words in fitting)
 
 
 def explain_arithmetic(base: str, new: str) -> tuple[Edit, ...]:
@@ -87,7 +101,3 @@ def _readings(number: str) -> list[Decimal | None]:
     """Read a number with a decimal point, and with a decimal comma."""
     found = (notation.fullmatch(number) for notation in _NOTATIONS)
     return [Decimal(re.sub(r"\D", "", each[1]) + "." + (each[2] or "")) if each else None for each in found]
-
-
-def _are_equal(base: str, new: str) -> bool:
-    return base == new or any(reading is not None and reading in _readings(new) for reading in _readings(base))

@@ -144,11 +144,3 @@ def test_a_minor_datasette_upgrade_shows_its_two_changes_and_nothing_else():
     assert found.pop("vary").kind == "added"
     assert found
     assert all("0.65.7" in json.dumps(example.new) for finding in found.values() for example in finding.examples)
-
-
-def test_a_major_datasette_upgrade_puts_the_worst_near_the_top():
-    found = [finding for finding in recording("1.0a").findings if finding.status == "issue"]
-    top = {(finding.path, finding.new_type) for finding in found[:15]}
-    assert len(found) <= 60
-    assert {("status", "404"), ("status", "302"), ("status", "400"), ("$.rows[*]", "object")} <= top
-    assert {("$.query_ms", "absent"), ("input#_search@value", "empty")} <= top

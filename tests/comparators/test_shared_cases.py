@@ -108,8 +108,9 @@ def test_datasette_0_65_shows_its_two_changes_and_nothing_else(issues_of):
 
 
 def test_datasette_1_0_has_few_findings_and_the_worst_come_first(issues_of):
-    findings = issues_of("1.0a")
-    assert len({(one["aliases"] or [one["fingerprint"]])[0] for one in findings}) <= 65
+    # Findings that share an alias, such as members that went together, count as one.
+    findings = list({(one["aliases"] or [one["fingerprint"]])[0]: one for one in issues_of("1.0a")}.values())
+    assert len(findings) <= 65
     top = {(one["path"], one["base_type"], one["new_type"]): one["pairs"] for one in findings[:15]}
     assert top["status", "200", "404"] == top["status", "500", "400"] == 1
     assert top["status", "200", "302"] + top["status", "400", "302"] == 14

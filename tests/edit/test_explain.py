@@ -30,7 +30,7 @@ def of_piece(base, new, **fields):
         (9.99, 9, "the number was rounded down to 1"),
         ("£9.50", "£0.00", '"£9.50" became "£0.00"'),
         ("1234.5", "1,234.50", "the number is written another way"),
-        ("£9.50", "9,50 EUR", '"£#" became "# EUR", with the same numbers'),
+        ("£9.50", "9,50 EUR", '"£#" became "# EUR", with the same numbers, from a decimal point to a decimal comma'),
         ("2020-12-13", "13 Dec 2020", 'the date format "YYYY-MM-DD" became "DD Mon YYYY"'),
         ("2020-12-13", "12/13/2020", 'the date format "YYYY-MM-DD" became "MM/DD/YYYY"'),
         ("2020-12-13", "14 Dec 2020", '"2020-12-13" became "14 Dec 2020"'),
@@ -65,6 +65,7 @@ def test_nothing_explains_a_number_that_became_zero():
     ("base", "new", "sentence"),
     [
         ({"a": 1}, {"a": 1, "b": 2}, 'at "b": it was added, with any value'),
+        ({"a": 1}, {"a": 1, "b": "undefined"}, 'at "b": "undefined" was added'),
         ({"a": [1, 2]}, {"a": [1]}, 'at "a": 2 was removed'),
         ({"a": 1}, {"data": {"a": 1}}, 'at "data": "data" was wrapped around it'),
         ("<ul><li>a</li><li>b</li></ul>", "<ul><li>a</li></ul>", '"<li>b</li>" was removed'),

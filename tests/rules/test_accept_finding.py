@@ -12,6 +12,7 @@ from neo.rules.accept_finding import accept_findings
 from tests.batch.stores import compared, issues, sides, upload
 from tests.support.processes import neo
 from tests.support.programs import case
+from tests.support.records import a_response
 
 NAMES = ("net", "tax", "shipping", "discount", "total")
 AMOUNTS = {name: {"amount": 5} for name in NAMES}
@@ -63,6 +64,7 @@ def test_the_shared_cases_pass_once_accepted_and_their_later_fault_does_not(tmp_
     ("shown", "same_edit", "other_edit"),
     [
         ([(9.5, 950), (2, 200)], (7.25, 725), (7.25, 72)),
+        ([("1000.50", "1,000.50")], ("2500000", "2,500,000"), ("1.250", "1250")),
         ([(9.5, "9.5")], (3, "3"), (3, "0")),
         ([(9.54, 9.5), (1.27, 1.3)], (7.01, 7), (7.26, 7)),
         ([("Assignee: Ann", "Owner: Ann")], ("No Assignee yet", "No Owner yet"), ("Assignee: Ann", "Owner: nobody")),
@@ -79,6 +81,22 @@ def test_a_rule_accepts_its_edit_on_other_values_and_no_other_edit(run, accept, 
     accept(run(*values(*shown)))
     assert run(*values(*shown, same_edit)).verdict == "pass"
     assert run(*values(*shown, other_edit)).totals.issue == 1
+
+
+def test_a_new_header_is_accepted_with_the_value_that_it_had(run, accept):
+    def gains(policy):
+        return a_response("x"), a_response("x", headers=[("Cache-Control", policy)])
+
+    accept(run(gains("no-store")))
+    assert [run(gains(policy)).verdict for policy in ("no-store", "public")] == ["pass", "issues"]
+
+
+def test_a_new_script_stays_accepted_when_a_later_build_changes_its_hash(run, accept):
+    def gains(name):
+        return "<!doctype html><p>x</p>", f'<!doctype html><p>x</p><script src="/{name}.js"></script>'
+
+    accept(run(gains("chat-a1b2c3d4")))
+    assert [run(gains(name)).verdict for name in ("chat-e5f6a7b8", "ads-e5f6a7b8")] == ["pass", "issues"]
 
 
 def test_an_accepted_edit_does_not_hide_another_in_the_same_pair(run, accept):

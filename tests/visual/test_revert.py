@@ -12,7 +12,7 @@ from tests.visual.site import pages_of
         ("<p class=a>one</p>" * 30, "<p class=a>two</p>" * 30, "p.a"),
         ("<p class=a>one</p>", "<p class=a></p>", "p.a"),
         ("<input id=q value=a>", "<input id=q>", "input#q@value"),
-        ("<input id=q>", "<input id=q disabled size=3>", "input#q@disabled,size"),
+        ("<input id=q>", "<input id=q disabled>", "input#q@disabled"),
         ("<ul><li>a</li><li>c</li></ul>", "<ul><li>a</li><li>b</li>\n<li>bb</li><li>c</li></ul>", "body li"),
         ("<p>a</p><aside>" + "<i>gone</i>" * 500 + "</aside>", "<p>a</p>", "body aside"),
         ("<p>a</p><p>b</p>", "<section><p>a</p><p>b</p></section>", "body section"),

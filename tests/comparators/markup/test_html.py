@@ -113,7 +113,7 @@ def test_the_differences_of_a_redesign_share_aliases_and_what_it_loses_has_none(
 
 
 def test_attributes_that_come_together_are_reported_apart_and_share_an_alias():
-    expected = {"added a@rel": "added a@rel,target", "added a@target": "added a@rel,target"}
+    expected = {f"added body a@{name}": "added body a@rel,target" for name in ("rel", "target")}
     assert aliases("<a>x</a>", '<a target="_blank" rel="noopener">x</a>') == expected
 
 

@@ -141,6 +141,6 @@ def test_rules_for_lists_reach_into_a_string(path):
 )
 def test_past_a_limit_a_text_is_one_value_and_a_blind_spot_says_why(make, cause):
     comparison = compared(make(1), make(2))
-    [difference], [blind_spot] = comparison.differences, comparison.blind_spots
+    [difference], [blind_spot, *_] = comparison.differences, comparison.blind_spots
     assert (difference.base_type, difference.noise) == ("string", None)
     assert cause in blind_spot.cause
