@@ -12,6 +12,7 @@ ANY_LABEL = "\0"
 _SENTENCES = {
     "multiplied": "the number was multiplied by {number}",
     "rounded": "the number was rounded {} {number}",
+    "decimals": "the number now has a precision of {number}",
     "number_format": "the number is written another way{signs}",
     "same_numbers": "{value} became {value}, with the same numbers{signs}",
     "date_format": "the date format {value} became {value}",
@@ -60,7 +61,7 @@ class Edit(NamedTuple):
 
     @property
     def number(self) -> str:
-        """The factor of a `multiplied` or `slower` edit."""
+        """The factor, step or count that the sentence names."""
         return str(_PATTERNS[self.kind].findall(self.what)[0])
 
     def widenings(self) -> set["Edit"]:

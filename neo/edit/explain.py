@@ -18,7 +18,6 @@ Level = tuple[Edit, ...]
 _MAX_SHOWN_CHARS = 160
 _MAX_EXPLAINED_CHARS = 400
 _MAX_PIECES_OF_FORMATS = 20
-_NUMBER_FORMAT = make_edit("number_format", "")
 _NAMED_STEPS = ("header", "cookie", "field", "attribute")
 _LIST_STEPS = ("item", "any_key")
 _LIST_TAGS = ("li", "tr", "option", "article")
@@ -150,8 +149,12 @@ def _explain_values(difference: Difference, base: str, new: str) -> Level:
     if isinstance(difference.base, dict | list) or isinstance(difference.new, dict | list):
         return ()
     found = _explain_texts(base, new)
-    is_kept = base == new or {base, new} in ({"1", "true"}, {"0", "false"}) or _NUMBER_FORMAT in found
+    is_kept = base == new or {base, new} in ({"1", "true"}, {"0", "false"}) or any(map(_keeps_number, found))
     return (make_edit("type"),) if difference.kind == "type_changed" and is_kept else found
+
+
+def _keeps_number(edit: Edit) -> bool:
+    return edit.kind == "decimals" or edit == make_edit("number_format", "")
 
 
 def _explain_texts(base: str, new: str) -> Level:

@@ -41,8 +41,19 @@ def explain_same_numbers(base: str, new: str) -> tuple[Edit, ...]:
         if all(one[i] is not None and one[i] == other[j] for one, other in changed)
     ]
     if base_rest == new_rest:
-        return tuple(make_edit("number_format", words) for words in fitting)
+        return _explain_decimals(base, new) or tuple(make_edit("number_format", words) for words in fitting)
     return tuple(make_edit("same_numbers", quote(base_rest), quote(new_rest), words) for words in fitting)
+
+
+def _explain_decimals(base: str, new: str) -> tuple[Edit, ...]:
+    """Explain zeros that came or went at the end of a number. Losing them is also what a rounding does to 27.00."""
+    numbers = _read_pair(base, new)
+    if numbers is None or numbers[0] != numbers[1] or base.count(",") != new.count(","):
+        return ()
+    before, after = (-int(number.as_tuple().exponent) for number in numbers)
+    step = format(Decimal(10) ** -after, "f")
+    rounding = make_edit("rounded", "to the nearest", step)
+    return (make_edit("decimals", step), *[rounding] * (after < before)) if before != after else ()
 
 
 def explain_arithmetic(base: str, new: str) -> tuple[Edit, ...]:

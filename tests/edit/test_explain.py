@@ -29,6 +29,7 @@ def of_piece(base, new, **fields):
         (3.14159, 3.14, "the number was rounded to the nearest 0.01"),
         (9.99, 9, "the number was rounded down to 1"),
         ("£9.50", "£0.00", '"£9.50" became "£0.00"'),
+        ("27.00 h", "27.0 h", "the number now has a precision of 0.1"),
         ("1234.5", "1,234.50", "the number is written another way"),
         ("£9.50", "9,50 EUR", '"£#" became "# EUR", with the same numbers, from a decimal point to a decimal comma'),
         ("2020-12-13", "13 Dec 2020", 'the date format "YYYY-MM-DD" became "DD Mon YYYY"'),
