@@ -35,6 +35,8 @@ _FIRST_FIELD = re.compile(r"\s*(?:query|mutation|subscription)?[^{]{0,500}\{\s*(
 _MIN_SLUGS_IN_COLLECTION = 4
 _MIN_WORDS_IN_COLLECTION = 12
 _MIN_NAMES_ANYWHERE = 50
+_SECTIONS = ("settings", "status", "docs", "admin", "account")
+"""Below these there are usually many pages, not many items."""
 
 
 def target_of(request: Request) -> str:
@@ -160,9 +162,7 @@ def _fixed_names(above: tuple[str, ...], counts: Counter[str]) -> frozenset[str]
         return None
     median_count = statistics.median(names.values())
     parent = above[-1] if above else ""
-    in_collection = SLUG in counts or len(parent) == 1 or parent.endswith("s") or parent in ("blog", "wiki", "itm")
-    if not parent or _PREFIX.fullmatch(parent) or parent in ("settings", "status", "docs"):
-        in_collection = False
+    in_collection = bool(parent) and _is_name(parent) and parent not in _SECTIONS
     words = [name for name in names if name.isalpha()]
     # A large API has many names too, but few of them are requested only once or twice.
     many = len(names) >= _MIN_NAMES_ANYWHERE and (median_count <= 2 or len(names) >= 4 * _MIN_NAMES_ANYWHERE)

@@ -85,3 +85,10 @@ def test_the_most_specific_declared_route_wins():
 )
 def test_graphql_is_split_by_operation(url, body, route):
     assert route_of(url, method="POST", body=body and json.dumps(body)) == f"POST {route}"
+
+
+@pytest.mark.parametrize("parent", ["itm", "item", "artikel"])
+def test_many_words_below_any_name_are_one_route(parent):
+    words = "golf polo chess judo rugby tennis hockey darts squash rowing boxing skiing".split()  # noqa: SIM905
+    routes = Routes([], {("shop", f"GET /{parent}/{word}"): 1 for word in words})
+    assert routes.known == {("shop", f"GET /{parent}/{{slug}}")}
