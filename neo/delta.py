@@ -180,6 +180,25 @@ class Finding(msgspec.Struct, frozen=True, kw_only=True):
             msgspec.structs.force_setattr(self, "place", place_from_path(self.comparator, self.path))
 
 
+class Cause(msgspec.Struct, frozen=True, kw_only=True):
+    """One change, with all the findings that show it."""
+
+    id: str
+    status: Status
+    """`issue` or `accepted`."""
+    severity: str
+    title: str
+    fingerprints: list[str]
+    """The most important finding comes first."""
+    pairs: int
+    """On each route, only the finding with the most pairs counts, so there may be more."""
+    routes: list[str]
+    is_cosmetic: bool = False
+    """Whether it gathers the many small changes of a redesign."""
+    edits: dict[str, list[str]] = {}
+    """For each finding that also stands in another cause, the text of its edits that belong to this one."""
+
+
 class Latency(msgspec.Struct, frozen=True, kw_only=True):
     pairs: int
     base_p50_ms: float
@@ -292,6 +311,8 @@ class Delta(msgspec.Struct, frozen=True, kw_only=True):
     totals: Totals
     findings: list[Finding] = []
     """Issues come first, ordered from the most severe."""
+    causes: list[Cause] = []
+    """In the same order."""
     unconfirmed: list[Finding] = []
     """Issues of earlier deltas, each with the routes that have neither shown it again nor cleared it."""
     fixed: list[Finding] = []

@@ -6,6 +6,7 @@ from urllib.parse import unquote
 from neo.delta import Finding
 from neo.http.urls import split_url
 from neo.mask_token import TOKEN
+from neo.reports.overview import Issue
 from neo.reports.side_by_side import Line, Span, excerpt, first_difference, mark_words, value_texts
 from neo.text.formatting import count, milliseconds, shorten
 
@@ -32,6 +33,12 @@ class ExampleSummary(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.prefix} {self.base or self.new}" if self.prefix else f"{self.base} -> {self.new}"
+
+
+def summarize_issue(issue: Issue) -> ExampleSummary | None:
+    """A finding that stands in two causes may have examples of the other one, so it offers none."""
+    whole = [finding for finding in issue.findings if finding.fingerprint not in issue.cause.edits]
+    return summarize_example(whole[0]) if whole and not issue.cause.is_cosmetic else None
 
 
 def summarize_example(finding: Finding) -> ExampleSummary | None:

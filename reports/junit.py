@@ -3,10 +3,11 @@
 from collections import defaultdict
 from typing import Literal, NamedTuple
 
-from neo.delta import Delta, Finding, Route
+from neo.delta import Delta, Route
 from neo.reports import overview
-from neo.reports.example_summary import summarize_example
-from neo.reports.sentences import SentenceBuilder, describe_change, plain_text
+from neo.reports.example_summary import summarize_issue
+from neo.reports.overview import Issue
+from neo.reports.sentences import SentenceBuilder, plain_text, title
 from neo.reports.templating import templates
 from neo.reports.unmirrored import describe_unmirrored
 from neo.text.formatting import count, shorten, utc
@@ -22,10 +23,10 @@ class _TestCase(NamedTuple):
 
 
 def junit(delta: Delta) -> str:
-    issues: defaultdict[tuple[str, str], list[Finding]] = defaultdict(list)
-    for finding in overview.with_status(delta, "issue"):
-        for name in finding.routes or ["(no route)"]:
-            issues[finding.pool, name].append(finding)
+    issues: defaultdict[tuple[str, str], list[Issue]] = defaultdict(list)
+    for issue in overview.issues_by_cause(delta):
+        for pool, name in {(each.pool, name) for each in issue.findings for name in each.routes or ["(no route)"]}:
+            issues[pool, name].append(issue)
     routes = {(route.pool, route.route): route for route in delta.routes}
     suites: defaultdict[str, list[_TestCase]] = defaultdict(list)
     sentences = SentenceBuilder(delta)
@@ -51,21 +52,22 @@ def _passed_or_skipped_test(route: Route) -> _TestCase:
     return _TestCase(route.route, "skipped", "No pair of this route could be compared")
 
 
-def _failed_test(route: str, issues: list[Finding], sentences: SentenceBuilder) -> _TestCase:
-    paragraphs = [_describe(finding, route, sentences) for finding in issues[:_MAX_ISSUES_PER_ROUTE]]
+def _failed_test(route: str, issues: list[Issue], sentences: SentenceBuilder) -> _TestCase:
+    paragraphs = [_describe(issue, route, sentences) for issue in issues[:_MAX_ISSUES_PER_ROUTE]]
     if len(issues) > _MAX_ISSUES_PER_ROUTE:
         paragraphs.append(
             f"The HTML report has {count(len(issues) - _MAX_ISSUES_PER_ROUTE, 'more issue')} on this route."
         )
     more = f", and {count(len(issues) - 1, 'more issue')}" if len(issues) > 1 else ""
-    return _TestCase(route, "failure", plain_text(describe_change(issues[0])) + more, "\n\n".join(paragraphs))
+    return _TestCase(route, "failure", plain_text(title(issues[0])) + more, "\n\n".join(paragraphs))
 
 
-def _describe(finding: Finding, route: str, sentences: SentenceBuilder) -> str:
-    lines = [f"{finding.severity}: {plain_text(sentences.sentence(finding))}"]
-    if summary := summarize_example(finding):
+def _describe(issue: Issue, route: str, sentences: SentenceBuilder) -> str:
+    finding = next((each for each in issue.findings if route in each.routes), issue.findings[0])
+    lines = [f"{issue.cause.severity}: {plain_text(sentences.issue_sentence(issue))}"]
+    if summary := summarize_issue(issue):
         lines.append(f"  {summary}")
     if finding.examples:
         example = next((each for each in finding.examples if each.route == route), finding.examples[0])
         lines.append(f"  mirror id: {shorten(example.id, 80)}")
-    return "\n".join([*lines, f"  fingerprint: {finding.fingerprint}"])
+    return "\n".join([*lines, f"  fingerprint: {finding.fingerprint}", f"  cause: {issue.cause.id}"])

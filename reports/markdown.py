@@ -6,11 +6,12 @@ Lists are used instead of tables, which most chat tools do not render.
 
 import re
 
+from neo.causes.describe import Code, SentenceParts, describe_change
 from neo.delta import BroadRule, Delta, Finding, UseCase
 from neo.reports import overview
 from neo.reports.broad_rules import describe_broad_rule, renewal_command
-from neo.reports.example_summary import summarize_example
-from neo.reports.sentences import Code, SentenceBuilder, SentenceParts, describe_change
+from neo.reports.example_summary import summarize_issue
+from neo.reports.sentences import SentenceBuilder, Title
 from neo.reports.unmirrored import describe_unmirrored
 from neo.text.formatting import count, percent, period, short_list, shorten
 from neo.text.printable import printable
@@ -31,9 +32,8 @@ def markdown(delta: Delta) -> str:
     facts.append(f"**Left out:** {_escape_sentence(describe_unmirrored(delta))}")
     if history := overview.describe_history(delta):
         facts.append(f"**Issues:** {history}")
-    issues = [finding for group in overview.group_related(overview.with_status(delta, "issue")) for finding in group]
-    worst = set(map(id, overview.with_status(delta, "issue")[:_MAX_ISSUES]))
-    shown = [_issue(finding, sentences) for finding in issues if id(finding) in worst]
+    issues = overview.issues_by_cause(delta)
+    shown = [_issue(issue, sentences) for issue in issues[:_MAX_ISSUES]]
     spots = [_escape_sentence(overview.describe_blind_spot(spot)) for spot in delta.blind_spots[:_MAX_OTHER_ITEMS]]
     use_cases = [_use_case(case) for case in delta.uncovered[:_MAX_OTHER_ITEMS]]
     blocks = [
@@ -52,17 +52,17 @@ def markdown(delta: Delta) -> str:
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 
-def _issue(finding: Finding, sentences: SentenceBuilder) -> str:
-    words = _words(sentences.sentence(finding))
+def _issue(issue: overview.Issue, sentences: SentenceBuilder) -> str:
+    words = _words(sentences.issue_sentence(issue))
     values = ""
-    if summary := summarize_example(finding):
+    if summary := summarize_issue(issue):
         values = (
             f": {summary.prefix} {_code_span(summary.base or summary.new)}"
             if summary.prefix
             else f": {_code_span(summary.base)} → {_code_span(summary.new)}"
         )
-    labels = f"{_escape_sentence(finding.severity)}{', new' if finding.is_new else ''}"
-    return f"**{labels}** {words}{values} ({_code_span(finding.fingerprint)})"
+    labels = f"{_escape_sentence(issue.cause.severity)}{', new' if issue.is_new else ''}"
+    return f"**{labels}** {words}{values} ({_code_span(issue.name)})"
 
 
 def _earlier_issues(title: str, issues: list[Finding]) -> list[str]:
@@ -75,7 +75,10 @@ def _earlier_issues(title: str, issues: list[Finding]) -> list[str]:
 
 
 def _words(parts: SentenceParts) -> str:
-    return "".join(_code_span(part) if isinstance(part, Code) else part for part in parts)
+    return "".join(
+        _code_span(part) if isinstance(part, Code) else _escape_sentence(part) if isinstance(part, Title) else part
+        for part in parts
+    )
 
 
 def _use_case(case: UseCase) -> str:

@@ -3,7 +3,8 @@
 from collections import Counter
 from typing import NamedTuple
 
-from neo.delta import BlindSpot, BlindSpotKind, Delta, Finding, Latency, Status, Totals
+from neo.causes import causes_of
+from neo.delta import BlindSpot, BlindSpotKind, Cause, Delta, Finding, Latency, Status, Totals
 from neo.text.formatting import SIDE_NAMES, count, percent, shorten
 
 VERDICT_LABELS = {"pass": "Pass", "issues": "Potential issues", "inconclusive": "Inconclusive"}
@@ -39,12 +40,40 @@ class SideSummary(NamedTuple):
     hosts: list[str]
 
 
+class Issue(NamedTuple):
+    """A cause whose status is `issue`, with its findings. The most important finding comes first."""
+
+    cause: Cause
+    findings: list[Finding]
+
+    @property
+    def is_one_finding(self) -> bool:
+        return len(self.findings) == 1 and not self.cause.edits
+
+    @property
+    def name(self) -> str:
+        """What to give `neo accept`."""
+        return self.findings[0].fingerprint if self.is_one_finding else self.cause.id
+
+    @property
+    def is_new(self) -> bool | None:
+        """A cause that spreads to another place is not new."""
+        return None if self.findings[0].is_new is None else all(each.is_new for each in self.findings)
+
+
+def issues_by_cause(delta: Delta) -> list[Issue]:
+    findings = {finding.fingerprint: finding for finding in with_status(delta, "issue")}
+    causes = [cause for cause in causes_of(delta) if cause.status == "issue"]
+    issues = (Issue(cause, [findings[name] for name in cause.fingerprints if name in findings]) for cause in causes)
+    return [issue for issue in issues if issue.findings]
+
+
 def headline(delta: Delta) -> str:
     if delta.verdict == "pass":
         return f"Pass: no issues in {count(delta.totals.pairs, 'pair')}"
     if delta.verdict == "inconclusive":
         return "Inconclusive: not enough evidence to judge"
-    issues = with_status(delta, "issue")
+    issues = issues_by_cause(delta)
     return count(len(issues), "potential issue") if issues else VERDICT_LABELS["issues"]
 
 
@@ -130,8 +159,8 @@ def describe_coverage(delta: Delta) -> str:
     )
 
 
-def describe_severities(issues: list[Finding]) -> str:
-    counts = Counter(shorten(each.severity, 10) for each in issues)
+def describe_severities(issues: list[Issue]) -> str:
+    counts = Counter(shorten(each.cause.severity, 10) for each in issues)
     parts = [f"{amount:,} {severity}" for severity, amount in counts.items()]
     new = sum(bool(each.is_new) for each in issues)
     has_history = any(each.is_new is not None for each in issues)
@@ -140,7 +169,7 @@ def describe_severities(issues: list[Finding]) -> str:
 
 def describe_history(delta: Delta) -> str:
     """Count the issues by what has become of them since the `--after` delta. The text is empty without one."""
-    issues = with_status(delta, "issue")
+    issues = issues_by_cause(delta)
     counts = {
         "new": sum(each.is_new is True for each in issues),
         "still there": sum(each.is_new is False for each in issues),
@@ -159,11 +188,3 @@ def describe_progress(issue: Finding) -> str:
 
 def with_status(delta: Delta, status: Status) -> list[Finding]:
     return [finding for finding in delta.findings if finding.status == status]
-
-
-def group_related(findings: list[Finding]) -> list[list[Finding]]:
-    """Group the findings that occur in the same pairs. The delta's order is kept, so each group's worst is first."""
-    groups: dict[str | int, list[Finding]] = {}
-    for index, finding in enumerate(findings):
-        groups.setdefault(finding.group or index, []).append(finding)
-    return list(groups.values())

@@ -1,76 +1,18 @@
-"""Describes a finding in a sentence: what changed, on which routes, and in what share of their requests."""
+"""Describes a finding or a cause in a sentence: what changed, on which routes, and in what share of their requests."""
 
+from msgspec.structs import replace
+
+from neo.causes.describe import Code, SentenceParts, describe_change, fill
 from neo.delta import Delta, Finding
-from neo.http.faults import SOUND, Fault
-from neo.place import format_steps
+from neo.reports.overview import Issue
 from neo.text.formatting import count, percent, shorten
 from neo.text.printable import printable
 
-_FAILURES = {
-    "timeout": "timed out",
-    "refused": "refused the connection",
-    "reset": "dropped the connection",
-    "dns": "could not be found in DNS",
-    "tls": "failed the TLS handshake",
-    "protocol": "sent a reply that is not HTTP",
-    "cut short": "sent an incomplete reply",
-}
-_FAULTS: dict[str, str] = {
-    Fault.NOT_COMPRESSED: "a plain body that is labelled as compressed",
-    Fault.UNLABELLED_COMPRESSION: "a compressed body that is not labelled so",
-    Fault.DAMAGED_ENCODING: "a compressed body that is damaged or cut short",
-    Fault.UNKNOWN_ENCODING: "a body in an unknown content encoding",
-    Fault.UNACCEPTED_ENCODING: "a content encoding that the request does not accept",
-    Fault.BARE_DEFLATE: "deflate without its zlib header",
-    Fault.JSON_NOT_UTF_8: "JSON that is not in UTF-8",
-    Fault.INVALID_BYTES: "bytes that are not valid in the body's charset",
-    Fault.UNKNOWN_CHARSET: "a body in an unknown charset",
-    Fault.UNDECLARED_CHARSET: "text that needs a charset and names none",
-    Fault.BYTE_ORDER_MARK: "a byte order mark",
-    Fault.NAN_IN_JSON: "JSON with NaN or Infinity",
-    Fault.MALFORMED_XML: "XML that is not well-formed",
-    Fault.AMBIGUOUS_FRAMING: "chunks with a Content-Length or a repeated Transfer-Encoding",
-    Fault.IRREGULAR_LINES: "header lines that are folded or lack their carriage return",
-    Fault.HEADER_NOT_UTF_8: "a header that is not in UTF-8",
-}
-_TYPE_NAMES = {
-    "string": "a string",
-    "number": "a number",
-    "boolean": "a boolean",
-    "object": "an object",
-    "array": "an array",
-    "null": "null",
-}
-_VERBS = {
-    "changed": "changed",
-    "added": "was added",
-    "removed": "is gone",
-    "reordered": "changed order",
-    "repeated": "is repeated",
-}
-_CALL_VERBS = {"added": "adds the call", "removed": "drops the call", "repeated": "repeats the call"}
-_STATES = {
-    "empty": "became empty",
-    "encoded twice": "is encoded twice",
-    "much shorter": "became much shorter",
-    "much longer": "became much longer",
-}
-_FIELD_NOUNS: dict[tuple[str, ...], str] = {
-    ("query", "field"): "query parameter ",
-    ("form", "field"): "form field ",
-    ("header", "cookie"): "cookie ",
-}
-_REQUEST_PARTS = (("method",), ("url_path",), ("query",))
-_WHOLE_BODY = ((), ("json",), ("body",))
 _MIN_PAIRS_FOR_PERCENT = 10
-_MAX_NAMED_MEMBERS = 2
 
 
-class Code(str):
-    """Captured text within a sentence. Each output format styles and escapes it in its own way."""
-
-
-SentenceParts = list[str]
+class Title(str):
+    """Neo's words and captured text together. It is not styled as code, but must be escaped like it."""
 
 
 class SentenceBuilder:
@@ -92,11 +34,20 @@ class SentenceBuilder:
     def sentence(self, finding: Finding) -> SentenceParts:
         return [*describe_change(finding), *self.describe_scope(finding)]
 
+    def issue_sentence(self, issue: Issue) -> SentenceParts:
+        return [*title(issue), *self.describe_issue_scope(issue)]
+
+    def describe_issue_scope(self, issue: Issue) -> SentenceParts:
+        first = issue.findings[0]
+        in_pool = {route for each in issue.findings if each.pool == first.pool for route in each.routes}
+        routes = [route for route in issue.cause.routes if route in in_pool]
+        return self.describe_scope(replace(first, routes=routes, pairs=issue.cause.pairs))
+
     def describe_scope(self, finding: Finding) -> SentenceParts:
         """Describe where the finding occurs, such as " in 98% of `GET /items`"."""
         routes, total = finding.routes, self.pairs_on_routes(finding)
         mentions_pool = self.has_several_pools and finding.pool != self._only_entry_pool
-        pool = _fill(" in the pool {}", finding.pool) if mentions_pool else []
+        pool = fill(" in the pool {}", finding.pool) if mentions_pool else []
         if not routes:
             return [f" in {count(finding.pairs, 'request')}", *pool]
         if not total:
@@ -109,8 +60,8 @@ class SentenceBuilder:
         else:
             share = f"{percent(finding.pairs, total)} of"
         if len(routes) > 2:
-            return [*_fill(f" in {share} {{}} and {count(len(routes) - 1, 'other route')}", routes[0]), *pool]
-        return [*_fill(f" in {share} {' and '.join(['{}'] * len(routes))}", *routes), *pool]
+            return [*fill(f" in {share} {{}} and {count(len(routes) - 1, 'other route')}", routes[0]), *pool]
+        return [*fill(f" in {share} {' and '.join(['{}'] * len(routes))}", *routes), *pool]
 
 
 def sentence(finding: Finding, delta: Delta) -> str:
@@ -118,111 +69,11 @@ def sentence(finding: Finding, delta: Delta) -> str:
     return plain_text(SentenceBuilder(delta).sentence(finding))
 
 
+def title(issue: Issue) -> SentenceParts:
+    """A title may quote captured text anywhere. The first finding's own sentence tells where."""
+    described = describe_change(issue.findings[0])
+    return described if "".join(described) == issue.cause.title else [Title(shorten(issue.cause.title, 200))]
+
+
 def plain_text(parts: SentenceParts) -> str:
     return printable("".join(f"`{part}`" if isinstance(part, Code) else part for part in parts))
-
-
-def describe_change(finding: Finding) -> SentenceParts:
-    """Describe what changed, without the routes."""
-    if finding.comparator == "status":
-        return _status_change(finding)
-    if SOUND in (finding.base_type, finding.new_type):
-        return _fault_change(finding)
-    if finding.comparator == "latency":
-        return ["N+1 is slower"]
-    if finding.comparator == "calls" and finding.kind in _CALL_VERBS and finding.place.kinds == ("pool", "call"):
-        pool, call = (step.name for step in finding.place.steps)
-        return _fill(f"N+1 {_CALL_VERBS[finding.kind]} {{}} to {{}}", call, pool)
-    if finding.kind in ("wrapped", "unwrapped"):
-        return _fill(f"Content moved {'into' if finding.kind == 'wrapped' else 'out of'} {{}}", finding.path)
-    if "markup" in (finding.base_type, finding.new_type):
-        return _markup_change(finding)
-    if "members" in (finding.base_type, finding.new_type) and finding.place.member_paths:
-        return _members_change(finding)
-    return [*_subject(finding), *_predicate(finding)]
-
-
-def _status_change(finding: Finding) -> SentenceParts:
-    base, new = finding.base_type, finding.new_type
-    if not (base and new) and finding.examples:
-        base, new = str(finding.examples[0].base), str(finding.examples[0].new)
-    if not (base and new):
-        return ["The status changed"]
-    if base.isdigit() and new.isdigit():
-        return _fill("Status {} became {}", base, new)
-    return ["N+1 ", *_outcome(new), " where N ", *_outcome(base)]
-
-
-def _outcome(status: str) -> SentenceParts:
-    return _fill("answered {}", status) if status.isdigit() else [_FAILURES.get(status, "failed")]
-
-
-def _fault_change(finding: Finding) -> SentenceParts:
-    verb, fault = ("sends", finding.new_type) if finding.base_type == SOUND else ("no longer sends", finding.base_type)
-    sender = "N+1's request" if finding.part == "request" else "N+1"
-    return [f"{sender} {verb} {_FAULTS.get(fault, fault)}"]
-
-
-def _markup_change(finding: Finding) -> SentenceParts:
-    """Describe a finding into which the comparator has merged many small changes of a page."""
-    if finding.kind != "added":
-        return ["Classes changed in many places"]
-    is_script = [element.tag for element in finding.place.elements] == ["script"]
-    return [f"{'Scripts were' if is_script else 'Markup was'} added in many places"]
-
-
-def _members_change(finding: Finding) -> SentenceParts:
-    members = finding.place.member_paths
-    named = members if len(members) <= _MAX_NAMED_MEMBERS + 1 else members[:_MAX_NAMED_MEMBERS]
-    slots = ["{}"] * len(named) + [f"{len(members) - len(named):,} more"] * (len(named) < len(members))
-    verb = "were added" if finding.kind == "added" else "are gone"
-    return _fill(f"{', '.join(slots[:-1])} and {slots[-1]} {verb}", *named)
-
-
-def _subject(finding: Finding) -> SentenceParts:
-    path, place, kinds = finding.path, finding.place, finding.place.kinds
-    possessive = "The request's" if finding.part == "request" or finding.comparator == "request" else ""
-    is_markup = finding.comparator in ("html", "xml")
-    is_whole_element = "element" in (finding.base_type, finding.new_type)
-    if is_markup and place.is_element and not is_whole_element:
-        if finding.kind in ("added", "removed") and "string" in (finding.base_type, finding.new_type):
-            return _fill("Text in {}", path)
-        return _fill("{}", path)
-    if kinds in _WHOLE_BODY and not is_whole_element:
-        return [f"{possessive or 'The'} body"]
-    if kinds in _REQUEST_PARTS:
-        return [f"{possessive} {path}"]
-    if kinds == ("line_endings",):
-        return [f"{possessive or 'The'} line ending"]
-    noun, steps = f"{finding.comparator} " if finding.comparator in ("header", "trailer") else "", place.steps
-    if kinds[:2] in _FIELD_NOUNS:
-        # The noun replaces the first step and its colon.
-        path = path[len(format_steps(steps[:1])) + 1 :]
-        noun, steps = _FIELD_NOUNS[kinds[:2]], steps[1:]
-    attributes = (steps[-1].name,) if kinds[-1:] == ("cookie_attribute",) else place.attributes if is_markup else ()
-    if attributes and (owner := format_steps(steps[:-1]).strip()):
-        if len(attributes) > 1:
-            return _fill("A set of attributes, {} of {},", ", ".join(attributes), owner)
-        return _fill(f"Attribute {{}} of {noun}{{}}", attributes[0], owner)
-    return _fill(f"{possessive} {noun}{{}}" if possessive else f"{noun.capitalize()}{{}}", path)
-
-
-def _predicate(finding: Finding) -> SentenceParts:
-    if finding.new_type in _STATES:
-        return [f" {_STATES[finding.new_type]}"]
-    if finding.kind == "reordered" and finding.base_type == "element":
-        return [" has its content in a different order"]
-    if finding.kind != "type_changed":
-        return [f" {_VERBS.get(finding.kind, 'changed')}"]
-    if finding.new_type in _TYPE_NAMES:
-        return [f" became {_TYPE_NAMES[finding.new_type]}"]
-    return _fill(" became {}", finding.new_type) if finding.new_type else [" changed type"]
-
-
-def _fill(pattern: str, *captured: str) -> SentenceParts:
-    """Split the pattern into parts, with captured text in place of each `{}`."""
-    first, *rest = pattern.split("{}")
-    parts = [first]
-    for text, following in zip(captured, rest, strict=True):
-        parts += [Code(shorten(text, 140)), following]
-    return [part for part in parts if part]

@@ -4,12 +4,13 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from neo.causes.describe import Code, describe_change
 from neo.delta import Delta, Finding
 from neo.reports import overview
 from neo.reports.broad_rules import describe_broad_rule, renewal_command
-from neo.reports.example_summary import summarize_example
-from neo.reports.overview import is_slower
-from neo.reports.sentences import Code, SentenceBuilder, describe_change, plain_text
+from neo.reports.example_summary import summarize_issue
+from neo.reports.overview import Issue, is_slower
+from neo.reports.sentences import SentenceBuilder, plain_text
 from neo.reports.unmirrored import describe_unmirrored
 from neo.text.formatting import count, period, short_list, shorten
 from neo.text.printable import printable
@@ -30,7 +31,7 @@ def print_summary(delta: Delta) -> None:
     print_line(overview.headline(delta), _VERDICT_STYLES[delta.verdict])
     for reason in overview.reasons(delta):
         print_line(reason)
-    if issues := overview.with_status(delta, "issue"):
+    if issues := overview.issues_by_cause(delta):
         console.print()
         _print_issues(console, issues[:_MAX_ISSUES], SentenceBuilder(delta))
         if len(issues) > _MAX_ISSUES:
@@ -40,16 +41,18 @@ def print_summary(delta: Delta) -> None:
         console.print(Text.assemble((f"{label:<12}", "dim"), printable(text)), soft_wrap=True)
 
 
-def _print_issues(console: Console, issues: list[Finding], sentences: SentenceBuilder) -> None:
+def _print_issues(console: Console, issues: list[Issue], sentences: SentenceBuilder) -> None:
     table = Table.grid(padding=(0, 0, 0, 2), pad_edge=True)
     table.add_column(no_wrap=True, min_width=8)
     table.add_column(overflow="fold")
-    for finding in issues:
+    for issue in issues:
+        finding = issue.findings[0]
         severity = Text(f"{printable(finding.severity):<8}", _SEVERITY_STYLES.get(finding.severity, ""))
         words = Text()
-        for part in sentences.sentence(finding):
+        for part in sentences.issue_sentence(issue):
             words.append(printable(part), "cyan" if isinstance(part, Code) else "")
-        notes = [finding.fingerprint, str(summarize_example(finding) or ""), "new" if finding.is_new else ""]
+        places = count(len(issue.findings), "finding") if len(issue.findings) > 1 else ""
+        notes = [issue.name, places, str(summarize_issue(issue) or ""), "new" if issue.is_new else ""]
         note = Text(printable("  ".join(filter(None, notes))), "dim")
         if console.is_terminal:
             table.add_row(severity, Text("\n").join([words, note]))

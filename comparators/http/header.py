@@ -20,6 +20,7 @@ FRAMING_HEADERS = frozenset(
 )
 BODY_DERIVED_HEADERS = frozenset({"etag", "last-modified", "content-md5", "digest", "content-digest", "repr-digest"})
 _MAX_LINES = 40
+_FLAGS_OF_A_LIVE_COOKIE = ("httponly", "secure", "samesite")
 
 
 def compare_headers(
@@ -75,12 +76,21 @@ def _compare_set_cookies(
             continue
         (_, base_value, base_attributes), (_, new_value, new_attributes) = map(read_set_cookie, (one, other))
         collector.compare_strings(place, base_value, new_value, excerpts, cookie_noise(name, base_value, new_value))
+        is_deleted = _is_deletion(new_attributes) and not name.startswith("__")  # `__Host-` demands its flags.
         for attribute in base_attributes | new_attributes:
+            if is_deleted and attribute in _FLAGS_OF_A_LIVE_COOKIE:
+                continue
             attribute_place = place.child(Step("cookie_attribute", attribute), name=attribute)
             first, second = base_attributes.get(attribute), new_attributes.get(attribute)
             collector.compare_strings(
                 attribute_place, attribute if first == "" else first, attribute if second == "" else second, excerpts
             )
+
+
+def _is_deletion(attributes: dict[str, str]) -> bool:
+    if "max-age" in attributes:
+        return attributes["max-age"] == "0" or attributes["max-age"].startswith("-")
+    return "1970" in attributes.get("expires", "")
 
 
 def _set_cookies(lines: list[str]) -> dict[tuple[str, int], str]:

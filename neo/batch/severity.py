@@ -18,6 +18,7 @@ _SECURITY_HEADERS = (
 _SECURITY_DIRECTIVES = re.compile(r"\b(?:secure|httponly|samesite|private|no-store|strict|lax)\b")
 _STYLING_ATTRIBUTE = re.compile(r"class|style|width|height|rel|lang|role|aria-[\w-]+")
 _NON_CONTENT_WORD = re.compile(r"\b(?:script|style|link|meta|br|hr)\b[^ >]*$")
+_TIMING = re.compile(r"(?i)\D{0,40}\b(?:took|in|time:?) \d[\d.]{0,20} ?(?:[mµ]?s|seconds)\W{0,3}")
 _TOLERATED_FAULTS = (
     Fault.BARE_DEFLATE,
     Fault.UNDECLARED_CHARSET,
@@ -52,6 +53,10 @@ def severity_of_difference(difference: Difference) -> Severity:
         return "low"
     if difference.comparator == "html" and _is_non_content(difference.place):
         return "medium"
+    if difference.comparator == "text" and difference.place.kinds == ("body",) and difference.kind == "changed":
+        return "medium"  # Lines that came or went are changes too, as in an edited style sheet.
+    if difference.kind == "removed" and difference.base_type == "string" and _TIMING.fullmatch(str(difference.base)):
+        return "low"
     if difference.kind == "removed":
         return "medium" if difference.comparator == "json" and difference.base in _EMPTY else "high"
     emptied = difference.new_type == "empty" or (difference.new in _EMPTY and difference.base not in _EMPTY)

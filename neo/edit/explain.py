@@ -22,6 +22,7 @@ _NAMED_STEPS = ("header", "cookie", "field", "attribute")
 _LIST_STEPS = ("item", "any_key")
 _LIST_TAGS = ("li", "tr", "option", "article")
 _WHOLE_COMPARATORS = ("status", "calls", "binary", "latency")
+_BARE_FRACTION = re.compile(r"^(?=\.\d)")
 _DIGIT = re.compile(r"\d")
 _WORD_WITH_DIGIT = re.compile(r"\b(?:[0-9a-f]{8}(?:-[0-9a-f]{4,12}){4}|(?=\w{0,64}\d)\w+(?:[.,]\d+)*)")
 _CODE_HASH = re.compile(r"(?<=[.-])(?=[^\W\d]{0,64}\d)\w{8,64}(?=(?:\.min)?\.(?:m?js|css)\b)")
@@ -171,9 +172,9 @@ def _explain_formats(difference: Difference) -> Level:
     """A date or a number in another format may fall into several pieces, so the whole text is read first."""
     if difference.digest or len(difference.pieces) > _MAX_PIECES_OF_FORMATS:
         return ()
-    base, new = _as_text(difference.base), _as_text(difference.new)
+    base, new = (_BARE_FRACTION.sub("0", _as_text(value)) for value in (difference.base, difference.new))
     dates = explain_date_format(base, new)
-    return dates or tuple(edit for edit in explain_same_numbers(base, new) if edit.kind == "number_format")
+    return dates or tuple(edit for edit in explain_same_numbers(base, new) if edit.kind != "same_numbers")
 
 
 def _exact(base: str, new: str, digest: str) -> Edit:

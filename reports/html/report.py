@@ -7,7 +7,9 @@ from typing import Any
 
 from markupsafe import Markup
 
-from neo.delta import Delta, Finding, Status
+from neo.causes.accept import rule_for, warnings_about
+from neo.causes.describe import Code, describe_change
+from neo.delta import Delta, Status
 from neo.reports import overview
 from neo.reports.broad_rules import describe_broad_rule, renewal_command
 from neo.reports.example_summary import summarize_example
@@ -15,12 +17,11 @@ from neo.reports.html.call_tree import trim_call_tree
 from neo.reports.html.curl import curl_command
 from neo.reports.html.paging import Entry, Listing, PageLimit, paginate, split_into_pages
 from neo.reports.html.timeline import timeline_chart
-from neo.reports.sentences import Code, SentenceBuilder, describe_change
+from neo.reports.sentences import SentenceBuilder, title
 from neo.reports.shell import shell_quote
 from neo.reports.side_by_side import side_by_side
 from neo.reports.templating import STYLESHEET, templates
 from neo.reports.unmirrored import describe_unmirrored
-from neo.rules.accept_finding import rule_for, warnings_about
 from neo.rules.write_accept import parse_expiry, rule_text
 from neo.text.formatting import SIDE_NAMES
 
@@ -30,7 +31,7 @@ _NUMBERED_FILE = re.compile(
 )
 _PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
 _GROUP_LIMIT = PageLimit(50, 250_000)
-_VISIBLE_RELATED_FINDINGS = 2
+_VISIBLE_FINDINGS = 2
 
 
 def is_numbered_file(name: str) -> bool:
@@ -72,6 +73,7 @@ def _context(delta: Delta, pictures: dict[str, str]) -> dict[str, Any]:
         "curl_command": curl_command,
         "describe_broad_rule": describe_broad_rule,
         "renewal_command": renewal_command,
+        "title": title,
         "describe_change": describe_change,
         "describe_unmirrored": describe_unmirrored,
         "shell_quote": shell_quote,
@@ -87,9 +89,7 @@ def _listings(delta: Delta, context: dict[str, Any]) -> list[Listing]:
     row_macros: Any = templates().get_template("tables.html").make_module(context)
 
     def findings(status: Status) -> Iterator[Entry]:
-        chosen = overview.with_status(delta, status)
-        for group in overview.group_related(chosen) if status == "issue" else ([finding] for finding in chosen):
-            yield from _group_entries(group, finding_macros)
+        return (Entry(finding_macros.finding(each)) for each in overview.with_status(delta, status))
 
     def table(row: Any, items: Iterable[Any]) -> Iterator[Entry]:
         return (Entry(row(item)) for item in items)
@@ -98,7 +98,7 @@ def _listings(delta: Delta, context: dict[str, Any]) -> list[Listing]:
     uncovered = sorted(delta.uncovered, key=lambda use_case: -use_case.share)
     unconfirmed = table(row_macros.earlier_issue, delta.unconfirmed)
     return [
-        paginate("issues", "Potential issues", findings("issue"), PageLimit(100, 480_000)),
+        paginate("issues", "Potential issues", _issue_entries(delta, finding_macros), PageLimit(100, 480_000)),
         paginate("undecided", "Undecided", findings("undecided"), PageLimit(20, 60_000)),
         paginate("accepted", "Accepted", findings("accepted"), PageLimit(30, 80_000)),
         paginate("noise", "Noise", findings("noise"), PageLimit(30, 100_000)),
@@ -112,17 +112,21 @@ def _listings(delta: Delta, context: dict[str, Any]) -> list[Listing]:
     ]
 
 
-def _group_entries(group: list[Finding], finding_macros: Any) -> Iterator[Entry]:
-    """Render a group of findings as one entry, or as several if it is very large. Minor findings are collapsed."""
-    worst, *related = group
-    accepted_together = related if len(group) <= _GROUP_LIMIT.item_count else []
-    rendered = [
-        Entry(finding_macros.finding(worst, is_secondary=False, related=accepted_together)),
-        *(Entry(finding_macros.finding(each, is_secondary=True, related=[])) for each in related),
-    ]
-    serious = sum(each.severity in ("critical", "high") for each in group)
-    visible_count = max(serious, 1 + _VISIBLE_RELATED_FINDINGS)
-    for entries in filter(None, split_into_pages(rendered, _GROUP_LIMIT, _GROUP_LIMIT)):
-        html = [entry.html for entry in entries]
-        shown = len(html) if len(html) <= visible_count + 1 else visible_count
-        yield Entry(finding_macros.group(Markup().join(html[:shown]), html[shown:], len(group)), len(html))
+def _issue_entries(delta: Delta, macros: Any) -> Iterator[Entry]:
+    """Render each cause as one entry, or as several if it is very large. A finding is shown under its first cause."""
+    shown: set[str] = set()
+    for issue in overview.issues_by_cause(delta):
+        if issue.is_one_finding:
+            yield Entry(macros.finding(issue.findings[0], issue))
+            continue
+        rendered = [
+            Entry(macros.link_to(each) if each.fingerprint in shown else macros.finding(each))
+            for each in issue.findings
+        ]
+        shown.update(issue.cause.fingerprints)
+        for entries in filter(None, split_into_pages(rendered, _GROUP_LIMIT, _GROUP_LIMIT)):
+            html = [entry.html for entry in entries]
+            visible = (
+                0 if issue.cause.is_cosmetic else len(html) if len(html) <= _VISIBLE_FINDINGS + 1 else _VISIBLE_FINDINGS
+            )
+            yield Entry(macros.cause(issue, Markup().join(html[:visible]), html[visible:]), len(html))

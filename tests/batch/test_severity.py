@@ -19,3 +19,20 @@ def test_failures_then_lost_content_and_protection_come_before_frequent_changes(
         ("$.name_of", "medium"),
         ("$.extra", "low"),
     ]
+
+
+def test_a_lost_timing_or_line_of_a_style_sheet_is_not_high(tmp_path):
+    page = "<!doctype html><footer><a>About</a>{}</footer>"
+    sheets = (a_response(text, content_type="text/css") for text in ("a {}\nb {}\n", "a {}\n"))
+    upload(tmp_path, sides(0, page.format("Queries took 17.8ms"), page.format("")), sides(1, *sheets, path="/app.css"))
+    assert [finding.severity for finding in compared(tmp_path).findings] == ["medium", "low"]
+
+
+def test_a_cookie_that_is_being_deleted_needs_no_flags(tmp_path):
+    def sets(line):
+        return a_response({}, headers=[("Set-Cookie", line)])
+
+    upload(tmp_path, sides(0, sets("cart=; Max-Age=0; HttpOnly"), sets("cart=; Max-Age=0")))
+    assert compared(tmp_path).findings == []
+    upload(tmp_path, sides(1, sets("cart=; Max-Age=9; HttpOnly"), sets("cart=; Max-Age=9")))
+    assert [finding.severity for finding in compared(tmp_path).findings] == ["high"]

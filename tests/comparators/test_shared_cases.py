@@ -97,7 +97,9 @@ def issues_of(request, tmp_path):
     def run(version):
         code, delta = judge(f"apps/datasette-{version}.jsonl.gz", tmp_path, with_control=request.param != "without")
         assert (code, delta["totals"]["pairs"], delta["totals"]["uncompared"]) == (1, 149, 0)
-        return issues_in(delta)
+        assert len(delta["causes"]) <= {"0.65": 3, "1.0a": 40}[version]
+        leading = {cause["fingerprints"][0] for cause in delta["causes"]}
+        return sorted(issues_in(delta), key=lambda finding: finding["fingerprint"] not in leading)
 
     return run
 
@@ -107,13 +109,11 @@ def test_datasette_0_65_shows_its_two_changes_and_nothing_else(issues_of):
     assert paths == {"vary", "footer.ft a@title", "section.content pre $.datasette.version", "$.datasette.version"}
 
 
-def test_datasette_1_0_has_few_findings_and_the_worst_come_first(issues_of):
-    # Findings that share an alias, such as members that went together, count as one.
-    findings = list({(one["aliases"] or [one["fingerprint"]])[0]: one for one in issues_of("1.0a")}.values())
-    assert len(findings) <= 65
+def test_datasette_1_0_has_few_causes_and_the_worst_come_first(issues_of):
+    findings = issues_of("1.0a")
     top = {(one["path"], one["base_type"], one["new_type"]): one["pairs"] for one in findings[:15]}
     assert top["status", "200", "404"] == top["status", "500", "400"] == 1
-    assert top["status", "200", "302"] + top["status", "400", "302"] == 14
+    assert top["status", "200", "302"] == 12
     assert top["$.rows[*]", "array", "object"]
     assert top["$.query_ms", "number", "absent"]
     assert top["input#_search@value", "string", "empty"] == 3

@@ -3,12 +3,12 @@ from datetime import UTC, date, datetime, timedelta
 import pytest
 
 from neo.batch import WindowChoice, compare_store
+from neo.causes.accept import accept_findings
 from neo.delta import write_delta
 from neo.errors import NeoError
 from neo.masking import Masker
 from neo.reports import write_report
 from neo.rules import Rules, load_rules
-from neo.rules.accept_finding import accept_findings
 from neo.rules.write_accept import parse_expiry
 from neo.secret import MaskKey
 from neo.storage import open_store, write_records

@@ -13,6 +13,7 @@ from neo.batch.judging.unmirrored import list_method_shares
 from neo.batch.plan import Plan
 from neo.batch.summary.route_table import RouteTable
 from neo.batch.summary.tables import CountWithNames, Summary, UseCaseCount, UseCaseKey, merge_into
+from neo.causes import find_causes
 from neo.delta import Delta, Deployment, Example, Finding, Interval, Totals, UseCase
 from neo.record import SIDES
 
@@ -20,12 +21,14 @@ from neo.record import SIDES
 def build_delta(
     summary: Summary, routes: RouteTable, plan: Plan, judgement: Judgement, examples: Mapping[ExampleRequest, Example]
 ) -> Delta:
+    findings = _findings_with_examples(judgement, examples, routes)
     return Delta(
         window=plan.window,
         verdict=judgement.verdict,
         reasons=judgement.reasons,
         totals=judgement.totals,
-        findings=_findings_with_examples(judgement, examples, routes),
+        findings=findings,
+        causes=find_causes(findings),
         unconfirmed=judgement.earlier.unconfirmed,
         fixed=judgement.earlier.fixed,
         routes=routes.list_routes(),

@@ -15,7 +15,7 @@ def _parse_expiry(text: str) -> date | None:
 
 @click.command("accept")
 @click.argument("delta_file", metavar="DELTA", type=PATH)
-@click.argument("fingerprints", metavar="[FINGERPRINT]...", nargs=-1)
+@click.argument("fingerprints", metavar="[ID]...", nargs=-1)
 @click.option("--all", "every_issue", is_flag=True, help="Accept every issue of the delta, once you have read them.")
 @click.option("--reason", required=True, help="Why the difference is fine. Later reports show it.")
 @click.option(
@@ -38,17 +38,18 @@ def command(
     any_value: bool,
     config: Path | None,
 ) -> None:
-    """Add a rule to neo.toml that accepts the edits of a finding, and no others.
+    """Add a rule to neo.toml that accepts the edits of a cause or a finding, and no others.
 
-    Comments in the file are kept, and a missing file is created. Accepting a finding again renews its rule.
+    An ID is a cause's id or a fingerprint. Comments in the file are kept, and a missing file is created.
+    Accepting a finding again renews its rule.
 
     \b
     Example:
       neo accept delta.json 5c1f09be77a2 --reason "Prices are in cents now"
     """
+    from neo.causes.accept import accept_findings, list_issues
     from neo.delta import read_delta
     from neo.rules import DEFAULT_FILE, rules_file
-    from neo.rules.accept_finding import accept_findings, list_issues
 
     if every_issue == bool(fingerprints):
         raise click.UsageError("give the fingerprints to accept, or --all")

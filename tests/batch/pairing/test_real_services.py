@@ -39,6 +39,9 @@ def test_each_regression_is_found_with_its_origin_and_nothing_else(delta):
         ("pricing", "changed", "$.gross"): "pricing",
         ("shop", "changed", "$.total"): "pricing",
     }
+    consequences = {cause.title: len(cause.fingerprints) - 1 for cause in delta.causes}
+    assert consequences.pop("The request's query parameter region is gone") == 3
+    assert list(consequences.values()) == [0] * 4
     assert (delta.entry_pools, delta.totals.unpaired) == (["shop"], 0)
 
 

@@ -1,15 +1,16 @@
+from neo.causes import causes_of
 from neo.delta import Call, Route
 from neo.reports import write_report
 from tests.reports.deltas import a_delta, a_finding, a_full_delta, an_example
 from tests.reports.parsing import read_page, texts
 
 
-def test_findings_that_always_occur_together_are_grouped(tmp_path):
-    findings = [a_finding(0, path="$.a", group="g"), a_finding(1, path="$.b"), a_finding(2, path="$.c", group="g")]
-    index = read_page(write_report(a_delta(*findings), tmp_path))
-    assert texts(index, ".sentence strong code") == ["$.a", "$.c", "$.b"]
-    assert texts(index, ".group .sentence")[1] == "$.c became a string in the same requests"
-    assert 'neo accept delta.json 5c1f09be77a2 5c1f09be77a4 --reason "Why this is intended"' in texts(index, "pre")
+def test_findings_stand_under_their_cause(tmp_path):
+    delta = a_delta(a_finding(0, path="$.a.id"), a_finding(1, path="$.b"), a_finding(2, path="$.c.id"))
+    index = read_page(write_report(delta, tmp_path))
+    assert texts(index, ".sentence strong") == [f"{name} became a string" for name in ("id", "$.a.id", "$.c.id", "$.b")]
+    assert texts(index, "h1") == ["2 potential issues"]
+    assert f'neo accept delta.json {causes_of(delta)[0].id} --reason "Why this is intended"' in texts(index, "pre")
 
 
 def test_every_part_of_a_delta_is_shown(tmp_path):
@@ -40,7 +41,7 @@ def test_with_10000_findings_the_first_page_is_under_a_megabyte_and_none_is_lost
             number,
             status=("issue", "issue", "noise", "accepted")[number % 4],
             routes=[names[number % 2000]],
-            group="one" if number > 5000 else None,
+            path=f"$.member{min(number, 5000)}",
             examples=[an_example(base_context="<é>\n" * 99, new_context=("&" * 999 + "\n") * 99)] * 3 * (number < 40),
         )
         for number in range(10_000)
@@ -58,7 +59,7 @@ def test_with_10000_findings_the_first_page_is_under_a_megabyte_and_none_is_lost
         waiting += [link.attrs["href"] for link in tree.css("a[rel=next]")]
     assert sorted(shown) == sorted(f"{finding.status}-{finding.fingerprint}" for finding in findings)
     assert rows == 2000
-    assert "and 4,985 more in the HTML report" in (tmp_path / "summary.md").read_text()
+    assert "and 2,486 more in the HTML report" in (tmp_path / "summary.md").read_text()
 
 
 def test_an_undecided_finding_is_shown_open_with_its_reason(tmp_path):

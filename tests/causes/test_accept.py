@@ -4,11 +4,11 @@ import itertools
 
 import pytest
 
+from neo.causes.accept import accept_findings
 from neo.delta import write_delta
 from neo.errors import NeoError
 from neo.reports import write_report
 from neo.rules import load_rules, parse_rules
-from neo.rules.accept_finding import accept_findings
 from tests.batch.stores import compared, issues, sides, upload
 from tests.support.processes import neo
 from tests.support.programs import case

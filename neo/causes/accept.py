@@ -7,7 +7,10 @@ from collections.abc import Iterator, Sequence
 from datetime import date
 from pathlib import Path
 
-from neo.delta import Delta, Finding
+from msgspec.structs import replace
+
+from neo.causes import causes_of
+from neo.delta import Cause, Delta, Finding
 from neo.edit import EXACT_KINDS
 from neo.errors import NeoError
 from neo.rules.judging import OTHER_ROUTE
@@ -24,8 +27,12 @@ def accept_findings(
     if not reason.strip():
         raise NeoError("the reason is empty: say why this difference is fine")
     requested = dict.fromkeys(given.strip().lower() for given in fingerprints)
-    found = {name: findings for given in requested for name, findings in _find_findings(delta, given).items()}
-    aliases = [given for given in requested if given not in found]
+    causes = {cause.id: cause for cause in causes_of(delta)}
+    found: defaultdict[str, list[Finding]] = defaultdict(list)
+    for given in requested:
+        for finding in _findings_of(causes[given], delta) if given in causes else _find_findings(delta, given):
+            found[finding.fingerprint].append(finding)
+    aliases = [given for given in requested if given not in found and given not in causes]
     rules = [
         rule_for(each, reason.strip(), expires, all_routes=all_routes, any_value=any_value) for each in found.values()
     ]
@@ -44,8 +51,8 @@ def list_issues(delta: Delta) -> list[Finding]:
     return [finding for finding in delta.findings if finding.status == "issue"] + delta.unconfirmed
 
 
-def _find_findings(delta: Delta, fingerprint: str) -> dict[str, list[Finding]]:
-    """Return what to accept, by fingerprint. An alias stands for the findings that its rule accepts.
+def _find_findings(delta: Delta, fingerprint: str) -> list[Finding]:
+    """Return what to accept. An alias stands for the findings that its rule accepts.
 
     One fingerprint can be an issue on some routes, and accepted or noise on others. Its issues then come first.
     """
@@ -56,13 +63,20 @@ def _find_findings(delta: Delta, fingerprint: str) -> dict[str, list[Finding]]:
     chosen = chosen or own + [each for each in aliased if each.status == "accepted"]
     chosen = chosen or [each for each in aliased if each.status == "issue"]
     if not chosen:
-        close = difflib.get_close_matches(fingerprint[:64], [finding.fingerprint for finding in findings], n=1)
+        close = difflib.get_close_matches(
+            fingerprint[:64], [*(each.fingerprint for each in findings), *(each.id for each in delta.causes)], n=1
+        )
         hint = f"did you mean {close[0]}?" if close else "copy one from its report"
-        raise NeoError(f'the delta has no finding with the fingerprint "{fingerprint}": {hint}')
-    found = defaultdict(list)
-    for finding in chosen:
-        found[finding.fingerprint].append(finding)
-    return found
+        raise NeoError(f'the delta has no finding or cause with the id "{fingerprint}": {hint}')
+    return chosen
+
+
+def _findings_of(cause: Cause, delta: Delta) -> Iterator[Finding]:
+    """Yield the cause's findings, without the edits that belong to other causes."""
+    for finding in delta.findings:
+        if finding.status == cause.status and finding.fingerprint in cause.fingerprints:
+            own = cause.edits.get(finding.fingerprint)
+            yield replace(finding, edits=[edit for edit in finding.edits if own is None or edit.text in own])
 
 
 def rule_for(

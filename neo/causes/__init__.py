@@ -1,0 +1,63 @@
+"""Makes the causes: one for each change, however many findings show it."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from neo.causes.consequences import find_consequences
+from neo.causes.redesign import fold_redesign
+from neo.causes.same_edit import find_same_edits
+from neo.causes.symptoms import Symptom, merge_linked, split_into_symptoms
+from neo.causes.titles import title_of
+from neo.delta import Cause, Delta, Finding
+
+
+def causes_of(delta: Delta) -> list[Cause]:
+    """Not every delta of format 1 lists its causes."""
+    return delta.causes or find_causes(delta.findings)
+
+
+def find_causes(findings: Sequence[Finding]) -> list[Cause]:
+    """Causes come in the order of their first findings, and issues before accepted ones."""
+    return [
+        cause
+        for status in ("issue", "accepted")
+        for cause in _group([finding for finding in findings if finding.status == status])
+    ]
+
+
+def _group(findings: list[Finding]) -> Iterator[Cause]:
+    symptoms = split_into_symptoms(findings)
+    groups = merge_linked([[symptom] for symptom in symptoms], find_same_edits(symptoms))
+    groups = merge_linked(groups, find_consequences(groups))
+    apart, folded = fold_redesign(groups)
+    titled = [(title_of(group), False, group) for group in apart]
+    titled += [(title, True, group) for title, group in folded.items()]
+    for title, is_cosmetic, group in sorted(titled, key=lambda item: item[2][0].rank):
+        yield _make_cause(title, group, is_cosmetic=is_cosmetic)
+
+
+def _make_cause(title: str, group: list[Symptom], *, is_cosmetic: bool) -> Cause:
+    findings = {symptom.finding.fingerprint: symptom.finding for symptom in group}
+    edits: dict[str, list[str]] = {fingerprint: [] for fingerprint in findings}
+    for symptom in group:
+        edits[symptom.finding.fingerprint] += [edit.text for edit in symptom.edits]
+    pairs: Counter[tuple[str, str]] = Counter()
+    for finding in findings.values():
+        by_route = finding.pairs_by_route or dict.fromkeys(finding.routes[:1] or [""], finding.pairs)
+        pairs |= Counter({(finding.pool, route): count for route, count in by_route.items()})
+    first = group[0].finding
+    routes = [route for (_, route), _ in pairs.most_common() if route]
+    # The id must outlast the hour, so it comes from what changed and not from where that was seen.
+    identity = (title,) if is_cosmetic else min(symptom.key for symptom in group)
+    return Cause(
+        id=hashlib.sha256(ascii((first.status, identity)).encode()).hexdigest()[:12],
+        status=first.status,
+        severity=first.severity,
+        title=title,
+        fingerprints=list(findings),
+        pairs=sum(count for (pool, _), count in pairs.items() if pool == first.pool),
+        routes=list(dict.fromkeys(routes + [route for finding in findings.values() for route in finding.routes])),
+        is_cosmetic=is_cosmetic,
+        edits={name: texts for name, texts in edits.items() if len(texts) < len(findings[name].edits)},
+    )

@@ -1,0 +1,40 @@
+"""Links the symptoms that show the same edit, across places, routes and formats."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from neo.causes.symptoms import OWN, Key, Link, Symptom, bare_text, is_code, is_distinctive, is_graphql, name_of
+
+_MAX_COMPARED = 5
+
+
+def find_same_edits(symptoms: Sequence[Symptom]) -> Iterator[Link]:
+    by_key: defaultdict[Key, list[Symptom]] = defaultdict(list)
+    for symptom in symptoms:
+        by_key[symptom.key].append(symptom)
+        if symptom.is_unexplained and is_graphql(symptom.finding):
+            by_key["field", symptom.finding.pool, name_of(symptom.finding)].append(symptom)
+    yield from by_key.values()
+    yield from _with_same_values([each for each in symptoms if each.key[0] == OWN and not is_code(each.finding)])
+
+
+def _with_same_values(symptoms: Sequence[Symptom]) -> Iterator[Link]:
+    """Link the symptoms that share at least half of their exact edits, as one value does that two formats show."""
+    texts = {symptom: set(map(bare_text, symptom.parsed_edits)) for symptom in symptoms}
+    holders: defaultdict[str, list[Symptom]] = defaultdict(list)
+    for symptom in symptoms:
+        candidates = dict.fromkeys(other for text in texts[symptom] for other in holders[text][:_MAX_COMPARED])
+        for other in candidates:
+            shared = texts[symptom] & texts[other]
+            is_half = 2 * len(shared) >= min(len(texts[symptom]), len(texts[other]))
+            if is_half and (len(shared) > 1 or _is_no_chance(shared.pop(), symptom, other)):
+                yield symptom, other
+        for text in texts[symptom]:
+            holders[text].append(symptom)
+
+
+def _is_no_chance(text: str, one: Symptom, other: Symptom) -> bool:
+    if one.finding.kind == "reordered" or one.finding.comparator in ("calls", "latency"):
+        return False
+    name = name_of(one.finding)
+    return is_distinctive(text) or "<" in text or (bool(name) and name == name_of(other.finding))
