@@ -2,6 +2,9 @@
 
 from pathlib import Path
 
+from msgspec.structs import replace
+
+from neo.causes import causes_of
 from neo.delta import Delta
 from neo.files import write_atomically
 from neo.reports.html.report import html_files, is_numbered_file
@@ -11,7 +14,7 @@ from neo.reports.markdown import markdown
 
 def write_report(delta: Delta, folder: Path) -> Path:
     """Write the pages, `junit.xml` and `summary.md`, and return the first page's path."""
-    written = set()
+    delta, written = replace(delta, causes=causes_of(delta)), set()
     for name, content in html_files(delta):
         write_atomically(folder / name, content)
         written.add(name)
