@@ -136,7 +136,7 @@ class Shop:
             ("Cache-Control", "max-age=60"),
             ("Set-Cookie", f"sessionid={self._token(context)}; Path=/; HttpOnly"),
         ]
-        return self._reply(context, page, *headers, *[("Vary", "Cookie")] * self._is_changed(context))
+        return self._reply(context, page, *headers, *[("Content-Language", "en")] * self._is_changed(context))
 
     def _suggestions(self, context: Context) -> Response:
         drawn = self._draw(context, Noise.LISTS).sample(list(ITEMS.values()), 3)
