@@ -1,28 +1,25 @@
 """Collects the differences that comparators find.
 
-Noise rules, tolerances, limits and values that were masked on one side only are all handled here, for every format.
+Noise rules, tolerances and limits are all handled here, for every format.
 """
 
 import copy
-import hashlib
 import re
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from typing import Any, Literal, NamedTuple
 
 from msgspec.structs import force_setattr, replace
 
+from neo.comparators.core.hiding import Hider
 from neo.comparators.core.limits import MAX_CHANGES, MAX_PATHS, MAX_SPLIT_CHARS, DeepDiffBudget
-from neo.comparators.core.named_place import MAX_LABEL_CHARS, NamedPlace, safe_steps, safe_text
+from neo.comparators.core.named_place import NamedPlace, safe_text
 from neo.comparators.core.pieces import split_into_pieces
-from neo.comparators.core.truncate import truncate, truncate_pair
-from neo.comparators.core.unmasked_values import HiddenWords, count_token_kinds, placeholder_token, texts_in, words_in
-from neo.comparators.noise.rules import ID_TOKEN_KINDS, NoiseRules, is_id
+from neo.comparators.noise.rules import NoiseRules
 from neo.comparators.noise.tolerance import is_within
-from neo.difference import ABSENT, Difference, Kind, Part, Piece
+from neo.difference import ABSENT, Difference, Kind, Part
 from neo.mask_token import TOKEN
-from neo.place import Place, innermost_name
+from neo.place import Place
 from neo.rules.compare import CompareRules, rule_applies
 
 EMPTY = "empty"
@@ -44,9 +41,6 @@ OpenNested = Callable[[TextPair, "DifferenceCollector"], bool]
 """Compares two texts by the format that is nested in both. If there is none, it reports nothing and returns False."""
 
 _WORD_WITH_DIGIT = re.compile(r"\b(?=[^\W\d]{0,64}\d)\w+(?:[.,-]\d\w*)*")
-_ID_CHARS = re.compile(r"\w+(?:[+/=.:~%$!|-]+\w+)*", re.ASCII)
-_MAX_ID_CHARS = 100
-_MAX_EXCERPT_CHARS = 6_000
 
 
 class PairBlindSpot(NamedTuple):
@@ -75,13 +69,8 @@ class DifferenceCollector:
         self._noise = noise
         self._open_nested = open_nested
         self._collected: list[Collected] = []
-        # This also keeps the differences that `rewrite_since` drops, because they still tell which words to hide.
-        self._all_seen: list[Difference] = []
-        self._value_names: dict[Kind, list[str]] = {"removed": [], "added": []}
-        self._replacements: dict[int, Difference] = {}
         self._text_places: dict[int, NamedPlace] = {}
-        self._hidden = HiddenWords(), HiddenWords()
-        self._hidden_in_paths = HiddenWords()
+        self._hider = Hider()
 
     def __len__(self) -> int:
         return len(self._collected)
@@ -108,10 +97,7 @@ class DifferenceCollector:
             return False
         inner, alias = self.since(start), self.make_alias("changed", texts.place, ("string", "string"))
         self.set_alias((one for one in inner if one.fingerprint("") != alias.fingerprint("")), alias)
-        if "neo_" in texts.base or "neo_" in texts.new:
-            # A word that escaped masking must be hidden both as it was written and as it was decoded.
-            base, new = [texts.base, *(one.base for one in inner)], [texts.new, *(one.new for one in inner)]
-            self._all_seen.append(replace(alias, base=base, new=new))
+        self._hider.note_opened(alias, texts.base, texts.new, inner)
         return True
 
     def make_alias(self, kind: Kind, place: Place, types: tuple[str, str]) -> Difference:
@@ -137,9 +123,7 @@ class DifferenceCollector:
             alias=self.make_alias(kind, place, types) if place.alias_steps else None,
         )  # fmt: skip
         self._collected.append((difference, excerpts))
-        self._all_seen.append(difference)
-        if kind in self._value_names:
-            self._value_names[kind].append(place.name)
+        self._hider.note(difference, place.name)
 
     def added(self, place: NamedPlace, value: Any, excerpts: MakeExcerpts, value_type: str = "string") -> None:
         self.add("added", place, None, value, (ABSENT, value_type), excerpts)
@@ -190,7 +174,7 @@ class DifferenceCollector:
         shaped = noise is not None or value_type != "string" or _shape(base_text) == _shape(new_text)
         self.add("changed", place, base, new, (value_type, value_type), excerpts, noise, shaped=shaped)
         if is_text and (noise is None or " " in base_text):
-            self._text_places[id(self._all_seen[-1])] = place
+            self._text_places[id(self._collected[-1][0])] = place
 
     def known_reason(self, base: str, new: str) -> str | None:
         """Return why a change is noise whatever its name is, as when each side names its own host."""
@@ -204,10 +188,7 @@ class DifferenceCollector:
 
     def finish(self, base_text: str, new_text: str) -> Iterator[Collected]:
         """Yield the differences as they may be shown. The texts are everything that each side of this part holds."""
-        if self._collected and ("neo_" in base_text or "neo_" in new_text):
-            self._hide_unmasked_names(base_text, new_text)
-            self._hide_unmasked_values(0, new_text)
-            self._hide_unmasked_values(1, base_text)
+        self._hider.learn(base_text, new_text)
         paths: set[tuple[object, ...]] = set()
         changes_left = MAX_CHANGES
         # Noise comes last in the budget, so that it cannot push out a change.
@@ -217,9 +198,9 @@ class DifferenceCollector:
             if len(paths) > MAX_PATHS or changes_left <= 0:
                 changes_left -= not found.noise
                 break
-            difference = self._replacements.get(id(found)) or self._with_pieces(found, changes_left)
+            difference = self._hider.replacement(found) or self._with_pieces(found, changes_left)
             changes_left -= len(difference.pieces) or 1
-            finished[index] = self._safe_difference(difference)
+            finished[index] = self._hider.safe_difference(self._with_part(difference))
         if len(paths) > MAX_PATHS:
             cause = f"only the first {MAX_PATHS} paths that differ in a pair are reported"
             self.blind_spots.append(PairBlindSpot("limit", cause))
@@ -229,11 +210,12 @@ class DifferenceCollector:
         return ((finished[index], self._collected[index][1]) for index in sorted(finished))
 
     def safe_excerpts(self, excerpts: MakeExcerpts) -> tuple[str, str]:
-        base, new = (
-            truncate(hidden.hide_in_text(text), _MAX_EXCERPT_CHARS)
-            for hidden, text in zip(self._hidden, excerpts(), strict=True)
-        )
-        return base, new
+        return self._hider.safe_excerpts(excerpts())
+
+    def _with_part(self, found: Difference) -> Difference:
+        if self.part == "response":
+            return found
+        return replace(found, comparator="request", part=self.part, alias=found.alias and self._with_part(found.alias))
 
     def _with_pieces(self, found: Difference, limit: int) -> Difference:
         """Judge a text piece by piece. It gets one piece more than `limit` if some are left out."""
@@ -261,110 +243,11 @@ class DifferenceCollector:
             found = replace(found, noise=found.noise or pieces[0].noise, shaped=True)
         return replace(found, pieces=tuple(pieces))
 
-    def _safe_piece(self, piece: Piece) -> Piece:
-        return replace(
-            piece,
-            base=self._hidden[0].hide_in_text(truncate(piece.base)),
-            new=self._hidden[1].hide_in_text(truncate(piece.new)),
-            before=self._hide_on_both_sides(truncate(piece.before)),
-            after=self._hide_on_both_sides(truncate(piece.after)),
-        )
-
-    def _safe_difference(self, found: Difference) -> Difference:
-        base, new = truncate_pair(found.base, found.new)
-        digest = "" if (base, new) == (found.base, found.new) else _digest(found.base, found.new)
-        if found.comparator != "status":
-            base, new = self._hidden[0].hide_in_value(base), self._hidden[1].hide_in_value(new)
-        place, hide_in_path = found.place, self._hidden_in_paths.hide_in_text
-        raw_location = place.location
-        path, location = safe_text(found.path, hide_in_path), safe_text(raw_location, self._hide_on_both_sides)
-        steps = place.steps if path == found.path else safe_steps(place.steps, hide_in_path)
-        exact_steps = (
-            place.exact_steps if location == raw_location else safe_steps(place.exact_steps, self._hide_on_both_sides)
-        )
-        if location == path:
-            location, exact_steps = "", ()
-        return replace(
-            found,
-            comparator="request" if self.part == "request" else found.comparator,
-            part=self.part,
-            base=base,
-            new=new,
-            path=path,
-            location=location,
-            place=Place(steps, exact_steps, self._safe_label(place)),
-            pieces=tuple(map(self._safe_piece, found.pieces)),
-            digest=digest,
-            alias=found.alias and self._safe_difference(found.alias),
-        )
-
-    def _safe_label(self, place: Place) -> str:
-        label = innermost_name(place.steps)
-        if not label and isinstance(place, NamedPlace) and place.find_label:
-            label = place.find_label()
-        return safe_text(label, self._hide_on_both_sides, MAX_LABEL_CHARS) if label else ""
-
-    def _hide_on_both_sides(self, text: str) -> str:
-        return self._hidden[0].hide_in_text(self._hidden[1].hide_in_text(text))
-
     def _tolerance_reason(self, place: Place, base: str, new: str) -> str | None:
         for rule in self.rules.tolerances:
             if rule_applies(rule.path, place) and is_within(rule, base, new):
                 return f"within the tolerance for {rule.path}"
         return None
-
-    def _hide_unmasked_values(self, side: int, masked_text: str) -> None:
-        """Hide the words that this side (0 for base, 1 for new) has where the other side has tokens."""
-        if "neo_" not in masked_text:
-            return
-        extra_tokens: Counter[str] = Counter()
-        only_here = []
-        for seen in self._all_seen:
-            if seen.kind in ("reordered", "wrapped", "unwrapped"):  # Their content is compared separately.
-                continue
-            found = self._replacements.get(id(seen), seen)
-            own, other = (found.new, found.base) if side else (found.base, found.new)
-            own_kinds, other_kinds = count_token_kinds(own), count_token_kinds(other)
-            extra_tokens.update(other_kinds)
-            extra_tokens.subtract(own_kinds)
-            if other is None:
-                only_here.append(own)
-            elif other_kinds.total() > own_kinds.total() or other_kinds.keys() - own_kinds.keys():
-                kind = min(other_kinds - own_kinds)
-                self._hidden[side].add(words_in(own, keys=False) - words_in(other), kind)
-                if TOKEN.fullmatch(str(other)) and own not in (None, "") and not own_kinds:
-                    self._replacements[id(seen)] = _with_placeholder(found, side, kind)
-        # Fingerprints hash paths, so a path loses only the words that stand exactly where the other side has a token.
-        self._hidden_in_paths.add_if_absent_from(masked_text, self._hidden[side])
-        # A masked member is gone and an unmasked one is new. It may be the same value under a name that no rule masks.
-        if only_here and (kinds := +extra_tokens):
-            candidates = _ids_in(only_here) if kinds.keys() <= ID_TOKEN_KINDS else only_here
-            self._hidden[side].add(words_in(candidates, keys=False) - words_in(masked_text), min(kinds))
-
-    def _hide_unmasked_names(self, base_text: str, new_text: str) -> None:
-        """Hide a key that is a token on the other side only. Keys are part of paths."""
-        names = self._value_names["removed"], self._value_names["added"]
-        kinds = [count_token_kinds(own_names) for own_names in names]
-        for side, masked_text in enumerate((new_text, base_text)):
-            if extra_tokens := kinds[1 - side] - kinds[side]:
-                self._hidden[side].add(words_in(names[side]) - words_in(masked_text), min(extra_tokens))
-
-
-def _with_placeholder(difference: Difference, side: int, kind: str) -> Difference:
-    """Replace one side's whole value by a token of zeros."""
-    own_type = difference.new_type if side else difference.base_type
-    token = placeholder_token(kind, own_type if own_type in ("number", "boolean", "object", "array") else "string")
-    return replace(difference, new=token) if side else replace(difference, base=token)
-
-
-def _ids_in(value: Any) -> list[str]:
-    """Return what could be a session id or a CSRF token. Plain words could not."""
-    runs = (run for text in texts_in(value, keys=False) for run in _ID_CHARS.findall(text))
-    return [run for run in runs if is_id(run[:_MAX_ID_CHARS])]
-
-
-def _digest(base: Any, new: Any) -> str:
-    return hashlib.sha256(ascii((base, new)).encode()).hexdigest()[:12]
 
 
 def _without_kinds(text: str) -> str:

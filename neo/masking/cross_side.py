@@ -21,14 +21,14 @@ _CANDIDATE_PATTERNS = (
     re.compile(rb"[\w\xc3-\xd5\x80-\xbf]+"),
 )
 _MAX_CANDIDATES = 50_000
+_FRESH_KINDS = frozenset(b"session csrf cookie token key auth ip".split())
 _NOT_VALUES = frozenset({b"", b"true", b"false", b"null"})
 
 
 def find_unmasked_values(sides: Sequence[Record], key: MaskKey) -> Iterator[tuple[Record, RepeatedValues]]:
     texts = [_all_text(side) for side in sides]
     kinds = [_kinds_by_digest(text) for text in texts]
-    # If all sides have as many tokens of each kind, values only changed, as a session id does in every pair.
-    if all(sorted(own.values()) == sorted(kinds[0].values()) for own in kinds):
+    if all(_lasting(own) == _lasting(kinds[0]) for own in kinds):
         return
     candidates = [_candidates(text) for text in texts]
     for side, own_kinds, own_candidates in zip(sides, kinds, candidates, strict=True):
@@ -40,10 +40,21 @@ def find_unmasked_values(sides: Sequence[Record], key: MaskKey) -> Iterator[tupl
             # Skip values that are readable on both sides.
             for value in sorted(own_candidates - other_candidates, key=len)[:_MAX_CANDIDATES]:
                 for decoded in {value, value.replace(b"+", b" ")}:
-                    if (digest := digest_of(decoded)) in wanted:
+                    # The token is made from this side's own spelling, so another case is still a difference.
+                    for digest in sorted(wanted.intersection(map(digest_of, _in_each_case(decoded)))):
                         spellings[value] = Reason(other_kinds[digest].decode(), "the other side"), decoded
         if spellings:
             yield side, RepeatedValues(spellings)
+
+
+def _lasting(kinds: dict[bytes, bytes]) -> list[bytes]:
+    """Return what the sides agree on unless a value moved. A fresh value, such as a session id, counts by its kind."""
+    return sorted(kind if kind in _FRESH_KINDS else digest for digest, kind in kinds.items())
+
+
+def _in_each_case(value: bytes) -> set[bytes]:
+    text = value.decode(errors="replace")
+    return {value, text.lower().encode(), text.title().encode()}
 
 
 def _all_text(record: Record) -> bytes:

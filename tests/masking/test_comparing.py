@@ -63,6 +63,22 @@ def test_what_escaped_masking_on_one_side_is_a_finding_that_shows_tokens_only(de
     assert b"qwertz" not in msgspec.json.encode(delta).lower()
 
 
+@pytest.mark.parametrize(
+    ("base", "new"),
+    [
+        ({"surname": "Qwertz", "by": {}}, {"by": {"qwertz": 1}}),
+        ({"surname": "Qwertz", "to": "Nobody"}, {"surname": "Yxcvb", "to": "QWERTZ"}),
+    ],
+)
+def test_with_the_secret_a_value_is_found_in_another_case_and_beside_a_changed_token(delta_of, base, new):
+    assert b"qwertz" not in msgspec.json.encode(delta_of({"body": base}, {"body": new})).lower()
+
+
+def test_another_case_of_a_value_that_one_side_masked_is_a_finding(delta_of):
+    delta = delta_of({"body": {"name": "Qwertz", "email": "x"}}, {"body": {"name": "QWERTZ"}})
+    assert ("changed", "$.name") in issues(delta)
+
+
 @pytest.mark.parametrize("reader", [SECRET, None])
 def test_an_echo_of_one_sides_response_is_no_difference_in_the_request(delta_of, reader):
     delta = delta_of({"body": {"surname": "Qwertz"}}, {"status": 500}, url="/users/Qwertz", reader=reader)
