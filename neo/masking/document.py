@@ -16,6 +16,7 @@ from neo.masking.hit import EXEMPT, SEPARATOR, Hit, Reason, Spans, Syntax, combi
 from neo.masking.names.matching import NameMatcher
 from neo.masking.syntax import json_text
 from neo.masking.syntax.escapes import Layer
+from neo.masking.syntax.own_escapes import OwnEscapes
 from neo.rules.mask import MaskRules
 
 MAX_LAYERS = 8
@@ -80,7 +81,8 @@ class Document:
         """The text and each layer below it."""
         self._hits = [hits]
         self._added_hits: list[Hit] = []
-        self._layers: list[Layer] = []
+        self._layers: list[OwnEscapes] = []
+        outer = None
         while True:
             spend(len(text) // 32)
             below = Layer(text)
@@ -93,8 +95,8 @@ class Document:
             if len(self._layers) == MAX_LAYERS:
                 hits += [Hit(start, end, _TOO_DEEP, text[start:end]) for start, end, _ in below.segments]
                 break
-            text, syntaxes = below.text, _syntaxes_below(syntaxes)
-            self._layers.append(below)
+            self._layers.append(OwnEscapes(text, syntaxes, below, outer))
+            text, syntaxes, outer = below.text, _syntaxes_below(syntaxes), below
             self.texts.append(text)
             hits = []
             self._hits.append(hits)

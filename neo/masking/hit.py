@@ -39,7 +39,7 @@ class Hit(msgspec.Struct, gc=False):
     end: int
     reason: Reason
     value: bytes
-    """The value has its escapes decoded, so it gets the same token however it is written."""
+    """The format's own escapes are decoded, so the value gets the same token however the format writes it."""
     type: bytes = b"string"
     quote: bytes = b""
     """This quote goes around a token that replaces a bare number or boolean."""

@@ -7,7 +7,7 @@ from neo.batch import WindowChoice, compare_store
 from neo.reports import write_report
 from neo.rules import parse_rules
 from neo.storage import open_store, write_records
-from tests.masking.support import masker, with_request
+from tests.masking.support import HTML, JSON, masker, with_request
 from tests.support.records import a_response
 
 SECRET = b"shared"
@@ -34,6 +34,45 @@ def issues(delta):
 def test_a_changed_value_or_type_is_a_finding_and_an_equal_value_is_none(delta_of):
     delta = delta_of({"body": {"pin": "1", "zip": "2", "ssn": "3"}}, {"body": {"pin": "9", "zip": 2, "ssn": "3"}})
     assert issues(delta) == [("changed", "$.pin"), ("type_changed", "$.zip")]
+
+
+@pytest.mark.parametrize(
+    ("page", "escaped", "is_equal"),
+    [
+        ('{"contact": "ada@x.org"}', "%40", False),
+        ('{"contact": "ada@x.org"}', "%2540", False),
+        ('{"contact": "ada@x.org"}', "&#64;", False),
+        ('{"contact": "ada@x.org"}', r"\\u0040", False),
+        ('{"contact": "ada@x.org"}', r"\u0040", True),
+        ('{"email": "ada@x.org"}', "%40", False),
+        ('{"email": "ada@x.org"}', r"\u0040", True),
+        ('{"link": "/a?to=ada@x.org"}', "%40", True),
+        ('{"link": "/a?to=ada@x.org"}', "%2540", False),
+        ('{"html": "<p>ada@x.org</p>"}', "&#64;", True),
+        (r'{"json": "{\"to\": \"ada@x.org\"}"}', r"\\u0040", True),
+        (r'{"json": "{\"to\": \"ada@x.org\"}"}', "&#64;", False),
+        ('<p class="a">ada@x.org</p>', "&#64;", True),
+        ('<p class="a">ada@x.org</p>', "&amp;#64;", False),
+        ('<p class="a">ada@x.org</p>', "%40", False),
+        ('<p class="a">ada@x.org</p>', r"\u0040", False),
+        ('<p><a href="mailto:ada@x.org">Write</a>', "%40", True),
+        ('<p><a href="/a?b=1&amp;to=ada@x.org">Write</a>', "%40", True),
+        ('<p data-a="{&quot;to&quot;: &quot;ada@x.org&quot;}">', r"\u0040", True),
+        ("<p><script>to = 'ada@x.org'</script>", r"\x40", True),
+        ("<p><script>to = 'ada@x.org'</script>", "&#64;", False),
+    ],
+)
+def test_only_the_escapes_of_the_format_leave_a_masked_value_equal(delta_of, page, escaped, is_equal):
+    content_type = JSON if page.startswith("{") else HTML
+    delta = delta_of(*({"body": page.replace("@", at), "content_type": content_type} for at in ("@", escaped)))
+    assert (not issues(delta)) == is_equal
+    assert b"x.org" not in msgspec.json.encode(delta)
+
+
+@pytest.mark.parametrize(("text", "is_equal"), [("To {}", False), ("/a?q={}", True)])
+def test_a_plus_in_an_echo_is_a_space_only_in_a_url(delta_of, text, is_equal):
+    bodies = ({"street": "1 Main St", "a": text.format(echo)} for echo in ("1 Main St", "1+Main+St"))
+    assert (not issues(delta_of(*({"body": body} for body in bodies)))) == is_equal
 
 
 def test_a_fresh_session_and_csrf_token_are_noise(delta_of):

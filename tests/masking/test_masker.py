@@ -27,8 +27,8 @@ def values(record):
     return json.loads(record.response.body)
 
 
-def test_a_value_has_one_token_within_an_id_however_it_is_written():
-    texts = ['{"email":"a@b.co"}', r'{"x":"a\u0040b.co"}', '{"x":"a%40b.co"}', '{"x":"a&#64;b.co"}']
+def test_a_value_has_one_token_within_an_id_however_its_format_writes_it():
+    texts = ['{"email":"a@b.co"}', r'{"x":"a\u0040b.co"}', r'{"x":"\u0061@b.co"}']
     assert len({value for text in texts for value in values(mask(with_response(text))).values()}) == 1
     assert values(mask(with_response('{"pin":1.0}'))) == values(mask(with_response('{"pin":1}')))
 

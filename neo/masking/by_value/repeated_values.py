@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from neo.masking.budget import metered, spend
 from neo.masking.hit import Hit, Reason
 from neo.masking.names.matching import is_label, is_person_id
+from neo.masking.syntax.own_escapes import is_in_url
 
 _MIN_NAME_LENGTH = 3
 _MIN_VALUE_LENGTH = 8
@@ -69,6 +70,8 @@ class RepeatedValues:
         for start, needle in metered(search(text, needles), 8):
             if _is_whole_word(text, start, start + len(needle)):
                 reason, value = self._needles[needle]
+                if value != needle and not is_in_url(text, start):  # Only there is `+` a space.
+                    value = needle
                 hits.append(Hit(start, start + len(needle), Reason(reason.kind, f"echo of {reason.rule}"), value))
         return hits
 

@@ -121,6 +121,10 @@ class Layer:
         """The spans of the text above that this layer decodes."""
         return Spans([(start, end) for start, end, _ in self.segments])
 
+    def segment_at(self, position: int) -> tuple[int, int, EscapeKind]:
+        """Return the segment of the text above that a position in this layer was decoded from."""
+        return self.segments[bisect_right(self._starts, position) - 1]
+
     def to_parent(self, hit: Hit) -> Hit:
         """Return the same hit with its position in the text above."""
         index = bisect_right(self._starts, hit.start) - 1
