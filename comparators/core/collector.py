@@ -11,6 +11,7 @@ from typing import Any, Literal, NamedTuple
 
 from msgspec.structs import force_setattr, replace
 
+from neo.comparators.core.echoes import ONE_SIDED_ECHO, may_be_one_sided_echo
 from neo.comparators.core.hiding import Hider
 from neo.comparators.core.limits import MAX_CHANGES, MAX_PATHS, MAX_SPLIT_CHARS, DeepDiffBudget
 from neo.comparators.core.named_place import NamedPlace, safe_text
@@ -54,11 +55,16 @@ class PairBlindSpot(NamedTuple):
 class DifferenceCollector:
     """Collects the differences of one part of one pair. They hold whole, unhidden values until `finish`."""
 
-    def __init__(self, part: Part, rules: CompareRules, noise: NoiseRules, open_nested: OpenNested) -> None:
+    def __init__(
+        self, part: Part, rules: CompareRules, noise: NoiseRules, open_nested: OpenNested,
+        response_texts: Callable[[], tuple[str, str]] | None = None,
+    ) -> None:  # fmt: skip
+        """A collector for requests gets `response_texts`, because a response decides what is masked in its request."""
         self.part: Part = part
         self.rules = rules
         self.comparator = ""
         self.blind_spots: list[PairBlindSpot] = []
+        self.uncompared: str | None = None
         self.deepdiff_budget = DeepDiffBudget()
         self.open_formats = 0
         """How many nested formats are open around the place that is being compared."""
@@ -67,6 +73,7 @@ class DifferenceCollector:
         self._outer: NamedPlace | None = None
         self._root: DifferenceCollector | None = None
         self._noise = noise
+        self._response_texts = response_texts
         self._open_nested = open_nested
         self._collected: list[Collected] = []
         self._text_places: dict[int, NamedPlace] = {}
@@ -160,10 +167,8 @@ class DifferenceCollector:
         if "neo_" in base_text or "neo_" in new_text:
             if _without_kinds(base_text) == _without_kinds(new_text):
                 return
-            if self.part == "request" and bool(TOKEN.search(base_text)) != bool(TOKEN.search(new_text)):
-                # A request's value is masked if that side's response masks the same value, so the sides can disagree.
-                cause = "a request's value was masked on one side only"
-                self.blind_spots.append(PairBlindSpot("masking", cause, safe_text(place.path)))
+            if self._response_texts and may_be_one_sided_echo((base_text, new_text), self._response_texts()):
+                self._leave_uncompared(place, base, new)
                 return
         is_text = noise is None and value_type == "string" and isinstance(base, str) and isinstance(new, str)
         noise = (
@@ -211,6 +216,11 @@ class DifferenceCollector:
 
     def safe_excerpts(self, excerpts: MakeExcerpts) -> tuple[str, str]:
         return self._hider.safe_excerpts(excerpts())
+
+    def _leave_uncompared(self, place: NamedPlace, base: Any, new: Any) -> None:
+        self.uncompared = ONE_SIDED_ECHO
+        self.blind_spots.append(PairBlindSpot("masking", ONE_SIDED_ECHO, safe_text(place.path)))
+        self._hider.note_in_place(self.make_alias("changed", place, ("string", "string")), base, new)
 
     def _with_part(self, found: Difference) -> Difference:
         if self.part == "response":

@@ -21,13 +21,13 @@ class Hider:
 
     def __init__(self) -> None:
         self._seen: list[Difference] = []
-        self._opened: set[int] = set()
+        self._in_place: set[int] = set()
         self._value_names: dict[Kind, list[str]] = {"removed": [], "added": []}
         self._replacements: dict[int, Difference] = {}
         self._hidden = HiddenWords(), HiddenWords()
         self._hidden_in_paths = HiddenWords()
 
-    def note(self, difference: Difference, name: str = "") -> None:
+    def note(self, difference: Difference, name: str) -> None:
         """Note a difference of the value called `name`. One that is not reported still tells which words to hide."""
         # What was wrapped or reordered is compared separately. Only the name of its wrapper is new.
         if difference.kind == "wrapped":
@@ -42,9 +42,13 @@ class Hider:
     def note_opened(self, outer: Difference, base: str, new: str, inner: list[Difference]) -> None:
         """Note two texts that hold a nested format. A word must be hidden both as it was written and as decoded."""
         if "neo_" in base or "neo_" in new:
-            both = replace(outer, base=[base, *(one.base for one in inner)], new=[new, *(one.new for one in inner)])
-            self._seen.append(both)
-            self._opened.add(id(both))
+            values = [base, *(one.base for one in inner)], [new, *(one.new for one in inner)]
+            self.note_in_place(outer, *values)
+
+    def note_in_place(self, at: Difference, base: Any, new: Any) -> None:
+        """Note two values whose tokens cast no suspicion on other places."""
+        self._seen.append(replace(at, base=base, new=new))
+        self._in_place.add(id(self._seen[-1]))
 
     def learn(self, base_text: str, new_text: str) -> None:
         """Find the words to hide. The texts are everything that each side of this part holds."""
@@ -137,8 +141,8 @@ class Hider:
 
     def _hide_elsewhere(self, side: int, own_text: str, masked_text: str) -> None:
         """Hide the words of this side that may be a masked value which has moved."""
-        changes = [OneSide.of(seen, side) for seen in self._seen if id(seen) not in self._opened]
-        written = [own_text, *(OneSide.of(seen, side).own for seen in self._seen if id(seen) in self._opened)]
+        changes = [OneSide.of(seen, side) for seen in self._seen if id(seen) not in self._in_place]
+        written = [own_text, *(OneSide.of(seen, side).own for seen in self._seen if id(seen) in self._in_place)]
         for suspects in find_suspects(changes, written, masked_text):
             if suspects.words:
                 self._hidden[side].add(suspects.words, suspects.kind)
