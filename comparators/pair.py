@@ -1,6 +1,7 @@
 """Compares one pair of records: the requests, the statuses, the headers, the bodies and their faults."""
 
 from collections.abc import Iterator
+from functools import cache, partial
 from typing import NamedTuple
 
 import msgspec
@@ -15,7 +16,7 @@ from neo.comparators.nested import compare_nested
 from neo.comparators.noise.normalise import Normaliser, request_ports
 from neo.comparators.noise.rules import ID_TOKEN_KINDS, OWN_HOST, NoiseRules
 from neo.comparators.parsed import Body, ParsedRecord
-from neo.difference import Difference
+from neo.difference import Difference, Part
 from neo.http.body import content_codings
 from neo.http.tag import TAG_HEADERS
 from neo.mask_token import TOKEN
@@ -70,8 +71,9 @@ class _PairComparison:
         for one, other in ((records[0].host, records[1].host), request_ports(*records)):
             if one and other and one != other:
                 noise.known_pairs[one, other] = OWN_HOST
+        response_texts = cache(partial(_all_texts, self._base, self._new, "response"))
         self._request, self._response = (
-            DifferenceCollector("request", rules, noise, compare_nested),
+            DifferenceCollector("request", rules, noise, compare_nested, response_texts),
             DifferenceCollector("response", rules, noise, compare_nested),
         )
         self.uncompared = uncompared_cause(*records)
@@ -79,11 +81,12 @@ class _PairComparison:
             self._compare_requests()
             if compare_status(*records, self._response):
                 self._compare_responses()
+            self.uncompared = self.uncompared or self._request.uncompared
 
     def differences(self) -> Iterator[tuple[Difference, DifferenceCollector, MakeExcerpts]]:
         for collector in (self._response, self._request):
             if len(collector):
-                base, new = (self._all_text(side, collector) for side in (self._base, self._new))
+                base, new = _all_texts(self._base, self._new, collector.part)
                 yield from ((difference, collector, excerpts) for difference, excerpts in collector.finish(base, new))
 
     def blind_spots(self) -> list[PairBlindSpot]:
@@ -131,13 +134,17 @@ class _PairComparison:
             ignored = frozenset() if same_bytes else BODY_DERIVED_HEADERS
             compare_headers(base_trailers, new_trailers, collector, ignored, "trailer")
 
-    @staticmethod
-    def _all_text(side: ParsedRecord, collector: DifferenceCollector) -> str:
-        is_request = collector.part == "request"
-        body = side.request_body if is_request else side.response_body
-        texts = [value for _, value in body.message.headers + body.message.trailers]
-        texts += [side.record.request.url] if is_request else []
-        return "\n".join([*texts, body.content if isinstance(body.content, str) else ""])
+
+def _all_texts(base: ParsedRecord, new: ParsedRecord, part: Part) -> tuple[str, str]:
+    return _all_text(base, part), _all_text(new, part)
+
+
+def _all_text(side: ParsedRecord, part: Part) -> str:
+    is_request = part == "request"
+    body = side.request_body if is_request else side.response_body
+    texts = [value for _, value in body.message.headers + body.message.trailers]
+    texts += [side.record.request.url] if is_request else []
+    return "\n".join([*texts, body.content if isinstance(body.content, str) else ""])
 
 
 def _has_masked_content(body: Body) -> bool:

@@ -2,7 +2,7 @@ import pytest
 
 from neo.comparators import ParsedRecord, compare
 from neo.record import Request
-from tests.comparators.pairs import compared, excerpts_of, found, records, token
+from tests.comparators.pairs import compared, excerpts_of, found, records
 from tests.support.records import a_record, a_response
 
 FORM = "application/x-www-form-urlencoded"
@@ -79,11 +79,6 @@ def test_headers_that_the_rules_set_on_a_copy_are_no_difference():
     base, new = records(get("/", "X-Gone: 1"), get("/", "X-Canary: 1"))
     own = ("X-Canary", "x-gone")
     assert compare(ParsedRecord(base, own), ParsedRecord(new, own)).differences == []
-
-
-def test_a_value_masked_in_one_request_only_is_a_blind_spot():
-    comparison = compared(get(f"/?q={token('name')}"), get("/?q=Ada"))
-    assert (comparison.differences, [blind_spot.kind for blind_spot in comparison.blind_spots]) == ([], ["masking"])
 
 
 def test_a_page_may_repeat_its_own_address():

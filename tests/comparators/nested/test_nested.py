@@ -96,8 +96,7 @@ def test_a_value_masked_in_one_request_only_hides_nothing_beside_it():
         return Request(method="POST", url="/", body=json.dumps({"v": json.dumps({"name": name, "count": count})}))
 
     comparison = compared(post(token("name"), 1), post("Zelda", 2))
-    assert issues(comparison) == ["changed $.v $.count"]
-    assert [(one.kind, one.path) for one in comparison.blind_spots] == [("masking", "$.v $.name")]
+    assert issues(comparison) == ["changed $.v $.name", "changed $.v $.count"]
 
 
 @pytest.mark.parametrize(
