@@ -4,6 +4,7 @@
 """
 
 from neo.comparators.core.collector import PairBlindSpot
+from neo.comparators.http.status import has_content, is_harmless_gap
 from neo.comparators.noise.rules import COINCIDING_NOISE, GUESSED_NOISE
 from neo.comparators.pair import Comparison, compare, make_excerpts
 from neo.comparators.parsed import ParsedRecord
@@ -17,5 +18,7 @@ __all__ = [
     "PairBlindSpot",
     "ParsedRecord",
     "compare",
+    "has_content",
+    "is_harmless_gap",
     "make_excerpts",
 ]

@@ -19,6 +19,11 @@ def are_equal(base: Body, new: Body) -> bool:
     return base.content == new.content and base.message.withheld == new.message.withheld
 
 
+def have_common_format(base: Body, new: Body) -> bool:
+    names = {base.format_name, new.format_name}
+    return len(names) == 1 or any(names == {format.name for format in formats} for formats in _COMMON_FORMAT)
+
+
 def compare_bodies(base: Body, new: Body, normaliser: Normaliser, collector: DifferenceCollector) -> str | None:
     """Compare two bodies. If Neo cannot tell whether they differ, return the cause."""
     if base.message.withheld or new.message.withheld:

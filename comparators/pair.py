@@ -1,16 +1,16 @@
 """Compares one pair of records: the requests, the statuses, the headers, the bodies and their faults."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import msgspec
 
-from neo.comparators.body import are_equal, compare_bodies
+from neo.comparators.body import are_equal, compare_bodies, have_common_format
 from neo.comparators.core.collector import DifferenceCollector, MakeExcerpts, PairBlindSpot
 from neo.comparators.faults import compare_codings, compare_faults
 from neo.comparators.http.header import BODY_DERIVED_HEADERS, compare_headers
 from neo.comparators.http.request import compare_request_head
-from neo.comparators.http.status import compare_status, uncompared_cause
+from neo.comparators.http.status import compare_status, has_content, uncompared_cause
 from neo.comparators.nested import compare_nested
 from neo.comparators.noise.normalise import Normaliser, request_ports
 from neo.comparators.noise.rules import ID_TOKEN_KINDS, OWN_HOST, NoiseRules
@@ -30,6 +30,8 @@ class Comparison(NamedTuple):
     uncompared: str | None
     """Why the pair could not be compared in full. `differences` then holds those that could still be found."""
     blind_spots: list[PairBlindSpot]
+    stopped_at: Literal["status", "content-type"] | None = None
+    """The path of a difference behind which the bodies were not compared, because another body follows from it."""
 
 
 def compare(base: Record | ParsedRecord, new: Record | ParsedRecord, rules: CompareRules = _NO_RULES) -> Comparison:
@@ -37,7 +39,7 @@ def compare(base: Record | ParsedRecord, new: Record | ParsedRecord, rules: Comp
     try:
         pair = _PairComparison(base, new, rules)
         differences = [difference for difference, _, _ in pair.differences()]
-        return Comparison(differences, pair.uncompared, pair.blind_spots())
+        return Comparison(differences, pair.uncompared, pair.blind_spots(), pair.stopped_at)
     except Exception as error:
         return Comparison([], f"a fault in Neo ({type(error).__name__})", [])
 
@@ -74,11 +76,14 @@ class _PairComparison:
             DifferenceCollector("request", rules, noise, compare_nested),
             DifferenceCollector("response", rules, noise, compare_nested),
         )
+        self.stopped_at: Literal["status", "content-type"] | None = None
         self.uncompared = uncompared_cause(*records)
         if self.uncompared is None:
             self._compare_requests()
             if compare_status(*records, self._response):
                 self._compare_responses()
+            else:
+                self.stopped_at = "status"
 
     def differences(self) -> Iterator[tuple[Difference, DifferenceCollector, MakeExcerpts]]:
         for collector in (self._response, self._request):
@@ -106,8 +111,10 @@ class _PairComparison:
     def _compare_responses(self) -> None:
         base, new = self._base.response_body, self._new.response_body
         compare_codings(self._base.record, self._new.record, self._response)
-        if base.media_type != new.media_type and base.content and new.content and base.format_name != new.format_name:
-            # A reply in another format is one difference, like another status. The rest follows from it.
+        if base.media_type != new.media_type and base.content and new.content and not have_common_format(base, new):
+            self.stopped_at = "content-type"
+        if self.stopped_at and has_content(self._base.record) and has_content(self._new.record):
+            # Content in another format is one difference, like another status. The rest follows from it.
             compare_headers(_content_type(base), _content_type(new), self._response)
             return
         headers = (self._normaliser.headers(_without_tag(body.message.headers)) for body in (base, new))
@@ -118,6 +125,8 @@ class _PairComparison:
         same_file = base.message.header("last-modified") == new.message.header("last-modified")
         ignored = frozenset() if same_body and same_coding and same_file else BODY_DERIVED_HEADERS
         compare_headers(base_headers, new_headers, self._response, ignored)
+        if self.stopped_at:  # The meaning of a redirect or an error is in its headers, whatever the body's format.
+            return
         self._compare_bodies(base, new, self._response)
         if self._normaliser.keys_differ and _has_masked_content(base) and _has_masked_content(new):
             self.uncompared = self.uncompared or "the bodies were masked with different keys: set one MIRROR_SECRET"

@@ -27,6 +27,7 @@ BLIND_SPOT_LABELS: dict[BlindSpotKind, str] = {
     "few_pairs": "Too few pairs",
     "visual": "Not rendered",
     "limit": "Limit reached",
+    "skipped": "Behind an accepted change",
 }
 _MAX_REASONS = 10
 _SLOWER_RATIO = 1.2

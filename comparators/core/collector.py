@@ -52,7 +52,7 @@ _MAX_EXCERPT_CHARS = 6_000
 class PairBlindSpot(NamedTuple):
     """Something in a pair that could not be compared, or not in full."""
 
-    kind: Literal["fallback", "withheld", "masking", "limit"]
+    kind: Literal["fallback", "withheld", "masking", "limit", "skipped"]
     cause: str
     path: str = ""
 

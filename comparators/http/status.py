@@ -22,7 +22,8 @@ _FAILURE_WORDS = {
     "tls": "tls|ssl|certificate",
 }
 _CONDITIONAL_HEADERS = ("if-none-match", "if-modified-since")
-_SUCCESS_WITH_BODY = {"200", "201", "202", "203"}
+_PARTIAL_REPLIES = {"206", "304"}
+_WITHOUT_CONTENT = {"204", "205"}
 _PHRASES = {status.value: status.phrase for status in HTTPStatus}
 
 
@@ -46,16 +47,33 @@ def uncompared_cause(base: Record, new: Record) -> str | None:
         return "N also outlasted the deadline"
     if base_outcome == new_outcome:
         return None if base_outcome.isdigit() else "neither N nor N+1 gave a whole reply"
-    conditional = any(record.request.header(name) for record in (base, new) for name in _CONDITIONAL_HEADERS)
-    if conditional and {base_outcome, new_outcome} in ({"200", "304"}, {"206", "304"}):
+    if _is_cached_on_one_side(base, new):
         return "a conditional request got 304 on one side"
-    if (
-        new_outcome == "404"
-        and base_outcome in ("200", "206", "304")
+    return "a content-hashed asset got 404 on N+1" if _is_renamed_asset(base, new) else None
+
+
+def is_harmless_gap(base: Record, new: Record, control: Record | None) -> bool:
+    """Return whether a sound N+1 is expected to leave this pair uncompared.
+
+    Each host may have its own validators, and each build its own assets. But a 304 from N+1 alone may be stale.
+    """
+    if _is_cached_on_one_side(base, new):
+        return any(outcome_of(record) == "304" for record in (base, control) if record)
+    return _is_renamed_asset(base, new)
+
+
+def _is_cached_on_one_side(base: Record, new: Record) -> bool:
+    return {outcome_of(base), outcome_of(new)} in ({"200", "304"}, {"206", "304"}) and any(
+        record.request.header(name) for record in (base, new) for name in _CONDITIONAL_HEADERS
+    )
+
+
+def _is_renamed_asset(base: Record, new: Record) -> bool:
+    return (
+        outcome_of(new) == "404"
+        and outcome_of(base) in ("200", "206", "304")
         and is_hashed_asset(split_url(base.request.url).path)
-    ):
-        return "a content-hashed asset got 404 on N+1"
-    return None
+    )
 
 
 def compare_status(base: Record, new: Record, collector: DifferenceCollector) -> bool:
@@ -68,7 +86,21 @@ def compare_status(base: Record, new: Record, collector: DifferenceCollector) ->
     collector.add(
         "changed", place_at(Step("status")), *values, outcomes, lambda: (_excerpt(base, new), _excerpt(new, base))
     )
-    return _SUCCESS_WITH_BODY.issuperset(outcomes)
+    return _are_alike(*outcomes)
+
+
+def _are_alike(base: str, new: str) -> bool:
+    """Two statuses of one class answer the same question, unless the status itself explains another body."""
+    same_class = base.isdigit() and base[0] == new[0]
+    return same_class and _PARTIAL_REPLIES.isdisjoint((base, new)) and new not in _WITHOUT_CONTENT
+
+
+def has_content(record: Record) -> bool:
+    """Return whether the reply is a success with a body. An error page or a redirect's note is no content."""
+    response = record.response
+    return bool(
+        response and outcome_of(record).startswith("2") and (response.body or response.body_base64 or response.withheld)
+    )
 
 
 def _reported_value(record: Record) -> int | str:

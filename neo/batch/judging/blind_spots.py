@@ -94,6 +94,9 @@ def _occurrences(
     for finding, warning in noise_warnings:
         yield "noisy", warning, finding.pool, finding.path, finding.pairs
     for (pool, route), counts in routes.counts.items():
+        if behind_noise := counts.pair_statuses["behind_noise"]:
+            cause = "The status or the format differs as noise, so the content was not compared"
+            yield "uncompared", cause, pool, route, behind_noise
         if route == OTHER_ROUTE:
             cause = f"There are over {MAX_ROUTES:,} routes, so these pairs are grouped as {OTHER_ROUTE}: declare routes"
             yield "limit", cause, pool, None, counts.pairs

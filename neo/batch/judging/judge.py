@@ -16,7 +16,7 @@ from neo.batch.judging.verdict import decide_verdict, find_inconclusive_reasons,
 from neo.batch.pairing.accept_rules import AcceptRules
 from neo.batch.plan import Plan
 from neo.batch.summary.route_table import RouteTable
-from neo.batch.summary.tables import Summary
+from neo.batch.summary.tables import PairStatus, Summary, total_of
 from neo.delta import BlindSpot, BroadRule, Finding, IdleRule, Totals, Verdict
 from neo.loss import Loss
 from neo.rules import Rules
@@ -73,7 +73,7 @@ def judge(summary: Summary, routes: RouteTable, plan: Plan, rules: Rules, today:
     # A loss without a side is a whole copy, which only an entry can drop.
     entry_pools = {pool for pool, _ in summary.entries} | {loss.pool for loss in losses if loss.side is None}
     expected_pools = sorted(entry_pools.union(plan.previous.entry_pools if plan.previous else ()))
-    inconclusive = find_inconclusive_reasons(summary, routes, by_pool, expected_pools, findings, losses, rules.criteria)
+    inconclusive = find_inconclusive_reasons(summary, routes, by_pool, expected_pools, losses, rules.criteria)
     inconclusive = describe_undecided(findings) + inconclusive
     earlier = _follow_earlier_issues(summary, routes, plan, findings, accept_rules, rules.criteria)
     inconclusive += unconfirmed_reasons(earlier.unconfirmed, rules.criteria)
@@ -99,11 +99,11 @@ def _count_tested_pairs(
     """Counts the pairs whose status depends on the noise test."""
     for key, count in summary.awaiting_test.items():
         statuses = set(map(noise_test.status_of, key.differences))
-        status = "issue" if "issue" in statuses else "uncompared" if "undecided" in statuses else key.status
-        summary.counts[key.pool, key.interval, status] += count
+        status: PairStatus = "issue" if "issue" in statuses else "uncompared" if "undecided" in statuses else key.status
+        summary.counts[key.pool, key.interval, total_of(status)] += count
         routes.counts[key.pool, routes.reported_name(key.pool, key.route)].pair_statuses[status] += count
     for (pool, interval, status), count in summary.awaiting_test_overflow.items():
-        summary.counts[pool, interval, "issue" if pool in pools_with_issues else status] += count
+        summary.counts[pool, interval, "issue" if pool in pools_with_issues else total_of(status)] += count
         summary.overflow["awaiting_test"] += count
 
 

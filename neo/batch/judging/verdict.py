@@ -22,7 +22,6 @@ def find_inconclusive_reasons(
     routes: RouteTable,
     totals: Mapping[str, Counter[str]],
     entry_pools: Sequence[str],
-    findings: Sequence[Finding],
     losses: Sequence[Loss],
     criteria: Criteria,
 ) -> list[str]:
@@ -39,7 +38,7 @@ def find_inconclusive_reasons(
         if not loss.by_choice:
             lost[loss.pool][loss.side] += loss.count
     for pool in entry_pools:
-        reasons += _entry_pool_reasons(pool, summary, totals.get(pool, Counter()), findings, lost[pool], criteria)
+        reasons += _entry_pool_reasons(pool, summary, routes, totals.get(pool, Counter()), lost[pool], criteria)
     for pool in sorted({*lost, *(pool for pool, _ in routes.counts)}.difference(entry_pools)):
         reasons += _other_pool_reasons(pool, routes, lost[pool], criteria)
     return [*reasons, *_untested_route_reasons(routes)]
@@ -68,8 +67,8 @@ def has_same_build(summary: Summary, pool: str) -> bool:
 def _entry_pool_reasons(
     pool: str,
     summary: Summary,
+    routes: RouteTable,
     totals: Counter[str],
-    findings: Sequence[Finding],
     lost: Counter[Side | None],
     criteria: Criteria,
 ) -> Iterator[str]:
@@ -86,7 +85,8 @@ def _entry_pool_reasons(
     waiting = totals["pending"] if totals["pending"] >= min(FEW_REQUESTS, compared) else 0
     # A record that was lost leaves its partner unpaired or pending, so the two counts overlap.
     absent = lost[None] + max(totals["unpaired"] + waiting, lost["BASE"], lost["NEW"])
-    missing, expected = absent + totals["uncompared"], absent + pairs
+    behind_noise = _pairs_behind_noise(pool, routes)
+    missing, expected = absent + totals["uncompared"] - behind_noise, absent + pairs
     if missing * 100 > criteria.max_missing_percent * expected:
         advice = f" {count(waiting, 'is', 'are')} pending: compare again in ten minutes." if waiting else ""
         yield _too_many_missing(pool, missing, expected, criteria) + advice
@@ -102,12 +102,16 @@ def _entry_pool_reasons(
     if has_same_build(summary, pool):
         same = summary.entries[pool, "same_build"]
         yield f"In the pool {pool}, N and N+1 name the same build in {same:,} {of_pairs}."
-    refused = sum(one.pairs for one in findings if (one.pool, one.comparator, one.status) == (pool, "status", "noise"))
-    if 2 * refused > pairs:
+    if 2 * behind_noise > pairs:
         yield (
-            f"In the pool {pool}, both N+1 and the control answer {refused:,} {of_pairs} with another status than N, "
-            "so their content was not compared."
+            f"In the pool {pool}, both N+1 and the control answer {behind_noise:,} {of_pairs} with another status or "
+            "format than N, so their content was not compared."
         )
+
+
+def _pairs_behind_noise(pool: str, routes: RouteTable) -> int:
+    """A flaky status hits both builds alike, so `max_missing_percent` does not count these pairs."""
+    return sum(counts.pair_statuses["behind_noise"] for (name, _), counts in routes.counts.items() if name == pool)
 
 
 def _other_pool_reasons(pool: str, routes: RouteTable, lost: Counter[Side | None], criteria: Criteria) -> Iterator[str]:
@@ -116,7 +120,7 @@ def _other_pool_reasons(pool: str, routes: RouteTable, lost: Counter[Side | None
     pairs, compared = sum(one.pairs for one in of_pool), sum(one.compared for one in of_pool)
     lost_calls = max(lost["BASE"], lost["NEW"])
     expected = pairs + max(sum(one.unpaired for one in of_pool), lost_calls)
-    missing = expected - compared
+    missing = expected - compared - _pairs_behind_noise(pool, routes)
     if lost_calls and not compared:
         yield f"The pool {pool} has 0 compared pairs, and lost {count(lost['BASE'] + lost['NEW'], 'record')}."
     elif missing >= _MIN_MISSING_CALLS and missing * 100 > criteria.max_missing_percent * expected:
@@ -132,9 +136,12 @@ def _too_many_missing(pool: str, missing: int, expected: int, criteria: Criteria
 
 
 def _untested_route_reasons(routes: RouteTable) -> Iterator[str]:
-    untested: defaultdict[str, list[str]] = defaultdict(list)
+    untested: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
     for (pool, route), counts in sorted(routes.counts.items(), key=lambda item: (-item[1].requests, item[0])):
-        if counts.is_untested:
-            untested[pool].append(f"{route} ({count(counts.requests, 'request')})")
-    for pool, names in sorted(untested.items()):
-        yield f"In the pool {pool}, no request was compared on {short_list(names)}."
+        if counts.is_untested and counts.compared:
+            share = f"{counts.requests - counts.compared:,} of {counts.requests:,}"
+            untested[pool, "most requests were not compared"].append(f"{route} ({share})")
+        elif counts.is_untested:
+            untested[pool, "no request was compared"].append(f"{route} ({count(counts.requests, 'request')})")
+    for (pool, gap), names in sorted(untested.items()):
+        yield f"In the pool {pool}, {gap} on {short_list(names)}."

@@ -45,7 +45,7 @@ class RouteTable:
                 route=route,
                 pairs=counts.pairs,
                 issue=counts.pair_statuses["issue"],
-                uncompared=counts.pair_statuses["uncompared"],
+                uncompared=counts.uncompared,
                 unpaired=counts.unpaired,
                 base_statuses=dict(sorted(counts.base_statuses.items())),
                 new_statuses=dict(sorted(counts.new_statuses.items())),

@@ -6,10 +6,11 @@ Each table has a bounded size, and summaries give the same result in whatever or
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple, Protocol, Self, TypeVar
+from typing import Any, Literal, NamedTuple, Protocol, Self, TypeVar, get_args
 
 from neo.batch.bounded import stable_hash, trim
 from neo.batch.pairing.control_outcome import POTENTIAL_ISSUE
+from neo.batch.pairing.skipped_content import Gap
 from neo.batch.summary.difference_stats import DifferenceKey, DifferenceStats
 from neo.batch.summary.latency import PairedLatency
 from neo.batch.summary.traits import TraitCounts
@@ -30,8 +31,14 @@ LIMITS = {
 }
 """The maximum number of entries in each table of a summary."""
 
-PairStatus = Literal["identical", "noise", "accepted", "uncompared", "issue"]
+PairStatus = Literal["identical", "noise", "accepted", Gap, "issue"]
 """What a pair counts as, from best to worst."""
+_GAPS = get_args(Gap)
+
+
+def total_of(status: PairStatus) -> str:
+    """Returns the field of `Totals` that counts such a pair."""
+    return "uncompared" if status in _GAPS else status
 
 
 class AwaitingTestKey(NamedTuple):
@@ -72,12 +79,18 @@ class RouteCounts:
         return self.pairs + self.unpaired
 
     @property
+    def uncompared(self) -> int:
+        return sum(self.pair_statuses[gap] for gap in _GAPS)
+
+    @property
     def compared(self) -> int:
-        return self.pairs - self.pair_statuses["uncompared"]
+        return self.pairs - self.uncompared
 
     @property
     def is_untested(self) -> bool:
-        return self.requests >= FEW_REQUESTS and not self.compared
+        """Whether none of the requests was compared, or only the smaller part of those that should have been."""
+        missing = self.unpaired + self.uncompared - (self.pair_statuses["harmless"] if self.compared else 0)
+        return missing >= FEW_REQUESTS and missing > self.compared
 
     def merge(self, other: "RouteCounts") -> None:
         self.pairs += other.pairs

@@ -3,6 +3,7 @@ from datetime import timedelta
 import pytest
 
 from neo.loss import Loss
+from neo.record import Request
 from neo.storage import open_store, write_losses
 from tests.batch.call_trees import price, shop, tree_records
 from tests.batch.stores import blind_spots_of, compared, equal_pairs, sides, upload
@@ -79,7 +80,36 @@ def test_a_route_with_five_requests_and_none_compared_is_inconclusive(tmp_path, 
     delta = compared(upload(tmp_path, request_of(204)), now=now)
     assert delta.reasons == ["In the pool shop, no request was compared on GET /export (5 requests)."]
     assert delta.verdict == "inconclusive"
-    assert compared(upload(tmp_path, *equal_pairs(1, 205, path="/export")), now=now).verdict == "pass"
+    delta = compared(upload(tmp_path, *equal_pairs(4, 205, path="/export")), now=now)
+    assert delta.reasons == ["In the pool shop, most requests were not compared on GET /export (5 of 9)."]
+    assert compared(upload(tmp_path, *equal_pairs(1, 209, path="/export")), now=now).verdict == "pass"
+
+
+CONDITIONAL = Request(method="GET", url="http://shop.test/static/a", headers=[("If-None-Match", '"1"')])
+
+
+@pytest.mark.parametrize(
+    ("statuses", "fields", "verdict"),
+    [
+        ((200, 304, 200), {"request": CONDITIONAL}, "inconclusive"),
+        ((200, 304), {"request": CONDITIONAL}, "inconclusive"),
+        ((200, 304, 304), {"request": CONDITIONAL}, "pass"),
+        ((304, 200), {"request": CONDITIONAL}, "pass"),
+        ((200, 404), {"path": "/static/app.3f9a1c2e.js"}, "pass"),
+        ((200, 500, 500), {"path": "/static/a"}, "inconclusive"),
+    ],
+)
+def test_one_compared_pair_clears_a_route_only_if_its_gaps_are_harmless(tmp_path, statuses, fields, verdict):
+    gaps = (sides(number, *(a_response("x", status) for status in statuses), **fields) for number in range(200, 208))
+    upload(tmp_path, *equal_pairs(200), *gaps, *equal_pairs(1, 208, path="/static/a"))
+    delta = compared(tmp_path, 'routes.declared = ["/static/*"]')
+    assert (delta.verdict, delta.totals.uncompared, blind_spots_of(delta, "uncompared")[0].count) == (verdict, 8, 8)
+
+
+def test_a_flaky_status_is_uncompared_and_still_passes(tmp_path):
+    replies = ([a_response("x", 503 if number % 10 == side else 200) for side in range(3)] for number in range(100))
+    delta = compared(upload(tmp_path, *(sides(number, *each) for number, each in enumerate(replies))))
+    assert (delta.verdict, delta.totals.uncompared, delta.routes[0].uncompared) == ("pass", 20, 20)
 
 
 def test_a_route_whose_pairs_all_fail_in_neo_is_inconclusive(tmp_path, monkeypatch):
