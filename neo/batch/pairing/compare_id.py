@@ -18,8 +18,9 @@ from neo.batch.pairing.control_outcome import (
     judged_part,
 )
 from neo.batch.pairing.match_calls import Matching, UnmatchedCalls, find_disabled_recorders, match_calls
+from neo.batch.pairing.skipped_content import Gap, judge_skipped_content
 from neo.batch.pairing.turned_away import why_turned_away
-from neo.comparators import GUESSED_NOISE, Comparison, PairBlindSpot, ParsedRecord, compare
+from neo.comparators import GUESSED_NOISE, Comparison, PairBlindSpot, ParsedRecord, compare, is_harmless_gap
 from neo.difference import Difference
 from neo.masking import Masker
 from neo.record import Record, Side
@@ -58,6 +59,7 @@ class Pair:
     control_checked: list[CheckedDifference] = field(default_factory=list)
     """The same for the differences between BASE and CONTROL that no rule covers."""
     origin: str | None = None
+    gap: Gap | None = None
 
     @property
     def potential_issues(self) -> list[Difference]:
@@ -160,6 +162,7 @@ class IdComparer:
             pair.checked += not_noise or checked[:1] or [_noise(fingerprint, changes)]
         for fingerprint, changes in theirs.items():
             pair.control_checked += _check(fingerprint, changes, ours.get(fingerprint), was_examined)
+        _mark_gaps(pair, comparison, control)
         return pair
 
     def _apply_rules(
@@ -213,6 +216,18 @@ def _accepted(fingerprint: str, ours: _SortedChanges) -> list[CheckedDifference]
 def _noise(fingerprint: str, ours: _SortedChanges) -> CheckedDifference:
     change = (ours.noise or ours.guesses)[0]
     return CheckedDifference(fingerprint, change[0], ControlOutcome.BUILT_IN_NOISE, [], judged_part(change).noise or "")
+
+
+def _mark_gaps(pair: Pair, comparison: Comparison, control: Node | None) -> None:
+    base, new = pair.base.record, pair.new.record
+    skipped = judge_skipped_content(comparison.stopped_at, base, new, pair.checked)
+    pair.uncompared = pair.uncompared or skipped.uncompared
+    if skipped.blind_spot:
+        pair.blind_spots.append(PairBlindSpot("skipped", skipped.blind_spot))
+    if pair.uncompared:
+        pair.gap = "harmless" if is_harmless_gap(base, new, control.record if control else None) else "uncompared"
+    elif skipped.is_unaccepted:
+        pair.gap = "behind_noise"
 
 
 def _why_uncompared(comparison: Comparison) -> str | None:

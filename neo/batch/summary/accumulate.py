@@ -31,6 +31,7 @@ from neo.batch.summary.tables import (
     Summary,
     UseCaseCount,
     UseCaseKey,
+    total_of,
 )
 from neo.batch.summary.traits import SharedTraits, traits_of
 from neo.mask_token import TOKEN
@@ -121,7 +122,7 @@ class SummaryBuilder:
             ] += 1
         else:
             status = "issue" if potential_issues else status
-            summary.counts[pool, interval, status] += 1
+            summary.counts[pool, interval, total_of(status)] += 1
             route.pair_statuses[status] += 1
 
     def _add_blind_spots(self, pair: Pair) -> None:
@@ -182,8 +183,8 @@ def _have_same_status(base: Record, new: Record) -> bool:
 
 
 def _status_without_issue(pair: Pair) -> PairStatus:
-    if pair.uncompared:
-        return "uncompared"
+    if pair.gap:
+        return pair.gap
     if any(checked.outcome is ControlOutcome.ACCEPTED for checked in pair.checked):
         return "accepted"
     return "noise" if pair.checked else "identical"
