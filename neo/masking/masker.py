@@ -61,7 +61,7 @@ class Masker:
     def __init__(self, rules: MaskRules, key: MaskKey) -> None:
         self._rules = rules
         self._key = key
-        self._rules_name = _short_hash(_BUILT_IN_RULES_VERSION, rules)
+        self.rules_name = _short_hash(_BUILT_IN_RULES_VERSION, rules)
         self._names = NameMatcher(rules)
         self._text_finder = TextFinder(rules, self._names)
         self._rule_finder = RuleFinder(rules, self._names)
@@ -86,7 +86,7 @@ class Masker:
 
     def refresh(self, record: Record) -> Record:
         """Mask a stored record again if it was masked under other rules."""
-        if record.mask_rules == self._rules_name and record.mask_key:
+        if record.mask_rules == self.rules_name and record.mask_key:
             return record
         # The key name changes even if no token was added, so that sides that were comparable stay so.
         return replace(self.mask(record), mask_key=self._mixed_key_name(record))
@@ -123,7 +123,7 @@ class Masker:
             record.mask_key and not token_maker.digests and _withheld_bodies(record) == _withheld_bodies(masked)
         )
         key_name = record.mask_key if is_unchanged else self._mixed_key_name(record)
-        return replace(masked, mask_key=key_name, mask_rules=self._rules_name)
+        return replace(masked, mask_key=key_name, mask_rules=self.rules_name)
 
     def _mask_record(
         self,
@@ -134,7 +134,7 @@ class Masker:
         imported: bool,
     ) -> Record:
         """Search all three parts before masking any, because each may repeat a value that another one names."""
-        already_masked = repeats is None and record.mask_rules == self._rules_name
+        already_masked = repeats is None and record.mask_rules == self.rules_name
         as_sent = not imported and record.mask_key is None
         # Tokens are longer than most values. A record that was within the budget must stay within it once masked.
         steps = MAX_STEPS * (2 if record.mask_key else 1)
