@@ -112,6 +112,23 @@ class SeenEdit(msgspec.Struct, frozen=True, kw_only=True):
     """How often it was seen. One pair may show it many times."""
 
 
+class Trait(msgspec.Struct, frozen=True, kw_only=True):
+    """Something that all pairs of a finding have in common on some routes."""
+
+    name: str
+    value: str | None = None
+    """None stands for any value."""
+    is_absent: bool = False
+    share: float = 1
+    """The share of all pairs of those routes that have the trait."""
+
+    @property
+    def phrase(self) -> str:
+        if self.value is not None:
+            return f'{self.name} is "{self.value}"'
+        return f"{self.name} is {'absent' if self.is_absent else 'present'}"
+
+
 class Recheck(msgspec.Struct, frozen=True, kw_only=True):
     """How far one route has come in clearing an earlier issue."""
 
@@ -122,9 +139,15 @@ class Recheck(msgspec.Struct, frozen=True, kw_only=True):
     """The pairs that showed it in that window."""
     status: str = ""
     """Only pairs in which N has this status count. If it is empty, all count."""
+    traits: list[Trait] = []
+    """Pairs count only as far as they have these traits as often as they did then."""
     needed: int
+    compared: int = 0
+    """The pairs since `last_seen` that could have shown the issue."""
+    excess: int = 0
+    """How many more of them showed it on N+1 alone than on the control alone, while it counted as noise."""
     clean: int = 0
-    """The compared pairs since `last_seen`. The route is cleared once there are `needed` of them."""
+    """`compared`, less what the excess takes away. The route is cleared once this reaches `needed`."""
     apart_from: list[str] = []
     """The routes whose names overlap with this one, but which that window told apart from it."""
 
@@ -153,6 +176,8 @@ class Finding(msgspec.Struct, frozen=True, kw_only=True):
     """Whether the finding is absent from the `--after` delta. None without that flag."""
     trait: str | None = None
     """What the differing pairs have in common, as a phrase: `header Accept-Language is "de"`."""
+    traits_by_route: dict[str, list[Trait]] = {}
+    """What the requests that clear this finding in a later window must have."""
     group: str | None = None
     """Findings that occur in exactly the same pairs have the same group."""
     origin: str | None = None
@@ -293,7 +318,7 @@ class Delta(msgspec.Struct, frozen=True, kw_only=True):
     findings: list[Finding] = []
     """Issues come first, ordered from the most severe."""
     unconfirmed: list[Finding] = []
-    """Issues of earlier deltas, each with the routes that have neither shown it again nor cleared it."""
+    """Earlier issues and undecided findings, each with the routes that have neither shown it again nor cleared it."""
     fixed: list[Finding] = []
     """Issues of earlier deltas that this window has cleared. They have no examples."""
     routes: list[Route] = []
@@ -310,6 +335,8 @@ class Delta(msgspec.Struct, frozen=True, kw_only=True):
     """PNG files, keyed by a hash of their content."""
     entry_pools: list[str] = []
     ledger: Ledger | None = None
+    mask_rules: str = ""
+    """The name of the mask rules that the values in this delta have passed."""
 
 
 def read_delta(path: str | Path) -> Delta:

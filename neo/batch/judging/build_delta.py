@@ -37,6 +37,7 @@ def build_delta(
         broad_rules=judgement.broad_rules,
         entry_pools=judgement.entry_pools,
         ledger=plan.ledger,
+        mask_rules=judgement.mask_rules,
     )
 
 

@@ -1,10 +1,9 @@
 """Follows the issues of the `--after` delta: each is still there, accepted, fixed, unconfirmed or expired.
 
 An issue is followed route by route, because one fingerprint may have another cause on each. Only pairs clear a route.
-A new build clears nothing.
+A new build clears nothing. An undecided finding is followed like an issue, but is never called fixed.
 """
 
-import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -12,6 +11,7 @@ from datetime import datetime, timedelta
 
 from msgspec.structs import replace
 
+from neo.batch.judging.clean_pairs import Evidence, add_clean_pairs, pairs_needed
 from neo.batch.judging.findings import importance
 from neo.batch.pairing.accept_rules import AcceptRules
 from neo.batch.summary.tables import FEW_REQUESTS
@@ -20,8 +20,6 @@ from neo.routes import RoutePattern
 from neo.rules.judging import Criteria
 from neo.text.formatting import count, short_list, utc
 
-_CHANCE_TO_MISS = 0.01
-"""An issue that is as frequent as before stays hidden in the needed pairs with at most this chance."""
 _MAX_EDITS = 200
 _MIN_CLEARED_ROUTES = 5
 """An issue that is gone from this many routes had one cause, so its rarest routes are not waited for."""
@@ -64,11 +62,13 @@ def follow_earlier_issues(
     previous: Delta | None,
     findings: Sequence[Finding],
     routes: Iterable[Route],
+    evidence: Evidence,
     until: datetime,
     accept_rules: AcceptRules,
     criteria: Criteria,
+    mask_rules: str,
 ) -> EarlierIssues:
-    """`routes` are those of this window whose pairs may clear an issue."""
+    """`routes` are those of this window whose pairs may clear an issue. `mask_rules` names the current rules."""
     result, index = EarlierIssues(), RouteIndex(routes)
     present: defaultdict[str, list[Finding]] = defaultdict(list)
     for finding in findings:
@@ -80,10 +80,16 @@ def follow_earlier_issues(
         rechecks = [one for one in rechecks if not accept_rules.covers_finding(_on_routes(issue, [one]))]
         if not _uncleared(rechecks):
             continue  # It is still there, or accepted, on all routes that were left.
+        if previous and previous.mask_rules != mask_rules:
+            issue = _without_values(replace(issue, rechecks=rechecks))
+            rechecks = issue.rechecks
         if all(finding.status == "issue" for finding in now):  # A finding that is not decided clears nothing.
-            rechecks = [_add_clean_pairs(one, issue, index, criteria) for one in rechecks]
+            rechecks = [
+                add_clean_pairs(one, issue, index.routes_of(issue.pool, one), evidence, criteria) for one in rechecks
+            ]
         if not now and _is_fixed(issue, rechecks):
-            result.fixed.append(replace(issue, examples=[], rechecks=[]))
+            if issue.status == "issue":
+                result.fixed.append(replace(issue, examples=[], rechecks=[]))
             continue
         expired = [one for one in _uncleared(rechecks) if _deadline(one, criteria) <= until]
         if expired:
@@ -97,7 +103,7 @@ def unconfirmed_reasons(unconfirmed: Sequence[Finding], criteria: Criteria) -> I
     if not unconfirmed:
         return
     waiting = [recheck for issue in unconfirmed for recheck in _uncleared(issue.rechecks)]
-    routes = list(dict.fromkeys(recheck.route for recheck in waiting))
+    routes = list(dict.fromkeys(map(_describe_route, waiting)))
     deadline = max(_deadline(recheck, criteria) for recheck in waiting)
     yield (
         f"{count(len(unconfirmed), 'earlier issue is', 'earlier issues are')} unconfirmed on {short_list(routes)}: "
@@ -106,10 +112,9 @@ def unconfirmed_reasons(unconfirmed: Sequence[Finding], criteria: Criteria) -> I
     )
 
 
-def pairs_needed(issue_pairs: int, pairs: int) -> int:
-    """Returns how many clean pairs clear an issue that showed in `issue_pairs` of `pairs`."""
-    rate = max(issue_pairs, 1) / (max(pairs, issue_pairs, 1) + 1)
-    return max(FEW_REQUESTS, math.ceil(math.log(_CHANCE_TO_MISS) / math.log1p(-rate)))
+def _describe_route(recheck: Recheck) -> str:
+    traits = " and ".join(trait.phrase for trait in recheck.traits)
+    return f"{recheck.route} where {traits}" if traits else recheck.route
 
 
 def _open_issues(previous: Delta) -> Iterable[Finding]:
@@ -117,13 +122,14 @@ def _open_issues(previous: Delta) -> Iterable[Finding]:
     index, until = RouteIndex(previous.routes), utc(previous.window.until)
     issues = {finding.fingerprint: finding for finding in previous.unconfirmed}
     for finding in previous.findings:
-        if finding.status == "issue":
+        if finding.status in ("issue", "undecided"):
             issue = replace(
                 finding,
                 rechecks=[_new_recheck(finding, route, index, until) for route in finding.routes],
                 examples=[replace(example, pictures=[]) for example in finding.examples],
                 is_new=False,
                 group=None,
+                traits_by_route={},
             )
             older = issues.get(issue.fingerprint)
             issues[issue.fingerprint] = _merge(issue, older) if older else issue
@@ -133,9 +139,12 @@ def _open_issues(previous: Delta) -> Iterable[Finding]:
 def _merge(newer: Finding, older: Finding) -> Finding:
     known = {edit.text for edit in newer.edits}
     edits = [*newer.edits, *(edit for edit in older.edits if edit.text not in known)]
+    # An undecided finding does not take the place of an issue.
+    first, second = (older, newer) if (older.status, newer.status) == ("issue", "undecided") else (newer, older)
+    routes = {one.route for one in first.rechecks}
     return replace(
-        newer,
-        rechecks=[*newer.rechecks, *(one for one in older.rechecks if one.route not in newer.routes)],
+        first,
+        rechecks=[*first.rechecks, *(one for one in second.rechecks if one.route not in routes)],
         edits=edits[:_MAX_EDITS],
         has_more_edits=newer.has_more_edits or older.has_more_edits or len(edits) > _MAX_EDITS,
     )
@@ -155,6 +164,7 @@ def _new_recheck(issue: Finding, name: str, index: RouteIndex, until: datetime) 
         last_seen=until,
         issue_pairs=issue_pairs,
         status=status,
+        traits=issue.traits_by_route.get(name, []),
         needed=pairs_needed(issue_pairs, route.base_statuses.get(status, route.pairs)),
         apart_from=[other.route for other in index.overlapping(issue.pool, name) if other.route != name],
     )
@@ -162,7 +172,7 @@ def _new_recheck(issue: Finding, name: str, index: RouteIndex, until: datetime) 
 
 def _without_shown_routes(issue: Finding, now: Sequence[Finding], index: RouteIndex) -> list[Recheck]:
     """Leaves out the routes on which the issue is still there. This window's finding stands for those."""
-    shown = {route for finding in now if finding.status == "issue" for route in finding.routes}
+    shown = {route for finding in now if finding.status in ("issue", issue.status) for route in finding.routes}
     return [
         recheck
         for recheck in issue.rechecks
@@ -170,19 +180,10 @@ def _without_shown_routes(issue: Finding, now: Sequence[Finding], index: RouteIn
     ]
 
 
-def _add_clean_pairs(recheck: Recheck, issue: Finding, index: RouteIndex, criteria: Criteria) -> Recheck:
-    clean = sum(_clean_pairs(route, recheck.status, issue, criteria) for route in index.routes_of(issue.pool, recheck))
-    return replace(recheck, clean=recheck.clean + clean)
-
-
-def _clean_pairs(route: Route, status: str, issue: Finding, criteria: Criteria) -> int:
-    """Returns the least number of the route's pairs that could have shown the issue."""
-    if issue.comparator == "latency" and criteria.max_slowdown_percent is not None:
-        # A few slow pairs are no issue, but they are no sign of a fix either.
-        latency, limit = route.latency, 1 + criteria.max_slowdown_percent / 100
-        return latency.pairs if latency and latency.ratio <= limit else 0
-    pairs = min(route.base_statuses.get(status, 0), route.new_statuses.get(status, 0)) if status else route.pairs
-    return max(0, pairs - route.uncompared)
+def _without_values(issue: Finding) -> Finding:
+    """Excerpts and edits cannot be masked again, because the names and elements around their values are gone."""
+    rechecks = [replace(one, traits=[replace(trait, value=None) for trait in one.traits]) for one in issue.rechecks]
+    return replace(issue, examples=[], edits=[], trait=None, rechecks=rechecks)
 
 
 def _uncleared(rechecks: Iterable[Recheck]) -> list[Recheck]:

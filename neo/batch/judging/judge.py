@@ -6,6 +6,7 @@ from datetime import date
 
 from neo.batch.judging.blind_spots import list_blind_spots
 from neo.batch.judging.choose_examples import ExampleRequest, choose_examples
+from neo.batch.judging.clean_pairs import gather_evidence, with_traits_to_recheck
 from neo.batch.judging.earlier_issues import EarlierIssues, follow_earlier_issues, unconfirmed_reasons
 from neo.batch.judging.finding_reasons import describe_undecided, explain_status, find_noise_warnings
 from neo.batch.judging.findings import FindingKey, group_by_finding, importance, make_finding, mark_groups, mark_new
@@ -38,12 +39,13 @@ class Judgement:
     idle_rules: list[IdleRule]
     broad_rules: list[BroadRule]
     entry_pools: list[str]
+    mask_rules: str
 
     def all_example_requests(self) -> set[ExampleRequest]:
         return {request for requests in self.example_requests.values() for request in requests}
 
 
-def judge(summary: Summary, routes: RouteTable, plan: Plan, rules: Rules, today: date) -> Judgement:
+def judge(summary: Summary, routes: RouteTable, plan: Plan, rules: Rules, today: date, mask_rules: str) -> Judgement:
     """Judging adds the last counts to `summary` and `routes`, so it must run only once on them."""
     accept_rules, noise_test = AcceptRules(rules.accept, today), NoiseTest(summary, routes)
     stats = group_by_finding(summary, noise_test)
@@ -54,6 +56,7 @@ def judge(summary: Summary, routes: RouteTable, plan: Plan, rules: Rules, today:
     findings += find_slowdowns(routes, rules.criteria, accept_rules, summary.used_rules)
     findings.sort(key=importance)
     listed = mark_new(mark_groups(findings[:MAX_FINDINGS], stats), plan.previous)
+    listed = [with_traits_to_recheck(finding, stats, routes) for finding in listed]
     example_requests = choose_examples(listed, stats, routes)
 
     _count_tested_pairs(
@@ -75,7 +78,7 @@ def judge(summary: Summary, routes: RouteTable, plan: Plan, rules: Rules, today:
     expected_pools = sorted(entry_pools.union(plan.previous.entry_pools if plan.previous else ()))
     inconclusive = find_inconclusive_reasons(summary, routes, by_pool, expected_pools, losses, rules.criteria)
     inconclusive = describe_undecided(findings) + inconclusive
-    earlier = _follow_earlier_issues(summary, routes, plan, findings, accept_rules, rules.criteria)
+    earlier = _follow_earlier_issues(summary, routes, plan, findings, accept_rules, rules.criteria, mask_rules)
     inconclusive += unconfirmed_reasons(earlier.unconfirmed, rules.criteria)
     verdict, reasons = decide_verdict(findings, totals, inconclusive)
     noise_warnings = find_noise_warnings(findings, stats, noise_test)
@@ -90,6 +93,7 @@ def judge(summary: Summary, routes: RouteTable, plan: Plan, rules: Rules, today:
         idle_rules=accept_rules.idle_rules(summary.used_rules),
         broad_rules=accept_rules.broad_rules(findings),
         entry_pools=sorted(entry_pools) or expected_pools,
+        mask_rules=mask_rules,
     )
 
 
@@ -114,14 +118,16 @@ def _follow_earlier_issues(
     findings: list[Finding],
     accept_rules: AcceptRules,
     criteria: Criteria,
+    mask_rules: str,
 ) -> EarlierIssues:
     """Also counts the issues that are followed no longer in the summary's blind spots."""
     # Pairs clear nothing if their differences were not all judged, or if N was compared with itself.
     can_clear = not summary.overflow["potential_issues"] and not any(
         has_same_build(summary, pool) for pool, _ in summary.entries
     )
+    clearing, evidence = routes.list_routes() if can_clear else [], gather_evidence(summary, routes)
     earlier = follow_earlier_issues(
-        plan.previous, findings, routes.list_routes() if can_clear else [], plan.window.until, accept_rules, criteria
+        plan.previous, findings, clearing, evidence, plan.window.until, accept_rules, criteria, mask_rules
     )
     for issue in earlier.expired:
         cause = "these earlier issues were never shown to be fixed, and unconfirmed_days has passed"

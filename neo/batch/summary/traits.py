@@ -2,11 +2,15 @@
 
 import math
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
 from urllib.parse import parse_qsl
 
+from msgspec.structs import replace
+
 from neo.batch.bounded import clip, stable_hash, trim
+from neo.delta import Trait
 from neo.http.tag import BAGGAGE, TAG_HEADERS
 from neo.http.urls import split_url
 from neo.mask_token import tokens_to_placeholders
@@ -16,6 +20,8 @@ _MAX_NAMES = 64
 _MAX_VALUES = 64
 _MAX_LENGTH = 100
 _MIN_PAIRS = 3
+_MAX_DIGITS = 2
+_MAX_RECHECKED_TRAITS = 5
 _TRAIT_SIGNIFICANCE = 0.001
 _NAME_BITS = 512
 _IGNORED_HEADERS = (*TAG_HEADERS, BAGGAGE, "content-length", "traceparent", "tracestate")
@@ -114,22 +120,10 @@ def distinguishing_trait(shared: SharedTraits, differing: int, routes: list[Trai
     pairs = sum(route.pairs for route in routes)
     if differing < _MIN_PAIRS or differing >= pairs:
         return None
-
-    def count(name: str, value: str | None) -> int | None:
-        counts = [route.count(name, value) for route in routes]
-        return None if None in counts else sum(filter(None, counts))
-
-    candidates: list[tuple[int | None, int, str]] = []
-    for name, value in shared.values.items():
-        preference = 0 if name.startswith("the ") else 2
-        if value is not None:
-            candidates.append((count(name, value), preference, f'{name} is "{value}"'))
-        candidates.append((count(name, None), 1, f"{name} is present"))
-    for name in {name for route in routes for name in route.names if not shared.name_filter & _filter_bit(name)}:
-        if (present := count(name, None)) is not None:
-            candidates.append((pairs - present, 3, f"{name} is absent"))
     counted = [
-        (having, order, phrase) for having, order, phrase in candidates if having and differing <= having < pairs
+        (having, _preference(trait), trait.phrase)
+        for trait in _list_traits(shared, routes)
+        if differing <= (having := round(trait.share * pairs)) < pairs
     ]
     if not counted:
         return None
@@ -138,6 +132,56 @@ def distinguishing_trait(shared: SharedTraits, differing: int, routes: list[Trai
     log_probability = _log_binomial(having, differing) - _log_binomial(pairs, differing)
     sets_apart = having - differing <= (pairs - differing) / 2
     return phrase if sets_apart and log_probability < math.log(_TRAIT_SIGNIFICANCE / len(counted)) else None
+
+
+def traits_to_recheck(
+    shared: SharedTraits, differing: int, route: list[TraitCounts], distinguishing: str | None
+) -> list[Trait]:
+    """Returns what later requests need in order to show the same difference: its trait, and its shared query.
+
+    The query counts even if all pairs of the route had it. Hosts and builds do not, since a fix may replace them.
+    """
+
+    def is_needed(trait: Trait) -> bool:
+        if trait.phrase == distinguishing:
+            return not trait.name.startswith("the N")
+        if not trait.name.startswith("query key ") or trait.is_absent:
+            return False
+        # A date, an id or a build's hash may never be asked for again.
+        return trait.value is None or (differing >= _MIN_PAIRS and sum(map(str.isdigit, trait.value)) <= _MAX_DIGITS)
+
+    by_name: dict[str, Trait] = {}
+    needed = filter(is_needed, _list_traits(shared, route))
+    for trait in sorted(needed, key=lambda trait: (trait.share, trait.value is None, trait.name)):
+        by_name.setdefault(trait.name, trait)
+    return list(by_name.values())[:_MAX_RECHECKED_TRAITS]
+
+
+def pairs_with(trait: Trait, routes: list[TraitCounts]) -> int | None:
+    """Counts the pairs that have the trait. Returns None if the count is unknown."""
+    counts = [route.count(trait.name, trait.value) for route in routes]
+    if None in counts:
+        return None
+    having = sum(filter(None, counts))
+    return sum(route.pairs for route in routes) - having if trait.is_absent else having
+
+
+def _list_traits(shared: SharedTraits, routes: list[TraitCounts]) -> Iterator[Trait]:
+    """Returns the shared traits whose share of the routes' pairs is known."""
+    absent = {name for route in routes for name in route.names if not shared.name_filter & _filter_bit(name)}
+    traits = [
+        *(Trait(name=name, value=value) for name, value in shared.values.items() if value is not None),
+        *(Trait(name=name) for name in shared.values),
+        *(Trait(name=name, is_absent=True) for name in absent),
+    ]
+    pairs = sum(route.pairs for route in routes)
+    return (replace(trait, share=having / pairs) for trait in traits if (having := pairs_with(trait, routes)))
+
+
+def _preference(trait: Trait) -> int:
+    if trait.value is None:
+        return 3 if trait.is_absent else 1
+    return 0 if trait.name.startswith("the ") else 2
 
 
 def _log_binomial(of: int, chosen: int) -> float:

@@ -1,3 +1,4 @@
+import re
 import shutil
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -6,7 +7,8 @@ import pytest
 from msgspec.structs import replace
 
 from neo.batch import WindowChoice
-from neo.batch.judging.earlier_issues import follow_earlier_issues, pairs_needed
+from neo.batch.judging.clean_pairs import Evidence, pairs_needed
+from neo.batch.judging.earlier_issues import follow_earlier_issues
 from neo.batch.judging.findings import mark_new
 from neo.batch.pairing.accept_rules import AcceptRules
 from neo.delta import Latency, Route, write_delta
@@ -123,6 +125,63 @@ def test_an_unconfirmed_issue_expires_and_the_delta_says_so(hours):
     assert blind_spots_of(delta, "limit")[0].where == [f"{issue.fingerprint} $.a"]
 
 
+def amounts(*sides):
+    return tuple({"amount": amount} for amount in sides)
+
+
+@pytest.mark.parametrize("wrong", [99, "£99"])
+def test_an_issue_that_still_shows_as_noise_is_not_fixed(hours, wrong):
+    right, other = (10, 11) if wrong == 99 else ("£10", "£11")
+    hours.run(("/pay", amounts(right, wrong, right), 40))
+    for _ in range(4):
+        delta = hours.run(("/pay", amounts(right, wrong, right), 1), ("/pay", amounts(right, wrong, other), 2))
+        assert (delta.verdict != "pass", delta.fixed) == (True, [])
+
+
+@pytest.mark.parametrize("noise", [[amounts(10, 11, 12)], [amounts(10, 11, 10), amounts(10, 10, 11)]])
+def test_an_issue_that_the_control_shows_to_be_plain_noise_clears(hours, noise):
+    hours.run(("/pay", amounts(10, 11), 10))
+    delta = hours.run(*(("/pay", bodies, 5) for bodies in noise))
+    assert (delta.verdict, len(delta.fixed)) == ("pass", 1)
+
+
+def test_an_undecided_finding_waits_for_pairs_and_is_never_called_fixed(hours):
+    undecided = ("/pay", amounts(10, 12, 10), 5), ("/pay", amounts(10, 12, 11), 1)
+    for _ in range(2):
+        delta = hours.run(*undecided)
+        assert (delta.findings[0].status, delta.unconfirmed) == ("undecided", [])
+    delta = hours.run()
+    assert (delta.verdict, waiting(delta)) == ("inconclusive", ["GET /pay"])
+    delta = hours.run(("/pay", amounts(10, 10, 10), 10))
+    assert (delta.verdict, delta.fixed) == ("pass", [])
+
+
+@pytest.mark.parametrize("others", [0, 30])
+def test_only_requests_with_the_query_of_an_issue_clear_it(hours, others):
+    hours.run(("/search?sort=price", BROKEN, 30), ("/search", CLEAN, others))
+    delta = hours.run(("/search", CLEAN, 10), ("/search?sort=name", CLEAN, 10))
+    assert 'unconfirmed on GET /search where query key sort is "price"' in delta.reasons[0]
+    assert hours.run(("/search?sort=price", CLEAN, 7)).verdict == "pass"
+
+
+def test_only_requests_with_the_trait_of_an_issue_clear_it(hours):
+    hours.run(("/search", BROKEN, 30), ("/search?page=2", CLEAN, 30))
+    assert "where query key page is absent" in hours.run(("/search?page=2", CLEAN, 30)).reasons[0]
+    assert hours.run(("/search", CLEAN, 7)).verdict == "pass"
+
+
+def test_an_issue_does_not_wait_for_a_value_that_may_never_return(hours):
+    hours.run(("/news?day=2026-01-05", BROKEN, 10))
+    assert hours.run(("/news?day=2026-01-06", CLEAN, 5)).verdict == "pass"
+
+
+def test_the_values_of_an_issue_are_not_carried_past_a_change_of_the_mask_rules(hours):
+    hours.run(("/cart?buyer=Zelda", ({"buyer": "Zelda"}, {"buyer": "Quux"}), 10))
+    assert "Zelda" in hours.file.read_text()
+    assert waiting(hours.run(rules='mask.keys = ["buyer"]')) == ["GET /cart"]
+    assert not re.search("Zelda|Quux", hours.file.read_text())
+
+
 def test_an_issue_of_a_released_delta_is_followed(tmp_path):
     choice = WindowChoice(after=Path(shutil.copy(FORMAT_1 / "delta.json", tmp_path)))
     delta = compared(FORMAT_1 / "store", choice=choice, now=datetime(2026, 1, 5, 12, tzinfo=UTC))
@@ -132,7 +191,8 @@ def test_an_issue_of_a_released_delta_is_followed(tmp_path):
 def followed(earlier, now, criteria=None, **route_fields):
     previous, routes = a_delta(earlier), [Route(pool="shop", route=ROUTE, pairs=100, **route_fields)]
     until = previous.window.until + timedelta(hours=1)
-    result = follow_earlier_issues(previous, now, routes, until, AcceptRules([], until.date()), criteria or Criteria())
+    rules = AcceptRules([], until.date())
+    result = follow_earlier_issues(previous, now, routes, Evidence(), until, rules, criteria or Criteria(), "")
     return len(result.unconfirmed), len(result.fixed)
 
 
