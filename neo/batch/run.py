@@ -18,6 +18,7 @@ from neo.batch.summary.tables import Summary
 from neo.batch.tasks import read_unit_examples, summarise_unit, survey_unit
 from neo.batch.window import WindowChoice
 from neo.delta import Delta, Example, UseCase
+from neo.masking import Masker
 from neo.mirror_id import minute_of
 from neo.record import Request
 from neo.routes import Routes
@@ -61,7 +62,7 @@ def compare_store(
         job = replace(job, routes=_survey_routes(executor, job, plan.units))
         summary = _summarise(executor, job, plan.units, on_progress)
         routes = RouteTable(declared, job.routes, summary.routes)
-        judgement = judge(summary, routes, plan, rules, job.today)
+        judgement = judge(summary, routes, plan, rules, job.today, Masker(rules.mask, key).rules_name)
         examples = _read_examples(executor, job, plan.units, judgement.all_example_requests())
     delta = build_delta(summary, routes, plan, judgement, examples)
     return CompareResult(delta, list_use_cases(summary, routes), routes.route_of)
