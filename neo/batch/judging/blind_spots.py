@@ -42,6 +42,7 @@ _LIMIT_MESSAGES = {
         "These pairs have too many differences to be counted one by one. "
         "They count as pairs with an issue if their pool has any issue."
     ),
+    "grouped_routes": "There are too many routes to tell whether these missing requests leave one untested.",
     "use_cases": f"The limit of {LIMITS['use_cases']:,} use cases was reached, so these pairs have no coverage check.",
     "blind_spots": f"The limit of {LIMITS['blind_spots']:,} causes was reached, so further ones are only counted.",
     "segments": (

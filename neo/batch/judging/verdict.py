@@ -41,7 +41,7 @@ def find_inconclusive_reasons(
         reasons += _entry_pool_reasons(pool, summary, routes, totals.get(pool, Counter()), lost[pool], criteria)
     for pool in sorted({*lost, *(pool for pool, _ in routes.counts)}.difference(entry_pools)):
         reasons += _other_pool_reasons(pool, routes, lost[pool], criteria)
-    return [*reasons, *_untested_route_reasons(routes)]
+    return [*reasons, *_untested_route_reasons(summary, routes)]
 
 
 def decide_verdict(
@@ -135,9 +135,10 @@ def _too_many_missing(pool: str, missing: int, expected: int, criteria: Criteria
     )
 
 
-def _untested_route_reasons(routes: RouteTable) -> Iterator[str]:
+def _untested_route_reasons(summary: Summary, routes: RouteTable) -> Iterator[str]:
     untested: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
-    for (pool, route), counts in sorted(routes.counts.items(), key=lambda item: (-item[1].requests, item[0])):
+    gaps = summary.grouped_routes | {key: counts.gaps for key, counts in routes.counts.items()}
+    for (pool, route), counts in sorted(gaps.items(), key=lambda item: (-item[1].requests, item[0])):
         if counts.is_untested and counts.compared:
             share = f"{counts.requests - counts.compared:,} of {counts.requests:,}"
             untested[pool, "most requests were not compared"].append(f"{route} ({share})")

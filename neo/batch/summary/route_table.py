@@ -22,7 +22,7 @@ class RouteTable:
             sums[pool, wide].merge(counted[pool, route])
         # An untested route keeps its name, because the compared pairs of `(other)` would hide it.
         self._rare = set(
-            sorted(sums, key=lambda key: (not sums[key].is_untested, -sums[key].requests, key))[MAX_ROUTES:]
+            sorted(sums, key=lambda key: (not sums[key].gaps.is_untested, -sums[key].requests, key))[MAX_ROUTES:]
         )
         self._final = {key: OTHER_ROUTE if (key[0], wide) in self._rare else wide for key, wide in widened.items()}
         self.counts: dict[tuple[str, str], RouteCounts] = {}

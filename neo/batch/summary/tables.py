@@ -26,6 +26,7 @@ LIMITS = {
     "control_differences": 40_000,
     "awaiting_test": 40_000,
     "routes": 3_000,
+    "grouped_routes": 40_000,
     "use_cases": 5_000,
     "blind_spots": 500,
 }
@@ -60,6 +61,26 @@ class UseCaseKey(NamedTuple):
 
 
 @dataclass(slots=True)
+class RouteGaps:
+    """The few counts that tell whether a route was tested."""
+
+    requests: int
+    compared: int
+    harmless: int
+
+    @property
+    def is_untested(self) -> bool:
+        """Whether none of the requests was compared, or only the smaller part of those that should have been."""
+        missing = self.requests - self.compared - (self.harmless if self.compared else 0)
+        return missing >= FEW_REQUESTS and missing > self.compared
+
+    def merge(self, other: "RouteGaps") -> None:
+        self.requests += other.requests
+        self.compared += other.compared
+        self.harmless += other.harmless
+
+
+@dataclass(slots=True)
 class RouteCounts:
     pairs: int = 0
     unpaired: int = 0
@@ -87,10 +108,8 @@ class RouteCounts:
         return self.pairs - self.uncompared
 
     @property
-    def is_untested(self) -> bool:
-        """Whether none of the requests was compared, or only the smaller part of those that should have been."""
-        missing = self.unpaired + self.uncompared - (self.pair_statuses["harmless"] if self.compared else 0)
-        return missing >= FEW_REQUESTS and missing > self.compared
+    def gaps(self) -> RouteGaps:
+        return RouteGaps(self.requests, self.compared, self.pair_statuses["harmless"])
 
     def merge(self, other: "RouteCounts") -> None:
         self.pairs += other.pairs
@@ -163,6 +182,8 @@ class Summary:
     awaiting_test_overflow: Counter[tuple[str, int, PairStatus]] = field(default_factory=Counter)
     """Counts the pairs that did not fit in `awaiting_test`, by pool, interval and status."""
     routes: dict[tuple[str, str], RouteCounts] = field(default_factory=dict)
+    grouped_routes: dict[tuple[str, str], RouteGaps] = field(default_factory=dict)
+    """The routes that did not fit in `routes`. Their sum, `(other)`, would hide one that was not tested."""
     use_cases: dict[UseCaseKey, UseCaseCount] = field(default_factory=dict)
     blind_spots: dict[tuple[BlindSpotKind, str, str], CountWithNames] = field(default_factory=dict)
     """The key is a kind, a cause and a pool."""
@@ -182,7 +203,7 @@ class Summary:
         """Adds the other summary. Do not use that one afterwards, because the two then share objects."""
         for name in ("counts", "entries", "control_differences", "awaiting_test", "awaiting_test_overflow", "overflow"):
             getattr(self, name).update(getattr(other, name))
-        for name in ("differences", "routes", "use_cases", "blind_spots", "deployments"):
+        for name in ("differences", "routes", "grouped_routes", "use_cases", "blind_spots", "deployments"):
             table = getattr(self, name)
             for key, value in getattr(other, name).items():
                 merge_into(table, key, value)
@@ -210,10 +231,14 @@ class Summary:
             self.awaiting_test_overflow[key.pool, key.interval, key.status] += count
         while rare := trim_table("routes", lambda key: (*route_rank(*key), key)):
             # Adding a pool's `(other)` route may push out one more route.
-            for (pool, _), counts in rare:
+            for (pool, route), counts in rare:
+                if route != OTHER_ROUTE:
+                    merge_into(self.grouped_routes, (pool, route), counts.gaps)
                 merge_into(self.routes, (pool, OTHER_ROUTE), counts)
             if all(route == OTHER_ROUTE for (_, route), _ in rare):
                 break
+        for _, gaps in trim_table("grouped_routes", lambda key: (*route_rank(*key), key)):
+            self.overflow["grouped_routes"] += gaps.requests - gaps.compared
         for _, use_case in trim_table("use_cases", lambda key: (route_rank(*key[:2])[:2], len(key.query_keys), key)):
             self.overflow["use_cases"] += use_case.pairs
         for _, spot in trim_table("blind_spots", lambda key: (key[0] != "damaged", key)):

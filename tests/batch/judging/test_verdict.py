@@ -2,6 +2,7 @@ from datetime import timedelta
 
 import pytest
 
+from neo.batch.summary.tables import LIMITS
 from neo.loss import Loss
 from neo.record import Request
 from neo.storage import open_store, write_losses
@@ -122,6 +123,12 @@ def test_an_untested_route_does_not_hide_among_the_rarest(tmp_path, monkeypatch)
     monkeypatch.setattr("neo.batch.summary.route_table.MAX_ROUTES", 1)
     upload(tmp_path, *equal_pairs(200), *equal_pairs(9, 300, path="/rare"), *map(no_pair, range(200, 205)))
     assert "GET /export" in compared(tmp_path).reasons[0]
+
+
+def test_an_untested_route_does_not_hide_among_those_that_a_summary_has_no_room_for(tmp_path, monkeypatch):
+    monkeypatch.setitem(LIMITS, "routes", 1)
+    upload(tmp_path, *equal_pairs(200), *map(no_pair, range(200, 205)))
+    assert compared(tmp_path).reasons == ["In the pool shop, no request was compared on GET /export (5 requests)."]
 
 
 @pytest.mark.parametrize("minutes", [-3, 0, 3])
