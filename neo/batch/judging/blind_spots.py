@@ -42,6 +42,7 @@ _LIMIT_MESSAGES = {
         "These pairs have too many differences to be counted one by one. "
         "They count as pairs with an issue if their pool has any issue."
     ),
+    "grouped_routes": "There are too many routes to tell whether these missing requests leave one untested.",
     "use_cases": f"The limit of {LIMITS['use_cases']:,} use cases was reached, so these pairs have no coverage check.",
     "blind_spots": f"The limit of {LIMITS['blind_spots']:,} causes was reached, so further ones are only counted.",
     "segments": (
@@ -94,6 +95,9 @@ def _occurrences(
     for finding, warning in noise_warnings:
         yield "noisy", warning, finding.pool, finding.path, finding.pairs
     for (pool, route), counts in routes.counts.items():
+        if behind_noise := counts.pair_statuses["behind_noise"]:
+            cause = "The status or the format differs as noise, so the content was not compared"
+            yield "uncompared", cause, pool, route, behind_noise
         if route == OTHER_ROUTE:
             cause = f"There are over {MAX_ROUTES:,} routes, so these pairs are grouped as {OTHER_ROUTE}: declare routes"
             yield "limit", cause, pool, None, counts.pairs

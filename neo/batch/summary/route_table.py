@@ -22,7 +22,7 @@ class RouteTable:
             sums[pool, wide].merge(counted[pool, route])
         # An untested route keeps its name, because the compared pairs of `(other)` would hide it.
         self._rare = set(
-            sorted(sums, key=lambda key: (not sums[key].is_untested, -sums[key].requests, key))[MAX_ROUTES:]
+            sorted(sums, key=lambda key: (not sums[key].gaps.is_untested, -sums[key].requests, key))[MAX_ROUTES:]
         )
         self._final = {key: OTHER_ROUTE if (key[0], wide) in self._rare else wide for key, wide in widened.items()}
         self.counts: dict[tuple[str, str], RouteCounts] = {}
@@ -45,7 +45,7 @@ class RouteTable:
                 route=route,
                 pairs=counts.pairs,
                 issue=counts.pair_statuses["issue"],
-                uncompared=counts.pair_statuses["uncompared"],
+                uncompared=counts.uncompared,
                 unpaired=counts.unpaired,
                 base_statuses=dict(sorted(counts.base_statuses.items())),
                 new_statuses=dict(sorted(counts.new_statuses.items())),
