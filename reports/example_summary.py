@@ -36,9 +36,14 @@ class ExampleSummary(NamedTuple):
 
 
 def summarize_issue(issue: Issue) -> ExampleSummary | None:
-    """A finding that stands in two causes may have examples of the other one, so it offers none."""
+    """A finding that stands in two causes may have examples of the other one, so it offers an edit instead."""
     whole = [finding for finding in issue.findings if finding.fingerprint not in issue.cause.edits]
-    return summarize_example(whole[0]) if whole and not issue.cause.is_cosmetic else None
+    if issue.cause.is_cosmetic:
+        return None
+    if whole:
+        return summarize_example(whole[0])
+    texts = issue.cause.edits[issue.findings[0].fingerprint]
+    return ExampleSummary(shorten(texts[0], _MAX_CHARS), prefix="such as") if texts else None
 
 
 def summarize_example(finding: Finding) -> ExampleSummary | None:

@@ -88,6 +88,14 @@ def _summary_rows(delta: Delta) -> list[tuple[str, str]]:
     ):
         hint = "`neo accept --all-routes` accepts a change everywhere"
         rows.append(("Rules", f"{count(accepted_elsewhere, 'issue')} already accepted on other routes: {hint}"))
+    unused = " ".join(rule.rule for rule in delta.idle_rules if rule.state == "unused")
+    with_rule = sum(
+        each.fingerprint in accepted or each.fingerprint in unused for each in overview.with_status(delta, "issue")
+    )
+    if outside := with_rule - accepted_elsewhere:
+        rows.append(
+            ("Rules", f"{count(outside, 'finding has', 'findings have')} a rule, but for other edits or routes")
+        )
     if expired := sum(rule.state == "expired" for rule in delta.idle_rules):
         rows.append(("Rules", f"{count(expired, 'accept rule')} expired"))
     rows += [("Too broad", f"{describe_broad_rule(rule)} {renewal_command(rule)}") for rule in delta.broad_rules]

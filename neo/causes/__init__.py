@@ -9,7 +9,7 @@ from neo.causes.redesign import fold_redesign
 from neo.causes.same_edit import find_same_edits
 from neo.causes.symptoms import Symptom, merge_linked, split_into_symptoms
 from neo.causes.titles import title_of
-from neo.delta import Cause, Delta, Finding
+from neo.delta import Cause, Delta, Finding, SeenEdit
 
 
 def causes_of(delta: Delta) -> list[Cause]:
@@ -39,13 +39,17 @@ def _group(findings: list[Finding]) -> Iterator[Cause]:
 
 def _make_cause(title: str, group: list[Symptom], *, is_cosmetic: bool) -> Cause:
     findings = {symptom.finding.fingerprint: symptom.finding for symptom in group}
-    edits: dict[str, list[str]] = {fingerprint: [] for fingerprint in findings}
+    edits: dict[str, list[SeenEdit]] = {fingerprint: [] for fingerprint in findings}
     for symptom in group:
-        edits[symptom.finding.fingerprint] += [edit.text for edit in symptom.edits]
+        edits[symptom.finding.fingerprint] += symptom.edits
+    shared = {name: own for name, own in edits.items() if len(own) < len(findings[name].edits)}
     pairs: Counter[tuple[str, str]] = Counter()
     for finding in findings.values():
         by_route = finding.pairs_by_route or dict.fromkeys(finding.routes[:1] or [""], finding.pairs)
-        pairs |= Counter({(finding.pool, route): count for route, count in by_route.items()})
+        # Edits are not counted by route. Those of this cause are in no more pairs than the times they were seen.
+        times = sum(edit.times for edit in shared.get(finding.fingerprint, ()))
+        share = min(1, times / finding.pairs) if times else 1
+        pairs |= Counter({(finding.pool, route): max(1, round(share * count)) for route, count in by_route.items()})
     first = group[0].finding
     routes = [route for (_, route), _ in pairs.most_common() if route]
     # The id must outlast the hour, so it comes from what changed and not from where that was seen.
@@ -59,5 +63,5 @@ def _make_cause(title: str, group: list[Symptom], *, is_cosmetic: bool) -> Cause
         pairs=sum(count for (pool, _), count in pairs.items() if pool == first.pool),
         routes=list(dict.fromkeys(routes + [route for finding in findings.values() for route in finding.routes])),
         is_cosmetic=is_cosmetic,
-        edits={name: texts for name, texts in edits.items() if len(texts) < len(findings[name].edits)},
+        edits={name: [edit.text for edit in own] for name, own in shared.items()},
     )

@@ -16,6 +16,7 @@ from neo.errors import NeoError
 from neo.rules.judging import OTHER_ROUTE
 from neo.rules.write_accept import NewRule, write_rules
 
+SEVERAL_CAUSES = "This finding stands in several causes, and this rule accepts all. A cause's id accepts only one."
 _MASKED_ON_BOTH_SIDES = re.compile(r"\{[a-z]+\}.* became .*\{[a-z]+\}")
 
 
@@ -42,6 +43,8 @@ def accept_findings(
         for finding in findings
         for warning in warnings_about(finding, any_value=any_value)
     ]
+    shared = {name for cause in causes.values() if cause.status == "issue" for name in cause.edits}
+    notes += [f"{given}: {SEVERAL_CAUSES}" for given in requested if given in shared]
     notes += [f"{alias}: These rules take the place of any rule for this fingerprint." for alias in aliases]
     return write_rules(path, rules, outdated=aliases), list(dict.fromkeys(notes))
 
@@ -93,6 +96,8 @@ def warnings_about(finding: Finding, *, any_value: bool = False) -> Iterator[str
     if OTHER_ROUTE in finding.routes:
         yield f"This rule applies to every route, because it names {OTHER_ROUTE}."
     if any_value:
+        if finding.comparator == "html" and any(edit.label for edit in finding.edits):
+            yield "This rule applies at every label with this path, such as all columns of a table."
         return
     if not finding.edits:
         yield "This rule accepts any value, because the delta lists no edits for this finding."

@@ -111,6 +111,13 @@ def _unexplained_title(symptoms: list[Symptom]) -> str:
         symptoms, key=lambda each: (each.finding.severity != first.finding.severity, len(each.finding.place.steps))
     )
     edits = first.parsed_edits
+    labelled = [(each, edit) for each in symptoms if each.is_unexplained for edit in each.parsed_edits if edit.label]
+    places = list(dict.fromkeys(_place_name(*each) for each in labelled if each[0].finding.place.is_element))
+    if 1 < len(places) <= _MAX_NAMES:
+        return f"{', '.join(places[:-1])} and {places[-1]} changed"
+    new_values = {edit.what.rpartition(" became ")[2] for edit in edits}
+    if len(first.edits) < len(first.finding.edits) and len(edits) > 1 == len(new_values):
+        return f"{_place_name(first, edits[0])} became {new_values.pop()}"
     if first.finding.comparator != "html" or is_code(first.finding) or not edits or name_of(first.finding):
         return _described(first, by_name=len(symptoms) > 1)
     if len(edits) == 1 and len(edits[0].what) <= _MAX_QUOTED_EDIT_CHARS and first.finding.kind == "changed":

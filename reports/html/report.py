@@ -7,7 +7,7 @@ from typing import Any
 
 from markupsafe import Markup
 
-from neo.causes.accept import rule_for, warnings_about
+from neo.causes.accept import SEVERAL_CAUSES, rule_for, warnings_about
 from neo.causes.describe import Code, describe_change
 from neo.delta import Delta, Status
 from neo.reports import overview
@@ -61,6 +61,7 @@ def html_files(delta: Delta) -> Iterator[tuple[str, bytes]]:
 
 def _context(delta: Delta, pictures: dict[str, str]) -> dict[str, Any]:
     expires = parse_expiry("30d")
+    shared = {name for cause in delta.causes if cause.status == "issue" for name in cause.edits}
     return {
         "delta": delta,
         "sentences": SentenceBuilder(delta),
@@ -69,7 +70,7 @@ def _context(delta: Delta, pictures: dict[str, str]) -> dict[str, Any]:
         "side_names": SIDE_NAMES,
         "is_code": lambda part: isinstance(part, Code),
         "accept_rule": lambda each: rule_text(rule_for([each], "Why this is intended", expires)).rstrip(),
-        "warnings_about": warnings_about,
+        "warnings_about": lambda each: [*warnings_about(each), *[SEVERAL_CAUSES] * (each.fingerprint in shared)],
         "curl_command": curl_command,
         "describe_broad_rule": describe_broad_rule,
         "renewal_command": renewal_command,

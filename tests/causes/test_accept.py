@@ -65,6 +65,7 @@ def test_the_shared_cases_pass_once_accepted_and_their_later_fault_does_not(tmp_
     [
         ([(9.5, 950), (2, 200)], (7.25, 725), (7.25, 72)),
         ([("1000.50", "1,000.50")], ("2500000", "2,500,000"), ("1.250", "1250")),
+        ([("Now £4.37 each", "Now 4.37 GBP each")], ("£12.00", "12.00 GBP"), ("£12.00", "12.00")),
         ([(9.5, "9.5")], (3, "3"), (3, "0")),
         ([(9.54, 9.5), (1.27, 1.3)], (7.01, 7), (7.26, 7)),
         ([("Assignee: Ann", "Owner: Ann")], ("No Assignee yet", "No Owner yet"), ("Assignee: Ann", "Owner: nobody")),

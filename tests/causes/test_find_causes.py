@@ -138,3 +138,19 @@ def test_a_graphql_field_is_one_cause_under_each_of_its_aliases(tmp_path):
         query(1, "{ event(id: 2) {\n cost: price\n id } }", {"cost": 9, "id": 2}, {"cost": 4, "id": 2}),
     )
     assert [cause.title for cause in compared(tmp_path).causes] == ["price changed"]
+
+
+def test_a_fault_inside_an_intended_change_has_its_own_title_and_count(tmp_path):
+    delta = compared(store(tmp_path, [({"price": n}, {"price": 0 if n > 27 else 100 * n}) for n in range(1, 31)]))
+    assert [(cause.title, cause.pairs) for cause in delta.causes] == [
+        ("price is multiplied by 100", 27),
+        ("price became 0", 3),
+    ]
+    notes = accept_findings(delta, [delta.findings[0].fingerprint], "Cents", tmp_path / "neo.toml", None)[1]
+    assert "stands in several causes" in notes[-1]
+
+
+def test_a_title_names_each_column_that_shows_the_change(titles):
+    assert titles(*((table(1, n, n), table(1, n + 7, n + 7)) for n in (2, 3, 4))) == [
+        "Column Tax and Column Total changed"
+    ]
