@@ -12,7 +12,7 @@ def test_captured_text_is_inert_on_the_terminal(capsys):
 
 
 def test_the_terminal_summary_is_short_and_says_what_it_leaves_out(capsys):
-    print_summary(a_delta(*map(a_finding, range(500))))
+    print_summary(a_delta(*(a_finding(number, path=f"$.member{number}") for number in range(500))))
     lines = capsys.readouterr().out.splitlines()
     assert lines[0] == "500 potential issues"
     assert len(lines) < 35
