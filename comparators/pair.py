@@ -1,7 +1,7 @@
 """Compares one pair of records: the requests, the statuses, the headers, the bodies and their faults."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import msgspec
 
@@ -30,6 +30,8 @@ class Comparison(NamedTuple):
     uncompared: str | None
     """Why the pair could not be compared in full. `differences` then holds those that could still be found."""
     blind_spots: list[PairBlindSpot]
+    stopped_at: Literal["status", "content-type"] | None = None
+    """The change after which the rest of the responses was not compared."""
 
 
 def compare(base: Record | ParsedRecord, new: Record | ParsedRecord, rules: CompareRules = _NO_RULES) -> Comparison:
@@ -37,7 +39,7 @@ def compare(base: Record | ParsedRecord, new: Record | ParsedRecord, rules: Comp
     try:
         pair = _PairComparison(base, new, rules)
         differences = [difference for difference, _, _ in pair.differences()]
-        return Comparison(differences, pair.uncompared, pair.blind_spots())
+        return Comparison(differences, pair.uncompared, pair.blind_spots(), pair.stopped_at)
     except Exception as error:
         return Comparison([], f"a fault in Neo ({type(error).__name__})", [])
 
@@ -75,10 +77,13 @@ class _PairComparison:
             DifferenceCollector("response", rules, noise, compare_nested),
         )
         self.uncompared = uncompared_cause(*records)
+        self.stopped_at: Literal["status", "content-type"] | None = None
         if self.uncompared is None:
             self._compare_requests()
             if compare_status(*records, self._response):
                 self._compare_responses()
+            else:
+                self.stopped_at = "status"
 
     def differences(self) -> Iterator[tuple[Difference, DifferenceCollector, MakeExcerpts]]:
         for collector in (self._response, self._request):
@@ -109,6 +114,7 @@ class _PairComparison:
         if base.media_type != new.media_type and base.content and new.content and base.format_name != new.format_name:
             # A reply in another format is one difference, like another status. The rest follows from it.
             compare_headers(_content_type(base), _content_type(new), self._response)
+            self.stopped_at = "content-type"
             return
         headers = (self._normaliser.headers(_without_tag(body.message.headers)) for body in (base, new))
         base_headers, new_headers = headers
