@@ -57,6 +57,8 @@ class RouteCounts:
     pairs: int = 0
     unpaired: int = 0
     """The requests and calls that are in no pair, whether or not their other record may still come."""
+    with_control: int = 0
+    """The pairs whose responses were compared in full with both N+1's and the control's."""
     pair_statuses: Counter[str] = field(default_factory=Counter)
     base_statuses: Counter[str] = field(default_factory=Counter)
     new_statuses: Counter[str] = field(default_factory=Counter)
@@ -82,6 +84,7 @@ class RouteCounts:
     def merge(self, other: "RouteCounts") -> None:
         self.pairs += other.pairs
         self.unpaired += other.unpaired
+        self.with_control += other.with_control
         self.pair_statuses.update(other.pair_statuses)
         self.base_statuses.update(other.base_statuses)
         self.new_statuses.update(other.new_statuses)
