@@ -33,7 +33,7 @@ def explain_same_numbers(base: str, new: str) -> Edit | None:
 
 def explain_arithmetic(base: str, new: str) -> tuple[Edit, ...]:
     """Return each rounding that fits, or else the simplest factor. Nothing explains a number that became 0."""
-    if (numbers := _read_pair(base, new)) is None:
+    if (numbers := read_pair(base, new)) is None:
         return ()
     one, other = numbers
     if roundings := _roundings(one, other):
@@ -47,7 +47,7 @@ def explain_arithmetic(base: str, new: str) -> tuple[Edit, ...]:
 
 
 def is_multiplied(base: str, new: str, factor: str) -> bool:
-    numbers = _read_pair(base, new)
+    numbers = read_pair(base, new)
     return numbers is not None and _is_product(*numbers, Decimal(factor))
 
 
@@ -72,7 +72,7 @@ def _roundings(base: Decimal, new: Decimal) -> tuple[Edit, ...]:
     return tuple(found)
 
 
-def _read_pair(base: str, new: str) -> tuple[Decimal, Decimal] | None:
+def read_pair(base: str, new: str) -> tuple[Decimal, Decimal] | None:
     """Read the one number of each text, if the rest of the texts is equal."""
     one, other = _ONE_NUMBER.fullmatch(base), _ONE_NUMBER.fullmatch(new)
     if one is None or other is None or one.group(1, 4) != other.group(1, 4):
