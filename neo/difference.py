@@ -51,6 +51,8 @@ class Difference(msgspec.Struct, frozen=True, kw_only=True, eq=False):
     """The steps that `path` and `location` were written from. A plugin leaves it out, and Neo fills it in."""
     pieces: tuple[Piece, ...] = ()
     """The words that changed in a text. There are none if the value is judged whole."""
+    size: int = 1
+    """How many items were added or removed. For a new order, how many positions the items moved in all."""
     digest: str = ""
     """A hash of both whole values, if `base` or `new` was truncated."""
     alias: "Difference | None" = None

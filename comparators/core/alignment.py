@@ -45,6 +45,10 @@ class Alignment:
     anchors: Set[Pair] = frozenset()
     """The pairs that are certain. The others were made by position and similarity."""
 
+    @property
+    def distance_moved(self) -> int:
+        return max(1, sum(abs(i - j) for i, j in self.moved))
+
 
 def align(
     base: Sequence[T],

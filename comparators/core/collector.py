@@ -128,12 +128,12 @@ class DifferenceCollector:
 
     def add(
         self, kind: Kind, place: NamedPlace, base: Any, new: Any, types: tuple[str, str], excerpts: MakeExcerpts,
-        noise: str | None = None, *, shaped: bool = False,
+        noise: str | None = None, *, shaped: bool = False, size: int = 1,
     ) -> None:  # fmt: skip
         place = self.whole_place(place)
         difference = Difference(
             comparator=self.comparator, kind=kind, path=place.path, place=place, base=base, new=new,
-            base_type=types[0], new_type=types[1], noise=noise, shaped=shaped,
+            base_type=types[0], new_type=types[1], noise=noise, shaped=shaped, size=size,
             alias=self.make_alias(kind, place, types) if place.alias_steps else None,
         )  # fmt: skip
         self._collected.append((difference, excerpts))
@@ -141,11 +141,15 @@ class DifferenceCollector:
         if kind in self._value_names:
             self._value_names[kind].append(place.name)
 
-    def added(self, place: NamedPlace, value: Any, excerpts: MakeExcerpts, value_type: str = "string") -> None:
-        self.add("added", place, None, value, (ABSENT, value_type), excerpts)
+    def added(
+        self, place: NamedPlace, value: Any, excerpts: MakeExcerpts, value_type: str = "string", size: int = 1
+    ) -> None:
+        self.add("added", place, None, value, (ABSENT, value_type), excerpts, size=size)
 
-    def removed(self, place: NamedPlace, value: Any, excerpts: MakeExcerpts, value_type: str = "string") -> None:
-        self.add("removed", place, value, None, (value_type, ABSENT), excerpts)
+    def removed(
+        self, place: NamedPlace, value: Any, excerpts: MakeExcerpts, value_type: str = "string", size: int = 1
+    ) -> None:
+        self.add("removed", place, value, None, (value_type, ABSENT), excerpts, size=size)
 
     def compare_strings(
         self, place: NamedPlace, base: str | None, new: str | None, excerpts: MakeExcerpts, noise: str | None = None

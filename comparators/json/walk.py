@@ -127,8 +127,9 @@ def _compare_lists(pair: _ValuePair, collector: DifferenceCollector, budget: Com
     if alignment.moved and not unordered:
         first = min(min(pair) for pair in alignment.moved)
         collector.add(
-            "reordered", place, base[first:], new[first:], ("array", "array"), partial(excerpts, first, first)
-        )
+            "reordered", place, base[first:], new[first:], ("array", "array"), partial(excerpts, first, first),
+            size=alignment.distance_moved,
+        )  # fmt: skip
     for i in alignment.removed:
         collector.removed(child_place(i), base[i], partial(excerpts, i, i), type_of(base[i]))
     for j in alignment.added:

@@ -130,8 +130,9 @@ class TreeWalk:
             values = ("\n".join(map(_summary, nodes[first : first + _MAX_MOVED_SHOWN])) for nodes in (left, right))
             base_order, new_order = values
             self.collector.add(
-                "reordered", place, base_order, new_order, (ELEMENT, ELEMENT), partial(excerpts, first, first)
-            )
+                "reordered", place, base_order, new_order, (ELEMENT, ELEMENT), partial(excerpts, first, first),
+                size=alignment.distance_moved,
+            )  # fmt: skip
         for report, nodes, positions in (
             (self.collector.removed, left, alignment.removed),
             (self.collector.added, right, alignment.added),
@@ -143,7 +144,7 @@ class TreeWalk:
                     report(place_of(base, new), value, partial(excerpts, run[0], run[0]))
                 else:
                     place = _place_of_child(base, first_element)
-                    report(place, value, partial(excerpts, run[0], run[0]), ELEMENT)
+                    report(place, value, partial(excerpts, run[0], run[0]), ELEMENT, len(run))
 
 
 def place_of(base: Element, new: Element) -> NamedPlace:
