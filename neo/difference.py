@@ -21,7 +21,7 @@ class Piece(msgspec.Struct, frozen=True, kw_only=True):
     """Either is empty if words were only added or removed."""
     before: str = ""
     after: str = ""
-    """The nearest unchanged word without a digit on each side, with what stands between it and the piece.
+    """The nearest word without a digit on each side in N's text, with what stands between it and the piece.
     A number in between is written as `#`."""
     start: int = 0
     """Where the piece begins in N's whole text."""

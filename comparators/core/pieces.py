@@ -33,34 +33,33 @@ class _Kept(NamedTuple):
 
     base: re.Match[str]
     new: re.Match[str]
-    key: str
+    position: int
+    """Its position among the words and signs of N's text."""
 
 
 def split_into_pieces(base: str, new: str) -> Iterator[Piece]:
     """Yield the pieces in the order of the text. A text that was mostly rewritten is one piece."""
-    kept = _kept_atoms(base, new)
-    base_at = new_at = 0
-    for index in range(len(kept) + 1):
-        atom = kept[index] if index < len(kept) else None
+    atoms = list(_ATOM.finditer(base))
+    base_at = new_at = next_position = 0
+    for atom in (*_kept_atoms(atoms, list(_ATOM.finditer(new))), None):
         one = base[base_at : atom.base.start() if atom else None]
         other = new[new_at : atom.new.start() if atom else None]
         if one != other:
             if one.strip() != other.strip():
                 one, other = one.strip(), other.strip()
-            before, after = _neighbours(kept, index, index)
+            before, after = _neighbours(atoms, next_position, atom.position if atom else len(atoms))
             yield Piece(base=one, new=other, before=before, after=after, start=base.index(one, base_at))
         if atom is None:
             return
         if atom.base[0] != atom.new[0]:
-            before, after = _neighbours(kept, index, index + 1)
+            before, after = _neighbours(atoms, atom.position, atom.position + 1)
             yield Piece(
                 base=atom.base[0], new=atom.new[0], before=before, after=after, start=atom.base.start(), shaped=True
             )
-        base_at, new_at = atom.base.end(), atom.new.end()
+        base_at, new_at, next_position = atom.base.end(), atom.new.end(), atom.position + 1
 
 
-def _kept_atoms(base: str, new: str) -> list[_Kept]:
-    left, right = list(_ATOM.finditer(base)), list(_ATOM.finditer(new))
+def _kept_atoms(left: list[re.Match[str]], right: list[re.Match[str]]) -> list[_Kept]:
     base_keys, new_keys = ([_key(atom[0]) for atom in atoms] for atoms in (left, right))
     one, other = differing_ranges(base_keys, new_keys)
     pairs = [(at, at) for at in range(one.start)]
@@ -71,7 +70,7 @@ def _kept_atoms(base: str, new: str) -> list[_Kept]:
     pairs += zip(range(one.stop, len(left)), range(other.stop, len(right)), strict=True)
     if len(pairs) < _MIN_SHARE_KEPT * min(len(left), len(right)):
         return []
-    return [_Kept(left[i], right[j], base_keys[i]) for i, j in pairs]
+    return [_Kept(left[i], right[j], i) for i, j in pairs]
 
 
 def _key(atom: str) -> str:
@@ -80,27 +79,31 @@ def _key(atom: str) -> str:
     return f"-{_NUMBER}" if _NEGATIVE.fullmatch(atom) else _NUMBER
 
 
-def _neighbours(kept: list[_Kept], start: int, stop: int) -> tuple[str, str]:
-    """Return what stands before `start` and from `stop` on, as far as the nearest word."""
+def _neighbours(atoms: list[re.Match[str]], start: int, stop: int) -> tuple[str, str]:
+    """Return what stands before `start` and from `stop` on in N's text, as far as the nearest word.
+
+    The other text plays no part, so that a piece has the same neighbours against N+1 and against the control.
+    """
     before = after = ""
-    for atom in reversed(kept[max(0, start - _MAX_NEIGHBOUR_ATOMS) : start]):
-        before = _as_neighbour(atom) + " " * _is_space(atom, atom.base.end()) + before
+    for atom in reversed(atoms[max(0, start - _MAX_NEIGHBOUR_ATOMS) : start]):
+        before = _as_neighbour(atom) + " " * _is_space(atom, atom.end()) + before
         if _is_word(atom):
             break
-    for atom in kept[stop : stop + _MAX_NEIGHBOUR_ATOMS]:
-        after += " " * _is_space(atom, atom.base.start() - 1) + _as_neighbour(atom)
+    for atom in atoms[stop : stop + _MAX_NEIGHBOUR_ATOMS]:
+        after += " " * _is_space(atom, atom.start() - 1) + _as_neighbour(atom)
         if _is_word(atom):
             break
     return before, after
 
 
-def _as_neighbour(atom: _Kept) -> str:
-    return "#" if atom.key.endswith(_NUMBER) or len(atom.key) > _MAX_NEIGHBOUR_CHARS else atom.key
+def _as_neighbour(atom: re.Match[str]) -> str:
+    key = _key(atom[0])
+    return "#" if key.endswith(_NUMBER) or len(key) > _MAX_NEIGHBOUR_CHARS else key
 
 
-def _is_word(atom: _Kept) -> bool:
-    return atom.key[0].isalpha()
+def _is_word(atom: re.Match[str]) -> bool:
+    return _key(atom[0])[0].isalpha()
 
 
-def _is_space(atom: _Kept, at: int) -> bool:
-    return at >= 0 and atom.base.string[at : at + 1].isspace()
+def _is_space(atom: re.Match[str], at: int) -> bool:
+    return at >= 0 and atom.string[at : at + 1].isspace()

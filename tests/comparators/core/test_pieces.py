@@ -14,7 +14,7 @@ def pieces(base, new, rules=""):
     [
         ("12 views, £5.00", "13 views, £6.00", ["[12|13] views", "views, £[5.00|6.00]"]),
         ("12 / 1,000.5", "13 / 2,000.5", ["[12|13] / #", "# / [1,000.5|2,000.5]"]),
-        ("Assignee: 12", "Owner: 13", ["[Assignee|Owner]: #", ": [12|13]"]),
+        ("Assignee: 12", "Owner: 13", ["[Assignee|Owner]: #", "Assignee: [12|13]"]),
         ("It is in stock now", "It is sold out now", ["is [in stock|sold out] now"]),
         ("Buy now", "Buy it now", ["Buy [|it] now"]),
         ("Owed: 5", "Owed: -5", ["Owed: [5|-5]"]),
