@@ -4,14 +4,16 @@
 """
 
 from neo.comparators.core.collector import PairBlindSpot
-from neo.comparators.noise.rules import COINCIDING_NOISE, GUESSED_NOISE
+from neo.comparators.noise.rules import COINCIDING_NOISE, DISTINCT_NOISE, GUESSED_NOISE, TIMING
 from neo.comparators.pair import Comparison, compare, make_excerpts
 from neo.comparators.parsed import ParsedRecord
 from neo.comparators.plugins import Comparator
 
 __all__ = [
     "COINCIDING_NOISE",
+    "DISTINCT_NOISE",
     "GUESSED_NOISE",
+    "TIMING",
     "Comparator",
     "Comparison",
     "PairBlindSpot",

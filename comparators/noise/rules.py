@@ -28,6 +28,8 @@ GUESSED_NOISE = frozenset((CSRF, NONCE, SESSION, REQUEST_ID, TIMING, SERVER_NAME
 """These reasons are guessed from a name and a shape. A control that agrees with N overrules them."""
 COINCIDING_NOISE = frozenset((TIMING, CACHE_STATE, RATE_LIMIT))
 """These have so few values that N and the control often agree by chance."""
+DISTINCT_NOISE = frozenset((CSRF, NONCE, SESSION, REQUEST_ID, ASSET_HASH))
+"""These tell replies or files apart, so N+1 may not have one value where N has many."""
 
 _OPERATIONS = (
     "query|queries|response|request|processing|process|execution|exec|render|rendering|generation|gen|search"
@@ -72,12 +74,15 @@ _TIMING_BEFORE = re.compile(
 _TIME_UNIT_AFTER = re.compile(r"(?i) ?(?:[mµnu]?s|m?secs?|(?:milli|micro)?seconds?)\b")
 _SECONDS_AFTER = re.compile(r"(?i) ?(?:s|secs?|seconds?)\b")
 _AGO_AFTER = re.compile(r" (?:second|sec|minute|min)s? ago\b")
-_ASSET_TYPES = "m?js|css|map|woff2?|ttf|otf|eot|svg|png|jpe?g|gif|webp|avif|ico|wasm"
+_IMAGE_TYPES = "svg|png|jpe?g|gif|webp|avif|ico"
+_ASSET_TYPES = f"m?js|css|map|woff2?|ttf|otf|eot|wasm|{_IMAGE_TYPES}"
 _ASSET_AFTER = re.compile(rf"(?:\.(?:min|chunk|bundle))?\.(?P<type>{_ASSET_TYPES})\b")
 _CODE_PATH_AFTER = re.compile(r"(?:/[\w.-]{1,40}){1,6}\.(?:m?js|css)\b")
 _BUILD_ID = re.compile(r"[0-9a-f]{8,64}|(?=.*[a-z])(?=.*[A-Z])[\w-]{20,64}", re.ASCII)
 _NEXT_BUILD_ID = re.compile(r"(?=.*[a-z])(?=.*[A-Z])[\w-]{21}", re.ASCII)
 _ASSET_QUERY_BEFORE = re.compile(rf"\.(?:{_ASSET_TYPES})\?(?:_?(?:v|ver|version|h|hash|id|rev|t|ts|cb|build)?=)?$")
+_IMAGE_ID_BEFORE = re.compile(rf"\.(?:{_IMAGE_TYPES})\?_?id=$")
+_NAME_OR_NUMBER = re.compile(r"[A-Z]?[a-z_]+\d*|\d+x\d+|[A-Z_]*\d{4,}|\d+")
 _HASH_QUERY = re.compile(r"(?:(?<=\.js)|(?<=\.css))\?(?:_?(?:v|h|hash|id)=)?[0-9a-f]{6,64}$")
 _HASHED_ASSET = re.compile(rf"[./_-]([\w-]{{6,64}})(?:\.(?:min|chunk|bundle))?\.(?:{_ASSET_TYPES})(?:\.map)?$")
 _INTEGRITY = re.compile(r"sha(?:256|384|512)-[\w+/=]{40,90}")
@@ -194,7 +199,7 @@ class NoiseRules:
                 base, new, self.base_time, self.new_time, may_be_ahead=is_expiry
             ):
                 return NOW
-        if _ASSET_QUERY_BEFORE.search(before) and _HASH.fullmatch(base) and _HASH.fullmatch(new):
+        if _ASSET_QUERY_BEFORE.search(before) and _is_version(base, before) and _is_version(new, before):
             return ASSET_HASH
         if (asset := _ASSET_AFTER.match(after)) and _differ_in_hash(base, new, before, asset["type"]):
             return ASSET_HASH
@@ -246,9 +251,13 @@ def _differ_in_hash(base: str, new: str, before: str, asset_type: str) -> bool:
 
 
 def _is_file_hash(text: str) -> bool:
-    return (
-        _HASH.fullmatch(text) is not None and not text.isdigit() and not re.fullmatch(r"[A-Z]?[a-z_]+\d*|\d+x\d+", text)
-    )
+    """A word, a size or an article number such as `SKU100200` says which file this is, so it is no hash."""
+    return _HASH.fullmatch(text) is not None and not _NAME_OR_NUMBER.fullmatch(text)
+
+
+def _is_version(text: str, before: str) -> bool:
+    """A version in a query may be a plain number, but the `id` of an image then chooses the image."""
+    return _is_file_hash(text) if _IMAGE_ID_BEFORE.search(before) else _HASH.fullmatch(text) is not None
 
 
 def is_id(text: str) -> bool:

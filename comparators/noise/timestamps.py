@@ -58,9 +58,8 @@ def are_both_current_time(base: str, new: str, base_time: float, new_time: float
     if first is None or second is None or _format_of(base) != _format_of(new):
         return False
     base_offset, new_offset = first.seconds - base_time, second.seconds - new_time
-    if may_be_ahead and first.has_zone and base_offset > _MAX_DRIFT_SECONDS and new_offset < 0:
-        return False  # N+1's value has already expired.
-    if first.has_zone and abs(base_offset) <= _NEAR_SECONDS and abs(new_offset) <= _NEAR_SECONDS:
+    is_lifetime = may_be_ahead and max(base_offset, new_offset) > _MAX_DRIFT_SECONDS
+    if first.has_zone and not is_lifetime and max(abs(base_offset), abs(new_offset)) <= _NEAR_SECONDS:
         return True
     drift = base_offset - new_offset if first.has_date else _distance_to_multiple(base_offset - new_offset, _DAY)
     if abs(drift) > _MAX_DRIFT_SECONDS:
