@@ -1,7 +1,7 @@
 """Infers the final routes of a window from the counts of all its pairs."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from neo.batch.summary.tables import RouteCounts
 from neo.delta import Route
@@ -32,6 +32,10 @@ class RouteTable:
     def reported_name(self, pool: str, route: str) -> str:
         """Translates a route of the summary to its name in the delta."""
         return self._final.get((pool, route), OTHER_ROUTE)
+
+    def pairs_on(self, pool: str, routes: Iterable[str]) -> int:
+        """Counts the pairs of these reported routes."""
+        return sum(counts.pairs for route in set(routes) if (counts := self.counts.get((pool, route))))
 
     def route_of(self, pool: str, request: Request) -> str:
         route = self._inferred.widen(pool, self._surveyed.name_of(pool, concrete_route(request)))
