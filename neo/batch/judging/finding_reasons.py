@@ -2,12 +2,14 @@
 
 from collections import Counter
 
+from neo.batch.judging.constant_values import Constant
 from neo.batch.judging.findings import StatsByFinding, finding_key
-from neo.batch.judging.noise_significance import NoiseTest, tested_outcome
+from neo.batch.judging.noise_significance import NoiseTest
 from neo.batch.pairing.accept_rules import AcceptRules
 from neo.batch.pairing.control_outcome import ControlOutcome
 from neo.batch.summary.difference_stats import DifferenceKey, DifferenceStats
 from neo.batch.summary.route_table import RouteTable
+from neo.comparators import TIMING
 from neo.delta import Finding, Status
 from neo.text.formatting import count, short_list, shorten
 
@@ -25,19 +27,19 @@ def explain_status(
 ) -> str:
     """Explains the status of a finding by its stats with the most pairs."""
     key = min(all_stats, key=lambda stats: (-stats.pairs, stats.key.sort_key())).key
+    final_routes = {routes.reported_name(key.pool, stats.key.route) for stats in all_stats}
 
     def count_pairs(outcome: ControlOutcome) -> tuple[int, int]:
-        final_routes = {routes.reported_name(key.pool, stats.key.route) for stats in all_stats}
         return noise_test.count_pairs(key, outcome, final_routes)
 
     if isinstance(key.rule, int):
         return accept_rules.rules[key.rule].reason
     if key.rule and status == "noise":
         return f"A built-in noise rule matches: {key.rule}."
+    if constant := noise_test.constant(key):
+        return _explain_constant(key, constant)
     if status == "undecided":
-        return _explain_undecided(
-            key, {routes.reported_name(key.pool, stats.key.route) for stats in all_stats}, noise_test
-        )
+        return _explain_undecided(key, final_routes, noise_test)
     if key.rule:
         new, control = count_pairs(key.outcome)
         return (
@@ -60,18 +62,33 @@ def explain_status(
     if key.outcome is ControlOutcome.FAR_OFF:
         new, control = count_pairs(ControlOutcome.FAR_OFF)
         return (
-            f"The number varies, but N+1 is far from the other two in {count(new, 'pair')}, "
-            f"and the control in {control:,}."
+            f"This varies, but N+1 is far from the other two in {count(new, 'pair')}, and the control in {control:,}."
+        )
+    if key.outcome is ControlOutcome.NO_CONTROL:
+        rates = noise_test.rates(key, final_routes)
+        return (
+            f"This varies, but N+1 differs in {rates.new:,} of {count(rates.without_control, 'pair')} without a "
+            f"control, and the control in {rates.control:,} of the other {rates.with_control:,}."
         )
     new, control = count_pairs(ControlOutcome.ODD_ONE_OUT)
     return f"This varies, but only N+1 differs in {count(new, 'pair')}, and only the control in {control:,}."
 
 
+def _explain_constant(key: DifferenceKey, constant: Constant) -> str:
+    pairs = count(constant.pairs, "pair")
+    if key.rule == TIMING:
+        return f"This looks like {key.rule}, but each build has one value in all {pairs}."
+    reason = f"N has many values here, but N+1 has the same one in all {pairs} that differ."
+    if constant.pairs_to_settle:
+        reason += f" About {count(constant.pairs_to_settle, 'pair')} on these routes would settle it."
+    return reason
+
+
 def _explain_undecided(key: DifferenceKey, routes: set[str], noise_test: NoiseTest) -> str:
     needed = count(noise_test.pairs_to_settle(key), "pair")
-    if noise_test.lacks_control(key):
-        return f"This varies, but most of these pairs have no control. About {needed} with a control would settle it."
-    new, control = noise_test.count_pairs(key, tested_outcome(key), routes)
+    if key.outcome is ControlOutcome.NO_CONTROL:
+        return f"This varies, but these pairs have no control. About {needed} with a control would settle it."
+    new, control = noise_test.count_pairs(key, key.outcome, routes)
     return (
         f"Only N+1 differs in {count(new, 'pair')}, and only the control in {control:,}, which is too few to tell. "
         f"About {needed} on these routes would settle it."

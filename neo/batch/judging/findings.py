@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from neo.batch.judging.choose_edits import choose_edits
 from neo.batch.judging.noise_significance import NoiseTest
+from neo.batch.pairing.control_outcome import POTENTIAL_ISSUE
 from neo.batch.severity import SEVERITIES
 from neo.batch.summary.difference_stats import DifferenceStats, without_repeats
 from neo.batch.summary.route_table import RouteTable
@@ -30,7 +31,10 @@ def group_by_finding(summary: Summary, noise_test: NoiseTest) -> StatsByFinding:
     """Gives each counted difference its status, and groups those that belong to one finding."""
     groups: defaultdict[FindingKey, list[DifferenceStats]] = defaultdict(list)
     for key, stats in summary.differences.items():
-        groups[key.fingerprint, noise_test.status_of(key)].append(stats)
+        status = noise_test.status_of(key)
+        # A pair's plain noise is left out if the pair is already counted for the fingerprint.
+        if status != "noise" or not key.is_repeat or key.outcome in POTENTIAL_ISSUE:
+            groups[key.fingerprint, status].append(stats)
     return dict(groups)
 
 

@@ -8,13 +8,22 @@ from neo.batch.judging.blind_spots import list_blind_spots
 from neo.batch.judging.choose_examples import ExampleRequest, choose_examples
 from neo.batch.judging.earlier_issues import EarlierIssues, follow_earlier_issues, unconfirmed_reasons
 from neo.batch.judging.finding_reasons import describe_undecided, explain_status, find_noise_warnings
-from neo.batch.judging.findings import FindingKey, group_by_finding, importance, make_finding, mark_groups, mark_new
+from neo.batch.judging.findings import (
+    FindingKey,
+    StatsByFinding,
+    group_by_finding,
+    importance,
+    make_finding,
+    mark_groups,
+    mark_new,
+)
 from neo.batch.judging.noise_significance import NoiseTest
 from neo.batch.judging.slowdowns import find_slowdowns
 from neo.batch.judging.unmirrored import find_unaccounted
 from neo.batch.judging.verdict import decide_verdict, find_inconclusive_reasons, has_same_build
 from neo.batch.pairing.accept_rules import AcceptRules
 from neo.batch.plan import Plan
+from neo.batch.summary.difference_stats import without_repeats
 from neo.batch.summary.route_table import RouteTable
 from neo.batch.summary.tables import Summary
 from neo.delta import BlindSpot, BroadRule, Finding, IdleRule, Totals, Verdict
@@ -59,6 +68,7 @@ def judge(summary: Summary, routes: RouteTable, plan: Plan, rules: Rules, today:
     _count_tested_pairs(
         summary, routes, noise_test, {finding.pool for finding in findings if finding.status == "issue"}
     )
+    _recount_constants(summary, routes, stats)
     losses = [*plan.losses, *find_unaccounted(summary, plan)]
     _count_losses(summary, plan, losses)
     summary.overflow["segments"] = plan.untracked_segments
@@ -105,6 +115,24 @@ def _count_tested_pairs(
     for (pool, interval, status), count in summary.awaiting_test_overflow.items():
         summary.counts[pool, interval, "issue" if pool in pools_with_issues else status] += count
         summary.overflow["awaiting_test"] += count
+
+
+def _recount_constants(summary: Summary, routes: RouteTable, stats: StatsByFinding) -> None:
+    """Counts again the pairs that passed for noise, but show a value that is constant on N+1.
+
+    Two such values may be in the same pairs, so only the more frequent one of a route and interval counts.
+    """
+    moves: dict[tuple[str, str, int, str], tuple[int, bool]] = {}
+    for (_, status), parts in stats.items():
+        counts: Counter[tuple[str, str, int, str]] = Counter()
+        for part in without_repeats(parts) if status in ("issue", "undecided") else ():
+            counts.update({(part.key.pool, part.key.route, *when): pairs for when, pairs in part.excused_pairs.items()})
+        for where, pairs in counts.items():
+            moves[where] = max(moves.get(where, (0, False)), (pairs, status == "issue"))
+    for (pool, route, interval, before), (pairs, is_issue) in moves.items():
+        for name, change in ((before, -pairs), ("issue" if is_issue else "uncompared", pairs)):
+            summary.counts[pool, interval, name] += change
+            routes.counts[pool, routes.reported_name(pool, route)].pair_statuses[name] += change
 
 
 def _follow_earlier_issues(

@@ -5,12 +5,22 @@ Its significance level is divided by the number of tests (the Bonferroni correct
 is undecided if it is a large share of the pairs, because then the pairs are too few, and otherwise it is noise.
 """
 
-import math
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
-from neo.batch.pairing.control_outcome import POTENTIAL_ISSUE, WHOLE, ControlOutcome, Spot
+from neo.batch.judging.constant_values import Constant, find_constants
+from neo.batch.judging.probability import (
+    MIN_PAIRS_AGAINST_COINCIDENCE,
+    MOST_PAIRS,
+    SUSPICION,
+    binomial_tail,
+    fisher_test,
+    pairs_to_settle,
+    sign_test,
+)
+from neo.batch.judging.redrawn_lists import find_redrawn
+from neo.batch.pairing.control_outcome import POTENTIAL_ISSUE, ControlOutcome, Spot
 from neo.batch.summary.difference_stats import DifferenceKey
 from neo.batch.summary.route_table import RouteTable
 from neo.batch.summary.tables import Summary
@@ -18,10 +28,7 @@ from neo.comparators import COINCIDING_NOISE
 from neo.delta import Status
 
 _SIGNIFICANCE = 0.005
-_SUSPICION = 0.05
-_MOST_PAIRS = 0.75
 _MIN_PAIRS_ON_NOISE_FREE_ROUTE = 3
-_MIN_PAIRS_AGAINST_COINCIDENCE = 4
 _MIN_CONTROL_SHARE_FOR_A_GUESS = 0.2
 _ENOUGH_CONTROL_PAIRS = 5
 _MAX_FIXED_SPOTS = 3
@@ -30,6 +37,10 @@ _Subject = tuple[str, bool, ControlOutcome]
 """A fingerprint, whether the shape was kept, and an outcome."""
 _PairsByRoute = dict[str, list[int]]
 """The pairs of NEW and of CONTROL on each reported route."""
+_OutcomesByRoute = defaultdict[str, Counter[tuple[int, ControlOutcome]]]
+"""The pairs of each side and outcome on each reported route. NEW is side 0, and CONTROL is side 1."""
+_ALONE = (ControlOutcome.ODD_ONE_OUT, ControlOutcome.FAR_OFF)
+_COMPARED = (*_ALONE, ControlOutcome.TWO_AGAINST_BASE, ControlOutcome.THREE_VALUES)
 
 
 class _Count(NamedTuple):
@@ -42,6 +53,15 @@ class _Count(NamedTuple):
 class _Result(NamedTuple):
     status: Status
     pairs_to_settle: int = 0
+
+
+class Rates(NamedTuple):
+    """How often NEW differs from BASE in the pairs without a control, and how often CONTROL does in the others."""
+
+    new: int
+    without_control: int
+    control: int
+    with_control: int
 
 
 _ISSUE, _NOISE = _Result("issue"), _Result("noise")
@@ -58,6 +78,9 @@ class NoiseTest:
         self._confirmed_guesses: Counter[tuple[str, Spot]] = Counter()
         self._overruled_guesses: Counter[tuple[str, Spot]] = Counter()
         self._pairs_without_control: Counter[tuple[str, str]] = Counter()
+        self._outcomes: defaultdict[tuple[str, bool, Spot], _OutcomesByRoute] = defaultdict(
+            lambda: defaultdict(Counter)
+        )
         self._pool_pairs: Counter[str] = Counter()
         for (pool, _), counts in routes.counts.items():
             self._pool_pairs[pool] += counts.pairs
@@ -68,6 +91,8 @@ class NoiseTest:
         noisy = {key.fingerprint for key in summary.differences if not key.rule} & self._control_pairs.keys()
         self._threshold = _SIGNIFICANCE / max(1, len(noisy))
         self._results: dict[_Subject, dict[tuple[Spot | None, str], _Result]] = {}
+        self._redrawn = find_redrawn(summary, self._control_pairs.keys())
+        self._constants = find_constants(summary, routes, self._threshold)
 
     def status_of(self, key: DifferenceKey) -> Status:
         return "accepted" if key.outcome is ControlOutcome.ACCEPTED else self._result(key).status
@@ -79,15 +104,19 @@ class NoiseTest:
     def control_shows(self, key: DifferenceKey) -> bool:
         """Returns True if the control ever differs from N in this way, at this spot or at one like it.
 
-        The words around a piece may be data, such as a product's name. The control then differs at many spots, or at
-        one that has the same word on the other side.
+        A label or the words around a piece may be data, such as a product's name. The control then differs at many
+        spots, or at one that has the same label and the same word on the other side.
         """
-        spots = self._control_spots.get((key.fingerprint, key.shaped), set())
+        spots, own = self._control_spots.get((key.fingerprint, key.shaped), set()), key.spot
         return (
-            key.spot in spots
+            own in spots
+            or key.fingerprint in self._redrawn.orders
             or len(spots) > _MAX_FIXED_SPOTS
-            or WHOLE in self._control_spots.get((key.fingerprint, False), ())
-            or any(0 != own == other for spot in spots for own, other in zip(key.spot, spot, strict=True))
+            or Spot(own.label) in self._control_spots.get((key.fingerprint, False), ())
+            or any(
+                spot.label == own.label and (0 != own.before == spot.before or 0 != own.after == spot.after)
+                for spot in spots
+            )
         )
 
     def lacks_control(self, key: DifferenceKey) -> bool:
@@ -103,15 +132,40 @@ class NoiseTest:
         by_route = self._by_route(one for one in counts if one.key.spot == key.spot)
         return _totals(pairs for route, pairs in by_route.items() if route in routes)
 
+    def constant(self, key: DifferenceKey) -> Constant | None:
+        """Returns the evidence if the difference owes its status to N+1 having one value only."""
+        constant = self._constants.get(key)
+        return constant if constant and self._result(key) != self._result_by_counts(key) else None
+
+    def rates(self, key: DifferenceKey, routes: Iterable[str]) -> Rates:
+        """Counts the pairs of these routes in which each side differs at the key's spot."""
+        new = control = without_control = with_control = 0
+        for route in routes:
+            outcomes = self._outcomes[key.fingerprint, key.shaped, key.spot].get(route, Counter())
+            # Where a limit ended both comparisons, the control's differences still offset those of NEW.
+            new += max(0, outcomes[0, ControlOutcome.NO_CONTROL] - outcomes[1, ControlOutcome.NO_CONTROL])
+            control += sum(outcomes[1, outcome] for outcome in _COMPARED)
+            if counts := self._routes.counts.get((key.pool, route)):
+                with_control += counts.with_control
+                without_control += counts.pairs - counts.with_control
+        return Rates(new, max(new, without_control), control, max(control, with_control))
+
+    def _add_count(self, count: _Count) -> None:
+        key = count.key
+        self._counts[key.fingerprint, key.shaped, key.outcome].append(count)
+        if not key.rule:
+            by_route = self._outcomes[key.fingerprint, key.shaped, key.spot]
+            by_route[self._route_of(key)][count.side, key.outcome] += count.pairs
+
     def _add_new(self, key: DifferenceKey, pairs: int) -> None:
-        self._counts[key.fingerprint, key.shaped, key.outcome].append(_Count(key, 0, pairs))
+        self._add_count(_Count(key, 0, pairs))
         if key.outcome is ControlOutcome.UNCHANGED_IN_CONTROL:
             self._overruled_guesses[key.fingerprint, key.spot] += pairs
         elif key.outcome is ControlOutcome.NO_CONTROL and not key.is_repeat:
             self._pairs_without_control[key.fingerprint, self._route_of(key)] += pairs
 
     def _add_control(self, key: DifferenceKey, pairs: int) -> None:
-        self._counts[key.fingerprint, key.shaped, key.outcome].append(_Count(key, 1, pairs))
+        self._add_count(_Count(key, 1, pairs))
         if key.rule:
             self._confirmed_guesses[key.fingerprint, key.spot] += pairs
             return
@@ -121,17 +175,67 @@ class NoiseTest:
             self._control_spots[key.fingerprint, shaped].add(key.spot)
 
     def _result(self, key: DifferenceKey) -> _Result:
+        result = self._result_by_counts(key)
+        if result == _ISSUE or (constant := self._constants.get(key)) is None:
+            return result
+        if not constant.pairs_to_settle:
+            return _ISSUE
+        return _Result("undecided", constant.pairs_to_settle) if result == _NOISE else result
+
+    def _result_by_counts(self, key: DifferenceKey) -> _Result:
         if key.outcome not in POTENTIAL_ISSUE:
             return _NOISE
         if result := self._result_without_test(key):
             return result
-        subject = (key.fingerprint, key.shaped, tested_outcome(key))
+        subject = (key.fingerprint, key.shaped, _tested_outcome(key))
         if subject not in self._results:
             self._results[subject] = self._test_spots(key.pool, subject)
         results = [self._results[subject].get((spot, self._route_of(key)), _NOISE) for spot in (key.spot, None)]
         if self.lacks_control(key):
-            results.append(_Result("undecided", _pairs_to_settle(1, 0, 1, self._threshold)))
+            results.append(_Result("undecided", pairs_to_settle(1, 0, 1, self._threshold)))
+        if not key.rule:
+            results.append(
+                self._test_rates(key) if key.outcome is ControlOutcome.NO_CONTROL else self._test_streak(key)
+            )
         return _ISSUE if _ISSUE in results else max(results, key=lambda result: result.pairs_to_settle)
+
+    def _test_rates(self, key: DifferenceKey) -> _Result:
+        """Tests whether NEW differs more often in the pairs without a control than the control does in the others."""
+        routes = self._outcomes[key.fingerprint, key.shaped, key.spot]
+        tests = len(routes) * self._count_spots(key)
+        own = self.rates(key, [self._route_of(key)])
+        if fisher_test(*own) < self._threshold / tests:
+            return _ISSUE
+        is_most = own.new >= max(MIN_PAIRS_AGAINST_COINCIDENCE, MOST_PAIRS * own.without_control)
+        if is_most and fisher_test(*own) * tests < SUSPICION:
+            return _Result("undecided", pairs_to_settle(1, 0, 1, self._threshold / tests))
+        return _NOISE
+
+    def _test_streak(self, key: DifferenceKey) -> _Result:
+        """Tests a route on which NEW never once agrees with another side, while the control mostly stays close to N.
+
+        It is at least undecided if NEW stands alone more often than the control's rate on all routes explains.
+        """
+        if key.fingerprint in self._redrawn.members:
+            return _NOISE
+        routes, route = self._outcomes[key.fingerprint, key.shaped, key.spot], self._route_of(key)
+        outcomes, pairs = routes[route], self._routes.pairs_on(key.pool, [route])
+        alone = sum(outcomes[0, outcome] for outcome in _ALONE)
+        differing = alone + outcomes[0, ControlOutcome.THREE_VALUES] + outcomes[0, ControlOutcome.NO_CONTROL]
+        control_strays = sum(outcomes[1, outcome] for outcome in _COMPARED) - outcomes[0, ControlOutcome.FAR_OFF]
+        if not alone or differing < max(pairs, MIN_PAIRS_AGAINST_COINCIDENCE) or 2 * control_strays > pairs:
+            return _NOISE
+        control_alone = sum(one[1, outcome] for one in routes.values() for outcome in _ALONE)
+        rate = (control_alone + 1) / (max(control_alone, self._routes.pairs_on(key.pool, routes)) + 2)
+        tests = len(routes) * self._count_spots(key)
+        if binomial_tail(alone, differing, rate) * tests >= SUSPICION:
+            return _NOISE
+        if sign_test(alone, 0) < self._threshold / tests:
+            return _ISSUE
+        return _Result("undecided", pairs_to_settle(alone, 0, pairs, self._threshold / tests))
+
+    def _count_spots(self, key: DifferenceKey) -> int:
+        return max(1, len(self._control_spots.get((key.fingerprint, key.shaped), ())))
 
     def _result_without_test(self, key: DifferenceKey) -> _Result | None:
         if not key.rule:
@@ -144,15 +248,12 @@ class NoiseTest:
             return _NOISE
         if confirmed:
             return None
-        if key.rule not in COINCIDING_NOISE or overruled >= _MIN_PAIRS_AGAINST_COINCIDENCE:
+        if key.rule not in COINCIDING_NOISE or overruled >= MIN_PAIRS_AGAINST_COINCIDENCE:
             return _ISSUE
         return _ISSUE if overruled >= self._pool_pairs[key.pool] else _NOISE
 
     def _route_of(self, key: DifferenceKey) -> str:
         return self._routes.reported_name(key.pool, key.route)
-
-    def _pairs_on(self, pool: str, routes: Iterable[str]) -> int:
-        return sum(counts.pairs for route in set(routes) if (counts := self._routes.counts.get((pool, route))))
 
     def _by_route(self, counts: Iterable[_Count]) -> _PairsByRoute:
         by_route: _PairsByRoute = {}
@@ -198,10 +299,10 @@ class NoiseTest:
         if chance < threshold:
             return _ISSUE
         # The smaller the excess, the surer it must be. Otherwise ordinary noise would often be undecided.
-        pairs, excess = self._pairs_on(pool, routes), new - control
+        pairs, excess = self._routes.pairs_on(pool, routes), new - control
         share_of_pool = excess / max(self._pool_pairs[pool], new, 1)
-        if (excess >= _MOST_PAIRS * pairs and chance * tests < _SUSPICION) or chance * tests < share_of_pool**3:
-            return _Result("undecided", _pairs_to_settle(new, control, pairs, threshold))
+        if (excess >= MOST_PAIRS * pairs and chance * tests < SUSPICION) or chance * tests < share_of_pool**3:
+            return _Result("undecided", pairs_to_settle(new, control, pairs, threshold))
         return _NOISE
 
     def _test_against_other_routes(
@@ -215,50 +316,21 @@ class NoiseTest:
         if not noisy:
             return None
         (new, control), noisy_pairs = by_route[route], _totals(by_route.values())[1]
-        rate = (noisy_pairs + 1) / (max(noisy_pairs, self._pairs_on(pool, noisy)) + 2)
-        pairs, threshold = max(new, self._pairs_on(pool, [route])), self._threshold / tests
-        if _binomial_tail(new, pairs, rate) >= threshold:
+        rate = (noisy_pairs + 1) / (max(noisy_pairs, self._routes.pairs_on(pool, noisy)) + 2)
+        pairs, threshold = max(new, self._routes.pairs_on(pool, [route])), self._threshold / tests
+        if binomial_tail(new, pairs, rate) >= threshold:
             return None
         if route not in noisy:
             return _ISSUE
-        is_plain = new - control >= _MOST_PAIRS * pairs and sign_test(new, control) < _SUSPICION
-        return _Result("undecided", _pairs_to_settle(new, control, pairs, threshold)) if is_plain else None
+        is_plain = new - control >= MOST_PAIRS * pairs and sign_test(new, control) < SUSPICION
+        return _Result("undecided", pairs_to_settle(new, control, pairs, threshold)) if is_plain else None
 
 
-def tested_outcome(key: DifferenceKey) -> ControlOutcome:
-    """A pair without a control gets the status of the pairs in which NEW is the odd one out."""
+def _tested_outcome(key: DifferenceKey) -> ControlOutcome:
+    """A pair without a control is at least as bad as the pairs in which NEW is the odd one out."""
     return ControlOutcome.ODD_ONE_OUT if key.outcome is ControlOutcome.NO_CONTROL else key.outcome
 
 
 def _totals(by_route: Iterable[list[int]]) -> tuple[int, int]:
     counts = list(by_route)
     return sum(new for new, _ in counts), sum(control for _, control in counts)
-
-
-def _pairs_to_settle(new: int, control: int, pairs: int, threshold: float) -> int:
-    """Returns the number of pairs at which the same rates would be significant. `new` must exceed `control`."""
-    more = new + 1
-    while sign_test(more, math.ceil(more * control / new)) >= threshold:
-        more += 1 + more // 100
-    return math.ceil(max(pairs, new) * more / new)
-
-
-def sign_test(new: int, control: int) -> float:
-    """Returns the probability that a fair coin gives NEW this many pairs or more, or 1 if NEW has at most half."""
-    return _binomial_tail(new, new + control, 0.5)
-
-
-def _binomial_tail(hits: int, total: int, rate: float) -> float:
-    """Returns the probability of this many hits or more, or 1 if there are no more hits than expected."""
-    if hits <= total * rate:
-        return 1.0
-    misses = total - hits
-    ways = math.lgamma(total + 1) - math.lgamma(hits + 1) - math.lgamma(misses + 1)
-    term = math.exp(ways + hits * math.log(rate) + misses * math.log1p(-rate))
-    probability = 0.0
-    for heads in range(hits, total + 1):
-        probability += term
-        term *= (total - heads) / (heads + 1) * rate / (1 - rate)
-        if term <= probability * 1e-12:
-            break
-    return probability

@@ -1,6 +1,6 @@
 """Compares the records of one mirror id: finds its pairs, their differences, and the outcome of each difference."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import date
@@ -16,10 +16,11 @@ from neo.batch.pairing.control_outcome import (
     check_changes,
     check_guesses,
     judged_part,
+    values_of,
 )
 from neo.batch.pairing.match_calls import Matching, UnmatchedCalls, find_disabled_recorders, match_calls
 from neo.batch.pairing.turned_away import why_turned_away
-from neo.comparators import GUESSED_NOISE, Comparison, PairBlindSpot, ParsedRecord, compare
+from neo.comparators import DISTINCT_NOISE, GUESSED_NOISE, Comparison, PairBlindSpot, ParsedRecord, compare
 from neo.difference import Difference
 from neo.masking import Masker
 from neo.record import Record, Side
@@ -40,6 +41,8 @@ class _SortedChanges:
     noise: list[Change] = field(default_factory=list)
     guesses: list[Change] = field(default_factory=list)
     uncovered: list[Change] = field(default_factory=list)
+    growth: int = 0
+    """The items that were added at the fingerprint's path, less those that were removed."""
 
 
 @dataclass(eq=False, slots=True)
@@ -54,9 +57,11 @@ class Pair:
     differences: list[Difference]
     """All differences between BASE and NEW."""
     checked: list[CheckedDifference] = field(default_factory=list)
-    """The outcomes of those differences. A fingerprint's noise is left out if it has another outcome too."""
+    """The outcomes of those differences. For each fingerprint, the worst comes first."""
     control_checked: list[CheckedDifference] = field(default_factory=list)
     """The same for the differences between BASE and CONTROL that no rule covers."""
+    has_control: bool = False
+    """Whether BASE's response was compared in full with both NEW's and CONTROL's."""
     origin: str | None = None
 
     @property
@@ -154,10 +159,13 @@ class IdComparer:
             against_control = compare(first, third[0], self.rules.compare)
             theirs = self._apply_rules(pool, request, _with_calls(against_control, control_unmatched))
             was_examined = _examined_by_all(comparison, against_control)
+            pair.has_control = not any(one.stopped_at or _why_uncompared(one) for one in (comparison, against_control))
         for fingerprint, changes in ours.items():
             checked = _check(fingerprint, changes, theirs.get(fingerprint), was_examined)
             not_noise = [one for one in checked if one.outcome in POTENTIAL_ISSUE] + _accepted(fingerprint, changes)
-            pair.checked += not_noise or checked[:1] or [_noise(fingerprint, changes)]
+            noise = [one for one in checked if one.outcome not in POTENTIAL_ISSUE]
+            repeats = [one._replace(is_repeat=True) for one in noise]
+            pair.checked += not_noise + repeats if not_noise else noise or [_noise(fingerprint, changes)]
         for fingerprint, changes in theirs.items():
             pair.control_checked += _check(fingerprint, changes, ours.get(fingerprint), was_examined)
         return pair
@@ -177,7 +185,22 @@ class IdComparer:
                     (changes.guesses if noise in GUESSED_NOISE else changes.noise).append(change)
                 else:
                     changes.uncovered.append(change)
+        _set_growth(by_fingerprint.values())
         return by_fingerprint
+
+
+def _set_growth(all_changes: Iterable[_SortedChanges]) -> None:
+    """Sets the growth of the fingerprints that add or remove. An accepted change at the path makes it unknown."""
+    growth: Counter[str] = Counter()
+    unknown, resized = set(), []
+    for changes in all_changes:
+        unknown |= {accepted[0][0].path for accepted in changes.accepted.values()}
+        if changes.uncovered and (first := changes.uncovered[0][0]).kind in ("added", "removed"):
+            size = sum(difference.size for difference, _ in changes.uncovered)
+            growth[first.path] += size if first.kind == "added" else -size
+            resized.append((first.path, changes))
+    for path, changes in resized:
+        changes.growth = 0 if path in unknown else growth[path]
 
 
 def _check(
@@ -190,10 +213,11 @@ def _check(
     if was_examined(changes[0][0]):
         checked = list(check_guesses(fingerprint, ours.guesses, theirs.guesses + theirs.uncovered))
         if ours.uncovered:
-            checked += check_changes(fingerprint, ours.uncovered, theirs.uncovered)
+            checked += check_changes(fingerprint, ours.uncovered, theirs.uncovered, (ours.growth, theirs.growth))
     else:
         alone = check_changes(fingerprint, ours.uncovered, ())
         checked = [one._replace(outcome=ControlOutcome.NO_CONTROL) for one in alone]
+        checked += check_guesses(fingerprint, ours.guesses, None)
     checked.sort(key=lambda one: (one.outcome not in POTENTIAL_ISSUE, bool(one.rule), one.shaped))
     return checked[:1] + [one._replace(is_repeat=True) for one in checked[1:]]
 
@@ -211,8 +235,12 @@ def _accepted(fingerprint: str, ours: _SortedChanges) -> list[CheckedDifference]
 
 
 def _noise(fingerprint: str, ours: _SortedChanges) -> CheckedDifference:
-    change = (ours.noise or ours.guesses)[0]
-    return CheckedDifference(fingerprint, change[0], ControlOutcome.BUILT_IN_NOISE, [], judged_part(change).noise or "")
+    distinct = [change for change in ours.noise if judged_part(change).noise in DISTINCT_NOISE]
+    change = (distinct or ours.noise)[0]
+    rule = judged_part(change).noise or ""
+    return CheckedDifference(
+        fingerprint, change[0], ControlOutcome.BUILT_IN_NOISE, distinct, rule, values=values_of(distinct)
+    )
 
 
 def _why_uncompared(comparison: Comparison) -> str | None:
@@ -261,13 +289,20 @@ def _with_calls(comparison: Comparison, unmatched_calls: list[UnmatchedCalls]) -
 def _examined_by_all(*comparisons: Comparison) -> Callable[[Difference], bool]:
     """Returns a test for whether all comparisons examined the part of the pair that a difference is in.
 
-    A comparison stops at a changed status or an uncompared body. That it found no difference then proves nothing.
+    A comparison may stop at a changed status or format, or at an uncompared body. That it found no difference past
+    that point proves nothing.
     """
     if any(map(_why_uncompared, comparisons)):
         return _never
-    if any(one.comparator == "status" for comparison in comparisons for one in comparison.differences):
-        return lambda difference: difference.comparator == "status"
-    return lambda difference: True
+    stops = {comparison.stopped_at for comparison in comparisons if comparison.stopped_at}
+
+    def was_examined(difference: Difference) -> bool:
+        if not stops or difference.part == "request" or difference.comparator == "status":
+            return True
+        is_content_type = difference.comparator == "header" and difference.path.lower().startswith("content-type")
+        return is_content_type and "status" not in stops
+
+    return was_examined
 
 
 def _never(difference: Difference) -> bool:

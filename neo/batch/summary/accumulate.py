@@ -92,6 +92,7 @@ class SummaryBuilder:
         if (route := summary.routes.get((pool, pair.route))) is None:
             route = summary.routes[pool, pair.route] = RouteCounts()
         route.pairs += 1
+        route.with_control += pair.has_control
         route.base_statuses[outcome_of(base)] += 1
         route.new_statuses[outcome_of(new)] += 1
         was_compared = _have_same_status(base, new) and not pair.uncompared
@@ -101,20 +102,21 @@ class SummaryBuilder:
             route.timings.add(base.duration_ms, new.duration_ms)
             route.slowest = max(route.slowest, (new.duration_ms - base.duration_ms, base.id))
 
-        has_potential_issue = any(checked.outcome in POTENTIAL_ISSUE for checked in pair.checked)
-        shared_traits = SharedTraits.of(traits) if has_potential_issue else None
-        potential_issues = []
-        for checked in pair.checked:
-            if checked.outcome in POTENTIAL_ISSUE:
-                # Taking the key from the stats lets all entries of `awaiting_test` share one key object.
-                potential_issues.append(self._add_difference(pair, checked, shared_traits, counted).key)
-            else:
-                self._add_difference(pair, checked, None, counted)
+        all_stats = [self._add_difference(pair, checked, counted) for checked in pair.checked]
+        if suspects := [stats for stats in all_stats if stats.may_be_issue]:
+            shared_traits = SharedTraits.of(traits)
+            for stats in suspects:
+                stats.add_circumstances(shared_traits, pair.origin)
+        # Taking the key from the stats lets all entries of `awaiting_test` share one key object.
+        potential_issues = [stats.key for stats in suspects if stats.key.outcome in POTENTIAL_ISSUE]
         summary.control_differences.update(difference_key(pool, pair.route, one) for one in pair.control_checked)
         self._add_blind_spots(pair)
 
         summary.counts[pool, interval, "pairs"] += 1
         status = _status_without_issue(pair)
+        if not potential_issues:
+            for stats in suspects:
+                stats.excused_pairs[interval, status] += 1
         if potential_issues and self._has_control:
             summary.awaiting_test[
                 AwaitingTestKey(pool, pair.route, interval, status, tuple(sorted(potential_issues)))
@@ -135,27 +137,21 @@ class SummaryBuilder:
             self.summary.add_blind_spot(spot.kind, json_safe(spot.cause, 300), pool, where, count=int(is_first))
             counted.add((spot.kind, spot.cause))
 
-    def _add_difference(
-        self, pair: Pair, checked: CheckedDifference, traits: SharedTraits | None, counted: set[DifferenceKey]
-    ) -> DifferenceStats:
+    def _add_difference(self, pair: Pair, checked: CheckedDifference, counted: set[DifferenceKey]) -> DifferenceStats:
         """`counted` holds the keys that an earlier pair of the same id has added."""
         mirror_id, difference = pair.base.record.id, checked.difference
         key = difference_key(pair.base.record.pool, pair.route, checked)
-        severity = SEVERITIES.index(
-            "low" if checked.outcome is ControlOutcome.BUILT_IN_NOISE else severity_of_difference(difference)
-        )
+        severity = SEVERITIES.index(severity_of_difference(difference))
         if (stats := self.summary.differences.get(key)) is None:
             place = Place(difference.place.steps, label=difference.place.label)
             path = json_safe(difference.path, 1000)
             without_values = msgspec.structs.replace(
                 difference, base=None, new=None, location="", path=path, place=place, pieces=(), digest="", alias=None
             )
-            stats = self.summary.differences[key] = DifferenceStats(key, without_values, severity, traits=traits)
-        elif traits and stats.traits:
-            stats.traits = stats.traits.intersect(traits)
+            stats = self.summary.differences[key] = DifferenceStats(key, without_values, severity)
         stats.merge_place(difference.place)
         stats.pairs += 1
-        stats.add_changes(checked.changes)
+        stats.add_changes(checked)
         stats.severity = min(stats.severity, severity)
         if key not in counted:
             counted.add(key)
@@ -166,8 +162,6 @@ class SummaryBuilder:
                 target = stable_hash(TOKEN.sub("", target_of(pair.base.record.request)))
                 add_example_id(stats.ids_by_values, (values, 0), mirror_id)
                 add_example_id(stats.ids_by_request, (values, target), mirror_id)
-        if pair.origin and traits:
-            stats.origins[pair.origin] = stats.origins.get(pair.origin, 0) + 1
         if isinstance(checked.rule, int):
             self.summary.used_rules.add(checked.rule)
         return stats

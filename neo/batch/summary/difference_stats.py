@@ -1,5 +1,6 @@
 """Counts the pairs that show one kind of difference, and keeps the ids that could serve as its examples."""
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -7,8 +8,9 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from neo.batch.bounded import trim
-from neo.batch.pairing.control_outcome import Change, CheckedDifference, ControlOutcome, Spot
+from neo.batch.pairing.control_outcome import POTENTIAL_ISSUE, CheckedDifference, ControlOutcome, Spot
 from neo.batch.summary.edit_counts import EditCounts
+from neo.batch.summary.seen_values import SeenValues
 from neo.batch.summary.traits import SharedTraits
 from neo.difference import Difference
 from neo.edit.explain import explain
@@ -81,11 +83,28 @@ class DifferenceStats:
     traits: SharedTraits | None = None
     edits: EditCounts = field(default_factory=EditCounts)
     aliases: dict[str, None] = field(default_factory=dict)
+    values: SeenValues = field(default_factory=SeenValues)
+    excused_pairs: Counter[tuple[int, str]] = field(default_factory=Counter)
+    """The pairs without a potential issue, by interval and status. They are kept only while `may_be_issue` holds."""
 
-    def add_changes(self, changes: list[Change]) -> None:
-        for difference, piece in changes:
-            self.edits.add(explain(difference, piece).levels)
-        self._add_aliases(alias.fingerprint(self.key.pool) for alias in {one.alias for one, _ in changes} if alias)
+    @property
+    def may_be_issue(self) -> bool:
+        """Noise may yet become an issue while NEW has shown one value only. After a second one, it never does."""
+        return self.key.outcome in POTENTIAL_ISSUE or self.values.is_constant_on_new
+
+    def add_changes(self, checked: CheckedDifference) -> None:
+        if checked.values:
+            self.values.add_pair(checked.values)
+        if self.may_be_issue or checked.outcome is ControlOutcome.ACCEPTED:
+            for difference, piece in checked.changes:
+                self.edits.add(explain(difference, piece).levels)
+        aliases = {difference.alias for difference, _ in checked.changes}
+        self._add_aliases(alias.fingerprint(self.key.pool) for alias in aliases if alias)
+
+    def add_circumstances(self, traits: SharedTraits, origin: str | None) -> None:
+        self.traits = self.traits.intersect(traits) if self.traits else traits
+        if origin:
+            self.origins[origin] = self.origins.get(origin, 0) + 1
 
     def _add_aliases(self, aliases: Iterable[str]) -> None:
         self.aliases.update(dict.fromkeys(aliases))
@@ -102,6 +121,8 @@ class DifferenceStats:
         self.pairs += other.pairs
         self.checksum += other.checksum
         self.edits.merge(other.edits)
+        self.values.merge(other.values)
+        self.excused_pairs = self.excused_pairs + other.excused_pairs if self.may_be_issue else Counter()
         self._add_aliases(other.aliases)
         for mine, theirs in ((self.ids_by_values, other.ids_by_values), (self.ids_by_request, other.ids_by_request)):
             for hashes, mirror_id in theirs.items():

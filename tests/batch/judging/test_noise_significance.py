@@ -1,10 +1,8 @@
-import math
 import random
 
 import pytest
 from msgspec.structs import replace
 
-from neo.batch.judging.noise_significance import sign_test
 from neo.batch.summary.tables import LIMITS
 from tests.batch.stores import blind_spots_of, compared, issues, sides, upload
 from tests.support.records import a_response
@@ -16,12 +14,6 @@ def with_control(count, body_of, path="/", first=0, seed=1):
         sides(number, *(body_of(side, number, rng) for side in ("BASE", "NEW", "CONTROL")), path=path)
         for number in range(first, first + count)
     ]
-
-
-@pytest.mark.parametrize(("new", "control"), [(1, 0), (7, 0), (12, 3), (60, 40), (1100, 1000)])
-def test_the_sign_test_is_the_binomial_tail(new, control):
-    exact = sum(math.comb(new + control, heads) for heads in range(new, new + control + 1)) / 2 ** (new + control)
-    assert sign_test(new, control) == pytest.approx(exact)
 
 
 def test_what_n_never_shows_against_itself_is_an_issue_in_a_single_pair(tmp_path):
@@ -163,7 +155,7 @@ def test_a_control_that_always_sides_with_n_plus_one_is_a_blind_spot(tmp_path):
 def test_a_control_that_agrees_with_n_overrules_a_guess_by_name(tmp_path, pairs, reply):
     groups = with_control(pairs, lambda side, number, rng: reply(14 if side == "NEW" else 2))
     assert compared(upload(tmp_path / "with", *groups)).verdict == "issues"
-    assert compared(upload(tmp_path / "without", *(group[:2] for group in groups))).verdict == "pass"
+    assert compared(upload(tmp_path / "without", *(group[:2] for group in groups[:5]))).verdict == "pass"
 
 
 def test_a_control_that_differs_once_does_not_confirm_a_guess(tmp_path):
@@ -223,3 +215,50 @@ def test_a_noisy_field_that_did_not_fit_in_the_summary_is_inconclusive(tmp_path,
     groups = with_control(40, lambda side, number, rng: {"a": rng.randrange(2), "b": rng.randrange(2)})
     delta = compared(upload(tmp_path, *groups))
     assert (delta.verdict, "not judged" in delta.reasons[0]) == ("inconclusive", True)
+
+
+@pytest.mark.parametrize(
+    ("alone", "wrong_in_one_of", "verdict"), [(60, 1, "issues"), (60, 2, "issues"), (60, 20, "pass"), (2, 1, "pass")]
+)
+def test_pairs_without_a_control_may_differ_only_as_often_as_the_control_did(tmp_path, alone, wrong_in_one_of, verdict):
+    noisy = with_control(100, lambda side, number, _: {"total": 50 + (number % 20 == len(side))})
+    rest = [sides(100 + at, {"total": 50}, {"total": 50 + (at % wrong_in_one_of == 0)}) for at in range(alone)]
+    delta = compared(upload(tmp_path, *noisy, *rest))
+    assert delta.verdict == verdict
+    assert all("without a control" in finding.reason for finding in issues(delta).values())
+
+
+def test_a_few_pairs_without_a_control_that_all_differ_are_undecided(tmp_path):
+    noisy = with_control(20, lambda side, number, _: {"total": 50 + (side != "BASE" and number % 5 == len(side) % 5)})
+    rest = [sides(100 + at, {"total": 50}, {"total": 0}) for at in range(4)]
+    assert compared(upload(tmp_path, *noisy, *rest)).verdict == "inconclusive"
+
+
+def test_an_accepted_status_leaves_the_body_to_the_control(tmp_path):
+    def reply(side, number, rng):
+        total = 0 if side == "NEW" else 50 + (side == "CONTROL" and number < 5)
+        return a_response({"total": total}, 201 if side == "NEW" else 200)
+
+    delta = compared(upload(tmp_path, *with_control(40, reply)), '[[accept]]\npath = "status"\nreason = "Intended"')
+    assert (issues(delta)["$.total"].pairs, "only N+1 differs" in issues(delta)["$.total"].reason) == (40, True)
+
+
+@pytest.mark.parametrize(
+    ("pairs", "odd_controls", "wrong"),
+    [(4, 1, 97), (5, 2, 97), (6, 3, 97), (10, 3, 97), (4, 3, 999), (5, 3, 999), (10, 3, 999)],
+)
+def test_a_rare_route_that_is_wrong_in_every_pair_never_passes(tmp_path, pairs, odd_controls, wrong):
+    def body(side, number, rng):
+        return {"amount": f"£{wrong if side == 'NEW' else 100 + (side == 'CONTROL' and number < odd_controls)}"}
+
+    healthy = with_control(50, lambda *_: {"a": 1}, first=100)
+    assert compared(upload(tmp_path, *healthy, *with_control(pairs, body, "/pay"))).verdict != "pass"
+
+
+@pytest.mark.parametrize(("reordered", "verdict"), [(1, "pass"), (20, "issues")])
+def test_the_order_of_a_list_that_is_drawn_again_goes_through_the_sign_test(tmp_path, reordered, verdict):
+    def body(side, number, rng):
+        ids = [1, 2, 3] if side == "NEW" and number < reordered else [2, 1, 3]
+        return [{"id": one} for one in ids] + [{"id": 10 * len(side), "name": side}]
+
+    assert compared(upload(tmp_path, *with_control(30, body))).verdict == verdict

@@ -56,3 +56,43 @@ def test_a_text_with_an_accepted_change_and_noise_counts_as_accepted(tmp_path):
     groups = with_control(5, lambda side, number, rng: {"text": f"took {rng.random():.3f} ms, £{5 + (side == 'NEW')}"})
     delta = compared(upload(tmp_path, *groups), '[[accept]]\npath = "$.text"\nreason = "Intended"')
     assert (delta.verdict, delta.totals.accepted) == ("pass", 5)
+
+
+def test_a_noisy_column_does_not_hide_the_column_beside_it(tmp_path):
+    def page(side, number, rng):
+        price = 0 if (side, number) == ("NEW", 3) else 20
+        rows = "".join(f"<tr><td>{name}</td><td>{rng.randrange(2)}</td><td>{price}</td></tr>" for name in "ABCDEFGH")
+        return f"<table><tr><th>Name</th><th>Views</th><th>Price</th></tr>{rows}</table>"
+
+    [finding] = issues(compared(upload(tmp_path, *with_control(20, page)))).values()
+    assert (finding.place.label, finding.pairs) == ("Price", 1)
+
+
+def test_a_counter_is_still_noise_beside_an_accepted_word(tmp_path):
+    def body(side, number, rng):
+        return {"text": f"Shoe has {rng.randrange(10**6)} {'visits' if side == 'NEW' else 'views'}"}
+
+    [finding] = issues(compared(upload(tmp_path, *with_control(20, body)))).values()
+    assert [edit.text for edit in finding.edits] == ['at "text": "views" became "visits"']
+
+
+def test_a_number_with_separators_may_be_far_off(tmp_path):
+    def body(side, number, rng):
+        return {"text": f"{number if side == 'NEW' else 1500 + len(side):,} views"}
+
+    assert "far from" in issues(compared(upload(tmp_path, *with_control(20, body))))["$.text"].reason
+
+
+@pytest.mark.parametrize(("items", "verdict"), [(0, "issues"), (4, "pass"), (9, "issues")])
+def test_a_list_that_is_drawn_again_must_keep_its_length(tmp_path, items, verdict):
+    def page(side, number, rng):
+        drawn = rng.sample(range(5000), items if side == "NEW" else 4)
+        return "<h1>Shoe</h1><ul>" + "".join(f'<li data-id="{one}">item {one}</li>' for one in drawn) + "</ul>"
+
+    assert compared(upload(tmp_path, *with_control(20, page))).verdict == verdict
+
+
+def test_a_swapped_tie_does_not_excuse_a_reversed_list(tmp_path):
+    orders = {"BASE": range(10), "NEW": range(9, -1, -1), "CONTROL": [1, 0, *range(2, 10)]}
+    groups = with_control(20, lambda side, number, rng: [{"id": one} for one in orders[side]])
+    assert compared(upload(tmp_path, *groups)).verdict == "issues"
