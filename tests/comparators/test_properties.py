@@ -47,7 +47,7 @@ def changed_once(value, other, rng):
 @given(VALUES, st.integers())
 def test_json_equals_any_other_spelling_of_itself(value, seed):
     other = json.dumps(shuffled(value, random.Random(seed)), indent=seed % 3, ensure_ascii=seed % 2)
-    assert compared(json.dumps(value), other, JSON) == ([], None, [])
+    assert compared(json.dumps(value), other, JSON) == ([], None, [], None)
 
 
 @settings(max_examples=300)
@@ -112,7 +112,7 @@ def edited(tree, other, rng):
 @given(TREES, st.integers())
 def test_html_equals_any_other_spelling_of_itself(tree, seed):
     rng = random.Random(seed)
-    assert compared(f"<body>{write_html(tree, rng)}", f"<body>{write_html(tree, rng)}") == ([], None, [])
+    assert compared(f"<body>{write_html(tree, rng)}", f"<body>{write_html(tree, rng)}") == ([], None, [], None)
 
 
 @settings(max_examples=300)

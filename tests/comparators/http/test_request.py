@@ -31,7 +31,7 @@ def multipart(boundary, *parts):
     ],
 )
 def test_a_request_is_the_same_less_what_was_added_on_the_way(base, new):
-    assert compared(base, new) == ([], None, [])
+    assert compared(base, new) == ([], None, [], None)
 
 
 @pytest.mark.parametrize(

@@ -20,7 +20,7 @@ JSON = "application/json"
     ],
 )
 def test_another_spelling_is_equal(base, new):
-    assert compared(base, new, JSON) == ([], None, [])
+    assert compared(base, new, JSON) == ([], None, [], None)
 
 
 @pytest.mark.parametrize(

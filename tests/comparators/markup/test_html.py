@@ -22,7 +22,7 @@ from tests.comparators.pairs import aliases, compared, found
     ],
 )
 def test_formatting_means_nothing(base, new):
-    assert compared(base, new) == ([], None, [])
+    assert compared(base, new) == ([], None, [], None)
 
 
 @pytest.mark.parametrize(
