@@ -4,6 +4,7 @@
 """
 
 from neo.comparators.core.collector import PairBlindSpot
+from neo.comparators.json.lists import is_key_name
 from neo.comparators.noise.rules import COINCIDING_NOISE, DISTINCT_NOISE, GUESSED_NOISE, TIMING
 from neo.comparators.pair import Comparison, compare, make_excerpts
 from neo.comparators.parsed import ParsedRecord
@@ -19,5 +20,6 @@ __all__ = [
     "PairBlindSpot",
     "ParsedRecord",
     "compare",
+    "is_key_name",
     "make_excerpts",
 ]

@@ -40,6 +40,10 @@ def align_lists(
     return align(base, new, base_keys, new_keys, MatchRules(_features, min_similarity, identity))
 
 
+def is_key_name(name: str) -> bool:
+    return name in _KEY_NAMES or _KEY_ENDING.search(name) is not None
+
+
 def _infer_key(base: list[Any], new: list[Any]) -> tuple[str, ...]:
     """Find a member that is named like a key, is unique on each side, and has some value on both sides."""
     if not base or not new or not all(type(item) is dict for items in (base, new) for item in items):
