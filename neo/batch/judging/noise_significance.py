@@ -110,7 +110,7 @@ class NoiseTest:
         spots, own = self._control_spots.get((key.fingerprint, key.shaped), set()), key.spot
         return (
             own in spots
-            or key.fingerprint in self._redrawn.orders
+            or key.fingerprint in self._redrawn.draws
             or len(spots) > _MAX_FIXED_SPOTS
             or Spot(own.label) in self._control_spots.get((key.fingerprint, False), ())
             or any(

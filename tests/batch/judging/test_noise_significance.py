@@ -262,3 +262,12 @@ def test_the_order_of_a_list_that_is_drawn_again_goes_through_the_sign_test(tmp_
         return [{"id": one} for one in ids] + [{"id": 10 * len(side), "name": side}]
 
     assert compared(upload(tmp_path, *with_control(30, body))).verdict == verdict
+
+
+@pytest.mark.parametrize(("once", "verdict"), [([2, 99], "pass"), ([2], "issues")])
+def test_a_list_whose_keys_vary_may_exchange_an_item_but_not_lose_one(tmp_path, once, verdict):
+    def body(side, number, rng):
+        first = {"BASE": 1, "NEW": 11, "CONTROL": 21}[side]
+        return [{"id": one} for one in (once if (side, number) == ("NEW", 0) else [first, first + 1])]
+
+    assert compared(upload(tmp_path, *with_control(3, body))).verdict == verdict
