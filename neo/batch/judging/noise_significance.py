@@ -9,8 +9,8 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
-from neo.batch.judging.constant_values import Constant, find_constants
-from neo.batch.judging.probability import (
+from neo.batch.judging.noise.constant_values import Constant, find_constants
+from neo.batch.judging.noise.probability import (
     MIN_PAIRS_AGAINST_COINCIDENCE,
     MOST_PAIRS,
     SUSPICION,
@@ -19,7 +19,7 @@ from neo.batch.judging.probability import (
     pairs_to_settle,
     sign_test,
 )
-from neo.batch.judging.redrawn_lists import find_redrawn
+from neo.batch.judging.noise.redrawn_lists import find_redrawn
 from neo.batch.pairing.control_outcome import POTENTIAL_ISSUE, ControlOutcome, Spot
 from neo.batch.summary.difference_stats import DifferenceKey
 from neo.batch.summary.route_table import RouteTable

@@ -2,7 +2,7 @@ import math
 
 import pytest
 
-from neo.batch.judging.probability import fisher_test, sign_test
+from neo.batch.judging.noise.probability import fisher_test, sign_test
 
 
 @pytest.mark.parametrize(("new", "control"), [(1, 0), (7, 0), (12, 3), (60, 40), (1100, 1000)])

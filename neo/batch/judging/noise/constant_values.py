@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from neo.batch.judging.probability import MIN_PAIRS_AGAINST_COINCIDENCE, MOST_PAIRS, pairs_to_settle, sign_test
+from neo.batch.judging.noise.probability import MIN_PAIRS_AGAINST_COINCIDENCE, MOST_PAIRS, pairs_to_settle, sign_test
 from neo.batch.pairing.control_outcome import Spot
 from neo.batch.summary.difference_stats import DifferenceKey, DifferenceStats
 from neo.batch.summary.route_table import RouteTable

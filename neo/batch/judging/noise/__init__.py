@@ -1,0 +1,1 @@
+"""The parts of the noise test in `noise_significance.py`."""
