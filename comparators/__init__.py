@@ -5,14 +5,17 @@
 
 from neo.comparators.core.collector import PairBlindSpot
 from neo.comparators.http.status import has_content, is_harmless_gap
-from neo.comparators.noise.rules import COINCIDING_NOISE, GUESSED_NOISE
+from neo.comparators.json.lists import is_key_name
+from neo.comparators.noise.rules import COINCIDING_NOISE, DISTINCT_NOISE, GUESSED_NOISE, TIMING
 from neo.comparators.pair import Comparison, compare, make_excerpts
 from neo.comparators.parsed import ParsedRecord
 from neo.comparators.plugins import Comparator
 
 __all__ = [
     "COINCIDING_NOISE",
+    "DISTINCT_NOISE",
     "GUESSED_NOISE",
+    "TIMING",
     "Comparator",
     "Comparison",
     "PairBlindSpot",
@@ -20,5 +23,6 @@ __all__ = [
     "compare",
     "has_content",
     "is_harmless_gap",
+    "is_key_name",
     "make_excerpts",
 ]

@@ -21,7 +21,7 @@ class Piece(msgspec.Struct, frozen=True, kw_only=True):
     """Either is empty if words were only added or removed."""
     before: str = ""
     after: str = ""
-    """The nearest unchanged word without a digit on each side, with what stands between it and the piece.
+    """The nearest word without a digit on each side in N's text, with what stands between it and the piece.
     A number in between is written as `#`."""
     start: int = 0
     """Where the piece begins in N's whole text."""
@@ -51,6 +51,8 @@ class Difference(msgspec.Struct, frozen=True, kw_only=True, eq=False):
     """The steps that `path` and `location` were written from. A plugin leaves it out, and Neo fills it in."""
     pieces: tuple[Piece, ...] = ()
     """The words that changed in a text. There are none if the value is judged whole."""
+    size: int = 1
+    """How many items were added or removed. For a new order, how many positions the items moved in all."""
     digest: str = ""
     """A hash of both whole values, if `base` or `new` was truncated."""
     alias: "Difference | None" = None
