@@ -7,6 +7,7 @@ from neo.causes.symptoms import OWN, Link, Symptom
 from neo.place import Step
 
 _MIN_MEMBERS = {"removed": 3, "added": 2}
+_STATUS_HEADERS = ("location", "www-authenticate", "retry-after", "allow")
 _MIN_FIELDS_OF_OTHER_ITEMS = 3
 
 
@@ -91,7 +92,9 @@ def _after_a_status(symptoms: Sequence[Symptom]) -> Iterator[Link]:
         statuses = [each for each in same_pairs if each.finding.comparator == "status"]
         if any(not each.finding.new_type.startswith("2") for each in statuses):
             yield statuses + [
-                each for each in same_pairs if each.finding.comparator == "calls" or each.finding.path == "location"
+                each
+                for each in same_pairs
+                if each.finding.comparator == "calls" or each.finding.path in _STATUS_HEADERS
             ]
 
 

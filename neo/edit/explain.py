@@ -18,7 +18,7 @@ Level = tuple[Edit, ...]
 _MAX_SHOWN_CHARS = 160
 _MAX_EXPLAINED_CHARS = 400
 _MAX_PIECES_OF_FORMATS = 20
-_MAX_WORDS_OF_A_NUMBER = 3
+_MAX_CHARS_OF_A_NUMBER = 24
 _NAMED_STEPS = ("header", "cookie", "field", "attribute")
 _LIST_STEPS = ("item", "any_key")
 _LIST_TAGS = ("li", "tr", "option", "article")
@@ -178,17 +178,17 @@ def _explain_formats(difference: Difference) -> Level:
         return dates
     # The pieces around one number, such as a currency's sign and its code, are one edit. Half of it is a fault.
     one, other = _without_common_ends(base.split(" "), new.split(" "))
-    is_one_phrase = len(difference.pieces) > 1 and max(len(one), len(other)) <= _MAX_WORDS_OF_A_NUMBER
-    if is_one_phrase and (phrase := explain_same_numbers(" ".join(one), " ".join(other))):
+    is_one_phrase = len(difference.pieces) > 1 and max(len(one), len(other)) <= _MAX_CHARS_OF_A_NUMBER
+    if is_one_phrase and (phrase := explain_same_numbers(one, other)):
         return phrase
     return tuple(edit for edit in explain_same_numbers(base, new) if edit.kind != "same_numbers")
 
 
-def _without_common_ends(base: list[str], new: list[str]) -> tuple[list[str], list[str]]:
+def _without_common_ends(base: list[str], new: list[str]) -> tuple[str, str]:
     for end, rest in ((0, slice(1, None)), (-1, slice(-1))):
         while base and new and base[end] == new[end]:
             base, new = base[rest], new[rest]
-    return base, new
+    return " ".join(base), " ".join(new)
 
 
 def _exact(base: str, new: str, digest: str) -> Edit:

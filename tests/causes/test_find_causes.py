@@ -154,3 +154,8 @@ def test_a_title_names_each_column_that_shows_the_change(titles):
     assert titles(*((table(1, n, n), table(1, n + 7, n + 7)) for n in (2, 3, 4))) == [
         "Column Tax and Column Total changed"
     ]
+
+
+def test_a_header_that_comes_with_a_status_follows_from_it(titles):
+    challenge = a_response(status=401, headers=[("WWW-Authenticate", "Bearer")])
+    assert titles((a_response(status=403), challenge)) == ["Status 403 became 401"]
