@@ -41,6 +41,7 @@ class Tagging(Addon):
             case Pass(cause):
                 capture.counters.add(metrics.REQUESTS_SAMPLED)
                 count_dropped_copies(capture.sink, capture.counters, cause)
+                capture.drops.add(conditions.unix_time, head, cause)
             case RecordOnly(tag):
                 flow.exchange = capture.open_exchange(tag, head, flow.client_scheme)
                 capture.counters.add(metrics.REQUESTS_RECORDED)

@@ -244,7 +244,7 @@ class Route(msgspec.Struct, frozen=True, kw_only=True):
     issue: int = 0
     uncompared: int = 0
     unpaired: int = 0
-    """The requests that are in no pair, with those that are still pending."""
+    """The requests that are in no pair, with those that are still pending and those whose copy was dropped."""
     base_statuses: dict[str, int] = {}
     new_statuses: dict[str, int] = {}
     latency: Latency | None = None

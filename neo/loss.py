@@ -5,12 +5,13 @@ from typing import Literal
 
 import msgspec
 
-from neo.record import Side
+from neo.record import Request, Side
 
 SPOOL_DROP_CAUSES = ("spool_full", "disk_error", "disk_slow", "record_too_large", "store_refused", "spool_damaged")
 
-Outcome = Literal["method", "unsampled", "excluded", "picked"]
-"""The first of these that holds: its method is not mirrored, it was not sampled, it may not be copied, or it may."""
+Outcome = Literal["method", "unsampled", "excluded", "picked", "dropped"]
+"""The first of these that holds: its method is not mirrored, it was not sampled, it may not be copied, or it may.
+A picked request whose copy was not sent is counted a second time, as `dropped`."""
 
 
 class Loss(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -26,7 +27,7 @@ class Loss(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     """The user chose the cause, as with the rate cap. The loss is shown, but does not weaken the verdict."""
 
 
-class RequestCount(msgspec.Struct, frozen=True, kw_only=True):
+class RequestCount(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     """How many of an entry's requests with one method met one outcome. It shows what a verdict does not cover."""
 
     minute: datetime
@@ -34,3 +35,13 @@ class RequestCount(msgspec.Struct, frozen=True, kw_only=True):
     method: str
     outcome: Outcome
     count: int
+    path: str = ""
+    """For `dropped`, the masked path of one request that stands for all of its route."""
+
+
+class DroppedCopies(msgspec.Struct, frozen=True):
+    """A count on its way to the masking process, which takes its `path` from the request."""
+
+    count: RequestCount
+    request: Request
+    """It is not masked. Its headers may tell that a part of its path is a secret."""

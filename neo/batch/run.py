@@ -13,6 +13,7 @@ from neo.batch.judging.build_delta import build_delta, list_use_cases
 from neo.batch.judging.choose_examples import ExampleRequest
 from neo.batch.judging.judge import judge
 from neo.batch.plan import WorkUnit, make_plan, split_units
+from neo.batch.summary.dropped_copies import add_dropped_copies
 from neo.batch.summary.route_table import RouteTable
 from neo.batch.summary.tables import Summary
 from neo.batch.tasks import read_unit_examples, summarise_unit, survey_unit
@@ -57,12 +58,14 @@ def compare_store(
     plan = make_plan(store, choice, now)
     has_control = any(segment.side == "CONTROL" for unit in plan.units for segment in unit.segments)
     declared, key = rules.routes.declared, MaskKey.from_secret(secret)
+    masker = Masker(rules.mask, key)
     job = Job(store.address, rules, key, Routes(declared, {}), now.date(), plan.times, has_control)
     with open_executor(workers, scheduler) as executor:
         job = replace(job, routes=_survey_routes(executor, job, plan.units))
         summary = _summarise(executor, job, plan.units, on_progress)
+        add_dropped_copies(summary, plan, job.routes, masker)
         routes = RouteTable(declared, job.routes, summary.routes)
-        judgement = judge(summary, routes, plan, rules, job.today, Masker(rules.mask, key).rules_name)
+        judgement = judge(summary, routes, plan, rules, job.today, masker.rules_name)
         examples = _read_examples(executor, job, plan.units, judgement.all_example_requests())
     delta = build_delta(summary, routes, plan, judgement, examples)
     return CompareResult(delta, list_use_cases(summary, routes), routes.route_of)

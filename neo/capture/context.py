@@ -8,6 +8,7 @@ from neo.capture import metrics
 from neo.capture.config import CaptureConfig
 from neo.capture.copies import HttpClient
 from neo.capture.decision import Conditions, Policy
+from neo.capture.drop_counter import DropCounter
 from neo.capture.exchange import Exchange
 from neo.capture.logs import ThrottledLog, type_and_stack
 from neo.capture.metrics import Counters
@@ -32,6 +33,7 @@ class CaptureContext:
         self.sink = sink
         self.counters = counters
         self.requests = RequestCounter()
+        self.drops = DropCounter()
         self.log = ThrottledLog(logging.getLogger(__name__))
         self._shared_counters = shared_counters
         self._budget = MemoryBudget(_MEMORY_FOR_BODIES)
@@ -66,10 +68,15 @@ class CaptureContext:
             sink=self.sink,
             counters=self.counters,
             budget=self._budget,
-            on_end=self._open_exchanges.discard,
+            on_end=self._end_exchange,
         )
         self._open_exchanges.add(exchange)
         return exchange
+
+    def _end_exchange(self, exchange: Exchange) -> None:
+        self._open_exchanges.discard(exchange)
+        if exchange.why_not_copied:
+            self.drops.add(time.time(), exchange.head, exchange.why_not_copied)
 
     def report_bug(self, error: Exception) -> None:
         self.counters.add(metrics.ADDON_ERRORS)

@@ -48,6 +48,7 @@ class Exchange:
         self.is_open = True
         self.needs_copy = target is not None
         """The request was sampled, and its copy is not yet counted as sent or as dropped."""
+        self.why_not_copied: str | None = None
         self._scheme = scheme
         self._sink = sink
         self._counters = counters
@@ -132,7 +133,7 @@ class Exchange:
         if not self.is_open:
             return
         if self.needs_copy:
-            self.needs_copy = False
+            self.needs_copy, self.why_not_copied = False, cause
             count_dropped_copies(self._sink, self._counters, cause)
             self._counters.add(metrics.RECORDS_DROPPED, "not_copied")
         else:

@@ -21,7 +21,7 @@ from neo.http.compression import BrokenStream
 from neo.importing.ingest import BadLine
 from neo.loss import Loss, RequestCount
 from neo.masking import Masker
-from neo.record import SIDES
+from neo.record import SIDES, Request
 from neo.storage import Store, StoreError, check_pool, write_losses, write_request_counts
 from neo.storage.backends.collector_client import CHECK_RESPONSE
 from neo.storage.layout import FLEET, LOSSES, REQUEST_COUNTS_SUFFIX
@@ -48,6 +48,7 @@ class Routes:
     def __init__(self, store: Store, masker: Masker, token: bytes) -> None:
         self._store = store
         self._batch_writer = BatchWriter(store, masker)
+        self._masker = masker
         self._token = token
         self._batch_threads = ThreadPoolExecutor(_BATCH_THREADS)
         self._in_flight = {"batch": 0, "other": 0}
@@ -149,8 +150,12 @@ class Routes:
         for one in counts:
             _check_names(one.pool, one.method)
             _check_count(one)
-        await asyncio.to_thread(write_request_counts, self._store, counts, _writer_name(request))
+        await asyncio.to_thread(write_request_counts, self._store, map(self._masked, counts), _writer_name(request))
         return web.Response(status=204)
+
+    def _masked(self, count: RequestCount) -> RequestCount:
+        path = count.path and self._masker.mask_path(Request(method=count.method, url=count.path))
+        return msgspec.structs.replace(count, path=path)
 
     async def _put_heartbeat(self, request: web.Request) -> web.Response:
         heartbeat = await _read_json(request, Heartbeat)

@@ -4,6 +4,7 @@ import hashlib
 import logging
 import traceback
 from collections.abc import Callable, Sequence
+from datetime import UTC, datetime
 from typing import NamedTuple, TypeVar
 
 import msgspec
@@ -11,6 +12,8 @@ from msgspec.structs import replace
 
 from neo.http.body import MAX_BODY_BYTES, UnreadableBody, media_type, read_body
 from neo.http.body_format import is_image, possible_formats
+from neo.http.urls import split_url
+from neo.mask_token import tokens_to_placeholders
 from neo.masking.budget import MAX_STEPS, MaskingBudget
 from neo.masking.by_name.csv_columns import column_hits
 from neo.masking.by_name.forms import multipart_hits, query_hits
@@ -24,11 +27,13 @@ from neo.masking.hit import Hit, Reason
 from neo.masking.id_shape import looks_like_id
 from neo.masking.names.matching import NameMatcher
 from neo.masking.syntax import json_text
-from neo.record import Message, Record, Withheld
+from neo.mirror_id import new_id
+from neo.record import FORMAT, Message, Record, Request, Withheld
 from neo.rules.mask import MaskRules
 from neo.secret import MaskKey
 
 # Increase this whenever the built-in rules find more, so that readers mask older records again.
+_MAX_PATH_CHARS = 1000
 _BUILT_IN_RULES_VERSION = 3
 _FAILED = "masker failed"
 
@@ -73,6 +78,12 @@ class Masker:
         Masking decodes the bodies, so it notes their faults. An `imported` body may be decompressed already.
         """
         return self._mask(record, None, imported=imported)
+
+    def mask_path(self, request: Request) -> str:
+        """Return the start of the masked path. Its tokens become placeholders, so equal paths stay equal."""
+        epoch = datetime.fromtimestamp(0, UTC)
+        record = Record(format=FORMAT, id=new_id(0), side="BASE", pool="", started_at=epoch, request=request)
+        return tokens_to_placeholders(split_url(self.mask(record).request.url).path)[:_MAX_PATH_CHARS]
 
     def explain(self, record: Record) -> tuple[Record, list[MaskedValue]]:
         """Mask the record, and list each masked value for the preview."""

@@ -101,6 +101,8 @@ class MirrorRuntime:
     def _hand_over_request_counts(self) -> None:
         if self.capture.config and (counts := self.capture.requests.take(self.capture.config.pool)):
             self.masking.put_request_counts(counts)
+        if self.capture.config and (dropped := self.capture.drops.take(self.capture.config)):
+            self.masking.put_dropped_copies(dropped)
 
     def _apply_config(self) -> None:
         if (config := self._watcher.config) is None:

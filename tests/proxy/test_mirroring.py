@@ -6,6 +6,7 @@ import threading
 import time
 import urllib.request
 from collections import Counter
+from pathlib import Path
 
 import pytest
 
@@ -291,3 +292,24 @@ def test_the_verdict_says_which_share_of_the_requests_could_not_be_mirrored(prox
         "No write was tested: 12% of requests (POST 8%, DELETE 4%). "
         "4% of requests (GET 4%) could not be mirrored either."
     )
+
+
+def test_a_route_all_of_whose_copies_were_dropped_earns_no_pass(proxy, origin):
+    released = threading.Event()
+    new = origin(lambda seen: (seen.path != "/slow" or released.wait(60)) and reply())
+    entry = proxy(origin().url, target_hostname=new.url, rules="mirror.max_in_flight = 1").ready()
+    entry.get("/slow")
+    new.wait_for("/slow")
+    for number in range(8):
+        entry.get(f"/users/ann@example.com/items/{number}?password=hunter2")
+    released.set()
+    entry.settled()
+    entry.stop()
+    delta = compared(entry.store, "criteria.max_missing_percent = 100", now=None)
+    assert (delta.verdict, delta.totals.lost, delta.totals.unpaired, delta.totals.pending) == ("inconclusive", 8, 0, 0)
+    assert "no request was compared on GET /users/{email}/items/{id} (8 requests)" in delta.reasons[0]
+    assert [share.requests for share in delta.methods] == [9]
+    stored = b"".join(file.read_bytes() for file in Path(entry.store).rglob("*.requests"))
+    assert b"/items/0" in stored
+    assert b"ann@" not in stored
+    assert b"hunter2" not in stored

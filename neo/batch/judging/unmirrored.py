@@ -14,7 +14,8 @@ from neo.record import Side
 def list_method_shares(request_counts: Iterable[RequestCount]) -> list[MethodShare]:
     counts: defaultdict[tuple[str, str], Counter[Outcome]] = defaultdict(Counter)
     for one in request_counts:
-        counts[one.pool, one.method][one.outcome] += one.count
+        if one.outcome != "dropped":
+            counts[one.pool, one.method][one.outcome] += one.count
     shares = []
     for (pool, method), outcomes in sorted(counts.items()):
         # Only sampled requests are checked against the rules, so they stand for the unsampled ones too.

@@ -21,7 +21,7 @@ from neo.capture import metrics
 from neo.capture.logs import ThrottledLog
 from neo.capture.sink import count_dropped_records
 from neo.files import MEGABYTE
-from neo.loss import Loss, RequestCount
+from neo.loss import DroppedCopies, Loss, RequestCount
 from neo.mirror_id import made_at
 from neo.mirroring.masking_process.protocol import FrameKind, MaskingConfig, Status, frame, take_frames
 from neo.mirroring.settings import Settings
@@ -106,6 +106,10 @@ class MaskingClient:
     def put_request_counts(self, counts: list[RequestCount]) -> None:
         if self._queued_bytes <= _MAX_QUEUED_BYTES:
             self._enqueue(frame(FrameKind.REQUEST_COUNTS, msgspec.msgpack.encode(counts)), holds_counts=True)
+
+    def put_dropped_copies(self, dropped: list[DroppedCopies]) -> None:
+        if self._queued_bytes <= _MAX_QUEUED_BYTES:
+            self._enqueue(frame(FrameKind.DROPPED_COPIES, msgspec.msgpack.encode(dropped)))
 
     def supervise(self) -> None:
         """Start the masking process, or replace one that has died or frozen. Call this about twice a second."""

@@ -21,7 +21,7 @@ from neo.capture import metrics
 from neo.capture.logs import configure_logging
 from neo.errors import NeoError
 from neo.files import MEGABYTE
-from neo.loss import Loss, RequestCount
+from neo.loss import DroppedCopies, Loss, RequestCount
 from neo.masking import Masker
 from neo.mirroring.lease import SharedLease, publish_lease
 from neo.mirroring.masking_process.protocol import STORE_VARIABLES, FrameKind, MaskingConfig, Status, frame, take_frames
@@ -87,6 +87,11 @@ class MaskingProcess:
         elif kind is FrameKind.REQUEST_COUNTS:
             self._spool.add_request_counts(msgspec.msgpack.decode(payload, type=list[RequestCount]))
             self._counts_taken += 1
+        elif kind is FrameKind.DROPPED_COPIES:
+            dropped = msgspec.msgpack.decode(payload, type=list[DroppedCopies])
+            self._spool.add_request_counts(
+                [msgspec.structs.replace(one.count, path=self._masker.mask_path(one.request)) for one in dropped]
+            )
         else:
             self._reconfigure(pickle.loads(payload))
         self.report_if_due()

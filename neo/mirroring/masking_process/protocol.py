@@ -21,6 +21,7 @@ class FrameKind(IntEnum):
     STOP = 4
     STATUS = 5
     REQUEST_COUNTS = 6
+    DROPPED_COPIES = 7
 
 
 class FleetConfig(NamedTuple):

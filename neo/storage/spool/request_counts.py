@@ -9,6 +9,7 @@ import threading
 import time
 from collections.abc import Iterable
 from datetime import datetime
+from itertools import groupby, islice
 
 from neo.loss import RequestCount
 from neo.storage.request_counts import merge_request_counts, write_request_counts
@@ -17,6 +18,7 @@ from neo.storage.store import Store, StoreError
 log = logging.getLogger(__name__)
 
 _MAX_MINUTES = 1440
+_MAX_MINUTES_WITH_PATHS = 60
 _UPLOAD_SECONDS = 10
 
 
@@ -32,12 +34,17 @@ class RequestCountUploader:
 
     def add(self, counts: Iterable[RequestCount]) -> None:
         with self._lock:
-            for one in counts:
-                self._minutes[one.minute] = merge_request_counts([*self._minutes.get(one.minute, ()), one])
-                self._changed.add(one.minute)
+            for minute, of_minute in groupby(counts, lambda one: one.minute):
+                self._minutes[minute] = merge_request_counts([*self._minutes.get(minute, ()), *of_minute])
+                self._changed.add(minute)
+                for old in islice(reversed(self._minutes), _MAX_MINUTES_WITH_PATHS, _MAX_MINUTES_WITH_PATHS + 1):
+                    self._forget_paths(old)
             while len(self._minutes) > _MAX_MINUTES:
                 del self._minutes[oldest := next(iter(self._minutes))]
                 self._changed.discard(oldest)
+
+    def _forget_paths(self, minute: datetime) -> None:
+        self._minutes[minute] = [one for one in self._minutes[minute] if not one.path]
 
     def upload(self, *, at_once: bool) -> None:
         if not self._changed or (time.monotonic() < self._due_at and not at_once):
