@@ -31,6 +31,8 @@ class EarlierIssues:
     fixed: list[Finding] = field(default_factory=list)
     expired: list[Finding] = field(default_factory=list)
     """The issues that were unconfirmed for `unconfirmed_days`, and are followed no longer."""
+    used_rules: set[int] = field(default_factory=set)
+    """The accept rules that cover an earlier issue, or a part of one."""
 
 
 class RouteIndex:
@@ -76,8 +78,12 @@ def follow_earlier_issues(
             present[fingerprint].append(finding)
     for issue in sorted(_open_issues(previous) if previous else (), key=importance):
         now = present[issue.fingerprint]
-        rechecks = _without_shown_routes(issue, now, index)
-        rechecks = [one for one in rechecks if not accept_rules.covers_finding(_on_routes(issue, [one]))]
+        rechecks = []
+        for recheck in _without_shown_routes(issue, now, index):
+            used_rules, is_accepted = accept_rules.rules_for_finding(_on_routes(issue, [recheck]))
+            result.used_rules |= used_rules
+            if not is_accepted:
+                rechecks.append(recheck)
         if not _uncleared(rechecks):
             continue  # It is still there, or accepted, on all routes that were left.
         if previous and previous.mask_rules != mask_rules:

@@ -90,7 +90,7 @@ def judge(summary: Summary, routes: RouteTable, plan: Plan, rules: Rules, today:
         example_requests=example_requests,
         earlier=earlier,
         blind_spots=list_blind_spots(summary, routes, noise_warnings, losses, rules.criteria),
-        idle_rules=accept_rules.idle_rules(summary.used_rules),
+        idle_rules=accept_rules.idle_rules(summary.used_rules | earlier.used_rules),
         broad_rules=accept_rules.broad_rules(findings),
         entry_pools=sorted(entry_pools) or expected_pools,
         mask_rules=mask_rules,

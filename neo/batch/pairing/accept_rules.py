@@ -42,19 +42,22 @@ class AcceptRules:
             return next((index for index in rules if not self._edits[index]), None)
         return None
 
-    def covers_finding(self, finding: Finding) -> bool:
-        """Returns True if the rules accept all edits of an earlier delta's finding, on all of its routes."""
+    def rules_for_finding(self, finding: Finding) -> tuple[set[int], bool]:
+        """Returns the rules that accept an edit of an earlier delta's finding, and whether they accept all of it."""
         shown = Difference(comparator=finding.comparator, kind="changed", path=finding.path, place=finding.place)
         edits = [] if finding.has_more_edits else [parse_edit(edit.text).widenings() for edit in finding.edits]
+        used: set[int] = set()
+        is_covered = True
         for route in map(RoutePattern.parse, finding.routes):
-            accepted = [
-                self._edits[index]
+            accepted = {
+                index: self._edits[index]
                 for fingerprint in (finding.fingerprint, *finding.aliases)
                 for index in self._rules_at(finding.pool, route, fingerprint, shown)
-            ]
-            if all(accepted) and not (edits and all(any(edit & each for each in accepted) for edit in edits)):
-                return False
-        return True
+            }
+            used.update(index for index, each in accepted.items() if not each or any(edit & each for edit in edits))
+            has_each_edit = bool(edits) and all(any(edit & each for each in accepted.values()) for edit in edits)
+            is_covered &= has_each_edit or not all(accepted.values())
+        return used, is_covered
 
     def broad_rules(self, findings: Iterable[Finding]) -> list[BroadRule]:
         """Lists the rules that accept these findings by an alias."""

@@ -117,6 +117,13 @@ def test_accepting_an_unconfirmed_issue_ends_it_without_calling_it_fixed(hours):
     assert (delta.verdict, delta.unconfirmed, delta.fixed) == ("pass", [], [])
 
 
+def test_a_rule_that_accepts_an_unconfirmed_issue_is_used(hours):
+    [issue] = hours.run(("/cart", BROKEN, 10)).findings
+    rule = f'[[accept]]\nfingerprint = "{issue.fingerprint}"\n'
+    delta = hours.run(rules=f'{rule}reason = "Intended"\n{rule}reason = "Elsewhere"\nroute = "/pay"')
+    assert [idle.reason for idle in delta.idle_rules] == ["Elsewhere"]
+
+
 def test_an_unconfirmed_issue_expires_and_the_delta_says_so(hours):
     [issue] = hours.run(("/cart", BROKEN, 10)).findings
     assert hours.run(hours=47, rules="criteria.unconfirmed_days = 2").verdict == "inconclusive"
