@@ -30,11 +30,15 @@ def junit(delta: Delta) -> str:
     routes = {(route.pool, route.route): route for route in delta.routes}
     suites: defaultdict[str, list[_TestCase]] = defaultdict(list)
     sentences = SentenceBuilder(delta)
+    undecided = {(each.pool, name) for each in overview.with_status(delta, "undecided") for name in each.routes}
     for pool, name in sorted(routes.keys() | issues.keys()):
-        found = issues.get((pool, name))
-        suites[f"neo.{pool}"].append(
-            _failed_test(name, found, sentences) if found else _passed_or_skipped_test(routes[pool, name])
-        )
+        if found := issues.get((pool, name)):
+            test = _failed_test(name, found, sentences)
+        elif (pool, name) in undecided:
+            test = _TestCase(name, "skipped", "This route has too few pairs to tell a change from noise")
+        else:
+            test = _passed_or_skipped_test(routes[pool, name])
+        suites[f"neo.{pool}"].append(test)
     # Without a verdict test, a run with no evidence would be all green. Issues already fail their routes' tests.
     has_unlisted_issues = delta.verdict == "issues" and not issues
     if delta.verdict == "inconclusive" or has_unlisted_issues or not suites:

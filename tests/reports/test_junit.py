@@ -27,6 +27,12 @@ def test_junit_has_a_test_for_each_route_which_fails_with_its_issues(tmp_path):
     assert "`$.price` became a string" in results[ROUTE][0][1]
 
 
+def test_a_route_with_an_undecided_finding_is_skipped(tmp_path):
+    routes = [Route(pool="shop", route=ROUTE, pairs=6, uncompared=5)]
+    delta = a_delta(a_finding(status="undecided"), verdict="inconclusive", routes=routes)
+    assert [tag for tag, _ in junit_results(delta, tmp_path)[ROUTE]] == ["skipped"]
+
+
 def test_junit_is_never_green_without_evidence(tmp_path):
     delta = a_delta(verdict="inconclusive", totals=Totals(), routes=[], reasons=["No pairs."])
     assert junit_results(delta, tmp_path) == {"verdict": [("error", "No pairs.")]}

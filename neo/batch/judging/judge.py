@@ -105,7 +105,10 @@ def _count_tested_pairs(
         statuses = set(map(noise_test.status_of, key.differences))
         status: PairStatus = "issue" if "issue" in statuses else "uncompared" if "undecided" in statuses else key.status
         summary.counts[key.pool, key.interval, total_of(status)] += count
-        routes.counts[key.pool, routes.reported_name(key.pool, key.route)].pair_statuses[status] += count
+        route = routes.counts[key.pool, routes.reported_name(key.pool, key.route)]
+        route.pair_statuses[status] += count
+        if "undecided" in statuses and "issue" not in statuses:
+            route.undecided += count
     for (pool, interval, status), count in summary.awaiting_test_overflow.items():
         summary.counts[pool, interval, "issue" if pool in pools_with_issues else total_of(status)] += count
         summary.overflow["awaiting_test"] += count

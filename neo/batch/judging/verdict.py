@@ -73,7 +73,8 @@ def _entry_pool_reasons(
     criteria: Criteria,
 ) -> Iterator[str]:
     pairs = summary.entries[pool, "pairs"]
-    compared = pairs - totals["uncompared"]
+    uncompared = totals["uncompared"] - sum(one.undecided for (name, _), one in routes.counts.items() if name == pool)
+    compared = pairs - uncompared
     if compared < criteria.min_pairs:
         pending = (
             f"; {count(totals['pending'], 'request is', 'requests are')} still pending" if totals["pending"] else ""
@@ -86,7 +87,7 @@ def _entry_pool_reasons(
     # A record that was lost leaves its partner unpaired or pending, so the two counts overlap.
     absent = lost[None] + max(totals["unpaired"] + waiting, lost["BASE"], lost["NEW"])
     behind_noise = _pairs_behind_noise(pool, routes)
-    missing, expected = absent + totals["uncompared"] - behind_noise, absent + pairs
+    missing, expected = absent + uncompared - behind_noise, absent + pairs
     if missing * 100 > criteria.max_missing_percent * expected:
         advice = f" {count(waiting, 'is', 'are')} pending: compare again in ten minutes." if waiting else ""
         yield _too_many_missing(pool, missing, expected, criteria) + advice
@@ -117,7 +118,7 @@ def _pairs_behind_noise(pool: str, routes: RouteTable) -> int:
 def _other_pool_reasons(pool: str, routes: RouteTable, lost: Counter[Side | None], criteria: Criteria) -> Iterator[str]:
     """Judges a downstream pool, or a pool of which nothing but its losses was stored."""
     of_pool = [counts for (name, _), counts in routes.counts.items() if name == pool]
-    pairs, compared = sum(one.pairs for one in of_pool), sum(one.compared for one in of_pool)
+    pairs, compared = sum(one.pairs for one in of_pool), sum(one.compared + one.undecided for one in of_pool)
     lost_calls = max(lost["BASE"], lost["NEW"])
     expected = pairs + max(sum(one.unpaired for one in of_pool), lost_calls)
     missing = expected - compared - _pairs_behind_noise(pool, routes)

@@ -85,6 +85,8 @@ class RouteCounts:
     pairs: int = 0
     unpaired: int = 0
     """The requests and calls that are in no pair, whether or not their other record may still come."""
+    undecided: int = 0
+    """The pairs that count as uncompared only because a finding is undecided, which has its own reason."""
     pair_statuses: Counter[str] = field(default_factory=Counter)
     base_statuses: Counter[str] = field(default_factory=Counter)
     new_statuses: Counter[str] = field(default_factory=Counter)
@@ -109,11 +111,12 @@ class RouteCounts:
 
     @property
     def gaps(self) -> RouteGaps:
-        return RouteGaps(self.requests, self.compared, self.pair_statuses["harmless"])
+        return RouteGaps(self.requests, self.compared + self.undecided, self.pair_statuses["harmless"])
 
     def merge(self, other: "RouteCounts") -> None:
         self.pairs += other.pairs
         self.unpaired += other.unpaired
+        self.undecided += other.undecided
         self.pair_statuses.update(other.pair_statuses)
         self.base_statuses.update(other.base_statuses)
         self.new_statuses.update(other.new_statuses)

@@ -157,3 +157,9 @@ def test_one_lost_record_does_not_excuse_many_missing_calls(tmp_path, dropped, v
         upload(tmp_path, tree_records("BASE", shop(price(1)), number), tree_records("NEW", new, number))
     lose(tmp_path, 1, "pricing", ["NEW"])
     assert compared(tmp_path).verdict == verdict
+
+
+def test_an_undecided_finding_is_the_only_reason_that_it_gives(tmp_path):
+    groups = [sides(number, {"a": 100}, {"a": 107}, {"a": 100 + (number == 0)}) for number in range(6)]
+    [reason] = compared(upload(tmp_path, *groups)).reasons
+    assert "is undecided" in reason
