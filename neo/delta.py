@@ -19,8 +19,8 @@ Verdict = Literal["pass", "issues", "inconclusive"]
 Status = Literal["issue", "undecided", "accepted", "noise"]
 Severity = Literal["critical", "high", "medium", "low"]
 BlindSpotKind = Literal[
-    "dropped", "unpaired", "late", "damaged", "uncompared", "withheld", "masking", "noisy", "fallback", "few_pairs",
-    "visual", "limit", "skipped",
+    "no_history", "dropped", "unpaired", "late", "damaged", "uncompared", "withheld", "masking", "noisy", "fallback",
+    "few_pairs", "visual", "limit", "skipped",
 ]  # fmt: skip
 
 

@@ -16,6 +16,7 @@ OUTCOME_LABELS = {
     "identical": "identical",
 }
 BLIND_SPOT_LABELS: dict[BlindSpotKind, str] = {
+    "no_history": "No earlier delta",
     "damaged": "Damaged segments",
     "dropped": "Dropped",
     "unpaired": "Records unpaired",

@@ -82,6 +82,8 @@ class Plan:
     request_counts: list[RequestCount]
     ledger: Ledger
     previous: Delta | None
+    lacks_previous: bool
+    """`--after` named a file that does not exist."""
     untracked_segments: int
     """The number of segments of the last day that the ledger has no room for."""
 
@@ -130,6 +132,7 @@ def make_plan(store: Store, choice: WindowChoice, now: datetime) -> Plan:
         request_counts,
         ledger,
         previous,
+        choice.after is not None and previous is None,
         len(untracked_segments),
     )
 

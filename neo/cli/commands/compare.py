@@ -99,6 +99,12 @@ def command(
     rules, secret = load_rules(config), read_secret()
     tests = None if covered_by is None else CoverageSource(covered_by, rules)
     choice = WindowChoice(last=last if given else _HOUR, since=since, until=until, after=after)
+    if after and not after.exists():
+        click.echo(
+            f"--after: {printable(str(after))} does not exist, so a new chain starts and no earlier issue is followed. "
+            "Unless this is the first run, check the path.",
+            err=True,
+        )
     with progress("Comparing") as on_progress:
         result = compare_store(
             store, choice, rules, workers=workers, scheduler=scheduler, secret=secret, on_progress=on_progress

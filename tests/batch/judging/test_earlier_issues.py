@@ -124,6 +124,11 @@ def test_a_rule_that_accepts_an_unconfirmed_issue_is_used(hours):
     assert [idle.reason for idle in delta.idle_rules] == ["Elsewhere"]
 
 
+def test_a_chain_that_starts_anew_says_so_and_may_pass(hours):
+    runs = [hours.run() for _ in range(2)]
+    assert [(delta.verdict, len(blind_spots_of(delta, "no_history"))) for delta in runs] == [("pass", 1), ("pass", 0)]
+
+
 def test_an_unconfirmed_issue_expires_and_the_delta_says_so(hours):
     [issue] = hours.run(("/cart", BROKEN, 10)).findings
     assert hours.run(hours=47, rules="criteria.unconfirmed_days = 2").verdict == "inconclusive"
