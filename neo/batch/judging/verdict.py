@@ -100,6 +100,12 @@ def _entry_pool_reasons(
             f"In the pool {pool}, both N and N+1 answer {errors:,} {of_pairs} with an error, such as 401 or 404: "
             "check the addresses and the credentials."
         )
+    redirects = max((number for (name, _), number in summary.redirects.items() if name == pool), default=0)
+    if pairs >= _MIN_PAIRS_FOR_ERROR_CHECK and redirects > _NEARLY_ALL * pairs:
+        yield (
+            f"In the pool {pool}, both N and N+1 answer {redirects:,} {of_pairs} with a redirect to one address, "
+            "such as a login page: check the addresses and the credentials."
+        )
     if has_same_build(summary, pool):
         same = summary.entries[pool, "same_build"]
         yield f"In the pool {pool}, N and N+1 name the same build in {same:,} {of_pairs}."

@@ -2,6 +2,8 @@
 
 from http import HTTPStatus
 
+from neo.http.urls import split_url
+from neo.mask_token import tokens_to_placeholders
 from neo.record import Record
 
 _REFUSALS = (401, 403, 407)
@@ -25,3 +27,14 @@ def why_turned_away(base: Record, new: Record) -> str | None:
         "give credentials with --header" if status in (*_REFUSALS, *_REDIRECTS) else "they may lack production's data"
     )
     return f"both builds answered with {answer} where the recording had a success: {advice}"
+
+
+def unexplained_redirect(base: Record, new: Record) -> str | None:
+    """Returns N's address without its query, if both builds redirect and nothing tells that production does too."""
+    is_live = base.target is not None
+    if is_live or base.recorded_status or new.recorded_status or not (base.response and new.response):
+        return None
+    if base.response.status not in _REDIRECTS or new.response.status not in _REDIRECTS:
+        return None
+    address = split_url(base.response.header("location") or "")
+    return tokens_to_placeholders(address.origin + address.path)

@@ -13,6 +13,7 @@ from neo.batch.pairing.control_outcome import (
     CheckedDifference,
     ControlOutcome,
 )
+from neo.batch.pairing.turned_away import unexplained_redirect
 from neo.batch.sample_request import sample_request
 from neo.batch.severity import SEVERITIES, severity_of_difference
 from neo.batch.summary.difference_stats import (
@@ -39,6 +40,8 @@ from neo.place import Place
 from neo.record import Record
 from neo.routes import query_keys, target_of
 from neo.rules.coverage import CoverageRules
+
+_REDIRECT_HASHES = 1024
 
 
 class SummaryBuilder:
@@ -81,6 +84,8 @@ class SummaryBuilder:
         entries[base.pool, "both_failed"] += has_failed(base) and has_failed(new)
         entries[base.pool, "both_errors"] += _is_error(base) and _is_error(new)
         entries[base.pool, "same_build"] += bool(base.build) and base.build == new.build
+        if address := unexplained_redirect(base, new):
+            self.summary.redirects[base.pool, stable_hash(address) % _REDIRECT_HASHES] += 1
         dimensions = tuple(dimensions_of(base.request, self._coverage).items())
         key = UseCaseKey(base.pool, pair.route, outcome_of(base), tuple(query_keys(base.request)), dimensions)
         if key not in self.summary.use_cases:

@@ -178,6 +178,8 @@ class Summary:
     """The key is a pool, an interval and a field of `Totals`."""
     entries: Counter[tuple[str, str]] = field(default_factory=Counter)
     """The key is an entry pool and one of `seen`, `pairs`, `both_failed`, `both_errors` and `same_build`."""
+    redirects: Counter[tuple[str, int]] = field(default_factory=Counter)
+    """Counts the replayed pairs that both builds redirect, by entry pool and a short hash of the address."""
     differences: dict[DifferenceKey, DifferenceStats] = field(default_factory=dict)
     control_differences: Counter[DifferenceKey] = field(default_factory=Counter)
     """Counts the pairs in which the control differs from N."""
@@ -210,6 +212,7 @@ class Summary:
             table = getattr(self, name)
             for key, value in getattr(other, name).items():
                 merge_into(table, key, value)
+        self.redirects.update(other.redirects)
         self.used_rules |= other.used_rules
 
     def trim(self, known_routes: frozenset[tuple[str, str]], slack: float = 1) -> None:

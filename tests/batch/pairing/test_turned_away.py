@@ -37,3 +37,18 @@ def test_the_recorded_status_counts_when_a_recorder_stored_the_reply(tmp_path):
         for number in range(5)
     ]
     assert compared(upload(tmp_path, *groups)).totals.uncompared == 5
+
+
+@pytest.mark.parametrize(
+    ("address", "fields", "verdict"),
+    [
+        ("/login?next=/orders/{}", {}, "inconclusive"),
+        ("/orders/{}/", {}, "pass"),
+        ("/login", {"recorded_status": 302}, "pass"),
+        ("/login", {"target": "next.example"}, "pass"),
+    ],
+)
+def test_a_replay_of_nothing_but_redirects_to_one_address_is_no_evidence(tmp_path, address, fields, verdict):
+    replies = [a_response(status=302, headers=[("Location", address.format(number))]) for number in range(20)]
+    groups = [sides(number, reply, reply, path=f"/orders/{number}", **fields) for number, reply in enumerate(replies)]
+    assert compared(upload(tmp_path, *groups)).verdict == verdict
