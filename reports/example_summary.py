@@ -43,7 +43,7 @@ def summarize_issue(issue: Issue) -> ExampleSummary | None:
 
 def summarize_example(finding: Finding) -> ExampleSummary | None:
     """Return None if the example adds nothing to the finding's sentence."""
-    if not finding.examples:
+    if not finding.examples or finding.comparator == "fault":
         return None
     example = finding.examples[0]
     if finding.comparator == "status":
