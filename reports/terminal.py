@@ -10,7 +10,7 @@ from neo.reports import overview
 from neo.reports.broad_rules import describe_broad_rule, renewal_command
 from neo.reports.example_summary import summarize_issue
 from neo.reports.overview import Issue, is_slower
-from neo.reports.sentences import SentenceBuilder, plain_text
+from neo.reports.sentences import SentenceBuilder
 from neo.reports.unmirrored import describe_unmirrored
 from neo.text.formatting import count, period, short_list, shorten
 from neo.text.printable import printable
@@ -98,7 +98,7 @@ def _earlier_issue_rows(label: str, issues: list[Finding]) -> list[tuple[str, st
     rows = []
     for issue in issues[:_MAX_EARLIER_ISSUES]:
         progress = f": {overview.describe_progress(issue)}" if issue.rechecks else ""
-        change = f"{plain_text(describe_change(issue))} on {short_list(issue.routes, 2)}"
+        change = f"{''.join(describe_change(issue))} on {short_list(issue.routes, 2)}"
         rows.append((label, f"{issue.fingerprint}  {change}{progress}"))
     if len(issues) > _MAX_EARLIER_ISSUES:
         rows.append(("", f"and {len(issues) - _MAX_EARLIER_ISSUES:,} more"))

@@ -11,6 +11,11 @@ def test_captured_text_is_inert_on_the_terminal(capsys):
     assert "\n# Heading" not in printed
 
 
+def test_earlier_issues_have_no_backticks(capsys):
+    print_summary(a_delta(unconfirmed=[a_finding()], fixed=[a_finding()]))
+    assert capsys.readouterr().out.count("  $.price became a string") == 2
+
+
 def test_the_terminal_summary_is_short_and_says_what_it_leaves_out(capsys):
     print_summary(a_delta(*map(a_finding, range(500))))
     lines = capsys.readouterr().out.splitlines()
