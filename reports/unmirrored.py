@@ -23,9 +23,16 @@ def describe_unmirrored(delta: Delta) -> str:
             unmirrored[share.method] += share.unmirrored
     sentences = []
     if written:
-        sentences.append(f"No write was tested: {_shares(written, requests)}.")
-    if unmirrored.total():
-        sentences.append(f"{_shares(+unmirrored, requests)} could not be mirrored{' either' if written else ''}.")
+        sentences.append(
+            f"No write was tested: {percent(written.total(), requests)} of requests ({_methods(written, requests)})."
+        )
+    if unmirrored := +unmirrored:
+        amount, methods = percent(unmirrored.total(), requests), _methods(unmirrored, requests)
+        if written:
+            total = percent(written.total() + unmirrored.total(), requests)
+            sentences.append(f"Another {amount} ({methods}) could not be mirrored, which makes {total} in all.")
+        else:
+            sentences.append(f"{amount} of requests ({methods}) could not be mirrored.")
     if not sentences:
         sentences.append("No request was left out for its method or by a rule.")
     if uncounted := sorted(set(delta.entry_pools) - {share.pool for share in delta.methods}):
@@ -33,7 +40,8 @@ def describe_unmirrored(delta: Delta) -> str:
     return " ".join(sentences)
 
 
-def _shares(by_method: Counter[str], requests: int) -> str:
+def _methods(by_method: Counter[str], requests: int) -> str:
     methods = by_method.most_common(_MAX_METHODS)
-    parts = ", ".join(f"{shorten(method, 20)} {percent(amount, requests)}" for method, amount in methods)
-    return f"{percent(by_method.total(), requests)} of requests ({parts})"
+    if len(methods) == 1:
+        return shorten(methods[0][0], 20)
+    return ", ".join(f"{shorten(method, 20)} {percent(amount, requests)}" for method, amount in methods)

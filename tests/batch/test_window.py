@@ -112,3 +112,4 @@ def test_an_entry_pool_that_falls_silent_is_inconclusive(store, hourly):
 def test_an_empty_window_after_a_delta_says_what_it_leaves_out(tmp_path):
     done = neo("compare", tmp_path, "--after", "delta.json", cwd=tmp_path)
     assert (done.returncode, "--last 10m" in done.stderr) == (3, True)
+    assert "delta.json does not exist, so a new chain starts" in done.stderr

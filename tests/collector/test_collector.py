@@ -204,7 +204,17 @@ def test_request_counts_are_relayed(collector, pool, tmp_path):
     spool.add_request_counts(counts)
 
     assert spool.close(60)
-    assert read_request_counts(open_store(collector.store), None, None) == counts
+    assert [one for one in read_request_counts(open_store(collector.store), None, None) if one.pool == pool] == counts
+
+
+def test_the_path_of_dropped_copies_is_masked_again(collector, pool, tmp_path):
+    count = RequestCount(minute=START, pool=pool, method="GET", outcome="dropped", count=3, path="/u/ann@example.com")
+    spool = Spool(tmp_path, collector.url, 10**8, TOKEN)
+    spool.add_request_counts([count])
+
+    assert spool.close(60)
+    stored = read_request_counts(open_store(collector.store), None, None)
+    assert [one.path for one in stored if one.pool == pool] == ["/u/{email}"]
 
 
 def test_heartbeats_and_leases_are_relayed(collector, monkeypatch):

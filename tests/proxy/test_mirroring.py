@@ -290,7 +290,7 @@ def test_the_verdict_says_which_share_of_the_requests_could_not_be_mirrored(prox
     entry.stop()
     assert describe_unmirrored(compared(entry.store, now=None)) == (
         "No write was tested: 12% of requests (POST 8%, DELETE 4%). "
-        "4% of requests (GET 4%) could not be mirrored either."
+        "Another 4% (GET) could not be mirrored, which makes 16% in all."
     )
 
 

@@ -16,8 +16,8 @@ def share(method, requests, unmirrored):
 @pytest.mark.parametrize(
     ("methods", "pools", "words"),
     [
-        ([share("GET", 88, 0), share("POST", 12, 12)], [], "No write was tested: 12% of requests (POST 12%)."),
-        ([share("POST", 88, 0), share("PUT", 12, 12)], [], "12% of requests (PUT 12%) could not be mirrored."),
+        ([share("GET", 88, 0), share("POST", 12, 12)], [], "No write was tested: 12% of requests (POST)."),
+        ([share("POST", 88, 0), share("PUT", 12, 12)], [], "12% of requests (PUT) could not be mirrored."),
         ([share("GET", 5, 0)], ["shop"], "No request was left out"),
         ([share("GET", 5, 0)], ["search", "shop"], "The share is unknown for search."),
         ([], ["shop"], "could not be mirrored is unknown"),

@@ -26,6 +26,9 @@ _LOSS_CAUSES = {
     "unaccounted": "the proxy picked these requests, but neither a record nor a cause reached the store",
     "upload_cut": "the client's request body ended early",
     "other_addon": "another mitmproxy addon blocked, answered or redirected the request",
+    "one_time_credential": "a logout, a callback or a one-time credential must not be sent twice",
+    "upgrade": "a WebSocket or another upgraded connection is never copied",
+    "event_stream": "an event stream never ends",
     "rate_cap": "max_per_second was reached",
     "spool_full": "the spool reached spool_limit_mb",
     "too_large": "the body was too large to capture",
@@ -82,7 +85,7 @@ def _occurrences(
 ) -> Iterator[tuple[BlindSpotKind, str, str, str | None, int]]:
     """Yields the kind, cause, pool, place and count of each blind spot."""
     for loss in losses:
-        why = " by a limit that you set" if loss.by_choice else ""
+        why = " by a limit that you set" if loss.cause == "rate_cap" else " on purpose" if loss.by_choice else ""
         cause = f"{_LOSS_CAUSES[loss.cause]} ({loss.cause})" if loss.cause in _LOSS_CAUSES else loss.cause
         what = f"Records of {SIDE_NAMES[loss.side]}" if loss.side else "Copies"
         yield "dropped", f"{what} were dropped{why}: {cause}", loss.pool, loss.host, loss.count

@@ -37,7 +37,8 @@ def judge_skipped_content(
         return SkippedContent(is_unaccepted=True)
     cause = f"{_SKIPPED_PART[stopped_at]} was not compared"
     if has_content(base) and has_content(new):
-        return SkippedContent(uncompared=f"{cause}: exclude the route in [mirror] until N answers in the same way")
+        advice = "exclude the route in [mirror] until N answers in the same way; that holds only for new traffic"
+        return SkippedContent(uncompared=f"{cause}: {advice}")
     return SkippedContent(blind_spot=cause)
 
 

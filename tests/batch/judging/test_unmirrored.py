@@ -44,3 +44,12 @@ def test_the_rate_cap_explains_picked_requests_without_a_record(tmp_path):
     capped = Loss(minute=START, pool="shop", host="web", cause="rate_cap", count=280, by_choice=True)
     write_losses(open_store(tmp_path), [capped])
     assert compared(tmp_path).verdict == "pass"
+
+
+@pytest.mark.parametrize(
+    ("cause", "words"), [("rate_cap", "by a limit that you set"), ("one_time_credential", "on purpose: a logout")]
+)
+def test_only_a_limit_that_the_user_set_is_called_so(tmp_path, cause, words):
+    loss = Loss(minute=START, pool="shop", host="web", cause=cause, count=1, by_choice=True)
+    write_losses(open_store(upload(tmp_path, *equal_pairs(20))), [loss])
+    assert words in compared(tmp_path).blind_spots[0].cause
