@@ -19,8 +19,8 @@ Verdict = Literal["pass", "issues", "inconclusive"]
 Status = Literal["issue", "undecided", "accepted", "noise"]
 Severity = Literal["critical", "high", "medium", "low"]
 BlindSpotKind = Literal[
-    "dropped", "unpaired", "late", "damaged", "uncompared", "withheld", "masking", "noisy", "fallback", "few_pairs",
-    "visual", "limit", "skipped",
+    "no_history", "dropped", "unpaired", "late", "damaged", "uncompared", "withheld", "masking", "noisy", "fallback",
+    "few_pairs", "visual", "limit", "skipped",
 ]  # fmt: skip
 
 
@@ -244,7 +244,7 @@ class Route(msgspec.Struct, frozen=True, kw_only=True):
     issue: int = 0
     uncompared: int = 0
     unpaired: int = 0
-    """The requests that are in no pair, with those that are still pending."""
+    """The requests that are in no pair, with those that are still pending and those whose copy was dropped."""
     base_statuses: dict[str, int] = {}
     new_statuses: dict[str, int] = {}
     latency: Latency | None = None

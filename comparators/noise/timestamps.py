@@ -11,7 +11,7 @@ TIMESTAMP = (
     rf"|\d\d?[ -]{_MONTH}[ -]\d{{4}} \d\d:\d\d:\d\d(?: (?:GMT|UTC|[+-]\d{{4}}))?"
     r"|\d\d?:\d\d(?::\d\d(?:\.\d{1,9})?| ?[APap]\.?[Mm]\b)(?: ?[APap]\.?[Mm]\b)?"
     r"|\d{8}T\d{6}Z"
-    r"|[12]\d{9}(?:\d{3}){0,3}(?:\.\d{1,9})?(?!\d)"
+    r"|[12]\d{9}(?:\d{3}){0,3}(?:\.\d{1,9})?(?!\d|[A-Za-z]\w\w)"
 )
 _TIMESTAMP = re.compile(TIMESTAMP)
 _CLOCK = re.compile(r"(\d\d?):(\d\d)(?::(\d\d(?:\.\d+)?))? ?([AaPp])?")

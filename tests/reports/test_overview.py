@@ -15,7 +15,9 @@ def test_a_pass_with_most_requests_pending_does_not_say_to_ship():
 def test_the_outputs_say_what_has_become_of_each_issue(tmp_path, capsys):
     unconfirmed = a_finding(2, rechecks=[Recheck(route=ROUTE, last_seen=START, issue_pairs=2, needed=45, clean=30)])
     fixed = a_finding(3)
-    delta = a_delta(a_finding(0, is_new=True), a_finding(1, is_new=False), unconfirmed=[unconfirmed], fixed=[fixed])
+    delta = a_delta(
+        a_finding(0, is_new=True), a_finding(1, path="$.tax", is_new=False), unconfirmed=[unconfirmed], fixed=[fixed]
+    )
     write_report(delta, tmp_path)
     print_summary(delta)
     for text in [(tmp_path / "index.html").read_text(), (tmp_path / "summary.md").read_text(), capsys.readouterr().out]:

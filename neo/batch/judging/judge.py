@@ -100,7 +100,7 @@ def judge(summary: Summary, routes: RouteTable, plan: Plan, rules: Rules, today:
         example_requests=example_requests,
         earlier=earlier,
         blind_spots=list_blind_spots(summary, routes, noise_warnings, losses, rules.criteria),
-        idle_rules=accept_rules.idle_rules(summary.used_rules),
+        idle_rules=accept_rules.idle_rules(summary.used_rules | earlier.used_rules),
         broad_rules=accept_rules.broad_rules(findings),
         entry_pools=sorted(entry_pools) or expected_pools,
         mask_rules=mask_rules,
@@ -115,7 +115,10 @@ def _count_tested_pairs(
         statuses = set(map(noise_test.status_of, key.differences))
         status: PairStatus = "issue" if "issue" in statuses else "uncompared" if "undecided" in statuses else key.status
         summary.counts[key.pool, key.interval, total_of(status)] += count
-        routes.counts[key.pool, routes.reported_name(key.pool, key.route)].pair_statuses[status] += count
+        route = routes.counts[key.pool, routes.reported_name(key.pool, key.route)]
+        route.pair_statuses[status] += count
+        if "undecided" in statuses and "issue" not in statuses:
+            route.undecided += count
     for (pool, interval, status), count in summary.awaiting_test_overflow.items():
         summary.counts[pool, interval, "issue" if pool in pools_with_issues else total_of(status)] += count
         summary.overflow["awaiting_test"] += count
@@ -157,6 +160,9 @@ def _follow_earlier_issues(
     earlier = follow_earlier_issues(
         plan.previous, findings, clearing, evidence, plan.window.until, accept_rules, criteria, mask_rules
     )
+    if plan.lacks_previous:
+        cause = "the --after file does not exist, so a new chain starts here and no earlier issue is followed"
+        summary.add_blind_spot("no_history", cause, "", None)
     for issue in earlier.expired:
         cause = "these earlier issues were never shown to be fixed, and unconfirmed_days has passed"
         summary.add_blind_spot("limit", cause, issue.pool, f"{issue.fingerprint} {issue.path}")

@@ -87,6 +87,8 @@ class RouteCounts:
     """The requests and calls that are in no pair, whether or not their other record may still come."""
     with_control: int = 0
     """The pairs whose responses were compared in full with both N+1's and the control's."""
+    undecided: int = 0
+    """The pairs that count as uncompared only because a finding is undecided, which has its own reason."""
     pair_statuses: Counter[str] = field(default_factory=Counter)
     base_statuses: Counter[str] = field(default_factory=Counter)
     new_statuses: Counter[str] = field(default_factory=Counter)
@@ -111,12 +113,13 @@ class RouteCounts:
 
     @property
     def gaps(self) -> RouteGaps:
-        return RouteGaps(self.requests, self.compared, self.pair_statuses["harmless"])
+        return RouteGaps(self.requests, self.compared + self.undecided, self.pair_statuses["harmless"])
 
     def merge(self, other: "RouteCounts") -> None:
         self.pairs += other.pairs
         self.unpaired += other.unpaired
         self.with_control += other.with_control
+        self.undecided += other.undecided
         self.pair_statuses.update(other.pair_statuses)
         self.base_statuses.update(other.base_statuses)
         self.new_statuses.update(other.new_statuses)
@@ -178,6 +181,8 @@ class Summary:
     """The key is a pool, an interval and a field of `Totals`."""
     entries: Counter[tuple[str, str]] = field(default_factory=Counter)
     """The key is an entry pool and one of `seen`, `pairs`, `both_failed`, `both_errors` and `same_build`."""
+    redirects: Counter[tuple[str, int]] = field(default_factory=Counter)
+    """Counts the replayed pairs that both builds redirect, by entry pool and a short hash of the address."""
     differences: dict[DifferenceKey, DifferenceStats] = field(default_factory=dict)
     control_differences: Counter[DifferenceKey] = field(default_factory=Counter)
     """Counts the pairs in which the control differs from N."""
@@ -210,6 +215,7 @@ class Summary:
             table = getattr(self, name)
             for key, value in getattr(other, name).items():
                 merge_into(table, key, value)
+        self.redirects.update(other.redirects)
         self.used_rules |= other.used_rules
 
     def trim(self, known_routes: frozenset[tuple[str, str]], slack: float = 1) -> None:

@@ -28,6 +28,7 @@ _LOCAL_PART_BACKWARDS = re.compile(rb"(?>[\w.+%-]++|[\x80-\xbf][\xc3-\xd5]|'(?=[
 _URL_USER_BEFORE = re.compile(rb"""://[^\s/"'<>?#\\\xff:]*+:[^\s/"<>?#\\\xff]++\Z""")
 _FILE_EXTENSIONS = frozenset(b"png jpg jpeg gif svg webp avif ico js mjs css map json woff".split())
 
+_HEX_ID = re.compile(rb"[a-f]{2}\d+[a-f][0-9a-f]*")
 _SPACE = rb"(?:[ +-]|\xc2\xa0)"
 _DIGITS = re.compile(rb"\d+")
 _ORDER_LABEL = re.compile(
@@ -159,6 +160,8 @@ def _grouped_cards(text: bytes, start: int, end: int) -> list[Span]:
 def _iban(text: bytes, start: int, end: int) -> list[Span]:
     length = checksums.IBAN_LENGTHS[text[start : start + 2].upper()]
     found = re.compile(rb"(?:%b?[A-Za-z0-9]){%d}(?![A-Za-z0-9])" % (_SPACE, length)).match(text, start)
+    if found and _HEX_ID.fullmatch(found[0]):  # One random id in 97 has an IBAN's checksum.
+        return []
     return [found.span()] if found and checksums.is_iban(re.sub(_SPACE, b"", found[0])) else []
 
 

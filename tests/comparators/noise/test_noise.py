@@ -184,3 +184,7 @@ def test_a_tolerance_excuses_what_is_close_enough(rule, near, far):
 def test_a_rule_that_cannot_be_meant_is_refused(rule, message):
     with pytest.raises(NeoError, match=message):
         parse_rules(f"[compare]\n{rule}", "neo.toml")
+
+
+def test_an_id_that_begins_like_a_unix_time_is_still_an_id():
+    assert found({"log": "trace_id=1969310479c2a2f07b"}, {"log": "trace_id=c41d7e09a1b35f6620"}) == []
