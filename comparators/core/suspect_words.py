@@ -17,7 +17,7 @@ from neo.mask_token import TOKEN
 from neo.place import Place, Step
 
 _GENERATED_KINDS = ID_TOKEN_KINDS | {"cookie", "token", "key", "auth"}
-_NUMBER_KINDS = frozenset({"phone", "ip", "nationalid"})
+_NUMBER_KINDS = frozenset({"phone", "ip", "nationalid", "card"})
 _LETTER_KINDS = frozenset({"name", "email"})
 _ROW_TAGS = frozenset({"tr", "li", "option", "article"})
 _LABEL_TAGS = frozenset({"th", "dt", "label", "legend", "caption", "button"})

@@ -77,3 +77,8 @@ def test_lookalikes_stay_readable(text):
 
 def test_a_card_written_as_a_json_number_leaves_valid_json():
     assert body('{"a": 4111111111111111, "b": [4111111111111111]}') == '{"a": "<card:number>", "b": ["<card:number>"]}'
+
+
+def test_a_hex_id_that_has_the_checksum_of_an_iban_stays():
+    assert body("id be34c41d7e09a1b3", TEXT) == "id be34c41d7e09a1b3"
+    assert body("id be68539007547034", TEXT) == "id <bank>"
