@@ -160,9 +160,11 @@ def _grouped_cards(text: bytes, start: int, end: int) -> list[Span]:
 def _iban(text: bytes, start: int, end: int) -> list[Span]:
     length = checksums.IBAN_LENGTHS[text[start : start + 2].upper()]
     found = re.compile(rb"(?:%b?[A-Za-z0-9]){%d}(?![A-Za-z0-9])" % (_SPACE, length)).match(text, start)
-    if found and _HEX_ID.fullmatch(found[0]):  # One random id in 97 has an IBAN's checksum.
+    if found is None:
         return []
-    return [found.span()] if found and checksums.is_iban(re.sub(_SPACE, b"", found[0])) else []
+    compact = re.sub(_SPACE, b"", found[0])
+    # One random id in 97 has an IBAN's checksum, and so does the end of a UUID.
+    return [found.span()] if checksums.is_iban(compact) and not _HEX_ID.fullmatch(compact) else []
 
 
 def _ssn(text: bytes, start: int, end: int) -> list[Span]:

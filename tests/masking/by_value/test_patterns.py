@@ -81,4 +81,5 @@ def test_a_card_written_as_a_json_number_leaves_valid_json():
 
 def test_a_hex_id_that_has_the_checksum_of_an_iban_stays():
     assert body("id be34c41d7e09a1b3", TEXT) == "id be34c41d7e09a1b3"
+    assert "<bank>" not in body("id daa221ed-fa60-4163-be34-c41d7e09a1b3", TEXT)
     assert body("id be68539007547034", TEXT) == "id <bank>"
