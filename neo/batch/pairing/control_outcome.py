@@ -4,17 +4,20 @@
 """
 
 import math
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from enum import StrEnum, auto
 from typing import Any, NamedTuple
 
 from neo.batch.bounded import stable_hash
+from neo.comparators import TIMING
 from neo.difference import Difference, Piece
 from neo.edit.numbers import read_pair
 
 _FAR_OFF_TIMES_GAP = 10
 _FAR_OFF_SHARE_OF_VALUE = 0.1
+_FINE_FRACTION = re.compile(r"\.\d\d")
 _SPOT_HASHES = 251
 
 Change = tuple[Difference, Piece | None]
@@ -133,6 +136,8 @@ def values_of(ours: Iterable[Change], theirs: Iterable[Change] = ()) -> list[Val
     values = []
     for change in ours:
         part, third = judged_part(change), others.get(_position(change))
+        if part.noise == TIMING and _FINE_FRACTION.search(str(part.base)):
+            continue  # Only a clock gives so many digits, even if a cached page repeats them.
         values.append(Values(part.base, part.new, None if third == part.new else third))
     return values
 

@@ -57,6 +57,7 @@ def test_a_value_that_is_constant_on_the_control_too_is_noise(tmp_path, on_test_
         (lambda n: (f'<img src="/shoe.3f9a1c{n:02}.jpg">', '<img src="/shoe.77b0d1aa.jpg">'), "issues"),
         (lambda n: (f'<img src="/logo.3f9a1c{n % 2:02}.jpg">', '<img src="/logo.77b0d1aa.jpg">'), "pass"),
         (lambda n: ({"processing_time": 2}, {"processing_time": 30}), "issues"),
+        (lambda n: ({"took": 17.848}, {"took": 21.034}), "pass"),
         (lambda n: ({"took": 2}, {"took": 2 + (n > 0)}), "pass"),
         (lambda n: ({"took": 2 + n}, {"took": 1}), "pass"),
     ],
