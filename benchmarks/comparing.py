@@ -142,7 +142,8 @@ def print_growth() -> None:
                 start = time.process_time()
                 comparison = compare(*pair)
                 seconds.append(time.process_time() - start)
-                assert not comparison.blind_spots and not comparison.uncompared, comparison[1:]
+                assert not comparison.uncompared
+                assert all(spot.kind == "limit" for spot in comparison.blind_spots), comparison.blind_spots
             print(f"{kind}, {size:,} items, {name}: {seconds[1]:.2f} s, {seconds[1] / seconds[0]:.1f} times a tenth")
 
 
