@@ -3,7 +3,7 @@
 import difflib
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import date
 from pathlib import Path
 
@@ -43,10 +43,15 @@ def accept_findings(
         for finding in findings
         for warning in warnings_about(finding, any_value=any_value)
     ]
-    shared = {name for cause in causes.values() if cause.status == "issue" for name in cause.edits}
+    shared = issues_in_several_causes(causes.values())
     notes += [f"{given}: {SEVERAL_CAUSES}" for given in requested if given in shared]
     notes += [f"{alias}: These rules take the place of any rule for this fingerprint." for alias in aliases]
     return write_rules(path, rules, outdated=aliases), list(dict.fromkeys(notes))
+
+
+def issues_in_several_causes(causes: Iterable[Cause]) -> set[str]:
+    """Return their fingerprints."""
+    return {name for cause in causes if cause.status == "issue" for name in cause.edits}
 
 
 def list_issues(delta: Delta) -> list[Finding]:

@@ -81,7 +81,9 @@ def name_of(finding: Finding) -> str:
     if finding.comparator == "xml" and finding.place.is_element:
         return steps[-1].tag.rpartition(":")[2]
     name = steps[-1].name if steps[-1].kind in _NAMED_STEPS else innermost_name(steps)
-    queries = (example.request.body or "" for example in finding.examples if example.request and is_graphql(finding))
+    if not is_graphql(finding):
+        return name
+    queries = (example.request.body or "" for example in finding.examples if example.request)
     aliased = re.compile(rf"(?:[\s{{,]|\\n){re.escape(name)}\s*:\s*([A-Za-z_]\w*)(?![^(){{}}]*\))")
     return next((found[1] for query in queries if (found := aliased.search(query))), name)
 

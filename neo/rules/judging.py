@@ -34,7 +34,7 @@ class AcceptRule(Table, frozen=True):
             raise ValueError("the reason is empty: say why this difference is fine")
         if self.fingerprint is None and not (self.path or "").strip():
             raise ValueError('give a fingerprint or a path; path = "*" accepts every difference')
-        if self.fingerprint is not None and not re.fullmatch("[0-9a-f]{12}", self.fingerprint.strip().lower()):
+        if self.fingerprint is not None and not re.fullmatch("[0-9a-f]{12}", self.bare_fingerprint):
             raise ValueError(f'"{self.fingerprint}" is not a fingerprint: copy its 12 characters from the report')
         if self.path is not None and self.path.strip().startswith(ROOT):
             parse_pattern(self.path)
@@ -43,6 +43,11 @@ class AcceptRule(Table, frozen=True):
         for route in self.routes:
             if route != OTHER_ROUTE:
                 _check_route(route)
+
+    @property
+    def bare_fingerprint(self) -> str:
+        """The fingerprint as a delta writes it, or an empty text if the rule has none."""
+        return (self.fingerprint or "").strip().lower()
 
     @property
     def routes(self) -> tuple[str, ...]:

@@ -75,7 +75,7 @@ def write_rules(path: Path, rules: Sequence[NewRule], outdated: Collection[str])
         text = _append_rule(text, written[-1]) if position is None else _renew_rule(text, position, written[-1])
     present = parse_rules(text, f"{path} was not changed, because with the new rule it").accept
     text = _remove_rules(
-        text, [at for at, rule in enumerate(present) if _fingerprint(rule) in outdated and not rule.edits]
+        text, [at for at, rule in enumerate(present) if rule.bare_fingerprint in outdated and not rule.edits]
     )
     line_end = "\r\n" if b"\r" in original else "\n"
     write_atomically(
@@ -84,14 +84,10 @@ def write_rules(path: Path, rules: Sequence[NewRule], outdated: Collection[str])
     return written
 
 
-def _fingerprint(rule: AcceptRule) -> str:
-    return (rule.fingerprint or "").strip().lower()
-
-
 def _renewed(old: AcceptRule, new: NewRule) -> NewRule | None:
     """Return the rule to write in place of `old`, or None if that would lose some of its routes or edits."""
     has_all_routes = not new.routes or (bool(old.routes) and set(old.routes) <= set(new.routes))
-    if _fingerprint(old) != new.fingerprint or old.path is not None or not has_all_routes:
+    if old.bare_fingerprint != new.fingerprint or old.path is not None or not has_all_routes:
         return None
     if not old.edits or not new.edits or set(old.edits) <= set(new.edits):
         return new

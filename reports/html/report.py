@@ -7,7 +7,7 @@ from typing import Any
 
 from markupsafe import Markup
 
-from neo.causes.accept import SEVERAL_CAUSES, rule_for, warnings_about
+from neo.causes.accept import SEVERAL_CAUSES, issues_in_several_causes, rule_for, warnings_about
 from neo.causes.describe import Code, describe_change
 from neo.delta import Delta, Status
 from neo.reports import overview
@@ -61,7 +61,7 @@ def html_files(delta: Delta) -> Iterator[tuple[str, bytes]]:
 
 def _context(delta: Delta, pictures: dict[str, str]) -> dict[str, Any]:
     expires = parse_expiry("30d")
-    shared = {name for cause in delta.causes if cause.status == "issue" for name in cause.edits}
+    shared = issues_in_several_causes(delta.causes)
     return {
         "delta": delta,
         "sentences": SentenceBuilder(delta),

@@ -24,7 +24,7 @@ class AcceptRules:
         self._by_fingerprint: dict[str, list[int]] = {}
         for index, rule in enumerate(rules):
             if index not in self._expired:
-                self._by_fingerprint.setdefault((rule.fingerprint or "").strip().lower(), []).append(index)
+                self._by_fingerprint.setdefault(rule.bare_fingerprint, []).append(index)
 
     def find_rule(
         self, pool: str, route: RoutePattern, fingerprint: str, difference: Difference, piece: Piece | None = None
