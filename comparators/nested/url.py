@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from neo.comparators.core.collector import DifferenceCollector, TextPair
 from neo.comparators.core.named_place import NamedPlace
 from neo.comparators.form import Fields, compare_fields, field_place, read_form
+from neo.comparators.noise.rules import ASSET_TYPES, ASSET_VERSION_NAMES
 from neo.mask_token import TOKEN
 from neo.place import Step
 
@@ -20,8 +21,8 @@ _URL_END = re.compile(
     re.VERBOSE,
 )
 _NAMED_FIELD = re.compile(r"[A-Za-z_$][\w.%\[\]$-]{0,80}=")
-_FILE_TYPE = re.compile(r"\.(?:m?js|css|map|woff2?|[ot]tf|eot|svg|png|jpe?g|gif|webp|avif|ico|wasm)$")
-_VERSION_FIELD = re.compile(r"_?(?:v|ver|version|h|hash|id|rev|t|ts|cb|build)=")
+_FILE_TYPE = re.compile(rf"\.(?:{ASSET_TYPES})$")
+_VERSION_FIELD = re.compile(rf"_?(?:{ASSET_VERSION_NAMES})=")
 _SIGNATURE_NAME = re.compile(r"(?i)(?:x-amz-|x-goog-|x-oss-|oauth_)?signature|sig")
 _TIME_NAME = re.compile(r"(?i)x-\w+-date|expires?|exp|se|(?:oauth_)?timestamp|ts")
 _SIGNATURE_VALUE = re.compile(r"[\w+/=~ -]{16,}", re.ASCII)

@@ -75,16 +75,17 @@ _TIME_UNIT_AFTER = re.compile(r"(?i) ?(?:[mµnu]?s|m?secs?|(?:milli|micro)?secon
 _SECONDS_AFTER = re.compile(r"(?i) ?(?:s|secs?|seconds?)\b")
 _AGO_AFTER = re.compile(r" (?:second|sec|minute|min)s? ago\b")
 _IMAGE_TYPES = "svg|png|jpe?g|gif|webp|avif|ico"
-_ASSET_TYPES = f"m?js|css|map|woff2?|ttf|otf|eot|wasm|{_IMAGE_TYPES}"
-_ASSET_AFTER = re.compile(rf"(?:\.(?:min|chunk|bundle))?\.(?P<type>{_ASSET_TYPES})\b")
+ASSET_TYPES = f"m?js|css|map|woff2?|ttf|otf|eot|wasm|{_IMAGE_TYPES}"
+ASSET_VERSION_NAMES = "v|ver|version|h|hash|id|rev|t|ts|cb|build"
+_ASSET_AFTER = re.compile(rf"(?:\.(?:min|chunk|bundle))?\.(?P<type>{ASSET_TYPES})\b")
 _CODE_PATH_AFTER = re.compile(r"(?:/[\w.-]{1,40}){1,6}\.(?:m?js|css)\b")
 _BUILD_ID = re.compile(r"[0-9a-f]{8,64}|(?=.*[a-z])(?=.*[A-Z])[\w-]{20,64}", re.ASCII)
 _NEXT_BUILD_ID = re.compile(r"(?=.*[a-z])(?=.*[A-Z])[\w-]{21}", re.ASCII)
-_ASSET_QUERY_BEFORE = re.compile(rf"\.(?:{_ASSET_TYPES})\?(?:_?(?:v|ver|version|h|hash|id|rev|t|ts|cb|build)?=)?$")
+_ASSET_QUERY_BEFORE = re.compile(rf"\.(?:{ASSET_TYPES})\?(?:_?(?:{ASSET_VERSION_NAMES})?=)?$")
 _IMAGE_ID_BEFORE = re.compile(rf"\.(?:{_IMAGE_TYPES})\?_?id=$")
 _NAME_OR_NUMBER = re.compile(r"[A-Z]?[a-z_]+\d*|\d+x\d+|[A-Z_]*\d{4,}|\d+")
 _HASH_QUERY = re.compile(r"(?:(?<=\.js)|(?<=\.css))\?(?:_?(?:v|h|hash|id)=)?[0-9a-f]{6,64}$")
-_HASHED_ASSET = re.compile(rf"[./_-]([\w-]{{6,64}})(?:\.(?:min|chunk|bundle))?\.(?:{_ASSET_TYPES})(?:\.map)?$")
+_HASHED_ASSET = re.compile(rf"[./_-]([\w-]{{6,64}})(?:\.(?:min|chunk|bundle))?\.(?:{ASSET_TYPES})(?:\.map)?$")
 _INTEGRITY = re.compile(r"sha(?:256|384|512)-[\w+/=]{40,90}")
 # Each build salts the hash anew. The two digits before it describe the action's arguments, so they must stay.
 _SERVER_ACTION_HASH = re.compile(r"(?<=^\$ACTION_ID_[0-9a-f]{2})[0-9a-f]{40}$")
