@@ -5,7 +5,7 @@ from hypothesis import HealthCheck, settings
 
 from tests.support.programs import CASES_ABSENT
 
-pytest_plugins = ["tests.support.processes", "tests.support.browser", "tests.support.s3"]
+pytest_plugins = ["tests.support.processes", "tests.support.browser", "tests.support.s3", "tests.support.postgresql"]
 
 settings.register_profile(
     "neo", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
