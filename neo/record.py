@@ -27,6 +27,23 @@ UNFOLLOWED = {
 }
 """The reasons why a visit cannot be followed, each with its words."""
 
+UNCOMPARED = {
+    "no_capture": "N sent no capture: run it under `neo-agent record` with the entry's MIRROR_SECRET",
+    "capture_key": "N's capture has another key: give N the entry's MIRROR_SECRET",
+    "too_large": "the capture or the reply was too large for an envelope",
+    "agent_error": "the agent failed",
+    "unknown_version": "the agent does not know this version of a library",
+    "unhooked": "the application used a library in a way that the agent does not capture",
+    "no_agent": "the target has no sandbox, and performed nothing: start it with `neo-agent sandbox`",
+    "recording_agent": "the target's agent records, and performed nothing: start it with `neo-agent sandbox`",
+    "other_secret": "the sandbox has another MIRROR_SECRET than the entry, and performed nothing",
+    "expired": "an envelope had expired: check that the clocks of the entry, N and N+1 are in sync",
+    "malformed": "an envelope could not be read: use agents of the entry's version",
+    "fenced": "N+1 tried to connect through a client that the agent does not know, and the fence refused",
+    "other_keys": "N+1 has other keys than N: give it production's settings",
+}
+"""The reasons why a request of the sandbox mode cannot be compared, each with its words."""
+
 
 class Withheld(msgspec.Struct, frozen=True):
     """Replaces a body that could not be masked or was too large to keep."""
@@ -67,6 +84,19 @@ class Request(Message, frozen=True, kw_only=True, omit_defaults=True):
 
 class Response(Message, frozen=True, kw_only=True, omit_defaults=True):
     status: int
+
+
+class Sandboxed(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """What the sandbox mode knows about a record. Every record of that mode has one, on every side."""
+
+    uncompared: str | None = None
+    """Why this id cannot be compared, by the names in `UNCOMPARED`. One side's word is enough."""
+    detail: str | None = None
+    """The agent's own words on `uncompared`."""
+    diverged: bool = False
+    """A call of this request got no answer, so all that N+1 did after it is no evidence."""
+    served: int | None = None
+    """How many requests the sandbox's process had served before this one."""
 
 
 class Record(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -111,6 +141,7 @@ class Record(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     """How many values in this reply were replaced by those that N issued in their place."""
     mask_learned: dict[str, str] = {}
     """The shape of each value that was masked only through learning, by the digest that ends its token."""
+    sandbox: Sandboxed | None = None
 
 
 def header_text(raw: bytes) -> str:

@@ -15,7 +15,21 @@ import msgspec
 from neo.files import decode_text
 from neo.http.faults import FAULTS
 from neo.mirror_id import is_id, made_at
-from neo.record import FORMAT, SIDES, UNFOLLOWED, Failure, Headers, MaskNote, Record, Request, Response, Side, Withheld
+from neo.record import (
+    FORMAT,
+    SIDES,
+    UNCOMPARED,
+    UNFOLLOWED,
+    Failure,
+    Headers,
+    MaskNote,
+    Record,
+    Request,
+    Response,
+    Sandboxed,
+    Side,
+    Withheld,
+)
 from neo.rules.mask import Shape
 from neo.storage.external_ids import normalize_id
 from neo.storage.layout import check_pool
@@ -63,6 +77,7 @@ class _RawRecord(msgspec.Struct):
     step: int | None = None
     unfollowed: str | None = None
     mapped_values: int | None = None
+    sandbox: Sandboxed | None = None
     mask_learned: dict[str, Shape] | None = None
 
 
@@ -106,6 +121,8 @@ def _build_record(line: _RawRecord, side: Side | None, pool: str) -> Record:
         raise ValueError("`duration_ms` must be a number from 0 up")
     if line.unfollowed is not None and line.unfollowed not in UNFOLLOWED:
         raise ValueError(f"`unfollowed` must be one of {', '.join(UNFOLLOWED)}")
+    if line.sandbox and line.sandbox.uncompared not in (None, *UNCOMPARED):
+        raise ValueError(f"`sandbox.uncompared` must be one of {', '.join(UNCOMPARED)}")
     try:
         pool = check_pool(_parse_name(line.pool, "pool") or pool)
     except ValueError as error:
@@ -138,6 +155,7 @@ def _build_record(line: _RawRecord, side: Side | None, pool: str) -> Record:
         step=line.step,
         unfollowed=line.unfollowed,
         mapped_values=max(line.mapped_values or 0, 0),
+        sandbox=line.sandbox,
     )
 
 

@@ -4,7 +4,7 @@ import msgspec
 import pytest
 
 from neo.importing.parse_record import parse_record
-from neo.record import Request, Response, Withheld
+from neo.record import Request, Response, Sandboxed, Withheld
 from tests.storage.contents import a_line
 from tests.support.records import a_record, an_id
 
@@ -39,6 +39,7 @@ def test_every_field_of_a_record_but_its_claim_to_rules_comes_through():
         step=3,
         unfollowed="lost_copy",
         mapped_values=2,
+        sandbox=Sandboxed(uncompared="fenced", served=3),
     )
     assert [name for name in record.__struct_fields__ if getattr(record, name) is None] == ["mask_rules"]
 
