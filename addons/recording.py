@@ -21,7 +21,7 @@ class Recording(Addon):
             return
         sent_at = flow.request.timestamp_end
         duration_ms = None
-        if flow.response and not flow.failure:
+        if flow.response and not (flow.failure or flow.is_stubbed):  # A stub's time says nothing about the pool.
             seconds = flow.response.timestamp_start - (sent_at or flow.request.timestamp_start)
             duration_ms = round(max(0, seconds) * 1000, 3)
         flow.exchange.store(duration_ms, flow.failure, flow.error.msg if flow.error else None, cut=sent_at is None)

@@ -17,6 +17,9 @@ Failure = Literal["timeout", "refused", "reset", "dns", "tls", "protocol", "clie
 MaskNote = Literal["new", "redrawn", "repeated"]
 """Whether a side had a masked value before. `redrawn` is a new value in the reply to a request that it had before."""
 
+Stubbed = Literal["answered", "no_match", "lost"]
+"""What a recorder's stub did with a call. `lost` says that N's answer was not kept, which is no fault of the caller."""
+
 UNFOLLOWED = {
     "began_before": "the visit began before mirroring",
     "lost_copy": "an earlier copy of the visit was lost",
@@ -139,6 +142,8 @@ class Record(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     """Why the visit could not be followed to this step, by the names in `UNFOLLOWED`. One side's word is enough."""
     mapped_values: int = 0
     """How many values in this reply were replaced by those that N issued in their place."""
+    stubbed: Stubbed | None = None
+    """It is set if the call was not passed on, and a stub answered it."""
     mask_learned: dict[str, str] = {}
     """The shape of each value that was masked only through learning, by the digest that ends its token."""
     sandbox: Sandboxed | None = None

@@ -98,6 +98,13 @@ def resource_of(route: RoutePattern) -> str:
     return "/" + "/".join(segments[: end + 1]) + (f"#{route.operation}" if route.operation else "")
 
 
+def same_endpoint(one: tuple[str, ...], other: tuple[str, ...]) -> bool:
+    """Two paths are different endpoints if they differ in a plain word. Any other segment may be a changed value."""
+    return len(one) == len(other) and not any(
+        a != b and a.isalpha() and b.isalpha() and a.lower() != b.lower() for a, b in zip(one, other, strict=True)
+    )
+
+
 class Routes:
     """Names the route of a request, from the declared routes and the positions that vary in `counts`."""
 

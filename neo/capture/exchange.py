@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from datetime import UTC, datetime
 
+from msgspec import structs
+
 from neo.capture import metrics
 from neo.capture.config import CaptureConfig
 from neo.capture.copies import Copy
@@ -16,7 +18,7 @@ from neo.http.heads import RawHeaders, RequestHead, ResponseHead, tokens
 from neo.http.reply import Reply
 from neo.http.tag import Tag, new_exchange_id
 from neo.http.target import Target
-from neo.record import Failure, Record, Side
+from neo.record import Failure, Record, Side, Stubbed
 
 
 class Exchange:
@@ -51,6 +53,7 @@ class Exchange:
         self.is_copied_later = False
         """The whole request has arrived, and its copy goes out after N has answered."""
         self.why_not_copied: str | None = None
+        self.stubbed: Stubbed | None = None
         self._scheme = scheme
         self._sink = sink
         self._counters = counters
@@ -139,7 +142,7 @@ class Exchange:
             recorded_target=self.target,
             default_build=self.config.build,
         )
-        self._put(record)
+        self._put(structs.replace(record, stubbed=self.stubbed) if self.stubbed else record)
         self._end()
 
     def drop(self, cause: str) -> None:

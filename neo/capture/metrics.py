@@ -22,6 +22,7 @@ _OVERLOAD_CAUSES = ("overloaded", "in_flight_cap", "memory_cap", "masking_behind
 _COPY_CAUSES = (*BY_CHOICE_CAUSES, *_OVERLOAD_CAUSES, "upload_cut", "unfollowed", "visit_behind", *_PROCESS_CAUSES)
 _CONTROL_CAUSES = ("in_flight_cap", "breaker_open", "unfollowed")
 _UNFOLLOWED_CAUSES = ("began_before", "lost_copy", "served_elsewhere", "ambiguous", "evicted")
+_STUB_CAUSES = ("no_match", "lost", "untagged", "forged_tag", "wrong_side", "off", "addon_error")
 _RECORD_CAUSES = (
     *("not_copied", "event_stream", "too_large", "overloaded", "memory_cap", "no_sockets", "queue_full", "writer_died"),
     *_PROCESS_CAUSES,
@@ -44,6 +45,9 @@ VISITS_OPEN = Metric("visits_open", "Visits whose state is kept.")
 VISITS_UNFOLLOWED = Metric("visits_unfollowed_total", "Visits not followed to their end.", _UNFOLLOWED_CAUSES)
 VISITS_EVICTED = Metric("visits_evicted_total", "Visits whose state was dropped.", ("idle", "count", "size", "gap"))
 VISIT_VALUES_EVICTED = Metric("visit_values_evicted_total", "Mapped values that a visit forgot, to stay small.")
+STUB_CALLS_ANSWERED = Metric("stub_calls_answered_total", "Calls that the stub answered with what N got.")
+STUB_CALLS_REFUSED = Metric("stub_calls_refused_total", "Calls that the stub answered with an error.", _STUB_CAUSES)
+STUB_CALLS_MISDIRECTED = Metric("stub_calls_misdirected_total", "Calls of copies that came to --listen.")
 RECORDS_CAPTURED = Metric("records_captured_total", "Records begun: spooled + dropped + those under way.")
 RECORDS_SPOOLED = Metric("records_spooled_total", "Records masked and safe on disk.")
 RECORDS_STORED = Metric("records_stored_total", "Records in the store, with those that an earlier run had spooled.")
@@ -58,6 +62,7 @@ EXPORTED = (
     *(REQUESTS_SEEN, REQUESTS_PASSED, REQUESTS_RECORDED, REQUESTS_SAMPLED, REQUESTS_REFUSED),
     *(COPIES_SENT, COPIES_DROPPED, COPIES_FAILED, COPIES_IN_FLIGHT, CONTROLS_SENT, CONTROLS_DROPPED),
     *(VISITS_BEGUN, VISITS_OPEN, VISITS_UNFOLLOWED, VISITS_EVICTED, VISIT_VALUES_EVICTED),
+    *(STUB_CALLS_ANSWERED, STUB_CALLS_REFUSED, STUB_CALLS_MISDIRECTED),
     *(RECORDS_CAPTURED, RECORDS_SPOOLED, RECORDS_STORED, RECORDS_DROPPED),
     *(UPSTREAM_FAILURES, ADDON_ERRORS, WORKER_RESTARTS, MASKING_RESTARTS, CLIENTS_TIMED_OUT, LOG_LINES_DROPPED),
 )

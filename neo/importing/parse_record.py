@@ -28,6 +28,7 @@ from neo.record import (
     Response,
     Sandboxed,
     Side,
+    Stubbed,
     Withheld,
 )
 from neo.rules.mask import Shape
@@ -78,6 +79,7 @@ class _RawRecord(msgspec.Struct):
     unfollowed: str | None = None
     mapped_values: int | None = None
     sandbox: Sandboxed | None = None
+    stubbed: Stubbed | None = None
     mask_learned: dict[str, Shape] | None = None
 
 
@@ -156,6 +158,7 @@ def _build_record(line: _RawRecord, side: Side | None, pool: str) -> Record:
         unfollowed=line.unfollowed,
         mapped_values=max(line.mapped_values or 0, 0),
         sandbox=line.sandbox,
+        stubbed=line.stubbed,
     )
 
 

@@ -4,10 +4,12 @@ import asyncio
 import contextlib
 import ssl
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from mitmproxy.connection import Connection, ConnectionState
 from mitmproxy.proxy import commands, events, server
+from mitmproxy.proxy.context import Context
 from mitmproxy.proxy.mode_specs import ProxyMode
 
 from neo.http.target import Target
@@ -23,6 +25,8 @@ from neo.wire.timers import peer_timeout
 
 _CONNECT_SECONDS = 10
 _FLUSH_SECONDS = 60
+
+NewLayer = Callable[[Context, FailureListener], Http1Layer]
 
 
 class _TimedProtocol(asyncio.StreamReaderProtocol, asyncio.BufferedProtocol):
@@ -65,14 +69,19 @@ class Upstream:
 
 class ClientConnection(server.LiveConnectionHandler):
     def __init__(
-        self, addons: BareAddonManager, reader: asyncio.StreamReader, writer: asyncio.StreamWriter, upstream: Upstream
+        self,
+        addons: BareAddonManager,
+        reader: asyncio.StreamReader,
+        writer: asyncio.StreamWriter,
+        upstream: Upstream,
+        new_layer: NewLayer = Http1Layer,
     ) -> None:
         url = "http://localhost" if upstream.target.scheme == "unix" else upstream.target
         super().__init__(reader, writer, addons.options, ProxyMode.parse(f"reverse:{url}"))
         context = self.layer.context
         context.server.address = upstream.target.host, upstream.target.port
         context.client.tls = writer.get_extra_info("ssl_object") is not None
-        self.layer = self.http_layer = Http1Layer(context, upstream.listener)
+        self.layer = self.http_layer = new_layer(context, upstream.listener)
         self._addons = addons
         self._upstream = upstream
         self._sender = Sender(writer)

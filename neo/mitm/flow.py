@@ -46,6 +46,8 @@ class Flow(http.HTTPFlow):  # type: ignore[no-untyped-call]
     """The flow runs on mitmproxy's own HTTP layer, and not on Neo's."""
     refusal: str | None = None
     """Why an addon refuses the request. Neo's HTTP layer then answers 400."""
+    is_stubbed = False
+    """The stub answers the request, and the upstream never gets it."""
     exchange: Exchange | None = None
     """It is set if the request is being recorded."""
     on_request_body: Callable[["Flow", Piece], None] | None = None

@@ -24,6 +24,7 @@ from neo.http.heads import (
     HeadReader,
     HeadTooLarge,
     ProtocolError,
+    RequestHead,
     is_event_stream,
     keeps_alive,
     parse_request,
@@ -57,7 +58,7 @@ class HeadTimedOut(events.Event):
 
 
 @dataclass
-class _Stream:
+class Stream:
     """The state of one request and its response."""
 
     flow: Flow
@@ -88,7 +89,7 @@ class Http1Layer(Layer):
         self._server = context.server
         self._requests = HeadReader()
         self._replies = HeadReader()
-        self._stream: _Stream | None = None
+        self._stream: Stream | None = None
         self._tunnel = False
         self._closed = False
         self._client_finished = False
@@ -172,9 +173,8 @@ class Http1Layer(Layer):
         self._heads_read += 1
         head = parse_request(raw)
         request_body = request_framing(head)
-        flow = Flow(self._client, self._server, live=True)
-        flow.request_head = head
-        stream = self._stream = _Stream(
+        flow = self._new_flow(head)
+        stream = self._stream = Stream(
             flow, request_body, reused=self._server.connected, closes_connection=not keeps_alive(head)
         )
         yield hooks.HttpRequestHeadersHook(flow)
@@ -186,7 +186,12 @@ class Http1Layer(Layer):
         if error:
             yield from self._fail(error.failure, error)
 
-    def _send(self, stream: _Stream, data: bytes) -> CommandGenerator[ConnectError | None]:
+    def _new_flow(self, head: RequestHead) -> Flow:
+        flow = Flow(self._client, self._server, live=True)
+        flow.request_head = head
+        return flow
+
+    def _send(self, stream: Stream, data: bytes) -> CommandGenerator[ConnectError | None]:
         if self._client.state is ConnectionState.CLOSED:
             return ConnectError.of("client_left", _CLIENT_LEFT)
         if not self._server.connected:
@@ -203,14 +208,14 @@ class Http1Layer(Layer):
         yield commands.SendData(self._server, data)
         return None
 
-    def _read_request_body(self, stream: _Stream, data: bytes) -> bytes:
+    def _read_request_body(self, stream: Stream, data: bytes) -> bytes:
         piece = stream.request_body.feed(data)
         self._requests.buffer += piece.rest
         if stream.flow.on_request_body:
             stream.flow.on_request_body(stream.flow, piece)
         return piece.wire
 
-    def _after_request_data(self, stream: _Stream) -> Commands:
+    def _after_request_data(self, stream: Stream) -> Commands:
         if stream.request_body.done:
             stream.flow.request.timestamp_end = stream.sent_at or time.time()
             if stream.flow.needs_all_hooks and not stream.end_hook_fired:
@@ -253,7 +258,7 @@ class Http1Layer(Layer):
                 yield from self._drop_server()
             yield from self._finish(stream)
 
-    def _read_heads(self, stream: _Stream) -> CommandGenerator[bytes]:
+    def _read_heads(self, stream: Stream) -> CommandGenerator[bytes]:
         """Passes on any 1xx, and returns the final head for the client once it is there."""
         flow = stream.flow
         while raw := self._replies.take_head():
@@ -275,7 +280,7 @@ class Http1Layer(Layer):
             return flow.response_head.to_bytes()
         return b""
 
-    def _finish(self, stream: _Stream) -> Commands:
+    def _finish(self, stream: Stream) -> Commands:
         if not (stream.request_body.done and stream.response_body and stream.response_body.done):
             return
         self._stream = None
@@ -336,12 +341,15 @@ class Http1Layer(Layer):
             yield from self._close()
 
     def _fail(self, failure: Failure, error: str, status: int = 502) -> Commands:
-        stream = self._stream
         if failure != "client_left":
             if self._client_finished:
                 failure, error = "client_left", _CLIENT_LEFT
             else:
                 self._listener.on_upstream_failure(error)
+        yield from self._end_with_error(failure, error, status)
+
+    def _end_with_error(self, failure: Failure, error: str, status: int = 502) -> Commands:
+        stream = self._stream
         if stream is None:
             refusal = assemble_response(error_response(status))  # type: ignore[no-untyped-call]
             yield commands.SendData(self._client, refusal)
@@ -354,7 +362,7 @@ class Http1Layer(Layer):
         yield from self._fire_end_hook(stream, failure, error)
         yield from self._send_own_response(stream)
 
-    def _send_own_response(self, stream: _Stream) -> Commands:
+    def _send_own_response(self, stream: Stream) -> Commands:
         """Send the proxy's own response unless the application's has begun, and close."""
         flow = stream.flow
         if flow.response and stream.response_body is None:
@@ -363,7 +371,7 @@ class Http1Layer(Layer):
             yield commands.SendData(self._client, flow.response_head.to_bytes() + body)
         yield from self._close(linger=not stream.request_body.done)
 
-    def _fire_end_hook(self, stream: _Stream, failure: Failure | None = None, error: str = "") -> Commands:
+    def _fire_end_hook(self, stream: Stream, failure: Failure | None = None, error: str = "") -> Commands:
         flow = stream.flow
         if flow.needs_all_hooks and not stream.end_hook_fired:
             if stream.client_closed and not failure:

@@ -10,3 +10,5 @@ class ClientOptions(NamedTuple):
     """The limit from the first byte of a request's head to its last."""
     send_seconds: float
     """The limit for a client to take any more of a reply that waits for it."""
+    upstream_host: str | None = None
+    """The `Host` that the upstream gets in place of the client's."""

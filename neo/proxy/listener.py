@@ -6,13 +6,20 @@ import logging
 import math
 import socket
 import time
+from functools import partial
 
 from neo.addons import request_addons, response_addons
+from neo.addons.stubbing import Stubbing
+from neo.addons.upstream_host import UpstreamHost
 from neo.capture import metrics
 from neo.capture.logs import ThrottledLog
 from neo.mirroring.runtime import MirrorRuntime
+from neo.mirroring.stub.answers import Stub
+from neo.mirroring.stub.board import Board
 from neo.mitm.addon_manager import BareAddonManager
-from neo.mitm.connection import ClientConnection, Upstream
+from neo.mitm.connection import ClientConnection, NewLayer, Upstream
+from neo.mitm.http1_layer import Http1Layer
+from neo.mitm.stub_layer import StubLayer
 from neo.proxy.clients import ClientOptions
 from neo.proxy.sockets import BACKLOG, ProxySockets
 from neo.wire.connector import Connector
@@ -27,13 +34,23 @@ _LOOKS_PER_LIMIT = 20
 
 
 class Listener:
-    def __init__(self, sockets: ProxySockets, clients: ClientOptions, runtime: MirrorRuntime) -> None:
+    def __init__(
+        self, sockets: ProxySockets, clients: ClientOptions, runtime: MirrorRuntime, board: Board | None, worker: int
+    ) -> None:
         self._sockets = sockets
         self._clients = clients
         self._runtime = runtime
         self._loop = asyncio.get_running_loop()
         capture = runtime.capture
-        self._addons = BareAddonManager([*request_addons(capture, is_edge=clients.is_edge), *response_addons(capture)])
+        addons = [*request_addons(capture, is_edge=clients.is_edge), *response_addons(capture)]
+        if clients.upstream_host:
+            addons.append(UpstreamHost(capture, clients.upstream_host))
+        self._layers: dict[socket.socket, NewLayer] = {sockets.listener: Http1Layer}
+        if board and sockets.stub_listener:
+            addons.append(stubbing := Stubbing(capture, Stub(board, worker)))
+            self._layers[sockets.listener] = partial(StubLayer, is_stubbed=stubbing.is_call_of_copy)
+            self._layers[sockets.stub_listener] = partial(StubLayer, is_stubbed=lambda head: True)
+        self._addons = BareAddonManager(addons)
         self._upstream = Upstream(sockets.upstream, sockets.upstream_tls, runtime, Connector())
         self._upstream.connector.prepare(sockets.upstream, sockets.upstream_addresses)
         self._tasks: set[asyncio.Task[None]] = set()
@@ -54,10 +71,11 @@ class Listener:
 
     async def stop(self) -> None:
         """Wait until open requests are answered. Tunnels and event streams never end, so they are not waited for."""
-        self._accept(BACKLOG)
         self._stopping = True
-        self._loop.remove_reader(self._sockets.listener)
-        self._sockets.listener.close()
+        for listener in self._sockets.listeners:
+            self._accept(listener, BACKLOG)
+            self._loop.remove_reader(listener)
+            listener.close()
         if self._metrics_server:
             self._metrics_server.close()
         for connection in self._connections:
@@ -86,27 +104,28 @@ class Listener:
 
     def _resume(self) -> None:
         if not self._stopping:
-            self._loop.add_reader(self._sockets.listener, self._accept)
+            for listener in self._sockets.listeners:
+                self._loop.add_reader(listener, self._accept, listener)
 
-    def _accept(self, limit: int = 0) -> None:
+    def _accept(self, listener: socket.socket, limit: int = 0) -> None:
         # Accept only a few at a time, so that one worker does not take a whole burst while the others stand idle.
         for _ in range(limit or 1 + len(self._tasks) // 8):
             try:
-                client, _ = self._sockets.listener.accept()
+                client, _ = listener.accept()
             except BlockingIOError:
                 return
             except ConnectionError:
                 continue
             except OSError as error:
                 self._log.error(f"cannot accept a connection: {error.strerror}")
-                self._loop.remove_reader(self._sockets.listener)
+                self._loop.remove_reader(listener)
                 self._loop.call_later(0.1, self._resume)
                 return
-            task = asyncio.create_task(self._serve(client))
+            task = asyncio.create_task(self._serve(client, self._layers[listener]))
             self._tasks.add(task)
             task.add_done_callback(self._tasks.discard)
 
-    async def _serve(self, client: socket.socket) -> None:
+    async def _serve(self, client: socket.socket, new_layer: NewLayer) -> None:
         reader, tls = asyncio.StreamReader(), self._sockets.listener_tls
         try:
             async with peer_timeout(_HANDSHAKE_SECONDS) if tls else contextlib.nullcontext():
@@ -123,7 +142,7 @@ class Listener:
         if writer.get_extra_info("peername") is None:  # The client has already disconnected.
             writer.close()
             return
-        connection = ClientConnection(self._addons, reader, writer, self._upstream)
+        connection = ClientConnection(self._addons, reader, writer, self._upstream, new_layer)
         connection.http_layer.stopping = self._stopping
         self._connections.add(connection)
         try:

@@ -24,6 +24,7 @@ BACKLOG = 4096
 class ProxySockets:
     listener: socket.socket
     """It is bound, and the first worker that is ready makes it listen. Until then nginx falls back at once."""
+    stub_listener: socket.socket | None
     listener_tls: ssl.SSLContext | None
     upstream: Target
     upstream_addresses: list[Any]
@@ -33,8 +34,12 @@ class ProxySockets:
     metrics: socket.socket | None
 
     @property
+    def listeners(self) -> list[socket.socket]:
+        return [self.listener, *([self.stub_listener] if self.stub_listener else [])]
+
+    @property
     def all(self) -> list[socket.socket]:
-        return [self.listener, *([self.metrics] if self.metrics else [])]
+        return [*self.listeners, *([self.metrics] if self.metrics else [])]
 
 
 def open_sockets(
@@ -45,13 +50,17 @@ def open_sockets(
     tls_key: Path | None,
     upstream_ca: Path | None,
     metrics: str | None,
+    stub_listen: Address | None = None,
 ) -> ProxySockets:
-    if _is_own_address(upstream, listen):
+    if any(_is_own_address(upstream, address) for address in (listen, stub_listen) if address):
         raise NeoError(f"--upstream is {upstream}, the proxy's own address: give the application's")
+    if stub_listen and stub_listen.port and stub_listen == listen:
+        raise NeoError(f"--stub-listen is {stub_listen}, as --listen is: give the stub another port")
     return ProxySockets(
         listener_tls=_server_tls(tls_cert, tls_key) if tls_cert or tls_key else None,
         upstream_tls=client_tls_context(upstream_ca) if upstream.scheme == "https" else None,
         listener=_bind(listen, "--listen"),
+        stub_listener=_bind(stub_listen, "--stub-listen") if stub_listen else None,
         upstream=upstream,
         upstream_addresses=_known_addresses(upstream),
         upstream_ca=upstream_ca,

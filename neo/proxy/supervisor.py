@@ -17,6 +17,7 @@ from neo.capture.logs import BackgroundHandler
 from neo.errors import NeoError
 from neo.mirroring.reload import ConfigWatcher
 from neo.mirroring.shared_memory import SharedMemory
+from neo.mirroring.stub.board import Board
 from neo.mirroring.visits import Door
 from neo.proxy.clients import ClientOptions
 from neo.proxy.liveness import FROZEN_SECONDS, Liveness, main_thread_state
@@ -49,6 +50,7 @@ class Supervisor:
         self._sockets = sockets
         self._clients = clients
         self._shared = SharedMemory.create(workers)
+        self._board = Board(workers, self._shared.descriptor) if sockets.stub_listener else None
         self._log_handler = log_handler
         log_handler.on_drop = partial(self._shared.supervisor_counters.add, metrics.LOG_LINES_DROPPED)
         self._watcher = ConfigWatcher(env_file)
@@ -101,7 +103,8 @@ class Supervisor:
                     self._start_worker(worker)
             elif (code := self._exit_code(worker)) is not None:
                 if code == CANNOT_LISTEN:
-                    raise NeoError("cannot listen: the address is already in use; give --listen another address")
+                    flags = "--listen or --stub-listen" if self._board else "--listen"
+                    raise NeoError(f"cannot listen: the address is already in use; give {flags} another address")
                 if not self._stopping:
                     log.error("worker %d ended with code %d; starting another", pid, code)
                     counters.add(metrics.WORKER_RESTARTS)
@@ -149,7 +152,7 @@ class Supervisor:
                     self._watcher, self._fallback_secret, serves=not self._stopping
                 )
             else:
-                code = Worker(self._sockets, self._clients, self._shared, self._door, worker, parent).run(
+                code = Worker(self._sockets, self._clients, self._shared, self._door, self._board, worker, parent).run(
                     self._watcher, self._fallback_secret, is_first, serves=not self._stopping
                 )
         except Exception:

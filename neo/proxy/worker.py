@@ -10,6 +10,7 @@ import time
 from neo.capture import metrics
 from neo.mirroring.reload import ConfigWatcher
 from neo.mirroring.shared_memory import SharedMemory
+from neo.mirroring.stub.board import Board
 from neo.mirroring.visits import Door
 from neo.proxy.clients import ClientOptions
 from neo.proxy.sockets import BACKLOG, ProxySockets
@@ -25,12 +26,20 @@ _HEARTBEAT_SECONDS = 0.5
 
 class Worker:
     def __init__(
-        self, sockets: ProxySockets, clients: ClientOptions, shared: SharedMemory, door: Door, number: int, parent: int
+        self,
+        sockets: ProxySockets,
+        clients: ClientOptions,
+        shared: SharedMemory,
+        door: Door,
+        board: Board | None,
+        number: int,
+        parent: int,
     ) -> None:
         self._sockets = sockets
         self._clients = clients
         self._shared = shared
         self._door = door
+        self._board = board
         self._number = number
         self._parent = parent
 
@@ -54,7 +63,7 @@ class Worker:
             return 0
         from neo.proxy.listener import Listener
 
-        listener = Listener(sockets, self._clients, runtime)
+        listener = Listener(sockets, self._clients, runtime, self._board, self._number)
         stop = asyncio.Event()
         for number in STOP_SIGNALS:
             asyncio.get_running_loop().add_signal_handler(number, stop.set)
@@ -71,6 +80,8 @@ class Worker:
         await listener.start()
         if is_first and self._number == 0:
             log.info("listening on %s in front of %s", Address(*sockets.listener.getsockname()[:2]), sockets.upstream)
+            if sockets.stub_listener:
+                log.info("the stub is listening on %s", Address(*sockets.stub_listener.getsockname()[:2]))
         await stop.wait()
         await listener.stop()
         await runtime.close()
@@ -80,4 +91,6 @@ class Worker:
         if os.getppid() != self._parent:  # Only Linux ends a worker together with its parent.
             os._exit(1)
         self._shared.worker_counters(self._number).set(metrics.HEARTBEAT, time.monotonic())
+        if self._board:
+            self._board.rings[self._number].expire(time.time())
         asyncio.get_running_loop().call_later(_HEARTBEAT_SECONDS, self._heartbeat)

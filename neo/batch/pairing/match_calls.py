@@ -11,7 +11,7 @@ from neo.difference import ABSENT, Difference, Kind
 from neo.http.urls import split_url
 from neo.place import Place, Step, format_steps
 from neo.record import Message
-from neo.routes import concrete_route, resource_of, route_template, target_of
+from neo.routes import concrete_route, resource_of, route_template, same_endpoint, target_of
 
 _MAX_COMPARISONS = 40_000
 _MAX_STEP_LENGTH = 1000
@@ -130,13 +130,13 @@ def _pair_closest(base: list[Node], new: list[Node]) -> list[tuple[Node, Node]]:
     if more > 2 * fewer:
         return []  # One call was split into many, or many joined: no two of them are the same call.
     if fewer * more > _MAX_COMPARISONS:
-        return [pair for pair in _pair_by_position(base, new) if _same_endpoint(*map(_endpoint, pair))]
+        return [pair for pair in _pair_by_position(base, new) if same_endpoint(*map(_endpoint, pair))]
     ours, theirs = ([(_endpoint(node), _words(node)) for node in nodes] for nodes in (base, new))
     distances = sorted(
         (len(words ^ other_words) / len(words | other_words), one, other)
         for one, (endpoint, words) in enumerate(ours)
         for other, (other_endpoint, other_words) in enumerate(theirs)
-        if _same_endpoint(endpoint, other_endpoint)
+        if same_endpoint(endpoint, other_endpoint)
     )
     pairs: dict[int, int] = {}
     taken = set()
@@ -149,13 +149,6 @@ def _pair_closest(base: list[Node], new: list[Node]) -> list[tuple[Node, Node]]:
 
 def _endpoint(node: Node) -> tuple[str, ...]:
     return route_template(concrete_route(node.record.request)).segments
-
-
-def _same_endpoint(one: tuple[str, ...], other: tuple[str, ...]) -> bool:
-    """Two paths are different endpoints if they differ in a plain word. Any other segment may be a changed value."""
-    return len(one) == len(other) and not any(
-        a != b and a.isalpha() and b.isalpha() and a.lower() != b.lower() for a, b in zip(one, other, strict=True)
-    )
 
 
 def _words(node: Node) -> set[str]:

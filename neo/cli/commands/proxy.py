@@ -19,6 +19,8 @@ _LIMIT = Parsed("duration", _parse_limit)
 @click.command("proxy")
 @click.option("--listen", type=ADDRESS, required=True, help="Where clients connect.")
 @click.option("--upstream", metavar="URL", required=True, help="The application: a URL, or unix:PATH.")
+@click.option("--stub-listen", type=ADDRESS, help="Where N+1 and the control call. They get what N got.")
+@click.option("--rewrite-host", is_flag=True, help="Send the upstream its own name as Host, as a third party needs.")
 @click.option("--edge", is_flag=True, help="Be the first hop: append to X-Forwarded-For, and set X-Forwarded-Proto.")
 @click.option("--head-timeout", type=_LIMIT, default="1m", show_default=True, help="For a request's head to arrive.")
 @click.option("--send-timeout", type=_LIMIT, default="1m", show_default=True, help="For a client to read on.")
@@ -31,6 +33,8 @@ _LIMIT = Parsed("duration", _parse_limit)
 def command(
     listen: Address,
     upstream: str,
+    stub_listen: Address | None,
+    rewrite_host: bool,
     edge: bool,
     head_timeout: float,
     send_timeout: float,
@@ -59,6 +63,17 @@ def command(
     from neo.proxy.supervisor import Supervisor
 
     target = parse_flag("--upstream", parse_upstream, upstream)
+    if rewrite_host and target.scheme == "unix":
+        raise click.UsageError("--rewrite-host needs a URL as --upstream, since a socket has no name")
+    clients = ClientOptions(edge, head_timeout, send_timeout, target.authority if rewrite_host else None)
     log_handler = configure_logging()
-    sockets = open_sockets(listen, target, tls_cert=tls_cert, tls_key=tls_key, upstream_ca=upstream_ca, metrics=metrics)
-    Supervisor(sockets, ClientOptions(edge, head_timeout, send_timeout), workers, env_file, log_handler).run()
+    sockets = open_sockets(
+        listen,
+        target,
+        tls_cert=tls_cert,
+        tls_key=tls_key,
+        upstream_ca=upstream_ca,
+        metrics=metrics,
+        stub_listen=stub_listen,
+    )
+    Supervisor(sockets, clients, workers, env_file, log_handler).run()
