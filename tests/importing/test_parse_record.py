@@ -39,6 +39,7 @@ def test_every_field_of_a_record_but_its_claim_to_rules_comes_through():
         step=3,
         unfollowed="lost_copy",
         mapped_values=2,
+        stubbed="lost",
         sandbox=Sandboxed(uncompared="fenced", served=3),
     )
     assert [name for name in record.__struct_fields__ if getattr(record, name) is None] == ["mask_rules"]
