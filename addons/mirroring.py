@@ -8,6 +8,8 @@ from neo.mitm.flow import Flow
 class Mirroring(Addon):
     @guarded
     def request(self, flow: Flow) -> None:
+        if flow.exchange:
+            flow.exchange.apply_body_rules()
         if isinstance(flow.exchange, VisitExchange):
             flow.exchange.is_copied_later = True
         elif flow.exchange and flow.exchange.needs_copy:

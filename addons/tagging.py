@@ -57,9 +57,10 @@ class Tagging(Addon):
                 capture.counters.add(metrics.REQUESTS_RECORDED)
                 if conditions.is_overloaded:
                     flow.exchange.drop("overloaded")
-            case Mirror(targets):
+            case Mirror(targets, is_chosen):
                 assert policy
                 tag = Tag(new_id(conditions.unix_time, policy.secret), "BASE")
                 target = capture.sender.pick_target(targets, tag.id)
                 flow.exchange = capture.open_exchange(tag, head, flow.client_scheme, target, visitor)
+                flow.exchange.is_chosen = is_chosen
                 capture.counters.add(metrics.REQUESTS_SAMPLED)

@@ -71,7 +71,7 @@ class _PairComparison:
         self._base = base if isinstance(base, ParsedRecord) else ParsedRecord(base)
         self._new = new if isinstance(new, ParsedRecord) else ParsedRecord(new)
         records = self._base.record, self._new.record
-        self._normaliser = Normaliser(*records)
+        self._normaliser = Normaliser(*records, rules, self._new.rewrites)
         noise = NoiseRules(records[0].started_at.timestamp(), records[1].started_at.timestamp())
         for one, other in ((records[0].host, records[1].host), request_ports(*records)):
             if one and other and one != other:
@@ -99,6 +99,7 @@ class _PairComparison:
 
     def blind_spots(self) -> list[PairBlindSpot]:
         blind_spots = self._response.blind_spots + self._request.blind_spots
+        blind_spots += [PairBlindSpot("mapped", cause) for cause in self._normaliser.applied_rules]
         if self._normaliser.saw_tokens:
             blind_spots.append(
                 PairBlindSpot("masking", "masked values cannot be compared: N and N+1 do not share MIRROR_SECRET")

@@ -1,6 +1,6 @@
 """Caches what has been parsed of a record, so that the three comparisons with a control parse it only once."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 from neo.comparators.registry import Document, Format, read_document
@@ -8,6 +8,7 @@ from neo.http.body import UnreadableBody, media_type, read_body
 from neo.http.faults import FAULTS
 from neo.http.same_request import without_proxy_headers
 from neo.record import Headers, Message, Record
+from neo.rules.rewrite import Rewrite
 
 
 class Body:
@@ -46,9 +47,10 @@ class Body:
 
 
 class ParsedRecord:
-    def __init__(self, record: Record, ignored_headers: Iterable[str] = ()) -> None:
+    def __init__(self, record: Record, ignored_headers: Iterable[str] = (), rewrites: Sequence[Rewrite] = ()) -> None:
         """`ignored_headers` are the request headers that the `[mirror]` rules set or drop on a copy."""
         self.record = record
+        self.rewrites = rewrites
         self._ignored_headers = {name.lower() for name in ignored_headers}
 
     @cached_property

@@ -144,6 +144,10 @@ class Record(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     """How many values in this reply were replaced by those that N issued in their place."""
     stubbed: Stubbed | None = None
     """It is set if the call was not passed on, and a stub answered it."""
+    rewritten: bool = False
+    """A `[[mirror.rewrite]]` rule sent this copy to another URL. The record has the URL that N got."""
+    left_out: bool = False
+    """A rule left the request out by its body, after N had got the tag. The record says nothing else."""
     mask_learned: dict[str, str] = {}
     """The shape of each value that was masked only through learning, by the digest that ends its token."""
     sandbox: Sandboxed | None = None

@@ -49,7 +49,7 @@ _WORD_WITH_DIGIT = re.compile(r"\b(?=[^\W\d]{0,64}\d)\w+(?:[.,-]\d\w*)*")
 class PairBlindSpot(NamedTuple):
     """Something in a pair that could not be compared, or not in full."""
 
-    kind: Literal["fallback", "withheld", "masking", "limit", "skipped"]
+    kind: Literal["fallback", "withheld", "masking", "limit", "skipped", "mapped"]
     cause: str
     path: str = ""
 

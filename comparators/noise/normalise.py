@@ -1,32 +1,55 @@
 """Removes what differs only because of a side's address or mask key, before the sides are compared."""
 
 import re
+from collections.abc import Sequence
 from functools import lru_cache
 from urllib.parse import quote
 
+from neo.comparators.noise.declared import UndoRewrite, same_hosts
+from neo.http.urls import split_url
 from neo.mask_token import TOKEN
 from neo.record import Headers, Record
+from neo.rules.compare import CompareRules
+from neo.rules.rewrite import Rewrite, find_rewrite
 
+_NO_RULES = CompareRules()
+_REWRITTEN = "a [[mirror.rewrite]] rule sent N+1 another URL, which was compared as equal to N's"
 _ORIGIN = re.compile(r"(https?)://([^/?#@\s]{1,260})(?![^/?#])")
 
 
 class Normaliser:
-    def __init__(self, base: Record, new: Record) -> None:
+    def __init__(
+        self, base: Record, new: Record, rules: CompareRules = _NO_RULES, rewrites: Sequence[Rewrite] = ()
+    ) -> None:
         self.keys_differ = base.mask_key != new.mask_key
         self.saw_tokens = False
-        self._hosts = _host_replacements(_origin(base), _origin(new))
+        self.applied_rules: dict[str, None] = {_REWRITTEN: None} if new.rewritten else {}
+        """Says for each rule that made two things equal what it did."""
+        self._same_hosts = same_hosts(tuple(rules.same_hosts.items())) if rules.same_hosts else None
+        origins = [_origin(base), _origin(new)]
+        if self._same_hosts:  # The rule comes first, so what is left to map are the names that it gives.
+            declared = (self._same_hosts.replace("://".join(origin), {}).partition("://") for origin in origins)
+            origins = [(scheme, host) for scheme, _, host in declared]
+        self._hosts = _host_replacements(*origins)
+        target = split_url(new.request.url).target
+        rule = find_rewrite(rewrites, target, new.side) if new.rewritten else None
+        self._rewrite = UndoRewrite(rule, target, origins[0][1]) if rule else None
 
     def text(self, text: str) -> str:
+        if self._same_hosts:
+            text = self._same_hosts.replace(text, self.applied_rules)
         if self._hosts is not None:
             pattern, replacements = self._hosts
             text = pattern.sub(lambda found: replacements[found[0]], text)
+        if self._rewrite:
+            text = self._rewrite.replace(text)
         if self.keys_differ and "neo_" in text:
             text, count = TOKEN.subn(lambda token: f"neo_{token['kind']}_{token['type']}_{'f' * 16}", text)
             self.saw_tokens |= count > 0
         return text
 
     def headers(self, headers: Headers) -> Headers:
-        if self._hosts is None and not self.keys_differ:
+        if not (self._hosts or self._same_hosts or self._rewrite or self.keys_differ):
             return headers
         return [(name, self.text(value)) for name, value in headers]
 

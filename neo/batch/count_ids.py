@@ -40,6 +40,8 @@ def count_id(
     `earlier` are the divergences of the id's visit before this step.
     """
     summary, made = builder.summary, made_at(group.id)
+    if any(record.left_out for record in group.records):
+        return
     interval, is_late = times.interval_of(made), made < times.since
     paired_before = _paired_records(group.records[: group.already_read]) if is_late else set()
     was_settled = is_late and group.already_read > 0 and made < times.was_pending_since

@@ -9,7 +9,7 @@ from functools import partial
 from neo.capture import metrics
 from neo.capture.config import CaptureConfig
 from neo.capture.copies import HttpClient
-from neo.capture.decision import Conditions, Policy
+from neo.capture.decision import Conditions, Mirror, Pass, Policy
 from neo.capture.drop_counter import DropCounter
 from neo.capture.exchange import Exchange
 from neo.capture.logs import ThrottledLog, type_and_stack
@@ -100,6 +100,9 @@ class CaptureContext:
 
     def _end_exchange(self, exchange: Exchange) -> None:
         self._open_exchanges.discard(exchange)
+        if exchange.is_chosen:
+            outcome = Pass("filter") if exchange.why_not_copied == "filter" else Mirror(())
+            self.requests.add(time.time() - exchange.age_seconds, exchange.head.method, outcome)
         if exchange.why_not_copied:
             self.drops.add(time.time(), exchange.head, exchange.why_not_copied)
 

@@ -6,7 +6,10 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Protocol
 
+from msgspec import structs
+
 from neo.capture.config import CaptureConfig
+from neo.capture.filters import rewritten_path
 from neo.capture.records import build_record, build_request
 from neo.http.body_buffer import BodyBuffer, MemoryBudget
 from neo.http.heads import RawHeaders, RequestHead
@@ -46,7 +49,7 @@ class Copy:
     side: Side
     target: Target
     head: RequestHead
-    """The tag is added when the copy is sent."""
+    """The tag is added, and the `rewrite` rules are applied, when the copy is sent."""
     body: bytes
     """The body without chunk framing, for the record."""
     wire_body: bytes
@@ -79,22 +82,25 @@ async def send_copy(
     if not is_for_build_n and config.tracking_header.lower() not in signed:
         headers = with_tracking(headers, config.tracking_header)
     head = copy.head._replace(headers=headers)
+    path = rewritten_path(head.path, config.rules, copy.side)
+    is_rewritten = path != head.path
     buffer = config.new_buffer(copy.mirror_id, budget)
     try:
         reply = await client.send(
             copy.target,
-            head,
+            head._replace(path=path),
             copy.wire_body,
             buffer=buffer,
             timeout=config.rules.timeout_seconds,
             extend_timeout=extend_timeout,
             max_body_bytes=max_body_bytes,
         )
-        if not (reply.failure or copy.in_visit) and reply.head and is_stored_by(reply.head.headers, config.pool):
+        is_needed = reply.failure or copy.in_visit or is_rewritten
+        if not is_needed and reply.head and is_stored_by(reply.head.headers, config.pool):
             return reply, None
         request_body = config.new_buffer(copy.mirror_id)
         request_body.add(copy.body)
-        return reply, build_record(
+        record = build_record(
             config,
             tag._replace(parent=None),
             build_request(head, request_body, copy.scheme, copy.trailers),
@@ -104,5 +110,6 @@ async def send_copy(
             role="entry",
             recorded_target=copy.recorded_target,
         )
+        return reply, structs.replace(record, rewritten=True) if is_rewritten else record
     finally:
         buffer.release()

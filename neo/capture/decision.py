@@ -4,10 +4,11 @@
 nothing. `addons/tagging.py` applies its answer.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from neo.capture.filters import copy_breaks_signature, copy_skip_reason
+from neo.capture.filters import awaits_body, copy_breaks_signature, copy_skip_reason, may_post_queries
 from neo.capture.sampling import is_sampled, next_rate_state
 from neo.files import MEGABYTE
 from neo.http.heads import RawHeaders, RequestHead, tokens
@@ -95,6 +96,8 @@ class Mirror(Decision):
     """Tag and record the request, and send a copy to one of these targets."""
 
     targets: tuple[Target, ...]
+    is_chosen: Callable[[bytes], bool] | None = None
+    """If a rule reads the body, this has the last word once that has arrived."""
 
 
 def decide(head: RequestHead, policy: Policy | None, conditions: Conditions) -> Pass | RecordOnly | Mirror:
@@ -107,20 +110,29 @@ def decide(head: RequestHead, policy: Policy | None, conditions: Conditions) -> 
         return Pass("untagged")
     if not policy.targets:
         return Pass("off")
-    if head.method not in policy.methods:
+    only_queries = head.method not in policy.methods
+    if only_queries and not (b"GET" in policy.methods and may_post_queries(head, policy.rules)):
         return Pass("method")
     in_visit = conditions.visitor_is_sampled
     if in_visit is False or not (
         in_visit or is_sampled(head.headers, policy.percentage, policy.rules, conditions.random)
     ):
         return Pass("unsampled")
-    cause = copy_skip_reason(head, policy.rules)
-    # In a visit, N has used a one-time credential before the copy is sent.
-    if cause and not (in_visit and cause == "one_time_credential"):
+
+    def why_skipped(body: bytes | None) -> str | None:
+        cause = copy_skip_reason(head, policy.rules, body, only_queries=only_queries)
+        # In a visit, N has used a one-time credential before the copy is sent.
+        return None if in_visit and cause == "one_time_credential" else cause
+
+    is_provisional = awaits_body(head, policy.rules)
+    if cause := why_skipped(None if is_provisional else b""):
         return Pass(cause, is_loss=cause != "filter")
     if copy_breaks_signature(head, policy.rules):
         return Pass("signed", is_loss=True)
-    return _decide_within_limits(head, policy, conditions)
+    decision = _decide_within_limits(head, policy, conditions)
+    if is_provisional and isinstance(decision, Mirror):
+        decision.is_chosen = lambda body: why_skipped(body) is None
+    return decision
 
 
 def _decide_tagged(headers: RawHeaders, policy: Policy, now: float) -> Pass | RecordOnly:

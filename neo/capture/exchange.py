@@ -18,7 +18,7 @@ from neo.http.heads import RawHeaders, RequestHead, ResponseHead, tokens
 from neo.http.reply import Reply
 from neo.http.tag import Tag, new_exchange_id
 from neo.http.target import Target
-from neo.record import Failure, Record, Side, Stubbed
+from neo.record import Failure, Record, Request, Side, Stubbed
 
 
 class Exchange:
@@ -54,6 +54,8 @@ class Exchange:
         """The whole request has arrived, and its copy goes out after N has answered."""
         self.why_not_copied: str | None = None
         self.stubbed: Stubbed | None = None
+        self.is_chosen: Callable[[bytes], bool] | None = None
+        """It says whether a request with this body is copied, if a rule reads the body."""
         self._scheme = scheme
         self._sink = sink
         self._counters = counters
@@ -83,6 +85,27 @@ class Exchange:
             self._wire_body.add(piece.wire)
         if self.needs_copy and (self._body.withheld or self._wire_body.withheld):
             self.drop("too_large" if self._wire_body.is_past_limit else "memory_cap")
+
+    def apply_body_rules(self) -> None:
+        """Call this once the whole request has arrived.
+
+        N has the tag by then, so recorders store its calls. A record without content tells compare to skip them.
+        """
+        if not (self.needs_copy and self.is_chosen) or self.is_chosen(self._body.content):
+            return
+        record = build_record(
+            self.config,
+            self.tag,
+            Request(method=self.head.method.decode(), url=f"{self._scheme}://left-out/"),
+            Reply(self.reply.body, failure="other", error="a [mirror] rule left the request out"),
+            exchange_id=self.id,
+            started_at=self._started_at,
+            role="entry",
+            recorded_target=None,
+        )
+        self._counters.add(metrics.RECORDS_CAPTURED)
+        self._sink.put(structs.replace(record, left_out=True))
+        self.drop("filter")
 
     def set_reply_head(self, head: ResponseHead) -> None:
         self.reply.head = head

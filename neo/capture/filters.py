@@ -1,26 +1,59 @@
-"""Applies the `[mirror]` rules: which requests may be copied, and how a copy's headers are changed."""
+"""Applies the `[mirror]` rules: which requests may be copied, and how a copy is changed."""
 
-import posixpath
 from collections.abc import Sequence
-from functools import cached_property
-from urllib.parse import unquote, unquote_plus
 
-from neo.http.heads import RawHeaders, RequestHead, is_event_stream, values
+from neo.capture.matching.body import RequestBody
+from neo.capture.matching.request import DecodedRequest, body_matches
+from neo.http.heads import RawHeaders, RequestHead, is_event_stream, tokens, values
 from neo.http.signatures import signed_headers
 from neo.http.tag import has_room_for_tag
 from neo.http.urls import split_url
-from neo.record import header_text
-from neo.rules.mirror import Filter, MirrorRules, toml_value_text
+from neo.record import Side
+from neo.rules.mirror import Filter, MirrorRules
+from neo.rules.rewrite import find_rewrite
+from neo.rules.table import toml_value_text
 
 _NEVER_COPIED_QUERY_KEYS = frozenset({"token", "ticket", "otp", "samlart"})
 _NEVER_COPIED_PATH_WORDS = ("logout", "callback", "unsubscribe")
 
 
-def copy_skip_reason(head: RequestHead, rules: MirrorRules) -> str | None:
-    """Return `filter`, `upgrade`, `event_stream` or `one_time_credential`, or None if the request may be copied."""
-    request = _DecodedRequest(head)
-    included = [rule for rule in rules.include if request.matches(rule)]
-    if (rules.include and not included) or any(map(request.matches, rules.exclude)):
+def may_post_queries(head: RequestHead, rules: MirrorRules) -> bool:
+    """Whether an `include` rule for GraphQL queries covers this POST. A query is a read, so it counts as a GET."""
+    if head.method != b"POST" or not (for_queries := [rule for rule in rules.include if rule.is_for_queries]):
+        return False
+    return any(map(DecodedRequest(head).head_matches, for_queries))
+
+
+def awaits_body(head: RequestHead, rules: MirrorRules) -> bool:
+    """Whether a body will come, and a rule cannot choose the request without it."""
+    if not (for_bodies := [rule for rule in (*rules.include, *rules.exclude) if rule.reads_body]):
+        return False
+    lengths = tokens(head.headers, b"content-length")
+    has_body = bool(tokens(head.headers, b"transfer-encoding")) or any(map(int, lengths))
+    return has_body and any(map(DecodedRequest(head).head_matches, for_bodies))
+
+
+def copy_skip_reason(
+    head: RequestHead, rules: MirrorRules, body: bytes | None = b"", *, only_queries: bool = False
+) -> str | None:
+    """Return `filter`, `upgrade`, `event_stream` or `one_time_credential`, or None if the request may be copied.
+
+    `body` is None while it is awaited, and is then assumed to be one that the rules choose. What is unclear in a body
+    matches every `exclude` and no `include`. With `only_queries`, only the rules for GraphQL queries can include.
+    """
+    request = DecodedRequest(head)
+    content = None if body is None else RequestBody(head, body, request.query)
+
+    def matches(rule: Filter, *, excludes: bool) -> bool:
+        if not request.head_matches(rule):
+            return False
+        if content is None:
+            return not (excludes and rule.reads_body)
+        return not rule.reads_body or body_matches(rule, content, if_unclear=excludes)
+
+    includes = (rule for rule in rules.include if rule.is_for_queries or not only_queries)
+    included = [rule for rule in includes if matches(rule, excludes=False)]
+    if (rules.include and not included) or any(matches(rule, excludes=True) for rule in rules.exclude):
         return "filter"
     if values(head.headers, b"upgrade") or head.method == b"CONNECT":
         return "upgrade"
@@ -35,18 +68,29 @@ def copy_skip_reason(head: RequestHead, rules: MirrorRules) -> str | None:
 
 
 def copy_breaks_signature(head: RequestHead, rules: MirrorRules) -> bool:
-    """Whether the tag, `set_headers` or `drop_headers` would have to change a signed header.
+    """Whether the tag, `set_headers` or `drop_headers` would have to change a signed header, or `rewrite` a signed URL.
 
     Such a request is not copied. Ignoring the rule instead would let a client switch it off by claiming a signature.
     """
     if not (signed := signed_headers(head.headers, head.path)):
         return False
-    if not has_room_for_tag(signed):
+    if not has_room_for_tag(signed) or rewritten_path(head.path, rules, "NEW") != head.path:
         return True
     after = _with_header_rules(head.headers, rules, None)
     ruled = {name.strip().lower().encode() for name in (*rules.set_headers, *rules.drop_headers)}
     still_signed = ruled & signed & signed_headers(after, head.path)  # A rule may remove the signature itself.
     return any(values(head.headers, name) != values(after, name) for name in still_signed)
+
+
+def rewritten_path(path: bytes, rules: MirrorRules, side: Side) -> bytes:
+    """The target of a request line after the `rewrite` rules."""
+    if not rules.rewrite:
+        return path
+    url = path.decode(errors="surrogateescape")
+    origin = split_url(url).origin
+    target = url.removeprefix(origin)
+    rule = find_rewrite(rules.rewrite, target, side)
+    return (origin + rule.apply(target)).encode(errors="surrogateescape") if rule else path
 
 
 def with_copy_rules(head: RequestHead, rules: MirrorRules, target_authority: str) -> RawHeaders:
@@ -75,58 +119,7 @@ def _with_header_rules(headers: RawHeaders, rules: MirrorRules, host: str | None
     return [*kept, *unset.values()]
 
 
-class _DecodedRequest:
-    """The request as an application would route it, so that `/%61dmin` and `//admin` do not slip past `/admin`."""
-
-    def __init__(self, head: RequestHead) -> None:
-        self._head = head
-        _, path, self._query = split_url(header_text(head.path))
-        self.path = unquote(path)
-
-    @cached_property
-    def query(self) -> list[tuple[str, str]]:
-        pairs = (item.partition("=") for item in self._query.split("&") if item)
-        return [(unquote_plus(key), unquote_plus(value)) for key, _, value in pairs]
-
-    @cached_property
-    def _path_forms(self) -> set[str]:
-        normalised = posixpath.normpath("/" + self.path.lstrip("/"))
-        return {self.path, normalised.rstrip("/") + "/" * self.path.endswith("/")}
-
-    def matches(self, rule: Filter) -> bool:
-        return (
-            (not rule.method or self._head.method.decode() in [method.strip().upper() for method in rule.method])
-            and (
-                not rule.path
-                or any(_matches_wildcard(unquote(pattern), path) for pattern in rule.path for path in self._path_forms)
-            )
-            and all(self._has_parameter(key, toml_value_text(pattern)) for key, pattern in rule.query.items())
-            and all(self._has_header(name, toml_value_text(pattern)) for name, pattern in rule.header.items())
-        )
-
-    def _has_parameter(self, wanted: str, pattern: str) -> bool:
-        return any(key == wanted and _matches_wildcard(pattern, value) for key, value in self.query)
-
-    def _has_header(self, name: str, pattern: str) -> bool:
-        found = values(self._head.headers, name.strip().lower().encode())
-        return any(_matches_wildcard(pattern.lower(), header_text(value).lower()) for value in found)
-
-
 def _rule_names_all(rule: Filter, keys: set[str], words: Sequence[str]) -> bool:
     """Whether the rule names every sign of a one-time credential. A wildcard that only covers one does not count."""
     paths = " ".join(rule.path).lower()
     return keys <= {key.lower() for key in rule.query} and all(word in paths for word in words)
-
-
-def _matches_wildcard(pattern: str, text: str) -> bool:
-    if "*" not in pattern:
-        return pattern == text
-    first, *middle, last = pattern.split("*")
-    at, end = len(first), len(text) - len(last)
-    if at > end or not (text.startswith(first) and text.endswith(last)):
-        return False
-    for part in middle:
-        if (found := text.find(part, at, end)) < 0:
-            return False
-        at = found + len(part)
-    return True

@@ -12,7 +12,9 @@ class Metric(NamedTuple):
     causes: tuple[str, ...] = ("",)
 
 
-BY_CHOICE_CAUSES = ("upgrade", "event_stream", "one_time_credential", "too_large", "rate_cap", "other_addon", "signed")
+BY_CHOICE_CAUSES = (
+    "upgrade", "event_stream", "one_time_credential", "too_large", "rate_cap", "other_addon", "signed", "filter",
+)  # fmt: skip
 """Neo's design or the user's settings leave these requests out, so they do not weaken a verdict."""
 AFTER_SPOOL_CAUSES = ("store_refused", "spool_damaged")
 """A record that is dropped for one of these was counted as spooled before."""

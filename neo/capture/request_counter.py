@@ -20,8 +20,11 @@ class RequestCounter:
         self._counts: Counter[tuple[float, str, Outcome]] = Counter()
 
     def add(self, unix_time: float, method: bytes, decision: Decision) -> None:
-        """A recorder's requests are not counted, and neither are those of an entry that is off."""
-        outcome: Outcome | None = "picked" if isinstance(decision, Mirror) else None
+        """A recorder's requests are not counted, and neither are those of an entry that is off.
+
+        One whose body has the last word is added when its exchange ends.
+        """
+        outcome: Outcome | None = "picked" if isinstance(decision, Mirror) and not decision.is_chosen else None
         if isinstance(decision, Pass):
             outcome = _OUTCOMES.get(decision.cause, "picked" if decision.is_loss else None)
         if outcome:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from neo.capture.filters import copy_skip_reason
+from neo.capture.filters import copy_skip_reason, may_post_queries
 from neo.http.heads import RawHeaders, RequestHead
 from neo.http.target import Target
 from neo.rules.mirror import MirrorRules
@@ -27,11 +27,13 @@ class Outgoing:
     """Each build then has its own state and credentials, so a logout or a one-time credential does no harm."""
 
     def skip_reason(self, saved: SavedRequest) -> str | None:
-        if saved.method not in self.methods:
+        head = RequestHead(saved.method.encode(), saved.path, saved.headers)
+        only_queries = saved.method not in self.methods
+        if only_queries and not ("GET" in self.methods and may_post_queries(head, self.rules)):
             return "a method that --methods does not name"
         if not all(is_valid_header(name, value) for name, value in saved.headers):
             return "a header that HTTP cannot carry"
-        cause = copy_skip_reason(RequestHead(saved.method.encode(), saved.path, saved.headers), self.rules)
+        cause = copy_skip_reason(head, self.rules, saved.body, only_queries=only_queries)
         if self.visits and cause == "one_time_credential":
             return None
         return cause and _CAUSES[cause]

@@ -1,11 +1,16 @@
 """The `[compare]` rules: how list items are matched, and how close two values must be to count as equal."""
 
 import math
+import re
+from typing import NamedTuple
 
 from neo.json_path import ROOT, parse_pattern
 from neo.place import Place
 from neo.rules.table import Table
 from neo.text.quantities import parse_duration
+
+_ADDRESS = re.compile(r"(?>(https?)://)?((?>[a-z0-9_.-]+|\[[0-9a-f:.]+\])(?>:\d{1,5})?)/?")
+_MAX_SAME_HOSTS = 100
 
 
 class ListKey(Table, frozen=True):
@@ -48,14 +53,40 @@ class Tolerance(Table, frozen=True):
         return parse_duration(self.time) if isinstance(self.time, str) else self.time or 0
 
 
+class Origin(NamedTuple):
+    scheme: str
+    """It is empty if the rule names only the host."""
+    host: str
+
+
 class CompareRules(Table, frozen=True):
     keys: tuple[ListKey, ...] = ()
     unordered: tuple[str, ...] = ()
     tolerances: tuple[Tolerance, ...] = ()
+    same_hosts: dict[str, str] = {}  # noqa: RUF012  # msgspec copies a mutable default.
+    """Maps each name of N+1 or of a control to the name that N has in its place."""
 
     def __post_init__(self) -> None:
         for path in self.unordered:
             _check_path(path)
+        if len(self.same_hosts) > _MAX_SAME_HOSTS:
+            raise ValueError(f"same_hosts has {len(self.same_hosts):,} names, and may have {_MAX_SAME_HOSTS}")
+        own_hosts = {own.host for own, _ in self.host_pairs}
+        for own, base in self.host_pairs:
+            if bool(own.scheme) != bool(base.scheme):
+                raise ValueError(f'same_hosts has a scheme for only one of "{own.host}" and "{base.host}": give both')
+            if base.host in own_hosts and (base.host != own.host or base.scheme == own.scheme):
+                raise ValueError(f'same_hosts has "{base.host}" on both sides: write "name of N+1" = "name of N"')
+
+    @property
+    def host_pairs(self) -> tuple[tuple[Origin, Origin], ...]:
+        return tuple((_parse_origin(own), _parse_origin(base)) for own, base in self.same_hosts.items())
+
+
+def _parse_origin(text: str) -> Origin:
+    if not (found := _ADDRESS.fullmatch(text.strip().lower())):
+        raise ValueError(f'same_hosts has "{text}": give a host with no path, such as shop.example or next.test:8443')
+    return Origin(found[1] or "", found[2])
 
 
 def rule_applies(rule_path: str, place: Place) -> bool:

@@ -3,10 +3,12 @@
 import math
 import re
 
+from neo.rules.rewrite import Rewrite
 from neo.rules.table import Table
 from neo.text.quantities import parse_duration
 
 _HTTP_TOKEN = re.compile(r"[!#$%&'*+\-.^_`|~0-9A-Za-z]+")
+_OPERATION_KINDS = ("query", "mutation", "subscription")
 _FRAMING_HEADERS = ("content-length", "transfer-encoding")
 
 
@@ -17,15 +19,39 @@ class Filter(Table, frozen=True):
     method: tuple[str, ...] = ()
     query: dict[str, str | int | bool] = {}  # noqa: RUF012  # msgspec copies a mutable default.
     header: dict[str, str | int | bool] = {}  # noqa: RUF012
+    body: tuple[str, ...] = ()
+    fields: dict[str, str | int | bool] = {}  # noqa: RUF012
+    """The members of a JSON body, or the fields of a form."""
+    graphql: tuple[str, ...] = ()
+    """The kinds of GraphQL operation."""
+    operation: tuple[str, ...] = ()
+    """The names of GraphQL operations."""
 
     def __post_init__(self) -> None:
-        if not (self.path or self.method or self.query or self.header):
-            raise ValueError("the rule has no condition: give path, method, query or header")
+        if not (self.path or self.method or self.query or self.header or self.reads_body):
+            raise ValueError("the rule has no condition: give path, method, query, header, body, fields or graphql")
+        for kind in self.operation_kinds:
+            if kind not in _OPERATION_KINDS:
+                raise ValueError(f'graphql is "{kind}": give "query", "mutation" or "subscription"')
+        if (self.graphql or self.operation) and not self.path:
+            raise ValueError('a rule for GraphQL needs the path of its endpoint, such as path = "/graphql"')
         for path in self.path:
             if not path.startswith(("/", "*")) or "?" in path:
                 raise ValueError(f'the path "{path}" can never match: start it with / or *, and use query for a query')
         for name in (*self.header, *self.method):
             _check_name(name)
+
+    @property
+    def operation_kinds(self) -> list[str]:
+        return [kind.strip().lower() for kind in self.graphql]
+
+    @property
+    def is_for_queries(self) -> bool:
+        return set(self.operation_kinds) == {"query"}
+
+    @property
+    def reads_body(self) -> bool:
+        return bool(self.body or self.fields or self.graphql or self.operation)
 
 
 class MirrorRules(Table, frozen=True):
@@ -38,6 +64,7 @@ class MirrorRules(Table, frozen=True):
     host: str | None = None
     set_headers: dict[str, str | int | bool] = {}  # noqa: RUF012
     drop_headers: tuple[str, ...] = ()
+    rewrite: tuple[Rewrite, ...] = ()
     build_header: str | None = None
     capture_limit_mb: float = 4
     spool_limit_mb: float = 1024
@@ -79,11 +106,6 @@ class MirrorRules(Table, frozen=True):
             return parse_duration(self.timeout) if isinstance(self.timeout, str) else self.timeout
         except ValueError as error:
             raise ValueError(f'timeout is "{self.timeout}": {error}') from None
-
-
-def toml_value_text(value: str | int | bool) -> str:
-    """Return a TOML value as the text that the user typed, whether or not it was quoted."""
-    return str(value).lower() if isinstance(value, bool) else str(value)
 
 
 def _check_name(name: str) -> None:

@@ -1,6 +1,7 @@
 """Converts a TOML table to a typed value, with errors that name the key."""
 
 import difflib
+from collections.abc import Iterator
 from typing import Any, TypeVar
 
 import msgspec
@@ -30,9 +31,18 @@ def _normalize(value: Any, expected: inspect.Type, key_path: str) -> Any:
     if isinstance(expected, inspect.CollectionType):
         items = value if isinstance(value, list) else [value]
         return [_normalize(item, expected.item_type, f"{key_path}[{index}]") for index, item in enumerate(items)]
+    if isinstance(expected, inspect.DictType) and isinstance(value, dict):
+        return dict(_with_dotted_keys(value))
     if isinstance(expected, inspect.StructType) and isinstance(value, dict):
         return _normalize_table(value, {field.encode_name: field.type for field in expected.fields}, key_path)
     return value
+
+
+def _with_dotted_keys(table: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """TOML reads the key `next.internal`, without quotes, as one table in another."""
+    for key, value in table.items():
+        is_table = isinstance(value, dict) and value
+        yield from _with_dotted_keys(value, f"{prefix}{key}.") if is_table else [(prefix + key, value)]
 
 
 def _normalize_table(table: dict[str, Any], fields: dict[str, inspect.Type], key_path: str) -> dict[str, Any]:
@@ -48,3 +58,8 @@ def _normalize_table(table: dict[str, Any], fields: dict[str, inspect.Type], key
             raise ValueError(f'the key "{key}" appears twice{where}: keep one')
         normalized[key] = _normalize(value, fields[key], f"{key_path}.{key}" if key_path else key)
     return normalized
+
+
+def toml_value_text(value: str | int | bool) -> str:
+    """Return a TOML value as the text that the user typed, whether or not it was quoted."""
+    return str(value).lower() if isinstance(value, bool) else str(value)

@@ -45,7 +45,7 @@ def read_store(
         raise _pool_error(address, [each.pool for each in readers])
     damaged: list[DamagedSegment] = []
     for record in reader.records(damaged):
-        if entry_readers and _is_downstream_call(record):
+        if record.left_out or (entry_readers and _is_downstream_call(record)):
             continue
         if record.request.withheld or record.request.cut:
             skipped.add(record.id, INCOMPLETE_BODY)

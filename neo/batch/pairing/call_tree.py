@@ -134,8 +134,8 @@ def _build_tree(records: list[Record], pool: str) -> Tree | None:
     first = next((top for top in top_level if top.role == "entry"), top_level[0])
     root_records = [top for top in top_level if top is first or (top.parent is None and _same_request(top, first))]
     # The entry and a recorder may both store the same copy. Use the entry's record if it failed, else the recorder's.
-    # In a visit, only the entry's record has the mapped values.
-    is_needed = first.response is None or first.visit
+    # In a visit, only the entry's record has the mapped values, and of a rewritten copy only it has N's URL.
+    is_needed = first.response is None or first.visit or first.rewritten
     root = Node(first if is_needed else next((top for top in root_records if top.role != "entry"), first))
     if first.recorded_status:  # Only the replay knows this.
         root.record = msgspec.structs.replace(root.record, recorded_status=first.recorded_status)
@@ -158,7 +158,8 @@ def _build_tree(records: list[Record], pool: str) -> Tree | None:
 
 
 def _same_request(one: Record, other: Record) -> bool:
-    return (one.request.method, target_of(one.request)) == (other.request.method, target_of(other.request))
+    is_same_url = other.rewritten or target_of(one.request) == target_of(other.request)
+    return one.request.method == other.request.method and is_same_url
 
 
 def _enclosing_call(node: Node, earlier: list[Node]) -> Node | None:

@@ -159,7 +159,7 @@ class IdComparer:
     ) -> Pair:
         aligned = self.masker.align([base.record, new.record, control.record if control else None])
         first, second, *third = (
-            ParsedRecord(record, ignored_headers=self._ignored_headers) for record in aligned if record
+            ParsedRecord(record, self._ignored_headers, self.rules.mirror.rewrite) for record in aligned if record
         )
         # Examples and call trees show the records, so they must use the aligned ones, which mask more.
         base.record, new.record, parsed = first.record, second.record, (first, second)

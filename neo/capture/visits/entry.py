@@ -59,5 +59,5 @@ class VisitEntry:
 
 def ends_visit(head: RequestHead, cause: str) -> bool:
     """Whether a visit needs a request that was not copied. Even a read may have shown a token for the next write."""
-    is_left_out = cause in ("method", "filter", *BY_CHOICE_CAUSES) and cause != "rate_cap"
+    is_left_out = cause in ("method", *BY_CHOICE_CAUSES) and cause != "rate_cap"
     return not (is_left_out and head.method in SAFE_METHODS)
