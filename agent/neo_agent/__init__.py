@@ -1,6 +1,7 @@
 """The agent of Neo's sandbox. It captures what build N asks and is told, and answers build N+1 from that."""
 
 import os
+from typing import Any
 
 __version__ = "0.1.0"
 
@@ -8,3 +9,17 @@ __version__ = "0.1.0"
 MODE_VARIABLE = "NEO_AGENT_MODE"
 
 sandboxed = os.environ.get(MODE_VARIABLE) == "sandbox"
+
+
+def wsgi(application: Any) -> Any:
+    """Puts the agent in front of a WSGI application. Outside `neo-agent`, returns the application as it is."""
+    from neo_agent.web import wrapping
+
+    return wrapping.wrap_wsgi(application)
+
+
+def asgi(application: Any) -> Any:
+    """Puts the agent in front of an ASGI application. Outside `neo-agent`, returns the application as it is."""
+    from neo_agent.web import wrapping
+
+    return wrapping.wrap_asgi(application)

@@ -95,7 +95,7 @@ def pack(document: dict[str, Any]) -> bytes:
             raise EnvelopeError("too_large")
         return {"$b": [offset, len(blobs) - offset]}
 
-    text = json.dumps(document, default=convert, separators=(",", ":"), allow_nan=False).encode()
+    text = json.dumps(document, default=convert, separators=(",", ":")).encode()
     if _LENGTH.size + len(text) + len(blobs) > MAX_PAYLOAD:
         raise EnvelopeError("too_large")
     return b"".join((_LENGTH.pack(len(text)), text, blobs))

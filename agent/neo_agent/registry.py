@@ -23,6 +23,14 @@ class Hook(NamedTuple):
 
 HOOKS: list[Hook] = [
     # Frameworks and servers.
+    Hook("gunicorn.workers.base", "web.servers:hook_gunicorn", ("21", "28")),
+    Hook("gunicorn.workers.gasgi", "web.servers:hook_gunicorn_asgi", ("21", "28")),
+    Hook("uvicorn.config", "web.servers:hook_uvicorn", ("0.26", "1")),
+    Hook("socket", "web.servers:hook_other_servers"),
+    Hook("django.core.handlers.wsgi", "web.frameworks:hook_django_wsgi", ("4.2", "7")),
+    Hook("django.core.handlers.asgi", "web.frameworks:hook_django_asgi", ("4.2", "7")),
+    Hook("flask.app", "web.frameworks:hook_flask", ("2.2", "4")),
+    Hook("starlette.applications", "web.frameworks:hook_starlette", ("0.27", "2")),
     # PostgreSQL.
     # Other services.
 ]

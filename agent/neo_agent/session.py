@@ -18,6 +18,7 @@ A hook looks like this:
 Every method may be called from any thread.
 """
 
+import os
 import sys
 import threading
 import traceback
@@ -35,6 +36,10 @@ from neo_agent.frames import application_site
 
 Cause = Literal["too_large", "agent_error", "unknown_version", "unhooked", "fenced", "other_keys"]
 Source = Literal["same", "repeated", "similar", "read_from", "made_up", "none"]
+
+TOO_LARGE = f"The capture is larger than {MAX_PAYLOAD >> 20} MB."
+# How long after its response a request's threads and tasks still count as its own.
+GRACE_SECONDS = 1.0
 
 # About the size of a call's JSON without its data. It also bounds the number of calls in a capture.
 _CALL_SIZE = 200
@@ -86,6 +91,13 @@ class Call:
 Key = Callable[[Call], Hashable]
 
 
+_START = os.urandom(6).hex()
+
+
+def process_id() -> str:
+    return f"{_START}-{os.getpid()}"
+
+
 def describe_bug(error: BaseException) -> str:
     """Names an exception and its place. The message is left out, since it may quote captured data."""
     places = [f" in {frame.f_globals.get('__name__')}:{line}" for frame, line in traceback.walk_tb(error.__traceback__)]
@@ -117,6 +129,8 @@ class Session:
         self.state: dict[Hashable, Any] = {}
         # Further members of the capture. N writes them and N+1 reads them.
         self.extras: dict[str, Any] = {}
+        # The threads, tasks and jobs of thread pools that the request has started and that have not ended.
+        self.running: set[object] = set()
 
 
 class Recording(Session):
@@ -129,6 +143,10 @@ class Recording(Session):
     def guard(self) -> _Guard:
         """`with recording.guard:` swallows an exception of the agent's own code, and loses the capture for it."""
         return _Guard(self.lose)
+
+    @property
+    def size(self) -> int:
+        return 0 if self.lost else MAX_PAYLOAD - self._room
 
     def add(self, call: Call, started: float | None = None, size: int = 0) -> None:
         """Keeps a call that began at `started` (by `perf_counter`), ends now, and holds about `size` bytes.
@@ -145,7 +163,7 @@ class Recording(Session):
         """Whether `size` more bytes may be kept. Ask before copying anything large. A refusal loses the capture."""
         self._room -= size
         if self._room < 0:
-            self.lose("too_large", f"The capture is larger than {MAX_PAYLOAD >> 20} MB.")
+            self.lose("too_large", TOO_LARGE)
         return self.is_open
 
     def lose(self, cause: Cause, detail: str) -> None:

@@ -1,0 +1,5 @@
+import sys
+
+from neo_agent.cli import main
+
+sys.exit(main())

@@ -1,0 +1,1 @@
+"""The agent's place between the server and the application."""
