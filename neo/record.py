@@ -89,6 +89,34 @@ class Response(Message, frozen=True, kw_only=True, omit_defaults=True):
     status: int
 
 
+class Operation(msgspec.Struct, frozen=True, omit_defaults=True):
+    """What a sandboxed call does, without its values. It is not masked."""
+
+    verb: str
+    table: str = ""
+    clauses: dict[str, str] = {}
+    """The parts of a statement by their keywords, with `?` for each value: `{"WHERE": "id = ?"}`."""
+
+
+class CallFacts(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """One sandboxed call, without its values. `source`, `matched`, `seen` and `site` are as in the envelope."""
+
+    index: int
+    """Its position among all calls of its side."""
+    operation: int = 0
+    """An index of `Sandboxed.operations`."""
+    ms: float | None = None
+    is_write: bool = False
+    error: str | None = None
+    """The SQLSTATE, or the class of the exception."""
+    undefined: str | None = None
+    """The column or table that the database does not have, as in `column notes`."""
+    source: str | None = None
+    matched: int | None = None
+    seen: int = 0
+    site: str | None = None
+
+
 class Sandboxed(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     """What the sandbox mode knows about a record. Every record of that mode has one, on every side."""
 
@@ -100,6 +128,13 @@ class Sandboxed(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     """A call of this request got no answer, so all that N+1 did after it is no evidence."""
     served: int | None = None
     """How many requests the sandbox's process had served before this one."""
+    process: str | None = None
+    """A random id of the sandbox's process."""
+    call_records: int = 0
+    """How many records hold the calls of this request on this side."""
+    operations: list[Operation] = []
+    calls: list[CallFacts] = []
+    """The calls that this record holds. For PostgreSQL and Redis, the body is a JSON list of the values of each."""
 
 
 class Record(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):

@@ -1,0 +1,87 @@
+"""Describes a PostgreSQL call. Its values are a list of rows such as `{"set": {table: {column: value}}, "where": ...}`.
+
+The table's name is part of the path, so that masking hides every column of a table of people, addresses or sessions.
+"""
+
+import csv
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import date, timedelta
+from typing import Any
+
+from neo.sandbox.calls.statement import Slot, Statement, parse_statement
+from neo.sandbox.calls.values import SECRET, Described, hidden, readable
+from neo.sandbox.envelope import Call
+
+_MAX_ROWS = 200
+_TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d[\d.:+Z-]{0,16}")
+_UNDEFINED = {"42703": "column", "42P01": "table"}
+_NAME_IN_MESSAGE = re.compile(r'(?:column|relation) "?(?:\w+"?\."?)?(\w+)')
+
+
+def describe_query(call: Call, today: date) -> Described:
+    sql = str(call.ask["sql"])
+    statement = parse_statement(sql)
+    many = call.ask.get("many") or [call.ask.get("params") or []]
+    if statement.sources is None:
+        return Described(statement.operation, [{"where": {"": hidden((sql, many))}}])
+    yesterday = (today - timedelta(days=1)).isoformat()
+    rows = [row for parameters in many for row in _rows(statement, parameters)]
+    values = [_nested(row, yesterday) for row in rows[:_MAX_ROWS] if row]
+    if rest := rows[_MAX_ROWS:]:
+        values.append({"where": {"": {"more_rows": len(rest), **hidden(rest)}}})
+    return Described(statement.operation, values)
+
+
+def undefined_name(call: Call) -> str | None:
+    """Names the column or table that the call failed for. Only a word of the statement's own text is ever returned."""
+    error = call.error or {}
+    kind = _UNDEFINED.get(str(error.get("sqlstate")))
+    if kind is None:
+        return None
+    found = _NAME_IN_MESSAGE.search(str(error.get("message")))
+    operation, slots, _ = parse_statement(str(call.ask["sql"]))
+    words = {operation.table, *re.findall(r"\w+", " ".join(operation.clauses.values())), *(one.column for one in slots)}
+    return f"{kind} {found[1]}" if found and found[1] in words else f"a {kind}"
+
+
+def _rows(statement: Statement, parameters: Sequence[object]) -> list[list[tuple[Slot, object]]]:
+    values = [
+        source if isinstance(source, str) else parameters[source] if source < len(parameters) else None
+        for source in statement.sources or ()
+    ]
+    rows: defaultdict[int, list[tuple[Slot, object]]] = defaultdict(list)
+    shared: list[tuple[Slot, object]] = []
+    for slot in statement.slots:
+        value = values[slot.value] if type(slot.value) is int else slot.value
+        if slot.is_array:
+            for row, item in enumerate(_array_items(str(value))):
+                rows[row].append((slot, item))
+        else:
+            (shared if slot.row is None else rows[slot.row]).append((slot, value))
+    return [cells + shared for cells in rows.values()] or [shared]
+
+
+def _array_items(text: str) -> list[object]:
+    """Splits an array as PostgreSQL writes it: `{1,"two words",NULL}`."""
+    try:
+        items = next(csv.reader([text[1:-1]], escapechar="\\", doublequote=False))
+    except csv.Error:
+        return [text]
+    return [None if item == "NULL" else item for item in items]
+
+
+def _nested(row: list[tuple[Slot, object]], yesterday: str) -> dict[str, Any]:
+    cells: defaultdict[tuple[str, str, str], list[object]] = defaultdict(list)
+    for (section, table, column, *_), value in row:
+        if isinstance(value, str) and _TIMESTAMP.fullmatch(value) and value >= yesterday:
+            # Such a time comes from the clock. It stands outside its table, since tokens cannot be nearly equal.
+            table = ""
+        elif "session" in column and value is not None:
+            value = {SECRET: readable(value)}  # Django's session_data is packed, so masking cannot look into it.
+        cells[section, table, column].append(value if isinstance(value, bool | dict) else readable(value))
+    nested: dict[str, Any] = {}
+    for (section, table, column), found in cells.items():
+        nested.setdefault(section, {}).setdefault(table, {})[column] = found[0] if len(found) == 1 else found
+    return nested
