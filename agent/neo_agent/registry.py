@@ -22,6 +22,15 @@ class Hook(NamedTuple):
 
 
 HOOKS: list[Hook] = [
+    # The clock, randomness and threads.
+    Hook("time", "draws.clock:hook_time"),
+    Hook("os", "draws.randomness:hook_os"),
+    Hook("random", "draws.randomness:hook_random"),
+    Hook("uuid", "draws.randomness:hook_uuid"),
+    Hook("threading", "draws.threads:hook_threading"),
+    Hook("concurrent.futures.thread", "draws.threads:hook_executor"),
+    Hook("asyncio.base_events", "draws.threads:hook_asyncio"),
+    Hook("uvloop", "draws.threads:hook_uvloop"),
     # Frameworks and servers.
     Hook("gunicorn.workers.base", "web.servers:hook_gunicorn", ("21", "28")),
     Hook("gunicorn.workers.gasgi", "web.servers:hook_gunicorn_asgi", ("21", "28")),
@@ -29,6 +38,8 @@ HOOKS: list[Hook] = [
     Hook("socket", "web.servers:hook_other_servers"),
     Hook("django.core.handlers.wsgi", "web.frameworks:hook_django_wsgi", ("4.2", "7")),
     Hook("django.core.handlers.asgi", "web.frameworks:hook_django_asgi", ("4.2", "7")),
+    Hook("django.contrib.contenttypes.models", "django_caches:hook_content_types", ("4.2", "7")),
+    Hook("django.contrib.sites.models", "django_caches:hook_sites", ("4.2", "7")),
     Hook("flask.app", "web.frameworks:hook_flask", ("2.2", "4")),
     Hook("starlette.applications", "web.frameworks:hook_starlette", ("0.27", "2")),
     # PostgreSQL.
@@ -45,8 +56,9 @@ def say(message: str) -> None:
 
 
 def watch_imports(hooks: Sequence[Hook] = HOOKS) -> None:
+    imported = [hook for hook in hooks if hook.module in sys.modules]
     sys.meta_path.insert(0, _Finder(hooks))
-    for hook in [hook for hook in hooks if hook.module in sys.modules]:
+    for hook in imported:
         _install(hook, sys.modules[hook.module])
 
 

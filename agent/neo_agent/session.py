@@ -29,7 +29,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from time import perf_counter
 from types import TracebackType
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 from neo_agent.envelope import MAX_PAYLOAD
 from neo_agent.frames import application_site
@@ -134,8 +134,12 @@ class Session:
 
 
 class Recording(Session):
+    # Members that every capture has, each as the function that gives it.
+    always: ClassVar[dict[str, Callable[[], Any]]] = {}
+
     def __init__(self) -> None:
         super().__init__()
+        self.extras.update(self.always)
         self.lost: dict[str, str] | None = None
         self._room = MAX_PAYLOAD
 

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from time import monotonic, time
+from time import monotonic, time, time_ns
 from typing import Any
 
 from neo_agent import __version__, registry
@@ -56,7 +56,7 @@ class Recorder:
                 return None
             capture = Capture(*signed, Recording())
             with capture.recording.guard:
-                capture.recording.extras.update(arrival=arrival(), began=time())
+                capture.recording.extras.update(arrival=arrival(), began=time_ns())
             for cause, detail in list(registry.refused.values()):
                 capture.recording.lose(cause, detail)
         except Exception as error:
