@@ -221,6 +221,8 @@ class Finding(msgspec.Struct, frozen=True, kw_only=True):
     """The deepest pool in which the two sides begin to differ."""
     follows: str | None = None
     """The fingerprint of the issue at which visits diverged, if this one shows only later in such visits."""
+    signed_out: bool = False
+    """The copies are signed out, and only requests with credentials show this. All but one such issue follow that."""
     visible: bool | None = None
     """Whether the change is visible in a browser. None if that was not checked."""
     place: Place = Place()
@@ -306,6 +308,20 @@ class BlindSpot(msgspec.Struct, frozen=True, kw_only=True):
     pool: str = ""
     where: list[str] = []
     """Some of the routes, paths, hosts or segments concerned."""
+
+
+class SetupWarning(msgspec.Struct, frozen=True, kw_only=True):
+    """A sign that the way of mirroring is at fault, and not a build."""
+
+    kind: str
+    """`production_errors` or `signed_out`. A reader accepts any word."""
+    pool: str
+    title: str
+    evidence: str
+    remedy: str
+    routes: list[str] = []
+    """The route with the most such pairs comes first."""
+    example_id: str = ""
 
 
 class MethodShare(msgspec.Struct, frozen=True, kw_only=True):
@@ -399,6 +415,7 @@ class Delta(msgspec.Struct, frozen=True, kw_only=True):
     verdict: Verdict
     reasons: list[str] = []
     """The reasons for the verdict, as sentences."""
+    warnings: list[SetupWarning] = []
     totals: Totals
     totals_by_pool: dict[str, Totals] = {}
     findings: list[Finding] = []

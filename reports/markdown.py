@@ -7,11 +7,11 @@ Lists are used instead of tables, which most chat tools do not render.
 import re
 
 from neo.causes.describe import Code, SentenceParts
-from neo.delta import BroadRule, Delta, UseCase
+from neo.delta import BroadRule, Delta, SetupWarning, UseCase
 from neo.reports import overview
 from neo.reports.broad_rules import describe_broad_rule, renewal_command
 from neo.reports.example_summary import summarize_issue
-from neo.reports.sentences import SentenceBuilder, Title, title
+from neo.reports.sentences import SentenceBuilder, Title, describe_warned_pairs, title
 from neo.reports.shell import DEFAULT_DELTA_NAME
 from neo.reports.trigger import describe_trigger
 from neo.reports.unmirrored import describe_unmirrored
@@ -43,6 +43,7 @@ def markdown(delta: Delta, delta_name: str = DEFAULT_DELTA_NAME) -> str:
     blocks = [
         f"## {_ICONS[delta.verdict]} Neo: {overview.headline(delta)}",
         *map(_escape_sentence, overview.reasons(delta)),
+        *map(_warning, delta.warnings),
         _list(facts, len(facts)),
         *(["### Potential issues", _list(shown, len(issues))] if issues else []),
         *_earlier_issues("Unconfirmed issues", overview.group_as_issues(delta.unconfirmed)),
@@ -54,6 +55,11 @@ def markdown(delta: Delta, delta_name: str = DEFAULT_DELTA_NAME) -> str:
         *(_broad_rule(rule, delta_name) for rule in delta.broad_rules[:_MAX_OTHER_ITEMS]),
     ]
     return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def _warning(warning: SetupWarning) -> str:
+    heading, evidence, remedy = map(_escape_sentence, (warning.title, warning.evidence, warning.remedy))
+    return f"> ⚠️ **Warning: {heading}.** {evidence} {_words(describe_warned_pairs(warning))} {remedy}"
 
 
 def _issue(issue: overview.Issue, sentences: SentenceBuilder) -> str:

@@ -118,6 +118,8 @@ def headline(delta: Delta) -> str:
 
 
 def advice(delta: Delta) -> str:
+    if delta.warnings:
+        return "Read the warning first: the set-up may be at fault."
     if delta.verdict == "issues":
         return "Fix or accept each one before you ship N+1."
     if delta.verdict == "inconclusive":

@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from neo.causes.describe import Code, SentenceParts, describe_change, fill
-from neo.delta import Delta, Finding
+from neo.delta import Delta, Finding, SetupWarning
 from neo.reports.overview import Issue
 from neo.text.formatting import count, percent, shorten
 from neo.text.printable import printable
@@ -68,6 +68,11 @@ def name_routes(routes: list[str]) -> SentenceParts:
     if len(routes) > 2:
         return fill(f"{{}} and {count(len(routes) - 1, 'other route')}", routes[0])
     return fill(" and ".join(["{}"] * len(routes)), *routes)
+
+
+def describe_warned_pairs(warning: SetupWarning) -> SentenceParts:
+    example = fill(", as in the mirror id {}", warning.example_id) if warning.example_id else []
+    return ["It shows on ", *name_routes(warning.routes), *example, "."] if warning.routes else []
 
 
 def title(issue: Issue) -> SentenceParts:

@@ -10,7 +10,7 @@ from neo.reports import overview
 from neo.reports.broad_rules import describe_broad_rule, renewal_command
 from neo.reports.example_summary import summarize_issue
 from neo.reports.overview import Issue, is_slower
-from neo.reports.sentences import SentenceBuilder, title
+from neo.reports.sentences import SentenceBuilder, describe_warned_pairs, plain_text, title
 from neo.reports.shell import DEFAULT_DELTA_NAME
 from neo.reports.trigger import describe_trigger
 from neo.reports.unmirrored import describe_unmirrored
@@ -33,6 +33,11 @@ def print_summary(delta: Delta, delta_name: str = DEFAULT_DELTA_NAME) -> None:
     print_line(overview.headline(delta), _VERDICT_STYLES[delta.verdict])
     for reason in overview.reasons(delta):
         print_line(reason)
+    for warning in delta.warnings:
+        console.print()
+        print_line(f"Warning: {warning.title}", "bold yellow")
+        print_line(f"  {warning.evidence} {plain_text(describe_warned_pairs(warning))}")
+        print_line(f"  {warning.remedy}")
     if issues := overview.issues_by_cause(delta):
         console.print()
         _print_issues(console, issues[:_MAX_ISSUES], SentenceBuilder(delta))

@@ -31,6 +31,8 @@ _ROUNDINGS = {
 
 def title_of(group: list[Symptom]) -> str:
     """A cause is named after what happened at its origin, and else after its most important symptom."""
+    if any(each.finding.signed_out and not each.finding.follows for each in group):
+        return "N+1 treats signed-in visitors as signed out"
     at_origin = [each for each in group if each.finding.origin in (None, each.finding.pool)] or group
     if not any(each.finding.comparator == "status" for each in at_origin):
         at_origin = [each for each in group if each.finding.part == "request"] or at_origin

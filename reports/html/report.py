@@ -20,7 +20,7 @@ from neo.reports.html.history import summarize_history
 from neo.reports.html.paging import Entry, Listing, PageLimit, paginate
 from neo.reports.html.search import SearchIndex
 from neo.reports.html.timeline import timeline_chart
-from neo.reports.sentences import SentenceBuilder, name_routes, title
+from neo.reports.sentences import SentenceBuilder, describe_warned_pairs, name_routes, title
 from neo.reports.shell import PLACEHOLDER_REASON, accept_command, is_placeholder
 from neo.reports.side_by_side import side_by_side
 from neo.reports.templating import STYLESHEET, templates
@@ -86,6 +86,7 @@ def _context(delta: Delta, delta_name: str, pictures: dict[str, str]) -> dict[st
         "is_placeholder": is_placeholder,
         "places_of": places_of,
         "name_routes": name_routes,
+        "describe_warned_pairs": describe_warned_pairs,
         "summarize_history": summarize_history,
         "title": title,
         "describe_change": describe_change,

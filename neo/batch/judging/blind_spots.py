@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import get_args
 
+from neo.batch.pairing.mode_signs import Sign
 from neo.batch.plan import MAX_LEDGER_SEGMENTS
 from neo.batch.summary.latency import PairedLatency
 from neo.batch.summary.route_table import MAX_ROUTES, RouteTable
@@ -123,7 +124,10 @@ def _occurrences(
     for finding, warning in noise_warnings:
         yield "noisy", warning, finding.pool, finding.path, finding.pairs, ""
     for (pool, route), counts in routes.counts.items():
-        if behind_noise := counts.pair_statuses["behind_noise"]:
+        if failed_alone := min(counts.signs[Sign.FAILED_ALONE], counts.pair_statuses["behind_noise"]):
+            cause = "N alone answered with a 5xx, so the content was not compared"
+            yield "uncompared", cause, pool, route, failed_alone, ""
+        if behind_noise := counts.pair_statuses["behind_noise"] - failed_alone:
             cause = "The status or the format differs as noise, so the content was not compared"
             yield "uncompared", cause, pool, route, behind_noise, ""
         if route == OTHER_ROUTE:

@@ -26,6 +26,7 @@ def build_delta(
         window=plan.window,
         verdict=judgement.verdict,
         reasons=judgement.reasons,
+        warnings=judgement.warnings,
         totals=judgement.totals,
         totals_by_pool=judgement.totals_by_pool,
         findings=findings,

@@ -22,12 +22,14 @@ from neo.batch.judging.noise_significance import NoiseTest
 from neo.batch.judging.slowdowns import find_slowdowns
 from neo.batch.judging.unmirrored import find_unaccounted
 from neo.batch.judging.verdict import decide_verdict, find_inconclusive_reasons, has_same_build
+from neo.batch.judging.warnings.production_errors import find_production_errors
+from neo.batch.judging.warnings.signed_out import find_signed_out, mark_signed_out
 from neo.batch.pairing.accept_rules import AcceptRules
 from neo.batch.plan import Plan
 from neo.batch.summary.difference_stats import without_repeats
 from neo.batch.summary.route_table import RouteTable
 from neo.batch.summary.tables import PairStatus, Summary, total_of
-from neo.delta import BlindSpot, BroadRule, BuildIdentity, Finding, IdleRule, Totals, Verdict
+from neo.delta import BlindSpot, BroadRule, BuildIdentity, Finding, IdleRule, SetupWarning, Totals, Verdict
 from neo.loss import Loss
 from neo.rules import Rules
 from neo.rules.judging import Criteria
@@ -40,6 +42,7 @@ MAX_FINDINGS = 10_000
 class Judgement:
     verdict: Verdict
     reasons: list[str]
+    warnings: list[SetupWarning]
     totals: Totals
     totals_by_pool: dict[str, Totals]
     findings: list[Finding]
@@ -67,6 +70,8 @@ def judge(summary: Summary, routes: RouteTable, plan: Plan, rules: Rules, today:
     ]
     findings += find_slowdowns(routes, rules.criteria, accept_rules, summary.used_rules)
     findings.sort(key=importance)
+    signed_out = find_signed_out(routes)
+    findings = mark_signed_out(findings, stats, signed_out)
     listed = mark_new(mark_groups(findings[:MAX_FINDINGS], stats), plan.previous)
     listed = [with_traits_to_recheck(finding, stats, routes) for finding in listed]
     example_requests = choose_examples(listed, stats, routes)
@@ -91,6 +96,7 @@ def judge(summary: Summary, routes: RouteTable, plan: Plan, rules: Rules, today:
     expected_pools = sorted(entry_pools.union(plan.previous.entry_pools if plan.previous else ()))
     inconclusive = find_inconclusive_reasons(summary, routes, by_pool, expected_pools, losses, rules.criteria)
     inconclusive = describe_undecided(findings) + inconclusive
+    inconclusive[:0] = [f"In the pool {warning.pool}, the copies are signed out." for warning in signed_out]
     evidence = gather_evidence(summary, routes, noise_test)
     earlier = _follow_earlier_issues(
         summary, routes, plan, findings, evidence, accept_rules, rules.criteria, mask_rules
@@ -103,6 +109,7 @@ def judge(summary: Summary, routes: RouteTable, plan: Plan, rules: Rules, today:
     return Judgement(
         verdict=verdict,
         reasons=reasons,
+        warnings=find_production_errors(routes) + signed_out,
         totals=Totals(**totals),
         totals_by_pool=totals_by_pool,
         findings=listed,

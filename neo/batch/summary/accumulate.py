@@ -14,6 +14,7 @@ from neo.batch.pairing.control_outcome import (
     ControlOutcome,
 )
 from neo.batch.pairing.divergence import Divergence, explanation_of, reach_of
+from neo.batch.pairing.mode_signs import Sign, has_credentials, signs_of
 from neo.batch.pairing.turned_away import unexplained_redirect
 from neo.batch.sample_request import sample_request
 from neo.batch.severity import SEVERITIES, severity_of_difference
@@ -71,7 +72,10 @@ class SummaryBuilder:
         """`earlier` are the divergences of the id's visit before this step."""
         counted: set[DifferenceKey] = set()
         for pair in pairs:
+            if pair is comparison.pairs[0]:
+                self._add_signs(comparison)
             self._add_pair(pair, interval, counted)
+            self._add_credentials(pair, comparison.pairs[0].base.record)
             if earlier:
                 self._add_consequences(pair, earlier)
             if pair is comparison.pairs[0]:
@@ -86,6 +90,22 @@ class SummaryBuilder:
         if key not in self.summary.deployments:
             self.summary.deployments[key] = CountWithNames()
         self.summary.deployments[key].add(name and clip(name, 200))
+
+    def _add_signs(self, comparison: IdComparison) -> None:
+        pair, control = comparison.pairs[0], comparison.trees.get("CONTROL")
+        signs = list(signs_of(pair, control.root.record if control else None))
+        route = self.summary.route_counts(pair.base.record.pool, pair.route)
+        route.signs.update(signs)
+        if Sign.FAILED_ALONE in signs:
+            route.failed_alone_id = pair.base.record.id
+            if self._has_control:  # The control would excuse it as noise, so the warning takes its place.
+                pair.checked = [one for one in pair.checked if one.difference.comparator != "status"]
+
+    def _add_credentials(self, pair: Pair, entry: Record) -> None:
+        suspects = [checked for checked in pair.checked if checked.outcome in POTENTIAL_ISSUE]
+        for checked in suspects if suspects and has_credentials(entry) else ():
+            key = difference_key(pair.base.record.pool, pair.route, checked)
+            self.summary.differences[key].with_credentials[entry.pool] += 1
 
     def _add_step(self, pair: Pair) -> None:
         base = pair.base.record

@@ -94,6 +94,8 @@ class DifferenceStats:
     swaps: SeenSwaps | None = None
     follows: Counter[str] = field(default_factory=Counter)
     """The pairs that an earlier divergence of their visit explains, by the fingerprint of that divergence."""
+    with_credentials: Counter[str] = field(default_factory=Counter)
+    """The pairs whose request to the entry had credentials, by the entry's pool. Only potential issues count them."""
     excused_pairs: Counter[tuple[int, str]] = field(default_factory=Counter)
     """The pairs without a potential issue, by interval and status. They are kept only while `may_be_issue` holds."""
 
@@ -135,6 +137,7 @@ class DifferenceStats:
         self.pairs += other.pairs
         self.checksum += other.checksum
         self.follows.update(other.follows)
+        self.with_credentials.update(other.with_credentials)
         self.edits.merge(other.edits)
         self.values.merge(other.values)
         if other.swaps:

@@ -99,6 +99,10 @@ class RouteCounts:
     """The traits of the pairs whose content was not compared, for example because their statuses differ."""
     slowest: tuple[float, str] = (0, "")
     """The largest slowdown of a pair in milliseconds, and the id of that pair."""
+    signs: Counter[str] = field(default_factory=Counter)
+    """The pairs with each `Sign`."""
+    failed_alone_id: str = ""
+    """The latest pair in which N alone answered with a 5xx."""
 
     @property
     def requests(self) -> int:
@@ -128,6 +132,8 @@ class RouteCounts:
         self.traits.merge(other.traits)
         self.traits_of_uncompared.merge(other.traits_of_uncompared)
         self.slowest = max(self.slowest, other.slowest)
+        self.signs.update(other.signs)
+        self.failed_alone_id = max(self.failed_alone_id, other.failed_alone_id)
 
 
 @dataclass(slots=True)
