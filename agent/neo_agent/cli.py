@@ -6,10 +6,12 @@ import os
 import shutil
 import signal
 import sys
+import tempfile
 from pathlib import Path
 from typing import NoReturn
 
-from neo_agent import MODE_VARIABLE, __version__
+from neo_agent import MODE_VARIABLE, __version__, fence
+from neo_agent.postgresql import broker
 from neo_agent.web import used_headers
 
 _USAGE_ERROR = 2
@@ -30,7 +32,13 @@ def main() -> int:
     environment = _environment(options.mode, secret)
     if options.mode == "record":
         _become(command, environment | used_headers.share())
-    _become(command, environment)
+    with tempfile.TemporaryDirectory(prefix="neo-agent-") as folder:
+        if options.read_from:
+            try:
+                broker.start(options.read_from, folder)
+            except broker.BrokerError as error:
+                _fail(str(error))
+        return fence.run(command, _environment(options.mode, secret) | {"NEO_AGENT_SOCKETS": folder}, folder)
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -48,6 +56,8 @@ def _parser() -> argparse.ArgumentParser:
         mode = modes.add_parser(
             name, help=purpose, description=purpose, epilog=f"Example: neo-agent {name} -- gunicorn shop.wsgi"
         )
+        if name == "sandbox":
+            mode.add_argument("--read-from", metavar="POSTGRES_URL", help="for reads that N did not make")
         mode.add_argument("command", nargs=argparse.REMAINDER, help="the server's own command, after --")
     return parser
 

@@ -43,6 +43,9 @@ HOOKS: list[Hook] = [
     Hook("flask.app", "web.frameworks:hook_flask", ("2.2", "4")),
     Hook("starlette.applications", "web.frameworks:hook_starlette", ("0.27", "2")),
     # PostgreSQL.
+    Hook("psycopg", "postgresql.drivers.psycopg3:install", ("3.1.8", "3.4")),
+    Hook("psycopg2", "postgresql.drivers.psycopg2:install", ("2.9.5", "2.10")),
+    Hook("asyncpg", "postgresql.drivers.asyncpg:install", ("0.29", "0.33")),
     # Other services.
 ]
 

@@ -1,0 +1,266 @@
+"""The hook for psycopg 3. Its sync and async classes share generators that do the work, and those are wrapped."""
+
+from collections.abc import Callable, Generator, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import dataclass, field
+from functools import wraps
+from itertools import takewhile
+from time import perf_counter
+from typing import Any
+
+import neo_agent
+from neo_agent.postgresql import libpq
+from neo_agent.postgresql.capture import NO_ANSWER, Capture, give_up, remember_lookup
+from neo_agent.postgresql.servers import database_id
+from neo_agent.postgresql.statements import may_be_lookup
+from neo_agent.postgresql.wire import Query, Result, text
+from neo_agent.session import Recording, active, current
+
+Steps = Generator[Any, Any, Any]
+_PIPELINE = "psycopg's pipeline mode"
+
+
+@dataclass
+class _Batch:
+    """One executemany(). It runs in a pipeline, so the results come after all statements have been sent."""
+
+    sent: list[tuple[Query, bytes | None]] = field(default_factory=list)
+    results: list[Any] = field(default_factory=list)
+
+
+def install(psycopg: Any) -> None:
+    for cursor in (psycopg.Cursor, psycopg.AsyncCursor):
+        cursor.stream = _uncovered(cursor.stream, "psycopg's stream()")
+        cursor.copy = _uncovered(cursor.copy, "COPY")
+    if neo_agent.sandboxed:
+        _answer(psycopg)
+    else:
+        _record(psycopg)
+
+
+def _uncovered(method: Callable[..., Any], what: str) -> Callable[..., Any]:
+    @wraps(method)
+    def hook(*args: Any, **kwargs: Any) -> Any:
+        give_up(what)
+        return method(*args, **kwargs)
+
+    return hook
+
+
+def _around(sync_class: Any, async_class: Any, name: str, block: Callable[[Any], AbstractContextManager[None]]) -> None:
+    """Runs a method of both classes inside `block(self)`."""
+    sync_method, async_method = getattr(sync_class, name), getattr(async_class, name)
+
+    @wraps(sync_method)
+    def sync_hook(self: Any, *args: Any, **kwargs: Any) -> Any:
+        with block(self):
+            return sync_method(self, *args, **kwargs)
+
+    @wraps(async_method)
+    async def async_hook(self: Any, *args: Any, **kwargs: Any) -> Any:
+        with block(self):
+            return await async_method(self, *args, **kwargs)
+
+    setattr(sync_class, name, sync_hook)
+    setattr(async_class, name, async_hook)
+
+
+def _owner(cls: type, name: str) -> Any:
+    """The base class that defines a method. The modules of these classes have changed between versions."""
+    return next(base for base in cls.__mro__ if name in vars(base))
+
+
+def _template(query: Any) -> bytes | None:
+    return getattr(query, "template", None) if query.params else None
+
+
+def _record(psycopg: Any) -> None:
+    cursors = _owner(psycopg.Cursor, "_maybe_prepare_gen")
+    connections = _owner(psycopg.Connection, "_exec_command")
+    server_cursors = _owner(psycopg.ServerCursor, "_declare_gen")
+    execute, check_results = cursors._maybe_prepare_gen, cursors._check_results
+    exec_command, declare = connections._exec_command, server_cursors._declare_gen
+    # By the id of the connection.
+    batches: dict[int, _Batch] = {}
+
+    def execute_hook(self: Any, query: Any, **kwargs: Any) -> Any:
+        steps = execute(self, query, **kwargs)
+        if active.get() is None and not may_be_lookup(query.query):
+            return steps
+        recording = current()
+        if not isinstance(recording, Recording):
+            return _watch_lookup(self, query, steps)
+        with recording.guard:
+            if batch := batches.get(id(self._conn)):
+                if recording.reserve(len(query.query)):
+                    batch.sent.append(_sent(query))
+            elif self._conn._pipeline:
+                give_up(_PIPELINE)
+            else:
+                return _watch(recording, self._conn, steps, lambda: _sent(query), lambda got: got or self._results)
+        return steps
+
+    def check_results_hook(self: Any, results: Any) -> Any:
+        if batches and (batch := batches.get(id(self._conn))):
+            batch.results += results
+        return check_results(self, results)
+
+    def exec_command_hook(self: Any, command: Any, *args: Any, **kwargs: Any) -> Any:
+        steps = exec_command(self, command, *args, **kwargs)
+        if not isinstance(recording := current(), Recording):
+            return steps
+
+        def sent() -> tuple[Query, None]:
+            sql = command.encode() if isinstance(command, str) else command
+            return Query(sql if isinstance(sql, bytes) else sql.as_bytes(self)), None
+
+        if self._pipeline and id(self) not in batches:
+            give_up(_PIPELINE)
+        return _watch(recording, self, steps, sent, lambda got: [got])
+
+    def declare_hook(self: Any, *args: Any, **kwargs: Any) -> Any:
+        steps = declare(self, *args, **kwargs)
+        if not isinstance(recording := current(), Recording):
+            return steps
+        return _watch(recording, self._conn, steps, lambda: _sent(self._query), lambda _: self._results)
+
+    @contextmanager
+    def batched(recording: Recording, connection: Any) -> Iterator[None]:
+        batch = _Batch()
+        # Where two threads share a connection, their statements cannot be told apart.
+        if connection._pipeline or batches.setdefault(id(connection), batch) is not batch:
+            give_up(_PIPELINE)
+            yield
+            return
+        started, error = perf_counter(), None
+        try:
+            yield
+        except BaseException as raised:
+            error = raised
+            raise
+        finally:
+            del batches[id(connection)]
+            with recording.guard:
+                _add_batch(_capture(recording, connection), batch, started, error)
+
+    def many(cursor: Any) -> AbstractContextManager[None]:
+        return batched(recording, cursor._conn) if isinstance(recording := current(), Recording) else nullcontext()
+
+    cursors._maybe_prepare_gen, cursors._check_results = execute_hook, check_results_hook
+    connections._exec_command, server_cursors._declare_gen = exec_command_hook, declare_hook
+    _around(psycopg.Cursor, psycopg.AsyncCursor, "executemany", many)
+
+
+def _sent(query: Any) -> tuple[Query, bytes | None]:
+    # A client-side cursor has written its parameters into the text, and gives them no formats.
+    if not query.formats:
+        return Query(query.query), _template(query)
+    values = [None if value is None else bytes(value) for value in query.params]
+    return Query(query.query, values, query.types, query.formats), None
+
+
+def _database(pgconn: Any) -> str:
+    return database_id(text(pgconn.host), text(pgconn.port) or 5432, text(pgconn.db))
+
+
+def _capture(recording: Recording, connection: Any) -> Capture:
+    # The key holds the connection, so no other can take its place while the request runs.
+    pgconn = connection.pgconn
+    capture: Capture | None = recording.state.get(pgconn)
+    return capture or Capture.start(
+        recording, pgconn, _database(pgconn), lambda name: text(pgconn.parameter_status(name.encode()) or b"")
+    )
+
+
+def _failure(error: BaseException | None) -> list[Result]:
+    result = getattr(error, "pgresult", None)
+    return [failure] if result and (failure := libpq.failure_of(result)) else []
+
+
+def _watch(
+    recording: Recording,
+    connection: Any,
+    steps: Steps,
+    sent: Callable[[], tuple[Query, bytes | None]],
+    results: Callable[[Any], list[Any]],
+) -> Steps:
+    started = perf_counter()
+    try:
+        returned = yield from steps
+    except BaseException as error:
+        with recording.guard:
+            if failure := _failure(error):
+                _capture(recording, connection).add(*sent(), failure, started, error)
+            else:
+                recording.lose("unhooked", NO_ANSWER)
+        raise
+    with recording.guard:
+        # In the pipeline of an executemany(), BEGIN has no result yet.
+        got = [libpq.result_of(result) if result else Result() for result in results(returned)]
+        _capture(recording, connection).add(*sent(), got, started)
+    return returned
+
+
+def _watch_lookup(cursor: Any, query: Any, steps: Steps) -> Steps:
+    returned = yield from steps
+    remember_lookup(
+        lambda: (_database(cursor._pgconn), *_sent(query), libpq.result_of((returned or cursor._results)[0]))
+    )
+    return returned
+
+
+def _add_batch(capture: Capture, batch: _Batch, started: float, error: BaseException | None) -> None:
+    done = list(takewhile(lambda result: result.command_status, batch.results))
+    for sent, result in zip(batch.sent, done, strict=False):
+        capture.add(*sent, [libpq.result_of(result)], started)
+        started = perf_counter()
+    if len(done) < len(batch.sent):
+        capture.add(*batch.sent[len(done)], _failure(error), started, error)
+    elif _failure(error):
+        give_up("an executemany() that fails as it commits")
+
+
+def _answer(psycopg: Any) -> None:
+    from neo_agent.postgresql import stand_in
+
+    def redirect(connections: Any) -> None:
+        get_params = connections._get_connection_params.__func__
+
+        def get_params_hook(cls: Any, /, conninfo: str, **kwargs: Any) -> Any:
+            return get_params(cls, "", **libpq.to_stand_in(psycopg.conninfo.conninfo_to_dict(conninfo, **kwargs)))
+
+        connections._get_connection_params = classmethod(get_params_hook)
+
+    def backend_pid(connection: Any) -> int:
+        return 0 if connection.closed else int(connection.pgconn.backend_pid)
+
+    def announced(connection: Any) -> AbstractContextManager[None]:
+        return stand_in.announced(backend_pid(connection))
+
+    cursors = _owner(psycopg.Cursor, "_convert_query")
+    convert = cursors._convert_query
+
+    def convert_hook(self: Any, *args: Any, **kwargs: Any) -> Any:
+        query = convert(self, *args, **kwargs)
+        stand_in.announce_template(backend_pid(self._conn), _template(query))
+        return query
+
+    cursors._convert_query = convert_hook
+    redirect(psycopg.Connection)
+    redirect(psycopg.AsyncConnection)
+    _around(psycopg.Connection, psycopg.AsyncConnection, "wait", announced)
+    _around(psycopg.Cursor, psycopg.AsyncCursor, "executemany", lambda cursor: announced(cursor._conn))
+    for cursor in (psycopg.Cursor, psycopg.AsyncCursor):
+        _refuse_pipeline(cursor)
+
+
+def _refuse_pipeline(cursors: Any) -> None:
+    """In a pipeline, a statement can reach the stand-in after its announcement has ended."""
+    execute = cursors._execute_gen
+
+    def execute_hook(self: Any, *args: Any, **kwargs: Any) -> Any:
+        if self._conn._pipeline:
+            give_up(_PIPELINE)
+        return execute(self, *args, **kwargs)
+
+    cursors._execute_gen = execute_hook
