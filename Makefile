@@ -1,16 +1,26 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
+# The libraries that the agent hooks do not fit beside mitmproxy's pins.
+AGENT_VENV = .venv-agent
+AGENT_BIN = $(CURDIR)/$(AGENT_VENV)/bin
+TESTS ?= tests agent/tests
+AGENT_TESTS = $(patsubst agent/%,%,$(filter agent/%,$(TESTS)))
+NEO_TESTS = $(filter-out agent/%,$(TESTS))
 LOWEST ?= .venv-lowest
 BENCHMARKS ?= proxy masking storage comparing mutations apps gate scale load grid soak
 
-.PHONY: demo test test-lowest lint bench
+.PHONY: demo venvs test test-lowest lint bench
 
 demo: $(VENV)/.core
 	$(BIN)/neo demo
 
-test: $(VENV)/.dev
-	$(BIN)/pytest -n 3 --dist loadfile $(TESTS)
+venvs:
+	@$(MAKE) --silent --jobs 2 $(VENV)/.dev $(AGENT_VENV)/.dev
+
+test: venvs
+	$(if $(NEO_TESTS),$(BIN)/pytest -n 3 --dist loadfile $(NEO_TESTS))
+	$(if $(AGENT_TESTS),cd agent && $(AGENT_BIN)/pytest -n 3 --dist loadfile $(AGENT_TESTS))
 
 # Tests in a venv of its own, in which each lower bound of pyproject.toml is the version installed.
 test-lowest:
@@ -19,18 +29,19 @@ test-lowest:
 		>$(LOWEST)/constraints.txt
 	$(MAKE) test VENV=$(LOWEST) PIP_FLAGS='--constraint $(LOWEST)/constraints.txt'
 
-lint: $(VENV)/.dev
+lint: venvs
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	cd agent && $(AGENT_BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: $(VENV)/.dev
+bench: venvs
 	set -e; for name in $(BENCHMARKS); do echo "== $$name"; $(BIN)/python -m benchmarks.$$name; done
 
-$(BIN)/python:
+$(BIN)/python $(AGENT_VENV)/bin/python:
 	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Neo needs Python 3.11 or later: set PYTHON")'
-	$(PYTHON) -m venv $(VENV)
+	$(PYTHON) -m venv $(@:/bin/python=)
 
 $(VENV)/.core: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable '.[grid]'
@@ -39,3 +50,7 @@ $(VENV)/.core: pyproject.toml | $(BIN)/python
 $(VENV)/.dev: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet $(PIP_FLAGS) --editable '.[all,dev]'
 	touch $@ $(VENV)/.core
+
+$(AGENT_VENV)/.dev: agent/pyproject.toml | $(AGENT_VENV)/bin/python
+	$(AGENT_BIN)/python -m pip install --quiet --editable './agent[dev]'
+	touch $@

@@ -14,6 +14,16 @@ def test_no_folder_but_the_commands_holds_more_than_16_source_files():
     assert [folder for folder, size in sizes.items() if size > 16] == [("cli", "commands")]
 
 
+def test_no_folder_of_the_agent_holds_more_than_16_source_files():
+    sizes = Counter(path.parent for path in (ROOT / "agent" / "neo_agent").rglob("*.py"))
+    assert max(sizes.values()) <= 16, sizes
+
+
+def test_each_folder_of_the_agents_tests_is_named_for_a_package():
+    tests, source = ROOT / "agent" / "tests", ROOT / "agent" / "neo_agent"
+    assert [path for path in tests.rglob("test_*.py") if not (source / path.parent.relative_to(tests)).is_dir()] == []
+
+
 def test_each_folder_of_tests_is_named_for_a_package():
     folders = {path.relative_to(ROOT / "tests").parts[:-1] for path in (ROOT / "tests").rglob("test_*.py")}
     packages = {parts[:-1] for parts in SOURCE.values()}
