@@ -1,5 +1,6 @@
 """Wraps whatever application gunicorn or uvicorn loads, outside all of its middleware."""
 
+import errno
 import os
 import socket
 from typing import Any
@@ -75,6 +76,6 @@ def hook_other_servers(module: Any) -> None:
             "A connection is refused, since the agent has found no application in this process. "
             "Wrap it: application = neo_agent.wsgi(application), or neo_agent.asgi(application)."
         )
-        raise ConnectionAbortedError
+        raise ConnectionAbortedError(errno.ECONNABORTED, os.strerror(errno.ECONNABORTED))
 
     module.socket.accept = accept_if_wrapped

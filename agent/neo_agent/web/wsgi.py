@@ -15,6 +15,7 @@ from neo_agent.web.sandbox import MAX_BODY, Replay, Sandbox
 
 _CAPTURE_HEADER = "HTTP_REQUESTMIRRORCAPTURE"
 _UNPREFIXED = ("CONTENT_TYPE", "CONTENT_LENGTH")
+_OF_THE_ENVELOPE = ("HTTP_", *_UNPREFIXED, "REMOTE_ADDR", "REMOTE_PORT")
 
 # What gunicorn answers when an application raises.
 _ERROR_PAGE_BODY = (
@@ -156,7 +157,7 @@ def _arrival(environ: WSGIEnvironment) -> Arrival:
 def _environ_of(request: Request, outer: WSGIEnvironment) -> WSGIEnvironment:
     """The environ that N's application got. `outer` is that of the request that brought the envelope."""
     arrival = request.arrival
-    environ = {name: value for name, value in outer.items() if not name.startswith(("HTTP_", "CONTENT_", "REMOTE_"))}
+    environ = {name: value for name, value in outer.items() if not name.startswith(_OF_THE_ENVELOPE)}
     path, _, query = request.target.partition("?")
     script_name = arrival.get("script_name", "")
     environ |= {

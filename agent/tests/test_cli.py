@@ -1,0 +1,46 @@
+import subprocess
+import sys
+
+import pytest
+
+from tests.support.entry import AGENT, agent_environment
+
+
+def neo_agent(*arguments, **variables):
+    command = [sys.executable, "-m", "neo_agent", *arguments]
+    return subprocess.run(command, env=agent_environment(**variables), capture_output=True, text=True)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "variables", "message"),
+    [
+        (["record", "--"], {}, "There is no command to run."),
+        (["sandbox", "--", "true"], {"MIRROR_SECRET": " "}, "MIRROR_SECRET is not set."),
+        (["record", "--", "gunicron"], {}, '"gunicron" is not a program on PATH.'),
+        (["record", "true"], {"NEO_AGENT_MODE": "sandbox"}, "This already runs under `neo-agent sandbox`."),
+    ],
+)
+def test_a_mistake_is_named(arguments, variables, message):
+    done = neo_agent(*arguments, **variables)
+    assert done.returncode == 2
+    assert done.stderr.startswith(f"neo-agent: {message}")
+
+
+def test_the_command_keeps_its_sitecustomize_arguments_and_exit_code(tmp_path):
+    (tmp_path / "sitecustomize.py").write_text("OWN = 'own'")
+    script = "import sitecustomize, sys; print(sitecustomize.OWN, sys.argv[1:], 'neo_agent' in sys.modules); exit(7)"
+    done = neo_agent("record", "--", sys.executable, "-c", script, "--", "-h", PYTHONPATH=f"{AGENT}:{tmp_path}")
+    assert (done.returncode, done.stdout, done.stderr) == (7, "own ['--', '-h'] True\n", "")
+
+
+def test_both_builds_walk_a_set_in_the_same_order():
+    script = "print(set('abcdefghijklmnopqrstuvwxyz'))"
+    runs = [neo_agent(mode, sys.executable, "-c", script, PYTHONHASHSEED="") for mode in ("record", "sandbox")]
+    assert runs[0].stdout == runs[1].stdout != ""
+
+
+@pytest.mark.parametrize(("mode", "code", "output"), [("record", 0, "ran\n"), ("sandbox", 2, "")])
+def test_where_the_agent_cannot_start_n_runs_on_and_a_sandbox_does_not(mode, code, output):
+    done = neo_agent(mode, "--", "env", "-u", "MIRROR_SECRET", sys.executable, "-c", "print('ran')")
+    assert (done.returncode, done.stdout) == (code, output)
+    assert "The agent cannot start" in done.stderr
