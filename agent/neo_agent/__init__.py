@@ -7,6 +7,10 @@ __version__ = "0.1.0"
 
 # `neo-agent` sets this variable to "record" or "sandbox" for the command that it runs.
 MODE_VARIABLE = "NEO_AGENT_MODE"
+# It names the sandbox's private folder. The Unix sockets in it are all that N+1 can connect to.
+FOLDER_VARIABLE = "NEO_AGENT_SOCKETS"
+# A sandboxed process makes this file in that folder once it has an application to stand in front of.
+WRAPPED_FILE = "wrapped"
 
 sandboxed = os.environ.get(MODE_VARIABLE) == "sandbox"
 

@@ -7,14 +7,17 @@ import shutil
 import signal
 import sys
 import tempfile
+import threading
 from pathlib import Path
 from typing import NoReturn
 
-from neo_agent import MODE_VARIABLE, __version__, fence
+from neo_agent import FOLDER_VARIABLE, MODE_VARIABLE, WRAPPED_FILE, __version__, fence
 from neo_agent.postgresql import broker
+from neo_agent.registry import say
 from neo_agent.web import used_headers
 
 _USAGE_ERROR = 2
+_SECONDS_TO_LOAD = 30.0
 _BOOT_FOLDER = str(Path(__file__).resolve().parent / "boot")
 
 
@@ -32,13 +35,37 @@ def main() -> int:
     environment = _environment(options.mode, secret)
     if options.mode == "record":
         _become(command, environment | used_headers.share())
+    return _run_sandbox(command, environment, options)
+
+
+def _run_sandbox(command: list[str], environment: dict[str, str], options: argparse.Namespace) -> int:
     with tempfile.TemporaryDirectory(prefix="neo-agent-") as folder:
         if options.read_from:
             try:
                 broker.start(options.read_from, folder)
             except broker.BrokerError as error:
                 _fail(str(error))
-        return fence.run(command, _environment(options.mode, secret) | {"NEO_AGENT_SOCKETS": folder}, folder)
+        reminder = threading.Timer(_SECONDS_TO_LOAD, _warn_if_unwrapped, [folder])
+        reminder.start()
+        try:
+            return fence.run(command, environment | {FOLDER_VARIABLE: folder}, folder, options.network_is_closed)
+        except fence.NoFence as error:
+            _fail(
+                f"The sandbox has no fence, and does not start: {error}. "
+                "If other means keep N+1 from every service, say so with --network-is-closed."
+            )
+        finally:
+            reminder.cancel()
+
+
+def _warn_if_unwrapped(folder: str) -> None:
+    """A process in which the agent never started cannot say this itself."""
+    if not Path(folder, WRAPPED_FILE).exists():
+        say(
+            f"After {_SECONDS_TO_LOAD:g} s the agent has found no application, so the command may be serving plain "
+            "requests. Its Python must read PYTHONPATH (no -I, -E or -S). Under a server other than gunicorn and "
+            "uvicorn, add: application = neo_agent.wsgi(application), or neo_agent.asgi(application)."
+        )
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -58,6 +85,11 @@ def _parser() -> argparse.ArgumentParser:
         )
         if name == "sandbox":
             mode.add_argument("--read-from", metavar="POSTGRES_URL", help="for reads that N did not make")
+            mode.add_argument(
+                "--network-is-closed",
+                action="store_true",
+                help="start even where the kernel offers no fence, since N+1 can reach no service anyway",
+            )
         mode.add_argument("command", nargs=argparse.REMAINDER, help="the server's own command, after --")
     return parser
 
@@ -85,5 +117,5 @@ def _become(command: list[str], environment: dict[str, str]) -> NoReturn:
 
 
 def _fail(message: str) -> NoReturn:
-    print(f"neo-agent: {message}", file=sys.stderr)
+    say(message)
     sys.exit(_USAGE_ERROR)

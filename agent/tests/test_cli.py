@@ -44,3 +44,24 @@ def test_where_the_agent_cannot_start_n_runs_on_and_a_sandbox_does_not(mode, cod
     done = neo_agent(mode, "--", "env", "-u", "MIRROR_SECRET", sys.executable, "-c", "print('ran')")
     assert (done.returncode, done.stdout) == (code, output)
     assert "The agent cannot start" in done.stderr
+
+
+def changed_cli(change, *arguments):
+    script = f"import sys; from neo_agent import cli, fence; {change}; sys.exit(cli.main())"
+    command = [sys.executable, "-c", script, "sandbox", *arguments]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    return subprocess.Popen(command, env=agent_environment(), text=True, **pipes)
+
+
+def test_without_a_fence_a_sandbox_starts_only_if_told_that_the_network_is_closed():
+    no_fence = "fence.launcher.MACHINE = None"
+    output, errors = changed_cli(no_fence, "--", "echo", "ran").communicate()
+    assert (output, "--network-is-closed" in errors) == ("", True)
+    assert changed_cli(no_fence, "--network-is-closed", "--", "echo", "ran").communicate() == ("ran\n", "")
+
+
+def test_a_sandbox_in_which_the_agent_never_starts_says_so():
+    with changed_cli(
+        "cli._SECONDS_TO_LOAD = 0", "--", sys.executable, "-I", "-c", "import sys; sys.stdin.read()"
+    ) as run:
+        assert "the agent has found no application" in run.stderr.readline()

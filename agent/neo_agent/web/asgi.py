@@ -4,6 +4,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from typing import Any
 from urllib.parse import quote, unquote
 
+from neo_agent.fence.refusals import watching
 from neo_agent.session import current, using
 from neo_agent.web.messages import OWN_PATHS, SANDBOX_PATH, STATUS_PATH, Arrival, Headers, Request, Response
 from neo_agent.web.recorder import NOT_A_SANDBOX, Recorder
@@ -74,10 +75,11 @@ async def sandbox(agent: Sandbox, application: Application, scope: Scope, receiv
         return await send({"type": "websocket.close"})
     answer = agent.answer(scope["method"], _route(scope), b"".join([chunk async for chunk in _chunks(receive)]))
     if isinstance(answer, Replay):
-        with using(answer.session):
-            await _replay(answer, application, _scope_of(answer.request, scope))
-        while not answer.is_over():
-            await asyncio.sleep(0.005)
+        with watching(answer.session):
+            with using(answer.session):
+                await _replay(answer, application, _scope_of(answer.request, scope))
+            while not answer.is_over():
+                await asyncio.sleep(0.005)
         answer = answer.seal()
     return await _send(answer, send)
 

@@ -1,12 +1,14 @@
 """The agent on build N+1. It opens an envelope, and seals what the application did with the request in it."""
 
 import itertools
+import os
 import traceback
 from time import perf_counter
 from typing import Any
 
 from neo_agent import __version__, registry
 from neo_agent.envelope import CONTENT_TYPE, MAX_PAYLOAD, MAX_SEALED, EnvelopeError, Keys, split
+from neo_agent.fence import FENCE_VARIABLE
 from neo_agent.session import GRACE_SECONDS, Call, Replaying, describe_bug, process_id
 from neo_agent.web.messages import (
     SANDBOX_PATH,
@@ -103,7 +105,8 @@ class Sandbox:
         """The agent's own response, or the request that the application is to run."""
         if method in ("GET", "HEAD") and path == STATUS_PATH:
             refused = {library: detail for library, (_, detail) in registry.refused.items()}
-            return status_response("sandbox", version=__version__, fence="none", key=self.keys.name, refused=refused)
+            fence = os.environ[FENCE_VARIABLE]
+            return status_response("sandbox", version=__version__, fence=fence, key=self.keys.name, refused=refused)
         if method != "POST" or not path.startswith(SANDBOX_PATH):
             return _FORBIDDEN
         request_id = path.removeprefix(SANDBOX_PATH)

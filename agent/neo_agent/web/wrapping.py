@@ -4,10 +4,13 @@ An application may be wrapped several times: by its server, by its framework and
 On N it hides the header from the others, and on N+1 they find its session.
 """
 
+import os
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 from typing import Any
 
+from neo_agent import FOLDER_VARIABLE, WRAPPED_FILE
 from neo_agent.web import asgi, wsgi
 from neo_agent.web.recorder import Recorder
 from neo_agent.web.sandbox import Sandbox
@@ -20,6 +23,8 @@ is_anything_wrapped = False
 def gate(interface: Any) -> Callable[..., Any]:
     """The function that serves a request, given the application and its arguments. `interface` is wsgi or asgi."""
     global is_anything_wrapped
+    if isinstance(agent, Sandbox) and not is_anything_wrapped:
+        Path(os.environ[FOLDER_VARIABLE], WRAPPED_FILE).touch()
     is_anything_wrapped = True
     return partial(interface.record if isinstance(agent, Recorder) else interface.sandbox, agent)
 

@@ -8,6 +8,7 @@ from typing import Any
 from urllib.parse import unquote
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
+from neo_agent.fence.refusals import watching
 from neo_agent.session import active, current, using
 from neo_agent.web.messages import OWN_PATHS, SANDBOX_PATH, STATUS_PATH, Arrival, Headers, Request, Response
 from neo_agent.web.recorder import NOT_A_SANDBOX, Capture, Recorder
@@ -105,10 +106,11 @@ def sandbox(
         return application(environ, start_response)
     answer = agent.answer(environ["REQUEST_METHOD"], environ.get("PATH_INFO", ""), b"".join(_chunks(environ)))
     if isinstance(answer, Replay):
-        with using(answer.session):
-            _replay(answer, application, _environ_of(answer.request, environ))
-        while not answer.is_over():
-            time.sleep(0.005)
+        with watching(answer.session):
+            with using(answer.session):
+                _replay(answer, application, _environ_of(answer.request, environ))
+            while not answer.is_over():
+                time.sleep(0.005)
         answer = answer.seal()
     return _send(answer, start_response)
 

@@ -1,12 +1,21 @@
 """Applications of no framework, which answer with the request as they saw it."""
 
 import json
+import socket
 
 ENVIRON = ("REQUEST_METHOD", "SCRIPT_NAME", "PATH_INFO", "QUERY_STRING", "RAW_URI", "wsgi.url_scheme")
 SCOPE = ("method", "path", "raw_path", "root_path", "query_string", "headers", "client", "server", "scheme", "state")
 
 
+def connect(query):
+    """Tries the port that the query names, and carries on if that fails."""
+    if query.startswith("connect="):
+        with socket.socket() as client:
+            client.connect_ex(("127.0.0.1", int(query.removeprefix("connect="))))
+
+
 def wsgi(environ, start_response):
+    connect(environ["QUERY_STRING"])
     if environ["PATH_INFO"] == "/raise":
         raise ZeroDivisionError
     prefixes = ("HTTP_", "CONTENT_", "REMOTE_", "SERVER_", *ENVIRON)
@@ -24,6 +33,7 @@ async def asgi(scope, receive, send):
         await send({"type": "lifespan.startup.complete"})
         await receive()
         return await send({"type": "lifespan.shutdown.complete"})
+    connect(scope["query_string"].decode())
     if scope["path"].endswith("/raise"):
         raise ZeroDivisionError
     seen = {name: scope.get(name) for name in SCOPE} | {"body": b""}

@@ -113,10 +113,10 @@ class Server:
             return Response(response.status, response.headers, response.read())
 
     def stop(self):
-        """The process that `neo-agent` became, or started, is asked to end. What is left of its group is killed."""
-        self.process.send_signal(signal.SIGTERM)
+        """A sandbox's command is in a group of its own, so `neo-agent` gets the time to pass the signal on."""
+        self.process.terminate()
         with contextlib.suppress(subprocess.TimeoutExpired):
-            self.process.wait(0.2)
+            self.process.wait(DEADLINE)
         with contextlib.suppress(ProcessLookupError):
             os.killpg(self.process.pid, signal.SIGKILL)
         self.process.wait()
@@ -129,6 +129,8 @@ def serving(*servers):
     with contextlib.ExitStack() as stack:
         for server in servers:
             stack.callback(server.stop)
+        for server in servers:
+            stack.callback(server.process.terminate)
         for server in servers:
             server.wait()
         yield servers

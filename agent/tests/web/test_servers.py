@@ -1,6 +1,7 @@
 """An application of no framework needs no code under gunicorn and uvicorn."""
 
 import json
+import socket
 import uuid
 
 import pytest
@@ -38,6 +39,17 @@ def test_the_reply_to_head_has_no_body(entry, builds):
 def test_an_exception_gives_the_servers_own_page_on_both_builds(entry, builds):
     response, capture, reply = entry.mirror(*builds, "/shop/raise")
     assert (reply["status"], reply["body"], capture["lost"]) == (500, response.body, None)
+
+
+def test_a_connection_that_the_fence_refuses_leaves_the_pair_uncompared(entry, builds):
+    with socket.create_server(("127.0.0.1", 0)) as service:
+        reply = entry.mirror(*builds, f"/shop/?connect={service.getsockname()[1]}").reply
+        service.accept()[0].close()
+        service.setblocking(False)
+        with pytest.raises(BlockingIOError):
+            service.accept()
+    assert reply["uncompared"]["cause"] == "fenced"
+    assert "seccomp" in json.loads(builds[1].request("/.neo/agent").body)["fence"]
 
 
 def test_a_sandbox_serves_no_plain_request(builds):
