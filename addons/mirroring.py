@@ -1,6 +1,7 @@
 """Sends the copies as soon as the whole request has arrived. Production does not wait for them."""
 
 from neo.addons.base import Addon, guarded
+from neo.capture.sandbox.exchange import SandboxExchange
 from neo.capture.visits.exchange import VisitExchange
 from neo.mitm.flow import Flow
 
@@ -10,7 +11,7 @@ class Mirroring(Addon):
     def request(self, flow: Flow) -> None:
         if flow.exchange:
             flow.exchange.apply_body_rules()
-        if isinstance(flow.exchange, VisitExchange):
+        if isinstance(flow.exchange, VisitExchange | SandboxExchange):
             flow.exchange.is_copied_later = True
         elif flow.exchange and flow.exchange.needs_copy:
             self.capture.sender.send(flow.exchange)

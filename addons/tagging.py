@@ -3,7 +3,9 @@
 from neo.addons.base import Addon, guarded
 from neo.capture import metrics
 from neo.capture.decision import Mirror, Pass, RecordOnly, decide
+from neo.capture.sandbox.exchange import SandboxExchange
 from neo.capture.sink import count_dropped_copies
+from neo.http.agent import without_capture_header
 from neo.http.heads import RequestHead
 from neo.http.signatures import signed_headers
 from neo.http.tag import Tag, with_tag, without_tag
@@ -16,6 +18,8 @@ class Tagging(Addon):
     def requestheaders(self, flow: Flow) -> None:
         if flow.refusal:
             return
+        headers = flow.request.headers
+        headers.fields = tuple(without_capture_header(headers.fields))  # Only this proxy may ask N for a capture.
         counters, head = self.capture.counters, flow.request_head
         counters.add(metrics.REQUESTS_SEEN)
         try:
@@ -27,7 +31,9 @@ class Tagging(Addon):
         if exchange := flow.exchange:
             flow.needs_all_hooks = True
             tag, signed = exchange.tag._replace(parent=exchange.id), signed_headers(head.headers, head.path)
-            flow.request.headers.fields = tuple(with_tag(head.headers, tag, signed))
+            headers.fields = tuple(with_tag(head.headers, tag, signed))
+            if isinstance(exchange, SandboxExchange):
+                headers.fields += (exchange.ask_for_capture(headers.fields),)
 
     def _apply_decision(self, flow: Flow, head: RequestHead) -> None:
         capture, policy, conditions = self.capture, self.capture.policy, self.capture.conditions()

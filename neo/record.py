@@ -32,7 +32,7 @@ UNFOLLOWED = {
 
 UNCOMPARED = {
     "no_capture": "N sent no capture: run it under `neo-agent record` with the entry's MIRROR_SECRET",
-    "capture_key": "N's capture has another key: give N the entry's MIRROR_SECRET",
+    "no_memory": "the entry's memory for captures was full",
     "too_large": "the capture or the reply was too large for an envelope",
     "agent_error": "the agent failed",
     "unknown_version": "the agent does not know this version of a library",

@@ -15,6 +15,8 @@ from neo.capture.exchange import Exchange
 from neo.capture.logs import ThrottledLog, type_and_stack
 from neo.capture.metrics import Counters
 from neo.capture.request_counter import RequestCounter
+from neo.capture.sandbox.entry import SandboxEntry
+from neo.capture.sandbox.exchange import SandboxExchange
 from neo.capture.sender import CopySender
 from neo.capture.sink import RecordSink
 from neo.capture.visits.entry import VisitEntry, Visitor
@@ -37,6 +39,8 @@ class CaptureContext:
         self.config: CaptureConfig | None = None
         self.visits: VisitEntry | None = None
         """It is set while this worker mirrors visits."""
+        self.sandbox: SandboxEntry | None = None
+        """It is set whenever the policy is that of the sandbox mode."""
         self.sink = sink
         self.counters = counters
         self.requests = RequestCounter()
@@ -45,9 +49,9 @@ class CaptureContext:
         """The runtime sets it, as only that knows the event loop."""
         self.log = ThrottledLog(logging.getLogger(__name__))
         self._shared_counters = shared_counters
-        self._budget = MemoryBudget(_MEMORY_FOR_BODIES)
+        self.budget = MemoryBudget(_MEMORY_FOR_BODIES)
         self._open_exchanges: set[Exchange] = set()
-        self.sender = CopySender(client, sink, counters, self._budget, self.report_bug)
+        self.sender = CopySender(client, sink, counters, self.budget, self.report_bug)
 
     def conditions(self) -> Conditions:
         now = time.monotonic()
@@ -64,7 +68,7 @@ class CaptureContext:
         )
 
     def _memory_is_low(self) -> bool:
-        return self._budget.free < _MEMORY_FOR_BODIES / 2  # The rest is for the replies under way.
+        return self.budget.free < _MEMORY_FOR_BODIES / 2  # The rest is for the replies under way.
 
     def free_memory(self) -> None:
         """Give up the largest of the slow exchanges, so that a few slow clients cannot stop all mirroring."""
@@ -72,7 +76,7 @@ class CaptureContext:
             return
         slow = [exchange for exchange in self._open_exchanges if exchange.age_seconds > _SLOW_EXCHANGE_SECONDS]
         for exchange in sorted(slow, key=lambda exchange: exchange.kept_bytes, reverse=True):
-            if exchange.kept_bytes and self._budget.free < _MEMORY_FOR_BODIES * 3 / 4:
+            if exchange.kept_bytes and self.budget.free < _MEMORY_FOR_BODIES * 3 / 4:
                 exchange.drop("memory_cap")
 
     def save_rate_state(self, state: float) -> None:
@@ -83,8 +87,12 @@ class CaptureContext:
         self, tag: Tag, head: RequestHead, scheme: str, target: Target | None = None, visitor: Visitor | None = None
     ) -> Exchange:
         assert self.config
-        new_exchange = partial(VisitExchange, self.visits, visitor) if self.visits and visitor else Exchange
-        exchange: Exchange = new_exchange(
+        new_exchange: Callable[..., Exchange] = Exchange
+        if self.sandbox and target:
+            new_exchange = partial(SandboxExchange, self.sandbox)
+        elif self.visits and visitor:
+            new_exchange = partial(VisitExchange, self.visits, visitor)
+        exchange = new_exchange(
             self.config,
             tag,
             head,
@@ -92,7 +100,7 @@ class CaptureContext:
             target,
             sink=self.sink,
             counters=self.counters,
-            budget=self._budget,
+            budget=self.budget,
             on_end=self._end_exchange,
         )
         self._open_exchanges.add(exchange)

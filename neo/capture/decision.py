@@ -11,6 +11,7 @@ from typing import NamedTuple
 from neo.capture.filters import awaits_body, copy_breaks_signature, copy_skip_reason, may_post_queries
 from neo.capture.sampling import is_sampled, next_rate_state
 from neo.files import MEGABYTE
+from neo.http.agent import is_agent_path
 from neo.http.heads import RawHeaders, RequestHead, tokens
 from neo.http.tag import SIDE_HEADER, Tag, copy_tag, has_tag, read_tag
 from neo.http.target import Target
@@ -44,6 +45,7 @@ class Policy:
     default_side: Side | None
     """The side of a tag that names none."""
     secret: bytes | None = field(repr=False)
+    in_sandbox: bool = False
 
 
 class Conditions(NamedTuple):
@@ -105,6 +107,8 @@ def decide(head: RequestHead, policy: Policy | None, conditions: Conditions) -> 
     if policy is None:
         return Pass("off")
     if has_tag(head.headers):
+        if is_agent_path(head.path):  # No recorder stores an envelope.
+            return Pass("filter", strip_tag=True)
         return _decide_tagged(head.headers, policy, conditions.unix_time)
     if not policy.is_entry:
         return Pass("untagged")
@@ -121,8 +125,8 @@ def decide(head: RequestHead, policy: Policy | None, conditions: Conditions) -> 
 
     def why_skipped(body: bytes | None) -> str | None:
         cause = copy_skip_reason(head, policy.rules, body, only_queries=only_queries)
-        # In a visit, N has used a one-time credential before the copy is sent.
-        return None if in_visit and cause == "one_time_credential" else cause
+        # In a visit or a sandbox, N has used a one-time credential before the copy is sent.
+        return None if (in_visit or policy.in_sandbox) and cause == "one_time_credential" else cause
 
     is_provisional = awaits_body(head, policy.rules)
     if cause := why_skipped(None if is_provisional else b""):

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from neo.capture.matching.body import RequestBody
 from neo.capture.matching.request import DecodedRequest, body_matches
+from neo.http.agent import is_agent_path
 from neo.http.heads import RawHeaders, RequestHead, is_event_stream, tokens, values
 from neo.http.signatures import signed_headers
 from neo.http.tag import has_room_for_tag
@@ -41,6 +42,8 @@ def copy_skip_reason(
     `body` is None while it is awaited, and is then assumed to be one that the rules choose. What is unclear in a body
     matches every `exclude` and no `include`. With `only_queries`, only the rules for GraphQL queries can include.
     """
+    if is_agent_path(head.path):  # A visitor must reach neither agent through a copy or a capture.
+        return "filter"
     request = DecodedRequest(head)
     content = None if body is None else RequestBody(head, body, request.query)
 

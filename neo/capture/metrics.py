@@ -3,7 +3,7 @@
 from typing import NamedTuple, get_args
 
 from neo.loss import SPOOL_DROP_CAUSES
-from neo.record import Failure
+from neo.record import UNCOMPARED, Failure
 
 
 class Metric(NamedTuple):
@@ -21,8 +21,9 @@ AFTER_SPOOL_CAUSES = ("store_refused", "spool_damaged")
 _PASSED_CAUSES = ("off", "untagged", "forged_tag", "method", "filter", "unsampled", "addon_error", "worker_died")
 _PROCESS_CAUSES = ("addon_error", "worker_died", "shutdown")
 _OVERLOAD_CAUSES = ("overloaded", "in_flight_cap", "memory_cap", "masking_behind", "breaker_open")
-_COPY_CAUSES = (*BY_CHOICE_CAUSES, *_OVERLOAD_CAUSES, "upload_cut", "unfollowed", "visit_behind", *_PROCESS_CAUSES)
-_CONTROL_CAUSES = ("in_flight_cap", "breaker_open", "unfollowed")
+_MODE_CAUSES = ("unfollowed", "visit_behind", "no_capture", "lost_capture")
+_COPY_CAUSES = (*BY_CHOICE_CAUSES, *_OVERLOAD_CAUSES, "upload_cut", *_MODE_CAUSES, *_PROCESS_CAUSES)
+_CONTROL_CAUSES = ("in_flight_cap", "breaker_open", "unfollowed", "no_sandbox")
 _UNFOLLOWED_CAUSES = ("began_before", "lost_copy", "served_elsewhere", "ambiguous", "evicted")
 _STUB_CAUSES = ("no_match", "lost", "untagged", "forged_tag", "wrong_side", "off", "addon_error")
 _RECORD_CAUSES = (
@@ -50,6 +51,7 @@ VISIT_VALUES_EVICTED = Metric("visit_values_evicted_total", "Mapped values that 
 STUB_CALLS_ANSWERED = Metric("stub_calls_answered_total", "Calls that the stub answered with what N got.")
 STUB_CALLS_REFUSED = Metric("stub_calls_refused_total", "Calls that the stub answered with an error.", _STUB_CAUSES)
 STUB_CALLS_MISDIRECTED = Metric("stub_calls_misdirected_total", "Calls of copies that came to --listen.")
+SANDBOX_UNCOMPARED = Metric("sandbox_uncompared_total", "Requests that cannot be compared.", tuple(UNCOMPARED))
 RECORDS_CAPTURED = Metric("records_captured_total", "Records begun: spooled + dropped + those under way.")
 RECORDS_SPOOLED = Metric("records_spooled_total", "Records masked and safe on disk.")
 RECORDS_STORED = Metric("records_stored_total", "Records in the store, with those that an earlier run had spooled.")
@@ -63,7 +65,7 @@ LOG_LINES_DROPPED = Metric("log_lines_dropped_total", "Lines that the log did no
 EXPORTED = (
     *(REQUESTS_SEEN, REQUESTS_PASSED, REQUESTS_RECORDED, REQUESTS_SAMPLED, REQUESTS_REFUSED),
     *(COPIES_SENT, COPIES_DROPPED, COPIES_FAILED, COPIES_IN_FLIGHT, CONTROLS_SENT, CONTROLS_DROPPED),
-    *(VISITS_BEGUN, VISITS_OPEN, VISITS_UNFOLLOWED, VISITS_EVICTED, VISIT_VALUES_EVICTED),
+    *(VISITS_BEGUN, VISITS_OPEN, VISITS_UNFOLLOWED, VISITS_EVICTED, VISIT_VALUES_EVICTED, SANDBOX_UNCOMPARED),
     *(STUB_CALLS_ANSWERED, STUB_CALLS_REFUSED, STUB_CALLS_MISDIRECTED),
     *(RECORDS_CAPTURED, RECORDS_SPOOLED, RECORDS_STORED, RECORDS_DROPPED),
     *(UPSTREAM_FAILURES, ADDON_ERRORS, WORKER_RESTARTS, MASKING_RESTARTS, CLIENTS_TIMED_OUT, LOG_LINES_DROPPED),

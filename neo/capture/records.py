@@ -4,6 +4,7 @@ from datetime import datetime
 from typing import Literal
 
 from neo.capture.config import CaptureConfig
+from neo.http.agent import without_capture_header
 from neo.http.body_buffer import BodyBuffer
 from neo.http.faults import Fault
 from neo.http.heads import RawHeaders, RequestHead, ResponseHead, values
@@ -56,21 +57,21 @@ def build_request(
     return Request(
         method=head.method.decode(),
         url=url,
-        headers=_stored_headers(head.headers),
+        headers=stored_headers(head.headers),
         body_base64=body.content or None,
         withheld=body.withheld,
         cut=cut,
-        trailers=_stored_headers(trailers),
+        trailers=stored_headers(trailers),
     )
 
 
 def _build_response(head: ResponseHead, reply: Reply) -> Response:
     return Response(
         status=head.status,
-        headers=_stored_headers(head.headers),
+        headers=stored_headers(head.headers),
         body_base64=reply.body.content or None,
         withheld=reply.body.withheld,
-        trailers=_stored_headers(reply.trailers),
+        trailers=stored_headers(reply.trailers),
         faults=head.faults if _is_utf_8(head.headers) else (*head.faults, Fault.HEADER_NOT_UTF_8),
     )
 
@@ -80,9 +81,9 @@ def _is_utf_8(headers: RawHeaders) -> bool:
     return all(value.isascii() or header_text(value).encode() == value for _, value in headers)
 
 
-def _stored_headers(headers: RawHeaders) -> Headers:
+def stored_headers(headers: RawHeaders) -> Headers:
     """The tag is left out, because the record's own fields hold it."""
-    return [(header_text(name), header_text(value)) for name, value in without_tag(headers)]
+    return [(header_text(name), header_text(value)) for name, value in without_capture_header(without_tag(headers))]
 
 
 def _named_build(head: ResponseHead | None, build_header: str | None) -> str | None:

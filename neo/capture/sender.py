@@ -57,6 +57,10 @@ class CopySender:
     def target_for(targets: Sequence[Target], mirror_id: str) -> Target:
         return targets[int(mirror_id[20:23] + mirror_id[24:28], 16) % len(targets)]
 
+    def count_in_flight(self, side: Side, change: int) -> None:
+        self.in_flight[side] += change
+        self._counters.add(metrics.COPIES_IN_FLIGHT, count=change)
+
     def why_no_room(self, copy: Copy) -> str | None:
         """Return the cause for which a step's copy must be dropped, or None."""
         if self.in_flight[copy.side] >= copy.config.rules.max_in_flight:
@@ -75,17 +79,13 @@ class CopySender:
                 return None
             if reply.failure and copy.side == "NEW":
                 self._counters.add(metrics.COPIES_FAILED, reply.failure)
-            self._update_breaker(copy.target, reply)
+            self.update_breaker(copy.target, reply)
             return record
 
-        def count_in_flight(change: int) -> None:
-            self.in_flight[copy.side] += change
-            self._counters.add(metrics.COPIES_IN_FLIGHT, count=change)
-
         self._breakers[copy.target].record_attempt(time.monotonic())
-        count_in_flight(1)
+        self.count_in_flight(copy.side, 1)
         task = asyncio.create_task(send())
-        task.add_done_callback(lambda _: count_in_flight(-1))
+        task.add_done_callback(lambda _: self.count_in_flight(copy.side, -1))
         return task
 
     def send(self, exchange: Exchange) -> None:
@@ -127,8 +127,7 @@ class CopySender:
     def _start(self, exchange: Exchange, copy: Copy) -> None:
         def on_done(task: asyncio.Task[None]) -> None:
             del self._tasks[task]
-            self.in_flight[copy.side] -= 1
-            self._counters.set(metrics.COPIES_IN_FLIGHT, len(self._tasks))
+            self.count_in_flight(copy.side, -1)
             exchange.release_request_body()
             try:
                 task.result()
@@ -141,8 +140,7 @@ class CopySender:
         task = asyncio.create_task(self._send_and_store(exchange, copy))
         task.add_done_callback(on_done)
         self._tasks[task] = exchange
-        self.in_flight[copy.side] += 1
-        self._counters.set(metrics.COPIES_IN_FLIGHT, len(self._tasks))
+        self.count_in_flight(copy.side, 1)
 
     async def _send_and_store(self, exchange: Exchange, copy: Copy) -> None:
         base = exchange.reply
@@ -161,12 +159,12 @@ class CopySender:
             self._counters.add(metrics.COPIES_FAILED, reply.failure)
         is_long_poll = reply.failure == "timeout" and exchange.is_open  # N has not answered either.
         if not is_long_poll:
-            self._update_breaker(copy.target, reply)
+            self.update_breaker(copy.target, reply)
         if record:
             self._sink.put(record)
             self._counters.add(metrics.RECORDS_CAPTURED)
 
-    def _update_breaker(self, target: Target, reply: Reply) -> None:
+    def update_breaker(self, target: Target, reply: Reply) -> None:
         breaker = self._breakers[target]
         was_open = breaker.is_open
         breaker.record_outcome(failed=reply.failure is not None)

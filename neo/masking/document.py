@@ -12,6 +12,7 @@ from neo.masking.budget import metered, spend
 from neo.masking.by_name.fields import FieldFinder
 from neo.masking.by_value.patterns import URL_PASSWORD, find_patterns
 from neo.masking.by_value.repeated_values import RepeatedValues
+from neo.masking.by_value.request_values import RequestValues
 from neo.masking.hit import EXEMPT, SEPARATOR, Hit, Reason, Spans, Syntax, combine_formats, merge_overlaps
 from neo.masking.names.matching import NameMatcher
 from neo.masking.syntax import json_text
@@ -121,7 +122,7 @@ class Document:
         exempted = {hit.value for hit in hits if hit.reason is EXEMPT}
         return [(hit.value, hit.reason) for hit in hits if hit.reason.mask_repeats and hit.value not in exempted]
 
-    def add_repeats(self, repeats: RepeatedValues) -> None:
+    def add_repeats(self, repeats: RepeatedValues | RequestValues | None) -> None:
         if repeats:
             for text, hits in zip(self.texts, self._hits, strict=True):
                 hits += repeats.find(text, hits)

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from neo.http.body import media_type, read_body
 from neo.masking.budget import spend
+from neo.masking.by_value.request_values import RequestValues
 from neo.masking.learning.known_values import KnownValues, Match
 from neo.masking.learning.places import Places, merge_places, route_of, stands_out
 from neo.masking.learning.scan import Candidate, Scan, Sighting
@@ -67,6 +68,11 @@ class Learner:
         """Mask a record by what is known so far, in the order of arrival."""
         return self.finish(self.study(record))
 
+    def mask_together(self, records: list[Record], known: RequestValues | None) -> list[Record]:
+        """Mask the records of one id. All are studied first, so that its sides are masked by the same knowledge."""
+        studied = [self.study(record, known=known) for record in records]
+        return list(map(self.finish, studied))
+
     def study(
         self,
         record: Record,
@@ -74,9 +80,12 @@ class Learner:
         imported: bool = False,
         remember: bool = True,
         explained: list[MaskedValue] | None = None,
+        known: RequestValues | None = None,
     ) -> Record:
         """Mask a record by the rules alone, and remember its values. Pass the result through `finish` to store it."""
-        masked, hits = self.masker.recognise(record, imported=imported, remember=remember, explained=explained)
+        masked, hits = self.masker.recognise(
+            record, imported=imported, remember=remember, explained=explained, known=known
+        )
         self._values.add((hit.value, hit.reason.kind) for hit in hits if not hit.reason.rule.startswith("echo of"))
         route = route_of(masked.request.url)
         self._shared.add(masked, route)

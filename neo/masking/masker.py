@@ -21,6 +21,7 @@ from neo.masking.by_name.forms import multipart_hits, query_hits
 from neo.masking.by_rule import RuleFinder
 from neo.masking.by_value.cut_word import last_word_hits
 from neo.masking.by_value.repeated_values import RepeatedValues
+from neo.masking.by_value.request_values import RequestValues
 from neo.masking.cross_side import find_unmasked_values
 from neo.masking.document import Document, TextFinder
 from neo.masking.head import Head, to_utf8
@@ -37,7 +38,7 @@ from neo.secret import MaskKey
 
 _MAX_PATH_CHARS = 1000
 # Increase this whenever the built-in rules find more, so that readers mask older records again.
-_BUILT_IN_RULES_VERSION = 4
+_BUILT_IN_RULES_VERSION = 5
 _FAILED = "masker failed"
 
 log = logging.getLogger(__name__)
@@ -50,6 +51,7 @@ class _Context(msgspec.Struct):
     mirror_id: str
     make_token: MakeToken
     repeats: RepeatedValues
+    known: RequestValues | None
     explained: list[MaskedValue] | None
     """The preview collects each masked value here."""
 
@@ -84,12 +86,40 @@ class Masker:
         return self.second_pass.mask_places(self._mask(record, None, imported=imported, remember=remember))
 
     def recognise(
-        self, record: Record, *, imported: bool, remember: bool, explained: list[MaskedValue] | None = None
+        self,
+        record: Record,
+        *,
+        imported: bool,
+        remember: bool,
+        explained: list[MaskedValue] | None = None,
+        known: RequestValues | None = None,
     ) -> tuple[Record, list[Hit]]:
         """Mask all but the places. Also return the hits on personal values."""
         token_maker = TokenMaker(self._key, record.id)
-        masked = self._mask(record, explained, imported=imported, remember=remember, token_maker=token_maker)
+        masked = self._mask(
+            record, explained, imported=imported, remember=remember, token_maker=token_maker, known=known
+        )
         return masked, token_maker.personal_hits
+
+    def values_in(self, records: Iterable[Record], json_documents: Iterable[bytes]) -> RequestValues:
+        """Collect the people and secrets that the unmasked records of one id, and these documents, give a name.
+
+        Replies to visitors are left out: they are long, and show little that the rows behind them do not.
+        This raises UnreadableBody if a document cannot be searched.
+        """
+        values = []
+        for record in records:
+            with MaskingBudget(MAX_STEPS):
+                head, document = self._search_head(record, already_masked=False)
+                values += head.decoded_secrets + document.values_to_repeat()
+            for message in filter(None, (record.request, record.response if record.parent else None)):
+                with MaskingBudget(MAX_STEPS):
+                    _, body = self._search_body(message, record.id, as_sent=True, already_masked=False)
+                    values += body.values_to_repeat() if body else []
+        for text in json_documents:
+            with MaskingBudget(MAX_STEPS):
+                values += Document(text, ["json"], self._text_finder, []).values_to_repeat()
+        return RequestValues(values)
 
     def mask_path(self, request: Request) -> str:
         """Return the start of the masked path. Its tokens become placeholders, so equal paths stay equal."""
@@ -162,10 +192,11 @@ class Masker:
         imported: bool = False,
         remember: bool = False,
         token_maker: TokenMaker | None = None,
+        known: RequestValues | None = None,
     ) -> Record:
         token_maker = token_maker or TokenMaker(self._key, record.id)
         try:
-            masked = self._mask_record(record, token_maker, explained, repeats, imported)
+            masked = self._mask_record(record, token_maker, explained, repeats, imported, known)
             if remember and not record.mask_key:
                 masked = replace(masked, mask_notes=self._memory.make_notes(record, masked, token_maker.opaque_values))
         except Exception as error:
@@ -183,6 +214,7 @@ class Masker:
         explained: list[MaskedValue] | None,
         repeats: RepeatedValues | None,
         imported: bool,
+        known: RequestValues | None,
     ) -> Record:
         """Search all three parts before masking any, because each may repeat a value that another one names."""
         already_masked = repeats is None and record.mask_rules == self.rules_name
@@ -203,7 +235,7 @@ class Masker:
             values = [value for document in documents for value in document.values_to_repeat()]
             repeats = RepeatedValues.of(head.decoded_secrets + values)
 
-        context = _Context(record.id, make_token, repeats, explained)
+        context = _Context(record.id, make_token, repeats, known, explained)
         if request_body:
             with request_budget:
                 request = self._mask_body(request, request_body, "request", context)
@@ -217,6 +249,7 @@ class Masker:
         """If two secrets touch, masking one can reveal the other. So this repeats until nothing new is found."""
         original = body.text
         try:
+            body.add_repeats(context.known)
             body.add_repeats(context.repeats)
             while True:
                 text, hits = body.replace_hits(context.make_token)
@@ -232,6 +265,7 @@ class Masker:
             return self._withhold(message, context.mirror_id, self._reason_of(error), original)
 
     def _mask_head(self, record: Record, head: Head, document: Document, context: _Context) -> Record:
+        document.add_repeats(context.known)
         document.add_repeats(context.repeats)
         while True:
             text, hits = document.replace_hits(context.make_token)

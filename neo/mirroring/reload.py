@@ -48,6 +48,7 @@ class ProxyConfig:
         when = "while the fleet has picked this host, " if settings.needs_lease else ""
         targets = ", ".join(map(str, settings.targets))
         unit = "visitors" if settings.mirrors_visits else "eligible requests"
+        targets = f"the sandbox at {targets}" if settings.mirrors_in_sandbox else targets
         return f"{when}mirroring {settings.percentage:g}% of {unit} to {targets} ({where})"
 
 

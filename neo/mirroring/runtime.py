@@ -22,6 +22,7 @@ from neo.mirroring.masking_process.client import MaskingClient
 from neo.mirroring.masking_process.protocol import STORE_VARIABLES, FleetConfig, MaskingConfig, StoreConfig
 from neo.mirroring.overload import Overload
 from neo.mirroring.reload import ConfigWatcher, ProxyConfig
+from neo.mirroring.sandbox.mode import SandboxMode
 from neo.mirroring.shared_memory import SharedMemory
 from neo.mirroring.visits import Door
 from neo.mirroring.visits.outbox import Outbox
@@ -70,6 +71,9 @@ class MirrorRuntime:
         self._door = door
         self._is_visits_process = worker == shared.visits_process
         self._outbox: Outbox | None = None
+        self._sandbox = SandboxMode(
+            self.capture, self._client, self.masking.put_sandbox_run, upstream, worker, self._on_listener_change
+        )
         self._seen_lately: deque[float] = deque(maxlen=3)
         self._config: ProxyConfig | None = None
         self._looks = self._refreshes_without_look = 0
@@ -81,29 +85,41 @@ class MirrorRuntime:
 
     @property
     def settings_error(self) -> str | None:
-        return self._why_paused or self._watcher.error or (self._store_setting_error if self._config else None)
+        store_error = self._store_setting_error if self._config else None
+        return self._why_paused or self._watcher.error or self._sandbox.error or store_error
 
     @property
     def _why_paused(self) -> str | None:
         """A file that cannot be read may say to stop, so mirroring stops until it can."""
         if self._refreshes_without_look > _MAX_REFRESHES_WITHOUT_LOOK:
             return "the env file or the rules file does not answer"
-        if self._config and self._config.settings.mirrors_visits and not (self._door or self._is_visits_process):
-            return 'MIRROR_MODE is "visits", which needs `neo proxy`: give requests in a stock mitmdump'
+        settings = self._config and self._config.settings
+        if (
+            settings
+            and settings.targets
+            and settings.mode != "requests"
+            and not (self._door or self._is_visits_process)
+        ):
+            return f'MIRROR_MODE is "{settings.mode}", which needs `neo proxy`: give requests in a stock mitmdump'
         return self._watcher.error if self._watcher.has_unread_change else None
 
     async def wait_for_store_check(self) -> None:
         """Wait a moment, so that not even the first requests are mirrored if the store is set wrongly."""
         deadline = time.monotonic() + _STORE_CHECK_SECONDS
-        while self._config and not self.masking.status.store_checked and time.monotonic() < deadline:
+        while self._config and not self._is_checked and time.monotonic() < deadline:
             await asyncio.sleep(0.01)
         self._update_policy()
+
+    @property
+    def _is_checked(self) -> bool:
+        return self.masking.status.store_checked and not self._sandbox.is_opening
 
     async def close(self) -> None:
         self._watcher.stop()
         while self._tasks:
             self._tasks.pop().cancel()
         await self.capture.close(_SECONDS_FOR_LAST_COPIES)
+        await self._sandbox.close(_SECONDS_FOR_LAST_COPIES)
         if self._outbox:
             await self._outbox.close(_SECONDS_FOR_LAST_COPIES)
         self._client.close()
@@ -146,6 +162,10 @@ class MirrorRuntime:
     def _on_reload(self) -> None:
         if self._tasks:  # It has not been closed since the reload.
             self._apply_config()
+
+    def _on_listener_change(self) -> None:
+        if self._tasks:
+            self._update_policy()
 
     def _hand_over_request_counts(self) -> None:
         if self.capture.config and (counts := self.capture.requests.take(self.capture.config.pool)):
@@ -209,7 +229,17 @@ class MirrorRuntime:
         if (why_paused := self._why_paused) and self._config:
             self.capture.log.error(f"mirroring is paused until the settings can be read: {printable(why_paused)}")
         self.capture.policy = self._policy(self._config) if self._config and not (error or why_paused) else None
+        self._update_sandbox()
         self._update_visits()
+
+    def _update_sandbox(self) -> None:
+        """Without an entry for the sandbox, a policy would send plain copies. So there is none until it is ready."""
+        capture, settings = self.capture, self._config.settings if self._config else None
+        capture.sandbox = self._sandbox.entry_for(settings if self._door else None)
+        if settings and settings.mirrors_in_sandbox and not capture.sandbox:
+            capture.policy = None
+        if self._sandbox.error:
+            capture.log.error(f"{printable(self._sandbox.error)}; traffic is passed on unmirrored")
 
     def _update_visits(self) -> None:
         capture, config, policy = self.capture, self._config, self.capture.policy
@@ -240,6 +270,7 @@ class MirrorRuntime:
             pool=settings.pool,
             default_side=settings.store.side,
             secret=settings.secret,
+            in_sandbox=settings.mirrors_in_sandbox,
         )
 
     def _count_losses_of_dead_worker(self) -> None:

@@ -7,7 +7,7 @@ import socket
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal, TypeVar
+from typing import Literal, TypeVar, get_args
 
 from neo.errors import NeoError
 from neo.http.heads import HTTP_TOKEN
@@ -16,13 +16,14 @@ from neo.http.target import Target, parse_target
 from neo.secret import read_secret
 from neo.storage import StoreAddress, check_pool, default_spool_folder, parse_store_address
 from neo.storage.spool.journal import stat_files
-from neo.text.addresses import is_loopback
+from neo.text.addresses import Address, is_loopback, parse_address
 from neo.text.quantities import parse_percentage
 from neo.wire.tls import client_tls_context
 
 VARIABLES = (
     "MIRROR_BUILD",
     "MIRROR_CA_FILE",
+    "MIRROR_CAPTURE_ADDRESS",
     "MIRROR_COLLECTOR_TOKEN",
     "MIRROR_CONFIG",
     "MIRROR_CONTROL_HOSTNAME",
@@ -44,7 +45,7 @@ VARIABLES = (
 _MIN_SECRET_BYTES = 16
 
 Switch = Literal["true", "false", "auto"]
-Mode = Literal["requests", "visits"]
+Mode = Literal["requests", "visits", "sandbox"]
 T = TypeVar("T")
 
 
@@ -59,6 +60,8 @@ class Settings:
     targets: tuple[Target, ...]
     controls: tuple[Target, ...]
     ca_file: Path | None
+    capture_address: Address | None
+    """Where the first worker takes captures. Each further one takes the next port, unless the port is 0."""
     percentage: float
     methods: frozenset[bytes]
     tracking_header: bytes
@@ -72,6 +75,10 @@ class Settings:
     @property
     def mirrors_visits(self) -> bool:
         return self.mode == "visits" and bool(self.targets)
+
+    @property
+    def mirrors_in_sandbox(self) -> bool:
+        return self.mode == "sandbox" and bool(self.targets)
 
 
 def read_switch(environ: Mapping[str, str]) -> Switch:
@@ -95,14 +102,21 @@ def read_settings(environ: Mapping[str, str]) -> Settings:
         raise NeoError(
             "MIRROR_RESPONSE_DISPATCH_PATH is not set: give s3://bucket/prefix, a folder, or a collector's address"
         )
+    mode = _optional(environ, "MIRROR_MODE", _mode) or "requests"
+    if mode == "sandbox" and targets and not read_secret(environ):
+        raise NeoError(
+            'MIRROR_MODE is "sandbox", but MIRROR_SECRET is not set: give the entry and both agents the same secret, '
+            "such as one from `openssl rand -hex 32`"
+        )
     return Settings(
         needs_lease=needs_lease,
-        mode=_optional(environ, "MIRROR_MODE", _mode) or "requests",
+        mode=mode,
         sheds_on_overload=_optional(environ, "MIRROR_ON_OVERLOAD", _overload_action) != "keep",
         health_path=_optional(environ, "MIRROR_HEALTH_PATH", _health_path) or "/",
         targets=targets,
         controls=controls,
         ca_file=_optional(environ, "MIRROR_CA_FILE", _ca_file),
+        capture_address=_optional(environ, "MIRROR_CAPTURE_ADDRESS", _capture_address),
         percentage=percentage or 0,
         methods=_optional(environ, "MIRROR_METHODS", _methods) or frozenset({b"GET", b"HEAD", b"OPTIONS"}),
         tracking_header=_optional(environ, "MIRROR_TRACKING_HEADER", _tracking_header)
@@ -140,7 +154,7 @@ def risk_warnings(settings: Settings, environ: Mapping[str, str]) -> list[str]:
     found += [
         f"copies go to {target} as plain HTTP, with live credentials: use https:// unless the network is trusted"
         for target in (*settings.targets, *settings.controls)
-        if target.scheme == "http" and not is_loopback(target.host)
+        if target.scheme == "http" and not is_loopback(target.host) and not settings.mirrors_in_sandbox
     ]
     server = settings.store.location
     if settings.store.kind == "s3":
@@ -148,7 +162,10 @@ def risk_warnings(settings: Settings, environ: Mapping[str, str]) -> list[str]:
     plain = re.match(r"http://(?:[^/]*@)?(\[[^]]*\]|[^:/]*)", server)
     if plain and not is_loopback(plain[1].strip("[]")):
         found.append(f"records go to {plain[1]} as plain HTTP: use https:// unless the network is trusted")
-    if unsafe := sorted(settings.methods - {b"GET", b"HEAD", b"OPTIONS"}) if settings.targets else []:
+    unsafe = sorted(settings.methods - {b"GET", b"HEAD", b"OPTIONS"})
+    if settings.mirrors_in_sandbox and not unsafe:
+        found.append("MIRROR_METHODS names no write, so the sandbox gets none: add POST, PUT, PATCH and DELETE")
+    elif unsafe and settings.targets and not settings.mirrors_in_sandbox:
         names = b", ".join(unsafe).decode()
         found.append(f"MIRROR_METHODS has {names}: make sure that N+1 writes to nothing that production uses")
     if settings.mirrors_visits and b"POST" not in settings.methods:
@@ -190,9 +207,24 @@ def _switch(text: str) -> Switch:
 
 
 def _mode(text: str) -> Mode:
-    if text.lower() not in ("requests", "visits"):
-        raise ValueError("give requests or visits")
-    return "visits" if text.lower() == "visits" else "requests"
+    modes: tuple[Mode, ...] = get_args(Mode)
+    for mode in modes:
+        if text.lower() == mode:
+            return mode
+    raise ValueError("give requests, visits or sandbox")
+
+
+def _capture_address(text: str) -> Address:
+    remedy = "give one address of this host that N can reach, with a first port if needed, such as 10.0.0.5:8900"
+    has_port = not text.endswith("]") and (text.count(":") == 1 or "]:" in text)
+    try:
+        address = parse_address(text if has_port else f"{text}:0")
+        host = parse_target(str(address._replace(port=1))).host
+    except ValueError:
+        raise ValueError(remedy) from None
+    if not host.strip("0.:"):  # N is told this address, so it cannot stand for all of them.
+        raise ValueError(remedy)
+    return Address(host, address.port)
 
 
 def _items(text: str) -> list[str]:

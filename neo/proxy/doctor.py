@@ -21,6 +21,7 @@ from neo.mirroring.settings import (
     risk_warnings,
     unsent_spool_warnings,
 )
+from neo.proxy.agent_checks import check_recording, check_sandbox
 from neo.rules import load_rules, rules_file
 from neo.storage import open_store
 from neo.storage.backends.folder import make_private_folder
@@ -39,7 +40,7 @@ class Check(NamedTuple):
     message: str
 
 
-def run_checks(env_file: Path | None) -> Iterator[Check]:
+def run_checks(env_file: Path | None, upstream: Target | None = None) -> Iterator[Check]:
     """A host that is switched off is checked too, because people run this before they switch it on."""
     try:
         environ = read_environment(env_file)
@@ -71,6 +72,8 @@ def run_checks(env_file: Path | None) -> Iterator[Check]:
             for target in targets
         ]
         yield from (check.result() for check in reached)
+    if settings.mirrors_in_sandbox:
+        yield from (Check(*check) for check in check_recording(settings, upstream))
     yield _check_spool(settings.spool_folder)
     os.environ.update({name: value for name, value in environ.items() if name.startswith("AWS_")})  # For boto3.
     try:
@@ -93,7 +96,7 @@ def _check_rules(environ: dict[str, str]) -> Check:
 
 
 def _check_target(target: Target, variable: str, settings: Settings) -> Check:
-    """Connects and, for https, verifies the certificate. It sends no request."""
+    """Connects and, for https, verifies the certificate. It sends no request, except to ask a sandbox who it is."""
     try:
         with socket.create_connection((target.host, target.port), _CONNECT_SECONDS) as connection:
             if target.scheme == "https":
@@ -102,6 +105,8 @@ def _check_target(target: Target, variable: str, settings: Settings) -> Check:
         failure, cause = describe_failure(error)
         remedy = _REMEDIES.get(failure, "start the host, open the firewall, or correct {variable}")
         return Check("fault", f"{target}: {cause}; {remedy.format(variable=variable)}")
+    if settings.mirrors_in_sandbox:
+        return Check(*check_sandbox(target, settings))
     return Check("ok", f"{target} accepts connections")
 
 

@@ -9,12 +9,15 @@ import msgspec
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
+from neo.record import UNCOMPARED, Sandboxed
+
 MEDIA_TYPE = "application/vnd.neo.envelope"
 MAX_PAYLOAD_BYTES = 8 * 2**20
 
 _MAGIC = b"NEO1"
 _PREFIX_BYTES, _NONCE_BYTES, _TAG_BYTES = 12, 12, 16
 _LIFETIME_SECONDS = 120
+_MAX_DETAIL_CHARACTERS = 300
 _MAX_REFERENCED_BYTES = 4 * MAX_PAYLOAD_BYTES
 """Several references may share a blob, so a small payload could otherwise unpack to any size."""
 
@@ -28,9 +31,11 @@ T = TypeVar("T")
 class EnvelopeError(Exception):
     """An envelope cannot be sealed or opened. The message never quotes its content."""
 
-    def __init__(self, flaw: Flaw) -> None:
+    def __init__(self, flaw: Flaw, *, is_genuine: bool = False) -> None:
         super().__init__(flaw)
         self.flaw = flaw
+        self.is_genuine = is_genuine
+        """It was sealed with the right key."""
 
 
 class Call(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -62,6 +67,11 @@ class Setback(msgspec.Struct, frozen=True):
 
     cause: str
     detail: str | None = None
+
+    def as_note(self) -> Sandboxed:
+        """A cause that only a later agent knows counts as a failure of the agent."""
+        cause = self.cause if self.cause in UNCOMPARED else "agent_error"
+        return Sandboxed(uncompared=cause, detail=(self.detail or "")[:_MAX_DETAIL_CHARACTERS] or None)
 
 
 class SandboxRequest(msgspec.Struct, frozen=True, kw_only=True):
@@ -113,7 +123,7 @@ class EnvelopeKey:
         try:
             return msgspec.convert(_unpack(payload), shape, builtin_types=[bytes])
         except (ValueError, RecursionError):
-            raise EnvelopeError("malformed") from None
+            raise EnvelopeError("malformed", is_genuine=True) from None
 
     def decrypt(self, kind: Kind, mirror_id: str, sealed: bytes, now: float) -> bytes:
         """Check that the envelope is genuine, and return its payload unparsed."""
@@ -128,7 +138,7 @@ class EnvelopeKey:
         except InvalidTag:
             raise EnvelopeError("key") from None
         if int.from_bytes(prefix[len(_MAGIC) :]) < now:
-            raise EnvelopeError("expired")
+            raise EnvelopeError("expired", is_genuine=True)
         return payload
 
 
@@ -167,7 +177,7 @@ def _unpack(payload: bytes) -> object:
                 referenced += length
                 start = blobs_start + offset
                 if min(offset, length) < 0 or start + length > len(payload) or referenced > _MAX_REFERENCED_BYTES:
-                    raise EnvelopeError("malformed")
+                    raise ValueError("a reference is out of bounds")
                 return payload[start : start + length]
         return members
 

@@ -3,13 +3,14 @@ from pathlib import Path
 import click
 
 from neo.cli.exit_code import ExitCode
-from neo.cli.parameters import PATH
+from neo.cli.parameters import PATH, parse_flag
 from neo.text.printable import printable
 
 
 @click.command("doctor")
 @click.option("--env-file", type=PATH, metavar="FILE", help="The file that `neo proxy --env-file` is given.")
-def command(env_file: Path | None) -> None:
+@click.option("--upstream", metavar="URL", help="Build N, whose agent is checked in the sandbox mode.")
+def command(env_file: Path | None, upstream: str | None) -> None:
     """Check this host's settings, targets, spool and store.
 
     Exits 2 for a fault, and 0 if there are only warnings. Run it as the proxy's user, in its folder.
@@ -18,10 +19,12 @@ def command(env_file: Path | None) -> None:
     Example:
       neo doctor --env-file /etc/neo/neo.env
     """
+    from neo.http.target import parse_upstream
     from neo.proxy.doctor import run_checks
 
+    build_n = parse_flag("--upstream", parse_upstream, upstream) if upstream else None
     outcomes = set()
-    for outcome, message in run_checks(env_file):
+    for outcome, message in run_checks(env_file, build_n):
         outcomes.add(outcome)
         click.echo(f"{outcome:8}{printable(message)}")
     if "fault" in outcomes:

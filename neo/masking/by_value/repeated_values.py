@@ -1,7 +1,7 @@
 """Finds the places where an exchange repeats a value that was masked by name. The docs call these echoes."""
 
 import re
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator, Mapping
 
 from neo.masking.budget import metered, spend
 from neo.masking.by_name.graphql import ALIAS, aliased_reason, member_hits
@@ -40,19 +40,20 @@ class RepeatedValues:
         self._aliases = aliases
 
     @classmethod
-    def of(cls, values: Iterable[tuple[bytes, Reason]]) -> "RepeatedValues":
+    def of(cls, values: Iterable[tuple[bytes, Reason]], min_lengths: Mapping[str, int] = {}) -> "RepeatedValues":
+        """`min_lengths` lowers, for some kinds, the length from which a value is searched for."""
         needles: dict[bytes, tuple[Reason, bytes]] = {}
         aliases = {}
         for value, reason in dict(values).items():
             if reason.kind == ALIAS:
                 aliases[value] = aliased_reason(reason)
                 continue
+            length = len(value if value.isascii() else value.decode(errors="replace"))
+            if length < min_lengths.get(reason.kind, _min_length(reason)):
+                continue
+            spellings = [value]
             if reason.kind == "name":
                 spellings = [] if is_person_id(value, reason) else _name_spellings(value)
-            elif len(value if value.isascii() else value.decode(errors="replace")) >= _min_length(reason):
-                spellings = [value]
-            else:
-                continue
             if is_label(value):  # A password of "password" must not mask the field's own name.
                 continue
             for spelling in spellings:
@@ -99,13 +100,11 @@ class RepeatedValues:
 
 
 def _min_length(reason: Reason) -> int:
-    return _MIN_NAME_LENGTH if reason is BASIC_USER else _MIN_VALUE_LENGTH
+    return _MIN_NAME_LENGTH if reason is BASIC_USER or reason.kind == "name" else _MIN_VALUE_LENGTH
 
 
 def _name_spellings(value: bytes) -> list[bytes]:
     name = value.decode(errors="replace")
-    if len(name) < _MIN_NAME_LENGTH:
-        return []
     forms = {name, name.upper(), name.title(), name.replace(" ", "_")}
     for part in _NAME_PART.findall(name[:200]):
         if not part.islower():  # This skips "van" and "der".

@@ -75,6 +75,8 @@ AMBIGUOUS = {
     "town": "address",
     "line-1": "address",
     "line-2": "address",
+    "line-3": "address",
+    "line-4": "address",
     **dict.fromkeys(["nom", "nombre", "nome", "naam", "namn", "navn", "nimi"], "name"),
     **dict.fromkeys(
         ["ort", "wohnort", "stadt", "ville", "ciudad", "città", "cidade", "woonplaats", "miasto"], "address"

@@ -10,7 +10,7 @@ import subprocess
 import sys
 import time
 from collections import Counter, deque
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from datetime import UTC, datetime
 from itertools import islice
 from typing import NamedTuple
@@ -19,6 +19,7 @@ import msgspec
 
 from neo.capture import metrics
 from neo.capture.logs import ThrottledLog
+from neo.capture.sandbox.run import SandboxRun
 from neo.capture.sink import count_dropped_records
 from neo.files import MEGABYTE
 from neo.loss import DroppedCopies, Loss, RequestCount
@@ -46,7 +47,7 @@ class _Unsaved(NamedTuple):
 
 class _Frame(NamedTuple):
     data: bytes
-    record: _Unsaved | None = None
+    records: Sequence[_Unsaved] = ()
     holds_counts: bool = False
     """Counts are small, so they are sent again if the process ends before it has taken them."""
 
@@ -93,11 +94,18 @@ class MaskingClient:
             self.configure(self._config._replace(fleet=None), self._settings)
 
     def put(self, record: Record) -> None:
+        self._put(FrameKind.RECORD, record, [record])
+
+    def put_sandbox_run(self, run: SandboxRun) -> None:
+        self._put(FrameKind.SANDBOX_RUN, run, run.callers)
+
+    def _put(self, kind: FrameKind, message: object, records: list[Record]) -> None:
         if self._queued_bytes > _MAX_QUEUED_BYTES:
             self._log.error("masking cannot keep up; records are dropped and counted as queue_full")
-            count_dropped_records(self, self._counters, "queue_full", record.side)
+            for record in records:
+                count_dropped_records(self, self._counters, "queue_full", record.side)
         else:
-            self._enqueue(frame(FrameKind.RECORD, msgspec.msgpack.encode(record)), _Unsaved(record.id, record.side))
+            self._enqueue(frame(kind, msgspec.msgpack.encode(message)), [_Unsaved(one.id, one.side) for one in records])
 
     def put_loss(self, cause: str, side: Side | None, count: int = 1) -> None:
         self._losses[int(time.time() // 60), cause, side, cause in metrics.BY_CHOICE_CAUSES] += count
@@ -127,7 +135,7 @@ class MaskingClient:
         for each in queued:
             if each.holds_counts:
                 self._enqueue(each.data, holds_counts=True)
-        if unsaved := [*self._unconfirmed, *(each.record for each in queued if each.record)]:
+        if unsaved := [*self._unconfirmed, *(record for each in queued for record in each.records)]:
             log.error("the masking process did not finish: up to %d records are lost, and counted", len(unsaved))
             self._count_lost("shutdown", unsaved)
         await self._finish(_SECONDS_FOR_LAST_COUNTS)
@@ -213,8 +221,8 @@ class MaskingClient:
         self._losses.update((int(made_at(record.id) // 60), cause, record.side, False) for record in records)
         self._flush_soon()
 
-    def _enqueue(self, data: bytes, record: _Unsaved | None = None, *, holds_counts: bool = False) -> None:
-        self._queue.append(_Frame(data, record, holds_counts))
+    def _enqueue(self, data: bytes, records: Sequence[_Unsaved] = (), *, holds_counts: bool = False) -> None:
+        self._queue.append(_Frame(data, records, holds_counts))
         self._queued_bytes += len(data)
         self._flush_soon()
 
@@ -260,11 +268,10 @@ class MaskingClient:
         first, *others = (each.data for each in islice(self._queue, 256))
         self._written += os.writev(self._to_process, [memoryview(first)[self._written :], *others])
         while self._queue and self._written >= len(self._queue[0].data):
-            data, record, holds_counts = self._queue.popleft()
+            data, records, holds_counts = self._queue.popleft()
             self._written -= len(data)
             self._queued_bytes -= len(data)
             if holds_counts:
                 self._unconfirmed_counts.append(data)
-            elif record:
-                self._unconfirmed.append(record)
-                self._counters.add(metrics.RECORDS_HANDED_OVER)
+            self._unconfirmed.extend(records)
+            self._counters.add(metrics.RECORDS_HANDED_OVER, count=len(records))

@@ -19,6 +19,7 @@ import msgspec
 
 from neo.capture import metrics
 from neo.capture.logs import configure_logging
+from neo.capture.sandbox.run import SandboxRun
 from neo.errors import NeoError
 from neo.files import MEGABYTE
 from neo.loss import DroppedCopies, Loss, RequestCount
@@ -74,6 +75,8 @@ class MaskingProcess:
         self._worker = worker
         self._config = config
         self._finished = self._counts_taken = 0
+        self._calls_under_way = 0
+        """The records of calls, which begin in this process, that are not yet counted as captured."""
         self._reported_at = 0.0
         self._learner = Learner(Masker(config.mask_rules, config.key))
         self._reviewed_at = time.monotonic()
@@ -83,6 +86,8 @@ class MaskingProcess:
     def handle_frame(self, kind: FrameKind, payload: bytearray) -> None:
         if kind is FrameKind.RECORD:
             self._spool.add(self._learner.mask(_decode_record(payload)))
+        elif kind is FrameKind.SANDBOX_RUN:
+            self._store_run(msgspec.msgpack.decode(payload, type=SandboxRun))
         elif kind is FrameKind.LOSS:
             self._spool.add_loss(msgspec.msgpack.decode(payload, type=Loss))
             self._counts_taken += 1
@@ -118,6 +123,18 @@ class MaskingProcess:
         self._spool.close(_UPLOAD_SECONDS_AS_ORPHAN if orphaned else _UPLOAD_SECONDS_AT_STOP)
         self._member = None
         self._report()
+
+    def _store_run(self, run: SandboxRun) -> None:
+        # The other modes are spared these imports.
+        from neo.mirroring.masking_process.sandbox_runs import masked_records, why_uncompared
+
+        records = masked_records(run, self._learner, self._config.key)
+        if cause := why_uncompared(records):
+            with self._shared.masking_counters(self._worker) as counters:
+                counters.add(metrics.SANDBOX_UNCOMPARED, cause)
+        self._calls_under_way += len(records) - len(run.callers)
+        for record in records:
+            self._spool.add(record)
 
     def _review(self) -> None:
         self._learner.review()
@@ -175,7 +192,11 @@ class MaskingProcess:
                 for (metric, cause), count in increments.items():
                     counters.add(metric, cause, count)
                     if metric is not metrics.RECORDS_STORED and cause not in metrics.AFTER_SPOOL_CAUSES:
-                        self._finished += count
+                        # Calls are counted first, so the worker never takes a record for saved too early.
+                        calls = min(count, self._calls_under_way)
+                        counters.add(metrics.RECORDS_CAPTURED, count=calls)
+                        self._calls_under_way -= calls
+                        self._finished += count - calls
         self._reported_counts = counted
         if self._member:
             self._publish_lease(self._member)

@@ -22,6 +22,7 @@ class FrameKind(IntEnum):
     STATUS = 5
     REQUEST_COUNTS = 6
     DROPPED_COPIES = 7
+    SANDBOX_RUN = 8
 
 
 class FleetConfig(NamedTuple):
@@ -51,7 +52,7 @@ class MaskingConfig(NamedTuple):
 
 class Status(msgspec.Struct, frozen=True):
     finished: int = 0
-    """The number of records that this process has spooled, or dropped and counted."""
+    """The number of records from the worker that this process has spooled, or dropped and counted."""
     counts_taken: int = 0
     """The number of frames with losses or request counts that this process has given to its spool."""
     store_checked: bool = False
