@@ -47,6 +47,13 @@ HOOKS: list[Hook] = [
     Hook("psycopg2", "postgresql.drivers.psycopg2:install", ("2.9.5", "2.10")),
     Hook("asyncpg", "postgresql.drivers.asyncpg:install", ("0.29", "0.33")),
     # Other services.
+    Hook("redis", "hooks.redis:install", ("4.5.5", "9")),
+    Hook("urllib3", "hooks.urllib3:install", ("1.26.5", "3")),
+    Hook("httpx", "hooks.httpx:install", ("0.23", "1")),
+    Hook("smtplib", "hooks.smtplib:install"),
+    Hook("celery.app.base", "hooks.celery:install_app", ("5.2", "6")),
+    Hook("celery.app.routes", "hooks.celery:install_routes", ("5.2", "6")),
+    Hook("celery.backends.asynchronous", "hooks.celery:install_backends", ("5.2", "6")),
 ]
 
 # For each library that is imported but not hooked, the cause and a sentence. No pair is compared while there is one.
