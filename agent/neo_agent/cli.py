@@ -32,23 +32,24 @@ def main() -> int:
         _fail(f'"{command[0]}" is not a program on PATH. Is the virtual environment of the application active?')
     if MODE_VARIABLE in os.environ:
         _fail(f"This already runs under `neo-agent {os.environ[MODE_VARIABLE]}`. Use one agent for one application.")
-    environment = _environment(options.mode, secret)
     if options.mode == "record":
-        _become(command, environment | used_headers.share())
-    return _run_sandbox(command, environment, options)
+        _become(command, _environment(options.mode, secret) | used_headers.share())
+    return _run_sandbox(command, secret, options)
 
 
-def _run_sandbox(command: list[str], environment: dict[str, str], options: argparse.Namespace) -> int:
+def _run_sandbox(command: list[str], secret: str, options: argparse.Namespace) -> int:
     with tempfile.TemporaryDirectory(prefix="neo-agent-") as folder:
         if options.read_from:
             try:
                 broker.start(options.read_from, folder)
             except broker.BrokerError as error:
                 _fail(str(error))
+        # The broker has by now dropped the variables that hold its URL.
+        environment = _environment(options.mode, secret) | {FOLDER_VARIABLE: folder}
         reminder = threading.Timer(_SECONDS_TO_LOAD, _warn_if_unwrapped, [folder])
         reminder.start()
         try:
-            return fence.run(command, environment | {FOLDER_VARIABLE: folder}, folder, options.network_is_closed)
+            return fence.run(command, environment, folder, options.network_is_closed)
         except fence.NoFence as error:
             _fail(
                 f"The sandbox has no fence, and does not start: {error}. "
