@@ -1,4 +1,4 @@
-# The requests that the demo shop's own tests send. They miss the account page, and the listing's later pages.
+# The requests that the demo shop's own tests send. They miss the account page, the checkout, and the listing's later pages.
 openapi: 3.1.0
 info: {title: Kettle & Co, version: 1.8.0}
 paths:

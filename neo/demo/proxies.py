@@ -36,12 +36,14 @@ def free_port() -> int:
 
 
 @contextmanager
-def run_proxy(port: int, upstream: str, settings: Mapping[str, str], log_descriptor: int) -> Iterator[Proxy]:
+def run_proxy(
+    port: int, upstream: str, settings: Mapping[str, str], log_descriptor: int, *flags: str
+) -> Iterator[Proxy]:
     """Run a proxy. On exit it gets SIGTERM, which makes it flush every record."""
     # The user's own settings must not point the demo's traffic at their hosts.
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("MIRROR_")}
     with subprocess.Popen(
-        [sys.executable, "-m", "neo", "proxy", "--listen", f"127.0.0.1:{port}", "--upstream", upstream],
+        [sys.executable, "-m", "neo", "proxy", "--listen", f"127.0.0.1:{port}", "--upstream", upstream, *flags],
         env={**inherited, **settings},
         stdin=subprocess.DEVNULL,
         stdout=log_descriptor,

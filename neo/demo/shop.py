@@ -1,24 +1,19 @@
 """The demo shop. Each use of `is_next` is a deliberate regression in build N+1. The random values are noise."""
 
-import json
 import random
 import secrets
 import uuid
-from contextlib import closing
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from http.client import HTTPConnection
 from typing import Any
 
 import jinja2
 
 from neo.demo.catalog import ITEMS, Item
-from neo.demo.server import Request, Response, json_response
-from neo.http.tag import ID_HEADER, PARENT_HEADER, SIDE_HEADER
+from neo.demo.server import Request, Response, call, json_response
 
 _TEMPLATES = jinja2.Environment(loader=jinja2.PackageLoader("neo.demo"), autoescape=True)
 _PAGE_SIZE = 6
-_TAG_HEADERS = (ID_HEADER, SIDE_HEADER, PARENT_HEADER)
 
 
 @dataclass(frozen=True)
@@ -50,7 +45,7 @@ class Shop:
 
     def _item_page(self, request: Request, item: Item) -> Response:
         is_german = request.headers.get("Accept-Language", "").startswith("de")
-        return _page(
+        return page(
             "item.html",
             item=item,
             in_stock=self._stock(request, [item])[item.id],
@@ -88,18 +83,16 @@ class Shop:
 
     def _account_page(self, request: Request) -> Response:
         customer = request.query["customer"]
-        response = _page("account.html", email=f"customer{customer}@example.com", card="4111 1111 1111 1111")
+        response = page("account.html", email=f"customer{customer}@example.com", card="4111 1111 1111 1111")
         cookie_flags = "SameSite=Lax" if self.is_next else "HttpOnly; SameSite=Lax"
         response.headers["Set-Cookie"] = f"session={secrets.token_urlsafe(24)}; Path=/; {cookie_flags}"
         return response
 
     def _stock(self, request: Request, items: list[Item]) -> dict[int, int]:
-        tag = {name: request.headers[name] for name in _TAG_HEADERS if name in request.headers}
-        with closing(HTTPConnection(self.stock_url.removeprefix("http://"), timeout=30)) as connection:
-            connection.request("GET", f"/stock?items={','.join(str(item.id) for item in items)}", headers=tag)
-            return {level["item"]: level["in_stock"] for level in json.load(connection.getresponse())["levels"]}
+        answer = call(request, self.stock_url, f"/stock?items={','.join(str(item.id) for item in items)}")
+        return {level["item"]: level["in_stock"] for level in answer["levels"]}
 
 
-def _page(name: str, **values: Any) -> Response:
-    html = _TEMPLATES.get_template(name).render(values, csrf_token=secrets.token_hex(16), now=datetime.now(UTC))
+def page(name: str, **values: Any) -> Response:
+    html = _TEMPLATES.get_template(name).render({"csrf_token": secrets.token_hex(16), **values}, now=datetime.now(UTC))
     return Response(200, {"Content-Type": "text/html; charset=utf-8"}, html)

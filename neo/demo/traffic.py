@@ -1,15 +1,18 @@
-"""Sends the demo shop a repeatable mix of requests."""
+"""Sends the demo shop a few signed-in checkouts, and a repeatable mix of other requests."""
 
 import random
+import re
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from http.client import HTTPConnection
-from urllib.parse import quote
+from http.client import HTTPConnection, HTTPMessage
+from urllib.parse import quote, urlencode
 
 from neo.demo.catalog import ITEMS
 
-REQUEST_COUNT = 240
+CHECKOUT_COUNT = 8
+_BROWSING_COUNT = 240
+REQUEST_COUNT = 4 * CHECKOUT_COUNT + _BROWSING_COUNT
 
 _LANGUAGES = ("en-GB", "en-US", "en-GB", "de-DE")
 _USER_AGENTS = (
@@ -20,19 +23,34 @@ _SEARCHES = ("kettle", "mug", "copper", "tray", "teapot", "théière", "olive", 
 
 
 def send_traffic(url: str) -> None:
-    def get(request: tuple[str, dict[str, str]]) -> None:
-        path, headers = request
-        with closing(HTTPConnection(url.removeprefix("http://"), timeout=30)) as connection:
-            connection.request("GET", path, headers=headers)
-            connection.getresponse().read()
-
+    for number in range(1, CHECKOUT_COUNT + 1):
+        _check_out(url, number)
     with ThreadPoolExecutor(4) as executor:
-        list(executor.map(get, _requests()))
+        list(executor.map(lambda request: _send(url, *request), _requests()))
+
+
+def _send(url: str, path: str, headers: dict[str, str], **form: object) -> tuple[HTTPMessage, str]:
+    if form:
+        headers = headers | {"Content-Type": "application/x-www-form-urlencoded"}
+    with closing(HTTPConnection(url.removeprefix("http://"), timeout=30)) as connection:
+        connection.request("POST" if form else "GET", path, urlencode(form) or None, headers)
+        response = connection.getresponse()
+        return response.headers, response.read().decode()
+
+
+def _check_out(url: str, number: int) -> None:
+    headers = {"Host": "shop.example", "User-Agent": _USER_AGENTS[number % 2]}
+    signed_in, _ = _send(url, "/login", headers, email=f"customer{number}@example.com", password=f"Kettle-{number}-tea")
+    headers["Cookie"] = signed_in["Set-Cookie"].partition(";")[0]
+    _, form = _send(url, f"/checkout?item={number}", headers)
+    [csrf_token] = re.findall(r'name="csrf_token" value="(\w+)"', form)
+    ordered, _ = _send(url, "/orders", headers, item=number, csrf_token=csrf_token)
+    _send(url, ordered["Location"], headers)
 
 
 def _requests() -> Iterator[tuple[str, dict[str, str]]]:
     rng = random.Random(1)
-    for _ in range(REQUEST_COUNT):
+    for _ in range(_BROWSING_COUNT):
         item, customer = rng.choice(list(ITEMS)), rng.randint(100, 999)
         weights = {
             f"/items/{item}": 10,
@@ -45,6 +63,5 @@ def _requests() -> Iterator[tuple[str, dict[str, str]]]:
             "Host": "shop.example",
             "User-Agent": rng.choice(_USER_AGENTS),
             "Accept-Language": rng.choice(_LANGUAGES),
-            "Cookie": f"session={rng.randbytes(16).hex()}",
         }
         yield rng.choices(list(weights), list(weights.values()))[0], headers

@@ -14,6 +14,7 @@ REGRESSIONS = {
     ("html", "removed", "button#buy", "GET /items/{id}"),
     ("html", "changed", "p.delivery", "GET /items/{id}"),
     ("calls", "repeated", "stock GET /stock", "GET /api/items"),
+    ("json", "changed", "$.amount", "POST /charges"),
 }
 
 
@@ -36,10 +37,12 @@ def test_the_demo_finds_each_deliberate_regression_and_none_of_the_noise(tmp_pat
     traits = {finding["trait"] for finding in found.values()}
     assert {"query key q has a non-ASCII character", 'N\'s reply has the class "sale"'} <= traits
     assert str(tmp_path / "report" / "index.html") in result.stdout
+    assert "Customers placed 8 orders, and the payments service made 8 charges" in result.stderr
     stored = neo("export", minio_store, "--side", "NEW").stdout
     assert "Receipts go to neo_email_" in stored
     assert "@example.com" not in stored
     assert "4111 1111" not in stored
+    assert "Kettle-1-tea" not in stored
 
 
 def test_the_demo_works_from_a_built_wheel(tmp_path):
