@@ -1,5 +1,7 @@
 """`neo doctor`: checks this host's settings, targets, spool and store before a proxy runs with them."""
 
+import contextlib
+import http.client
 import os
 import socket
 import tempfile
@@ -87,6 +89,28 @@ def run_checks(env_file: Path | None, upstream: Target | None = None) -> Iterato
         yield Check("fault", f"MIRROR_RESPONSE_DISPATCH_PATH: {error}")
 
 
+def check_stub(target: Target, env_file: Path | None) -> Check:
+    """Send a call with no tag, which only a stub refuses. Anything else gets a harmless `OPTIONS /`."""
+    ca_file = read_environment(env_file).get("MIRROR_CA_FILE", "").strip()
+    connection = http.client.HTTPConnection(target.host, target.port, _CONNECT_SECONDS)
+    if target.scheme == "https":
+        context = client_tls_context(Path(ca_file).expanduser() if ca_file else None)
+        connection = http.client.HTTPSConnection(target.host, target.port, timeout=_CONNECT_SECONDS, context=context)
+    try:
+        with contextlib.closing(connection):
+            connection.request("OPTIONS", "/")
+            body = connection.getresponse().read(1000)
+    except OSError as error:
+        return _unreachable(target, "--stub", error)
+    except http.client.HTTPException:
+        body = b""
+    if b"neo_stub_untagged" in body:
+        return Check("ok", f"{target} is a stub, and passes no call on")
+    if b"neo_stub_off" in body:
+        return Check("fault", f"{target} is a stub that refuses every call: run `neo doctor` on its recorder")
+    return Check("fault", f"{target} is no stub, so N+1's calls may be performed: use a recorder's --stub-listen")
+
+
 def _check_rules(environ: dict[str, str]) -> Check:
     try:
         load_rules(None, environ)
@@ -102,12 +126,16 @@ def _check_target(target: Target, variable: str, settings: Settings) -> Check:
             if target.scheme == "https":
                 client_tls_context(settings.ca_file).wrap_socket(connection, server_hostname=target.host).close()
     except OSError as error:
-        failure, cause = describe_failure(error)
-        remedy = _REMEDIES.get(failure, "start the host, open the firewall, or correct {variable}")
-        return Check("fault", f"{target}: {cause}; {remedy.format(variable=variable)}")
+        return _unreachable(target, variable, error)
     if settings.mirrors_in_sandbox:
         return Check(*check_sandbox(target, settings))
     return Check("ok", f"{target} accepts connections")
+
+
+def _unreachable(target: Target, variable: str, error: OSError) -> Check:
+    failure, cause = describe_failure(error)
+    remedy = _REMEDIES.get(failure, "start the host, open the firewall, or correct {variable}")
+    return Check("fault", f"{target}: {cause}; {remedy.format(variable=variable)}")
 
 
 def _check_spool(folder: Path) -> Check:

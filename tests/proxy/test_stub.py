@@ -213,6 +213,12 @@ def test_both_ports_serve_tls_and_the_upstream_gets_its_own_host(start, tmp_path
     assert [seen.header("Host") for seen in api.seen] == [f"127.0.0.1:{api.port}"]
 
 
+def test_doctor_tells_the_stub_from_the_first_port(recorder):
+    stub, first = (neo("doctor", "--stub", f"127.0.0.1:{port}") for port in (recorder.stub_port, recorder.port))
+    assert (stub.returncode, first.returncode) == (0, 2)
+    assert "is no stub" in first.stdout
+
+
 def test_the_stub_needs_a_port_of_its_own():
     address = f"127.0.0.1:{free_port()}"
     result = neo("proxy", "--listen", address, "--stub-listen", address, "--upstream", "http://127.0.0.1:9")
