@@ -177,6 +177,10 @@ class Record(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     """Why the visit could not be followed to this step, by the names in `UNFOLLOWED`. One side's word is enough."""
     mapped_values: int = 0
     """How many values in this reply were replaced by those that N issued in their place."""
+    mapped_ids: dict[str, str] = {}
+    """The mapped ids of this step that are readable in this record, by a hash of the build's own id."""
+    mapped_tokens: dict[str, str] = {}
+    """For the digest that would end the token of the build's own value, that of the value that replaced it."""
     stubbed: Stubbed | None = None
     """It is set if the call was not passed on, and a stub answered it."""
     rewritten: bool = False

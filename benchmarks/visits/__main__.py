@@ -8,6 +8,7 @@ in VENV.
 """
 
 import argparse
+import shutil
 import tempfile
 from pathlib import Path
 
@@ -19,6 +20,7 @@ def main() -> None:
     parser.add_argument("application", choices=["api", "shop"])
     parser.add_argument("trials", nargs="*")
     parser.add_argument("--venv", type=Path)
+    parser.add_argument("--keep", type=Path, metavar="DIR", help="copy each trial's store and delta there")
     options = parser.parse_intermixed_args()
     trials = api.TRIALS if options.application == "api" else shop.TRIALS
     if not set(options.trials) <= trials.keys():
@@ -30,10 +32,12 @@ def main() -> None:
         if options.application == "api":
             for name, trial in chosen.items():
                 api.run_trial(Path(folder, name), trial)
-            return
-        with shop.open_shop(options.venv.absolute(), Path(folder)) as servers:
-            for name, trial in chosen.items():
-                shop.run_trial(servers, Path(folder, name), trial)
+        else:
+            with shop.open_shop(options.venv.absolute(), Path(folder)) as servers:
+                for name, trial in chosen.items():
+                    shop.run_trial(servers, Path(folder, name), trial)
+        for name in chosen if options.keep else ():
+            shutil.copytree(Path(folder, name), options.keep / name, dirs_exist_ok=True)
 
 
 main()

@@ -1,6 +1,6 @@
 """The trials of the shop in `../shared/cases/shop`.
 
-Each build has its own database, cache and payments stand-in, with a recorder in front of that.
+Each build has its own database and cache. All share one payments stand-in, behind a recorder with a stub.
 """
 
 import contextlib
@@ -72,8 +72,11 @@ class Shop:
         wait_until(lambda: "ready to accept" in server.log, "PostgreSQL")
         self.stop_postgresql = server.stop
 
-    def sql(self, database: str, statement: str) -> None:
-        _run("psql", "-h", "127.0.0.1", "-p", self._db_port, "-U", "shop", database, "-c", statement)
+    def sql(self, database: str, statement: str) -> bytes:
+        return _run("psql", "-At", "-h", "127.0.0.1", "-p", self._db_port, "-U", "shop", database, "-c", statement)
+
+    def count_orders(self, database: str) -> int:
+        return int(self.sql(database, "SELECT count(*) FROM order_order"))
 
     def build(self, regression: str) -> Path:
         if not (build := self.folder / f"build-{regression}").exists():
@@ -115,33 +118,37 @@ def run_trial(shop: Shop, folder: Path, trial: Trial) -> None:
     builds = [shop.build(""), shop.build(trial.regression), *[shop.build("")] * (trial.percentage < 100)]
     cert, key = shop.folder / "cert.pem", shop.folder / "key.pem"
     with processes() as start:
-        recorders, ports = [], []
-        for number, build in enumerate(builds):
-            port = free_port()
-            start([shop.python, SHOP / "payments.py", port, folder / f"ledger-{number}", cert, key])
-            upstream = f"https://127.0.0.1:{port}"
-            recorders.append(Proxy(start, folder, upstream, "--upstream-ca", cert, percentage=None, pool="payments"))
-            ports.append(shop.serve(start, number, build, recorders[-1].url))
+        payments_port, stub_port = free_port(), free_port()
+        start([shop.python, SHOP / "payments.py", payments_port, folder / "ledger", cert, key])
+        flags = ["--stub-listen", f"127.0.0.1:{stub_port}", "--workers", "2", "--rewrite-host"]
+        tls = ["--upstream-ca", cert, "--tls-cert", cert, "--tls-key", key]
+        recorder = Proxy(start, folder, f"https://127.0.0.1:{payments_port}", *flags, *tls, percentage=None, pool="pay")
+        ports = [
+            shop.serve(start, number, build, f"https://127.0.0.1:{stub_port if number else recorder.port}")
+            for number, build in enumerate(builds)
+        ]
         if trial.moves_ids:
             shop.sql("shop1", _MOVE_IDS)
         entry = start_entry(start, folder, ports, trial)
         for port in ports:
             get(port, "/api/products/")  # The first request loads the application.
-        for proxy in (entry, *recorders):
+        for proxy in (entry, recorder):
             proxy.ready()
         for _ in range(rounds):
             # With shoppers at once, the shop itself may answer one with a 500, which ends that visit.
             _run(shop.python, "-B", SHOP / "drive.py", entry.url, shoppers, at_once, check=at_once == 1)
         metrics = entry.settled()
-        for proxy in (entry, *recorders):
+        for proxy in (entry, recorder):
             proxy.stop()
-    charges = [len(ledger.read_text().splitlines()) for ledger in sorted(folder.glob("ledger-*"))]
-    print_verdict(folder, metrics, f"; {shoppers * rounds} checkouts, and {charges} charges in the builds' ledgers")
+    orders = [shop.count_orders(f"shop{number}") - shop.count_orders("snapshot") for number in range(len(builds))]
+    charges = len((folder / "ledger").read_text().splitlines())
+    print_verdict(folder, metrics, f"; the builds placed {orders} orders, and the ledger has {charges} charges")
 
 
-def _run(*command: object, env: dict[str, str] | None = None, check: bool = True, **options: Any) -> None:
-    subprocess.run(
-        list(map(str, command)), env=os.environ | (env or {}), check=check, stdout=subprocess.DEVNULL, **options
+def _run(*command: object, env: dict[str, str] | None = None, check: bool = True, **options: Any) -> bytes:
+    environ = os.environ | (env or {})
+    return bytes(
+        subprocess.run(list(map(str, command)), env=environ, check=check, stdout=subprocess.PIPE, **options).stdout
     )
 
 

@@ -8,7 +8,8 @@ from collections.abc import Callable, Sequence
 
 from neo.batch.execution.pair_limits import PairFailed
 from neo.batch.pairing.compare_id import IdComparison, Pair, find_trees
-from neo.batch.pairing.divergence import Divergence, is_left_uncompared
+from neo.batch.pairing.divergence import Divergence, Reach, is_left_uncompared
+from neo.batch.pairing.mapped_calls import mapped_ids_of
 from neo.batch.pairing.match_calls import match_calls
 from neo.batch.pairing.merge_segments import MAX_RECORDS_PER_ID, IdRecords
 from neo.batch.pairing.missing_records import silent_recorder_warning
@@ -18,9 +19,11 @@ from neo.batch.summary.tables import Summary
 from neo.mirror_id import made_at
 from neo.record import SIDES, UNFOLLOWED, Record
 from neo.text.formatting import SIDE_NAMES
+from neo.visits import is_write
 
 RouteOf = Callable[[Record], str]
 
+_LOST_ANSWER = "a recorder's stub had not kept what N got for a call, so it answered with an error"
 _AFTER_DIVERGENCE = (
     "N+1 had gone another way earlier in the visit, by a difference that is accepted, chance, or in an earlier delta"
 )
@@ -52,6 +55,10 @@ def count_id(
         if not (paired_before or was_settled or (is_late and marked[0] < group.already_read)):
             _count_unfollowed(summary, group, interval, group.records[marked[0]], route_of)
         return
+    if lost := [index for index, record in enumerate(group.records) if record.stubbed == "lost"]:
+        if not (paired_before or was_settled or (is_late and lost[0] < group.already_read)):
+            _count_lost_answer(summary, group, interval, route_of)
+        return
     try:
         comparison = compare()
     except PairFailed as error:
@@ -59,6 +66,9 @@ def count_id(
             _count_uncompared(summary, group, interval, str(error), route_of)
         return
     builder.add_deployments(group.records)
+    summary.unknown_ids.update(dict.fromkeys(comparison.unknown_ids))
+    for record in group.records:
+        summary.mapped_ids.update(mapped_ids_of(record))
     if comparison.pairs and is_left_uncompared(comparison, earlier):
         if not paired_before:
             _count_uncompared(summary, group, interval, _AFTER_DIVERGENCE, route_of, comparison.pairs[0].route)
@@ -100,6 +110,14 @@ def _count_unfollowed(summary: Summary, group: IdRecords, interval: int, record:
     cause = f"the visit could not be followed: {UNFOLLOWED.get(reason, reason)}"
     _count_uncompared(summary, group, interval, cause, route_of, route_of(record))
     summary.entries[record.pool, "began_before"] += reason == "began_before"
+
+
+def _count_lost_answer(summary: Summary, group: IdRecords, interval: int, route_of: RouteOf) -> None:
+    entry = min(group.records, key=_entry_first)
+    _count_uncompared(summary, group, interval, _LOST_ANSWER, route_of, route_of(entry))
+    if entry.visit and entry.step is not None:
+        writes = is_write(entry.request.method, entry.request.body or "")
+        summary.lost_answers[entry.visit, entry.step] = Reach.ALL if writes else Reach.STATUSES
 
 
 def _count_uncompared(

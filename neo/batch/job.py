@@ -7,6 +7,7 @@ from functools import lru_cache
 
 from neo.batch.pairing.compare_id import IdComparer
 from neo.batch.pairing.divergence import Divergence
+from neo.batch.pairing.mapped_calls import MappedId
 from neo.batch.plan import WindowTimes
 from neo.routes import Routes
 from neo.rules import Rules
@@ -33,6 +34,8 @@ class Job:
     """The places that the writers of the store have learned."""
     divergences: Mapping[str, Sequence[Divergence]] = field(default_factory=dict)
     """The known divergences of each visit."""
+    mapped_ids: Mapping[MappedId, str] = field(default_factory=dict)
+    """The ids that a visit sent in the calls of one step, and mapped in another."""
 
     def open_store(self) -> Store:
         return _open_store(self.address)

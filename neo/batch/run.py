@@ -67,9 +67,11 @@ def compare_store(
         inherited = inherited_divergences(plan.previous)
         job = replace(job, routes=_survey_routes(executor, job, plan.units), divergences=inherited)
         summary = _summarise(executor, job, plan.units, on_progress)
-        if diverged := settle_divergences(summary, job.routes, declared, inherited):
-            # A visit's steps lie in many units, so only a second pass knows which of them follow a divergence.
-            job = replace(job, divergences=inherited | diverged)
+        diverged = settle_divergences(summary, job.routes, declared, inherited)
+        mapped_ids = {key: text for key, text in summary.mapped_ids.items() if key in summary.unknown_ids}
+        if diverged or mapped_ids:
+            # A visit's steps lie in many units, so only a second pass knows what its other steps have shown.
+            job = replace(job, divergences=inherited | diverged, mapped_ids=mapped_ids)
             summary = _summarise(executor, job, plan.units, on_progress)
         plan = replace(plan, ledger=with_divergences(plan.ledger, diverged))
         add_dropped_copies(summary, plan, job.routes, masker)

@@ -113,6 +113,6 @@ def _make_compare_function(job: Job, unit: WorkUnit, merge: SegmentMerge) -> Cal
         why_missing = partial(
             why_records_may_be_missing, unit.lossy, merge.damaged, uploads if is_recent else None, records
         )
-        return comparer.compare(records, why_missing)
+        return comparer.compare(records, why_missing, job.mapped_ids)
 
     return compare

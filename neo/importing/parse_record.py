@@ -79,6 +79,8 @@ class _RawRecord(msgspec.Struct):
     unfollowed: str | None = None
     mapped_values: int | None = None
     sandbox: Sandboxed | None = None
+    mapped_ids: dict[str, str] | None = None
+    mapped_tokens: dict[str, str] | None = None
     stubbed: Stubbed | None = None
     mask_learned: dict[str, Shape] | None = None
 
@@ -158,6 +160,8 @@ def _build_record(line: _RawRecord, side: Side | None, pool: str) -> Record:
         unfollowed=line.unfollowed,
         mapped_values=max(line.mapped_values or 0, 0),
         sandbox=line.sandbox,
+        mapped_ids={key: text for key, text in (line.mapped_ids or {}).items() if _DIGEST.fullmatch(key)},
+        mapped_tokens=dict(pair for pair in (line.mapped_tokens or {}).items() if all(map(_DIGEST.fullmatch, pair))),
         stubbed=line.stubbed,
     )
 

@@ -3,7 +3,7 @@
 import hashlib
 import logging
 import traceback
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from datetime import UTC, datetime
 from functools import partial
 from typing import TypeVar
@@ -22,7 +22,7 @@ from neo.masking.by_rule import RuleFinder
 from neo.masking.by_value.cut_word import last_word_hits
 from neo.masking.by_value.repeated_values import RepeatedValues
 from neo.masking.by_value.request_values import RequestValues
-from neo.masking.cross_side import find_unmasked_values
+from neo.masking.cross_side import all_text, find_unmasked_values
 from neo.masking.document import Document, TextFinder
 from neo.masking.head import Head, to_utf8
 from neo.masking.hit import Hit, Reason
@@ -173,9 +173,10 @@ class Masker:
             with MaskingBudget(2 * MAX_STEPS):
                 head = Head(record, self._names, strict=self._rules.strict)
                 text = rewrite("head", head.text, ["head"], lambda: self._search_head(record, already_masked=True)[1])
-            return record if text is head.text else head.apply_to(text, record)
+            record = record if text is head.text else head.apply_to(text, record)
         except Exception as error:
-            return self._mask_everything(record, TokenMaker(self._key, record.id), self._reason_of(error))
+            record = self._mask_everything(record, TokenMaker(self._key, record.id), self._reason_of(error))
+        return _without_hidden_ids(record)
 
     def _mixed_key_name(self, record: Record) -> str:
         """Name the keys of a record to which this masker adds tokens. Only records with equal names are comparable."""
@@ -205,6 +206,7 @@ class Masker:
             record.mask_key and not token_maker.digests and _withheld_bodies(record) == _withheld_bodies(masked)
         )
         key_name = record.mask_key if is_unchanged else self._mixed_key_name(record)
+        masked = _without_hidden_ids(masked, token_maker.digests)
         return replace(masked, mask_key=key_name, mask_rules=self.rules_name)
 
     def _mask_record(
@@ -363,6 +365,15 @@ class Masker:
         if place not in self._logged_failures:
             self._logged_failures.add(place)
             log.error("masking failed (%s), so content was withheld: this is a bug in Neo; please report it", place)
+
+
+def _without_hidden_ids(masked: Record, masked_values: Container[bytes] = ()) -> Record:
+    """Keep only those of the `mapped_ids` that the record shows anyway."""
+    if not masked.mapped_ids:
+        return masked
+    text, encoded = all_text(masked), {key: to_utf8(value) for key, value in masked.mapped_ids.items()}
+    shown = [key for key, value in encoded.items() if value not in masked_values and value in text]
+    return replace(masked, mapped_ids={key: masked.mapped_ids[key] for key in shown})
 
 
 def _withheld_bodies(record: Record) -> tuple[Withheld | None, Withheld | None]:

@@ -10,6 +10,7 @@ from neo.http.heads import RawHeaders, values
 from neo.http.urls import split_url
 from neo.record import Record, Request, Response, Side, header_text
 from neo.rules.visits import VisitRules
+from neo.secret import MaskKey
 from neo.sources.saved_request import SavedRequest
 from neo.visits import ValueMap, is_write, new_visit_id
 
@@ -19,6 +20,7 @@ class Journey:
     """One visit of the recording, which is the reference for every build."""
 
     rules: VisitRules
+    key: MaskKey
     visit: str = field(default_factory=new_visit_id)
     step: int = 0
     left_at: str | None = None
@@ -42,7 +44,7 @@ class Journey:
         # With no saved reply, the cookies that a build sets are still sent back to it.
         reply = saved.response or Response(status=HTTPStatus.OK)
         followed = (
-            self._values[record.side].follow(structs.replace(record, request=request, response=reply), record)
+            self._values[record.side].follow(structs.replace(record, request=request, response=reply), record, self.key)
             for record in records
         )
         unfollowed = "left_recording" if self.left_at else None

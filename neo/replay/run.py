@@ -107,7 +107,7 @@ class _Run:
         self._client = Client(tls_context_from_environment())
         self._unstored: list[Record] = []
         self._unstored_bytes = 0
-        self._journey_of = lru_cache(_MAX_OPEN_VISITS)(lambda visit: Journey(plan.rules.visits))
+        self._journey_of = lru_cache(_MAX_OPEN_VISITS)(lambda visit: Journey(plan.rules.visits, self._config.key))
 
     async def send_all(self) -> None:
         in_flight: set[asyncio.Task[None]] = set()

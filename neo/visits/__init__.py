@@ -4,8 +4,8 @@ The *reference* is the side whose values the visitor holds: N, or a recording. A
 Keep one `ValueMap` for each visit and target, and take the visit's steps in order:
 
     values = ValueMap(rules.visits)
-    head, body = values.rewrite(head, body)     # Before the copy is sent.
-    record = values.follow(reference, record)   # After both replies, and before masking.
+    head, body = values.rewrite(head, body)          # Before the copy is sent.
+    record = values.follow(reference, record, key)   # After both replies, and before masking.
 
 - `rewrite` puts the target's values in place of the reference's. It returns the same `body` object if that has none.
   A new body is framed by `Content-Length` and has no trailers, so it is also the body for the wire.

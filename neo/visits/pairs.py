@@ -1,5 +1,6 @@
 """Holds, within a bounded size, which value of the target stands for which value of the reference."""
 
+import hashlib
 from collections import OrderedDict
 from typing import NamedTuple
 
@@ -21,6 +22,10 @@ class Counterpart(NamedTuple):
 
 def key_of(value: Value) -> Key:
     return (value.thing if is_small(value.text) else "", value.text)
+
+
+def hash_of(value: Value) -> str:
+    return hashlib.sha256(" ".join(key_of(value)).encode(errors="replace")).hexdigest()[:16]
 
 
 class Pairs:

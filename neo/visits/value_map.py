@@ -10,16 +10,19 @@ from neo.http.heads import RequestHead
 from neo.http.urls import split_url
 from neo.record import Headers, Record, Request, Response, header_text
 from neo.rules.visits import VisitRules
+from neo.secret import MaskKey
 from neo.visits.cookie_jar import CookieJar
 from neo.visits.credentials import issued_credentials
 from neo.visits.learn import learn
 from neo.visits.messages import body_text, scan_body, scan_header, values_in, with_body
 from neo.visits.names import MAX_VALUE_CHARS, is_small
 from neo.visits.new_ids import NewIds
-from neo.visits.pairs import Pairs, key_of
+from neo.visits.pairs import Pairs, hash_of, key_of
 from neo.visits.scan import Scanner, Value
 
 _FRAMING = (b"content-length", b"transfer-encoding", b"content-encoding", b"trailer")
+_MAX_NOTED = 64
+_MAX_NOTED_CHARS = 64
 
 
 class ValueMap:
@@ -52,8 +55,8 @@ class ValueMap:
                 headers.append((b"Content-Length", b"%d" % len(body)))
         return head._replace(path=path, headers=headers), body
 
-    def follow(self, reference: Record, record: Record) -> Record:
-        """Learn from one step, and return the target's record as it is to be stored."""
+    def follow(self, reference: Record, record: Record, key: MaskKey) -> Record:
+        """Learn from one step, and return the target's record as it is to be masked with `key`."""
         copy = record.request
         record = structs.replace(record, request=self._as_visitor_sent(reference.request, copy))
         if not (reference.response and record.response):
@@ -73,7 +76,22 @@ class ValueMap:
             seen.add(values)
         self._jar.update(*replies)
         response, count = self._align(reference.response, record.response, texts, shown[0], url)
-        return structs.replace(record, response=response, mapped_values=count)
+        record = structs.replace(record, response=response, mapped_values=count)
+        return self._with_mapped(record, [*sent[0], *shown[0]], key)
+
+    def _with_mapped(self, record: Record, values: list[Value], key: MaskKey) -> Record:
+        """Note this step's pairs for the comparison of its calls. Masking drops the ids that it hides."""
+        ids: dict[str, str] = {}
+        tokens: dict[str, str] = {}
+        digest_of = key.value_digests(record.id)
+        for value in {key_of(value): value for value in values}.values() if self._pairs else ():
+            if not ((own := self._pairs.of_reference(value)) and own.is_issued):
+                continue
+            if len(value.text) <= _MAX_NOTED_CHARS and len(ids) < _MAX_NOTED:
+                ids[hash_of(value._replace(text=own.text))] = value.text
+            if not is_small(value.text) and len(tokens) < _MAX_NOTED:
+                tokens[digest_of(_encode(own.text)).decode()] = digest_of(_encode(value.text)).decode()
+        return structs.replace(record, mapped_ids=ids, mapped_tokens=tokens)
 
     @staticmethod
     def _signs_in(request: Request, response: Response) -> bool:

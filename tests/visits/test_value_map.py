@@ -13,8 +13,10 @@ import pytest
 from neo.http.heads import RequestHead
 from neo.record import Record, Request, Response
 from neo.rules.visits import VisitRules
+from neo.secret import MaskKey
 from neo.visits import MAX_BYTES, ValueMap, carried_credentials, issued_credentials
 
+KEY = MaskKey.from_secret(b"secret")
 FORM, JSON = "application/x-www-form-urlencoded", "application/json"
 
 
@@ -55,7 +57,7 @@ class Visit:
             return Record(format=1, id="1", side="NEW", pool="web", started_at=at, request=sent, response=response)
 
         return self.values.follow(
-            record(request(line, body, **headers), base), record(self.copy(line, body, **headers), new)
+            record(request(line, body, **headers), base), record(self.copy(line, body, **headers), new), KEY
         )
 
     def is_equal(self, line, base, new, body=b"", **headers):

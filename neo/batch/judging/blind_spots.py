@@ -55,6 +55,7 @@ _LIMIT_MESSAGES = {
     "use_cases": f"The limit of {LIMITS['use_cases']:,} use cases was reached, so these pairs have no coverage check.",
     "blind_spots": f"The limit of {LIMITS['blind_spots']:,} causes was reached, so further ones are only counted.",
     "divergences": "Too many visits diverged, so what followed from these differences may be listed by itself.",
+    "mapped_ids": "The visits had too many ids, so one that N+1 made differently may show as a change in a call.",
     "segments": (
         f"A delta tracks at most {MAX_LEDGER_SEGMENTS:,} segments, "
         "so --after will not find records that are uploaded late for these older minutes."
@@ -67,6 +68,7 @@ _LIMIT_UNITS = {
     "noise": "difference",
     "control_differences": "difference",
     "divergences": "difference",
+    "mapped_ids": "id",
     "grouped_routes": "request",
     "blind_spots": "occurrence",
     "segments": "segment",

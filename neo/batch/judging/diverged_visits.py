@@ -33,15 +33,17 @@ def settle_divergences(
     summary: Summary, surveyed: Routes, declared: Sequence[str], inherited: Divergences
 ) -> Divergences:
     """Return the visits that diverged in this window."""
-    if not summary.divergences:
+    if not (summary.divergences or summary.lost_answers):
         return {}
     noise_test = NoiseTest(summary, RouteTable(declared, surveyed, summary.routes))
     steps: defaultdict[tuple[str, int], list[tuple[Reach, DifferenceKey]]] = defaultdict(list)
     for (step, visit, reach, _), key in summary.divergences.items():
         steps[visit, step].append((Reach(reach), key))
     settled: Divergences = {}
-    for (visit, step), found in sorted(steps.items()):
-        earlier = settled.get(visit, inherited.get(visit, []))
+    for visit, step in sorted(steps.keys() | summary.lost_answers.keys()):
+        earlier, found = settled.get(visit, inherited.get(visit, [])), steps[visit, step]
+        if summary.lost_answers.get((visit, step), 0) > (earlier[-1].reach if earlier else 0):
+            settled[visit] = [*earlier, Divergence(step, Reach(summary.lost_answers[visit, step]), "")]
         for reach, key in sorted(found, key=lambda one: (-one[0], noise_test.status_of(one[1]) != "issue", one[1][0])):
             status = noise_test.status_of(key)
             # A write that fails by chance leaves N+1 in another state all the same.

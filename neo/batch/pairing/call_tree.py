@@ -135,8 +135,11 @@ def _build_tree(records: list[Record], pool: str) -> Tree | None:
     root_records = [top for top in top_level if top is first or (top.parent is None and _same_request(top, first))]
     # The entry and a recorder may both store the same copy. Use the entry's record if it failed, else the recorder's.
     # In a visit, only the entry's record has the mapped values, and of a rewritten copy only it has N's URL.
-    is_needed = first.response is None or first.visit or first.rewritten
-    root = Node(first if is_needed else next((top for top in root_records if top.role != "entry"), first))
+    recorded = next((top for top in root_records if top.role != "entry"), first) if first.response else first
+    root = Node(recorded)
+    if (first.visit or first.rewritten) and recorded is not first:  # The recorder's time leaves out the way there.
+        duration_ms, build = recorded.duration_ms, first.build or recorded.build
+        root.record = msgspec.structs.replace(first, duration_ms=duration_ms, build=build)
     if first.recorded_status:  # Only the replay knows this.
         root.record = msgspec.structs.replace(root.record, recorded_status=first.recorded_status)
     nodes = [Node(record) for record in records if not any(record is top for top in root_records)]

@@ -1,7 +1,7 @@
 """Compares the records of one mirror id: finds its pairs, their differences, and the outcome of each difference."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 
@@ -18,6 +18,7 @@ from neo.batch.pairing.control_outcome import (
     judged_part,
     values_of,
 )
+from neo.batch.pairing.mapped_calls import MappedId, map_calls
 from neo.batch.pairing.match_calls import Matching, UnmatchedCalls, find_disabled_recorders, match_calls
 from neo.batch.pairing.opaque_values import OpaqueValues
 from neo.batch.pairing.skipped_content import Gap, judge_skipped_content
@@ -98,6 +99,8 @@ class IdComparison:
     uncertain_calls: list[tuple[UnmatchedCalls, str]] = field(default_factory=list)
     """Unmatched calls that are not differences, each with the reason why a side's records may be missing."""
 
+    unknown_ids: set[MappedId] = field(default_factory=set)
+
     def differing_nodes(self) -> set[Node]:
         nodes = set()
         for pair in self.pairs:
@@ -126,9 +129,16 @@ class IdComparer:
         self._ignored_headers = (*rules.mirror.set_headers, *rules.mirror.drop_headers)
         self._accept_rules = AcceptRules(rules.accept, today)
 
-    def compare(self, records: Sequence[Record], why_missing: WhyMissing = lambda pool, side: None) -> IdComparison:
-        """Pass each record through `masker.refresh` first."""
+    def compare(
+        self,
+        records: Sequence[Record],
+        why_missing: WhyMissing = lambda pool, side: None,
+        mapped_ids: Mapping[MappedId, str] | None = None,
+    ) -> IdComparison:
+        """Pass each record through `masker.refresh` first. `mapped_ids` are those of other steps of its visit."""
+        records, unknown_ids = map_calls(records, mapped_ids or {})
         result = find_trees(records)
+        result.unknown_ids = unknown_ids
         trees = result.trees
         if "BASE" not in trees or "NEW" not in trees:
             if root := next((tree.root.record for tree in trees.values()), None):

@@ -10,6 +10,7 @@ from typing import Any, Literal, NamedTuple, Protocol, Self, TypeVar, get_args
 
 from neo.batch.bounded import stable_hash, trim
 from neo.batch.pairing.control_outcome import POTENTIAL_ISSUE
+from neo.batch.pairing.mapped_calls import MappedId
 from neo.batch.pairing.skipped_content import Gap
 from neo.batch.summary.difference_stats import DifferenceKey, DifferenceStats
 from neo.batch.summary.latency import PairedLatency
@@ -30,6 +31,9 @@ LIMITS = {
     "use_cases": 5_000,
     "blind_spots": 500,
     "divergences": 40_000,
+    "lost_answers": 40_000,
+    "mapped_ids": 100_000,
+    "unknown_ids": 100_000,
 }
 """The maximum number of entries in each table of a summary."""
 
@@ -207,6 +211,11 @@ class Summary:
     """The key is a pool, a side and one of `hosts`, `builds` and `targets`."""
     divergences: dict[tuple[int, str, int, str], DifferenceKey] = field(default_factory=dict)
     """The differences at which a visit may have diverged. The key is the step, visit, reach and fingerprint."""
+    lost_answers: dict[tuple[str, int], int] = field(default_factory=dict)
+    """The visits and steps at which a stub had lost an answer, each with how far that reaches."""
+    mapped_ids: dict[MappedId, str] = field(default_factory=dict)
+    unknown_ids: dict[MappedId, None] = field(default_factory=dict)
+    """The ids that visits mapped, and those in their calls that no mapping of the same step explains."""
     used_rules: set[int] = field(default_factory=set)
     overflow: Counter[str] = field(default_factory=Counter)
     """Counts what was left out because a table was full. `judging/blind_spots.py` has a message for each key."""
@@ -227,6 +236,9 @@ class Summary:
                 merge_into(table, key, value)
         self.redirects.update(other.redirects)
         self.divergences |= other.divergences
+        self.lost_answers |= other.lost_answers
+        self.mapped_ids |= other.mapped_ids
+        self.unknown_ids |= other.unknown_ids
         self.used_rules |= other.used_rules
 
     def trim(self, known_routes: frozenset[tuple[str, str]], slack: float = 1) -> None:
@@ -261,6 +273,7 @@ class Summary:
             self.overflow["grouped_routes"] += gaps.requests - gaps.compared
         for _, use_case in trim_table("use_cases", lambda key: (route_rank(*key[:2])[:2], len(key.query_keys), key)):
             self.overflow["use_cases"] += use_case.pairs
-        self.overflow["divergences"] += len(trim_table("divergences", None))
+        self.overflow["divergences"] += len(trim_table("divergences", None)) + len(trim_table("lost_answers", None))
+        self.overflow["mapped_ids"] += len(trim_table("mapped_ids", None)) + len(trim_table("unknown_ids", None))
         for _, spot in trim_table("blind_spots", lambda key: (key[0] != "damaged", key)):
             self.overflow["blind_spots"] += spot.count

@@ -238,7 +238,7 @@ class Follower:
             if sent := await sending:
                 values = visit.builds[copy.side][1]
                 evicted = values.evicted
-                record = await self._in_thread(values.follow, base, sent)
+                record = await self._in_thread(values.follow, base, sent, copy.config.key)
                 self._counters.add(metrics.VISIT_VALUES_EVICTED, count=values.evicted - evicted)
             cause = "no_sockets"
         except Exception as error:

@@ -1,0 +1,109 @@
+"""Puts N's values in place of those that a visit mapped, in the calls that recorders stored.
+
+A recorder knows no mapping. The entry's record says what it mapped in its own step, and never holds N+1's value:
+
+- A readable id is in `mapped_ids`, under a hash of N+1's id. A build may send an id in a call before any reply shows
+  it, as with an order's number in a charge. So the first pass over a window notes what it could not look up.
+- A masked value is in `mapped_tokens`, which only holds for the records of the same mirror id.
+"""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple, TypeVar
+
+from msgspec import structs
+
+from neo.http.urls import split_url
+from neo.mask_token import TOKEN
+from neo.record import Message, Record, Side
+from neo.visits.messages import HEADER, scan_body, scan_header, values_in
+from neo.visits.names import is_small, may_be_id
+from neo.visits.pairs import hash_of
+from neo.visits.scan import Scanner, Value
+
+M = TypeVar("M", bound=Message)
+
+
+class MappedId(NamedTuple):
+    visit: str
+    side: Side
+    hash: str
+
+
+class MappedCalls(NamedTuple):
+    records: Sequence[Record]
+    unknown_ids: set[MappedId]
+    """Ids in the calls that only one side has. Another step of the visit may have mapped them."""
+
+
+def mapped_ids_of(record: Record) -> dict[MappedId, str]:
+    return {MappedId(record.visit or "", record.side, key): text for key, text in record.mapped_ids.items()}
+
+
+def map_calls(records: Sequence[Record], of_other_steps: Mapping[MappedId, str]) -> MappedCalls:
+    steps = {record.side: record for record in records if record.visit}
+    calls = [record for record in records if not record.visit]
+    if not (steps and calls):
+        return MappedCalls(records, set())
+    held = {side: {pair for call in calls if call.side == side for pair in _placed_values(call)} for side in steps}
+    mappers = {
+        # In a replay, the values of N are mapped too, to those of the recording.
+        side: _Mapper(step, of_other_steps, held.get("NEW" if side == "BASE" else "BASE", set()))
+        for side, step in steps.items()
+        if side != "BASE" or step.target is None
+    }
+    mapped = [
+        mappers[record.side].map(record) if record.side in mappers and not record.visit else record
+        for record in records
+    ]
+    return MappedCalls(mapped, {one for mapper in mappers.values() for one in mapper.unknown_ids})
+
+
+class _Mapper:
+    def __init__(self, step: Record, of_other_steps: Mapping[MappedId, str], other_side: set[tuple[str, str]]) -> None:
+        """`other_side` has the places and values of the calls that these are compared with."""
+        self._step = step
+        self._of_other_steps = of_other_steps
+        self._other_side = other_side
+        self.unknown_ids: set[MappedId] = set()
+
+    def map(self, call: Record) -> Record:
+        origin, url = split_url(call.request.url).origin, call.request.url
+        target = self._with_tokens(Scanner(self._for_reference).url(split_url(url).target, "url"))
+        request = structs.replace(self._map_message(call.request, url), url=origin + target)
+        return structs.replace(call, request=request, response=call.response and self._map_message(call.response, url))
+
+    def _map_message(self, message: M, url: str) -> M:
+        replace = self._for_reference
+        headers = [(name, self._with_tokens(scan_header(name, value, replace))) for name, value in message.headers]
+        body = message.body and self._with_tokens(scan_body(message, message.body, url, replace))
+        return structs.replace(message, headers=headers, body=body)
+
+    def _with_tokens(self, text: str) -> str:
+        def swap(token: re.Match[str]) -> str:
+            start, _, digest = token[0].rpartition("_")
+            return f"{start}_{self._step.mapped_tokens.get(digest, digest)}"
+
+        return TOKEN.sub(swap, text) if self._step.mapped_tokens else text
+
+    def _for_reference(self, value: Value) -> str | None:
+        if not may_be_id(value.text) or TOKEN.search(value.text):
+            return None
+        key = MappedId(self._step.visit or "", self._step.side, hash_of(value))
+        is_on_both_sides = (value.place, value.text) in self._other_side
+        if (text := self._step.mapped_ids.get(key.hash) or self._of_other_steps.get(key)) is None:
+            if not (is_on_both_sides or value.place.startswith(HEADER)):  # Headers are full of ids of requests.
+                self.unknown_ids.add(key)
+            return None
+        # The other side may have this very value, and a small number may be a quantity.
+        needs_proof = is_on_both_sides or (is_small(value.text) and value.kind != "id")
+        return text if not needs_proof or (value.place, text) in self._other_side else None
+
+
+def _placed_values(call: Record) -> list[tuple[str, str]]:
+    messages = filter(None, (call.request, call.response))
+    return [
+        (one.place, one.text)
+        for message in messages
+        for one in values_in(message, message.body or "", call.request.url)
+    ]
