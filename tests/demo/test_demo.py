@@ -14,7 +14,7 @@ REGRESSIONS = {
     ("html", "removed", "button#buy", "GET /items/{id}"),
     ("html", "changed", "p.delivery", "GET /items/{id}"),
     ("calls", "repeated", "stock GET /stock", "GET /api/items"),
-    ("json", "changed", "$.amount", "POST /charges"),
+    ("request", "changed", "$.amount", "POST /charges"),
 }
 
 
