@@ -6,6 +6,7 @@ from functools import wraps
 from types import ModuleType
 from typing import Any
 
+import neo_agent
 from neo_agent.draws import builtin, journal
 from neo_agent.session import Recording, Replaying, active, using
 
@@ -79,6 +80,9 @@ def hook_random(module: Any) -> None:
 
 def hook_uuid(module: Any) -> None:
     """These hold the host's address, or a counter of the process."""
+    if neo_agent.sandboxed:
+        # libuuid asks a daemon, and getnode() runs `ip`. The fence would refuse both, and leave the pair uncompared.
+        module._generate_time_safe, module._node = None, module._random_getnode()
 
     def replayed(real: Callable[..., Any]) -> Callable[..., Any]:
         @wraps(real)

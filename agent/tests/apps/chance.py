@@ -15,11 +15,15 @@ from time import time as imported_time
 
 from fastapi import BackgroundTasks, FastAPI
 
+import neo_agent
 from neo_agent.session import Call, Recording, current
 from neo_agent.web import recorder, sandbox
 
 # No test depends on the machine's speed.
 recorder.GRACE_SECONDS = sandbox.GRACE_SECONDS = 120
+
+# Given a node, Python asks no daemon of the host. In a sandbox the agent must see to that.
+NODE = None if neo_agent.sandboxed else 1
 
 pool = ThreadPoolExecutor(3)
 app = FastAPI()
@@ -30,7 +34,7 @@ def everything():
     random.shuffle(deck)
     clock = [time.time(), time.time_ns(), imported_time(), time.gmtime(), time.localtime(), time.strftime("%c")]
     clock += [time.ctime(), time.asctime(), datetime.now(), datetime.now(UTC), datetime.utcnow(), date.today()]
-    drawn = [os.urandom(8), secrets.token_hex(), secrets.randbelow(10**9), uuid.uuid4(), uuid.uuid1(), deck]
+    drawn = [os.urandom(8), secrets.token_hex(), secrets.randbelow(10**9), uuid.uuid4(), uuid.uuid1(NODE), deck]
     drawn += [random.random(), random.uniform(1, 2), random.randint(1, 10**9), random.choices(deck, k=9)]
     drawn += [random.gauss(), random.randbytes(8), random.SystemRandom().random(), random.Random().random()]
     return repr([*clock, datetime.today(), *drawn])

@@ -19,6 +19,7 @@ def test_each_of_many_requests_at_once_gets_its_own_draws(entry, builds, path):
     with ThreadPoolExecutor(8) as visitors:
         pairs = list(visitors.map(lambda _: entry.mirror(*builds, path), range(16)))
     assert [pair.reply["body"] for pair in pairs] == [pair.response.body for pair in pairs]
+    assert [pair.reply["uncompared"] for pair in pairs] == [None] * 16
     assert len({pair.response.body for pair in pairs}) == 16
 
 
