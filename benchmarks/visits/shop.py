@@ -14,14 +14,14 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.visits.trial import Trial, print_verdict, start_entry
-from tests.proxy.running import Proxy, get
-from tests.support.processes import free_port, processes, wait_until
-from tests.support.programs import CASES
+from tests.proxy.running import SECRET, Proxy, get
+from tests.support.processes import Process, free_port, processes, wait_until
+from tests.support.programs import CASES, ROOT
 
 SHOP = CASES / "shop"
 _MOVE_IDS = """DO $$ DECLARE s text; BEGIN FOR s IN SELECT sequencename FROM pg_sequences LOOP
     PERFORM setval(s, nextval(s) + 699); END LOOP; END $$"""
-
+_COUNTING = threading.Lock()
 
 TRIALS = {
     "unchanged": Trial(),
@@ -32,6 +32,8 @@ TRIALS = {
 
 
 class _MailSink(socketserver.StreamRequestHandler):
+    mails = 0
+
     def handle(self) -> None:
         self.wfile.write(b"220 sink\r\n")
         for line in self.rfile:
@@ -39,6 +41,8 @@ class _MailSink(socketserver.StreamRequestHandler):
                 self.wfile.write(b"354 go on\r\n")
                 while self.rfile.readline() not in (b".\r\n", b""):
                     pass
+                with _COUNTING:
+                    _MailSink.mails += 1
             self.wfile.write(b"250 ok\r\n")
 
 
@@ -72,8 +76,15 @@ class Shop:
         wait_until(lambda: "ready to accept" in server.log, "PostgreSQL")
         self.stop_postgresql = server.stop
 
-    def sql(self, database: str, statement: str) -> bytes:
-        return _run("psql", "-At", "-h", "127.0.0.1", "-p", self._db_port, "-U", "shop", database, "-c", statement)
+    @property
+    def mails_sent(self) -> int:
+        return _MailSink.mails
+
+    def sql(self, database: str, statement: str) -> str:
+        return _run("psql", "-XAt", "-h", "127.0.0.1", "-p", self._db_port, "-U", "shop", database, "-c", statement)
+
+    def redis(self, number: int, *command: str) -> str:
+        return _run("redis-cli", "-p", self._redis_port, "-n", number, *command)
 
     def count_orders(self, database: str) -> int:
         return int(self.sql(database, "SELECT count(*) FROM order_order"))
@@ -86,17 +97,22 @@ class Shop:
                 _run(self.python, SHOP / "plant.py", build, regression)
         return build
 
-    def serve(self, start: Callable[..., Any], number: int, build: Path, payments: str) -> int:
-        """Start a build on a fresh copy of the snapshot, and return its port."""
+    def restore(self, number: int) -> None:
+        """Give the database and the cache with this number a fresh copy of the snapshot."""
         self.sql("postgres", f"DROP DATABASE IF EXISTS shop{number} WITH (FORCE)")
         self.sql("postgres", f"CREATE DATABASE shop{number} TEMPLATE snapshot")
-        _run("redis-cli", "-p", self._redis_port, "-n", number, "FLUSHDB")
+        self.redis(number, "FLUSHDB")
+
+    def serve(
+        self, start: Callable[..., Any], number: int, build: Path, payments: str, agent: str = ""
+    ) -> tuple[int, Process]:
+        """Start a build, and return its port and its process. `agent` is `record` or `sandbox`."""
         command = [self.python, "-m", "gunicorn", "shop.wsgi", "--threads", 4, "--timeout", 300, "--no-control-socket"]
-        port = free_port()
-        start(
-            [*command, "-b", f"127.0.0.1:{port}"], port, self._environ(f"shop{number}", number, build, payments), build
-        )
-        return port
+        port, environ = free_port(), self._environ(f"shop{number}", number, build, payments)
+        if agent:
+            command = [self.python, "-m", "neo_agent", agent, "--", *command]
+            environ |= {"MIRROR_SECRET": SECRET, "PYTHONPATH": f"{build}{os.pathsep}{ROOT / 'agent'}"}
+        return port, start([*command, "-b", f"127.0.0.1:{port}"], port, environ, build)
 
     def _environ(self, database: str, cache: int, build: Path, payments: str) -> dict[str, str]:
         return {
@@ -123,10 +139,11 @@ def run_trial(shop: Shop, folder: Path, trial: Trial) -> None:
         flags = ["--stub-listen", f"127.0.0.1:{stub_port}", "--workers", "2", "--rewrite-host"]
         tls = ["--upstream-ca", cert, "--tls-cert", cert, "--tls-key", key]
         recorder = Proxy(start, folder, f"https://127.0.0.1:{payments_port}", *flags, *tls, percentage=None, pool="pay")
-        ports = [
-            shop.serve(start, number, build, f"https://127.0.0.1:{stub_port if number else recorder.port}")
-            for number, build in enumerate(builds)
-        ]
+        ports = []
+        for number, build in enumerate(builds):
+            shop.restore(number)
+            payments = f"https://127.0.0.1:{stub_port if number else recorder.port}"
+            ports.append(shop.serve(start, number, build, payments)[0])
         if trial.moves_ids:
             shop.sql("shop1", _MOVE_IDS)
         entry = start_entry(start, folder, ports, trial)
@@ -145,11 +162,9 @@ def run_trial(shop: Shop, folder: Path, trial: Trial) -> None:
     print_verdict(folder, metrics, f"; the builds placed {orders} orders, and the ledger has {charges} charges")
 
 
-def _run(*command: object, env: dict[str, str] | None = None, check: bool = True, **options: Any) -> bytes:
-    environ = os.environ | (env or {})
-    return bytes(
-        subprocess.run(list(map(str, command)), env=environ, check=check, stdout=subprocess.PIPE, **options).stdout
-    )
+def _run(*command: object, env: dict[str, str] | None = None, check: bool = True, **options: Any) -> str:
+    words, environ = list(map(str, command)), os.environ | (env or {})
+    return subprocess.run(words, env=environ, check=check, stdout=subprocess.PIPE, text=True, **options).stdout
 
 
 @contextlib.contextmanager
