@@ -7,7 +7,7 @@ from neo.comparators.core.collector import PairBlindSpot
 from neo.comparators.http.status import has_content, is_harmless_gap
 from neo.comparators.json.lists import is_key_name
 from neo.comparators.noise.relative_times import has_only_ticked
-from neo.comparators.noise.rules import COINCIDING_NOISE, DISTINCT_NOISE, GUESSED_NOISE, TIMING, name_words
+from neo.comparators.noise.rules import COINCIDING_NOISE, DISTINCT_NOISE, GUESSED_NOISE, NOW, TIMING, name_words
 from neo.comparators.noise.swaps import Swap, find_swaps
 from neo.comparators.pair import Comparison, all_text, compare, make_excerpts
 from neo.comparators.parsed import ParsedRecord
@@ -17,6 +17,7 @@ __all__ = [
     "COINCIDING_NOISE",
     "DISTINCT_NOISE",
     "GUESSED_NOISE",
+    "NOW",
     "TIMING",
     "Comparator",
     "Comparison",

@@ -20,7 +20,7 @@ Status = Literal["issue", "undecided", "accepted", "noise"]
 Severity = Literal["critical", "high", "medium", "low"]
 BlindSpotKind = Literal[
     "no_history", "dropped", "unpaired", "late", "damaged", "uncompared", "withheld", "masking", "noisy", "fallback",
-    "few_pairs", "visual", "limit", "skipped", "mapped",
+    "few_pairs", "visual", "limit", "skipped", "mapped", "read_from",
 ]  # fmt: skip
 
 

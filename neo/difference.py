@@ -12,6 +12,9 @@ Part = Literal["request", "response"]
 
 ABSENT = "absent"
 
+CALL_COMPARATORS = ("write", "read")
+"""The comparators of the calls that the sandbox mode captures."""
+
 
 class Piece(msgspec.Struct, frozen=True, kw_only=True):
     """Adjacent words that changed in a text. Each is judged by itself, so noise cannot hide a change beside it."""

@@ -4,6 +4,7 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from neo.delta import Finding
+from neo.difference import CALL_COMPARATORS
 from neo.http.urls import split_url
 from neo.mask_token import TOKEN
 from neo.reports.overview import Issue
@@ -49,7 +50,7 @@ def summarize_issue(issue: Issue) -> ExampleSummary | None:
 
 def summarize_example(finding: Finding) -> ExampleSummary | None:
     """Return None if the example adds nothing to the finding's sentence."""
-    if not finding.examples or finding.comparator == "fault":
+    if not finding.examples or finding.comparator in ("fault", *CALL_COMPARATORS):
         return None
     example = finding.examples[0]
     if finding.comparator == "status":

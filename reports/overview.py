@@ -30,6 +30,7 @@ BLIND_SPOT_LABELS: dict[BlindSpotKind, str] = {
     "masking": "Masked values",
     "mapped": "Mapped values",
     "noisy": "Too noisy to judge",
+    "read_from": "Answered from --read-from",
     "fallback": "Content not understood",
     "few_pairs": "Too few pairs",
     "visual": "Not rendered",

@@ -13,6 +13,8 @@ from neo.batch.pairing.mapped_calls import mapped_ids_of
 from neo.batch.pairing.match_calls import match_calls
 from neo.batch.pairing.merge_segments import MAX_RECORDS_PER_ID, IdRecords
 from neo.batch.pairing.missing_records import silent_recorder_warning
+from neo.batch.pairing.sandbox.compare_calls import why_uncompared
+from neo.batch.pairing.sandbox.made_calls import is_call_record
 from neo.batch.plan import WindowTimes, WorkUnit
 from neo.batch.summary.accumulate import SummaryBuilder
 from neo.batch.summary.tables import Summary
@@ -51,9 +53,9 @@ def count_id(
     has_new_records = group.already_read < len(group.records)
     if (paired_before or was_settled) and not has_new_records:
         return
-    if marked := [index for index, record in enumerate(group.records) if record.unfollowed]:
+    if marked := [index for index, record in enumerate(group.records) if record.unfollowed or why_uncompared(record)]:
         if not (paired_before or was_settled or (is_late and marked[0] < group.already_read)):
-            _count_unfollowed(summary, group, interval, group.records[marked[0]], route_of)
+            _count_given_up(summary, group, interval, group.records[marked[0]], route_of)
         return
     if lost := [index for index, record in enumerate(group.records) if record.stubbed == "lost"]:
         if not (paired_before or was_settled or (is_late and lost[0] < group.already_read)):
@@ -73,6 +75,8 @@ def count_id(
         if not paired_before:
             _count_uncompared(summary, group, interval, _AFTER_DIVERGENCE, route_of, comparison.pairs[0].route)
         return
+    if comparison.pool is None and any(map(is_call_record, group.records)):
+        return  # These are no requests. The loss of the entry's records is counted in the entry's pool.
     pool = comparison.pool or min(record.pool for record in group.records)
     if comparison.pool and not is_late:
         summary.entries[pool, "seen"] += 1
@@ -84,7 +88,9 @@ def count_id(
             return
         else:
             summary.counts[pool, interval, "unpaired"] += 1
-            summary.add_blind_spot("unpaired", _why_unpaired(comparison), pool, comparison.unpaired_route or group.id)
+            summary.add_blind_spot(
+                "unpaired", _why_unpaired(comparison, group), pool, comparison.unpaired_route or group.id
+            )
         first = min((record for record in group.records if record.pool == pool), key=_entry_first)
         summary.route_counts(pool, comparison.unpaired_route or route_of(first)).unpaired += 1
         return
@@ -105,9 +111,9 @@ def count_id(
         summary.add_blind_spot("late", cause, pair.base.record.pool, None)
 
 
-def _count_unfollowed(summary: Summary, group: IdRecords, interval: int, record: Record, route_of: RouteOf) -> None:
+def _count_given_up(summary: Summary, group: IdRecords, interval: int, record: Record, route_of: RouteOf) -> None:
     reason = record.unfollowed or ""
-    cause = f"the visit could not be followed: {UNFOLLOWED.get(reason, reason)}"
+    cause = why_uncompared(record) or f"the visit could not be followed: {UNFOLLOWED.get(reason, reason)}"
     _count_uncompared(summary, group, interval, cause, route_of, route_of(record))
     summary.entries[record.pool, "began_before"] += reason == "began_before"
 
@@ -162,8 +168,10 @@ def _identity(record: Record) -> object:
     return record.side, record.pool, record.exchange, record.started_at
 
 
-def _why_unpaired(comparison: IdComparison) -> str:
+def _why_unpaired(comparison: IdComparison, group: IdRecords) -> str:
     if comparison.pool is None:
         return "only calls further down were stored, and no record of the entry"
+    if {record.side for record in group.records if record.sandbox and not is_call_record(record)} >= {"BASE", "NEW"}:
+        return "a record of the request's calls was not stored"
     missing = [SIDE_NAMES[side] for side in SIDES[:2] if side not in comparison.trees]
     return f"no record of {' or '.join(missing)} was stored"

@@ -10,6 +10,7 @@ from neo.batch.bounded import clip, json_safe
 from neo.batch.judging.choose_examples import ExampleRequest
 from neo.batch.pairing.call_tree import Node, draw_tree, outcome_of
 from neo.batch.pairing.compare_id import IdComparison, Pair
+from neo.batch.pairing.sandbox.wording import draw_calls
 from neo.batch.sample_request import MAX_TEXT_LENGTH, sample_request
 from neo.batch.summary.difference_stats import difference_key
 from neo.comparators import make_excerpts
@@ -87,8 +88,27 @@ def _difference_examples(
             new_context=excerpt.new,
             alignment=excerpt.alignment,
         )
-        examples.append(example)
+        examples.append(_with_sandboxed_calls(example, comparison, pair, difference))
     return examples
+
+
+def _with_sandboxed_calls(example: Example, comparison: IdComparison, pair: Pair, difference: Difference) -> Example:
+    """The trees mark the write that shows this difference, or all reads that differ. For a reply they mark both."""
+    if not (calls := pair.calls):
+        return example
+    if found := calls.find(difference):
+        excerpt = found.excerpt()
+        example = msgspec.structs.replace(
+            example, base_context=excerpt.base, new_context=excerpt.new, alignment=excerpt.alignment
+        )
+    others = [one for one in pair.potential_issues if not found or one.comparator == difference.comparator == "read"]
+    if not (differing := calls.differing([difference, *others])):
+        return example
+    base, new = (
+        [msgspec.structs.replace(root, calls=draw_calls(made, differing)) for root in draw_tree(tree, ())]
+        for tree, made in ((comparison.trees["BASE"], calls.base), (comparison.trees["NEW"], calls.new))
+    )
+    return msgspec.structs.replace(example, base_calls=base, new_calls=new)
 
 
 def _call_lines(nodes: list[Node]) -> str:

@@ -5,10 +5,10 @@ from typing import get_args
 
 from neo.causes.harm import HIDING, is_restricting, is_timing, visible_text
 from neo.delta import Severity
-from neo.difference import Difference
+from neo.difference import CALL_COMPARATORS, Difference
 from neo.edit.explain import FAILED_VALUE
 from neo.http.faults import SOUND, Fault
-from neo.place import Place
+from neo.place import Place, Step
 
 SEVERITIES: tuple[Severity, ...] = get_args(Severity)
 """The worst severity comes first."""
@@ -38,6 +38,8 @@ def severity_of_difference(difference: Difference) -> Severity:
         return _status_severity(difference.base_type, difference.new_type)
     if difference.comparator == "calls":
         return "medium" if difference.kind == "added" else "high"
+    if difference.comparator in CALL_COMPARATORS:
+        return _call_severity(difference)
     if difference.base_type == SOUND:
         return "high" if difference.new_type in _TOLERATED_FAULTS else "critical"
     if difference.new_type == SOUND:
@@ -64,6 +66,15 @@ def severity_of_difference(difference: Difference) -> Severity:
         return "medium" if difference.comparator == "json" and difference.base in _EMPTY else "high"
     emptied = difference.new_type == "empty" or (difference.new in _EMPTY and difference.base not in _EMPTY)
     return "high" if emptied or difference.kind == "type_changed" else "medium"
+
+
+def _call_severity(difference: Difference) -> Severity:
+    """A write that is lost or that hits every row is the worst. Fewer reads are mostly an improvement."""
+    if difference.comparator == "read":
+        is_count = difference.place.kinds == ("pool", "call")
+        return "low" if is_count and difference.kind == "removed" else "high"
+    lost_where = difference.kind == "removed" and difference.place.steps[-1] == Step("clause", "WHERE")
+    return "critical" if lost_where or difference.base_type == "COMMIT" else "high"
 
 
 def _harm_of_markup(difference: Difference) -> Severity | None:

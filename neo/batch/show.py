@@ -14,9 +14,12 @@ from neo.batch.pairing.call_tree import Node, outcome_of
 from neo.batch.pairing.compare_id import IdComparer, IdComparison, Pair
 from neo.batch.pairing.control_outcome import POTENTIAL_ISSUE, CheckedDifference, ControlOutcome
 from neo.batch.pairing.missing_records import why_records_may_be_missing
+from neo.batch.pairing.sandbox.compare_calls import why_uncompared
+from neo.batch.pairing.sandbox.made_calls import MadeCall, is_call_record
+from neo.batch.pairing.sandbox.wording import draw_calls, values_text
 from neo.batch.plan import sides_with_losses
 from neo.batch.severity import SEVERITIES, severity_of_difference
-from neo.difference import ABSENT, Difference
+from neo.difference import ABSENT, CALL_COMPARATORS, Difference
 from neo.errors import NeoError
 from neo.mirror_id import minute_of
 from neo.record import SIDES, Message, Record
@@ -94,6 +97,10 @@ def _lines(stored_id: StoredId, with_messages: bool) -> Iterator[Text]:
         yield _text((side, "bold"), (f" ({SIDE_NAMES[side]})", "dim"))
         if tree:
             yield from _tree_lines(tree.root, differing, "", "", with_messages)
+            if comparison.pairs and (calls := comparison.pairs[0].calls) and side != "CONTROL":
+                marked = calls.differing(comparison.pairs[0].potential_issues)
+                yield from _sandboxed_lines(calls.base if side == "BASE" else calls.new, marked, with_messages)
+                others = [record for record in others if not is_call_record(record)]
         else:
             yield _text((f"  no record of {comparison.pool or 'the entry pool'} was stored", "yellow"))
         for record in others:
@@ -101,8 +108,10 @@ def _lines(stored_id: StoredId, with_messages: bool) -> Iterator[Text]:
     for pair in comparison.pairs:
         yield from _pair_lines(pair, stored_id.rules)
     yield Text()
-    for calls, cause in comparison.uncertain_calls:
-        yield _text(("Blind spot: ", "yellow"), f"calls to {calls.difference.path} cannot be counted, since {cause}.")
+    for lost, cause in comparison.uncertain_calls:
+        yield _text(("Blind spot: ", "yellow"), f"calls to {lost.difference.path} cannot be counted, since {cause}.")
+    for cause in dict.fromkeys(filter(None, map(why_uncompared, () if comparison.pairs else stored_id.records))):
+        yield _text(("Blind spot: ", "yellow"), f"{cause}.")
     for error in stored_id.damaged:
         yield _text(("Blind spot: ", "yellow"), f"{error}.")
     yield _text((_conclusion(comparison), "bold"))
@@ -140,6 +149,25 @@ def _tree_lines(
             child_prefix + ("   " if last else "│  "),
             with_messages,
         )
+
+
+def _sandboxed_lines(calls: list[MadeCall], differing: set[MadeCall], with_messages: bool) -> Iterator[Text]:
+    """With messages, every call is listed with its values. Otherwise the calls are folded as in the report."""
+    groups = [[call] for call in calls] if with_messages else [calls]
+    drawn = [(one, group[0]) for group in groups for one in draw_calls(group, differing)]
+    for position, (one, first) in enumerate(drawn, 1):
+        is_last = position == len(drawn)
+        facts = ", ".join(filter(None, (count(one.times, "time") if one.times > 1 else "", one.outcome)))
+        yield _text(
+            ("! ", "bold red") if one.differs else "  ",
+            ("└─ " if is_last else "├─ ", "dim"),
+            (one.pool, "cyan"),
+            " " + f"{one.method} {one.target}".strip(),
+            (f"  ({facts})" if facts else "", "dim"),
+        )
+        if with_messages:
+            for line in _message_lines(first.record.request) if first.values is None else values_text(first):
+                yield _text((f"  {'   ' if is_last else '│  '}  > ", "dim"), line)
 
 
 def _call_line(record: Record) -> Text:
@@ -184,6 +212,8 @@ def _pair_lines(pair: Pair, rules: Rules) -> Iterator[Text]:
             yield from _difference_lines(checked, by_fingerprint[checked.fingerprint], rules)
     if pair.uncompared:
         yield _text(("  uncompared  ", "yellow"), pair.uncompared)
+    if pair.calls and pair.calls.was_read_from:
+        yield _text(("  blind spot  ", "yellow"), "N+1 read from --read-from, whose data is from after N's commit")
     for spot in pair.blind_spots:
         yield _text(("  blind spot  ", "yellow"), spot.cause, f" ({spot.path})" if spot.path else "")
 
@@ -194,12 +224,15 @@ def _difference_lines(checked: CheckedDifference, differences: list[Difference],
     else:
         status = ("issue   ", "red") if checked.outcome in POTENTIAL_ISSUE else ("noise   ", "dim")
         note = _OUTCOME_NOTES.get(checked.outcome, checked.rule)
+        note = "it may only fill a cache, which `neo compare` tells from many pairs" if checked.reader else note
     first = checked.difference
     what = f"  {first.comparator} {first.kind.replace('_', ' ')} "
     yield _text("  ", status, what, (first.path, "cyan"), (f"  {checked.fingerprint}  {note}".rstrip(), "dim"))
     for one in differences:
         place = f"{one.location}: " if one.location not in ("", one.path) else ""
-        if one.comparator == "calls":
+        if one.comparator in CALL_COMPARATORS and isinstance(one.base, int) and one.place.kinds == ("pool", "call"):
+            yield _text(" " * 12, f"{one.base} on N, {one.new} on N+1", (f"  {one.location}".rstrip(), "dim"))
+        elif one.comparator == "calls":
             yield _text(" " * 12, f"{one.base} on N, {one.new} on N+1, such as {one.location}")
         else:
             yield _text(

@@ -20,6 +20,7 @@ from neo.batch.pairing.compare_id import IdComparer, IdComparison
 from neo.batch.pairing.divergence import divergences_before
 from neo.batch.pairing.merge_segments import MAX_RECORDS_PER_ID, IdRecords, SegmentMerge
 from neo.batch.pairing.missing_records import UploadProgress, why_records_may_be_missing
+from neo.batch.pairing.sandbox.made_calls import is_call_record
 from neo.batch.plan import WorkUnit
 from neo.batch.summary.accumulate import SummaryBuilder
 from neo.batch.summary.tables import Summary
@@ -37,7 +38,8 @@ def survey_unit(job: Job, unit: WorkUnit, guard: Guard) -> Counter[tuple[str, st
     counts: Counter[tuple[str, str]] = Counter()
 
     def routes_of(group: IdRecords) -> list[tuple[str, str]]:
-        bare = (masker.refresh(msgspec.structs.replace(record, response=None)) for record in group.records)
+        requests = (record for record in group.records if not is_call_record(record))
+        bare = (masker.refresh(msgspec.structs.replace(record, response=None)) for record in requests)
         return [(record.pool, job.routes.name_of(record.pool, concrete_route(record.request))) for record in bare]
 
     base_only = replace(unit, segments=tuple(segment for segment in unit.segments if segment.side == "BASE"))

@@ -6,6 +6,7 @@ from collections.abc import Hashable, Iterator, Sequence
 
 from neo.causes.other_items import find_other_items
 from neo.causes.symptoms import Link, Symptom, group_by, name_of, plain_name
+from neo.difference import CALL_COMPARATORS
 from neo.edit import quote
 from neo.edit.explain import without_common_ends
 
@@ -92,7 +93,7 @@ def _after_a_status(symptoms: Sequence[Symptom]) -> Iterator[Link]:
             yield statuses + [
                 each
                 for each in same_pairs
-                if each.finding.comparator == "calls" or each.finding.path in _STATUS_HEADERS
+                if each.finding.comparator in ("calls", *CALL_COMPARATORS) or each.finding.path in _STATUS_HEADERS
             ]
 
 

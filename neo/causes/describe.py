@@ -1,6 +1,8 @@
 """Describes a finding in a sentence: what changed there."""
 
+from neo.causes.calls.describe import describe_call
 from neo.delta import Finding
+from neo.difference import CALL_COMPARATORS
 from neo.http.faults import SOUND, Fault
 from neo.place import format_steps
 from neo.text.formatting import shorten
@@ -75,6 +77,8 @@ def describe_change(finding: Finding) -> SentenceParts:
     """Describe what changed, without the routes."""
     if finding.comparator == "status":
         return _status_change(finding)
+    if finding.comparator in CALL_COMPARATORS:
+        return [Code(shorten(describe_call(finding), 200))]
     if SOUND in (finding.base_type, finding.new_type):
         return _fault_change(finding)
     if finding.comparator == "latency":

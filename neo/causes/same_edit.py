@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from neo.causes.edit_keys import bare_text, common_change, date_formats_of, is_distinctive
 from neo.causes.symptoms import OWN, Key, Link, Symptom, group_by, is_code, is_graphql, name_of
+from neo.difference import CALL_COMPARATORS
 
 _MAX_COMPARED = 5
 _VALUES = (("value",), ("content",))
@@ -59,6 +60,8 @@ def _with_same_values(symptoms: Sequence[Symptom]) -> Iterator[Link]:
 
 def _is_no_chance(text: str, one: Symptom, other: Symptom) -> bool:
     if one.finding.kind == "reordered" or one.finding.comparator in ("calls", "latency"):
+        return False
+    if one.finding.comparator in CALL_COMPARATORS and one.finding.base_type != "string":
         return False
     if one.finding.place.attributes in _VALUES and not _PLACEHOLDER.match(text):
         return is_distinctive(text)

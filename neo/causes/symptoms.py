@@ -9,6 +9,7 @@ from functools import cached_property
 from neo.causes.edit_keys import SharedEdits, bare_text, factor_of, pattern_of, query_change_of
 from neo.causes.harm import visible_text
 from neo.delta import Finding, SeenEdit
+from neo.difference import CALL_COMPARATORS
 from neo.edit import ANY_LABEL, Edit, read_edit
 from neo.place import innermost_name
 
@@ -193,6 +194,8 @@ def _key_of_whole(finding: Finding) -> Key | None:
     """Return the key of a finding that has one cause, whatever its edits are."""
     if finding.comparator in ("status", "fault"):
         return finding.comparator, finding.base_type, finding.new_type
+    if finding.comparator in CALL_COMPARATORS and (finding.kind != "changed" or finding.base_type != "string"):
+        return OWN, finding.fingerprint
     if finding.kind in ("added", "removed") and finding.place.kinds[1:][-2:] == ("query", "field"):
         return finding.kind, finding.part, PARAMETER, name_of(finding)
     last = finding.place.kinds[-1:]

@@ -1,8 +1,8 @@
 """Writes a cause's title as an engineer would."""
 
 from collections import Counter
-from collections.abc import Iterable
 
+from neo.causes.calls.link import calls_title
 from neo.causes.consequences import find_renames
 from neo.causes.describe import describe_change
 from neo.causes.edit_keys import common_change, date_formats_of
@@ -12,7 +12,7 @@ from neo.causes.same_markup import has_other_tag
 from neo.causes.symptoms import OWN, PARAMETER, Symptom, column_of, is_code, name_of, plain_name
 from neo.edit import EXACT_KINDS
 from neo.place import ROW_TAGS, format_steps
-from neo.text.formatting import count, shorten
+from neo.text.formatting import count, listed, shorten
 from neo.text.printable import name_invisible
 
 _MAX_TITLE_CHARS = 200
@@ -33,6 +33,8 @@ def title_of(group: list[Symptom]) -> str:
     """A cause is named after what happened at its origin, and else after its most important symptom."""
     if any(each.finding.signed_out and not each.finding.follows for each in group):
         return "N+1 treats signed-in visitors as signed out"
+    if of_calls := calls_title(group):
+        return shorten(name_invisible(of_calls), _MAX_TITLE_CHARS)
     at_origin = [each for each in group if each.finding.origin in (None, each.finding.pool)] or group
     if not any(each.finding.comparator == "status" for each in at_origin):
         at_origin = [each for each in group if each.finding.part == "request"] or at_origin
@@ -51,20 +53,13 @@ def title_of(group: list[Symptom]) -> str:
             change = "was added to" if first.key[0] == "added" else "is gone from"
             title = f"Query parameter {first.key[3]} {change} URLs"
         case "type" if len({name_of(each.finding) for each in alike}) > 1:
-            names = _listed(name_of(each.finding) for each in alike)
+            names = listed(name_of(each.finding) for each in alike)
             title = f"{names} changed from {first.finding.base_type} to {first.finding.new_type}"
         case key if key == OWN:
             title = _list_title(alike) or _attributes_title(alike) or _unexplained_title(alike)
         case _:
             title = _described(first, by_name=len(alike) > 1)
     return shorten(name_invisible(title), _MAX_TITLE_CHARS)
-
-
-def _listed(names: Iterable[str]) -> str:
-    shown = list(dict.fromkeys(names))
-    if len(shown) > _MAX_NAMES + 1:
-        shown[_MAX_NAMES:] = [f"{len(shown) - _MAX_NAMES:,} more"]
-    return f"{', '.join(shown[:-1])} and {shown[-1]}" if len(shown) > 1 else shown[0]
 
 
 def _described(symptom: Symptom, *, by_name: bool = False) -> str:
@@ -149,7 +144,7 @@ def _members_title(symptoms: list[Symptom]) -> str:
         each.finding.place.kinds[0] == "body" or each.finding.place.steps[-1].tag in ("td", "th") for each in symptoms
     )
     noun = "Attribute" if first.key[2] == "attribute" else "Column" * is_column
-    subject = f"{noun}{'s' * (len(names) > 1)} " * bool(noun) + _listed(names.values())
+    subject = f"{noun}{'s' * (len(names) > 1)} " * bool(noun) + listed(names.values())
     return f"{subject} {_VERBS[first.key[0]][len(names) > 1]}"
 
 
@@ -172,7 +167,7 @@ def _list_title(symptoms: list[Symptom]) -> str | None:
         return None
     shown = (each for each in changed_fields(symptoms) if not is_in_page(each.finding) or each.finding.place.is_element)
     columns = [edit.label for each in shown for edit in each.parsed_edits if has_label(edit)]
-    return f"The list with {_listed(columns)} shows other items" if columns else "A list shows other items"
+    return f"The list with {listed(columns)} shows other items" if columns else "A list shows other items"
 
 
 def _attributes_title(symptoms: list[Symptom]) -> str | None:
@@ -182,7 +177,7 @@ def _attributes_title(symptoms: list[Symptom]) -> str | None:
     if len(symptoms) == 1 or changes or not change or len(change.what) > _MAX_QUOTED_EDIT_CHARS:
         return None
     names = dict.fromkeys(name_of(each.finding) for each in symptoms)
-    return f"Attribute{'s' * (len(names) > 1)} {_listed(names)}: {change.what}"
+    return f"Attribute{'s' * (len(names) > 1)} {listed(names)}: {change.what}"
 
 
 def _unexplained_title(symptoms: list[Symptom]) -> str:
@@ -195,7 +190,7 @@ def _unexplained_title(symptoms: list[Symptom]) -> str:
         place_name(*each): None for each in labelled if not name_of(each[0].finding) or each[0].finding.place.is_element
     }
     if 1 < len(places) <= _MAX_NAMES:
-        return f"{_listed(places)} changed"
+        return f"{listed(places)} changed"
     new_values = {edit.what.rpartition(" became ")[2] for edit in edits}
     if len(first.edits) < len(finding.edits) and len(edits) > 1 == len(new_values):
         return f"{place_name(first, edits[0])} became {new_values.pop()}"

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
         "header", "cookie", "cookie_attribute", "body", "line", "line_endings",
         "doctype", "element", "child_element", "attribute", "attributes", "variable",
         "json", "member", "members", "any_key", "item", "markup", "events", "rsc", "react_element",
-        "truncated", "other",
+        "clause", "condition", "truncated", "other",
     ]  # fmt: skip
 else:
     StepKind = str  # A delta from a later release may have more kinds, and must still open.
@@ -177,6 +177,8 @@ def _format_step(step: Step) -> str:
             return f"[{step.name or '*'}]"
         case "attributes":
             return ",".join(step.names)
+        case "condition":
+            return f"where {step.name}"
         case "line":
             return f"line {step.name}"
     return _TEXT_OF_KIND.get(step.kind, step.name)

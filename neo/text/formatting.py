@@ -1,7 +1,7 @@
 """Formats numbers, times and lists the same way in every output."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Any, Protocol
 
@@ -68,6 +68,14 @@ def short_list(names: Sequence[str], limit: int = 3) -> str:
     """Join the first names and count the rest: `a, b, c and 5 more`."""
     shown = ", ".join(shorten(name, 120) for name in names[:limit])
     return f"{shown} and {len(names) - limit:,} more" if len(names) > limit else shown
+
+
+def listed(names: Iterable[str], limit: int = 3) -> str:
+    """Join the distinct names as a sentence would: `a, b, c and 2 more`."""
+    shown = list(dict.fromkeys(names))
+    if len(shown) > limit + 1:
+        shown[limit:] = [f"{len(shown) - limit:,} more"]
+    return f"{', '.join(shown[:-1])} and {shown[-1]}" if len(shown) > 1 else shown[0]
 
 
 def as_json(value: Any, indent: int | None = None) -> str:

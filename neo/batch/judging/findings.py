@@ -15,8 +15,10 @@ from neo.batch.summary.route_table import RouteTable
 from neo.batch.summary.tables import Summary
 from neo.delta import Delta, Finding, Severity, Status
 from neo.difference import Difference
+from neo.text.formatting import count
 
 _MIN_OWN_SHARE = 0.1
+_READ_FROM = " In {:,} of {}, N+1 read from --read-from, whose data is from after N's commit. That may be the cause."
 
 FindingKey = tuple[str, Status]
 """The fingerprint and the status, which together identify a finding in a delta."""
@@ -48,6 +50,8 @@ def make_finding(status: Status, parts: list[DifferenceStats], routes: RouteTabl
     pairs = Counter({route: sum(one.pairs for one in without_repeats(stats)) for route, stats in by_route.items()})
     total.pairs = pairs.total()
     severity: Severity = "low" if status == "noise" else SEVERITIES[total.severity]
+    if total.read_from and difference.comparator != "read" and status != "noise":
+        reason += _READ_FROM.format(total.read_from, count(sum(stats.pairs for stats in parts), "pair"))
     finding = new_finding(key.fingerprint, key.pool, total.difference, status, severity, pairs, reason)
     finding = replace(finding, aliases=sorted(total.aliases))
     if status != "noise":

@@ -10,6 +10,7 @@ from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from neo.batch.judging.noise.build_identity import find_identities
+from neo.batch.judging.noise.cache_fills import find_cache_fills
 from neo.batch.judging.noise.constant_values import Constant, find_constants
 from neo.batch.judging.noise.fresh_values import Freshness, find_fresh_values
 from neo.batch.judging.noise.probability import (
@@ -98,6 +99,7 @@ class NoiseTest:
         self._constants = find_constants(summary, routes, self._threshold)
         self._reversals = find_rare_reversals(summary, self._control_pairs)
         self._ticks = find_rare_ticks(summary, routes)
+        self._cache_fills = find_cache_fills(summary, routes)
         self._fresh = find_fresh_values(summary, routes)
         self.identities = find_identities(summary)
         self._has_visits = any(name == "in_visit" for _, name in summary.entries)
@@ -159,6 +161,8 @@ class NoiseTest:
             return None
         if role := self.identities.roles.get(key):
             return f"One opaque value is always swapped for one other. It names the {role}, which each build does anew."
+        if key in self._cache_fills:
+            return "A process makes this read no more often than it would to fill a cache."
         if key in self._ticks:
             return "A relative time is one step further, in no more pairs than the passing of time explains."
         return self._fresh[key].value
@@ -215,7 +219,7 @@ class NoiseTest:
         return result
 
     def _result_by_behaviour(self, key: DifferenceKey) -> _Result | None:
-        if key in self.identities.roles or key in self._ticks:
+        if key in self.identities.roles or key in self._ticks or key in self._cache_fills:
             return _NOISE
         if key not in self._fresh:
             return None

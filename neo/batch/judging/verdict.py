@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
+from neo.batch.pairing.sandbox.compare_calls import SANDBOX_CAUSE
 from neo.batch.summary.route_table import RouteTable
 from neo.batch.summary.tables import FEW_REQUESTS, Summary
 from neo.delta import Finding, Verdict
@@ -13,6 +14,7 @@ from neo.text.formatting import count, short_list
 from neo.text.traffic import Traffic, all_pairs, pairs_with_issues
 
 _NEARLY_ALL = 0.9
+_MAX_SANDBOX_CAUSES = 3
 _MIN_PAIRS_FOR_ERROR_CHECK = 20
 _MIN_MISSING_CALLS = 15
 """A downstream pool may get few calls, of which a handful of lost ones would already be too large a share."""
@@ -40,9 +42,10 @@ def find_inconclusive_reasons(
             lost[loss.pool][loss.side] += loss.count
     for pool in entry_pools:
         reasons += _entry_pool_reasons(pool, summary, routes, totals.get(pool, Counter()), lost[pool], criteria)
-    for pool in sorted({*lost, *(pool for pool, _ in routes.counts)}.difference(entry_pools)):
+    for pool in sorted({*lost, *(pool for pool, _ in routes.counts)}.difference(entry_pools, summary.call_pools)):
         reasons += _other_pool_reasons(pool, routes, lost[pool], criteria)
-    return [*reasons, *_untested_route_reasons(summary, routes)]
+    reasons += _untested_route_reasons(summary, routes)
+    return [*_sandbox_reasons(summary), *reasons] if reasons else []
 
 
 def decide_verdict(
@@ -118,6 +121,14 @@ def _entry_pool_reasons(
             f"In the pool {pool}, both N+1 and the control answer {behind_noise:,} {of_pairs} with another status or "
             "format than N, so their content was not compared."
         )
+
+
+def _sandbox_reasons(summary: Summary) -> Iterator[str]:
+    """Names the most frequent causes of uncompared pairs in the sandbox mode, since each has its own remedy."""
+    spots = [(-spot.count, cause, pool) for (_, cause, pool), spot in summary.blind_spots.items()]
+    for pairs, cause, pool in sorted(spot for spot in spots if spot[1].startswith(SANDBOX_CAUSE))[:_MAX_SANDBOX_CAUSES]:
+        words = cause.removeprefix(SANDBOX_CAUSE)
+        yield f"In the pool {pool}, {count(-pairs, 'request was', 'requests were')} not compared: {words}."
 
 
 def _pairs_behind_noise(pool: str, routes: RouteTable) -> int:

@@ -38,6 +38,8 @@ class Tree:
     """All nodes except the root. A caller comes before the calls that it made."""
     has_missing_caller: bool
     """True if a record names a caller that was not stored."""
+    call_records: list[Record] = field(default_factory=list)
+    """In the sandbox mode, the records that hold the root's calls. They are no nodes."""
 
 
 def outcome_of(record: Record) -> str:

@@ -21,6 +21,8 @@ from neo.batch.pairing.control_outcome import (
 from neo.batch.pairing.mapped_calls import MappedId, map_calls
 from neo.batch.pairing.match_calls import Matching, UnmatchedCalls, find_disabled_recorders, match_calls
 from neo.batch.pairing.opaque_values import OpaqueValues
+from neo.batch.pairing.sandbox.compare_calls import CallComparison, compare_calls
+from neo.batch.pairing.sandbox.made_calls import is_call_record
 from neo.batch.pairing.skipped_content import Gap, judge_skipped_content
 from neo.batch.pairing.turned_away import why_turned_away
 from neo.comparators import (
@@ -79,6 +81,8 @@ class Pair:
     """Whether BASE's response was compared in full with both NEW's and CONTROL's."""
     origin: str | None = None
     gap: Gap | None = None
+    calls: CallComparison | None = None
+    """In the sandbox mode, the calls of both sides. Their differences are among those of this pair."""
 
     @property
     def potential_issues(self) -> list[Difference]:
@@ -115,8 +119,17 @@ class IdComparison:
 
 def find_trees(records: Sequence[Record]) -> IdComparison:
     """Builds the call trees of an id, and compares nothing yet."""
-    pool = entry_pool(records)
-    return IdComparison(pool, {} if pool is None else build_trees(records, pool))
+    calls = list(filter(is_call_record, records))
+    if any(record.sandbox for record in records):
+        # N+1 reaches no recorder from the sandbox, so what recorders stored of N has no partner.
+        records = [record for record in records if record.sandbox and not is_call_record(record)]
+    pool = entry_pool(records) if records else None
+    trees = {} if pool is None else build_trees(records, pool)
+    for side, tree in list(trees.items()):
+        tree.call_records = [record for record in calls if record.side == side]
+        if (note := tree.root.record.sandbox) and len(tree.call_records) < note.call_records:
+            del trees[side]  # A record that is late or lost must not pass for a call that was never made.
+    return IdComparison(pool, trees)
 
 
 class IdComparer:
@@ -154,10 +167,19 @@ class IdComparer:
         unmatched_calls, control_unmatched = _by_caller(with_new), _by_caller(with_control)
         for base, new in with_new.partners.items():
             control = with_control.partners.get(base)
-            result.pairs.append(self._compare_pair(base, new, control, unmatched_calls[base], control_unmatched[base]))
+            calls = self._compare_calls(trees, "NEW"), self._compare_calls(trees, "CONTROL") if control else None
+            unmatched = unmatched_calls[base], control_unmatched[base]
+            result.pairs.append(self._compare_pair(base, new, control, *unmatched, *calls))
         if trees["BASE"].calls or trees["NEW"].calls:
             _set_origins(result.pairs)
         return result
+
+    def _compare_calls(self, trees: dict[Side, Tree], side: Side) -> CallComparison | None:
+        base, other = trees["BASE"], trees[side]
+        if not base.root.record.sandbox:
+            return None
+        callers, records = (base.root.record, other.root.record), (base.call_records, other.call_records)
+        return compare_calls(callers, records, self.rules.compare, self.masker)
 
     def _compare_pair(
         self,
@@ -166,6 +188,8 @@ class IdComparer:
         control: Node | None,
         unmatched_calls: list[UnmatchedCalls],
         control_unmatched: list[UnmatchedCalls],
+        calls: CallComparison | None,
+        control_calls: CallComparison | None,
     ) -> Pair:
         aligned = self.masker.align([base.record, new.record, control.record if control else None])
         first, second, *third = (
@@ -174,22 +198,24 @@ class IdComparer:
         # Examples and call trees show the records, so they must use the aligned ones, which mask more.
         base.record, new.record, parsed = first.record, second.record, (first, second)
         pool, request = base.record.pool, concrete_route(base.record.request)
-        comparison = compare(*parsed, self.rules.compare)
+        comparison = self._compare_sides(*parsed, calls)
         route = self.routes.name_of(pool, request)
         found = _with_calls(comparison, unmatched_calls)
         uncompared = _why_uncompared(comparison) or why_turned_away(base.record, new.record)
         pair = Pair(base, new, route, parsed, uncompared, comparison.blind_spots, unmatched_calls, found)
+        pair.calls = calls
         ours = self._apply_rules(pool, request, found)
         theirs: dict[str, _SortedChanges] = {}
         was_examined: Callable[[Difference], bool] = _never
         if third:
-            against_control = compare(first, third[0], self.rules.compare)
+            against_control = self._compare_sides(first, third[0], control_calls)
             theirs = self._apply_rules(pool, request, _with_calls(against_control, control_unmatched))
             was_examined = _examined_by_all(comparison, against_control)
             pair.has_control = not any(one.stopped_at or _why_uncompared(one) for one in (comparison, against_control))
         opaque_values = OpaqueValues(*parsed)
         for fingerprint, changes in ours.items():
-            checked = list(map(opaque_values.mark, _check(fingerprint, changes, theirs.get(fingerprint), was_examined)))
+            checked = _check(fingerprint, changes, theirs.get(fingerprint), was_examined)
+            checked = [(calls and calls.mark(one)) or opaque_values.mark(one) for one in checked]
             not_noise = [one for one in checked if one.outcome in POTENTIAL_ISSUE] + _accepted(fingerprint, changes)
             noise = [one for one in checked if one.outcome not in POTENTIAL_ISSUE]
             repeats = [one._replace(is_repeat=True) for one in noise]
@@ -198,6 +224,15 @@ class IdComparer:
             pair.control_checked += _check(fingerprint, changes, ours.get(fingerprint), was_examined)
         _mark_gaps(pair, comparison, control)
         return pair
+
+    def _compare_sides(self, base: ParsedRecord, other: ParsedRecord, calls: CallComparison | None) -> Comparison:
+        if calls and not calls.has_reply:
+            return Comparison(calls.differences, calls.uncompared, [])
+        comparison = compare(base, other, self.rules.compare)
+        if calls is None:
+            return comparison
+        differences = [*comparison.differences, *calls.differences]
+        return comparison._replace(differences=differences, uncompared=comparison.uncompared or calls.uncompared)
 
     def _apply_rules(
         self, pool: str, request: RoutePattern, differences: Iterable[Difference]
@@ -281,7 +316,8 @@ def _mark_gaps(pair: Pair, comparison: Comparison, control: Node | None) -> None
     if UNVERIFIED in base.mask_learned.values():
         pair.uncompared = pair.uncompared or _LEARNED_ON_ONE_SIDE
     if pair.uncompared:
-        pair.gap = "harmless" if is_harmless_gap(base, new, control.record if control else None) else "uncompared"
+        is_harmless = is_harmless_gap(base, new, control.record if control else None)
+        pair.gap = "harmless" if is_harmless and not (pair.calls and pair.calls.uncompared) else "uncompared"
     elif skipped.is_unaccepted:
         pair.gap = "behind_noise"
 

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from neo.batch.bounded import stable_hash
 from neo.comparators import TIMING, Swap, has_only_ticked
-from neo.difference import Difference, Piece
+from neo.difference import CALL_COMPARATORS, Difference, Piece
 from neo.edit.numbers import read_pair
 
 _FAR_OFF_TIMES_GAP = 10
@@ -87,6 +87,8 @@ BUILD_ROLES = (Role.BUILD, Role.ACTION, Role.ASSET, Role.CLASS)
 """Each build may make its own names for these."""
 TICK = "tick"
 """In place of a role: a relative time is one hour or day further."""
+CACHE_FILL = "cache_fill"
+"""In place of a role: a sandboxed read that only one side made may have filled a cache."""
 
 
 class Opaque(NamedTuple):
@@ -118,12 +120,16 @@ class CheckedDifference(NamedTuple):
     values: Sequence[Values] = ()
     """The values of every change at the spot, if they may show that noise became a constant."""
     opaque: Opaque | None = None
+    reader: str | None = None
+    """As in `CallDifference`."""
 
     @property
     def role(self) -> str:
         """Returns why the whole window may show this to be noise without a control, or an empty text."""
         if self.opaque:
             return self.opaque.role
+        if self.difference.comparator in CALL_COMPARATORS:
+            return "" if self.reader is None else CACHE_FILL
         if self.outcome not in POTENTIAL_ISSUE or self.difference.kind != "changed":
             return ""
         differences = {id(difference): difference for difference, _ in self.changes}.values()

@@ -15,6 +15,7 @@ from neo.batch.pairing.control_outcome import (
 )
 from neo.batch.pairing.divergence import Divergence, explanation_of, reach_of
 from neo.batch.pairing.mode_signs import Sign, has_credentials, signs_of
+from neo.batch.pairing.sandbox.made_calls import is_call_record
 from neo.batch.pairing.turned_away import unexplained_redirect
 from neo.batch.sample_request import sample_request
 from neo.batch.severity import SEVERITIES, severity_of_difference
@@ -45,6 +46,7 @@ from neo.routes import query_keys, target_of
 from neo.rules.coverage import CoverageRules
 
 _REDIRECT_HASHES = 1024
+_READ_FROM = "N+1 made a read that N did not. Its answer is from after N's commit, so N+1 may have seen other data"
 _MAPPED = "N+1 issued its own cookies, tokens or ids, and they were compared as equal to those of N"
 
 
@@ -58,6 +60,9 @@ class SummaryBuilder:
 
     def add_deployments(self, records: Sequence[Record]) -> None:
         for record in records:
+            if is_call_record(record):
+                self.summary.call_pools.add(record.pool)
+                continue
             # An entry that stores a copy's reply itself names its own host, not the one that answered.
             host = None if record.role == "entry" and record.side != "BASE" else record.host
             self._add_deployment_name(record, "hosts", host)
@@ -151,7 +156,9 @@ class SummaryBuilder:
         was_compared = _have_same_status(base, new) and not pair.uncompared
         (route.traits if was_compared else route.traits_of_uncompared).add(traits)
         # The time to an error page says nothing about the time to the real one.
-        if base.duration_ms is not None and new.duration_ms is not None and _have_same_status(base, new):
+        # In the sandbox, N+1 waits for no database.
+        is_timed = _have_same_status(base, new) and not base.sandbox
+        if base.duration_ms is not None and new.duration_ms is not None and is_timed:
             route.timings.add(base.duration_ms, new.duration_ms)
             route.slowest = max(route.slowest, (new.duration_ms - base.duration_ms, base.id))
 
@@ -184,6 +191,8 @@ class SummaryBuilder:
         pool = pair.base.record.pool
         if pair.uncompared:
             self.summary.add_blind_spot("uncompared", pair.uncompared, pool, pair.route)
+        if pair.calls and pair.calls.was_read_from:
+            self.summary.add_blind_spot("read_from", _READ_FROM, pool, pair.route)
         counted: set[tuple[str, str]] = set()
         for spot in pair.blind_spots:
             where = json_safe(f"{pair.route}\t{spot.path or ''}", 300)
@@ -205,6 +214,7 @@ class SummaryBuilder:
             stats = self.summary.differences[key] = DifferenceStats(key, without_values, severity)
         stats.merge_place(difference.place)
         stats.pairs += 1
+        stats.read_from += bool(pair.calls and pair.calls.was_read_from)
         stats.add_changes(checked)
         if checked.opaque:
             stats.add_swaps(SeenSwaps.of(checked.opaque, mirror_id))

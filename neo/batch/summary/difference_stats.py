@@ -1,7 +1,7 @@
 """Counts the pairs that show one kind of difference, and keeps the ids that could serve as its examples."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -20,6 +20,7 @@ from neo.place import Place
 
 MAX_EXAMPLES_PER_FINDING = 3
 _MAX_ALIASES = 20
+_MAX_READERS = 50
 
 ExampleIds = dict[tuple[int, int], str]
 """Maps a hash of a difference's two values and a hash of its request to the smallest mirror id that has them."""
@@ -38,7 +39,7 @@ class DifferenceKey(NamedTuple):
     spot: Spot
     is_repeat: bool
     role: str = ""
-    """A `Role`, if only random-looking values changed, or `TICK`."""
+    """A `Role`, if only random-looking values changed, `TICK` or `CACHE_FILL`."""
 
     def sort_key(self) -> tuple[object, ...]:
         """The key itself cannot be sorted, because `rule` is a number or a text."""
@@ -96,6 +97,10 @@ class DifferenceStats:
     """The pairs that an earlier divergence of their visit explains, by the fingerprint of that divergence."""
     with_credentials: Counter[str] = field(default_factory=Counter)
     """The pairs whose request to the entry had credentials, by the entry's pool. Only potential issues count them."""
+    readers: Counter[str] = field(default_factory=Counter)
+    """The pairs by `CheckedDifference.reader`."""
+    read_from: int = 0
+    """The pairs in which the sandbox answered a read from --read-from."""
     excused_pairs: Counter[tuple[int, str]] = field(default_factory=Counter)
     """The pairs without a potential issue, by interval and status. They are kept only while `may_be_issue` holds."""
 
@@ -105,6 +110,8 @@ class DifferenceStats:
         return self.key.outcome in POTENTIAL_ISSUE or self.values.is_constant_on_new
 
     def add_changes(self, checked: CheckedDifference) -> None:
+        if checked.reader is not None:
+            self._add_readers({checked.reader: 1})
         if checked.values:
             self.values.add_pair(checked.values)
         if self.may_be_issue or checked.outcome is ControlOutcome.ACCEPTED:
@@ -122,6 +129,10 @@ class DifferenceStats:
         if origin:
             self.origins[origin] = self.origins.get(origin, 0) + 1
 
+    def _add_readers(self, readers: Mapping[str, int]) -> None:
+        self.readers.update(readers)
+        trim(self.readers, _MAX_READERS)
+
     def _add_aliases(self, aliases: Iterable[str]) -> None:
         self.aliases.update(dict.fromkeys(aliases))
         trim(self.aliases, _MAX_ALIASES)
@@ -138,6 +149,8 @@ class DifferenceStats:
         self.checksum += other.checksum
         self.follows.update(other.follows)
         self.with_credentials.update(other.with_credentials)
+        self._add_readers(other.readers)
+        self.read_from += other.read_from
         self.edits.merge(other.edits)
         self.values.merge(other.values)
         if other.swaps:

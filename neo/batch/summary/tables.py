@@ -216,6 +216,8 @@ class Summary:
     mapped_ids: dict[MappedId, str] = field(default_factory=dict)
     unknown_ids: dict[MappedId, None] = field(default_factory=dict)
     """The ids that visits mapped, and those in their calls that no mapping of the same step explains."""
+    call_pools: set[str] = field(default_factory=set)
+    """The pools that hold the calls of the sandbox mode. They have no pairs of their own."""
     used_rules: set[int] = field(default_factory=set)
     overflow: Counter[str] = field(default_factory=Counter)
     """Counts what was left out because a table was full. `judging/blind_spots.py` has a message for each key."""
@@ -239,6 +241,7 @@ class Summary:
         self.lost_answers |= other.lost_answers
         self.mapped_ids |= other.mapped_ids
         self.unknown_ids |= other.unknown_ids
+        self.call_pools |= other.call_pools
         self.used_rules |= other.used_rules
 
     def trim(self, known_routes: frozenset[tuple[str, str]], slack: float = 1) -> None:

@@ -47,10 +47,10 @@ def undefined_name(call: Call) -> str | None:
 
 
 def _rows(statement: Statement, parameters: Sequence[object]) -> list[list[tuple[Slot, object]]]:
-    values = [
-        source if isinstance(source, str) else parameters[source] if source < len(parameters) else None
-        for source in statement.sources or ()
-    ]
+    sources = statement.sources or ()
+    if any(isinstance(source, int) and source >= len(parameters) for source in sources):
+        return []  # The statement was only prepared.
+    values = [source if isinstance(source, str) else parameters[source] for source in sources]
     rows: defaultdict[int, list[tuple[Slot, object]]] = defaultdict(list)
     shared: list[tuple[Slot, object]] = []
     for slot in statement.slots:

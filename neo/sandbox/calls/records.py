@@ -60,9 +60,7 @@ def call_records(calls: Sequence[Call], caller: Record) -> list[Record]:
                 drafts.append(draft)
                 if call.kind in _SHARED_POOLS:
                     shared[call.kind] = draft
-            # An equal read of N holds the same values.
-            is_known = call.kind in _SHARED_POOLS and call.source == "same" and not facts.is_write
-            draft.add(facts, described._replace(values=None) if is_known else described)
+            draft.add(facts, described)
     return [_record(draft, number, caller) for number, draft in enumerate(drafts)]
 
 

@@ -14,7 +14,7 @@ from neo.difference import Kind
 _MAX_PAIRS = 2
 _MAX_TICKING_SHARE = 0.02
 _REVERSE: dict[Kind, Kind] = {"added": "removed", "removed": "added", "wrapped": "unwrapped", "unwrapped": "wrapped"}
-_NEVER_EXCUSED = ("status", "fault", "calls")
+_NEVER_EXCUSED = ("status", "fault", "calls", "write")
 
 
 def find_rare_reversals(summary: Summary, control_pairs: Mapping[str, Counter[str]]) -> set[str]:

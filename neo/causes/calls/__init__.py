@@ -1,0 +1,1 @@
+"""Words and groups the differences in the calls of the sandbox mode."""

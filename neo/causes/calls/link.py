@@ -1,0 +1,53 @@
+"""Links the differences in a sandbox's calls that one edit of the code makes, and gives such a cause its title."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from neo.causes.calls.describe import describe_call, is_count
+from neo.causes.symptoms import Link, Symptom, group_by
+from neo.difference import CALL_COMPARATORS
+from neo.text.formatting import listed
+
+
+def find_same_calls(symptoms: Sequence[Symptom]) -> Iterator[Link]:
+    calls = [each for each in symptoms if each.finding.comparator in CALL_COMPARATORS]
+    yield from group_by(lambda each: each.finding.fingerprint, calls)
+    yield from group_by(lambda each: each.finding.place.steps[2:], filter(_needs_migration, calls))
+    writes = [each for each in calls if each.finding.comparator == "write" and each.finding.group]
+    yield from group_by(lambda each: (each.finding.group, each.finding.place.steps[:2]), writes)
+    # A branch that N+1 skips or newly takes changes all of its writes in the same requests.
+    yield from group_by(
+        lambda each: (each.finding.group, each.finding.kind), (w for w in writes if is_count(w.finding))
+    )
+    # One lost prefetch changes the queries of several tables, on every route that uses it.
+    by_route = defaultdict(list)
+    for each in calls:
+        if each.finding.comparator == "read" and not _needs_migration(each):
+            for route in each.finding.routes:
+                by_route[each.finding.pool, each.finding.place.steps[0], route].append(each)
+    yield from by_route.values()
+
+
+def calls_title(group: list[Symptom]) -> str | None:
+    """Returns None unless calls are what the cause is about. Another status outranks them."""
+    findings = list({id(each.finding): each.finding for each in group}.values())
+    calls = [finding for finding in findings if finding.comparator in CALL_COMPARATORS]
+    if not calls or findings[0].comparator == "status":
+        return None
+    added = [each for each in calls if each.comparator == "read" and is_count(each) and each.kind == "added"]
+    counted = [(each, example) for each in added for example in each.examples[:1] if example.location]
+    if calls[0].comparator == "read" and counted:
+        names = [each.place.steps[1].name for each in sorted(added, key=lambda each: -each.pairs)]
+        totals = max(counted, key=lambda item: (item[1].new - item[1].base, item[0].pairs))[1].location
+        return f"{totals}, with more of {listed(names)}"
+    # A statement says more than the mail that quotes its values.
+    first = min(calls, key=lambda each: (each.severity != calls[0].severity, each.place.steps[0].name == "mail"))
+    alike = [each for each in calls if (each.kind, each.place.steps[:2]) == (first.kind, first.place.steps[:2])]
+    if first.kind in ("added", "removed") and all(each.place.kinds[2:] == ("field",) for each in alike):
+        names = [each.place.steps[2].name for each in alike]
+        return describe_call(first).removesuffix(first.place.steps[2].name) + listed(names)
+    return describe_call(first) + f", and {len(calls) - 1:,} more in the calls" * (len(calls) > 1)
+
+
+def _needs_migration(symptom: Symptom) -> bool:
+    return symptom.finding.new_type == "undefined"
