@@ -129,7 +129,7 @@ class Sandboxed(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     served: int | None = None
     """How many requests the sandbox's process had served before this one."""
     process: str | None = None
-    """A random id of the sandbox's process."""
+    """A random id of the application's process."""
     call_records: int = 0
     """How many records hold the calls of this request on this side."""
     operations: list[Operation] = []

@@ -43,6 +43,7 @@ def open_run(run: SandboxRun, mask_key: MaskKey) -> OpenedRun:
         return OpenedRun(uncompared_records(run.callers, capture.lost), [])
     rules = MirrorRules(capture_limit_mb=run.capture_limit_mb, build_header=run.build_header)
     config = CaptureConfig(pool=base.pool, host=base.host, rules=rules, key=mask_key, tracking_header=b"")
+    base = replace(base, sandbox=replace(base.sandbox or Sandboxed(), process=_process_id(capture.process)))
     sides = [(base, capture.calls), *(_open_reply(reply, key, run.now, config) for reply in run.replies)]
     callers = [caller for caller, _ in sides]
     calls = [call for _, made in sides for call in made]
@@ -69,6 +70,10 @@ def uncompared_records(callers: list[Record], setback: Setback | None = None) ->
     return records
 
 
+def _process_id(process: str | int | None) -> str | None:
+    return None if process is None else str(process)[:_MAX_PROCESS_CHARACTERS]
+
+
 def _open_reply(sealed: SealedReply, key: EnvelopeKey, now: float, config: CaptureConfig) -> tuple[Record, list[Call]]:
     record = sealed.record
     if record.error:
@@ -78,8 +83,7 @@ def _open_reply(sealed: SealedReply, key: EnvelopeKey, now: float, config: Captu
     except EnvelopeError as error:
         reply = SandboxReply(uncompared=Setback("other_secret" if error.flaw == "key" else error.flaw))
     note = reply.uncompared.as_note() if reply.uncompared else Sandboxed()
-    process = None if reply.process is None else str(reply.process)[:_MAX_PROCESS_CHARACTERS]
-    note = replace(note, diverged=reply.diverged is not None, served=reply.served, process=process)
+    note = replace(note, diverged=reply.diverged is not None, served=reply.served, process=_process_id(reply.process))
     record = replace(record, sandbox=note)
     if not reply.status:
         error_text = UNCOMPARED[note.uncompared] if note.uncompared else "the application gave no response"
