@@ -27,6 +27,7 @@ TRIALS = {
     "unchanged": Trial(),
     **{name: Trial(name) for name in ("R1", "R2", "R4", "R5", "R6")},
     "ids": Trial(moves_ids=True),
+    "own-payments": Trial(moves_ids=True, has_own_payments=True),
     "sampled": Trial(percentage=20),
 }
 
@@ -134,28 +135,34 @@ def run_trial(shop: Shop, folder: Path, trial: Trial) -> None:
     builds = [shop.build(""), shop.build(trial.regression), *[shop.build("")] * (trial.percentage < 100)]
     cert, key = shop.folder / "cert.pem", shop.folder / "key.pem"
     with processes() as start:
-        payments_port, stub_port = free_port(), free_port()
-        start([shop.python, SHOP / "payments.py", payments_port, folder / "ledger", cert, key])
-        flags = ["--stub-listen", f"127.0.0.1:{stub_port}", "--workers", "2", "--rewrite-host"]
-        tls = ["--upstream-ca", cert, "--tls-cert", cert, "--tls-key", key]
-        recorder = Proxy(start, folder, f"https://127.0.0.1:{payments_port}", *flags, *tls, percentage=None, pool="pay")
+
+        def start_payments(ledger: str, *flags: str) -> Proxy:
+            start([shop.python, SHOP / "payments.py", port := free_port(), folder / ledger, cert, key])
+            tls = ["--rewrite-host", "--upstream-ca", cert, "--tls-cert", cert, "--tls-key", key]
+            return Proxy(start, folder, f"https://127.0.0.1:{port}", *flags, *tls, percentage=None, pool="payments")
+
+        copies_port = free_port()
+        recorders = [start_payments("ledger", "--stub-listen", f"127.0.0.1:{copies_port}", "--workers", "2")]
+        if trial.has_own_payments:
+            recorders.append(start_payments("own-ledger"))
+            copies_port = recorders[1].port
         ports = []
         for number, build in enumerate(builds):
             shop.restore(number)
-            payments = f"https://127.0.0.1:{stub_port if number else recorder.port}"
+            payments = f"https://127.0.0.1:{copies_port if number else recorders[0].port}"
             ports.append(shop.serve(start, number, build, payments)[0])
         if trial.moves_ids:
             shop.sql("shop1", _MOVE_IDS)
         entry = start_entry(start, folder, ports, trial)
         for port in ports:
             get(port, "/api/products/")  # The first request loads the application.
-        for proxy in (entry, recorder):
+        for proxy in (entry, *recorders):
             proxy.ready()
         for _ in range(rounds):
             # With shoppers at once, the shop itself may answer one with a 500, which ends that visit.
             _run(shop.python, "-B", SHOP / "drive.py", entry.url, shoppers, at_once, check=at_once == 1)
         metrics = entry.settled()
-        for proxy in (entry, recorder):
+        for proxy in (entry, *recorders):
             proxy.stop()
     orders = [shop.count_orders(f"shop{number}") - shop.count_orders("snapshot") for number in range(len(builds))]
     charges = len((folder / "ledger").read_text().splitlines())

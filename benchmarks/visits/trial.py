@@ -16,6 +16,8 @@ class Trial(NamedTuple):
     """N+1's new ids are 700 higher than N's."""
     percentage: int = 100
     """Below 100, there is also a control, and the visitors come at once."""
+    has_own_payments: bool = False
+    """N+1 charges a payments stand-in of its own, in place of the stub."""
 
 
 def start_entry(start: Callable[..., Any], folder: Path, ports: list[int], trial: Trial) -> Proxy:

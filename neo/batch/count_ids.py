@@ -68,7 +68,9 @@ def count_id(
             _count_uncompared(summary, group, interval, str(error), route_of)
         return
     builder.add_deployments(group.records)
-    summary.unknown_ids.update(dict.fromkeys(comparison.unknown_ids))
+    # Any later page may show an id that a call issued, so the second pass needs all of those.
+    summary.unknown_ids.update(dict.fromkeys([*comparison.unknown_ids, *comparison.issued_ids]))
+    summary.mapped_ids.update(comparison.issued_ids)
     for record in group.records:
         summary.mapped_ids.update(mapped_ids_of(record))
     if comparison.pairs and is_left_uncompared(comparison, earlier):

@@ -104,6 +104,8 @@ class IdComparison:
     """Unmatched calls that are not differences, each with the reason why a side's records may be missing."""
 
     unknown_ids: set[MappedId] = field(default_factory=set)
+    issued_ids: dict[MappedId, str] = field(default_factory=dict)
+    """These two are as in `MappedCalls`."""
 
     def differing_nodes(self) -> set[Node]:
         nodes = set()
@@ -149,9 +151,9 @@ class IdComparer:
         mapped_ids: Mapping[MappedId, str] | None = None,
     ) -> IdComparison:
         """Pass each record through `masker.refresh` first. `mapped_ids` are those of other steps of its visit."""
-        records, unknown_ids = map_calls(records, mapped_ids or {})
+        records, unknown_ids, issued_ids = map_calls(records, mapped_ids or {})
         result = find_trees(records)
-        result.unknown_ids = unknown_ids
+        result.unknown_ids, result.issued_ids = unknown_ids, issued_ids
         trees = result.trees
         if "BASE" not in trees or "NEW" not in trees:
             if root := next((tree.root.record for tree in trees.values()), None):

@@ -8,12 +8,16 @@ from typing import Any
 from neo.comparators import ParsedRecord, all_text, name_words
 from neo.mask_token import TOKEN
 from neo.place import Place
+from neo.record import Record
+from neo.visits import is_write
+from neo.visits.names import is_number, is_opaque
 
 _WRITES = ("POST", "PUT", "PATCH")
 _CREATED = (201, 202)
 _MUTATION = re.compile(r'"query"\s*:\s*"(?:\s|\\[nt])*mutation\b')
 _ID_NAME = re.compile(r"(?:(.+) )?(?:id|uuid|guid)")
 _MAX_ENVELOPES = 4
+RANDOM_ID = re.compile(r"(?<![\w-])[\w-]{16,64}+(?![\w-])")
 
 
 class IssuedValues:
@@ -55,6 +59,19 @@ class IssuedValues:
         except (ValueError, RecursionError):
             return address
         return f"{address} {_own_id(body, self._side.record.request.url.lower())}"
+
+
+def id_issued_by(call: Record) -> str | None:
+    """Returns the id of what a call created, if it is so long and random that nothing else can have it."""
+    request, response = call.request, call.response
+    if request.method != "POST" or not is_write(request.method, request.body or "") or not response:
+        return None
+    try:
+        found = _own_id(json.loads(response.body or ""), request.url.lower()) if response.status < 300 else ""
+    except (ValueError, RecursionError):
+        return None
+    is_random = RANDOM_ID.fullmatch(found) and is_opaque(found) and not (is_number(found) or TOKEN.search(found))
+    return found if is_random and found not in f"{request.url} {request.body}" else None
 
 
 def _own_id(body: Any, url: str) -> str:

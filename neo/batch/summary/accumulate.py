@@ -81,6 +81,8 @@ class SummaryBuilder:
                 self._add_signs(comparison)
             self._add_pair(pair, interval, counted)
             self._add_credentials(pair, comparison.pairs[0].base.record)
+            if pair.new.record.mapped_values:
+                self.summary.add_blind_spot("mapped", _MAPPED, pair.base.record.pool, pair.route)
             if earlier:
                 self._add_consequences(pair, earlier)
             if pair is comparison.pairs[0]:
@@ -117,8 +119,6 @@ class SummaryBuilder:
         if base.visit is None or base.step is None:
             return
         self.summary.entries[base.pool, "in_visit"] += 1
-        if pair.new.record.mapped_values:
-            self.summary.add_blind_spot("mapped", _MAPPED, base.pool, pair.route)
         for checked in pair.checked:
             if reach := reach_of(pair, checked):
                 key = difference_key(base.pool, pair.route, checked)

@@ -111,6 +111,21 @@ def test_a_record_notes_only_the_ids_that_it_shows_anyway(rules, kept):
     assert "48213977" not in repr(masked) or kept
 
 
+@pytest.mark.parametrize(("shown", "count"), [("ch_9Xk2mQ7vB4nR8tZ1", 0), ("ch_3Fd6hJ0wL5pS2yC8", 1)])
+def test_the_id_that_a_pool_issued_to_each_build_is_equal_on_a_later_page(tmp_path, shown, count):
+    ids = "ch_1Ab4cD7eF0gH3iJ6", "ch_9Xk2mQ7vB4nR8tZ1"
+    visit = Visit().step("POST /checkout", OK, OK, [charge(1), charge(1)])
+    visit.records[2:] = [
+        replace(call, response=a_response({"id": one})) for call, one in zip(visit.records[2:], ids, strict=True)
+    ]
+    visit.step(
+        "GET /receipt", *(a_response(f"<p>Paid with {one}</p>", content_type="text/html") for one in (ids[0], shown))
+    )
+    delta = compared(upload(tmp_path, visit.records))
+    assert len(delta.findings) == count
+    assert blind_spots_of(delta, "mapped")
+
+
 def test_a_call_without_a_match_is_an_issue(tmp_path):
     visit = Visit().step("POST /orders", OK, OK, [charge(1), charge(1)], stubbed="answered")
     refused = {"response": a_response({"error": {}}, 502), "exchange": "again", "stubbed": "no_match"}
