@@ -49,6 +49,7 @@ MACHINE = MACHINES.get(platform.machine()) if sys.maxsize > 2**32 else None
 _IO_URING, _PIDFD_GETFD = (425, 426, 427), 438
 _LANDLOCK_CREATE_RULESET, _LANDLOCK_RESTRICT_SELF = 444, 446
 _X32_CALLS = 0x40000000
+_NONBLOCK, _CLOEXEC = 0o4000, 0o2000000
 
 _SET_MODE_FILTER, _NEW_LISTENER, _WAIT_KILLABLE_RECV = 1, 1 << 3, 1 << 5
 ALLOW, NOTIFY, FAIL = 0x7FFF0000, 0x7FC00000, 0x00050000
@@ -74,11 +75,18 @@ def seccomp_filter(machine: Machine) -> list[Instruction]:
     def if_bits(offset: int, bits: int, action: int) -> list[Instruction]:
         return load(offset) + when(IF_ANY_BIT, bits, end(action))
 
-    address, flags = _ARGUMENTS + 4 * 8, _ARGUMENTS + 1 * 8
+    def if_among(offset: int, values: list[int], block: list[Instruction]) -> list[Instruction]:
+        return [each for value in values for each in load(offset) + when(IF_EQUAL, value, block)]
+
+    family, kind, protocol, address = (_ARGUMENTS + index * 8 for index in (0, 1, 2, 4))
+    flags = kind
+    streams = [socket.SOCK_STREAM | each for each in (0, _NONBLOCK, _CLOEXEC, _NONBLOCK | _CLOEXEC)]
+    if_stream = if_among(kind, streams, if_among(protocol, [0, socket.IPPROTO_TCP], end(ALLOW))) + end(NOTIFY)
     rules = {
-        **dict.fromkeys(
-            [machine.socket, machine.socketpair, machine.connect, machine.sendmsg, machine.sendmmsg], end(NOTIFY)
-        ),
+        # A signal can interrupt a held-up call, which nobody expects of socket(), so the common kinds are not held up.
+        machine.socket: if_among(family, [socket.AF_UNIX, socket.AF_INET, socket.AF_INET6], if_stream) + end(NOTIFY),
+        machine.socketpair: if_among(family, [socket.AF_UNIX], end(ALLOW)) + end(FAIL | errno.EOPNOTSUPP),
+        **dict.fromkeys([machine.connect, machine.sendmsg, machine.sendmmsg], end(NOTIFY)),
         # send() is sendto() with no address, and stays fast.
         machine.sendto: if_bits(address, 0xFFFFFFFF, NOTIFY) + if_bits(address + 4, 0xFFFFFFFF, NOTIFY) + end(ALLOW),
         # An io_uring connects and sends with no system call. Its users fall back when the kernel has none.

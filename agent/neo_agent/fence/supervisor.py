@@ -42,7 +42,6 @@ class Supervisor:
         self._log = log
         self._handlers = {
             MACHINE.socket: self._socket,
-            MACHINE.socketpair: self._socketpair,
             MACHINE.connect: self._connect,
             MACHINE.sendto: self._sendto,
             MACHINE.sendmsg: self._sendmsg,
@@ -54,7 +53,7 @@ class Supervisor:
         poll = select.poll()
         poll.register(self._listener, select.POLLIN)
         try:
-            while poll.poll()[0][1] & select.POLLIN:
+            while not poll.poll()[0][1] & select.POLLHUP:
                 with suppress(OSError):  # The caller was killed or interrupted meanwhile.
                     self._answer(SystemCall(self._listener))
         finally:
@@ -79,11 +78,8 @@ class Supervisor:
         family, flags, protocol = call.integer(0), call.integer(1), call.integer(2)
         kind = flags & _TYPE_BITS
         is_unix, is_internet = family == socket.AF_UNIX, family in _INTERNET
-        if (
-            (is_internet and kind == socket.SOCK_STREAM and protocol in (0, socket.IPPROTO_TCP))
-            or (is_unix and kind in (socket.SOCK_STREAM, socket.SOCK_SEQPACKET))
-            or (family, protocol) == (_AF_NETLINK, _NETLINK_ROUTE)  # This is how libc lists the host's addresses.
-        ):
+        # The filter has let stream sockets through. By netlink, libc lists the host's addresses.
+        if (is_unix and kind == socket.SOCK_SEQPACKET) or (family, protocol) == (_AF_NETLINK, _NETLINK_ROUTE):
             call.proceed()
         elif kind == socket.SOCK_DGRAM and (is_unix or (is_internet and protocol in (0, socket.IPPROTO_UDP))):
             # Clients of statsd and syslog make theirs on import, so a refusal would stop the application's start.
@@ -96,12 +92,6 @@ class Supervisor:
             call.fail(errno.EPROTONOSUPPORT)
         else:
             self._refuse(call, f"open a socket of family {family}, type {kind} and protocol {protocol}")
-
-    def _socketpair(self, call: SystemCall) -> None:
-        if call.integer(0) == socket.AF_UNIX:
-            call.proceed()
-        else:
-            call.fail(errno.EOPNOTSUPP)
 
     def _connect(self, call: SystemCall) -> None:
         family, place = _read_address(call, call.arguments[1], call.integer(2))

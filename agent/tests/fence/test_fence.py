@@ -173,6 +173,11 @@ def test_signals_are_passed_on_and_the_exit_code_comes_back(fence):
     assert process.wait() == 128 + signal.SIGTERM
 
 
+def test_with_landlock_no_signal_leaves_the_fence(fence):
+    how, outcome = fence.run("print(os.environ['NEO_AGENT_FENCE']); attempt(lambda: os.kill(os.getppid(), 0))")
+    assert json.loads(outcome)[0] == {"seccomp and Landlock": "EPERM", "seccomp": None}[how]
+
+
 def test_a_missing_command_is_named(fence):
     process = fence.start(command=["no-such-server"])
     assert process.communicate()[1] == "neo-agent: cannot run no-such-server: No such file or directory.\n"
@@ -216,6 +221,9 @@ def verdict(machine, number, *arguments, arch=None):
 @pytest.mark.parametrize("machine", launcher.MACHINES.values(), ids=launcher.MACHINES)
 def test_the_filter_leaves_no_other_way_out(machine):
     absent, denied = launcher.FAIL | errno.ENOSYS, launcher.FAIL | errno.EPERM
+    assert verdict(machine, machine.socket, AF_INET, SOCK_STREAM | os.O_CLOEXEC) == launcher.ALLOW
+    for arguments in (AF_INET, SOCK_DGRAM), (AF_INET, SOCK_STREAM, 132), (40, SOCK_STREAM):  # UDP, SCTP and vsock
+        assert verdict(machine, machine.socket, *arguments) == launcher.NOTIFY
     assert verdict(machine, machine.connect) == launcher.NOTIFY
     assert verdict(machine, machine.sendto, 3, 1, 1, 0, 0) == launcher.ALLOW
     assert verdict(machine, machine.sendto, 3, 1, 1, 0, 1 << 32) == launcher.NOTIFY

@@ -1,104 +1,27 @@
 import gzip
 import re
-import threading
-from contextlib import suppress
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-
-class Api(BaseHTTPRequestHandler):
-    """An API with one path for each kind of response. Under /bucket it is enough of S3."""
-
-    protocol_version = "HTTP/1.1"
-    disable_nagle_algorithm = True
-
-    def log_message(self, *_):
-        pass
-
-    def handle(self):
-        with suppress(OSError):
-            super().handle()
-
-    def handle_expect_100(self):
-        if "forbidden" not in self.path:
-            return super().handle_expect_100()
-        self.reply(403, b"<Error><Code>AccessDenied</Code></Error>", Connection="close")
-        return False
-
-    def read_body(self):
-        if "chunked" not in self.headers.get("Transfer-Encoding", ""):
-            return self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        body = b""
-        while chunk := self.rfile.read(int(self.rfile.readline(), 16) + 2)[:-2]:
-            body += chunk
-        return body
-
-    def reply(self, status, body, **headers):
-        self.send_response(status)
-        for name, value in {"Content_Length": len(body), **headers}.items():
-            if value is not None:
-                self.send_header(name.replace("_", "-"), value)
-        self.end_headers()
-        if self.command != "HEAD":
-            self.wfile.write(body)
-
-    def do_GET(self):
-        body = self.read_body()
-        self.server.seen.append((self.command, self.path, body))
-        match self.path:
-            case "/login":
-                self.reply(302, b"", Location="/me", Set_Cookie="user=7")
-            case "/me":
-                self.reply(200, gzip.compress(self.headers["Cookie"].encode()), Content_Encoding="gzip")
-            case "/chunks":
-                chunks = b"4\r\none\n\r\n4;x=y\r\ntwo\n\r\n0\r\n\r\n"
-                self.reply(200, chunks, Content_Length=None, Transfer_Encoding="chunked")
-            case "/until-closed":
-                self.reply(200, b"all of it", Content_Length=None, Connection="close")
-            case "/cut":
-                self.reply(200, b"half", Content_Length=8, Connection="close")
-            case "/cut-chunks":
-                self.reply(200, b"2\r\nab\r\n", Content_Length=None, Transfer_Encoding="chunked", Connection="close")
-            case "/stalled":
-                self.reply(200, b"half", Content_Length=8)
-            case "/silent":
-                pass
-            case "/flaky":
-                self.reply(503 if len(self.server.seen) == 1 else 200, b"try")
-            case "/large":
-                self.reply(200, b"x" * 9_000_000)
-            case "/bucket/missing":
-                self.reply(404, b"<Error><Code>NoSuchKey</Code></Error>")
-            case "/bucket/a" if self.command == "PUT":
-                self.reply(200, b"")
-            case _:
-                self.reply(200, b"call %d" % len(self.server.seen))
-
-    do_POST = do_PUT = do_HEAD = do_GET
+from tests.hooks.servers import api_server
 
 
 @pytest.fixture(scope="module")
 def server(builds, tls, closed_port):
-    with ThreadingHTTPServer(("127.0.0.1", 0), Api) as server:
-        server.socket = tls.context.wrap_socket(server.socket, server_side=True)
-        threading.Thread(target=server.serve_forever, args=[0.01]).start()
-        try:
-            builds.prepare(f"""
-                import asyncio, io, ssl, httpx, requests, urllib3
-                url, down = "https://127.0.0.1:{server.server_port}", "https://127.0.0.1:{closed_port}"
-                ca = {tls.path!r}
-                trusted = ssl.create_default_context(cafile=ca)
-                def with_requests():
-                    session = requests.Session()
-                    session.verify, session.trust_env = ca, False
-                    return session
-                def with_httpx():
-                    return httpx.Client(verify=trusted, follow_redirects=True)
-            """)
-            yield server
-        finally:
-            server.shutdown()
+    with api_server(tls.context) as server:
+        builds.prepare(f"""
+            import asyncio, io, ssl, httpx, requests, urllib3
+            url, down = "https://127.0.0.1:{server.server_port}", "https://127.0.0.1:{closed_port}"
+            ca = {tls.path!r}
+            trusted = ssl.create_default_context(cafile=ca)
+            def with_requests():
+                session = requests.Session()
+                session.verify, session.trust_env = ca, False
+                return session
+            def with_httpx():
+                return httpx.Client(verify=trusted, follow_redirects=True)
+        """)
+        yield server
 
 
 @pytest.fixture(autouse=True)

@@ -1,58 +1,28 @@
-import base64
-import socketserver
-import threading
 from types import SimpleNamespace
 
 import pytest
 
-
-class Smtp(socketserver.BaseRequestHandler):
-    def handle(self):
-        connection = self.secured(self.request) if self.server.is_tls else self.request
-        connection.sendall(b"220 test\r\n")
-        lines = connection.makefile("rb")
-        while line := lines.readline():
-            reply = {b"EHLO": b"250-test\r\n250-STARTTLS\r\n250 AUTH PLAIN", b"QUIT": b"221 Bye"}.get(line[:4].upper())
-            if line.startswith(b"STARTTLS"):
-                connection.sendall(b"220 Go\r\n")
-                lines = (connection := self.secured(connection)).makefile("rb")
-                continue
-            if line.startswith(b"AUTH"):
-                reply = b"235 OK" if base64.b64decode(line.split()[2]).endswith(b"right") else b"535 No"
-            elif b"nobody@" in line:
-                reply = b"550 Unknown"
-            elif line.upper().startswith(b"DATA"):
-                connection.sendall(b"354 Go\r\n")
-                self.server.mails.append(b"".join(iter(lines.readline, b".\r\n")))
-            connection.sendall((reply or b"250 OK") + b"\r\n")
-
-    def secured(self, connection):
-        return self.server.context.wrap_socket(connection, server_side=True)
+from tests.hooks.servers import smtp_server
 
 
 @pytest.fixture
 def server(builds, tls):
-    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Smtp) as server:
-        vars(server).update(context=tls.context, is_tls=False, mails=[], daemon_threads=True)
-        threading.Thread(target=server.serve_forever, args=[0.01]).start()
-        try:
-            builds.prepare(f"""
-                import email.message, smtplib
-                port = {server.server_address[1]}
-                def send(text="Thanks", to="a@example.com", password="right", port=port, is_tls=False):
-                    message = email.message.EmailMessage()
-                    message["From"], message["To"] = "shop@example.com", to
-                    message["Message-ID"] = email.utils.make_msgid(domain="example.com")
-                    message.set_content(text)
-                    with (smtplib.SMTP_SSL if is_tls else smtplib.SMTP)("127.0.0.1", port, "shop") as client:
-                        if not is_tls:
-                            client.starttls()
-                        client.login("shop", password)
-                        return client.send_message(message)
-            """)
-            yield server
-        finally:
-            server.shutdown()
+    with smtp_server(tls.context) as server:
+        builds.prepare(f"""
+            import email.message, smtplib
+            port = {server.server_address[1]}
+            def send(text="Thanks", to="a@example.com", password="right", port=port, is_tls=False):
+                message = email.message.EmailMessage()
+                message["From"], message["To"] = "shop@example.com", to
+                message["Message-ID"] = email.utils.make_msgid(domain="example.com")
+                message.set_content(text)
+                with (smtplib.SMTP_SSL if is_tls else smtplib.SMTP)("127.0.0.1", port, "shop") as client:
+                    if not is_tls:
+                        client.starttls()
+                    client.login("shop", password)
+                    return client.send_message(message)
+        """)
+        yield server
 
 
 @pytest.mark.parametrize("is_tls", [False, True])
