@@ -19,8 +19,8 @@ Verdict = Literal["pass", "issues", "inconclusive"]
 Status = Literal["issue", "undecided", "accepted", "noise"]
 Severity = Literal["critical", "high", "medium", "low"]
 BlindSpotKind = Literal[
-    "no_history", "dropped", "unpaired", "late", "damaged", "uncompared", "withheld", "masking", "noisy", "fallback",
-    "few_pairs", "visual", "limit", "skipped", "mapped", "read_from",
+    "no_history", "dropped", "unpaired", "late", "damaged", "uncompared", "withheld", "masking", "drift", "noisy",
+    "fallback", "few_pairs", "visual", "limit", "skipped", "mapped", "read_from",
 ]  # fmt: skip
 
 
@@ -101,6 +101,8 @@ class Example(msgspec.Struct, frozen=True, kw_only=True):
     base_calls: list[Call] = []
     new_calls: list[Call] = []
     pictures: list[Picture] = []
+    step: int | None = None
+    """The number of the request in its visit, if it is part of one."""
 
 
 class SeenEdit(msgspec.Struct, frozen=True, kw_only=True):

@@ -29,6 +29,7 @@ BLIND_SPOT_LABELS: dict[BlindSpotKind, str] = {
     "withheld": "Bodies withheld",
     "masking": "Masked values",
     "mapped": "Mapped values",
+    "drift": "Drifted data",
     "noisy": "Too noisy to judge",
     "read_from": "Answered from --read-from",
     "fallback": "Content not understood",
@@ -42,6 +43,7 @@ _BLIND_SPOT_UNITS: dict[BlindSpotKind, str] = {
     "damaged": "segment",
     "dropped": "request",
     "unpaired": "request",
+    "drift": "difference",
     "noisy": "difference",
     "few_pairs": "route",
     "visual": "finding",
@@ -75,6 +77,15 @@ class Issue(NamedTuple):
     def name(self) -> str:
         """What to give `neo accept`."""
         return self.findings[0].fingerprint if self.is_one_finding else self.cause.id
+
+    @property
+    def following(self) -> list[Finding]:
+        """The findings that show only after N+1 has diverged by another one of this cause."""
+        return [each for each in self.findings if each.follows in self.cause.fingerprints and not each.signed_out]
+
+    @property
+    def is_signed_out(self) -> bool:
+        return any(each.signed_out and not each.follows for each in self.findings)
 
     @property
     def is_new(self) -> bool | None:

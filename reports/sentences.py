@@ -1,5 +1,7 @@
 """Describes a finding or a cause in a sentence: what changed, on which routes, and in what share of their requests."""
 
+from collections import Counter
+
 from msgspec.structs import replace
 
 from neo.causes.describe import Code, SentenceParts, describe_change, fill
@@ -39,8 +41,18 @@ class SentenceBuilder:
         return [*title(issue), *self.describe_scope(self.as_one_finding(issue))]
 
     def as_one_finding(self, issue: Issue) -> Finding:
-        """Return the first finding, with the routes and the pairs that the whole cause has in its pool."""
+        """Return the first finding, with the routes and the pairs that the whole cause has in its pool.
+
+        What only follows from a divergence is left out, since the title is not true of it.
+        """
         first = issue.findings[0]
+        if following := {each.fingerprint for each in issue.following}:
+            pairs: Counter[str] = Counter()
+            for each in issue.findings:
+                if each.pool == first.pool and each.fingerprint not in following:
+                    pairs |= Counter(each.pairs_by_route)
+            if pairs:
+                return replace(first, routes=[route for route, _ in pairs.most_common()], pairs=pairs.total())
         in_pool = {route for each in issue.findings if each.pool == first.pool for route in each.routes}
         routes = [route for route in issue.cause.routes if route in in_pool]
         return replace(first, routes=routes, pairs=issue.cause.pairs)

@@ -59,6 +59,7 @@ def _print_issues(console: Console, issues: list[Issue], sentences: SentenceBuil
         for part in sentences.issue_sentence(issue):
             words.append(printable(part), "cyan" if isinstance(part, Code) else "")
         places = count(len(issue.findings), "finding") if len(issue.findings) > 1 else ""
+        places += f", {len(issue.following):,} only after it" if issue.following else ""
         notes = [issue.name, places, str(summarize_issue(issue) or ""), "new" if issue.is_new else ""]
         notes.append(" ".join(describe_trigger(issue) or ()))
         note = Text(printable("  ".join(filter(None, notes))), "dim")

@@ -29,6 +29,12 @@ _LOST_ANSWER = "a recorder's stub had not kept what N got for a call, so it answ
 _AFTER_DIVERGENCE = (
     "N+1 had gone another way earlier in the visit, by a difference that is accepted, chance, or in an earlier delta"
 )
+_REMEDIES = {
+    "began_before": "These end as older sessions do. If they stay, send each visitor to one entry.",
+    "lost_copy": "Check that MIRROR_METHODS and the [mirror] rules allow every write, and that N+1 keeps up.",
+    "served_elsewhere": "Send each visitor to one entry, from their first request.",
+    "ambiguous": "If a cookie or header is no session, name it in [visits] ignore.",
+}
 
 
 def count_id(
@@ -115,7 +121,8 @@ def count_id(
 
 def _count_given_up(summary: Summary, group: IdRecords, interval: int, record: Record, route_of: RouteOf) -> None:
     reason = record.unfollowed or ""
-    cause = why_uncompared(record) or f"the visit could not be followed: {UNFOLLOWED.get(reason, reason)}"
+    unfollowed = f"the visit could not be followed: {UNFOLLOWED.get(reason, reason)}. {_REMEDIES.get(reason, '')}"
+    cause = why_uncompared(record) or unfollowed.strip()
     _count_uncompared(summary, group, interval, cause, route_of, route_of(record))
     summary.entries[record.pool, "began_before"] += reason == "began_before"
 

@@ -63,6 +63,7 @@ def _example_without_values(comparison: IdComparison, pair: Pair) -> Example:
     return Example(
         id=pair.base.record.id,
         route=pair.route,
+        step=base_tree.root.record.step,
         request=sample_request(pair.base.record.request),
         base_calls=draw_tree(base_tree, differing) if calls_differ else [],
         new_calls=draw_tree(new_tree, differing) if calls_differ else [],

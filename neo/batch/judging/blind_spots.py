@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import get_args
 
+from neo.batch.judging.finding_reasons import DRIFT
 from neo.batch.pairing.mode_signs import Sign
 from neo.batch.plan import MAX_LEDGER_SEGMENTS
 from neo.batch.summary.latency import PairedLatency
@@ -124,7 +125,7 @@ def _occurrences(
             route = routes.reported_name(pool, route) if (pool, route) in summary.routes else route
             yield kind, cause, pool, f"{route} {path}".strip(), 0, unit
     for finding, warning in noise_warnings:
-        yield "noisy", warning, finding.pool, finding.path, finding.pairs, ""
+        yield "drift" if warning == DRIFT else "noisy", warning, finding.pool, finding.path, finding.pairs, ""
     for (pool, route), counts in routes.counts.items():
         if failed_alone := min(counts.signs[Sign.FAILED_ALONE], counts.pair_statuses["behind_noise"]):
             cause = "N alone answered with a 5xx, so the content was not compared"

@@ -16,6 +16,7 @@ from neo.text.formatting import count, short_list, shorten
 _NEARLY_ALL = 0.9
 _MAX_UNDECIDED_REASONS = 3
 _MIN_PAIRS_FOR_A_PATTERN = 10
+DRIFT = "N+1 and the control agree here and N differs: their data has drifted, so refresh both snapshots"
 
 
 def explain_status(
@@ -138,7 +139,7 @@ def _noise_warning(finding: Finding, all_stats: list[DifferenceStats], noise_tes
     if finding.pairs < _MIN_PAIRS_FOR_A_PATTERN:
         return None
     if ControlOutcome.TWO_AGAINST_BASE in nearly_always and any(noise_test.is_drift(one.key) for one in all_stats):
-        return "N+1 and the control agree here and N differs: their data has drifted, so refresh both snapshots"
+        return DRIFT
     if ControlOutcome.TWO_AGAINST_BASE in nearly_always:
         return (
             "N+1 and the control agree here and N differs: check whether the control runs N+1, "

@@ -81,14 +81,16 @@ def test_signed_out_copies_are_one_cause_and_an_open_regression_is_another(tmp_p
         (3, "/orders", COOKIE, FINE, redirect("/anmelden?weiter=%2Forders")),
         (2, "/me", COOKIE, FINE, REFUSED),
         (2, "/checkout", COOKIE, redirect("/address"), redirect("/users/sign_in")),
+        (1, "/help", COOKIE, FINE, FAILED),
         (20, "/", COOKIE, {"menu": "Account", "basket": [1]}, {"menu": "Sign in"}),
         (2, "/item", COOKIE, {"price": 5}, {"price": "5"}),
         (1, "/item", [], {"price": 5}, {"price": "5"}),
     )
     delta = compared(upload(tmp_path / "store", *pairs))
-    assert [(cause.title, len(cause.fingerprints)) for cause in delta.causes] == [
-        (SIGNED_OUT, 5),
+    assert sorted((cause.title, len(cause.fingerprints)) for cause in delta.causes) == [
         ("$.price became a string", 1),
+        (SIGNED_OUT, 5),
+        ("Status 200 became 500", 1),
     ]
     assert delta.warnings[0].routes == ["GET /orders", "GET /checkout", "GET /me"]
     print_summary(delta)

@@ -60,19 +60,19 @@ def _closed_routes(by_route: Mapping[str, Counter[str]]) -> Counter[str]:
 
 
 def mark_signed_out(findings: list[Finding], stats: StatsByFinding, warnings: list[SetupWarning]) -> list[Finding]:
-    """Mark the issues that only requests with credentials show. Each follows the first one that shows a refusal."""
+    """Mark the issues that only requests with credentials show. Each follows the first one that shows a refusal.
+
+    A request that now crashes stays a cause of its own.
+    """
 
     def needs_credentials(finding: Finding, pool: str) -> bool:
         parts = stats.get(finding_key(finding), ()) if finding.status == "issue" else ()
-        return bool(parts) and all(part.with_credentials[pool] == part.pairs for part in parts)
+        is_crash = finding.comparator == "status" and not finding.new_type.startswith(("2", "3", "4"))
+        return bool(parts) and not is_crash and all(part.with_credentials[pool] == part.pairs for part in parts)
 
     for warning in warnings:
         marked = [finding for finding in findings if needs_credentials(finding, warning.pool)]
-        refusals = (
-            finding
-            for finding in marked
-            if finding.pool == warning.pool and is_outcome(finding.path) and not finding.new_type.startswith("5")
-        )
+        refusals = (finding for finding in marked if finding.pool == warning.pool and is_outcome(finding.path))
         if first := next((one for one in refusals if not set(one.routes).isdisjoint(warning.routes)), None):
             changed = {
                 finding_key(one): replace(one, signed_out=True, follows=None if one is first else first.fingerprint)
