@@ -82,6 +82,8 @@ class _RawRecord(msgspec.Struct):
     mapped_ids: dict[str, str] | None = None
     mapped_tokens: dict[str, str] | None = None
     stubbed: Stubbed | None = None
+    rewritten: bool | None = None
+    left_out: bool | None = None
     mask_learned: dict[str, Shape] | None = None
 
 
@@ -163,6 +165,8 @@ def _build_record(line: _RawRecord, side: Side | None, pool: str) -> Record:
         mapped_ids={key: text for key, text in (line.mapped_ids or {}).items() if _DIGEST.fullmatch(key)},
         mapped_tokens=dict(pair for pair in (line.mapped_tokens or {}).items() if all(map(_DIGEST.fullmatch, pair))),
         stubbed=line.stubbed,
+        rewritten=bool(line.rewritten),
+        left_out=bool(line.left_out),
     )
 
 

@@ -80,7 +80,7 @@ def _body(record: Record) -> str:
 
 
 def _safe_pages(base: Record, new: Record, differences: list[Difference], rules: CompareRules) -> Pages:
-    normalizer = Normaliser(base, new)
+    normalizer = Normaliser(base, new, rules)
     one, other = normalizer.text(_body(base)), normalizer.text(_body(new))
     base_may_leak = _may_leak(one, other, [each.base for each in differences])
     new_may_leak = _may_leak(other, one, [each.new for each in differences])

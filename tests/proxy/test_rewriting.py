@@ -2,8 +2,10 @@
 
 import json
 
+import msgspec
 import pytest
 
+from neo.importing.parse_record import parse_record
 from neo.sources.skipped import Skipped
 from neo.sources.source import Source
 from tests.batch.stores import blind_spots_of, compared
@@ -68,6 +70,8 @@ def test_copies_are_rewritten_and_only_queries_are_posted(proxy, origin, mode):
         (4, 3, 1)
     ]
     assert "mutation" not in repr(records(entry.store))
+    imported = [parse_record(msgspec.json.encode(record), None, "default") for record in records(entry.store)]
+    assert (sum(record.rewritten for record in imported), sum(record.left_out for record in imported)) == (1, 2)
     assert len(list(Source(entry.store, (), None, None, None).requests(Skipped()))) == 2
 
 
