@@ -81,7 +81,9 @@ class Issue(NamedTuple):
     @property
     def following(self) -> list[Finding]:
         """The findings that show only after N+1 has diverged by another one of this cause."""
-        return [each for each in self.findings if each.follows in self.cause.fingerprints and not each.signed_out]
+        later = [each for each in self.findings if each.follows and not each.signed_out]
+        own = set(self.cause.fingerprints) if later else ()
+        return [each for each in later if each.follows in own]
 
     @property
     def is_signed_out(self) -> bool:
