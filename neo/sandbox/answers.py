@@ -8,6 +8,7 @@ import json
 import pickletools
 import re
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from itertools import pairwise
 from typing import Any
 
@@ -74,11 +75,15 @@ def _rows(sql: str, answer: dict[str, Any]) -> Iterator[str]:
         for (_, table), members in groups.items():
             values = ((name, _cell_value(cells[index], columns[index])) for index, name in members)
             row = _as_object((name, value) for name, value in values if value)
-            yield f'{{"person":{row}}}' if _holds_people(table) else row
+            yield f'{{"{_row_label(table)}":{row}}}'
 
 
-def _holds_people(table: str) -> bool:
-    return means_person(table.encode()) or _TABLES_OF_PEOPLE.search(table) is not None
+@lru_cache(maxsize=1024)
+def _row_label(table: str) -> str:
+    """Masking takes the `name` of a person for a name, and every column of an address for a part of it."""
+    if table.lower().endswith(("address", "addresses")):
+        return "address"
+    return "person" if means_person(table.encode()) or _TABLES_OF_PEOPLE.search(table) else "row"
 
 
 def _tables_of(sql: str, count: int) -> list[tuple[str, str]]:

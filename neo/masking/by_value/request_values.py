@@ -13,6 +13,7 @@ from neo.masking.id_shape import looks_like_id
 
 _MIN_LENGTHS = {"name": 2, "user": 3, "address": 4, "password": 6, "phone": 7}
 _MIN_DIGITS = 5
+_RULES_FOR_ANY_COLUMN = frozenset({"name address", "name secret", "name session", "name email"})
 _KINDS_IN_ANY_CASE = frozenset({"name", "user", "address", "email"})
 _GENERATED_KINDS = frozenset({"session", "csrf", "cookie", "token", "auth", "key", "secret"})
 _MIN_SECRET_INSIDE_A_WORD = 16
@@ -20,7 +21,7 @@ _MIN_SECRET_INSIDE_A_WORD = 16
 
 class RequestValues:
     def __init__(self, values: Iterable[tuple[bytes, Reason]]) -> None:
-        named = dict(values)
+        named = {value: reason for value, reason in values if _may_repeat(value, reason)}
         self._secrets = {
             value: Reason(reason.kind, f"echo of {reason.rule}")
             for value, reason in named.items()
@@ -32,11 +33,7 @@ class RequestValues:
             if reason.kind in _KINDS_IN_ANY_CASE
             for form in _in_each_case(value.decode(errors="replace"), reason.kind)
         }
-        wanted = [
-            (value, reason)
-            for value, reason in (cased | named).items()
-            if value not in self._secrets and not (value.isdigit() and len(value) < _MIN_DIGITS)
-        ]
+        wanted = [(value, reason) for value, reason in (cased | named).items() if value not in self._secrets]
         self._words = RepeatedValues.of(wanted, _MIN_LENGTHS)
 
     def __bool__(self) -> bool:
@@ -52,6 +49,13 @@ class RequestValues:
                 hits.append(Hit(start, start + len(secret), reason, secret))
                 start = text.find(secret, start + len(secret))
         return hits + self._words.find(text, known)
+
+
+def _may_repeat(value: bytes, reason: Reason) -> bool:
+    """A table's name masks all of its columns. But a user's id is no login, and a stored mail's subject no address."""
+    if value.isdigit():
+        return len(value) >= _MIN_DIGITS and reason.kind != "user" and reason.rule not in _RULES_FOR_ANY_COLUMN
+    return reason.kind != "email" or b"@" in value
 
 
 def _in_each_case(value: str, kind: str) -> list[str]:

@@ -72,6 +72,13 @@ def cached(value):
         (read("customers", name="Ottilie Quince"), "for Ottilie", "for *"),
         (read("products", name="Brass Lantern", sku="BL-100042"), "Brass Lantern BL-100042", "Brass Lantern BL-100042"),
         (read("t", extra='{"last_name": "Drozdov", "size": "Large"}'), "Drozdov Large", "* Large"),
+        (
+            read("addresses", id="512345", notes="Gate code 4400", zip="90210"),
+            "512345, Gate code 4400, 90210",
+            "512345, *, *",
+        ),
+        (query("UPDATE auth_user SET a = 1 WHERE id = $1", ["512345"]), "512345", "512345"),
+        (query("INSERT INTO sent_email (subject) VALUES ($1)", ["Your order"]), "Your order", "Your order"),
         (read("t", password="hunter2"), "it is hunter2", "it is *"),
         (query("UPDATE t SET last_name = $1, number = $2", ["Yarrow", "100042"]), "Yarrow 100042", "* 100042"),
         (
