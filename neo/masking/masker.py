@@ -6,6 +6,7 @@ import traceback
 from collections.abc import Container, Iterable, Sequence
 from datetime import UTC, datetime
 from functools import partial
+from itertools import chain
 from typing import TypeVar
 
 import msgspec
@@ -101,24 +102,24 @@ class Masker:
         )
         return masked, token_maker.personal_hits
 
-    def values_in(self, records: Iterable[Record], json_documents: Iterable[bytes]) -> RequestValues:
-        """Collect the people and secrets that the unmasked records of one id, and these documents, give a name.
+    def values_in(self, records: Sequence[Record], answers: Iterable[Message]) -> RequestValues:
+        """Collect the people and secrets that the unmasked records of one id, and the answers to its calls, name.
 
-        Replies to visitors are left out: they are long, and show little that the rows behind them do not.
-        This raises UnreadableBody if a document cannot be searched.
+        The bodies of the records' replies are left out: they are long, and made from the answers.
+        This raises UnreadableBody if a text is too much to search.
         """
         values = []
         for record in records:
             with MaskingBudget(MAX_STEPS):
                 head, document = self._search_head(record, already_masked=False)
                 values += head.decoded_secrets + document.values_to_repeat()
-            for message in filter(None, (record.request, record.response if record.parent else None)):
-                with MaskingBudget(MAX_STEPS):
-                    _, body = self._search_body(message, record.id, as_sent=True, already_masked=False)
-                    values += body.values_to_repeat() if body else []
-        for text in json_documents:
+        requests = {record.request.body_base64: record.request for record in records}  # The sides' are mostly equal.
+        for message in chain(requests.values(), answers):
             with MaskingBudget(MAX_STEPS):
-                values += Document(text, ["json"], self._text_finder, []).values_to_repeat()
+                searched, body = self._search_body(message, records[0].id, as_sent=True, already_masked=False)
+            if searched.withheld and searched.withheld.reason in ("too intricate", "too large", _FAILED):
+                raise UnreadableBody(searched.withheld.reason)
+            values += body.values_to_repeat() if body else []
         return RequestValues(values)
 
     def mask_path(self, request: Request) -> str:

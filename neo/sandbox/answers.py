@@ -1,6 +1,6 @@
-"""Writes what the database and Redis answered as JSON, so that masking can tell which values are people or secrets.
+"""Writes what the services answered as messages, so that masking can tell which values are people or secrets.
 
-These documents are only searched, in memory. They are never stored.
+Rows and cached values become JSON. These messages are only searched, in memory. They are never stored.
 """
 
 import contextlib
@@ -13,6 +13,7 @@ from itertools import pairwise
 from typing import Any
 
 from neo.masking.names.labels import means_person
+from neo.record import Message
 from neo.sandbox.envelope import Call
 
 _DOCUMENT_CHARACTERS = 50_000
@@ -30,13 +31,17 @@ _QUALIFIER = re.compile(r'\s*+"?(\w++)"?\.')
 _TABLES_OF_PEOPLE = re.compile(r"(?i)(?>profile|account|lead)s?\Z")
 
 
-def answer_documents(calls: Iterable[Call]) -> Iterator[bytes]:
+def answer_messages(calls: Iterable[Call]) -> Iterator[Message]:
     items: dict[str, None] = {}
     for call in calls:
         if call.answer and call.kind == "postgresql":
             items |= dict.fromkeys(_rows(call.ask.get("sql", ""), call.answer))
         elif call.kind == "redis":
-            items |= dict.fromkeys(_cached_values([call.ask, call.answer]))
+            commands, replies = call.ask.get("commands", []), (call.answer or {}).get("replies", [])
+            keyed = [[*command[1:2], reply] for command, reply in zip(commands, replies, strict=False)]
+            items |= dict.fromkeys(_cached_values([commands, keyed or call.answer]))
+        elif call.answer and call.kind == "http" and isinstance(body := call.answer.get("body"), bytes):
+            yield Message(headers=[(name, value) for name, value in call.answer.get("headers", [])], body_base64=body)
     held: list[str] = []
     size = 0
     for item in items:
@@ -49,8 +54,9 @@ def answer_documents(calls: Iterable[Call]) -> Iterator[bytes]:
         yield _as_list(held)
 
 
-def _as_list(items: list[str]) -> bytes:
-    return f"[{','.join(items)}]".encode(errors="replace")
+def _as_list(items: list[str]) -> Message:
+    text = f"[{','.join(items)}]"
+    return Message(headers=[("content-type", "application/json")], body_base64=text.encode(errors="replace"))
 
 
 def _as_object(members: Iterable[tuple[str, object]]) -> str:
@@ -143,7 +149,7 @@ def _cached_values(value: object) -> Iterator[str]:
         return
     texts = [text for item in value if isinstance(item, bytes | str) for text in _texts_in(item)]
     if texts:
-        yield _as_object(pairwise(["", *texts]))
+        yield _as_object((name, text) for name, text in pairwise(["", *texts]) if text)
     for item in value:
         yield from _cached_values(item)
 
@@ -152,8 +158,19 @@ def _texts_in(value: bytes | str) -> list[str]:
     if isinstance(value, str):
         return [value]
     with contextlib.suppress(ValueError):
-        if not value.startswith(b"\x80"):
-            return [value.decode()]
-        # This reads the pickle's instructions, and runs none of them.
-        return [argument for _, argument, _ in pickletools.genops(value) if isinstance(argument, str)]
+        return list(_pickled_texts(value)) if value.startswith(b"\x80") else [value.decode()]
     return []
+
+
+def _pickled_texts(pickled: bytes) -> Iterator[str]:
+    """Read a pickle's instructions, and run none. What is no text gives "", which keeps its neighbours apart."""
+    memo: dict[object, str] = {}
+    text = ""
+    for opcode, argument, _ in pickletools.genops(pickled):
+        if opcode.name == "MEMOIZE" or opcode.name.endswith("PUT"):
+            memo[len(memo) if argument is None else argument] = text
+        elif opcode.name != "FRAME":
+            text = (
+                memo.get(argument, "") if opcode.name.endswith("GET") else argument if isinstance(argument, str) else ""
+            )
+            yield text

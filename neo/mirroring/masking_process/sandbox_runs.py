@@ -10,7 +10,7 @@ from neo.capture.sandbox.run import SandboxRun
 from neo.http.body import UnreadableBody
 from neo.masking import Learner
 from neo.record import UNCOMPARED, Record
-from neo.sandbox.answers import answer_documents
+from neo.sandbox.answers import answer_messages
 from neo.sandbox.envelope import Setback
 from neo.secret import MaskKey
 
@@ -21,9 +21,9 @@ def masked_records(run: SandboxRun, learner: Learner, key: MaskKey) -> list[Reco
     """This never raises. If the people in the capture cannot be told, no reply's body and no call is stored."""
     try:
         records, calls = open_run(run, key)
-        known = learner.masker.values_in(records, answer_documents(calls))
+        known = learner.masker.values_in(records, answer_messages(calls))
     except UnreadableBody:
-        records, known = _without_calls(run, Setback("too_large", "its rows were too intricate to mask")), None
+        records, known = _without_calls(run, Setback("too_large", "its values were too many to mask")), None
     except Exception as error:
         _log.error(f"an envelope's content could not be read: {type_and_stack(error)}")
         records, known = _without_calls(run, Setback("malformed")), None

@@ -1,5 +1,7 @@
 """From sealed envelopes to masked records: what the capture knows as people is nowhere readable."""
 
+import gzip
+import json
 import pickle
 import re
 from datetime import UTC, datetime
@@ -59,8 +61,13 @@ def read(table, **row):
     return query(f"SELECT {', '.join(row)} FROM {table}", rows=[row.values()], columns=row)
 
 
-def cached(value):
-    return {"kind": "redis", "ask": {"commands": [[b"GET", b"k"]]}, "answer": {"replies": [value]}}
+def fetched(body):
+    answer = {"status": 200, "headers": [["Content-Type", "application/json"], ["Content-Encoding", "gzip"]]}
+    return {"kind": "http", "ask": {"method": "GET", "url": "https://crm.example/"}, "answer": answer | {"body": body}}
+
+
+def cached(value, key=b"k"):
+    return {"kind": "redis", "ask": {"commands": [[b"GET", key]]}, "answer": {"replies": [value]}}
 
 
 @pytest.mark.parametrize(
@@ -87,6 +94,14 @@ def cached(value):
             "* Midnight",
         ),
         (cached(b'{"last_name": "Pemberly"}'), "Pemberly", "*"),
+        (cached(pickle.dumps([{"last_name": name} for name in ("Vexley", "Yarrow")])), "Vexley Yarrow", "* *"),
+        (cached(pickle.dumps({"password": None, "Midnight": 1})), "at Midnight", "at Midnight"),
+        (cached(b"Pemberly", key=b"user:7:last_name"), "Pemberly", "*"),
+        (
+            fetched(gzip.compress(b'{"last_name": "Drozdov", "plan": "Premium"}', mtime=0)),
+            "Drozdov Premium",
+            "* Premium",
+        ),
         (cached([b"last_name", b"Pemberly"]), "Pemberly", "*"),
     ],
 )
@@ -151,6 +166,13 @@ def test_a_call_that_cannot_be_read_costs_the_pair_and_stores_no_page(caplog):
     base, new = run([{"kind": "mail", "ask": {"sender": "Vexley"}}], "<p>Vexley</p>")
     assert (base.sandbox.uncompared, base.response.withheld.length, new.response) == ("malformed", 13, None)
     assert "Vexley" not in caplog.text
+
+
+def test_answers_that_are_too_many_to_search_cost_the_pair_and_store_no_page(monkeypatch):
+    monkeypatch.setattr("neo.masking.masker.MAX_STEPS", 10_000)
+    crowd = json.dumps([{"last_name": f"Vexley{number}"} for number in range(2000)])
+    base, _ = run([fetched(gzip.compress(crowd.encode()))], "<p>Vexley7</p>")
+    assert (base.sandbox.uncompared, base.response.body) == ("too_large", None)
 
 
 def test_the_reply_is_stored_as_a_server_would_send_it():
