@@ -1,6 +1,6 @@
 """Describes a PostgreSQL call. Its values are a list of rows such as `{"set": {table: {column: value}}, "where": ...}`.
 
-The table's name is part of the path, so that masking hides every column of a table of people, addresses or sessions.
+The table's name is part of the path, so that masking hides every column of a table of addresses or sessions.
 """
 
 import csv
