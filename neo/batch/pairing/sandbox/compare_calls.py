@@ -81,6 +81,7 @@ def compare_calls(
         base, new = map(read_calls, _aligned(*records, masker))
     except ValueError:
         return CallComparison(uncompared=_WITHHELD)
+    _mark_twins(base, new)
     comparer = _CallComparer(base, new, callers, ContentComparer(rules, masker))
     stop = next((call for call in new if call.facts.source == "none"), None)
     if stop:
@@ -105,6 +106,17 @@ def _aligned(base: list[Record], new: list[Record], masker: Masker) -> tuple[lis
         sides[0].extend(own[: len(ours)])
         sides[1].extend(own[len(ours) :])
     return sides
+
+
+def _mark_twins(base: list[MadeCall], new: list[MadeCall]) -> None:
+    """The agent compared the queries unmasked, so its word that two are the same is taken."""
+    taken = set()
+    for call in new:
+        if call.facts.source == "same" and call.values is not None:
+            call.twin = call.facts.matched
+            taken.add(call.twin)
+    for call in base:
+        call.twin = call.facts.index if call.facts.index in taken else None
 
 
 def _has_failed(caller: Record) -> bool:
@@ -152,8 +164,13 @@ class _CallComparer:
             missing = call_difference(stop, "read", "added", (None, step.name), (ABSENT, "undefined"), step)
             yield CallDifference(missing, [stop], partial(list_excerpt, base, new))
             return
-        unused = match_equal(rows_of(base), rows_of(new))[1]
-        for one, other in match_closest(unused, rows_of([stop]))[0]:
+        # It is a changed call only if it stands where N made one of that name.
+        made = (
+            rows_of([call for call in calls if (call.pool, call.facts.is_write) == (stop.pool, stop.facts.is_write)])
+            for calls in (self._base, [call for call in self._new if call.facts.index < stop.facts.index])
+        )
+        unused = [row for row in match_equal(*made)[1][:1] if row.call.name == stop.name]
+        for one, other in zip(unused, rows_of([stop]), strict=False):
             # asyncpg prepares a statement first, so it may diverge before its values are known.
             if first := next(self._compare_rows(one, other._replace(cells=other.cells or one.cells)), None):
                 yield first
@@ -162,12 +179,12 @@ class _CallComparer:
 
     def _compare_rows(self, base: Row, new: Row) -> Iterator[CallDifference]:
         """A read that is another one is one difference, however many of its clauses changed with it."""
-        if new.call.facts.is_write:
+        if new.call.facts.is_write and not new.call.is_lock:
             yield from self.content.compare(base, new, "write")
             return
         for found in self.content.compare(base, new, "read"):
-            is_read = found.difference.comparator == "read"
-            yield found._replace(reader=self._reader([new]) if is_read else None)
+            is_same_statement = base.call.operation == new.call.operation
+            yield found._replace(reader=self._reader([new]) if is_same_statement else None)
             if base.call.values is not None and not found.difference.noise:
                 return
 
@@ -191,7 +208,9 @@ class _CallComparer:
             types = (ABSENT, "unanswered" if is_unanswered else "call") if kind == "added" else ("call", ABSENT)
         location = "" if is_unanswered or not is_read else self._totals(call.pool)
         difference = call_difference(call, "read" if is_read else "write", kind, numbers, types, location=location)
-        reader = (self._reader(unmatched) if kind == "added" else self._processes[0]) if is_read else None
+        reader = None
+        if is_read and not also:
+            reader = self._reader(unmatched) if kind == "added" else self._processes[0]
         calls = [row.call for row in (*unmatched, *also)]
         return CallDifference(difference, calls, partial(list_excerpt, base, new), reader)
 

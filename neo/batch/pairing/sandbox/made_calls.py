@@ -28,6 +28,8 @@ class MadeCall:
     """The rows of a query or a Redis command. Any other call is the request of its record."""
     ending: str = ""
     """What ended the transaction of a write: `COMMIT`, `ROLLBACK` or nothing."""
+    twin: int | None = None
+    """The index of N's call, on both of two calls that are known to be the same."""
 
     @property
     def pool(self) -> str:

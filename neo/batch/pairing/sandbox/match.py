@@ -20,8 +20,10 @@ class Row(NamedTuple):
 
     @property
     def content(self) -> str:
+        if self.call.twin is not None:
+            return str(self.call.twin)
         if self.call.values is not None:
-            return json.dumps([self.call.operation.clauses, sorted(self.cells.items(), key=lambda cell: cell[0])])
+            return json.dumps([self.call.name, self.call.operation.clauses, sorted(self.cells.items(), key=lambda cell: cell[0])])
         request = self.call.record.request
         return repr((request.url, request.headers, request.body, request.withheld))
 

@@ -12,14 +12,16 @@ def answered(base, new):
     """Gives each call of N+1 the source that a sandbox with --read-from would, unless it names its own."""
     unused, calls = [call.ask for call in base], []
     for call in new:
+        matched = None
         if call.ask in unused:
-            unused.remove(call.ask)
+            matched = unused.index(call.ask)
+            unused[matched] = None
             source = "same"
         elif call.is_write:
             source = "similar"
         else:
             source = "repeated" if any(call.ask == other.ask for other in base) else "read_from"
-        calls.append(replace(call, source=call.source or source))
+        calls.append(replace(call, source=call.source or source, matched=matched))
     return calls
 
 
