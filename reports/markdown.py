@@ -6,12 +6,12 @@ Lists are used instead of tables, which most chat tools do not render.
 
 import re
 
-from neo.causes.describe import Code, SentenceParts
+from neo.causes.describe import Code, SentenceParts, Title
 from neo.delta import BroadRule, Delta, SetupWarning, UseCase
 from neo.reports import overview
 from neo.reports.broad_rules import describe_broad_rule, renewal_command
 from neo.reports.example_summary import summarize_issue
-from neo.reports.sentences import SentenceBuilder, Title, describe_warned_pairs, title
+from neo.reports.sentences import SentenceBuilder, describe_warned_pairs, title
 from neo.reports.shell import DEFAULT_DELTA_NAME
 from neo.reports.trigger import describe_trigger
 from neo.reports.unmirrored import describe_unmirrored

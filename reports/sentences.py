@@ -4,17 +4,13 @@ from collections import Counter
 
 from msgspec.structs import replace
 
-from neo.causes.describe import Code, SentenceParts, describe_change, fill
+from neo.causes.describe import Code, SentenceParts, Title, describe_change, fill
 from neo.delta import Delta, Finding, SetupWarning
 from neo.reports.overview import Issue
 from neo.text.formatting import count, percent, shorten
 from neo.text.printable import printable
 
 _MIN_PAIRS_FOR_PERCENT = 10
-
-
-class Title(str):
-    """Neo's words and captured text together. It is not styled as code, but must be escaped like it."""
 
 
 class SentenceBuilder:

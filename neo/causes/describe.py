@@ -70,6 +70,10 @@ class Code(str):
     """Captured text within a sentence. Each output format styles and escapes it in its own way."""
 
 
+class Title(str):
+    """Neo's words and captured text together. It is not styled as code, but must be escaped like it."""
+
+
 SentenceParts = list[str]
 
 
@@ -78,7 +82,7 @@ def describe_change(finding: Finding) -> SentenceParts:
     if finding.comparator == "status":
         return _status_change(finding)
     if finding.comparator in CALL_COMPARATORS:
-        return [Code(shorten(describe_call(finding), 200))]
+        return [Title(shorten(describe_call(finding), 200))]
     if SOUND in (finding.base_type, finding.new_type):
         return _fault_change(finding)
     if finding.comparator == "latency":

@@ -23,7 +23,9 @@ class Row(NamedTuple):
         if self.call.twin is not None:
             return str(self.call.twin)
         if self.call.values is not None:
-            return json.dumps([self.call.name, self.call.operation.clauses, sorted(self.cells.items(), key=lambda cell: cell[0])])
+            return json.dumps(
+                [self.call.name, self.call.operation.clauses, sorted(self.cells.items(), key=lambda cell: cell[0])]
+            )
         request = self.call.record.request
         return repr((request.url, request.headers, request.body, request.withheld))
 
