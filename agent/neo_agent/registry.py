@@ -27,6 +27,7 @@ HOOKS: list[Hook] = [
     Hook("os", "draws.randomness:hook_os"),
     Hook("random", "draws.randomness:hook_random"),
     Hook("uuid", "draws.randomness:hook_uuid"),
+    Hook("django.utils.crypto", "draws.randomness:hook_django", ("4.2", "7")),
     Hook("threading", "draws.threads:hook_threading"),
     Hook("concurrent.futures.thread", "draws.threads:hook_executor"),
     Hook("asyncio.base_events", "draws.threads:hook_asyncio"),

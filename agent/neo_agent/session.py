@@ -23,8 +23,7 @@ import sys
 import threading
 import traceback
 from collections import defaultdict, deque
-from collections.abc import Callable, Hashable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Hashable
 from contextvars import ContextVar
 from dataclasses import dataclass
 from time import perf_counter
@@ -292,11 +291,19 @@ def current() -> Recording | Replaying | None:
     return session if session is not None and session.is_open else None
 
 
-@contextmanager
-def using(session: Recording | Replaying | None) -> Iterator[None]:
-    """Runs a block in a session. `using(None)` hides a library's inner calls, clock and draws from all other hooks."""
-    token = active.set(session)
-    try:
-        yield
-    finally:
-        active.reset(token)
+class using:
+    """Runs a block in a session. `using(None)` hides a library's inner calls, clock and draws from all other hooks.
+
+    Hooks enter it around each call, so it is a class, which is quicker than a generator.
+    """
+
+    __slots__ = ("_session", "_token")
+
+    def __init__(self, session: Recording | Replaying | None) -> None:
+        self._session = session
+
+    def __enter__(self) -> None:
+        self._token = active.set(self._session)
+
+    def __exit__(self, *_: object) -> None:
+        active.reset(self._token)

@@ -97,3 +97,18 @@ def hook_uuid(module: Any) -> None:
 
     for name in {"uuid1", "uuid6", "uuid7"} & vars(module).keys():
         setattr(module, name, replayed(getattr(module, name)))
+
+
+def hook_django(module: Any) -> None:
+    """Django draws a token letter by letter, on most pages. As one draw it costs a sampled request far less."""
+    real = module.get_random_string
+
+    @wraps(real)
+    def get_random_string(length: int, allowed_chars: Any = module.RANDOM_STRING_CHARS) -> Any:
+        if (session := _session()) is None:
+            return real(length, allowed_chars)
+        with using(None):
+            fresh = real(length, allowed_chars)
+        return _draw(session, f"string {length} {allowed_chars}", fresh, str, str)
+
+    module.get_random_string = get_random_string
