@@ -9,9 +9,10 @@ from neo.importing.parse_record import parse_record
 from neo.sources.skipped import Skipped
 from neo.sources.source import Source
 from tests.batch.stores import blind_spots_of, compared
+from tests.proxy.fake_agents import Recording, Sandbox
 from tests.proxy.origin import reply
 from tests.proxy.running import SECRET, get, records
-from tests.support.processes import neo
+from tests.support.processes import neo, wait_until
 
 JSON = {"Content-Type": "application/json"}
 QUERY, MUTATION = (json.dumps({"query": text}).encode() for text in ("{ a }", "mutation { b }"))
@@ -92,3 +93,22 @@ def test_replay_follows_the_same_rules(origin, tmp_path):
     assert done.returncode == 0, done.stderr
     assert len(base.seen) == 2
     assert_rewritten_and_equal(tmp_path / "store", new, control, pairs=2)
+
+
+def test_an_envelope_holds_the_rewritten_url_and_no_mutation(proxy):
+    with Recording() as base, Sandbox() as new:
+        entry = proxy(base.url, target_hostname=new.url, rules=RULES, mode="sandbox").ready()
+        wait_until(lambda: entry.metrics()["mirror_percentage"], "the listener")
+        entry.get("/v1/items?page=2")
+        for body in (QUERY, MUTATION):
+            entry.get("/graphql", JSON, "POST", body)
+        entry.settled()
+        entry.stop()
+    assert sorted((each["request"]["target"], each["request"]["body"] or b"") for each in new.opened) == [
+        ("/graphql", QUERY),
+        ("/v2/items?page=2&engine=new", b""),
+    ]
+    delta = judged(entry.store)
+    assert (delta.totals.pairs, delta.totals.pending) == (2, 0)
+    assert [finding.path for finding in delta.findings if finding.part == "request"] == []
+    assert [spot.where for spot in blind_spots_of(delta, "mapped")] == [["GET /v1/items"]]
