@@ -222,7 +222,8 @@ def _capture_address(text: str) -> Address:
         host = parse_target(str(address._replace(port=1))).host
     except ValueError:
         raise ValueError(remedy) from None
-    if not host.strip("0.:"):  # N is told this address, so it cannot stand for all of them.
+    # N is told this address, so it cannot stand for all of them. A bare number would be read as an IP address.
+    if not host.strip("0.:") or host.isdigit():
         raise ValueError(remedy)
     return Address(host, address.port)
 

@@ -71,3 +71,31 @@ def test_a_misspelt_variable_gets_a_suggestion():
     assert misspelling_warnings(entry(percent="1")) == [
         "MIRROR_PERCENT is not a setting: did you mean MIRROR_PERCENTAGE?"
     ]
+
+
+def test_the_sandbox_needs_a_secret_and_warns_only_of_what_applies_to_it():
+    with pytest.raises(NeoError, match='MIRROR_MODE is "sandbox", but MIRROR_SECRET is not set'):
+        read_settings(entry(mode="sandbox", secret=" "))
+    environ = entry(mode=" Sandbox", methods="GET,POST", target_hostname="new-1")
+    assert risk_warnings(read_settings(environ), environ) == []
+
+
+@pytest.mark.parametrize(
+    ("text", "address"),
+    [
+        ("10.0.0.5", ("10.0.0.5", 0)),
+        (" Entry-1:8900 ", ("entry-1", 8900)),
+        ("::1", ("::1", 0)),
+        ("[::1]", ("::1", 0)),
+        ("[::1]:8900", ("::1", 8900)),
+        (":8900", ("127.0.0.1", 8900)),
+    ],
+)
+def test_the_capture_address_may_have_a_port(text, address):
+    assert read_settings(entry(capture_address=text)).capture_address == address
+
+
+@pytest.mark.parametrize("text", ["0.0.0.0", "[::]:8900", "8900", "a b", "a:99999", "http://a", "a:b"])
+def test_a_capture_address_that_n_cannot_be_told_is_refused(text):
+    with pytest.raises(NeoError, match=r"MIRROR_CAPTURE_ADDRESS is .*: give one address of this host"):
+        read_settings(entry(capture_address=text))

@@ -66,7 +66,7 @@ def test_a_write_reaches_the_target_and_the_control_only_in_an_envelope(proxy, s
     assert not losses(entry.store)
 
 
-def test_each_way_to_fail_has_its_own_cause_and_sends_no_plain_copy(proxy, serve):
+def test_each_way_to_fail_has_its_own_cause_and_sends_no_plain_copy(proxy, serve, tmp_path):
     base, sandbox = serve(Recording()), serve(Sandbox())
     base.page = b"<p>Thaddeus</p>"
     targets = {"no_agent": NoAgent(), "recording_agent": Recording(), "other_secret": Sandbox("another secret")}
@@ -100,6 +100,9 @@ def test_each_way_to_fail_has_its_own_cause_and_sends_no_plain_copy(proxy, serve
     assert noted["too_large"].detail == "Too many rows."
     assert "Thaddeus" not in repr(found)
     assert all(UNCOMPARED[cause] in entry.process.log for cause in causes)
+    compared = neo("compare", entry.store, "--all", "--workers", 1, "-o", tmp_path / "delta.json")
+    assert compared.returncode == 3
+    assert all(UNCOMPARED[cause] in (tmp_path / "delta.json").read_text() for cause in causes)
 
 
 def test_a_client_reaches_no_agent_and_no_recorder_stores_an_envelope(proxy, serve):
