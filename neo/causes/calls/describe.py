@@ -10,6 +10,7 @@ from neo.place import format_steps
 from neo.text.formatting import count
 
 _MAX_SHOWN_CHARS = 60
+_TELLING_CLAUSES = ("lock", "WHERE", "JOIN", "columns")
 
 
 def describe_call(finding: Finding) -> str:
@@ -33,6 +34,11 @@ def describe_call(finding: Finding) -> str:
     if is_presence:
         return f"{subject}: {name} {'was added' if finding.kind == 'added' else 'is gone'}"
     return f"{subject}: {name} {_change(finding)}"
+
+
+def clause_rank(name: str) -> int:
+    """Of several clauses that changed, the one with the lowest rank says most."""
+    return _TELLING_CLAUSES.index(name) if name in _TELLING_CLAUSES else len(_TELLING_CLAUSES)
 
 
 def is_count(finding: Finding) -> bool:

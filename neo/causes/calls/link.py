@@ -1,12 +1,15 @@
 """Links the differences in a sandbox's calls that one edit of the code makes, and gives such a cause its title."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from neo.causes.calls.describe import describe_call, is_count
+from neo.causes.calls.describe import clause_rank, describe_call, is_count
 from neo.causes.symptoms import Link, Symptom, group_by
+from neo.delta import Finding
 from neo.difference import CALL_COMPARATORS
-from neo.text.formatting import listed
+from neo.mask_token import TOKEN
+from neo.text.formatting import count, listed
 
 
 def find_same_calls(symptoms: Sequence[Symptom]) -> Iterator[Link]:
@@ -28,6 +31,22 @@ def find_same_calls(symptoms: Sequence[Symptom]) -> Iterator[Link]:
     yield from by_route.values()
 
 
+def find_masked_consequences(groups: Sequence[list[Symptom]]) -> Iterator[Link]:
+    """A masked value shows no edit. It goes with the write that changed in the same pairs, if there is only one."""
+    readable: defaultdict[str | None, list[Symptom]] = defaultdict(list)
+    masked = []
+    for group in groups:
+        writes = [each for each in group if each.finding.comparator == "write" and each.finding.group]
+        if all(_is_masked(each.finding) for each in writes):
+            masked += writes
+        else:
+            for pairs, symptom in {each.finding.group: each for each in writes}.items():
+                readable[pairs].append(symptom)
+    for symptom in masked:
+        if len(sources := readable[symptom.finding.group]) == 1:
+            yield [*sources, symptom]
+
+
 def calls_title(group: list[Symptom]) -> str | None:
     """Returns None unless calls are what the cause is about. Another status outranks them."""
     findings = list({id(each.finding): each.finding for each in group}.values())
@@ -40,13 +59,30 @@ def calls_title(group: list[Symptom]) -> str | None:
         names = [each.place.steps[1].name for each in sorted(added, key=lambda each: -each.pairs)]
         totals = max(counted, key=lambda item: (item[1].new - item[1].base, item[0].pairs))[1].location
         return f"{totals}, with more of {listed(names)}"
-    # A statement says more than the mail that quotes its values.
-    first = min(calls, key=lambda each: (each.severity != calls[0].severity, each.place.steps[0].name == "mail"))
+    first = min(calls, key=lambda each: (each.severity != calls[0].severity, *_vagueness(each)))
     alike = [each for each in calls if (each.kind, each.place.steps[:2]) == (first.kind, first.place.steps[:2])]
+    title, named = describe_call(first), [first]
     if first.kind in ("added", "removed") and all(each.place.kinds[2:] == ("field",) for each in alike):
-        names = [each.place.steps[2].name for each in alike]
-        return describe_call(first).removesuffix(first.place.steps[2].name) + listed(names)
-    return describe_call(first) + f", and {len(calls) - 1:,} more in the calls" * (len(calls) > 1)
+        named = sorted(alike, key=lambda each: not _was_sent(each))
+        title = title.removesuffix(first.place.label) + listed(each.place.label for each in named)
+    others = len(calls) - len(named)
+    return f"{title}, with {count(others, 'other difference')}" if others else title
+
+
+def _vagueness(finding: Finding) -> tuple[bool, bool, int]:
+    """A value that can be read says more than a masked one, and a statement more than the mail that quotes it."""
+    steps = finding.place.steps
+    return _is_masked(finding), steps[0].name == "mail", clause_rank(steps[-1].name)
+
+
+def _is_masked(finding: Finding) -> bool:
+    return finding.kind == "changed" and any(TOKEN.fullmatch(str(each.new)) for each in finding.examples)
+
+
+def _was_sent(finding: Finding) -> bool:
+    """Of the columns that an UPDATE lost, those that the visitor filled in matter most."""
+    field = re.compile(rf"""(?<![\w-]){re.escape(finding.place.label)}["=]""")
+    return any(each.request and field.search(each.request.body) for each in finding.examples)
 
 
 def _needs_migration(symptom: Symptom) -> bool:

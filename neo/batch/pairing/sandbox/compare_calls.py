@@ -172,21 +172,17 @@ class _CallComparer:
         unused = [row for row in match_equal(*made)[1][:1] if row.call.name == stop.name]
         for one, other in zip(unused, rows_of([stop]), strict=False):
             # asyncpg prepares a statement first, so it may diverge before its values are known.
-            if first := next(self._compare_rows(one, other._replace(cells=other.cells or one.cells)), None):
+            found = self._compare_rows(one, other._replace(cells=other.cells or one.cells))
+            if first := next((each for each in found if not each.difference.noise), None):
                 yield first
                 return
         yield self._count("added", base, new, rows_of([stop]), is_unanswered=True)
 
     def _compare_rows(self, base: Row, new: Row) -> Iterator[CallDifference]:
-        """A read that is another one is one difference, however many of its clauses changed with it."""
-        if new.call.facts.is_write and not new.call.is_lock:
-            yield from self.content.compare(base, new, "write")
-            return
-        for found in self.content.compare(base, new, "read"):
-            is_same_statement = base.call.operation == new.call.operation
-            yield found._replace(reader=self._reader([new]) if is_same_statement else None)
-            if base.call.values is not None and not found.difference.noise:
-                return
+        is_write = new.call.facts.is_write and not new.call.is_lock
+        may_fill_cache = not is_write and base.call.operation == new.call.operation
+        for found in self.content.compare(base, new, "write" if is_write else "read"):
+            yield found._replace(reader=self._reader([new])) if may_fill_cache else found
 
     def _count(
         self,

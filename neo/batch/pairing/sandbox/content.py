@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from neo.batch.pairing.sandbox.made_calls import MadeCall
 from neo.batch.pairing.sandbox.match import Row
 from neo.batch.pairing.sandbox.wording import row_excerpt
+from neo.causes.calls.describe import clause_rank
 from neo.comparators import NOW, compare, make_excerpts
 from neo.difference import ABSENT, Difference, Kind
 from neo.excerpt import Excerpt
@@ -123,7 +124,7 @@ class ContentComparer:
 
 def _compare_clauses(base: Row, new: Row, comparator: str) -> Iterator[Difference]:
     ours, theirs = base.call.operation.clauses, new.call.operation.clauses
-    for name in sorted({**ours, **theirs}, key=lambda name: (name != "lock", name == "columns")):
+    for name in sorted({**ours, **theirs}, key=clause_rank):
         values = ours.get(name), theirs.get(name)
         if values[0] == values[1]:
             continue

@@ -25,12 +25,12 @@ def answered(base, new):
     return calls
 
 
-def sandboxed(number, base, new, *, path="/checkout", reply=None, process="p1", **note):
+def sandboxed(number, base, new, *, path="/checkout", body=None, reply=None, process="p1", **note):
     """`reply` is N+1's, if it differs. `note` goes into its record."""
     records = []
     for side, calls, own in (("BASE", base, {}), ("NEW", answered(base, new), note)):
         response = reply if reply and side == "NEW" else a_response({"ok": True})
-        request = Request(method="POST", url=f"http://shop.test{path}")
+        request = Request(method="POST", url=f"http://shop.test{path}", body=body)
         fields = {"request": request, "role": "entry", "exchange": f"{side}{number}", "duration_ms": 10.0}
         caller = a_record(side, an_id(number, START), path, response, **fields)
         made = call_records(calls, caller)

@@ -46,7 +46,7 @@ CHANGES = {
     "POST pay.test/v1/charges: amount 5242 became 5200": ([charge(5242)], [charge(5200)]),
     "No mail is sent": ([mail("Thanks")], []),
     "1 mail became 2": ([mail("Thanks")], [mail("Thanks"), mail("Thanks")]),
-    "The mail: its recipients changed, and 1 more in the calls": ([mail("Hi")], [mail("Hi", to="bob@example.com")]),
+    "The mail: its recipients changed, with 1 other difference": ([mail("Hi")], [mail("Hi", to="bob@example.com")]),
     "COMMIT became ROLLBACK, as for INSERT orders": ([order(), COMMIT], [order(), ROLLBACK]),
     "COMMIT became ROLLBACK, as for INSERT line": (
         [order(), line(1), COMMIT],
@@ -132,9 +132,22 @@ def test_two_edits_in_the_same_requests_are_two_causes_and_one_edit_is_one(tmp_p
         for number in range(1, 6)
     ]
     assert sorted(titles(compared(upload(tmp_path, *groups)))) == [
-        "INSERT orders: total_incl_tax 12.42 became 10.47, and 1 more in the calls",
+        "INSERT orders: total_incl_tax 12.42 became 10.47, with 1 other difference",
         "POST pay.test/v1/charges: amount 1242 became 1200",
     ]
+
+
+def test_a_masked_value_goes_with_the_one_write_that_changed_beside_it(tmp_path):
+    base = [query("INSERT INTO log (password) VALUES ('one')"), order()]
+    new = [query("INSERT INTO log (password) VALUES ('two')"), order("47.47")]
+    assert titles(judged(tmp_path, base, new)) == [
+        "INSERT orders: total_incl_tax 52.42 became 47.47, with 1 other difference"
+    ]
+
+
+def test_the_lost_column_that_the_visitor_sent_is_named_first(tmp_path):
+    base, new = query("UPDATE t SET a = 1, b = 1, c = 1, d = 1, e = 1, notes = 'x'"), query("UPDATE t SET a = 1")
+    assert titles(judged(tmp_path, [base], [new], body="notes=x")) == ["UPDATE t no longer sets notes, b, c and 2 more"]
 
 
 def test_the_writes_that_a_failure_skips_add_no_finding(tmp_path):
