@@ -223,6 +223,8 @@ class Finding(msgspec.Struct, frozen=True, kw_only=True):
     """The deepest pool in which the two sides begin to differ."""
     follows: str | None = None
     """The fingerprint of the issue at which visits diverged, if this one shows only later in such visits."""
+    read_from: bool = False
+    """The sandbox answered a read from --read-from in each of its pairs, so newer data may be its cause."""
     signed_out: bool = False
     """The copies are signed out, and only requests with credentials show this. All but one such issue follow that."""
     visible: bool | None = None

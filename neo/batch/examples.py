@@ -106,7 +106,7 @@ def _with_sandboxed_calls(example: Example, comparison: IdComparison, pair: Pair
     if not (differing := calls.differing([difference, *others])):
         return example
     base, new = (
-        [msgspec.structs.replace(root, calls=draw_calls(made, differing)) for root in draw_tree(tree, ())]
+        [msgspec.structs.replace(draw_tree(tree, ())[0], calls=draw_calls(made, differing, is_folded=calls.is_long))]
         for tree, made in ((comparison.trees["BASE"], calls.base), (comparison.trees["NEW"], calls.new))
     )
     return msgspec.structs.replace(example, base_calls=base, new_calls=new)

@@ -99,7 +99,9 @@ def _lines(stored_id: StoredId, with_messages: bool) -> Iterator[Text]:
             yield from _tree_lines(tree.root, differing, "", "", with_messages)
             if comparison.pairs and (calls := comparison.pairs[0].calls) and side != "CONTROL":
                 marked = calls.differing(comparison.pairs[0].potential_issues)
-                yield from _sandboxed_lines(calls.base if side == "BASE" else calls.new, marked, with_messages)
+                yield from _sandboxed_lines(
+                    calls.base if side == "BASE" else calls.new, marked, calls.is_long, with_messages
+                )
                 others = [record for record in others if not is_call_record(record)]
         else:
             yield _text((f"  no record of {comparison.pool or 'the entry pool'} was stored", "yellow"))
@@ -151,10 +153,12 @@ def _tree_lines(
         )
 
 
-def _sandboxed_lines(calls: list[MadeCall], differing: set[MadeCall], with_messages: bool) -> Iterator[Text]:
+def _sandboxed_lines(
+    calls: list[MadeCall], differing: set[MadeCall], is_long: bool, with_messages: bool
+) -> Iterator[Text]:
     """With messages, every call is listed with its values. Otherwise the calls are folded as in the report."""
     groups = [[call] for call in calls] if with_messages else [calls]
-    drawn = [(one, group[0]) for group in groups for one in draw_calls(group, differing)]
+    drawn = [(one, group[0]) for group in groups for one in draw_calls(group, differing, is_folded=is_long)]
     for position, (one, first) in enumerate(drawn, 1):
         is_last = position == len(drawn)
         facts = ", ".join(filter(None, (count(one.times, "time") if one.times > 1 else "", one.outcome)))

@@ -4,7 +4,7 @@ import hashlib
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from neo.causes.calls.link import find_masked_consequences, find_same_calls
+from neo.causes.calls.link import find_masked_consequences, find_same_calls, fold_read_from, with_clearest_first
 from neo.causes.consequences import find_consequences
 from neo.causes.divergences import find_same_divergences, hang_under_divergences
 from neo.causes.redesign import fold_redesign
@@ -37,8 +37,10 @@ def _group(findings: list[Finding]) -> Iterator[Cause]:
     groups = merge_linked(groups, find_masked_consequences(groups))
     groups = merge_linked(groups, find_consequences(groups))
     groups = merge_linked(groups, find_same_divergences(symptoms))
+    groups, doubtful = fold_read_from(groups)
     apart, folded = fold_redesign(groups)
-    titled = [(title_of(group), False, group) for group in apart]
+    titled = [(title_of(group), False, group) for group in map(with_clearest_first, apart)]
+    titled += [(title, False, group) for title, group in doubtful.items()]
     titled += [(title, True, group) for title, group in folded.items()]
     hanging = hang_under_divergences([group for _, _, group in titled])
     for title, is_cosmetic, group in sorted(titled, key=lambda item: item[2][0].rank):

@@ -53,7 +53,8 @@ def make_finding(status: Status, parts: list[DifferenceStats], routes: RouteTabl
     if total.read_from and difference.comparator != "read" and status != "noise":
         reason += _READ_FROM.format(total.read_from, count(sum(stats.pairs for stats in parts), "pair"))
     finding = new_finding(key.fingerprint, key.pool, total.difference, status, severity, pairs, reason)
-    finding = replace(finding, aliases=sorted(total.aliases))
+    read_from = total.read_from == sum(stats.pairs for stats in parts)
+    finding = replace(finding, aliases=sorted(total.aliases), read_from=read_from)
     if status != "noise":
         finding = replace(finding, edits=choose_edits(total.edits), has_more_edits=not total.edits.is_complete)
     if status != "issue":

@@ -152,7 +152,8 @@ class SummaryBuilder:
         route.pairs += 1
         route.with_control += pair.has_control
         route.base_statuses[outcome_of(base)] += 1
-        route.new_statuses[outcome_of(new)] += 1
+        # What N+1 answers after a call that got no answer is not its own doing.
+        route.new_statuses["diverged" if pair.calls and not pair.calls.has_reply else outcome_of(new)] += 1
         was_compared = _have_same_status(base, new) and not pair.uncompared
         (route.traits if was_compared else route.traits_of_uncompared).add(traits)
         # The time to an error page says nothing about the time to the real one.

@@ -46,9 +46,8 @@ def is_count(finding: Finding) -> bool:
 
 
 def _subject(pool: str, call: str) -> str:
-    if pool in ("postgresql", "mail", "tasks"):
-        return {"mail": "The mail"}.get(call, call[:1].upper() + call[1:])
-    return f"Redis {call}" if pool == "redis" else call.replace(" /", f" {pool}/", 1)
+    subjects = {"mail": "The mail", "tasks": call.replace("SEND", "Task", 1), "redis": f"Redis {call}"}
+    return subjects.get(pool, call.replace(" /", f" {pool}/", 1))
 
 
 def _name(finding: Finding) -> str:

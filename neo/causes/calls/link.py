@@ -11,6 +11,8 @@ from neo.difference import CALL_COMPARATORS
 from neo.mask_token import TOKEN
 from neo.text.formatting import count, listed
 
+_READ_FROM = "Replies differ where N+1 read from --read-from, perhaps only because that data is newer"
+
 
 def find_same_calls(symptoms: Sequence[Symptom]) -> Iterator[Link]:
     calls = [each for each in symptoms if each.finding.comparator in CALL_COMPARATORS]
@@ -27,7 +29,7 @@ def find_same_calls(symptoms: Sequence[Symptom]) -> Iterator[Link]:
     for each in calls:
         if each.finding.comparator == "read" and not _needs_migration(each):
             for route in each.finding.routes:
-                by_route[each.finding.pool, each.finding.place.steps[0], route].append(each)
+                by_route[each.finding.pool, route].append(each)
     yield from by_route.values()
 
 
@@ -47,32 +49,61 @@ def find_masked_consequences(groups: Sequence[list[Symptom]]) -> Iterator[Link]:
             yield [*sources, symptom]
 
 
+def fold_read_from(groups: Sequence[list[Symptom]]) -> tuple[list[list[Symptom]], dict[str, list[Symptom]]]:
+    """Newer data changes a page in many places. Returns the other groups, and these as one under its title."""
+    doubtful = [
+        group for group in groups if all(each.finding.read_from and each.finding.part == "response" for each in group)
+    ]
+    if len(doubtful) <= 1:
+        return list(groups), {}
+    folded = sorted((each for group in doubtful for each in group), key=lambda each: each.rank)
+    return [group for group in groups if group not in doubtful], {_READ_FROM: folded}
+
+
+def with_clearest_first(group: list[Symptom]) -> list[Symptom]:
+    """The first finding of a cause gives the title, and is what the report shows first."""
+    if not _is_about_calls(group):
+        return group
+    calls = [each for each in group if each.finding.comparator in CALL_COMPARATORS]
+    worst = [each for each in calls if each.finding.severity == group[0].finding.severity]
+    first = min(worst, key=lambda each: _vagueness(each.finding))
+    return [first, *(each for each in group if each is not first)]
+
+
 def calls_title(group: list[Symptom]) -> str | None:
-    """Returns None unless calls are what the cause is about. Another status outranks them."""
-    findings = list({id(each.finding): each.finding for each in group}.values())
-    calls = [finding for finding in findings if finding.comparator in CALL_COMPARATORS]
-    if not calls or findings[0].comparator == "status":
+    if not _is_about_calls(group):
         return None
-    added = [each for each in calls if each.comparator == "read" and is_count(each) and each.kind == "added"]
-    counted = [(each, example) for each in added for example in each.examples[:1] if example.location]
-    if calls[0].comparator == "read" and counted:
-        names = [each.place.steps[1].name for each in sorted(added, key=lambda each: -each.pairs)]
-        totals = max(counted, key=lambda item: (item[1].new - item[1].base, item[0].pairs))[1].location
-        return f"{totals}, with more of {listed(names)}"
-    first = min(calls, key=lambda each: (each.severity != calls[0].severity, *_vagueness(each)))
+    findings = {each.finding.fingerprint: each.finding for each in group}.values()
+    first, *_ = calls = [finding for finding in findings if finding.comparator in CALL_COMPARATORS]
+    if totals := _totals(first):
+        added = sorted(filter(_totals, calls), key=lambda each: -each.pairs)
+        return f"{totals}, with more of {listed(each.place.steps[1].name for each in added)}"
     alike = [each for each in calls if (each.kind, each.place.steps[:2]) == (first.kind, first.place.steps[:2])]
     title, named = describe_call(first), [first]
     if first.kind in ("added", "removed") and all(each.place.kinds[2:] == ("field",) for each in alike):
-        named = sorted(alike, key=lambda each: not _was_sent(each))
+        named = sorted(alike, key=_vagueness)
         title = title.removesuffix(first.place.label) + listed(each.place.label for each in named)
     others = len(calls) - len(named)
     return f"{title}, with {count(others, 'other difference')}" if others else title
 
 
-def _vagueness(finding: Finding) -> tuple[bool, bool, int]:
+def _is_about_calls(group: list[Symptom]) -> bool:
+    """Another status, or anything worse in the reply, outranks the calls."""
+    worst = [each.finding for each in group if each.finding.severity == group[0].finding.severity]
+    return worst[0].comparator != "status" and any(each.comparator in CALL_COMPARATORS for each in worst)
+
+
+def _totals(finding: Finding) -> str:
+    """Returns words such as "11 queries became 42", if the finding is about more reads."""
+    is_more_reads = finding.comparator == "read" and is_count(finding) and finding.kind == "added"
+    return finding.examples[0].location if is_more_reads and finding.examples else ""
+
+
+def _vagueness(finding: Finding) -> tuple[bool | int, ...]:
     """A value that can be read says more than a masked one, and a statement more than the mail that quotes it."""
     steps = finding.place.steps
-    return _is_masked(finding), steps[0].name == "mail", clause_rank(steps[-1].name)
+    is_mail = steps[0].name == "mail"
+    return not _totals(finding), _is_masked(finding), is_mail, not _was_sent(finding), clause_rank(steps[-1].name)
 
 
 def _is_masked(finding: Finding) -> bool:
@@ -82,7 +113,9 @@ def _is_masked(finding: Finding) -> bool:
 def _was_sent(finding: Finding) -> bool:
     """Of the columns that an UPDATE lost, those that the visitor filled in matter most."""
     field = re.compile(rf"""(?<![\w-]){re.escape(finding.place.label)}["=]""")
-    return any(each.request and field.search(each.request.body) for each in finding.examples)
+    return finding.kind == "removed" and any(
+        each.request and field.search(each.request.body) for each in finding.examples
+    )
 
 
 def _needs_migration(symptom: Symptom) -> bool:

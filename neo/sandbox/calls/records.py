@@ -1,5 +1,6 @@
 """Builds the records of one side's calls."""
 
+import json
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -103,12 +104,17 @@ def _describe(call: Call, facts: CallFacts, caller: Record) -> Iterator[tuple[Ca
         case "http":
             yield facts, Described(Operation(_name(ask["method"]) or "OTHER"), None)
         case "mail":
-            yield facts, Described(Operation("mail"), mail_values(ask))
+            yield facts, Described(Operation("SEND"), _as_json(mail_values(ask)))
         case "task":
             values = {name: ask.get(name) for name in ("args", "kwargs", "queue")}
-            yield facts, Described(Operation("task", _name(ask["name"]) or ""), values)
+            yield facts, Described(Operation("SEND", _name(ask["name"]) or ""), _as_json(values))
         case _:
-            yield facts, Described(Operation("call"), hidden(ask))
+            yield facts, Described(Operation("CALL"), hidden(ask))
+
+
+def _as_json(values: object) -> msgspec.Raw:
+    """An application's own values may hold bytes, and lone surrogates, which msgspec cannot write."""
+    return msgspec.Raw(to_bytes(json.dumps(values, ensure_ascii=False, default=hidden)))
 
 
 def _http_request(call: Call) -> Request:

@@ -13,7 +13,7 @@ from sqlglot.errors import SqlglotError
 
 from neo.record import Operation
 from neo.sandbox.calls.sql_template import template_of
-from neo.sandbox.calls.values import SECRET
+from neo.sandbox.calls.values import SECRET, to_bytes
 
 _MAX_PARSED_LENGTH = 100_000
 _MAX_CACHED_LENGTH = 10_000
@@ -62,7 +62,7 @@ def _parse(sql: str) -> Statement:
     if len(sql) > _MAX_PARSED_LENGTH:
         return unread
     try:
-        words, sources = template_of(sql)
+        words, sources = template_of(to_bytes(sql).decode())
     except (SqlglotError, ValueError):
         return unread
     if not words:
@@ -84,8 +84,8 @@ def _parse_template(text: str, values: int) -> Statement:
     if verb in _PARSED_VERBS:
         try:
             return _describe(sqlglot.parse_one(text, dialect="postgres"))
-        except (SqlglotError, ValueError, RecursionError):
-            pass  # It is then known by its words alone, like a statement of any other kind.
+        except Exception:
+            pass  # On odd SQL, sqlglot raises errors of any type. The statement is then known by its words alone.
     if verb == "ROLLBACK" and re.search(r"(?i)\bTO\b", rest):
         verb = "ROLLBACK TO SAVEPOINT"
     if verb.startswith(("COMMIT", "ROLLBACK", "SAVEPOINT", "RELEASE")):

@@ -1,4 +1,6 @@
 import json
+import random
+import re
 import subprocess
 import sys
 from datetime import UTC, datetime
@@ -102,12 +104,24 @@ def test_conditions_are_named_by_their_columns():
         redis("HSET scores Zebulon 1"),
         redis("AUTH Zebulon"),
         mail("Hi", to="Zebulon@example.com"),
+        query("SELECT U&'Zebulon', N'Zebulon', $a$Zebulon$a$, 'x' \n 'Zebulon', 'it''s Zebulon'"),
+        task("greet", "\udc80", b"Zebulon"),
         task("greet", last_name="Zebulon"),
         post("https://pay.test/", "{}", [("Authorization", "Bearer Zebulon")]),
     ],
 )
 def test_no_personal_value_is_stored(call):
     assert "zebulon" not in stored(call).lower()
+
+
+def test_no_arrangement_of_sql_raises_or_leaves_a_literal_in_the_text():
+    draw = random.Random(1)
+    keywords = "SELECT FROM WHERE SET VALUES INTO ON CONFLICT DO UPDATE date AS"
+    words = f"{keywords} ( ) , = t a $1 $9 'Zebulon' 90210 :: ;".split()
+    for _ in range(400):
+        start = draw.choice(["SELECT", "INSERT INTO t (a)", "UPDATE t SET a =", "DELETE FROM", "WITH"])
+        (record,) = call_records([query(" ".join([start, *draw.choices(words, k=draw.randint(0, 6))]), "x")], CALLER)
+        assert not re.search("Zebulon|90210", repr(record.sandbox))
 
 
 def test_two_sendings_of_a_mail_are_equal():

@@ -27,6 +27,7 @@ _NO_ANSWER = (
     "compared: `neo-agent sandbox --read-from` answers such queries"
 )
 _UNDEFINED = "N+1 needs a migration that production's database lacks, so the rest of the request was not compared"
+_MAX_UNFOLDED_CALLS = 12
 _WITHHELD = "the values of the calls could not be masked, and were withheld"
 
 
@@ -46,6 +47,11 @@ class CallComparison:
     @property
     def was_read_from(self) -> bool:
         return any(call.facts.source == "read_from" for call in self.new)
+
+    @property
+    def is_long(self) -> bool:
+        """Whether both call trees are drawn folded."""
+        return max(len(self.base), len(self.new)) > _MAX_UNFOLDED_CALLS
 
     def find(self, difference: Difference) -> CallDifference | None:
         return self._by_id.get(id(difference))
@@ -169,7 +175,9 @@ class _CallComparer:
             rows_of([call for call in calls if (call.pool, call.facts.is_write) == (stop.pool, stop.facts.is_write)])
             for calls in (self._base, [call for call in self._new if call.facts.index < stop.facts.index])
         )
-        unused = [row for row in match_equal(*made)[1][:1] if row.call.name == stop.name]
+        equal, dropped, _ = match_equal(*made)
+        following = [row for row in dropped if equal and row.call.facts.index > equal[-1][0].call.facts.index]
+        unused = [row for row in dropped[:1] + following[:1] if row.call.name == stop.name]
         for one, other in zip(unused, rows_of([stop]), strict=False):
             # asyncpg prepares a statement first, so it may diverge before its values are known.
             found = self._compare_rows(one, other._replace(cells=other.cells or one.cells))
@@ -197,7 +205,7 @@ class _CallComparer:
         """`also` are reads of N that the added ones have replaced."""
         call = unmatched[0].call
         is_read = not (call.facts.is_write or any(row.call.is_lock for row in unmatched))
-        numbers = len(rows_of(base)), len(rows_of(new))
+        numbers = (0, 1) if is_unanswered else (len(rows_of(base)), len(rows_of(new)))
         # One more and one fewer are each one finding, whatever the numbers. None at all is another.
         types = "call" if numbers[0] else ABSENT, "call" if numbers[1] else ABSENT
         if is_read:

@@ -17,7 +17,6 @@ from neo.text.formatting import count
 _MAX_LINE_LENGTH = 400
 _MAX_LINES = 25
 _LINES_AROUND = 4
-_MAX_UNFOLDED_CALLS = 12
 _MAX_DIFFERING_CALLS = 12
 _SOURCES = {
     "repeated": "answered again",
@@ -58,23 +57,21 @@ def values_text(call: MadeCall) -> list[str]:
     return [", ".join(f"{column} = {_value(value)}" for (_, column), value in row.items()) for row in call.rows if row]
 
 
-def draw_calls(calls: Sequence[MadeCall], differing: Collection[MadeCall]) -> list[Call]:
-    """Calls with the same statement are drawn once. In a long list, those that do not differ are folded."""
+def draw_calls(calls: Sequence[MadeCall], differing: Collection[MadeCall], *, is_folded: bool) -> list[Call]:
+    """Calls with the same statement are drawn once. Folding leaves only those that differ."""
     alike: dict[object, list[MadeCall]] = {}
     for call in calls:
         alike.setdefault((call.pool, statement_text(call), outcome_text(call), call in differing), []).append(call)
     groups = list(alike.values())
     marked = [at for at, group in enumerate(groups) if group[0] in differing][:_MAX_DIFFERING_CALLS]
-    shown = set(range(len(groups)) if len(groups) <= _MAX_UNFOLDED_CALLS else marked)
+    shown = set(marked if is_folded else range(len(groups)))
     drawn = []
     for is_shown, run in groupby(enumerate(groups), key=lambda item: item[0] in shown):
         members = [group for _, group in run]
         if is_shown or len(members) == 1:
             drawn += [_drawn(group, group[0] in differing) for group in members]
         else:
-            folded = [call for group in members for call in group]
-            words = "more call" if any(call in differing for call in folded) else "equal call"
-            drawn.append(Call(pool="…", method="", target=count(len(folded), words), outcome=""))
+            drawn.append(Call(pool="…", method="", target=count(sum(map(len, members)), "other call"), outcome=""))
     return drawn
 
 

@@ -74,6 +74,15 @@ def test_a_difference_after_read_from_says_so(tmp_path):
     assert "In 3 of 3 pairs, N+1 read from --read-from" in finding.reason
 
 
+def test_replies_that_differ_only_after_read_from_are_one_cause(tmp_path):
+    reply = a_response({"ok": False, "lines": 2})
+    assert len(titles(judged(tmp_path / "a", [], [], reply=reply))) == 2
+    assert titles(judged(tmp_path / "b", [], [read("a")], reply=reply)) == [
+        "0 queries became 1, with more of SELECT a",
+        "Replies differ where N+1 read from --read-from, perhaps only because that data is newer",
+    ]
+
+
 @pytest.mark.parametrize(
     ("unanswered", "title"),
     [
@@ -87,6 +96,7 @@ def test_the_first_divergence_is_the_one_finding(tmp_path, unanswered, title):
     new = [read("a"), replace(unanswered, source="none"), read("error_log", source="none"), query("ROLLBACK")]
     delta = judged(tmp_path, [read("a"), read("b"), WRITE, mail("Hi")], new, reply=FAILURE, diverged=True)
     assert (titles(delta), len(delta.findings)) == ([title], 1)
+    assert delta.routes[0].new_statuses == {"diverged": 3}
     assert "--read-from" in blind_spots_of(delta, "uncompared")[0].cause
 
 

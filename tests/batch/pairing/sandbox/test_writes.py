@@ -186,12 +186,12 @@ def test_both_trees_are_folded_around_the_call_that_differs(tmp_path, capsys):
     example = delta.findings[0].examples[0]
     for (root,) in (example.base_calls, example.new_calls):
         assert [(call.method, call.target, call.differs) for call in root.calls] == [
-            ("", "41 equal calls", False),
+            ("", "41 other calls", False),
             ("INSERT", "orders", True),
             ("COMMIT", "", False),
         ]
     assert 'total_incl_tax = "47.47"' in example.new_context
-    assert b"41 equal calls" in dict(html_files(delta, "delta.json"))["index.html"]
+    assert b"41 other calls" in dict(html_files(delta, "delta.json"))["index.html"]
     print_id(find_id(str(tmp_path / "store"), example.id, Rules(), SECRET), with_messages=False)
     shown = capsys.readouterr().out
     assert shown.count("! ├─ postgresql INSERT orders") == 2
