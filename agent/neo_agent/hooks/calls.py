@@ -30,15 +30,23 @@ def outcome_of(session: Recording, call: Call) -> Iterator[None]:
     """Notes on a call when the block ended and what it raised."""
     try:
         yield
-    except Exception as error:
+    except BaseException as error:
+        note_error(session, call, error)
+        raise
+    note_end(session, call)
+
+
+def note_end(session: Recording, call: Call) -> None:
+    call.ms = (perf_counter() - session.began - call.at) * 1000
+
+
+def note_error(session: Recording, call: Call, error: BaseException) -> None:
+    note_end(session, call)
+    if isinstance(error, Exception):
         with session.guard:
             call.error = encode_error(error)
-        raise
-    except BaseException:
+    else:
         session.lose("unhooked", f"A {call.kind} call was cancelled, which cannot be replayed.")
-        raise
-    finally:
-        call.ms = (perf_counter() - session.began - call.at) * 1000
 
 
 def raise_recorded_error(call: Call, recorded: Call) -> None:
@@ -52,10 +60,14 @@ def give_up(session: Replaying, detail: str) -> NoReturn:
     raise Unanswered("this call")
 
 
+def setup_call(kind: str, step: str) -> Call:
+    return Call(kind, {"step": step}, is_setup=True)
+
+
 @contextmanager
 def recording_setup(session: Recording, kind: str, step: str) -> Iterator[None]:
     """Hides a step in setting up a connection, which one build may take and the other not. Only a failure is kept."""
-    call = Call(kind, {"step": step}, is_setup=True)
+    call = setup_call(kind, step)
     try:
         with outcome_of(session, call), using(None):
             yield
@@ -66,7 +78,7 @@ def recording_setup(session: Recording, kind: str, step: str) -> Iterator[None]:
 
 def replay_setup(session: Replaying, kind: str, step: str) -> None:
     """Fails if this step failed on N after as many calls as N+1 has made."""
-    call = Call(kind, {"step": step}, is_setup=True)
+    call = setup_call(kind, step)
     if (index := session.peek(call, _step)) is None:
         return
     if _count(session.calls, kind) >= _count(session.recorded[:index], kind):

@@ -4,8 +4,6 @@ N keeps each reply as the parser gave it. N+1 never connects, so the greeting of
 """
 
 from collections import deque
-from collections.abc import Iterator
-from contextlib import contextmanager
 from types import ModuleType
 from typing import Any
 
@@ -14,7 +12,7 @@ import redis.asyncio
 
 import neo_agent
 from neo_agent.hooks import redis_commands
-from neo_agent.hooks.calls import Function, give_up, outcome_of, recording_setup, replace, replay_setup
+from neo_agent.hooks.calls import Function, give_up, note_end, note_error, replace, replay_setup, setup_call
 from neo_agent.hooks.redis_commands import NO_REPLY, Command, is_subscription, parse_commands, redis_call
 from neo_agent.hooks.values import decode, decode_error, encode
 from neo_agent.session import Call, Recording, Replaying, current, using
@@ -42,79 +40,146 @@ def install(_: ModuleType) -> None:
                     setattr(connection, name, _as_coroutine(function) if is_async else function)
         else:
             wrap = _watch_async if is_async else _watch
-            watchers: dict[str, Function] = {
-                **dict.fromkeys(_CONNECTING, _recording_connect),
-                "send_packed_command": _recording_send,
-                "read_response": _recording_read,
-            }
-            for name, watcher in watchers.items():
-                replace(connection, name, wrap(watcher))
+            for name in _CONNECTING:
+                replace(connection, name, wrap(_Connecting))
+            replace(connection, "send_packed_command", wrap(_Sending))
+            replace(connection, "read_response", wrap(_Reading))
 
 
-def _watch(watcher: Function) -> Function:
-    """`watcher` is a context manager around the method. It gives a function, through which the result passes."""
+class _Step:
+    """One method of a connection as N runs it. This is the hot path, so it has no generator's context managers."""
 
+    __slots__ = ("call", "connection", "session")
+
+    def __init__(self, session: Recording, connection: Any) -> None:
+        self.session, self.connection = session, connection
+        self.call: Call
+
+    def begin(self, *arguments: Any, **options: Any) -> bool:
+        """Whether there is anything to record."""
+        raise NotImplementedError
+
+    def succeed(self, result: Any) -> None:
+        pass
+
+    def fail(self, error: BaseException) -> None:
+        note_error(self.session, self.call, error)
+        self.awaited().clear()
+
+    def awaited(self) -> deque[Call]:
+        """The call of each reply that this connection has yet to read."""
+        calls: deque[Call] | None = self.session.state.get(key := (_Step, id(self.connection)))
+        if calls is None:
+            calls = self.session.state[key] = deque()
+        return calls
+
+
+class _Connecting(_Step):
+    __slots__ = ()
+
+    def begin(self, *arguments: Any, **options: Any) -> bool:
+        # A pool asks for this before every command.
+        return not (getattr(self.connection, "_sock", None) or getattr(self.connection, "_writer", None))
+
+    def fail(self, error: BaseException) -> None:
+        self.session.add(call := setup_call("redis", "connect"))
+        note_error(self.session, call, error)
+
+
+class _Sending(_Step):
+    __slots__ = ()
+
+    def begin(self, command: Any = (), *arguments: Any, **options: Any) -> bool:
+        pieces = _pieces(command)
+        if not self.session.reserve(sum(map(len, pieces))):
+            return False
+        commands = parse_commands(b"".join(pieces))
+        self.call = redis_call(commands)
+        self.session.add(self.call)
+        if is_subscription(commands):
+            self.session.lose("unhooked", _SUBSCRIBES)
+        return True
+
+    def succeed(self, result: Any) -> None:
+        self.call.answer = {"replies": [], "protocol": _protocol(self.connection)}
+        self.awaited().extend([self.call] * len(self.call.ask["commands"]))
+
+
+class _Reading(_Step):
+    __slots__ = ()
+
+    def begin(self, *arguments: Any, **options: Any) -> bool:
+        if not (awaited := self.awaited()) or options.get("push_request"):
+            return False
+        self.call = awaited.popleft()
+        return True
+
+    def succeed(self, result: Any) -> None:
+        note_end(self.session, self.call)
+        if self.session.reserve(_size(result)) and self.call.answer:
+            self.call.answer["replies"].append(encode(result))
+
+    def fail(self, error: BaseException) -> None:
+        if isinstance(error, redis.ResponseError):  # The server's error is a reply like any other, and more may follow.
+            self.succeed(error)
+        else:
+            super().fail(error)
+
+
+def _begin(kind: type[_Step], connection: Any, arguments: tuple[Any, ...], options: dict[str, Any]) -> _Step | None:
+    if isinstance(session := current(), Recording):
+        with session.guard:
+            if (step := kind(session, connection)).begin(*arguments, **options):
+                return step
+    return None
+
+
+def _watch(kind: type[_Step]) -> Function:
     def wrap(original: Function) -> Function:
         def method(connection: Any, *arguments: Any, **options: Any) -> Any:
-            if (session := current()) is None:
+            if current() is None or (step := _begin(kind, connection, arguments, options)) is None:
                 return original(connection, *arguments, **options)
-            with watcher(session, connection, *arguments, **options) as keep:
-                return keep(original(connection, *arguments, **options))
+            try:
+                with using(None):
+                    result = original(connection, *arguments, **options)
+            except BaseException as error:
+                with step.session.guard:
+                    step.fail(error)
+                raise
+            with step.session.guard:
+                step.succeed(result)
+            return result
 
         return method
 
     return wrap
 
 
-def _watch_async(watcher: Function) -> Function:
+def _watch_async(kind: type[_Step]) -> Function:
     def wrap(original: Function) -> Function:
         async def method(connection: Any, *arguments: Any, **options: Any) -> Any:
-            if (session := current()) is None:
+            if current() is None or (step := _begin(kind, connection, arguments, options)) is None:
                 return await original(connection, *arguments, **options)
-            with watcher(session, connection, *arguments, **options) as keep:
-                return keep(await original(connection, *arguments, **options))
+            try:
+                with using(None):
+                    result = await original(connection, *arguments, **options)
+            except BaseException as error:
+                with step.session.guard:
+                    step.fail(error)
+                raise
+            with step.session.guard:
+                step.succeed(result)
+            return result
 
         return method
 
     return wrap
-
-
-def _unchanged(result: Any) -> Any:
-    return result
-
-
-def _awaited(session: Recording, connection: object) -> deque[Call]:
-    """The call of each reply that this connection has yet to read."""
-    calls: deque[Call] = session.state.setdefault((_awaited, id(connection)), deque())
-    return calls
-
-
-@contextmanager
-def _recording_connect(session: Recording, *_: Any, **__: Any) -> Iterator[Function]:
-    with recording_setup(session, "redis", "connect"):
-        yield _unchanged
-
-
-@contextmanager
-def _recording_send(session: Recording, connection: Any, command: Any = (), *_: Any, **__: Any) -> Iterator[Function]:
-    call, commands = Call("redis", {}), []
-    with session.guard:
-        pieces = _pieces(command)
-        if session.reserve(sum(map(len, pieces))):
-            commands = parse_commands(b"".join(pieces))
-            session.add(call := redis_call(commands))
-        if is_subscription(commands):
-            session.lose("unhooked", _SUBSCRIBES)
-    with outcome_of(session, call), using(None):
-        yield _unchanged
-    call.answer = {"replies": [], "protocol": _protocol(connection)}
-    _awaited(session, connection).extend([call] * len(commands))
 
 
 def _pieces(packed: Any) -> list[bytes]:
-    if not isinstance(packed, str | bytes | list | tuple):
+    if not isinstance(packed, (list, tuple, str, bytes)):
         raise TypeError("An iterator cannot be read twice.")
-    pieces = [packed] if isinstance(packed, str | bytes) else packed
+    pieces = [packed] if isinstance(packed, (str, bytes)) else packed
     return [piece.encode() if isinstance(piece, str) else piece for piece in pieces]
 
 
@@ -122,38 +187,14 @@ def _protocol(connection: object) -> str:
     return str(getattr(connection, "protocol", 2))
 
 
-@contextmanager
-def _recording_read(session: Recording, connection: Any, *_: Any, **options: Any) -> Iterator[Function]:
-    awaited = _awaited(session, connection)
-    if not awaited or options.get("push_request"):
-        yield _unchanged
-        return
-    call = awaited.popleft()
-
-    def keep(reply: Any) -> Any:
-        with session.guard:
-            if session.reserve(_size(reply)) and call.answer:
-                call.answer["replies"].append(encode(reply))
-        return reply
-
-    try:
-        with outcome_of(session, call), using(None):
-            yield keep
-    except redis.ResponseError as error:
-        call.error = None  # The server's error is a reply like any other, and more may follow.
-        keep(error)
-        raise
-    except BaseException:
-        awaited.clear()
-        raise
-
-
 def _size(reply: object) -> int:
+    if isinstance(reply, (bytes, str)):
+        return 16 + len(reply)
     if isinstance(reply, dict):
         return sum(map(_size, reply.items()))
     if isinstance(reply, list | tuple | set):
         return sum(map(_size, reply))
-    return 16 + (len(reply) if isinstance(reply, bytes | str) else 0)
+    return 16
 
 
 def _as_coroutine(function: Function) -> Function:

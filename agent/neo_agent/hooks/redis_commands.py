@@ -61,8 +61,9 @@ def parse_commands(packed: bytes) -> list[Command]:
 
 def redis_call(commands: list[Command]) -> Call:
     # Whether a client must load a script or ping depends on the server's and the process's past, not on the build.
-    is_setup = all(command[0] in (b"SCRIPT", b"PING") for command in commands)
-    is_write = not is_setup and not all(_READS.fullmatch(command[0]) for command in commands)
+    verbs = {command[0] for command in commands}
+    is_setup = verbs <= {b"SCRIPT", b"PING"}
+    is_write = not is_setup and not all(map(_READS.fullmatch, verbs))
     return Call("redis", {"commands": commands}, is_write=is_write, is_setup=is_setup)
 
 
