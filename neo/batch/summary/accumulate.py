@@ -82,7 +82,7 @@ class SummaryBuilder:
             self._add_pair(pair, interval, counted)
             self._add_credentials(pair, comparison.pairs[0].base.record)
             if pair.new.record.mapped_values:
-                self.summary.add_blind_spot("mapped", _MAPPED, pair.base.record.pool, pair.route)
+                self.summary.add_blind_spot("mapped", _MAPPED, comparison.pairs[0].base.record.pool, pair.route)
             if earlier:
                 self._add_consequences(pair, earlier)
             if pair is comparison.pairs[0]:
