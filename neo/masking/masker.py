@@ -38,6 +38,7 @@ from neo.rules.mask import MaskRules, PersonPlace
 from neo.secret import MaskKey
 
 _MAX_PATH_CHARS = 1000
+_MAX_REQUEST_VALUES = 30_000
 # Increase this whenever the built-in rules find more, so that readers mask older records again.
 _BUILT_IN_RULES_VERSION = 5
 _FAILED = "masker failed"
@@ -106,7 +107,7 @@ class Masker:
         """Collect the people and secrets that the unmasked records of one id, and the answers to its calls, name.
 
         The bodies of the records' replies are left out: they are long, and made from the answers.
-        This raises UnreadableBody if a text is too much to search.
+        This raises UnreadableBody if a text is too much to search, or if they name too many values.
         """
         values = []
         for record in records:
@@ -120,6 +121,8 @@ class Masker:
             if searched.withheld and searched.withheld.reason in ("too intricate", "too large", _FAILED):
                 raise UnreadableBody(searched.withheld.reason)
             values += body.values_to_repeat() if body else []
+            if len(values) > _MAX_REQUEST_VALUES:
+                raise UnreadableBody("too intricate")
         return RequestValues(values)
 
     def mask_path(self, request: Request) -> str:

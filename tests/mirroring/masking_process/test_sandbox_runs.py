@@ -168,8 +168,9 @@ def test_a_call_that_cannot_be_read_costs_the_pair_and_stores_no_page(caplog):
     assert "Vexley" not in caplog.text
 
 
-def test_answers_that_are_too_many_to_search_cost_the_pair_and_store_no_page(monkeypatch):
-    monkeypatch.setattr("neo.masking.masker.MAX_STEPS", 10_000)
+@pytest.mark.parametrize(("limit", "value"), [("MAX_STEPS", 10_000), ("_MAX_REQUEST_VALUES", 1000)])
+def test_answers_that_are_too_many_to_search_cost_the_pair_and_store_no_page(monkeypatch, limit, value):
+    monkeypatch.setattr(f"neo.masking.masker.{limit}", value)
     crowd = json.dumps([{"last_name": f"Vexley{number}"} for number in range(2000)])
     base, _ = run([fetched(gzip.compress(crowd.encode()))], "<p>Vexley7</p>")
     assert (base.sandbox.uncompared, base.response.body) == ("too_large", None)
