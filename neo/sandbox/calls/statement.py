@@ -177,6 +177,7 @@ def _clauses(tree: exp.Expr, table: str) -> dict[str, str]:
             node.set("quoted", False)
         elif isinstance(node, exp.Column) and node.table == table:
             node.set("table", None)
+            node.set("db", None)
         elif isinstance(node, exp.Parameter):
             outer: exp.Expr = node
             while isinstance(outer.parent, exp.Cast | exp.Paren):

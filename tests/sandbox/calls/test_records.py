@@ -73,6 +73,11 @@ def test_every_way_of_inserting_gives_the_same_rows(call):
     assert values_of(call) == [[{"set": {"t": {"a": "1", "b": "x y"}}}, {"set": {"t": {"a": "2", "b": None}}}]]
 
 
+def test_a_column_of_the_statements_own_table_is_written_without_its_schema():
+    (record,) = call_records([query('DELETE FROM app."user" WHERE app."user".id IN ($1::INTEGER, 2)', "1")], CALLER)
+    assert record.sandbox.operations == [Operation("DELETE", "user", {"WHERE": "id IN (?)"})]
+
+
 def test_conditions_are_named_by_their_columns():
     sql = "SELECT u.id FROM people u JOIN t ON t.u = u.id WHERE UPPER(u.email::text) = UPPER($1) AND t.id = ANY($2)"
     assert values_of(query(f"{sql} AND t.n IN (4, 5) LIMIT 21", "a@b.c", "{7}")) == [

@@ -139,7 +139,7 @@ class _CallComparer:
     def compare_all(self, base_failed: bool, new_failed: bool) -> Iterator[CallDifference]:
         """A side that failed alone stopped early. The calls that it then lacks follow from that failure."""
         matched: RowPairs = []
-        for (_, _, is_write), (base, new) in _by_name(self._base, self._new).items():
+        for (_, _, is_write), (base, new) in _by_name(*_without_equal_pools(self._base, self._new)).items():
             equal, dropped, extra = match_equal(rows_of(base), rows_of(new))
             similar: RowPairs = []
             # If one read became many, no two of them are the same read.
@@ -230,6 +230,15 @@ class _CallComparer:
         )
         unit = ("query", "queries") if pool == "postgresql" else (f"call to {pool}", f"calls to {pool}")
         return f"{count(base, *unit)} became {new:,}" if base != new else ""
+
+
+def _without_equal_pools(base: list[MadeCall], new: list[MadeCall]) -> tuple[list[MadeCall], list[MadeCall]]:
+    """Nearly always, N+1 makes the very same queries in the same order. They then need no matching."""
+    for pool in SHARED_POOLS:
+        ours, theirs = ([call.twin for call in calls if call.pool == pool] for calls in (base, new))
+        if ours == theirs and None not in ours:
+            base, new = ([call for call in calls if call.pool != pool] for calls in (base, new))
+    return base, new
 
 
 def _by_name(

@@ -44,6 +44,14 @@ CHANGES = {
     "INSERT orders: total_incl_tax 52.42 became 47.47": ([order()], [order("47.47")]),
     "INSERT orders: total_incl_tax 52.42 became null": ([order()], [order(None)]),
     "POST pay.test/v1/charges: amount 5242 became 5200": ([charge(5242)], [charge(5200)]),
+    "POST pay.test/v1/charges: amount 990 became 99000": (
+        [post("https://pay.test/v1/charges", '{"amount": 990}', [("Content-Length", "15")])],
+        [post("https://pay.test/v1/charges", '{"amount": 99000}', [("Content-Length", "17")])],
+    ),
+    "POST pay.test/v1/charges: header idempotency-key is gone": (
+        [post("https://pay.test/v1/charges", "{}", [("Idempotency-Key", "order-7")])],
+        [post("https://pay.test/v1/charges", "{}")],
+    ),
     "No mail is sent": ([mail("Thanks")], []),
     "1 mail became 2": ([mail("Thanks")], [mail("Thanks"), mail("Thanks")]),
     "The mail: its recipients changed, with 1 other difference": ([mail("Hi")], [mail("Hi", to="bob@example.com")]),
@@ -172,6 +180,12 @@ def test_a_call_whose_record_is_missing_is_not_taken_for_a_dropped_call(tmp_path
     assert blind_spots_of(delta, "unpaired")[0].cause == "A record of the request's calls was not stored."
 
 
+def test_calls_that_masking_withheld_leave_the_pair_uncompared(tmp_path):
+    deep = query("UPDATE t SET data = $1", "[" * 400 + "]" * 400)
+    delta = judged(tmp_path, [deep, order()], [deep, order("47.47")])
+    assert (delta.verdict, delta.totals.uncompared) == ("inconclusive", 3)
+
+
 def test_what_a_recorder_stored_of_n_alone_is_no_finding(tmp_path):
     records = sandboxed(1, [order()], [order()])
     downstream = replace(records[1], pool="tax", role="recorder", parent="BASE1", exchange="t", sandbox=None)
@@ -196,3 +210,5 @@ def test_both_trees_are_folded_around_the_call_that_differs(tmp_path, capsys):
     shown = capsys.readouterr().out
     assert shown.count("! ├─ postgresql INSERT orders") == 2
     assert '"52.42" -> "47.47"' in shown
+    print_id(find_id(str(tmp_path / "store"), example.id, Rules(), SECRET), with_messages=True)
+    assert capsys.readouterr().out.count("SELECT table_39") == 2
