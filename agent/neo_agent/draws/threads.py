@@ -85,7 +85,8 @@ def hook_executor(module: Any) -> None:
 
     @wraps(real_submit)
     def submit(executor: Any, function: Callable[..., Any], /, *arguments: Any, **options: Any) -> Any:
-        if (session := current()) is None:
+        # A pool of interpreters, which is a subclass, would have to pickle the session.
+        if (session := current()) is None or type(executor).__module__ == "concurrent.futures.interpreter":
             return real_submit(executor, function, *arguments, **options)
         work = _Work(session, function, function)
         try:

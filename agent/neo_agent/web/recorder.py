@@ -138,7 +138,7 @@ class Recorder:
     def _seal(self, capture: Capture) -> bytes:
         recording = capture.recording
         recording.is_open = False
-        document: dict[str, Any] = {"lost": None, "process": process_id()}
+        document: dict[str, Any] = {"lost": None, "process": process_id(), "is_cut": bool(recording.running)}
         if not recording.lost:
             try:
                 calls = [call.to_document() for call in sorted(recording.calls, key=lambda call: call.at)]

@@ -24,6 +24,7 @@ from neo_agent.web.messages import (
 MAX_BODY = 4 + 2 * MAX_SEALED
 
 _TOO_LARGE = f"The reply with its calls is larger than {MAX_PAYLOAD >> 20} MB."
+_CUT = "A thread or task of the request outlived it by too long, so one build's calls are not all known."
 _FORBIDDEN = refusal(403, "sandbox", "This build runs under `neo-agent sandbox`, and takes only Neo's envelopes.")
 
 
@@ -75,6 +76,8 @@ class Replay:
         session.close()
         for cause, detail in list(registry.refused.values()):
             session.uncompared = {"cause": cause, "detail": detail}
+        if self._lacks_calls():
+            session.give_up("unhooked", _CUT)
         has_body = self.request.method != "HEAD" and self.status not in (204, 304)
         reply: dict[str, Any] = {"status": self.status, "ms": self._ms, "process": process_id(), "served": self._served}
         try:
@@ -90,6 +93,15 @@ class Replay:
         except Exception as error:
             session.give_up("agent_error", describe_bug(error))
         return self._seal(reply, headers=[], body=b"", calls=[], diverged=None)
+
+    def _lacks_calls(self) -> bool:
+        """Whether a call that only one build made may be one that the other's unfinished work had yet to make."""
+        session = self.session
+        if session.extras.get("is_cut") and any(call.matched is None for call in session.calls):
+            return True
+        matched = {call.matched for call in session.calls}
+        unused = (call for index, call in enumerate(session.recorded) if index not in matched and not call.is_setup)
+        return bool(session.running) and any(unused)
 
     def _seal(self, reply: dict[str, Any], **more: Any) -> Response:
         sealed = self._keys.seal("reply", self._id, {**reply, **more, "uncompared": self.session.uncompared})

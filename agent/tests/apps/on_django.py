@@ -49,7 +49,9 @@ def migrate(request):
 def cached(request):
     with connection.execute_wrapper(report):
         kind = ContentType.objects.get_for_model(Site)
-        return JsonResponse([str(ContentType.objects.get_for_id(kind.id)), Site.objects.get_current().name], safe=False)
+        return JsonResponse(
+            [ContentType.objects.get_for_id(kind.id).model, Site.objects.get_current().name], safe=False
+        )
 
 
 def token(request):

@@ -29,7 +29,7 @@ def test_the_reply_is_that_of_n_under_wsgi_and_asgi(entry, builds, path):
 def test_filling_djangos_caches_is_no_call_on_either_build(entry, builds):
     for new in builds[1:]:  # N is cold for the first, and warm for the second.
         response, capture, reply = entry.mirror(builds[0], new, "/cached")
-        assert reply["body"] == response.body == b'["Sites | site", "example.com"]'
+        assert reply["body"] == response.body == b'["site", "example.com"]'
         assert (capture["calls"], reply["calls"]) == ([], [])
 
 
