@@ -30,19 +30,21 @@ def find_cache_fills(summary: Summary, routes: RouteTable) -> set[DifferenceKey]
         if any(stats.key.role != CACHE_FILL for stats in group):
             continue
         one, pairs = group[0].difference, sum(stats.pairs for stats in group)
-        is_most = 2 * pairs > routes.pairs_on(pool, [route])
+        route_pairs = routes.pairs_on(pool, [route])
         reverse = replace(one, kind=_REVERSE.get(one.kind, one.kind), base_type=one.new_type, new_type=one.base_type)
         opposite = groups.get((pool, route, reverse.fingerprint(pool)), []) if one.kind in _REVERSE else []
         reversed_pairs = sum(stats.pairs for stats in opposite)
         # A cache whose entries expire does so on each side in turn.
-        expires = max(pairs, reversed_pairs) <= _MAX_IMBALANCE * min(pairs, reversed_pairs) and not is_most
-        if expires or _is_once(sum((stats.readers for stats in group), Counter()), is_most):
+        expires = max(pairs, reversed_pairs) <= _MAX_IMBALANCE * min(pairs, reversed_pairs) and 2 * pairs <= route_pairs
+        readers = sum((stats.readers for stats in group), Counter[str]())
+        if expires or _is_once(readers, route_pairs, was_answered=one.new_type != "unanswered"):
             fills.update(stats.key for stats in group)
     return fills
 
 
-def _is_once(readers: Counter[str], is_most: bool) -> bool:
+def _is_once(readers: Counter[str], route_pairs: int, *, was_answered: bool) -> bool:
     """Values that are new each time make each read a first one, but then a process never stops making them."""
-    if readers[""] or max(readers.values()) > _MAX_FILLS_OF_A_PROCESS:
-        return False
-    return not (is_most and readers.total() >= _MIN_PAIRS and readers.total() > len(readers))
+    pairs, most = readers.total(), max(readers.values())
+    # A read that gets no answer fills nothing, so it will not stop by itself.
+    is_usual = not was_answered or pairs == route_pairs or (pairs >= _MIN_PAIRS and 2 * pairs > route_pairs)
+    return not readers[""] and most <= (1 if is_usual else _MAX_FILLS_OF_A_PROCESS)

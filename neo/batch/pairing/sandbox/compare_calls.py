@@ -182,7 +182,7 @@ class _CallComparer:
             # asyncpg prepares a statement first, so it may diverge before its values are known.
             found = self._compare_rows(one, other._replace(cells=other.cells or one.cells))
             if first := next((each for each in found if not each.difference.noise), None):
-                yield first
+                yield first._replace(reader=None)
                 return
         yield self._count("added", base, new, rows_of([stop]), is_unanswered=True)
 

@@ -51,10 +51,17 @@ def test_a_cache_that_expires_on_each_side_in_turn_is_no_issue(tmp_path):
     [
         (lambda n: [read("flags", seen=n // 2)], 12),
         (lambda n: [read("flags", seen=n // 2)] * (n in (0, 2)), 12),
-        (lambda n: [read("orders", n)], 4),
+        (lambda n: [read("orders", n)], 3),
+        (lambda n: [read("orders", n, source="none")] * (n in (0, 2)), 12),
         (lambda n: [read("orders", n)] * (n % 4 == 0), 48),
     ],
-    ids=["in every request", "twice in one process", "with new values", "with new values, now and then"],
+    ids=[
+        "in every request",
+        "twice in one process",
+        "with new values",
+        "unanswered twice",
+        "with new values, now and then",
+    ],
 )
 def test_a_new_query_is_an_issue(tmp_path, new_of, size):
     assert window(tmp_path, lambda n: [], new_of, size).verdict == "issues"
