@@ -17,7 +17,14 @@ from neo_agent.session import Call, Recording, current
 
 KIND = "postgresql"
 NO_ANSWER = "A statement got no answer from PostgreSQL: it was not sent, or was cancelled or cut off."
+IN_FAILED_TRANSACTION = "25P02"
+_PLAIN = (Kind.READ, Kind.WRITE)
 _COLUMN_SIZE = 50
+# A driver's result takes more memory than its rows, so only the first part of a capture is kept in that form.
+_MAX_PUT_OFF = 2 * 1024 * 1024
+
+# A query, the template that it was made from, and its result.
+Exchange = tuple[Query, bytes | None, Result]
 
 
 def error_of(body: bytes, type_name: str) -> dict[str, Any]:
@@ -45,7 +52,31 @@ def remember_lookup(exchange: Callable[[], tuple[str, Query, bytes | None, Resul
         database, query, template, result = exchange()
         statement, params = statements.read(query, template)
         if statement.kind is Kind.LOOKUP:
-            servers.server(database).remember(statement, params, result)
+            servers.server(database).remember(statement, params, query, result)
+
+
+def ask_of(database: str, statement: Statement, params: Params, oids: Sequence[int] = ()) -> dict[str, Any]:
+    ask: dict[str, Any] = {"sql": statement.sql, "params": params, "database": database}
+    if oids:
+        ask["types"] = oids
+    return ask
+
+
+class _Later:
+    """The ask and the answer of a call, as functions. A capture calls them in that order when it is sealed."""
+
+    __slots__ = ("_database", "_exchange", "_result")
+
+    def __init__(self, database: str, exchange: Callable[[], Exchange]) -> None:
+        self._database = database
+        self._exchange = exchange
+
+    def ask(self) -> dict[str, Any]:
+        query, template, self._result = self._exchange()
+        return ask_of(self._database, *statements.read(query, template), query.oids)
+
+    def answer(self) -> dict[str, Any]:
+        return self._result.to_answer()
 
 
 @dataclass(slots=True)
@@ -66,6 +97,7 @@ class Capture:
         known = recording.extras.setdefault(servers.MEMBER, {}).setdefault(database, {"types": {}})
         known["settings"] = {name: value for name in servers.SETTINGS if (value := setting(name))}
         known["lookups"] = servers.server(database).lookups
+        known["has_namesakes"] = servers.has_namesakes(database)
         capture = recording.state[key] = cls(recording, database)
         return capture
 
@@ -88,15 +120,36 @@ class Capture:
             self.recording.lose("unhooked", NO_ANSWER)
             return None
         statement, params = statements.read(query, template)
+        if statement.kind is Kind.LOOKUP:
+            server = servers.server(self.database)
+            server.remember(statement, params, query, results[-1])
+            self.document["lookups"] = server.lookups
+            return None
         if statement.kind is not Kind.SEVERAL:
-            return self._add(statement, params, results[-1], started, error)
+            return self._add(
+                statement, ask_of(self.database, statement, params, query.oids), results[-1], started, error
+            )
         script = [statements.parse(sql) for sql in statements.split(query.sql)]
         if len(results) == 1:
             # The driver does not tell which statement failed. To the application it is as if the first one had.
             results = results if results[0].error else [*(Result() for _ in script[1:]), *results]
         for statement, result in zip(script, results, strict=False):
-            self._add(statement, [], result, started, error)
+            self._add(statement, ask_of(self.database, statement, []), result, started, error)
         return None
+
+    def can_put_off(self, statement: Statement, size: int) -> bool:
+        """Whether a statement that has succeeded is a plain read or write, and `size` bytes may be held for it."""
+        return statement.kind in _PLAIN and not statement.cursor and self.recording.size + size <= _MAX_PUT_OFF
+
+    def put_off(self, statement: Statement, exchange: Callable[[], Exchange], size: int, started: float) -> None:
+        """As `add`, but the copying waits until the capture is sealed.
+
+        Between two waits for the server the processor's caches are cold, and the same work costs several times as much.
+        """
+        is_write = statement.kind is Kind.WRITE
+        self.has_written |= is_write
+        later: Any = _Later(self.database, exchange)
+        self.recording.add(Call(KIND, later.ask, is_write, later.answer), started, size)
 
     def declare(self, cursor: str, call: Call) -> None:
         if call.answer is not None:
@@ -117,27 +170,27 @@ class Capture:
                 call.error = error_of(result.error, _name_of(error))
 
     def _add(
-        self, statement: Statement, params: Params, result: Result, started: float, error: BaseException | None
+        self, statement: Statement, ask: dict[str, Any], result: Result, started: float, error: BaseException | None
     ) -> Call | None:
         kind = statement.kind
         if kind is Kind.WRITE:
             self.has_written = True
-        elif kind is not Kind.READ and not self._is_call(statement, params, result, error):
+        elif kind is not Kind.READ and not self._is_call(statement, result, error):
             return None
         if statement.cursor:
             result.is_complete = False
-        call = Call(KIND, {"sql": statement.sql, "params": params, "database": self.database}, kind is not Kind.READ)
+        call = Call(KIND, ask, kind is not Kind.READ)
         if result.error:
             call.error = error_of(result.error, _name_of(error))
-        if result.rows or not result.error:
+        if result.columns or not result.error:
             call.answer = result.to_answer()
         size = len(statement.sql) + len(result.rows) + _COLUMN_SIZE * len(result.columns)
-        self.recording.add(call, started, size + sum(map(len, filter(None, params))))
+        self.recording.add(call, started, size + sum(map(len, filter(None, ask["params"]))))
         if statement.cursor:
             self.declare(statement.cursor, call)
         return call
 
-    def _is_call(self, statement: Statement, params: Params, result: Result, error: BaseException | None) -> bool:
+    def _is_call(self, statement: Statement, result: Result, error: BaseException | None) -> bool:
         """Follows a statement that is neither a read nor a write."""
         match statement.kind:
             case Kind.BEGIN:
@@ -152,12 +205,10 @@ class Capture:
             case Kind.FETCH:
                 result.is_complete = not statement.limit or result.tag != f"FETCH {statement.limit}"
                 self.fetch(statement.cursor, result, error)
-            case Kind.LOOKUP:
-                server = servers.server(self.database)
-                server.remember(statement, params, result)
-                self.document["lookups"] = server.lookups
             case Kind.UNCOVERED:
                 self.recording.lose("unhooked", not_covered(statement.verb))
+            case _ if result.error and error_fields(result.error)["C"] != IN_FAILED_TRANSACTION:
+                self.recording.lose("unhooked", not_covered(f"an error in {statement.verb}"))
         return False
 
 

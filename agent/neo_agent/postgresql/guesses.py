@@ -2,9 +2,10 @@
 
 import itertools
 from collections.abc import Sequence
+from uuid import UUID
 
 from neo_agent.postgresql.statements import Statement, plain_name, tokens
-from neo_agent.postgresql.values import ANY_OID, BOOL, INT4, INTEGER_SIZES, OID, TEXT_OID, from_binary
+from neo_agent.postgresql.values import ANY_OID, BOOL, INT4, INTEGER_SIZES, OID, TEXT_OID, UUID_OID, from_binary
 from neo_agent.postgresql.wire import BINARY, TEXT, Column, Result, cells_of, data_row, error_body
 
 # What a connection is told until a capture has shown N's settings.
@@ -154,6 +155,9 @@ def _is_id(name: str) -> bool:
 
 
 def _made_up(column: Column) -> bytes | None:
+    if column["oid"] == UUID_OID:
+        made = UUID(int=next(_ids))
+        return made.bytes if column["format"] == BINARY else str(made).encode()
     if column["oid"] not in INTEGER_SIZES or INTEGER_SIZES[column["oid"]] < 4 or not _is_id(column["name"]):
         return None
     return _convert(b"%d" % next(_ids), _column("", INT4), column)

@@ -13,7 +13,15 @@ from neo_agent.postgresql.servers import database_id
 from neo_agent.postgresql.wire import Column, Result, data_row, text
 
 _ERROR_FIELDS = b"SVCMDHPpqWstcdnFLR"
+_COPY_COLUMNS_AND_ROWS = 3
 _KEPT_PARAMS = ("dbname", "user", "options", "client_encoding", "application_name")
+# These variables would make libpq pass the stand-in by, or refuse it.
+_OVERRIDES = {
+    "PGHOSTADDR": ("hostaddr", ""),
+    "PGCHANNELBINDING": ("channel_binding", "disable"),
+    "PGREQUIREAUTH": ("require_auth", "none"),
+    "PGTARGETSESSIONATTRS": ("target_session_attrs", "any"),
+}
 
 
 class PGresult(Protocol):
@@ -36,7 +44,7 @@ def result_of(result: PGresult) -> Result:
     """Stops copying once the rows are too large for any capture."""
     tag = text(result.command_status or b"")
     if not (count := result.nfields):
-        return Result(tag)
+        return Result(tag) if tag else failure_of(result) or Result()
     each = range(count)
     columns = _columns(tuple(map(result.fname, each)), tuple(map(result.ftype, each)), result.fformat(0))
     rows, size, get_value = [], 0, result.get_value
@@ -70,7 +78,9 @@ def to_stand_in(params: Mapping[str, Any]) -> dict[str, Any]:
     host, port = given("host", "PGHOST") or given("hostaddr", "PGHOSTADDR"), given("port", "PGPORT") or "5432"
     name = given("dbname", "PGDATABASE") or given("user", "PGUSER") or getpass.getuser()
     folder, own_port = stand_in.address(database_id(host.split(",")[0], port.split(",")[0], name))
-    return {name: params[name] for name in _KEPT_PARAMS if name in params} | {"host": folder, "port": own_port}
+    kept = {name: params[name] for name in _KEPT_PARAMS if name in params}
+    overridden = {name: value for variable, (name, value) in _OVERRIDES.items() if variable in os.environ}
+    return kept | overridden | {"host": folder, "port": own_port}
 
 
 @cache
@@ -83,6 +93,8 @@ def library(path: str) -> ctypes.PyDLL:
         ("PQnfields", number, 0),
         ("PQcmdStatus", string, 0),
         ("PQclear", None, 0),
+        ("PQresultMemorySize", ctypes.c_size_t, 0),
+        ("PQcopyResult", pointer, 1),
         ("PQfname", string, 1),
         ("PQftype", ctypes.c_uint, 1),
         ("PQfformat", number, 1),
@@ -93,6 +105,22 @@ def library(path: str) -> ctypes.PyDLL:
         function = getattr(pq, name)
         function.restype, function.argtypes = returns, [pointer, *[number] * numbers]
     return pq
+
+
+class KeptResult:
+    """A copy of a result, which psycopg2 would free at its next statement."""
+
+    def __init__(self, pq: ctypes.PyDLL, pointer: int) -> None:
+        self._pq = pq
+        self._pointer = pq.PQcopyResult(pointer, _COPY_COLUMNS_AND_ROWS)
+        if not self._pointer:
+            raise MemoryError
+
+    def __del__(self) -> None:
+        self._pq.PQclear(self._pointer)
+
+    def read(self) -> Result:
+        return result_of(TextResult(self._pq, self._pointer))
 
 
 class TextResult:

@@ -12,9 +12,9 @@ from typing import Any, NamedTuple
 
 from neo_agent.postgresql import guesses, servers, statements
 from neo_agent.postgresql.broker import client as broker
-from neo_agent.postgresql.capture import KIND, error_of, not_covered
+from neo_agent.postgresql.capture import IN_FAILED_TRANSACTION, KIND, ask_of, error_of, not_covered
 from neo_agent.postgresql.statements import Kind, Params, Statement
-from neo_agent.postgresql.values import INT4
+from neo_agent.postgresql.values import INT4, TEXT_OID
 from neo_agent.postgresql.variables import Variables
 from neo_agent.postgresql.wire import Column, Query, Result, error_body
 from neo_agent.session import Call, Key, Replaying
@@ -26,7 +26,9 @@ MAX_BROKER_READS = 200
 _NO_ANSWER = "Neo's sandbox has no answer to this read: build N did not make it, and no --read-from has its database."
 _NO_START_UP = "Neo's sandbox cannot answer a read outside a request without --read-from."
 _NO_MORE_ROWS = "Neo's sandbox has no more rows: build N did not read this far."
-_ABORTED = error_body("25P02", "current transaction is aborted, commands ignored until end of transaction block")
+_ABORTED = error_body(
+    IN_FAILED_TRANSACTION, "current transaction is aborted, commands ignored until end of transaction block"
+)
 # A read with one of these has a new answer each time.
 _VOLATILE = re.compile(r"^EXECUTE\b|\b(nextval|random|gen_random_uuid|uuid_generate_v\d|uuidv\d)\s*\(", re.IGNORECASE)
 _CATALOG = re.compile(r"\bFROM\s+\"?(pg_|information_schema\b)", re.IGNORECASE)
@@ -175,17 +177,18 @@ class Matcher:
             if known is None and broker.serves(self.database) and statement.verb != "SHOW":
                 return Description(*broker.describe(query.sql, self._environment()))
             result = Result.from_answer(known) if known else guesses.lookup(statement, self.settings(session))
-            return Description(guessed, result.columns, result.error)
+            # asyncpg ignores added codecs in its own look-ups, which take names.
+            return Description(known["types"] if known else [TEXT_OID] * len(guessed), result.columns, result.error)
         if statement.kind is Kind.SET and statement.verb == "SELECT":
             return Description(guessed, guesses.one_value("set_config", None).columns)
         if statement.kind not in (Kind.READ, Kind.WRITE):
             return Description(guessed, _setup(statement).columns)
         call = self._call(statement, [])
         if session and (recorded := _any_recorded(session, call, _same_text)):
-            if "types" in recorded.ask:
-                return Description(recorded.ask["types"], _columns(recorded))
-            if recorded.error:
+            if recorded.answer is None and "types" not in recorded.ask:
+                # N failed as early as this, or had no parameters to send.
                 return Description([], [], self.answer(caller, statement, [], query, has_failed=False).result.error)
+            return Description(recorded.ask.get("types", guessed), _columns(recorded))
         if call.is_write:
             similar = _any_recorded(session, call, _same_table) if session else None
             ask: dict[str, Any] = similar.ask if similar else {"sql": ""}
@@ -206,8 +209,7 @@ class Matcher:
         return description
 
     def _call(self, statement: Statement, params: Params) -> Call:
-        ask = {"sql": statement.sql, "params": params, "database": self.database}
-        return Call(KIND, ask, is_write=statement.kind is not Kind.READ)
+        return Call(KIND, ask_of(self.database, statement, params), is_write=statement.kind is not Kind.READ)
 
     def _read(self, session: Replaying, call: Call) -> Result | None:
         progress = _Progress.of(session)

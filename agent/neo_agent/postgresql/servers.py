@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from neo_agent.postgresql.statements import Params, Statement
-from neo_agent.postgresql.wire import Result
+from neo_agent.postgresql.wire import Query, Result
 
 # The member of a capture that holds a `Server` document for each database.
 MEMBER = "postgresql"
@@ -28,11 +28,12 @@ class Server:
     # For a type's number, the rows from which asyncpg builds its codec. They include the types that it is made of.
     types: dict[str, list[TypeRow]] = field(default_factory=dict)
 
-    def remember(self, statement: Statement, params: Params, result: Result) -> None:
+    def remember(self, statement: Statement, params: Params, query: Query, result: Result) -> None:
         if result.error is None and len(result.rows) <= _MAX_LOOKUP_SIZE:
             # The dictionary is replaced and never changed, since captures that wait to be sent share it.
             kept = list(self.lookups.items())[-_MAX_LOOKUPS:]
-            self.lookups = dict([*kept, (lookup_key(statement, params), result.to_answer())])
+            answer = result.to_answer() | {"types": list(query.oids)}
+            self.lookups = dict([*kept, (lookup_key(statement, params), answer)])
 
 
 _servers: dict[str, Server] = {}
@@ -59,7 +60,13 @@ def database_name(database: str) -> str:
     return database.rpartition(":")[2].partition("/")[2]
 
 
+def has_namesakes(database: str) -> bool:
+    """Whether this process has used a database of the same name at another address."""
+    return any(other != database and database_name(other) == database_name(database) for other in list(_servers))
+
+
 def as_n_knows_it(database: str, captured: dict[str, Any]) -> str:
     """N's id for a database of N+1. Two builds may reach one database by different addresses, as in a list of hosts."""
     namesakes = [other for other in captured if database_name(other) == database_name(database)]
-    return namesakes[0] if len(namesakes) == 1 else database
+    is_only_one = len(namesakes) == 1 and not captured[namesakes[0]]["has_namesakes"]
+    return namesakes[0] if is_only_one else database

@@ -88,7 +88,7 @@ _MAX_CACHED = 16_000
 
 def may_be_lookup(sql: bytes) -> bool:
     """A quick test for the path of requests that are not captured."""
-    return len(sql) < _MAX_LOOKUP and (b"pg_type" in sql or (len(sql) < 48 and parse(sql).kind is Kind.LOOKUP))
+    return len(sql) < _MAX_LOOKUP and (b"pg_type" in sql or (len(sql) < 48 and _SERVER.match(text(sql)) is not None))
 
 
 def read(query: Query, template: bytes | None = None) -> tuple[Statement, Params]:
@@ -100,7 +100,9 @@ def read(query: Query, template: bytes | None = None) -> tuple[Statement, Params
     return parse(query.sql), params_of(query) if query.values else []
 
 
-def parse(sql: bytes) -> Statement:
+def parse(sql: bytes, template: bytes | None = None) -> Statement:
+    if template:
+        return _cached_template(template)[0] if len(template) < _MAX_CACHED else _parse_template(template)[0]
     return _cached(sql) if len(sql) < _MAX_CACHED else _parse(sql)
 
 

@@ -11,7 +11,7 @@ from uuid import UUID
 
 from neo_agent.postgresql.wire import BINARY, Query, Reader, each_format, text
 
-BOOL, INT8, INT2, INT4, TEXT_OID, OID = 16, 20, 21, 23, 25, 26
+BOOL, INT8, INT2, INT4, TEXT_OID, OID, UUID_OID = 16, 20, 21, 23, 25, 26, 2950
 INTEGER_SIZES = {INT2: 2, INT4: 4, INT8: 8}
 # No type has this number. It stands for the type of a parameter that only the server could tell.
 ANY_OID = 0xFFFFFF00
@@ -163,6 +163,6 @@ _DECODERS: dict[int, Callable[[bytes], object]] = {
     1184: _moment,
     1186: lambda value: _interval(*reversed(struct.unpack(">qii", value))),
     1700: _numeric,
-    2950: lambda value: UUID(bytes=value),
+    UUID_OID: lambda value: UUID(bytes=value),
     3802: lambda value: value[1:].decode(),  # jsonb starts with the version of its format.
 }

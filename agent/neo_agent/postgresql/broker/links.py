@@ -48,9 +48,10 @@ class _LibpqLink:
 
 
 def _outcome(result: libpq.PGresult) -> Result:
-    if not (outcome := libpq.failure_of(result)) and not result.command_status:
+    outcome = libpq.result_of(result)
+    if not (outcome.tag or outcome.error):
         raise ConnectionError("the connection was lost")
-    return outcome or libpq.result_of(result)
+    return outcome
 
 
 class PsycopgLink(_LibpqLink):

@@ -19,7 +19,7 @@ def check_url(url: str) -> str:
     """The URL as drivers take it. Their messages about a malformed one would quote parts of the password."""
     try:
         parts = urlsplit(url)
-        is_sound = _SCHEME.match(url) and parts.netloc.count("@") == url.count("@", 0, len(url) - len(parts.query)) <= 1
+        is_sound = _SCHEME.match(url) and parts.netloc.count("@") == url.count("@") <= 1
     except ValueError:
         is_sound = False
     if not is_sound:

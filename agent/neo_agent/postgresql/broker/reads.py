@@ -7,6 +7,7 @@
 5. The session is reset, which frees every advisory lock.
 """
 
+import json
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -36,6 +37,7 @@ _VARIABLE = re.compile(r"search_path|timezone|datestyle|intervalstyle|client_enc
 _SOURCES = b"""SELECT p.prosrc FROM pg_catalog.pg_proc p JOIN pg_catalog.pg_language l ON l.oid = p.prolang
 WHERE p.proname = ANY ($1::name[]) AND l.lanname NOT IN ('c', 'internal')
 AND p.pronamespace <> 'pg_catalog'::regnamespace"""
+_SET_ALL = b"SELECT pg_catalog.set_config(key, value, true) FROM pg_catalog.json_each_text($1)"
 _HELD_LOCKS = b"SELECT 1 FROM pg_catalog.pg_locks WHERE locktype = 'advisory' AND pid = pg_catalog.pg_backend_pid()"
 # A role has the powers of every role that it can become.
 _POWERS = b"""WITH mine AS (SELECT * FROM pg_catalog.pg_roles WHERE pg_has_role(session_user, oid, 'MEMBER'))
@@ -123,19 +125,16 @@ def _check_functions(link: Link, names: set[str]) -> None:
 def _transaction(link: Link, variables: dict[str, str]) -> Iterator[None]:
     select(link, b"BEGIN READ ONLY")
     try:
-        _limit_time(link, MAX_SECONDS)
-        for name, value in variables.items():
-            if _VARIABLE.fullmatch(name) and value not in ("default", "local"):
-                select(link, b"SELECT pg_catalog.set_config($1, $2, true)", name, value.strip("'"))
+        given = ((name, value) for name, value in variables.items() if value not in ("default", "local"))
+        wanted = {name: value.strip("'") for name, value in given if _VARIABLE.fullmatch(name)}
+        # Compiling would take seconds for asyncpg's query on types, and cannot pay off within the time limit.
+        wanted |= {"jit": "off", "statement_timeout": str(int(MAX_SECONDS * 1000))}
+        select(link, _SET_ALL, json.dumps(wanted))
         yield
     finally:
         for sql in (b"ROLLBACK", b"DISCARD ALL"):
             if link.run(Query(sql)).error:
                 raise ConnectionError("the session could not be reset")
-
-
-def _limit_time(link: Link, seconds: float) -> None:
-    select(link, b"SET LOCAL statement_timeout = %d" % max(1, seconds * 1000))
 
 
 def _read(link: Link, query: Query) -> Result:
@@ -146,7 +145,6 @@ def _read(link: Link, query: Query) -> Result:
     rows: list[bytes] = []
     size, wanted = 0, _FIRST_FETCH
     while True:
-        _limit_time(link, deadline - monotonic())
         page = _run(link, Query(b"FETCH %d FROM neo_read" % wanted, result_formats=query.result_formats))
         for row in wire.messages(page.rows):
             size += len(row[1])
@@ -156,5 +154,6 @@ def _read(link: Link, query: Query) -> Result:
             rows.append(wire.message(*row))
         if page.tag != f"FETCH {wanted}":
             return Result(f"SELECT {len(rows)}", page.columns, b"".join(rows))
+        select(link, b"SET LOCAL statement_timeout = %d" % max(1, (deadline - monotonic()) * 1000))
         # Wide rows are fetched a few at a time, so that little more than the cap is ever held.
         wanted = max(1, min(_LARGEST_FETCH, wanted * 4, MAX_BYTES * len(rows) // size))

@@ -10,12 +10,12 @@ from typing import Any
 
 import neo_agent
 from neo_agent.envelope import MAX_PAYLOAD
-from neo_agent.postgresql import servers, wire
-from neo_agent.postgresql.capture import NO_ANSWER, Capture, give_up, remember_lookup
+from neo_agent.postgresql import servers, statements, wire
+from neo_agent.postgresql.capture import NO_ANSWER, Capture, Exchange, give_up, remember_lookup
 from neo_agent.postgresql.statements import may_be_lookup
 from neo_agent.postgresql.values import ANY_OID, from_python
 from neo_agent.postgresql.wire import Column, Query, Reader, Result
-from neo_agent.session import Call, Recording, current, using
+from neo_agent.session import Recording, current, using
 
 # The methods of the protocol that talk to the server, and the names of their first arguments.
 _OPERATIONS = {
@@ -116,7 +116,7 @@ def _record(asyncpg: Any, protocol: Any) -> None:
             found = await introspect(self, oids, timeout)
         with suppress(Exception):
             rows = [dict(row) for row in found[0]]
-            servers.server(self._protocol.neo_database).types |= dict.fromkeys(map(str, oids), rows)
+            servers.server(self._protocol.neo_database).types |= {str(row["oid"]): rows for row in rows}
         return found
 
     set_connection = protocol.set_connection
@@ -162,7 +162,7 @@ async def _taped(
     finally:
         transport.use(None)
         if recording is None:
-            remember_lookup(lambda: _lookup(protocol, arguments["state"], tape))
+            remember_lookup(lambda: (protocol.neo_database, *_exchange(arguments["state"], tape)))
         elif tape.size > MAX_PAYLOAD:
             recording.reserve(tape.size)
         elif tape.sent:
@@ -188,6 +188,14 @@ def _add(
 ) -> None:
     if name == "prepare" and not error:
         return
+    if name not in ("prepare", "query"):
+        state = arguments["state"]
+        _keep_types(capture, state)
+        if name == "bind_execute" and not (error or arguments["portal_name"]):
+            statement = statements.parse(state.query.encode())
+            if capture.can_put_off(statement, size := tape.size + len(statement.sql)):
+                capture.put_off(statement, lambda: _exchange(state, tape), size, started)
+                return
     results = wire.results_of(b"".join(tape.received))
     if error and not (results and results[-1].error):
         capture.recording.lose("unhooked", NO_ANSWER)
@@ -198,8 +206,7 @@ def _add(
     else:
         if name == "bind" and not error:
             results = [Result(is_complete=False)]
-        state = arguments["state"]
-        queries, columns = _queries(state, tape)
+        queries, columns = _queries(arguments["state"], tape)
         if len(results) > len(queries):
             # Outside a transaction, a deferred constraint fails after the statement has completed.
             results[len(queries) - 1 :] = [Result(error=results[-1].error)]
@@ -207,21 +214,28 @@ def _add(
             result.columns = columns
             call = capture.add(query, None, [result], started, error)
             started = perf_counter()
-            if call:
-                _add_types(capture, call, query, columns)
-                # A portal with a name is a cursor.
-                if arguments["portal_name"] and not error:
-                    capture.declare(arguments["portal_name"], call)
+            # A portal with a name is a cursor.
+            if call and arguments["portal_name"] and not error:
+                capture.declare(arguments["portal_name"], call)
 
 
-def _add_types(capture: Capture, call: Call, query: Query, columns: list[Column]) -> None:
-    """N+1 will ask for the description of the statement, and then for each type that it does not know yet."""
-    call.ask["types"] = query.oids
-    if call.answer is None:
-        call.answer = Result(columns=columns).to_answer()
-    if known := servers.server(capture.database).types:
-        for oid in known.keys() & map(str, [*query.oids, *(column["oid"] for column in columns)]):
-            capture.document["types"][oid] = known[oid]
+def _keep_types(capture: Capture, state: Any) -> None:
+    """A cold N+1 will ask about each type of the statement that is not built into asyncpg."""
+    if not (known := servers.server(capture.database).types):
+        return
+    if (states := capture.recording.state.get(key := (__name__, capture.database))) is None:
+        states = capture.recording.state[key] = set()
+
+        def used_types() -> dict[str, Any]:
+            types = (each for state in states for each in (*state._get_parameters(), *_column_types(state)))
+            return {oid: known[oid] for oid in {str(each.oid) for each in types} if oid in known}
+
+        capture.document["types"] = used_types
+    states.add(state)
+
+
+def _column_types(state: Any) -> list[Any]:
+    return [attribute.type for attribute in state._get_attributes()]
 
 
 def _queries(state: Any, tape: _Tape) -> tuple[list[Query], list[Column]]:
@@ -240,17 +254,17 @@ def _queries(state: Any, tape: _Tape) -> tuple[list[Query], list[Column]]:
     return queries, [{"name": name, "oid": type.oid, "format": format} for (name, type), format in pairs]
 
 
-def _lookup(protocol: Any, state: Any, tape: _Tape) -> tuple[str, Query, None, Result]:
+def _exchange(state: Any, tape: _Tape) -> Exchange:
     (query,), columns = _queries(state, tape)
     (result,) = wire.results_of(b"".join(tape.received))
     result.columns = columns
-    return protocol.neo_database, query, None, result
+    return query, None, result
 
 
 def _answer(asyncpg: Any, protocol: Any) -> None:
     from neo_agent.postgresql import stand_in
 
-    connect = asyncpg.connect_utils._connect_addr
+    connect, introspect_one = asyncpg.connect_utils._connect_addr, asyncpg.Connection._introspect_type
 
     async def connect_hook(*, addr: Any, params: Any, **kwargs: Any) -> Any:
         path = stand_in.socket_path(*stand_in.address(_database(addr, params)))
@@ -266,9 +280,20 @@ def _answer(asyncpg: Any, protocol: Any) -> None:
             # asyncpg looks at the statement only to learn whether it has displaced the unnamed one.
             return [row for oid in oids for row in known[str(oid)]], SimpleNamespace(name="introspection")
         # Then the statement was described by the broker, which is asked as it is at start-up.
-        with using(None):
-            statement = await self._get_statement(self._intro_query, timeout, ignore_custom_codec=True)
-            return await self._protocol.bind_execute(statement, [list(oids)], "", 0, False, timeout), statement
+        try:
+            with using(None):
+                statement = await self._get_statement(self._intro_query, timeout, ignore_custom_codec=True)
+                return await self._protocol.bind_execute(statement, [list(oids)], "", 0, False, timeout), statement
+        except asyncpg.PostgresError:
+            give_up("a type that neither N nor --read-from has described")
+            raise
+
+    async def introspect_one_hook(self: Any, typename: str, schema: str) -> Any:
+        """Before 0.31, asyncpg asks the server even about a built-in type, as for SQLAlchemy's codec for JSON."""
+        oid = asyncpg.protocol.BUILTIN_TYPE_NAME_MAP.get(typename.lower())
+        if oid and schema == "pg_catalog" and not typename.endswith("[]"):
+            return {"oid": oid, "elemtype": None, "kind": b"b"}
+        return await introspect_one(self, typename, schema)
 
     def announcing(method: Callable[..., Any]) -> Callable[..., Any]:
         async def hook(self: Any, *args: Any, **kwargs: Any) -> Any:
@@ -278,6 +303,7 @@ def _answer(asyncpg: Any, protocol: Any) -> None:
         return hook
 
     asyncpg.connect_utils._connect_addr = connect_hook
+    asyncpg.Connection._introspect_type = introspect_one_hook
     asyncpg.Connection._introspect_types = introspect_hook
     for name in _OPERATIONS:
         setattr(protocol, name, announcing(getattr(protocol, name)))

@@ -6,7 +6,7 @@ from time import perf_counter
 from typing import Any
 
 import neo_agent
-from neo_agent.postgresql import libpq
+from neo_agent.postgresql import libpq, statements
 from neo_agent.postgresql.capture import NO_ANSWER, Capture, give_up, remember_lookup
 from neo_agent.postgresql.servers import database_id
 from neo_agent.postgresql.statements import may_be_lookup
@@ -85,7 +85,11 @@ def _can_hook(factory: Any, root: type) -> bool:
 def _subclass(base: Any, methods: Methods, *last: type) -> Any:
     """It has the name of its base, since that shows in logs."""
     bases = last if last and issubclass(last[0], base) else (base, *last)
-    return type(base.__name__, bases, {**methods, "__module__": base.__module__, "_is_hooked": True})
+    try:
+        return type(base.__name__, bases, {**methods, "__module__": base.__module__, "_is_hooked": True})
+    except Exception:
+        # A class may forbid subclasses. N then runs as ever, and on N+1 the stand-in refuses its statements.
+        return base
 
 
 def _uncovered(base: Any, features: dict[str, str]) -> Methods:
@@ -172,11 +176,18 @@ def _recording_cursor(base: Any, pq: Any, is_named: bool) -> Methods:
         recording: Recording, cursor: Any, query: Any, params: Any, started: float, error: BaseException | None = None
     ) -> None:
         with recording.guard:
-            if results := _failure(error) if error else [result_of(cursor)]:
-                template = _template(cursor, query, params)
-                _capture(recording, cursor.connection).add(Query(cursor.query), template, results, started, error)
-            else:
+            if error and not _failure(error):
                 recording.lose("unhooked", NO_ANSWER)
+                return
+            capture = _capture(recording, cursor.connection)
+            sent, template = Query(cursor.query), _template(cursor, query, params)
+            if not error and (pointer := cursor.pgresult_ptr):
+                statement, size = statements.parse(sent.sql, template), pq.PQresultMemorySize(pointer) + len(sent.sql)
+                if capture.can_put_off(statement, size):
+                    kept = libpq.KeptResult(pq, pointer)
+                    capture.put_off(statement, lambda: (sent, template, kept.read()), size, started)
+                    return
+            capture.add(sent, template, _failure(error) if error else [result_of(cursor)], started, error)
 
     def record(recording: Recording, cursor: Any, run: Callable[[], Any], query: Any, params: Any) -> Any:
         started = begin(recording, cursor)

@@ -1,5 +1,6 @@
 """The hook for psycopg 3. Its sync and async classes share generators that do the work, and those are wrapped."""
 
+import sys
 from collections.abc import Callable, Generator, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field
@@ -9,7 +10,7 @@ from time import perf_counter
 from typing import Any
 
 import neo_agent
-from neo_agent.postgresql import libpq
+from neo_agent.postgresql import libpq, statements
 from neo_agent.postgresql.capture import NO_ANSWER, Capture, give_up, remember_lookup
 from neo_agent.postgresql.servers import database_id
 from neo_agent.postgresql.statements import may_be_lookup
@@ -80,6 +81,7 @@ def _record(psycopg: Any) -> None:
     server_cursors = _owner(psycopg.ServerCursor, "_declare_gen")
     execute, check_results = cursors._maybe_prepare_gen, cursors._check_results
     exec_command, declare = connections._exec_command, server_cursors._declare_gen
+    size_of = _memory_size(psycopg.pq)
     # By the id of the connection.
     batches: dict[int, _Batch] = {}
 
@@ -97,7 +99,9 @@ def _record(psycopg: Any) -> None:
             elif self._conn._pipeline:
                 give_up(_PIPELINE)
             else:
-                return _watch(recording, self._conn, steps, lambda: _sent(query), lambda got: got or self._results)
+                return _watch(
+                    recording, self._conn, steps, lambda: _sent(query), lambda got: got or self._results, size_of
+                )
         return steps
 
     def check_results_hook(self: Any, results: Any) -> Any:
@@ -151,6 +155,12 @@ def _record(psycopg: Any) -> None:
     _around(psycopg.Cursor, psycopg.AsyncCursor, "executemany", many)
 
 
+def _memory_size(pq: Any) -> Callable[[int], int]:
+    """libpq's function for the size of a result at an address, which psycopg does not offer."""
+    path = pq._pq_ctypes.pq._name if pq.__impl__ == "python" else sys.modules[pq.PGresult.__module__].__file__
+    return libpq.library(path).PQresultMemorySize
+
+
 def _sent(query: Any) -> tuple[Query, bytes | None]:
     # A client-side cursor has written its parameters into the text, and gives them no formats.
     if not query.formats:
@@ -183,7 +193,9 @@ def _watch(
     steps: Steps,
     sent: Callable[[], tuple[Query, bytes | None]],
     results: Callable[[Any], list[Any]],
+    size_of: Callable[[int], int] | None = None,
 ) -> Steps:
+    """With `size_of`, a result may be kept as it is and copied later."""
     started = perf_counter()
     try:
         returned = yield from steps
@@ -195,9 +207,15 @@ def _watch(
                 recording.lose("unhooked", NO_ANSWER)
         raise
     with recording.guard:
+        capture, (query, template), got = _capture(recording, connection), sent(), results(returned)
+        if size_of and (last := got[-1]).command_status:
+            size = size_of(last.pgresult_ptr) + len(query.sql) + sum(map(len, filter(None, query.values)))
+            statement = statements.parse(query.sql, template)
+            if capture.can_put_off(statement, size):
+                capture.put_off(statement, lambda: (query, template, libpq.result_of(last)), size, started)
+                return returned
         # In the pipeline of an executemany(), BEGIN has no result yet.
-        got = [libpq.result_of(result) if result else Result() for result in results(returned)]
-        _capture(recording, connection).add(*sent(), got, started)
+        capture.add(query, template, [libpq.result_of(result) if result else Result() for result in got], started)
     return returned
 
 
@@ -237,15 +255,14 @@ def _answer(psycopg: Any) -> None:
     def announced(connection: Any) -> AbstractContextManager[None]:
         return stand_in.announced(backend_pid(connection))
 
-    cursors = _owner(psycopg.Cursor, "_convert_query")
-    convert = cursors._convert_query
+    client_cursors = _owner(psycopg.ClientCursor, "_execute_send")
+    send = client_cursors._execute_send
 
-    def convert_hook(self: Any, *args: Any, **kwargs: Any) -> Any:
-        query = convert(self, *args, **kwargs)
+    def send_hook(self: Any, query: Any, **kwargs: Any) -> Any:
         stand_in.announce_template(backend_pid(self._conn), _template(query))
-        return query
+        return send(self, query, **kwargs)
 
-    cursors._convert_query = convert_hook
+    client_cursors._execute_send = send_hook
     redirect(psycopg.Connection)
     redirect(psycopg.AsyncConnection)
     _around(psycopg.Connection, psycopg.AsyncConnection, "wait", announced)

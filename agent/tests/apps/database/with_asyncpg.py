@@ -23,6 +23,7 @@ async def pooled():
 
 async def _set_up(connection):
     await connection.set_type_codec("jsonb", schema="pg_catalog", encoder=json.dumps, decoder=json.loads)
+    await connection.set_builtin_type_codec("hstore", codec_name="pg_contrib.hstore")
 
 
 async def script(statements):
@@ -72,7 +73,9 @@ async def transactions():
 async def many():
     async with pooled() as connection:
         await connection.executemany("UPDATE items SET price = price WHERE id <= $1", ([n] for n in (1, 2)))
-        seen = await connection.fetchmany("INSERT INTO items (name) VALUES ($1) RETURNING id", [["a"], ["b"]])
+        seen = []
+        if hasattr(connection, "fetchmany"):  # It came with 0.30.
+            seen += await connection.fetchmany("INSERT INTO items (name) VALUES ($1) RETURNING id", [["a"], ["b"]])
         try:
             await connection.executemany("INSERT INTO items (id, name) VALUES ($1, 'x')", [[-5], [1], [-6]])
         except asyncpg.UniqueViolationError as error:

@@ -111,5 +111,5 @@ def past_the_hook():
 def with_a_faulty_hook():
     from unittest import mock
 
-    with mock.patch("neo_agent.postgresql.libpq.result_of", side_effect=KeyError):
+    with mock.patch("neo_agent.postgresql.statements.parse", side_effect=KeyError):
         return script([["SELECT 7"]])
