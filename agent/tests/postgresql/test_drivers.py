@@ -19,6 +19,7 @@ FEATURES = [
         for feature in ("types", "transactions", "many", "cursors")
     ),
     ["with_psycopg/prepared"],
+    ["with_psycopg/cancel"],
     ["with_psycopg/asynchronous"],
     ["with_asyncpg/concurrent"],
     ["with_django/pairs"],

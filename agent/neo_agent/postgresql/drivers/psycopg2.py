@@ -294,7 +294,8 @@ def _answering_connection(base: Any) -> Methods:
 
         return method
 
-    return {"commit": end("commit"), "rollback": end("rollback")}
+    # libpq's cancel could wait for the stand-in while it holds the GIL, and the stand-in has nothing to cancel.
+    return {"commit": end("commit"), "rollback": end("rollback"), "cancel": lambda self: None}
 
 
 def _answering_cursor(base: Any) -> Methods:

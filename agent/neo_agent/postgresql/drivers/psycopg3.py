@@ -263,6 +263,10 @@ def _answer(psycopg: Any) -> None:
         return send(self, query, **kwargs)
 
     client_cursors._execute_send = send_hook
+    # libpq's cancel would wait for the stand-in while it holds the GIL, and the stand-in has nothing to cancel.
+    connections = _owner(psycopg.Connection, "_exec_command")
+    for name in vars(connections).keys() & {"cancel", "_try_cancel"}:
+        setattr(connections, name, lambda *_: None)
     redirect(psycopg.Connection)
     redirect(psycopg.AsyncConnection)
     _around(psycopg.Connection, psycopg.AsyncConnection, "wait", announced)

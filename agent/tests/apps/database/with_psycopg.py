@@ -88,6 +88,14 @@ async def asynchronous():
         return await cursor.fetchall(), await reader.fetchall()
 
 
+def cancel():
+    with psycopg.connect(URL) as connection:
+        rows = connection.execute("SELECT 7").fetchall()
+        connection.commit()
+        connection.cancel()
+        return rows
+
+
 def copy():
     with pool.connection() as connection, connection.cursor().copy("COPY (SELECT 7) TO STDOUT") as rows:
         return list(rows.rows())
