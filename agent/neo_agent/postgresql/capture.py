@@ -213,4 +213,5 @@ class Capture:
 
 
 def _name_of(error: BaseException | None) -> str:
-    return f"{type(error).__module__}.{type(error).__qualname__}"
+    """An early psycopg 3 raises only after the hook has seen the result."""
+    return f"{type(error).__module__}.{type(error).__qualname__}" if error else "postgresql.Error"

@@ -56,10 +56,11 @@ def _outcome(result: libpq.PGresult) -> Result:
 
 class PsycopgLink(_LibpqLink):
     def run(self, query: Query) -> Result:
-        formats = wire.each_format(query.formats, len(query.values))
+        values, oids = list(query.values), list(query.oids) or None
+        formats = list(wire.each_format(query.formats, len(values)))
         result_format = wire.each_format(query.result_formats, 1)[0]
         pgconn = self._connection.pgconn
-        return _outcome(pgconn.exec_params(query.sql, query.values, query.oids or None, formats, result_format))
+        return _outcome(pgconn.exec_params(query.sql, values, oids, formats, result_format))
 
 
 class Psycopg2Link(_LibpqLink):
