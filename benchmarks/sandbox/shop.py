@@ -17,6 +17,9 @@ from tests.support.processes import Process, free_port, neo, processes, wait_unt
 _COUNT_ROWS = """SELECT tablename,
     (xpath('//n/text()', query_to_xml(format('SELECT count(*) AS n FROM %I', tablename), false, true, '')))[1]
     FROM pg_tables WHERE schemaname = 'public'"""
+# Oscar makes this row at a product's first use. Two shoppers at once race for it, and one of them gets a 500.
+_ADD_PRODUCT_RECORDS = """INSERT INTO analytics_productrecord
+    (product_id, num_views, num_basket_additions, num_purchases, score) SELECT id, 0, 0, 0, 0 FROM catalogue_product"""
 
 
 class Trial(NamedTuple):
@@ -42,6 +45,7 @@ class Production:
         start([shop.python, SHOP / "payments.py", port, self._ledger, *tls], port)
         self.payments = f"https://127.0.0.1:{port}"
         shop.restore(0)
+        shop.sql("shop0", _ADD_PRODUCT_RECORDS)
         port, self.process = shop.serve(start, 0, shop.build(""), self.payments, agent)
         self.url = f"http://127.0.0.1:{port}"
         _drive(shop, self.url, 1, 1)
@@ -60,7 +64,7 @@ class Production:
 
 @cache
 def _effects_alone(shop: Shop, shoppers: int) -> Counter[str]:
-    """Run the same shoppers with no Neo at all. They come one by one, because at once the shop itself may fail one."""
+    """Run the same shoppers with no Neo at all, one by one."""
     with tempfile.TemporaryDirectory() as scratch, processes() as start:
         production = Production(shop, start, Path(scratch), agent="")
         _drive(shop, production.url, shoppers, 1)
