@@ -1,7 +1,7 @@
 """Runs one comparison from end to end. `compare_store` lists the steps."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import partial
@@ -40,6 +40,8 @@ class CompareResult:
     """The use cases of the entry pools. The most frequent comes first."""
     route_of: Callable[[str, Request], str]
     """Returns the route that a request to a pool has, or would have, in the delta."""
+    gaps: Sequence[str] = ()
+    """The reasons of the delta that say that too little was compared."""
 
 
 def compare_store(
@@ -80,7 +82,7 @@ def compare_store(
         examples = _read_examples(executor, job, plan.units, judgement.all_example_requests())
     delta = build_delta(summary, routes, plan, judgement, examples)
     delta = with_report_facts(delta, summary, plan.previous, rules, job.today)
-    return CompareResult(delta, list_use_cases(summary, routes), routes.route_of)
+    return CompareResult(delta, list_use_cases(summary, routes), routes.route_of, judgement.gaps)
 
 
 def _survey_routes(executor: Executor, job: Job, units: list[WorkUnit]) -> Routes:

@@ -43,6 +43,21 @@ def parse_header(text: str) -> tuple[str, str]:
     return name, value
 
 
+def option_group(*options: Callable[[Any], Any]) -> Callable[[T], T]:
+    """Join options into one decorator. The help lists them in this order."""
+
+    def decorate(command: T) -> T:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+def is_given(parameter: str) -> bool:
+    return click.get_current_context().get_parameter_source(parameter) is not click.core.ParameterSource.DEFAULT
+
+
 def _parse_methods(text: str) -> frozenset[str]:
     methods = frozenset(text.upper().replace(",", " ").split())
     if not methods:

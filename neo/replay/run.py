@@ -4,7 +4,7 @@ import asyncio
 import signal
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import lru_cache
@@ -67,9 +67,7 @@ class ReplayResult:
     """The places at which a visit left its recording."""
 
 
-def replay(plan: Replay, on_progress: Callable[[int, int], None]) -> ReplayResult:
-    """Run the replay. Ctrl-C or SIGTERM ends it early, and everything that was sent is still stored."""
-    # A first pass counts the requests, and finds errors in the source before anything is sent.
+def _count_requests(plan: Replay) -> ReplayResult:
     result = ReplayResult(0, Skipped())
     given = {header_text(name).lower() for name, _ in plan.outgoing.headers}
     for saved in _requests(plan, result.skipped):
@@ -80,8 +78,6 @@ def replay(plan: Replay, on_progress: Callable[[int, int], None]) -> ReplayResul
         result.masked_values += bool(TOKEN.search(header_text(saved.path + saved.body)))
     if not result.planned:
         raise NeoError("; ".join([f"{plan.source.address} holds no request to send", *result.skipped.format_lines()]))
-    plan.store.check(write=True)
-    asyncio.run(_Run(plan, result, on_progress).send_all())
     return result
 
 
@@ -94,11 +90,13 @@ def _requests(plan: Replay, skipped: Skipped) -> Iterator[SavedRequest]:
     return islice(filter(is_sent, plan.source.requests(skipped)), plan.limit)
 
 
-class _Run:
-    def __init__(self, plan: Replay, result: ReplayResult, on_progress: Callable[[int, int], None]) -> None:
+class Replayer:
+    """Making one reads the whole source, so that its errors are found before anything is sent."""
+
+    def __init__(self, plan: Replay) -> None:
         self._plan = plan
-        self._result = result
-        self._on_progress = on_progress
+        self._result = _count_requests(plan)
+        plan.store.check(write=True)
         key = MaskKey.from_secret(plan.secret)
         self._config = CaptureConfig(
             pool=plan.pool, host="", rules=plan.rules.mirror, key=key, tracking_header=plan.tracking_header
@@ -108,10 +106,20 @@ class _Run:
         self._unstored: list[Record] = []
         self._unstored_bytes = 0
         self._journey_of = lru_cache(_MAX_OPEN_VISITS)(lambda visit: Journey(plan.rules.visits, self._config.key))
+        self._on_sent: Callable[[str], None]
 
-    async def send_all(self) -> None:
+    def send_source(self, on_progress: Callable[[int, int], None]) -> ReplayResult:
+        """Ctrl-C or SIGTERM ends the replay early, and everything that was sent is still stored."""
+        self._on_sent = lambda _: on_progress(self._result.sent, self._result.planned)
+        asyncio.run(self._send_all(self._source_requests()))
+        return self._result
+
+    def _source_requests(self) -> Iterator[SavedRequest]:
+        return islice(_requests(self._plan, Skipped()), self._result.planned)
+
+    async def _send_all(self, requests: Iterable[SavedRequest]) -> None:
         in_flight: set[asyncio.Task[None]] = set()
-        starting = asyncio.create_task(self._start_each(in_flight))
+        starting = asyncio.create_task(self._start_each(requests, in_flight))
         for number in (signal.SIGINT, signal.SIGTERM):
             asyncio.get_running_loop().add_signal_handler(number, starting.cancel)
         await asyncio.wait([starting])
@@ -123,7 +131,7 @@ class _Run:
         self._learner.review()
         write_places_once(self._plan.store, self._learner.places, datetime.now(UTC))
 
-    async def _start_each(self, in_flight: set[asyncio.Task[None]]) -> None:
+    async def _start_each(self, requests: Iterable[SavedRequest], in_flight: set[asyncio.Task[None]]) -> None:
         async def wait_for(limit: int) -> None:
             while len(in_flight) > limit:
                 done, _ = await asyncio.wait(in_flight, return_when=asyncio.FIRST_COMPLETED)
@@ -131,7 +139,7 @@ class _Run:
                 await asyncio.gather(*done)
 
         stored_at = time.monotonic()
-        for saved in islice(_requests(self._plan, Skipped()), self._result.planned):
+        for saved in requests:
             await wait_for(self._plan.concurrency - 1)
             if self._unstored_bytes > _BATCH_BYTES or time.monotonic() - stored_at > _BATCH_SECONDS:
                 # Masking and writing block the loop, which would count as the latency of requests in flight.
@@ -156,7 +164,7 @@ class _Run:
                 self._result.left_at.append(journey.left_at)
         self._unstored += records
         self._result.sent += 1
-        self._on_progress(self._result.sent, self._result.planned)
+        self._on_sent(mirror_id)
 
     async def _send(self, saved: SavedRequest, mirror_id: str, side: Side, journey: Journey | None) -> Record | None:
         target = self._plan.targets[side]

@@ -18,7 +18,7 @@ from tests.manual.test_docs import PAGES, blocks
 from tests.support.processes import free_port, wait_until
 from tests.support.programs import ROOT, program
 
-SET_UP, REPLAY, ACCEPT, MIRROR, HOURLY, LOAD = blocks(PAGES["README.md"], "sh")
+SET_UP, CHECK, ACCEPT, MIRROR, HOURLY, LOAD = blocks(PAGES["README.md"], "sh")
 LOG_LINE = '203.0.113.9 - - [05/Jan/2026:10:17:00 +0000] "GET /api/items/{} HTTP/1.1" 200 99\n'
 
 
@@ -64,7 +64,8 @@ def test_the_path_to_production(tmp_path, start, minio_store):
             return result.returncode
 
         (tmp_path / "access.log").write_text("".join(map(LOG_LINE.format, range(1, 11))))
-        assert [run(line) for line in REPLAY.splitlines()] == [0, 1, 0]
+        assert run(CHECK) == 1
+        assert "price" in (tmp_path / "report" / "index.html").read_text()
         assert run(ACCEPT) == 0
 
         settings, _, serving = MIRROR.strip().rpartition("\n")

@@ -42,6 +42,8 @@ MAX_FINDINGS = 10_000
 class Judgement:
     verdict: Verdict
     reasons: list[str]
+    gaps: list[str]
+    """The reasons that say that too little was compared."""
     warnings: list[SetupWarning]
     totals: Totals
     totals_by_pool: dict[str, Totals]
@@ -94,8 +96,8 @@ def judge(summary: Summary, routes: RouteTable, plan: Plan, rules: Rules, today:
     # A loss without a side is a whole copy, which only an entry can drop.
     entry_pools = {pool for pool, _ in summary.entries} | {loss.pool for loss in losses if loss.side is None}
     expected_pools = sorted(entry_pools.union(plan.previous.entry_pools if plan.previous else ()))
-    inconclusive = find_inconclusive_reasons(summary, routes, by_pool, expected_pools, losses, rules.criteria)
-    inconclusive = describe_undecided(findings) + inconclusive
+    gaps = find_inconclusive_reasons(summary, routes, by_pool, expected_pools, losses, rules.criteria)
+    inconclusive = describe_undecided(findings) + gaps
     inconclusive[:0] = [f"In the pool {warning.pool}, the copies are signed out." for warning in signed_out]
     evidence = gather_evidence(summary, routes, noise_test)
     earlier = _follow_earlier_issues(
@@ -109,6 +111,7 @@ def judge(summary: Summary, routes: RouteTable, plan: Plan, rules: Rules, today:
     return Judgement(
         verdict=verdict,
         reasons=reasons,
+        gaps=gaps,
         warnings=find_production_errors(routes) + signed_out,
         totals=Totals(**totals),
         totals_by_pool=totals_by_pool,

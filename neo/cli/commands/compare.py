@@ -1,15 +1,12 @@
 """`neo compare`."""
 
-import contextlib
 from datetime import datetime
 from pathlib import Path
 
 import click
-from click.core import ParameterSource
 
-from neo.cli.exit_code import ExitCode
+from neo.cli.compare_flags import check_visual_flags, compare_options, exit_with_verdict, with_pictures
 from neo.cli.parameters import DURATION, PATH, TIME, config_option
-from neo.visual import DEFAULT_MAX_PAGES, add_pictures, check_options
 
 _HOUR = 3600.0
 
@@ -31,23 +28,8 @@ _HOUR = 3600.0
     help="Where to write the delta.",
 )
 @config_option
-@click.option(
-    "--workers", type=click.IntRange(1, 1024), metavar="N", help="Worker processes. Default: one for each core."
-)
 @click.option("--scheduler", metavar="ADDRESS", help="Work on this Dask cluster, such as tcp://dask:8786.")
-@click.option(
-    "--covered-by", metavar="SOURCE", help="List the use cases that these tests lack: a HAR file, a store or OpenAPI."
-)
-@click.option("--visual", metavar="WEBDRIVER_URL", help="Add screenshots of HTML findings, taken by this WebDriver.")
-@click.option("--visual-origin", metavar="URL", multiple=True, help="A site from which the pages may load assets.")
-@click.option(
-    "--visual-pages",
-    type=click.IntRange(1),
-    metavar="N",
-    default=DEFAULT_MAX_PAGES,
-    show_default=True,
-    help="The maximum number of pages to render.",
-)
+@compare_options
 def command(
     store: str,
     last: float | None,
@@ -80,18 +62,12 @@ def command(
         raise click.UsageError("--last is 0: give a duration such as 1h")
     if workers and scheduler:
         raise click.UsageError("--workers is for this machine, and --scheduler for a cluster: give one of them")
-    if visual is not None:
-        check_options(visual, visual_origin)
-    elif visual_origin:
-        raise click.UsageError("--visual-origin needs --visual")
-    elif click.get_current_context().get_parameter_source("visual_pages") is not ParameterSource.DEFAULT:
-        raise click.UsageError("--visual-pages needs --visual")
+    check_visual_flags(visual, visual_origin)
 
     from neo.batch import WindowChoice, compare_store
     from neo.cli.progress import progress
     from neo.coverage import CoverageSource
     from neo.delta import write_delta
-    from neo.reports.terminal import print_summary
     from neo.rules import load_rules
     from neo.secret import read_secret
     from neo.text.printable import printable
@@ -110,23 +86,8 @@ def command(
             store, choice, rules, workers=workers, scheduler=scheduler, secret=secret, on_progress=on_progress
         )
     delta = result.delta if tests is None else tests.with_coverage(result)
-    if visual is not None:
-        with progress("Rendering") as on_progress:
-            delta = add_pictures(
-                delta,
-                store,
-                visual,
-                rules,
-                origins=visual_origin,
-                max_pages=visual_pages,
-                secret=secret,
-                on_progress=on_progress,
-            )
+    delta = with_pictures(delta, store, rules, visual, visual_origin, visual_pages)
     write_delta(delta, output)
     if after and not delta.totals.pairs:
         click.echo("--after leaves out the last ten minutes. To see those, use --last 10m.", err=True)
-    # A pipe that was closed early, as by `head`, must not change the exit code. Rich would exit with 1.
-    with contextlib.suppress(BrokenPipeError, SystemExit):
-        print_summary(delta, str(output))
-        click.echo(f"{'Delta':<12}{printable(str(output))}")
-    raise click.exceptions.Exit(ExitCode[delta.verdict.upper()])
+    exit_with_verdict(delta, {"Delta": output})

@@ -1,0 +1,72 @@
+from pathlib import Path
+
+import pytest
+
+from neo.check.folder import emptied_folder
+from neo.delta import read_delta
+from tests.support.processes import free_port
+
+ITEMS = [f"/items/{number}" for number in range(10)]
+RESULTS = {"index.html", "junit.xml", "summary.md", "delta.json"}
+
+
+def written():
+    return {path.name for path in Path("out").iterdir()} & RESULTS
+
+
+def test_each_run_into_one_folder_has_its_own_verdict(check, new):
+    same, new.answer = new.answer, lambda *_: (200, {"stock": 3})
+    assert check(ITEMS).exit_code == 1
+    assert written() == RESULTS
+    assert "$.stock" in Path("out/summary.md").read_text()
+
+    new.answer = same
+    Path("out/notes.txt").write_text("mine")
+    assert check(ITEMS[:3]).exit_code == 0
+    assert read_delta("out/delta.json").totals.pairs == 3
+
+    Path("neo.toml").write_text("[criteria]\nmin_pairs = 5")
+    assert check(ITEMS[:3]).exit_code == 3
+
+    assert check(["nonsense"]).exit_code == 2
+    assert (written(), Path("out/notes.txt").read_text()) == (set(), "mine")
+
+
+def test_a_store_that_check_did_not_make_is_kept(check):
+    Path("out/store/BASE").mkdir(parents=True)
+    result = check(ITEMS)
+    assert (result.exit_code, Path("out/store/BASE").exists()) == (2, True)
+    assert "was not made by `neo check`" in result.output
+
+
+def test_a_run_does_not_delete_its_source(check, run, base, new):
+    check(ITEMS)
+    result = run("check", "out/store", "--base", base.url, "--new", new.url, "-o", "out")
+    assert (result.exit_code, written()) == (2, RESULTS)
+    assert "its own source" in result.output
+
+
+def test_two_runs_cannot_share_a_folder(check):
+    with emptied_folder(Path("out"), "urls.txt"):
+        assert "another `neo check` is writing" in check(ITEMS).output
+
+
+@pytest.mark.parametrize(("flags", "path", "status"), [([], "/", 503), (["--ready-path", "/ready"], "/ready", 404)])
+def test_nothing_is_replayed_until_the_builds_are_up(check, new, flags, path, status):
+    same = new.answer
+    new.answer = lambda *asked: same(*asked) if new.seen["GET", path] > 1 else (status, {})
+    result = check(ITEMS, *flags)
+    assert result.exit_code == 0
+    assert f"Waiting for {new.url} (--new): GET {path} is answered with {status}" in result.output
+
+
+def test_a_build_that_never_comes_up_is_an_error(check, base, new):
+    new.url = f"http://127.0.0.1:{free_port()}"
+    result = check(ITEMS, "--wait", "0.1s")
+    assert (result.exit_code, written(), base.seen["GET", ITEMS[0]]) == (2, set(), 0)
+    assert "(--new) is not up after 0.1 s: the connection was refused" in result.output
+
+
+def test_a_build_that_stays_unavailable_is_an_issue(check, new):
+    new.answer = lambda *_: (503, {})
+    assert check(ITEMS, "--wait", "0.1s").exit_code == 1
