@@ -17,6 +17,7 @@ BUILT_IN_OPERATIONS = (
     "authenticate",
     "authenticate (events)",
     "authenticate (password)",
+    "authenticate (renewal)",
     "authenticate (token)",
 )
 """The operations that Neo itself performs. The tables list them first, in this order."""

@@ -62,6 +62,15 @@ class Connections:
         for cookie in cookies:
             self.http.cookies.set_cookie(cookie)
 
+    def sends_token(self, token: str | None) -> bool:
+        return self.http.headers.get("Authorization") == f"Bearer {token}"
+
+    def renew_session(self, token: str | None, cookies: list[Cookie]) -> None:
+        """Use this session from now on, also on the open Socket.IO connection."""
+        self.use_session(token, cookies)
+        if token and self._socket_io and not self.dropped:
+            self.authenticate("authenticate (renewal)", token_login(token), on_socket=True)
+
     def authenticate(self, name: str, credentials: dict[str, Any], *, on_socket: bool = False) -> str:
         """Call Feathers' authentication service, and return the token."""
         with self.timer.request(name):
@@ -81,7 +90,7 @@ class Connections:
             status = code if isinstance(code, int) else 500
         else:
             method, path = call.as_request(prefix)
-            headers = {"Accept": "application/json"}
+            headers = {"Accept": "application/json"} | call.headers
             response = self.http.send(method, self.http.url_of(path), headers, False, None, json=call.data)
             status = response.status_code
             try:

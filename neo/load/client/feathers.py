@@ -30,6 +30,14 @@ class Call:
     data: Any = None
     query: Query = None
 
+    @property
+    def is_custom(self) -> bool:
+        return self.method not in _HTTP_METHODS
+
+    @property
+    def headers(self) -> dict[str, str]:
+        return {"X-Service-Method": self.method} if self.is_custom else {}
+
     def as_request(self, prefix: str) -> tuple[str, str]:
         if self.method in ("update", "patch", "remove") and (self.id == "" or _has_empty_list(self.query)):
             raise ValueError(f"over REST an empty id or list is lost, and this {self.method} would reach other records")
@@ -38,11 +46,11 @@ class Call:
             path += "/" + quote(str(self.id), safe="")
         if self.query:
             path += "?" + urlencode([pair for name, value in self.query.items() for pair in _query_pairs(name, value)])
-        return _HTTP_METHODS[self.method], path
+        return _HTTP_METHODS.get(self.method, "POST"), path
 
     def as_socket_event(self, prefix: str) -> list[Any]:
-        id = [] if self.method in ("find", "create") else [self.id]
-        data = [self.data] if self.method in ("create", "update", "patch") else []
+        id = [] if self.is_custom or self.method in ("find", "create") else [self.id]
+        data = [self.data] if self.is_custom or self.method in ("create", "update", "patch") else []
         return [self.method, service_path(prefix, self.service), *id, *data, dict(self.query or {})]
 
 

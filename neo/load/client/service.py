@@ -37,6 +37,16 @@ class Service:
     def remove(self, id: Id, query: Query = None, *, name: str | None = None, allow: Statuses = ()) -> Any:
         return self._call(Call(self._name, "remove", id, query=query), name, allow)
 
+    def call(
+        self, method: str, data: Any = None, query: Query = None, *, name: str | None = None, allow: Statuses = ()
+    ) -> Any:
+        """Calls a custom method of the service."""
+        # Over REST, Feathers reads a request without a body as an empty object. A socket must give it the same.
+        call = Call(self._name, method, None, {} if data is None else data, query)
+        if not call.is_custom:
+            raise ValueError(f"{method} is no custom method: use service.{method}(...)")
+        return self._call(call, name, allow)
+
     def on(self, event: str, listener: Callable[[Any], object]) -> None:
         """Calls `listener(data)` for each such event until the client leaves. It replaces an earlier listener."""
         self._connections.listen(self._event_name(event), listener)

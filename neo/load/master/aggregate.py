@@ -187,6 +187,11 @@ def _gaps(run: Run) -> list[str]:
         gaps.append(f"The run was interrupted after {run.seconds:.0f} of {run.plan.duration:g} seconds.")
     if stuck := sum(worker.report.stuck_clients for worker in run.workers):
         gaps.append(f"{stuck:,} of the clients had to be ended, because a scenario did not return.")
+    if expired := run.stats.clients.get("token_expired"):
+        gaps.append(
+            f"{expired:,} of the clients had to stop, because their tokens expired. "
+            "Give their accounts a password, so that the tokens can be renewed."
+        )
     if mistake := next((error for error in list_errors(run.stats) if error.mistake), None):
         gaps.append(f"A scenario has a mistake, at {mistake.place}: {mistake.cause}")
     if not run.stats.clients.get("with_success"):

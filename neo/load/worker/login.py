@@ -1,29 +1,12 @@
 """Gives each client an account, and logs it in with the password or with a token from before the run."""
 
-import base64
-import json
-import math
-import time
-from dataclasses import dataclass, field
-from http.cookiejar import Cookie
-
 from neo.load.client.api import Client
 from neo.load.client.connections import Connections
 from neo.load.client.feathers import token_login
+from neo.load.failure import StopClient
 from neo.load.timing import StatsCollector
+from neo.load.worker.session import LAST_SECONDS, Session
 from neo.load.worker_config import Account, WorkerConfig, has_password
-
-_EXPIRY_MARGIN_SECONDS = 5
-
-
-@dataclass
-class Session:
-    token: str | None
-    cookies: list[Cookie] = field(default_factory=list)
-
-    @property
-    def is_expiring(self) -> bool:
-        return _expiry_of(self.token or "") < time.time() + _EXPIRY_MARGIN_SECONDS
 
 
 class Login:
@@ -41,7 +24,7 @@ class Login:
     @property
     def accounts_without_token(self) -> list[int]:
         """The indexes of the accounts to log in before the run, so that `--jwt-ratio` holds from the start."""
-        return [index for index in self._token_accounts if not self._session_of(index)]
+        return [index for index in self._token_accounts if not self.session_of(index)]
 
     def account_for(self, client_number: int, turn: int) -> int:
         """Return the index of the client's account. A later client that reuses a token gets an account that has one."""
@@ -50,22 +33,27 @@ class Login:
             return self._token_accounts[(client_number // self._plan.clients + index) % len(self._token_accounts)]
         return index
 
-    def log_in(self, client: Client, connections: Connections, index: int) -> None:
-        session = self._session_of(index)
-        token_only = not has_password(self.accounts[index])
-        if session and (token_only or self._should_reuse(session, client)):
+    def log_in(self, client: Client, connections: Connections, index: int) -> Session:
+        session = self.session_of(index)
+        if session and not self.can_log_in(index) and session.seconds_left < LAST_SECONDS:
+            self._collector.count_client("token_expired")
+            raise StopClient
+        if session and (not self.can_log_in(index) or self._should_reuse(session, client)):
             self._collector.count_client("by_token")
             connections.use_session(session.token, session.cookies)
             # An application with its own login has no call that checks a token. The next request sends it.
             if session.token and (not self._custom_login or self._plan.transport == "socketio"):
                 with client.measure("authenticate"):
                     connections.authenticate("authenticate (token)", token_login(session.token))
-        else:
-            self._collector.count_client("by_password")
-            with client.measure("authenticate"):
-                self.log_in_with_password(client, connections, index)
+            return session
+        self._collector.count_client("by_password")
+        with client.measure("authenticate"):
+            return self.log_in_with_password(client, connections, index)
 
-    def log_in_with_password(self, client: Client, connections: Connections, index: int) -> None:
+    def can_log_in(self, index: int) -> bool:
+        return has_password(self.accounts[index])
+
+    def log_in_with_password(self, client: Client, connections: Connections, index: int) -> Session:
         user = {name: value for name, value in client.user.items() if name != "token"}
         if not self._custom_login:
             token = connections.authenticate("authenticate (password)", {"strategy": "local"} | user)
@@ -74,20 +62,15 @@ class Login:
         connections.use_session(token, [])
         if self._custom_login and token and self._plan.transport == "socketio":
             connections.authenticate("authenticate (token)", token_login(token))
-        kept = self._session_of(index)
+        session, kept = Session(token, connections.http.cookies), self.session_of(index)
         if not kept or kept.is_expiring:
-            self._sessions[index] = Session(token, list(connections.http.cookies))
+            self._sessions[index] = session
+        return session
 
     def _should_reuse(self, session: Session, client: Client) -> bool:
         return self._plan.reuses_token(client.number) and not session.is_expiring
 
-    def _session_of(self, index: int) -> Session | None:
-        given = self.accounts[index].get("token")
-        return self._sessions.get(index) or (Session(str(given).removeprefix("Bearer ")) if given else None)
-
-
-def _expiry_of(token: str) -> float:
-    try:
-        return float(json.loads(base64.urlsafe_b64decode(token.split(".")[1] + "=="))["exp"])
-    except (ValueError, LookupError, TypeError):
-        return math.inf
+    def session_of(self, index: int) -> Session | None:
+        if index not in self._sessions and (given := self.accounts[index].get("token")):
+            self._sessions[index] = Session(str(given).removeprefix("Bearer "))
+        return self._sessions.get(index)

@@ -20,6 +20,7 @@ from neo.load.redact import Redactor
 from neo.load.scenarios import Scenario, ScenarioSet, load_scenarios
 from neo.load.timing import StatsCollector, Step, StepTimer, describe_error
 from neo.load.worker.login import Login
+from neo.load.worker.renewal import Renewal
 from neo.load.worker_config import WorkerConfig
 
 _RETRY_SECONDS = 1
@@ -45,6 +46,7 @@ class ClientPool:
         self._cumulative_weights = list(accumulate(scenario.weight for scenario in self.scenarios))
         self.collector = StatsCollector(plan, scenario_set, redactor)
         self.login = Login(self.collector, config, slots)
+        self._renewal = Renewal(self.login, lambda index: self._fetch_token(self.collector, index))
 
     def fetch_tokens(self) -> list[str]:
         """Log in the accounts whose tokens will be reused, and return a warning if some fail. This is not measured."""
@@ -55,13 +57,7 @@ class ClientPool:
             nonlocal failed_in_a_row
             if failed_in_a_row < _MAX_FAILED_LOGINS:
                 failed_in_a_row += 1
-                timer = StepTimer(collector)
-                with (
-                    self._open_client(timer, account_index, account_index) as (client, connections),
-                    timer.catch_errors("authenticate"),
-                ):
-                    connections.connect()
-                    self.login.log_in_with_password(client, connections, account_index)
+                if self._fetch_token(collector, account_index):
                     failed_in_a_row = 0
 
         for _ in range(2):
@@ -71,6 +67,18 @@ class ClientPool:
         cause = max(collector.stats.causes, key=collector.stats.causes.__getitem__).cause
         hint = "" if self.config.accounts else " Without --users, @login is given an empty user."
         return [f"Some accounts got no token before the run ({cause}), so their clients try the password.{hint}"]
+
+    def _fetch_token(self, collector: StatsCollector, account_index: int) -> bool:
+        """Log in on connections of its own, and say whether that worked."""
+        timer = StepTimer(collector)
+        with (
+            self._open_client(timer, account_index, account_index) as (client, connections),
+            timer.catch_errors("authenticate", collector.scenario_set.login),
+        ):
+            connections.connect()
+            self.login.log_in_with_password(client, connections, account_index)
+            return True
+        return False
 
     def run_slot(self, slot: int) -> None:
         start_at, stop_at = self.plan.slot_times(slot)
@@ -89,8 +97,9 @@ class ClientPool:
         self.collector.count_client("started")
         self.collector.active_clients += 1
         try:
-            with self._open_client(timer, number, account_index) as (client, connections):
-                if not self._connect_and_log_in(client, connections, account_index):
+            with contextlib.ExitStack() as stack:
+                client, connections = stack.enter_context(self._open_client(timer, number, account_index))
+                if not self._connect_and_log_in(client, connections, account_index, stack):
                     return False
                 timer.awaits_first_success = True
                 for _ in range(self.plan.scenarios_per_client) if self.plan.scenarios_per_client else count():
@@ -118,11 +127,14 @@ class ClientPool:
             }
             yield Client(connections, number, dict(account)), connections
 
-    def _connect_and_log_in(self, client: Client, connections: Connections, account_index: int | None) -> bool:
+    def _connect_and_log_in(
+        self, client: Client, connections: Connections, account_index: int | None, stack: contextlib.ExitStack
+    ) -> bool:
         with connections.timer.catch_errors("authenticate", self.collector.scenario_set.login):
             connections.connect()
             if account_index is not None:
-                self.login.log_in(client, connections, account_index)
+                session = self.login.log_in(client, connections, account_index)
+                stack.enter_context(self._renewal.keeping_fresh(session, connections, account_index))
             return True
         return False
 

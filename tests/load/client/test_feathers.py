@@ -35,6 +35,8 @@ EVERY_METHOD = """
         assert echo.find(query) == query
         assert echo.get("a/b?c")["id"] in ("a/b?c", "a%2Fb%3Fc"), "Feathers on Koa leaves an id encoded"
         assert echo.create({}) == {}
+        assert echo.call("shout", {"a": [1]}, {"b": "2"}) == {"data": {"a": [1]}, "query": {"b": "2"}}
+        assert echo.call("shout", name="no data") == {"data": {}, "query": {}}
         try:
             client.service("trouble").get("error")
         except Failure as failure:
@@ -65,7 +67,7 @@ def test_one_scenario_uses_every_method_and_event_on_either_transport(feathers, 
     assert run.code == 0, run.stdout
     assert run.causes == {("trouble.get", "BadRequest (400)")}, run.stdout
     methods = [f"comments.{method}" for method in ("find", "get", "create", "update", "patch", "remove")]
-    for name in ("connect", "authenticate", *methods, "comments created", "gone", "plain HTTP"):
+    for name in ("connect", "authenticate", *methods, "echo.shout", "comments created", "gone", "plain HTTP"):
         assert (run.operations[name]["count"], run.operations[name]["failures"]) == (10, 0), name
     assert run.operations["trouble.get"]["failures"] == 10
     assert (run.result["clients"]["by_token"], run.result["clients"]["by_password"]) == (7, 3)

@@ -19,7 +19,7 @@ app.set('authentication', {
   entity: 'user',
   service: at('users'),
   authStrategies: ['jwt', 'local'],
-  jwtOptions: { algorithm: 'HS256', expiresIn: '1h' },
+  jwtOptions: { algorithm: 'HS256', expiresIn: process.env.TOKEN_LIFE ?? '1h' },
   local: { usernameField: 'email', passwordField: 'password', hashSize: 4 }
 })
 app.use(errorHandler())
@@ -39,7 +39,13 @@ app.configure(
 app.use(at('users'), new MemoryService())
 app.use(at('items'), new MemoryService({ paginate: { default: 10, max: 50 } }))
 app.use(at('comments'), new MemoryService({ multi: true }))
-app.use(at('echo'), { find: async ({ query }) => query, get: async (id) => ({ id }), create: async (data) => data })
+const echo = {
+  find: async ({ query }) => query,
+  get: async (id) => ({ id }),
+  create: async (data) => data,
+  shout: async (data, { query }) => ({ data, query })
+}
+app.use(at('echo'), echo, { methods: Object.keys(echo) })
 app.use(at('trouble'), {
   async get(kind, params) {
     count(kind)
