@@ -5,6 +5,7 @@ import json
 import os
 import struct
 import time
+from itertools import chain
 from typing import Any, Literal
 
 from cryptography.exceptions import InvalidTag
@@ -24,6 +25,9 @@ MAX_SEALED = _HEAD.size + _NONCE_SIZE + MAX_PAYLOAD + _TAG_SIZE
 # These are taken before the hooks are installed. A replayed nonce would break the cipher.
 _now = time.time
 _urandom = os.urandom
+
+# It holds the place of an `Encoded` in JSON's text. It is never sent, so no captured data can contain it.
+_PLACEHOLDER = _urandom(16).hex()
 
 Kind = Literal["capture", "request", "reply"]
 
@@ -82,20 +86,36 @@ def split(body: bytes) -> tuple[bytes, bytes]:
     return body[_LENGTH.size : end], body[end:]
 
 
+class Encoded:
+    """A value of JSON's types that many documents hold, so that it is written only once."""
+
+    __slots__ = ("text",)
+
+    def __init__(self, value: Any) -> None:
+        self.text = json.dumps(value, separators=(",", ":"))
+
+
 def pack(document: dict[str, Any]) -> bytes:
     """Writes a payload. A function in the document stands for its result, so that a hook can put off costly work."""
     blobs = bytearray()
+    encoded: list[str] = []
 
     def convert(value: Any) -> Any:
+        if type(value) is Encoded:
+            encoded.append(value.text)
+            return _PLACEHOLDER
         if callable(value):
             return value()
         offset = len(blobs)
-        blobs.extend(memoryview(value))
+        blobs.extend(value if type(value) is bytes else memoryview(value))
         if len(blobs) > MAX_PAYLOAD:
             raise EnvelopeError("too_large")
         return {"$b": [offset, len(blobs) - offset]}
 
-    text = json.dumps(document, default=convert, separators=(",", ":")).encode()
+    parts = json.dumps(document, default=convert, check_circular=False, separators=(",", ":")).split(
+        f'"{_PLACEHOLDER}"'
+    )
+    text = "".join(chain.from_iterable(zip(parts, [*encoded, ""], strict=True))).encode()
     if _LENGTH.size + len(text) + len(blobs) > MAX_PAYLOAD:
         raise EnvelopeError("too_large")
     return b"".join((_LENGTH.pack(len(text)), text, blobs))

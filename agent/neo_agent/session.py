@@ -29,6 +29,7 @@ from dataclasses import dataclass
 from time import perf_counter
 from types import TracebackType
 from typing import Any, ClassVar, Literal
+from weakref import WeakKeyDictionary
 
 from neo_agent.envelope import MAX_PAYLOAD
 from neo_agent.frames import application_site
@@ -88,6 +89,8 @@ class Call:
 
 
 Key = Callable[[Call], Hashable]
+# Work that a hook has put off, in order: the bytes that are reserved for each piece, a function and its arguments.
+Backlog = deque[tuple[int, Callable[..., object], tuple[Any, ...]]]
 
 
 _START = os.urandom(6).hex()
@@ -140,6 +143,8 @@ class Recording(Session):
         super().__init__()
         self.extras.update(self.always)
         self.lost: dict[str, str] | None = None
+        # What is left in these is done before the capture is sealed.
+        self.backlogs: list[Backlog] = []
         self._room = MAX_PAYLOAD
 
     @property
@@ -151,16 +156,22 @@ class Recording(Session):
     def size(self) -> int:
         return 0 if self.lost else MAX_PAYLOAD - self._room
 
-    def add(self, call: Call, started: float | None = None, size: int = 0) -> None:
-        """Keeps a call that began at `started` (by `perf_counter`), ends now, and holds about `size` bytes.
+    def add(self, call: Call, started: float | None = None, size: int = 0, ended: float | None = None) -> None:
+        """Keeps a call that holds about `size` bytes. Its times are by `perf_counter`, and are now unless given.
 
         The call may still be changed until the request ends, as when a body is streamed.
         """
         if self.reserve(size + _CALL_SIZE):
-            now = perf_counter()
-            started = now if started is None else started
-            call.at, call.ms = started - self.began, (now - started) * 1000
+            ended = perf_counter() if ended is None else ended
+            started = ended if started is None else started
+            call.at, call.ms = started - self.began, (ended - started) * 1000
             self.calls.append(call)
+
+    def catch_up(self, backlog: Backlog) -> None:
+        while backlog and self.is_open:
+            size, work, arguments = backlog.popleft()
+            self._room += size
+            work(*arguments)
 
     def reserve(self, size: int) -> bool:
         """Whether `size` more bytes may be kept. Ask before copying anything large. A refusal loses the capture."""
@@ -175,10 +186,14 @@ class Recording(Session):
             self.is_open = False
             self.lost = {"cause": cause, "detail": detail}
             self.calls = []
+            for backlog in self.backlogs:
+                backlog.clear()
 
 
 # For the hash of each read, the number of earlier requests in which this process has made it.
 _earlier_reads: dict[int, int] = {}
+# Unlike a WeakSet, this can be listed while another thread adds to it.
+_replayings: "WeakKeyDictionary[Replaying, None]" = WeakKeyDictionary()
 
 
 class Replaying(Session):
@@ -197,6 +212,7 @@ class Replaying(Session):
         for call in recorded:
             self._writes_before.append(writes[call.kind])
             writes[call.kind] += call.is_write
+        _replayings[self] = None
 
     @property
     def guard(self) -> _Guard:
@@ -280,6 +296,11 @@ class Replaying(Session):
         if len(_earlier_reads) > _MAX_REMEMBERED_READS:
             for read in list(_earlier_reads)[: _MAX_REMEMBERED_READS // 2]:
                 _earlier_reads.pop(read, None)
+
+
+def open_replayings() -> list[Replaying]:
+    """The requests that this process is replaying, in any thread or task."""
+    return [session for reference in _replayings.keyrefs() if (session := reference()) and session.is_open]
 
 
 active: ContextVar[Recording | Replaying | None] = ContextVar("neo_agent.session", default=None)

@@ -1,7 +1,7 @@
 import pytest
 
 from neo_agent import envelope
-from neo_agent.envelope import EnvelopeError, Keys, unpack
+from neo_agent.envelope import Encoded, EnvelopeError, Keys, pack, unpack
 
 KEYS = Keys("secret")
 DOCUMENT = {"body": b"\xff password", "nested": [{"empty": b""}, "\udc80", None, 1.5]}
@@ -11,6 +11,11 @@ def test_a_document_comes_back_whole_and_is_unreadable_on_the_way():
     sealed = KEYS.seal("capture", "1", DOCUMENT)
     assert Keys(" secret\n").open("capture", "1", sealed) == DOCUMENT
     assert b"password" not in sealed
+
+
+def test_an_encoded_value_is_written_as_the_value_itself():
+    first, second = [{"name": 'é"'}], {"a": None}
+    assert pack({"a": [Encoded(first), b"x", lambda: Encoded(second)]}) == pack({"a": [first, b"x", second]})
 
 
 def test_no_byte_can_be_changed_and_no_kind_taken_for_another():

@@ -5,26 +5,27 @@ process and a cold one. COMMIT and ROLLBACK are calls where the transaction has 
 grows with each FETCH.
 """
 
+from collections import deque
 from collections.abc import Callable, Hashable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from time import perf_counter
 from typing import Any
 
 from neo_agent.postgresql import servers, statements
-from neo_agent.postgresql.statements import Kind, Params, Statement
-from neo_agent.postgresql.wire import Query, Result, error_fields
-from neo_agent.session import Call, Recording, current
+from neo_agent.postgresql.statements import Kind, Params, Statement, may_be_lookup
+from neo_agent.postgresql.wire import Query, Result, SharedColumns, error_fields
+from neo_agent.session import Backlog, Call, Recording, current
 
 KIND = "postgresql"
 NO_ANSWER = "A statement got no answer from PostgreSQL: it was not sent, or was cancelled or cut off."
 IN_FAILED_TRANSACTION = "25P02"
-_PLAIN = (Kind.READ, Kind.WRITE)
 _COLUMN_SIZE = 50
 # A driver's result takes more memory than its rows, so only the first part of a capture is kept in that form.
 _MAX_PUT_OFF = 2 * 1024 * 1024
 
-# A query, the template that it was made from, and its result.
-Exchange = tuple[Query, bytes | None, Result]
+# A query, the template that it was made from, and the result of each of its statements.
+Exchange = tuple[Query, bytes | None, Sequence[Result]]
 
 
 def error_of(body: bytes, type_name: str) -> dict[str, Any]:
@@ -45,14 +46,14 @@ def give_up(what: str) -> None:
         session.give_up("unhooked", not_covered(what))
 
 
-def remember_lookup(exchange: Callable[[], tuple[str, Query, bytes | None, Result]]) -> None:
-    """For a look-up outside any capture. `exchange` gives the database, the query, its template and its result."""
+def remember_lookup(exchange: Callable[[], tuple[str, Query, bytes | None, Sequence[Result]]]) -> None:
+    """For a look-up outside any capture. `exchange` gives the database, and then an `Exchange`."""
     # A fault here costs only that N+1 has to ask elsewhere.
     with suppress(Exception):
-        database, query, template, result = exchange()
+        database, query, template, results = exchange()
         statement, params = statements.read(query, template)
         if statement.kind is Kind.LOOKUP:
-            servers.server(database).remember(statement, params, query, result)
+            servers.server(database).remember(statement, params, query, results[-1])
 
 
 def ask_of(database: str, statement: Statement, params: Params, oids: Sequence[int] = ()) -> dict[str, Any]:
@@ -62,30 +63,14 @@ def ask_of(database: str, statement: Statement, params: Params, oids: Sequence[i
     return ask
 
 
-class _Later:
-    """The ask and the answer of a call, as functions. A capture calls them in that order when it is sealed."""
-
-    __slots__ = ("_database", "_exchange", "_result")
-
-    def __init__(self, database: str, exchange: Callable[[], Exchange]) -> None:
-        self._database = database
-        self._exchange = exchange
-
-    def ask(self) -> dict[str, Any]:
-        query, template, self._result = self._exchange()
-        return ask_of(self._database, *statements.read(query, template), query.oids)
-
-    def answer(self) -> dict[str, Any]:
-        return self._result.to_answer()
-
-
 @dataclass(slots=True)
 class Capture:
     """One connection's share of a recording."""
 
     recording: Recording
     database: str
-    has_written: bool = False
+    _has_written: bool = False
+    _backlog: Backlog = field(default_factory=deque)
     # For each open cursor, its call and the rows of each FETCH.
     _cursors: dict[str, tuple[Call, list[bytes]]] = field(default_factory=dict)
 
@@ -99,6 +84,7 @@ class Capture:
         known["lookups"] = servers.server(database).lookups
         known["has_namesakes"] = servers.has_namesakes(database)
         capture = recording.state[key] = cls(recording, database)
+        recording.backlogs.append(capture._backlog)
         return capture
 
     @property
@@ -116,6 +102,39 @@ class Capture:
         error: BaseException | None = None,
     ) -> Call | None:
         """`results` has one for each statement of the query, or only the last, and `error` is what was raised."""
+        ended = perf_counter()
+        self.recording.catch_up(self._backlog)
+        return self._add_query(query, template, results, started, ended, error)
+
+    def has_room(self, size: int) -> bool:
+        """Whether a driver's result of this size may be held until the capture is sealed."""
+        return self.recording.size + size <= _MAX_PUT_OFF
+
+    def put_off(self, sql: bytes, size: int, started: float, exchange: Callable[..., Exchange], *held: Any) -> None:
+        """As `add` with `exchange(*held)`, for a query that has succeeded. `held` takes about `size` bytes.
+
+        The work waits until the capture is sealed. Between two waits for the server the processor's caches are cold,
+        and it would cost several times as much. A look-up does not wait: later captures need it, if this one is lost.
+        """
+        if not self.has_room(size) or may_be_lookup(sql):
+            self.add(*exchange(*held), started)
+        elif self.recording.reserve(size):
+            self._backlog.append((size, self._add_exchange, (exchange, held, started, perf_counter())))
+
+    def _add_exchange(
+        self, exchange: Callable[..., Exchange], held: Sequence[Any], started: float, ended: float
+    ) -> None:
+        self._add_query(*exchange(*held), started, ended, None)
+
+    def _add_query(
+        self,
+        query: Query,
+        template: bytes | None,
+        results: Sequence[Result],
+        started: float,
+        ended: float,
+        error: BaseException | None,
+    ) -> Call | None:
         if not results:
             self.recording.lose("unhooked", NO_ANSWER)
             return None
@@ -126,30 +145,15 @@ class Capture:
             self.document["lookups"] = server.lookups
             return None
         if statement.kind is not Kind.SEVERAL:
-            return self._add(
-                statement, ask_of(self.database, statement, params, query.oids), results[-1], started, error
-            )
+            ask = ask_of(self.database, statement, params, query.oids)
+            return self._add(statement, ask, results[-1], started, ended, error)
         script = [statements.parse(sql) for sql in statements.split(query.sql)]
         if len(results) == 1:
             # The driver does not tell which statement failed. To the application it is as if the first one had.
             results = results if results[0].error else [*(Result() for _ in script[1:]), *results]
         for statement, result in zip(script, results, strict=False):
-            self._add(statement, ask_of(self.database, statement, []), result, started, error)
+            self._add(statement, ask_of(self.database, statement, []), result, started, ended, error)
         return None
-
-    def can_put_off(self, statement: Statement, size: int) -> bool:
-        """Whether a statement that has succeeded is a plain read or write, and `size` bytes may be held for it."""
-        return statement.kind in _PLAIN and not statement.cursor and self.recording.size + size <= _MAX_PUT_OFF
-
-    def put_off(self, statement: Statement, exchange: Callable[[], Exchange], size: int, started: float) -> None:
-        """As `add`, but the copying waits until the capture is sealed.
-
-        Between two waits for the server the processor's caches are cold, and the same work costs several times as much.
-        """
-        is_write = statement.kind is Kind.WRITE
-        self.has_written |= is_write
-        later: Any = _Later(self.database, exchange)
-        self.recording.add(Call(KIND, later.ask, is_write, later.answer), started, size)
 
     def declare(self, cursor: str, call: Call) -> None:
         if call.answer is not None:
@@ -158,6 +162,10 @@ class Capture:
             self._cursors[cursor] = call, rows
 
     def fetch(self, cursor: str, result: Result, error: BaseException | None) -> None:
+        self.recording.catch_up(self._backlog)
+        self._fetch(cursor, result, error)
+
+    def _fetch(self, cursor: str, result: Result, error: BaseException | None) -> None:
         if cursor not in self._cursors:
             self.recording.lose("unhooked", not_covered("a cursor that the request did not declare"))
         elif self.recording.reserve(len(result.rows)):
@@ -170,11 +178,17 @@ class Capture:
                 call.error = error_of(result.error, _name_of(error))
 
     def _add(
-        self, statement: Statement, ask: dict[str, Any], result: Result, started: float, error: BaseException | None
+        self,
+        statement: Statement,
+        ask: dict[str, Any],
+        result: Result,
+        started: float,
+        ended: float,
+        error: BaseException | None,
     ) -> Call | None:
         kind = statement.kind
         if kind is Kind.WRITE:
-            self.has_written = True
+            self._has_written = True
         elif kind is not Kind.READ and not self._is_call(statement, result, error):
             return None
         if statement.cursor:
@@ -184,8 +198,10 @@ class Capture:
             call.error = error_of(result.error, _name_of(error))
         if result.columns or not result.error:
             call.answer = result.to_answer()
+            if isinstance(result.columns, SharedColumns):
+                call.answer["columns"] = result.columns.encoded
         size = len(statement.sql) + len(result.rows) + _COLUMN_SIZE * len(result.columns)
-        self.recording.add(call, started, size + sum(map(len, filter(None, ask["params"]))))
+        self.recording.add(call, started, size + sum(map(len, filter(None, ask["params"]))), ended)
         if statement.cursor:
             self.declare(statement.cursor, call)
         return call
@@ -194,17 +210,17 @@ class Capture:
         """Follows a statement that is neither a read nor a write."""
         match statement.kind:
             case Kind.BEGIN:
-                self.has_written = False
+                self._has_written = False
             case Kind.ROLLBACK_TO:
-                return self.has_written
+                return self._has_written
             case Kind.END:
-                has_written, self.has_written = self.has_written, False
+                has_written, self._has_written = self._has_written, False
                 if result.error and not has_written:
                     self.recording.lose("unhooked", not_covered("a failed COMMIT of a transaction with no write"))
                 return has_written
             case Kind.FETCH:
                 result.is_complete = not statement.limit or result.tag != f"FETCH {statement.limit}"
-                self.fetch(statement.cursor, result, error)
+                self._fetch(statement.cursor, result, error)
             case Kind.UNCOVERED:
                 self.recording.lose("unhooked", not_covered(statement.verb))
             case _ if result.error and error_fields(result.error)["C"] != IN_FAILED_TRANSACTION:

@@ -10,7 +10,7 @@ from typing import Any, Protocol
 
 from neo_agent.envelope import MAX_PAYLOAD
 from neo_agent.postgresql.servers import database_id
-from neo_agent.postgresql.wire import Column, Result, data_row, text
+from neo_agent.postgresql.wire import Column, Result, SharedColumns, data_row, text
 
 _ERROR_FIELDS = b"SVCMDHPpqWstcdnFLR"
 _COPY_COLUMNS_AND_ROWS = 3
@@ -57,7 +57,8 @@ def result_of(result: PGresult) -> Result:
 
 @lru_cache(maxsize=256)
 def _columns(names: tuple[bytes | None, ...], oids: tuple[int, ...], format: int) -> list[Column]:
-    return [{"name": text(name or b""), "oid": oid, "format": format} for name, oid in zip(names, oids, strict=True)]
+    pairs = zip(names, oids, strict=True)
+    return SharedColumns([{"name": text(name or b""), "oid": oid, "format": format} for name, oid in pairs])
 
 
 def failure_of(result: PGresult) -> Result | None:

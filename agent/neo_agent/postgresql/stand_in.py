@@ -13,16 +13,13 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from weakref import WeakKeyDictionary
 
 from neo_agent.frames import application_site
 from neo_agent.postgresql import servers
 from neo_agent.postgresql.connection import UNANNOUNCED, Connection
 from neo_agent.postgresql.matching import Caller
-from neo_agent.session import Replaying, current, using
+from neo_agent.session import Replaying, current, open_replayings, using
 
-# The requests that have used PostgreSQL. A statement that no hook announced may be of any that is still open.
-_sessions: WeakKeyDictionary[Replaying, None] = WeakKeyDictionary()
 _lock = threading.Lock()
 _ports: dict[str, int] = {}
 _connections: dict[int, Connection] = {}
@@ -97,17 +94,14 @@ def _serve(client: socket.socket, database: str) -> None:
 
 
 def _count_refusal() -> None:
-    for reference in _sessions.keyrefs():
-        if (session := reference()) and session.is_open:
-            session.give_up("unhooked", UNANNOUNCED)
+    """The wire does not tell whose statement it was. Any running request may have taken the connection from a pool."""
+    for session in open_replayings():
+        session.give_up("unhooked", UNANNOUNCED)
 
 
 def _session() -> Replaying | None:
     session = current()
-    if not isinstance(session, Replaying):
-        return None
-    _sessions[session] = None
-    return session
+    return session if isinstance(session, Replaying) else None
 
 
 @contextmanager

@@ -72,6 +72,8 @@ _SERVER = _pattern(r"SHOW .*|SELECT (?>pg_catalog\.)?(?>version|current_schema|p
 _TYPES = _pattern(r"SELECT\s.*\sFROM (?>pg_catalog\.)?pg_type\b.*")
 _WRITING_FUNCTION = re.compile(r"\b(pg_notify|setval)\s*\(")
 _PLACEHOLDER = re.compile(rb"%(?>\([^)]*\))?[sbt%]")
+# Most parameters are a number or a short text in ASCII that needs no escapes.
+_PLAIN_LITERAL = re.compile(rb"(\d+|true|false)|'([ -&(-~]*)'(?>::\w+)?")
 
 _KINDS = {
     **dict.fromkeys(["SELECT", "WITH", "VALUES", "TABLE", "EXPLAIN", "EXECUTE"], Kind.READ),
@@ -200,6 +202,11 @@ def _params_between(pieces: list[bytes], sql: bytes) -> Params | None:
         return None
     params, start = [], len(pieces[0])
     for piece in pieces[1:-1]:
+        end = sql.find(piece, start + 1)
+        if end >= 0 and (plain := _PLAIN_LITERAL.fullmatch(sql, start, end)):
+            params.append(plain[plain.lastindex or 0].decode())
+            start = end + len(piece)
+            continue
         # A piece such as ", " may also occur inside a value. There, a quote or a bracket is still open.
         end, scanned, quotes, depth = start, start, 0, 0
         while True:

@@ -3,7 +3,10 @@
 import struct
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NamedTuple, TypedDict
+
+from neo_agent.envelope import Encoded
 
 TEXT, BINARY = 0, 1
 
@@ -18,6 +21,14 @@ class Column(TypedDict):
     name: str
     oid: int
     format: int
+
+
+class SharedColumns(list[Column]):
+    """Columns that many results have, and that nobody changes. They are half of a capture's JSON."""
+
+    @cached_property
+    def encoded(self) -> Encoded:
+        return Encoded(self)
 
 
 class Query(NamedTuple):

@@ -130,15 +130,18 @@ class Recorder:
         except Exception as error:
             self._count("agent_error", f"A capture is dropped: {describe_bug(error)}.")
         # A thread or a task that the request started may hold the recording for ever.
-        recording.calls, recording.state, recording.extras = [], {}, {}
+        recording.calls, recording.backlogs, recording.state, recording.extras = [], [], {}, {}
         with self._lock:
             del self._waiting[capture]
         return True
 
     def _seal(self, capture: Capture) -> bytes:
         recording = capture.recording
-        recording.is_open = False
         document: dict[str, Any] = {"lost": None, "process": process_id(), "is_cut": bool(recording.running)}
+        with recording.guard:
+            for backlog in recording.backlogs:
+                recording.catch_up(backlog)
+        recording.is_open = False
         if not recording.lost:
             try:
                 calls = [call.to_document() for call in sorted(recording.calls, key=lambda call: call.at)]

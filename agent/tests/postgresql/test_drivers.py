@@ -123,7 +123,11 @@ def test_what_is_not_covered_costs_the_pair_and_not_the_request(mirror, function
 @pytest.mark.parametrize(
     ("case", "result", "cause"),
     [
-        (["with_psycopg/with_a_faulty_hook"], "[[(7,)]]", "agent_error"),
+        # The first runs in the request, and the second after it.
+        *(
+            (["with_psycopg/with_a_faulty_hook", function], "[[(7,)]]", "agent_error")
+            for function in ("capture.Capture.put_off", "drivers.psycopg3._text_exchange")
+        ),
         (["with_asyncpg/cancelled"], "7", "unhooked"),
         *(
             ([f"with_{driver}/script", [["SELECT repeat('x', 9000000) WHERE 1 = 1"]]], "[[('xxx", "too_large")
@@ -134,6 +138,20 @@ def test_what_is_not_covered_costs_the_pair_and_not_the_request(mirror, function
 def test_a_capture_that_fails_leaves_n_alone(mirror, case, result, cause):
     outcome = mirror(*case, changed=[[]], new_function="with_psycopg/script")
     assert (outcome.base[: len(result)], outcome.capture["lost"]["cause"]) == (result, cause)
+
+
+@pytest.mark.parametrize("driver", ["psycopg", "psycopg2", "asyncpg"])
+def test_calls_keep_their_order_when_results_are_too_large_to_put_off(mirror, driver):
+    large = [[f"SELECT repeat('{letter}', 800000) WHERE 1 = 1"] for letter in "abc"]
+    write = ["UPDATE items SET price = price WHERE id = 1"]
+    outcome = mirror(f"with_{driver}/script", [["BEGIN"], write, *large, ["COMMIT"], ["BEGIN"], ["COMMIT"]])
+    assert_identical(outcome)
+    assert [[call["ask"]["sql"]] for call in outcome.capture["calls"]] == [write, *large, ["COMMIT"]]
+
+
+def test_a_statement_that_no_hook_announced_costs_a_request_that_used_no_hook(mirror):
+    mirror("with_psycopg/only_past_the_hook")  # This one connects.
+    assert "does not hook" in mirror("with_psycopg/only_past_the_hook").reply["uncompared"]["detail"]
 
 
 def test_a_statement_that_no_hook_announced_is_refused(mirror):

@@ -10,7 +10,7 @@ from typing import Any
 
 import neo_agent
 from neo_agent.envelope import MAX_PAYLOAD
-from neo_agent.postgresql import servers, statements, wire
+from neo_agent.postgresql import servers, wire
 from neo_agent.postgresql.capture import NO_ANSWER, Capture, Exchange, give_up, remember_lookup
 from neo_agent.postgresql.statements import may_be_lookup
 from neo_agent.postgresql.values import ANY_OID, from_python
@@ -192,10 +192,13 @@ def _add(
         state = arguments["state"]
         _keep_types(capture, state)
         if name == "bind_execute" and not (error or arguments["portal_name"]):
-            statement = statements.parse(state.query.encode())
-            if capture.can_put_off(statement, size := tape.size + len(statement.sql)):
-                capture.put_off(statement, lambda: _exchange(state, tape), size, started)
-                return
+            sql = state.query.encode()
+            capture.put_off(sql, tape.size + len(sql), started, _exchange, state, tape)
+            return
+    elif not error:
+        sql = arguments["query"].encode()
+        capture.put_off(sql, tape.size, started, lambda: (Query(sql), None, wire.results_of(b"".join(tape.received))))
+        return
     results = wire.results_of(b"".join(tape.received))
     if error and not (results and results[-1].error):
         capture.recording.lose("unhooked", NO_ANSWER)
@@ -258,7 +261,7 @@ def _exchange(state: Any, tape: _Tape) -> Exchange:
     (query,), columns = _queries(state, tape)
     (result,) = wire.results_of(b"".join(tape.received))
     result.columns = columns
-    return query, None, result
+    return query, None, [result]
 
 
 def _answer(asyncpg: Any, protocol: Any) -> None:

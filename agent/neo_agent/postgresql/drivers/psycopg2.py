@@ -6,7 +6,7 @@ from time import perf_counter
 from typing import Any
 
 import neo_agent
-from neo_agent.postgresql import libpq, statements
+from neo_agent.postgresql import libpq
 from neo_agent.postgresql.capture import NO_ANSWER, Capture, give_up, remember_lookup
 from neo_agent.postgresql.servers import database_id
 from neo_agent.postgresql.statements import may_be_lookup
@@ -14,6 +14,7 @@ from neo_agent.postgresql.wire import Query, Result
 from neo_agent.session import Recording, active, current
 
 _IDLE = 0
+_COMMAND_SIZE = 500
 # The letters of an ErrorResponse's fields, and psycopg2's names for them.
 _DIAGNOSTICS = {
     "S": "severity",
@@ -133,6 +134,12 @@ def _failure(error: BaseException) -> list[Result]:
     return [Result(error="".join(f"{letter}{value}\0" for letter, value in fields if value).encode() + b"\0")]
 
 
+def _add_command(capture: Capture, verb: str, started: float) -> None:
+    """For a command that psycopg2 sends from C, and that has succeeded."""
+    sql = verb.encode()
+    capture.put_off(sql, _COMMAND_SIZE, started, lambda: (Query(sql), None, [Result(verb)]))
+
+
 def _recording_connection(base: Any) -> Methods:
     def end(name: str) -> Callable[..., Any]:
         query = Query(name.upper().encode())
@@ -149,7 +156,7 @@ def _recording_connection(base: Any) -> Methods:
                     _capture(recording, self).add(query, None, _failure(error), started, error)
                 raise
             with recording.guard:
-                _capture(recording, self).add(query, None, [Result(name.upper())], started)
+                _add_command(_capture(recording, self), name.upper(), started)
             return returned
 
         return method
@@ -169,7 +176,7 @@ def _recording_cursor(base: Any, pq: Any, is_named: bool) -> Methods:
         with recording.guard:
             connection = cursor.connection
             if not connection.closed and not connection.autocommit and connection.get_transaction_status() == _IDLE:
-                _capture(recording, connection).has_written = False
+                _add_command(_capture(recording, connection), "BEGIN", perf_counter())
         return perf_counter()
 
     def add(
@@ -182,10 +189,10 @@ def _recording_cursor(base: Any, pq: Any, is_named: bool) -> Methods:
             capture = _capture(recording, cursor.connection)
             sent, template = Query(cursor.query), _template(cursor, query, params)
             if not error and (pointer := cursor.pgresult_ptr):
-                statement, size = statements.parse(sent.sql, template), pq.PQresultMemorySize(pointer) + len(sent.sql)
-                if capture.can_put_off(statement, size):
+                size = pq.PQresultMemorySize(pointer) + len(sent.sql)
+                if capture.has_room(size):
                     kept = libpq.KeptResult(pq, pointer)
-                    capture.put_off(statement, lambda: (sent, template, kept.read()), size, started)
+                    capture.put_off(sent.sql, size, started, lambda: (sent, template, [kept.read()]))
                     return
             capture.add(sent, template, _failure(error) if error else [result_of(cursor)], started, error)
 
@@ -209,7 +216,7 @@ def _recording_cursor(base: Any, pq: Any, is_named: bool) -> Methods:
                     _database(self.connection),
                     Query(sql),
                     _template(self, *_arguments(args, kwargs)),
-                    result_of(self),
+                    [result_of(self)],
                 )
             )
         return returned

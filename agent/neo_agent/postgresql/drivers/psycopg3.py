@@ -1,7 +1,7 @@
 """The hook for psycopg 3. Its sync and async classes share generators that do the work, and those are wrapped."""
 
 import sys
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from functools import wraps
@@ -10,12 +10,12 @@ from time import perf_counter
 from typing import Any
 
 import neo_agent
-from neo_agent.postgresql import libpq, statements
-from neo_agent.postgresql.capture import NO_ANSWER, Capture, give_up, remember_lookup
+from neo_agent.postgresql import libpq
+from neo_agent.postgresql.capture import NO_ANSWER, Capture, Exchange, give_up, remember_lookup
 from neo_agent.postgresql.servers import database_id
 from neo_agent.postgresql.statements import may_be_lookup
 from neo_agent.postgresql.wire import Query, Result, text
-from neo_agent.session import Recording, active, current
+from neo_agent.session import Recording, active, current, describe_bug
 
 Steps = Generator[Any, Any, Any]
 _PIPELINE = "psycopg's pipeline mode"
@@ -87,22 +87,41 @@ def _record(psycopg: Any) -> None:
 
     def execute_hook(self: Any, query: Any, **kwargs: Any) -> Any:
         steps = execute(self, query, **kwargs)
-        if active.get() is None and not may_be_lookup(query.query):
-            return steps
-        recording = current()
-        if not isinstance(recording, Recording):
-            return _watch_lookup(self, query, steps)
+        recording = active.get()
+        if not (recording and recording.is_open and isinstance(recording, Recording)):
+            return _watch_lookup(self, query, steps) if may_be_lookup(query.query) else steps
+        if not (self._conn._pipeline or id(self._conn) in batches):
+            return watch_statement(recording, self, query, steps)
         with recording.guard:
-            if batch := batches.get(id(self._conn)):
-                if recording.reserve(len(query.query)):
-                    batch.sent.append(_sent(query))
-            elif self._conn._pipeline:
+            if not (batch := batches.get(id(self._conn))):
                 give_up(_PIPELINE)
-            else:
-                return _watch(
-                    recording, self._conn, steps, lambda: _sent(query), lambda got: got or self._results, size_of
-                )
+            elif recording.reserve(len(query.query)):
+                batch.sent.append(_sent(query))
         return steps
+
+    def watch_statement(recording: Recording, cursor: Any, query: Any, steps: Steps) -> Steps:
+        """As `_watch`. This is the hot path, so it calls as few functions as it can."""
+        started = perf_counter()
+        try:
+            returned = yield from steps
+        except BaseException as error:
+            _add_failure(recording, cursor._conn, lambda: _sent(query), started, error)
+            raise
+        try:
+            sql, results = query.query, tuple(returned or cursor._results)
+            size = len(sql)
+            for result in results:
+                size += size_of(result.pgresult_ptr)
+            capture = recording.state.get(cursor._pgconn) or _capture(recording, cursor._conn)
+            if query.formats:
+                sent, _ = _sent(query)
+                size += sum(map(len, filter(None, sent.values)))
+                capture.put_off(sql, size, started, _exchange, sent, None, results)
+            else:
+                capture.put_off(sql, size, started, _text_exchange, sql, _template(query), results)
+        except Exception as bug:
+            recording.lose("agent_error", describe_bug(bug))
+        return returned
 
     def check_results_hook(self: Any, results: Any) -> Any:
         if batches and (batch := batches.get(id(self._conn))):
@@ -120,13 +139,13 @@ def _record(psycopg: Any) -> None:
 
         if self._pipeline and id(self) not in batches:
             give_up(_PIPELINE)
-        return _watch(recording, self, steps, sent, lambda got: [got])
+        return _watch(recording, self, steps, sent, lambda got: [got], size_of)
 
     def declare_hook(self: Any, *args: Any, **kwargs: Any) -> Any:
         steps = declare(self, *args, **kwargs)
         if not isinstance(recording := current(), Recording):
             return steps
-        return _watch(recording, self._conn, steps, lambda: _sent(self._query), lambda _: self._results)
+        return _watch(recording, self._conn, steps, lambda: _sent(self._query), lambda _: self._results, size_of)
 
     @contextmanager
     def batched(recording: Recording, connection: Any) -> Iterator[None]:
@@ -187,43 +206,54 @@ def _failure(error: BaseException | None) -> list[Result]:
     return [failure] if result and (failure := libpq.failure_of(result)) else []
 
 
+def _exchange(query: Query, template: bytes | None, results: Sequence[Any]) -> Exchange:
+    # In the pipeline of an executemany(), BEGIN has no result yet.
+    return query, template, [libpq.result_of(result) if result else Result() for result in results]
+
+
+def _text_exchange(sql: bytes, template: bytes | None, results: Sequence[Any]) -> Exchange:
+    return _exchange(Query(sql), template, results)
+
+
 def _watch(
     recording: Recording,
     connection: Any,
     steps: Steps,
     sent: Callable[[], tuple[Query, bytes | None]],
     results: Callable[[Any], list[Any]],
-    size_of: Callable[[int], int] | None = None,
+    size_of: Callable[[int], int],
 ) -> Steps:
-    """With `size_of`, a result may be kept as it is and copied later."""
     started = perf_counter()
     try:
         returned = yield from steps
     except BaseException as error:
-        with recording.guard:
-            if failure := _failure(error):
-                _capture(recording, connection).add(*sent(), failure, started, error)
-            else:
-                recording.lose("unhooked", NO_ANSWER)
+        _add_failure(recording, connection, sent, started, error)
         raise
     with recording.guard:
-        capture, (query, template), got = _capture(recording, connection), sent(), results(returned)
-        if size_of and (last := got[-1]).command_status:
-            size = size_of(last.pgresult_ptr) + len(query.sql) + sum(map(len, filter(None, query.values)))
-            statement = statements.parse(query.sql, template)
-            if capture.can_put_off(statement, size):
-                capture.put_off(statement, lambda: (query, template, libpq.result_of(last)), size, started)
-                return returned
-        # In the pipeline of an executemany(), BEGIN has no result yet.
-        capture.add(query, template, [libpq.result_of(result) if result else Result() for result in got], started)
+        (query, template), got = sent(), tuple(results(returned))
+        size = len(query.sql) + sum(map(len, filter(None, query.values)))
+        size += sum(size_of(result.pgresult_ptr) for result in got if result)
+        _capture(recording, connection).put_off(query.sql, size, started, _exchange, query, template, got)
     return returned
+
+
+def _add_failure(
+    recording: Recording,
+    connection: Any,
+    sent: Callable[[], tuple[Query, bytes | None]],
+    started: float,
+    error: BaseException,
+) -> None:
+    with recording.guard:
+        if failure := _failure(error):
+            _capture(recording, connection).add(*sent(), failure, started, error)
+        else:
+            recording.lose("unhooked", NO_ANSWER)
 
 
 def _watch_lookup(cursor: Any, query: Any, steps: Steps) -> Steps:
     returned = yield from steps
-    remember_lookup(
-        lambda: (_database(cursor._pgconn), *_sent(query), libpq.result_of((returned or cursor._results)[0]))
-    )
+    remember_lookup(lambda: (_database(cursor._pgconn), *_exchange(*_sent(query), returned or cursor._results)))
     return returned
 
 

@@ -1,5 +1,6 @@
 import datetime as dt
 from decimal import Decimal
+from functools import cache
 
 import psycopg
 from psycopg.types import TypeInfo
@@ -116,8 +117,17 @@ def past_the_hook():
         return connection.pgconn.exec_(b"UPDATE items SET price = price WHERE id = 1").command_status
 
 
-def with_a_faulty_hook():
+@cache
+def _kept_connection():
+    return psycopg.connect(URL, autocommit=True)
+
+
+def only_past_the_hook():
+    return _kept_connection().pgconn.exec_(b"UPDATE items SET price = price WHERE id = 1").command_status
+
+
+def with_a_faulty_hook(function):
     from unittest import mock
 
-    with mock.patch("neo_agent.postgresql.statements.parse", side_effect=KeyError):
+    with mock.patch(f"neo_agent.postgresql.{function}", side_effect=KeyError):
         return script([["SELECT 7"]])
