@@ -8,7 +8,7 @@ TESTS ?= tests agent/tests
 AGENT_TESTS = $(patsubst agent/%,%,$(filter agent/%,$(TESTS)))
 NEO_TESTS = $(filter-out agent/%,$(TESTS))
 LOWEST ?= .venv-lowest
-BENCHMARKS ?= proxy masking storage comparing mutations apps gate scale load grid soak
+BENCHMARKS ?= proxy masking storage comparing mutations apps gate scale sandbox.overhead load grid soak
 
 .PHONY: demo venvs test test-lowest lint bench
 
