@@ -3,7 +3,7 @@
 The *reference* is the side whose values the visitor holds: N, or a recording. A *target* is a build that gets copies.
 Keep one `ValueMap` for each visit and target, and take the visit's steps in order:
 
-    values = ValueMap(rules.visits)
+    values = ValueMap(rules.visits, rules.mirror.rewrite)
     head, body = values.rewrite(head, body)          # Before the copy is sent.
     record = values.follow(reference, record, key)   # After both replies, and before masking.
 
@@ -25,13 +25,14 @@ import secrets
 from neo.visits.credentials import Credential, carried_credentials, issued_credentials
 from neo.visits.pairs import MAX_BYTES
 from neo.visits.value_map import ValueMap
-from neo.visits.writes import is_write
+from neo.visits.writes import is_mutation, is_write
 
 __all__ = [
     "MAX_BYTES",
     "Credential",
     "ValueMap",
     "carried_credentials",
+    "is_mutation",
     "is_write",
     "issued_credentials",
     "new_visit_id",

@@ -9,12 +9,11 @@ from neo.comparators import ParsedRecord, all_text, name_words
 from neo.mask_token import TOKEN
 from neo.place import Place
 from neo.record import Record
-from neo.visits import is_write
+from neo.visits import is_mutation, is_write
 from neo.visits.names import is_number, is_opaque
 
 _WRITES = ("POST", "PUT", "PATCH")
 _CREATED = (201, 202)
-_MUTATION = re.compile(r'"query"\s*:\s*"(?:\s|\\[nt])*mutation\b')
 _ID_NAME = re.compile(r"(?:(.+) )?(?:id|uuid|guid)")
 _MAX_ENVELOPES = 4
 RANDOM_ID = re.compile(r"(?<![\w-])[\w-]{16,64}+(?![\w-])")
@@ -52,7 +51,7 @@ class IssuedValues:
         if response is None or response.status >= 400:
             return ""
         address = (response.header("location") or "").partition("?")[0].rstrip("/").rpartition("/")[2]
-        if response.status not in _CREATED and not (isinstance(request_body, str) and _MUTATION.search(request_body)):
+        if response.status not in _CREATED and not (isinstance(request_body, str) and is_mutation(request_body)):
             return address
         try:
             body = json.loads(self._side.response_body.content)

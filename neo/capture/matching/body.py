@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any
 from urllib.parse import parse_qsl
 
-from neo.capture.matching.graphql import UNCLEAR, Operation, operations_of
+from neo.graphql.operations import UNCLEAR, Operation, operations_of
 from neo.http.heads import RequestHead, tokens, values
 from neo.rules.table import toml_value_text
 
