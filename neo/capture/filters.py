@@ -1,6 +1,7 @@
 """Applies the `[mirror]` rules: which requests may be copied, and how a copy is changed."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Collection, Sequence
 
 from neo.capture.matching.body import RequestBody
 from neo.capture.matching.request import DecodedRequest, body_matches
@@ -16,6 +17,7 @@ from neo.rules.table import toml_value_text
 
 _NEVER_COPIED_QUERY_KEYS = frozenset({"token", "ticket", "otp", "samlart"})
 _NEVER_COPIED_PATH_WORDS = ("logout", "callback", "unsubscribe")
+_WEB_URL = re.compile(rb"(?i)(https?://)([^/?#]*)")
 
 
 def may_post_queries(head: RequestHead, rules: MirrorRules) -> bool:
@@ -101,9 +103,21 @@ def with_copy_rules(head: RequestHead, rules: MirrorRules, target_authority: str
     if not (rules.drop_headers or rules.set_headers or rules.host):
         return head.headers
     headers = _with_header_rules(head.headers, rules, None)
-    if rules.host and b"host" not in signed_headers(headers, head.path):
-        return _with_header_rules(head.headers, rules, target_authority if rules.host == "target" else rules.host)
-    return headers
+    if not rules.host or b"host" in (signed := signed_headers(headers, head.path)):
+        return headers
+    host = target_authority if rules.host == "target" else rules.host
+    return _with_header_rules(_with_own_origin(head.headers, host.encode(), signed), rules, host)
+
+
+def _with_own_origin(headers: RawHeaders, host: bytes, signed: Collection[bytes]) -> RawHeaders:
+    """A check against CSRF compares `Origin` and `Referer` with `Host`, so those that named the old host follow it."""
+    old_hosts = [value.lower() for value in values(headers, b"host")]
+
+    def moved(name: bytes, value: bytes) -> bytes:
+        url = _WEB_URL.match(value) if name in (b"origin", b"referer") and name not in signed else None
+        return url[1] + host + value[url.end() :] if url and url[2].lower() in old_hosts else value
+
+    return [(name, moved(name.lower(), value)) for name, value in headers]
 
 
 def _with_header_rules(headers: RawHeaders, rules: MirrorRules, host: str | None) -> RawHeaders:

@@ -65,3 +65,26 @@ def test_a_header_that_is_set_keeps_its_place_and_loses_its_repeats():
 def test_a_rule_that_cannot_be_meant_is_refused(text, message):
     with pytest.raises(NeoError, match=message):
         rules(text)
+
+
+@pytest.mark.parametrize(
+    ("name", "sent", "copied"),
+    [
+        (b"Origin", b"https://Shop.example", b"https://new:81"),
+        (b"referer", b"https://shop.example/a?from=shop.example", b"https://new:81/a?from=shop.example"),
+        (b"Origin", b"https://shop.example.other.test", b"https://shop.example.other.test"),
+        (b"Origin", b"null", b"null"),
+        (b"X-From", b"https://shop.example", b"https://shop.example"),
+    ],
+)
+def test_the_origin_of_a_copy_follows_its_host(name, sent, copied):
+    head = RequestHead(b"POST", b"/", [(b"Host", b"shop.example"), (name, sent)])
+    assert with_copy_rules(head, rules('host = "target"'), "new:81") == [(b"Host", b"new:81"), (name, copied)]
+
+
+def test_an_origin_that_is_signed_or_set_does_not_follow_the_host():
+    signature = (b"Signature-Input", b'sig=("origin")')
+    sent = [(b"Host", b"shop"), signature, (b"Origin", b"http://shop"), (b"Referer", b"http://shop/")]
+    shaping = rules('host = "next"\nset_headers = { Referer = "http://shop/x" }')
+    expected = [(b"Host", b"next"), signature, (b"Origin", b"http://shop"), (b"Referer", b"http://shop/x")]
+    assert with_copy_rules(RequestHead(b"POST", b"/", sent), shaping, "new:81") == expected
