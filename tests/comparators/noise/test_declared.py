@@ -1,8 +1,10 @@
 import pytest
 
 from neo.comparators import ParsedRecord, compare
+from neo.comparators.noise.declared import UndoRewrite
 from neo.errors import NeoError
 from neo.rules import parse_rules
+from neo.rules.rewrite import Rewrite
 from tests.batch.stores import blind_spots_of, compared, sides, upload
 from tests.support.records import a_record, a_response
 
@@ -107,3 +109,18 @@ def test_a_reply_may_repeat_the_rewritten_url(rule, base, new, expected):
     rules = f"mirror.rewrite = {{ {rule} }}"
     assert differs(rules, base, new, "/v1/a?x=1", rewritten=True) == expected
     assert differs(rules, base, new, "/v1/a?x=1")
+
+
+@pytest.mark.parametrize(
+    ("on_new", "on_base"),
+    [
+        ("a=1; Path=/v2; HttpOnly", "a=1; Path=/; HttpOnly"),
+        ('<a href="/v2">, <form action="/v2?a=1">', '<a href="/">, <form action="/?a=1">'),
+        ('<a href="/v2/a">', '<a href="/a">'),
+        ("/v2", "/"),
+        ('var prefix = "/v2"', 'var prefix = ""'),
+    ],
+)
+def test_a_bare_prefix_in_a_link_is_the_root(on_new, on_base):
+    undo = UndoRewrite(Rewrite(to="/v2"), "/a", "shop.example")
+    assert undo.replace(on_new) == undo.replace(on_base) == on_base
