@@ -36,6 +36,8 @@ _BEFORE_HOST = re.compile(r"(?i)(?:^|[^\w.-]|%(?:25)?[0-9a-f]{2}|\\u00[0-9a-f]{2
 _AFTER_HOST = r"(?![\w-]|\.\w|(?>:|%(?>25)?3a)\d)"
 _BEFORE_PATH = re.compile(r"""(?i)(?:^|[\s"'=(<>,]|%3d|%22|&quot;|\\u0022)\Z""")
 _AFTER_PATH = r"(?![\w.~-])"
+_BEFORE_LINK = re.compile(r"""(?i)(?:^|path=|(?:href|action)=["']?)\Z""")
+"""Here a bare prefix stands for `/`. In a script it may stand for an empty text."""
 _LOOK_BACK = 8
 
 
@@ -92,6 +94,9 @@ class UndoRewrite:
 
         def for_base(found: re.Match[str]) -> str:
             is_path = _comes_after(_BEFORE_PATH, found) or text.endswith(self._hosts, 0, found.start())
+            is_bare = found[0][0] == "/" and not forms[found[0]] and not text.startswith("/", found.end())
+            if is_bare and _comes_after(_BEFORE_LINK, found):
+                return "/"
             return forms[found[0]] if is_path else found[0]
 
         present = [form for form in forms if form in text]

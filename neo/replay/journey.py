@@ -9,7 +9,7 @@ from neo.capture.copies import Copy
 from neo.http.heads import RawHeaders, values
 from neo.http.urls import split_url
 from neo.record import Record, Request, Response, Side, header_text
-from neo.rules.visits import VisitRules
+from neo.rules import Rules
 from neo.secret import MaskKey
 from neo.sources.saved_request import SavedRequest
 from neo.visits import ValueMap, is_write, new_visit_id
@@ -19,7 +19,7 @@ from neo.visits import ValueMap, is_write, new_visit_id
 class Journey:
     """One visit of the recording, which is the reference for every build."""
 
-    rules: VisitRules
+    rules: Rules
     key: MaskKey
     visit: str = field(default_factory=new_visit_id)
     step: int = 0
@@ -29,7 +29,8 @@ class Journey:
 
     def rewrite(self, copy: Copy, saved: SavedRequest) -> Copy:
         head = copy.head._replace(headers=_with_own_origin(copy, saved.origin))
-        head, body = self._values.setdefault(copy.side, ValueMap(self.rules)).rewrite(head, copy.body)
+        value_map = self._values.setdefault(copy.side, ValueMap(self.rules.visits, self.rules.mirror.rewrite))
+        head, body = value_map.rewrite(head, copy.body)
         return replace(copy, head=head, body=body, wire_body=body, in_visit=True)
 
     def follow(self, saved: SavedRequest, records: list[Record]) -> list[Record]:

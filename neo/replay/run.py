@@ -105,7 +105,7 @@ class Replayer:
         self._client = Client(tls_context_from_environment())
         self._unstored: list[Record] = []
         self._unstored_bytes = 0
-        self._journey_of = lru_cache(_MAX_OPEN_VISITS)(lambda visit: Journey(plan.rules.visits, self._config.key))
+        self._journey_of = lru_cache(_MAX_OPEN_VISITS)(lambda visit: Journey(plan.rules, self._config.key))
         self._on_sent: Callable[[str], None]
 
     def send_source(self, on_progress: Callable[[int, int], None]) -> ReplayResult:

@@ -253,14 +253,16 @@ class Scanner:
                 return new
             if "%" in word[0] and (new := self._replace(value._replace(text=unquote(word[0])))) is not None:
                 return quote(new, safe="", errors="surrogateescape")
-            if word[0].startswith("/"):
+            if word[0].startswith(("/", "http://", "https://")):
                 return self.url(word[0], place)
             if numbered := _NUMBERED.fullmatch(word[0]):  # Such as `order_5`.
                 new = self._replace(Value(numbered[2], f"{place} {numbered[1]}", "", thing_of(numbered[1]), "other"))
                 return numbered[1] + (new or numbered[2])
             if _PART_OF_WORD.fullmatch(word[0]):
                 return word[0]
-            return _PART_OF_WORD.sub(lambda it: self._replace(Value(it[0], place, "", "", "other")) or it[0], word[0])
+            # Two tokens in Base64 have unequally many parts, so the parts must not share the place of the whole.
+            inside = f"{place} (part)"
+            return _PART_OF_WORD.sub(lambda it: self._replace(Value(it[0], inside, "", "", "other")) or it[0], word[0])
 
         return _WORD.sub(scan, text)
 

@@ -1,6 +1,6 @@
 """Maps the values of one visit between the reference and one target."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import re2
 from msgspec import structs
@@ -9,16 +9,18 @@ from neo.http.body import content_codings
 from neo.http.heads import RequestHead
 from neo.http.urls import split_url
 from neo.record import Headers, Record, Request, Response, header_text
+from neo.rules.rewrite import Rewrite
 from neo.rules.visits import VisitRules
 from neo.secret import MaskKey
 from neo.visits.cookie_jar import CookieJar
-from neo.visits.credentials import issued_credentials
 from neo.visits.learn import learn
 from neo.visits.messages import body_text, scan_body, scan_header, values_in, with_body
 from neo.visits.names import MAX_VALUE_CHARS, is_small
 from neo.visits.new_ids import NewIds
 from neo.visits.pairs import Pairs, hash_of, key_of
+from neo.visits.prefixes import PathPrefixes
 from neo.visits.scan import Scanner, Value
+from neo.visits.sign_ins import SignIns
 
 _FRAMING = (b"content-length", b"transfer-encoding", b"content-encoding", b"trailer")
 _MAX_NOTED = 64
@@ -26,12 +28,14 @@ _MAX_NOTED_CHARS = 64
 
 
 class ValueMap:
-    def __init__(self, rules: VisitRules) -> None:
+    def __init__(self, rules: VisitRules, rewrites: Iterable[Rewrite] = ()) -> None:
+        self._prefixes = PathPrefixes(rewrites)
         self._names = frozenset(name.strip().lower() for name in rules.names)
         self._patterns = rules.patterns
         self._pairs = Pairs()
         self._jar = CookieJar()
         self._new_ids = NewIds()
+        self._sign_ins = SignIns()
 
     @property
     def size(self) -> int:
@@ -66,7 +70,7 @@ class ValueMap:
         shown = [self._values_of(reply, text, url) for reply, text in zip(replies, texts, strict=True)]
         request_text = body_text(reference.request)
         sent = [values_in(reference.request, request_text, url), values_in(copy, body_text(copy), copy.url)]
-        signs_in = reference.request.method == "POST" and self._signs_in(reference.request, reference.response)
+        signs_in = self._sign_ins.is_to_old_account(reference.request, sent[0], reference.response)
         status = max(reply.status for reply in replies)
         self._new_ids.begin_step(reference.request, request_text, sent[0], status, signs_in=signs_in)
         for seen, values in zip(self._new_ids.seen, sent, strict=True):
@@ -92,12 +96,6 @@ class ValueMap:
             if not is_small(value.text) and len(tokens) < _MAX_NOTED:
                 tokens[digest_of(_encode(own.text)).decode()] = digest_of(_encode(value.text)).decode()
         return structs.replace(record, mapped_ids=ids, mapped_tokens=tokens)
-
-    @staticmethod
-    def _signs_in(request: Request, response: Response) -> bool:
-        """Some applications renew their session with every reply, so the request must hold a password too."""
-        has_password = any("pass" in value.name.lower() for value in values_in(request, body_text(request), ""))
-        return has_password and bool(issued_credentials(request, response))
 
     def _for_target(self, value: Value) -> str | None:
         found = self._pairs.of_reference(value) if value.thing or not is_small(value.text) else None
@@ -133,7 +131,8 @@ class ValueMap:
         return structs.replace(original, url=url, headers=headers)
 
     def _values_of(self, reply: Response, text: str, url: str) -> list[Value]:
-        values = [value for value in values_in(reply, text, url) if 0 < len(value.text) <= MAX_VALUE_CHARS]
+        found = values_in(reply, text, url)
+        values = [self._prefixes.remove(value) for value in found if 0 < len(value.text) <= MAX_VALUE_CHARS]
         named = [value._replace(kind="ruled") if value.name.lower() in self._names else value for value in values]
         return named + [value for _, value in self._matches(text)]
 
@@ -159,7 +158,7 @@ class ValueMap:
                 return None
             # The reference may show this very value, and a small number may be a quantity.
             needs_proof = key_of(value) in in_reference or (is_small(value.text) and value.kind != "id")
-            if needs_proof and (value.place, text) not in at_place:
+            if needs_proof and (self._prefixes.remove(value).place, text) not in at_place:
                 return None
             replaced.add(value.text)
             return text

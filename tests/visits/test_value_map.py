@@ -1,3 +1,4 @@
+import base64
 import gzip
 import json
 import pickle
@@ -12,6 +13,7 @@ import pytest
 
 from neo.http.heads import RequestHead
 from neo.record import Record, Request, Response
+from neo.rules.rewrite import Rewrite
 from neo.rules.visits import VisitRules
 from neo.secret import MaskKey
 from neo.visits import MAX_BYTES, ValueMap, carried_credentials, issued_credentials
@@ -41,8 +43,8 @@ def request(line, body=b"", **headers):
 
 
 class Visit:
-    def __init__(self, **rules):
-        self.values = ValueMap(VisitRules(**rules))
+    def __init__(self, *rewrites, **rules):
+        self.values = ValueMap(VisitRules(**rules), rewrites)
 
     def copy(self, line, body=b"", **headers):
         sent = request(line, body, **headers)
@@ -312,3 +314,57 @@ def test_credentials_are_the_same_where_they_are_issued_and_carried():
         (C, False),
     ]
     assert not issued_credentials(later, response)
+
+
+@pytest.mark.parametrize("start", ["", "/", "//", "+"])
+def test_a_token_in_base64_is_learned_whatever_it_begins_with(start):
+    chance = random.Random(1)
+    for _ in range(50):
+        one, other = (base64.b64encode(chance.randbytes(32)).decode() for _ in range(2))
+        pair = chance.sample([one, start + other[len(start) :]], 2)
+        visit = Visit()
+        assert visit.is_equal("GET /", *(reply(f'<input type="hidden" name="_csrf" value="{it}">') for it in pair))
+        assert visit.copy("POST /", X_CSRF_Token=pair[0]).header("x-csrf-token") == pair[1]
+
+
+@pytest.mark.parametrize(("old", "new"), [("", "/v2"), ("/api/v1", "/api"), ("/api", "/api/2026"), ("/shop", "")])
+def test_an_id_is_learned_behind_a_rewritten_prefix(old, new):
+    visit = Visit(Rewrite(prefix=old or "/", to=new or "/"))
+    replies = (reply(status=303, Location=to) for to in (f"{old}/orders/5", f"https://next.test{new}/orders/705"))
+    stored = visit.step(f"POST {old}/orders", *replies).response
+    assert stored.header("location") == f"https://next.test{new}/orders/5"
+    assert visit.copy(f"GET {old}/orders/5").url == f"{old}/orders/705"
+
+
+def signed_in(member, session):
+    return reply(status=303, Location=f"/members/{member}", Set_Cookie=f"session={session}")
+
+
+@pytest.mark.parametrize(
+    ("first", "status", "password", "is_new"),
+    [
+        ("/join", 303, b"owl", True),
+        ("/api/users", 201, b"owl", True),
+        ("/join", 303, b"wren", False),
+        ("/join", 422, b"owl", False),
+        ("/api/sessions", 201, b"owl", False),
+        ("/registration/login", 200, b"owl", False),
+    ],
+)
+def test_a_sign_in_shows_a_new_id_only_after_its_sign_up(first, status, password, is_new):
+    visit = Visit()
+    visit.step(f"POST {first}", reply(status=status), reply(status=status), b"password=" + password, Content_Type=FORM)
+    replies = signed_in(5, A), signed_in(705, B)
+    assert visit.is_equal("POST /login", *replies, b"password=owl", Content_Type=FORM) == is_new
+
+
+def test_a_sign_up_that_also_signs_in_shows_a_new_id():
+    assert Visit().is_equal("POST /sign-up", signed_in(5, A), signed_in(705, B), b"password=owl", Content_Type=FORM)
+
+
+def test_an_id_is_equal_in_an_address_that_is_shown_as_text():
+    def redirect(order):
+        url = f"https://shop.example/orders/{order}"
+        return reply(f'<p>Go to <a href="{url}">{url}</a>.</p>', 303, Location=url)
+
+    assert Visit().is_equal("POST /orders", redirect(5), redirect(705))

@@ -195,7 +195,7 @@ class Follower:
         for side, targets in pools.items():
             if targets:
                 target = sender.target_for([each for each in targets if each not in paused] or targets, step.record.id)
-                visit.builds[side] = target, ValueMap(config.visit_rules)
+                visit.builds[side] = target, ValueMap(config.visit_rules, config.rules.rewrite)
 
     def _has_control(self, visit: Visit, copies: list[Copy]) -> bool:
         """Count the copy for the control. One that has missed a step of the visit gets no later one."""
