@@ -8,7 +8,7 @@ from neo.comparators.core.named_place import place_at
 from neo.comparators.core.truncate import truncate
 from neo.comparators.form import compare_fields, compare_value, read_form
 from neo.comparators.http.header import compare_headers
-from neo.http.urls import split_url
+from neo.http.urls import is_cache_buster, split_url
 from neo.place import Step
 from neo.record import Headers, Request
 
@@ -26,12 +26,19 @@ def compare_request_head(
         compare_value(
             place_at(Step("url_path")), _decode_path(base_path), _decode_path(new_path), collector, request_lines
         )
+        base_query, new_query = _blank_cache_busters(base_query), _blank_cache_busters(new_query)
         try:
             compare_fields(read_form(base_query), read_form(new_query), collector, Step("query"), request_lines)
         except CannotCompare:
             collector.compare_strings(place_at(Step("query")), base_query, new_query, request_lines)
     if base_headers != new_headers:
         compare_headers(base_headers, new_headers, collector)
+
+
+def _blank_cache_busters(query: str) -> str:
+    """A cache buster's value differs each time. One that comes or goes is still a change."""
+    parameters = ((parameter, parameter.partition("=")[0]) for parameter in query.split("&"))
+    return "&".join(f"{name}=0" if is_cache_buster(name) else parameter for parameter, name in parameters)
 
 
 def _decode_path(path: str) -> str:

@@ -21,7 +21,7 @@ compare_options = option_group(
     click.option(
         "--covered-by",
         metavar="SOURCE",
-        help="List the use cases that these tests lack: a HAR file, a store or OpenAPI.",
+        help="List the use cases that these tests lack: a recording, log, store or OpenAPI.",
     ),
     click.option(
         "--visual", metavar="WEBDRIVER_URL", help="Add screenshots of HTML findings, taken by this WebDriver."

@@ -8,7 +8,8 @@ from neo.errors import NeoError
 from neo.masking import Masker
 from neo.mirror_id import new_id
 from neo.record import FORMAT, Record, Response
-from neo.sources.har import read_har
+from neo.sources.exchange import to_exchange
+from neo.sources.file_kinds import FileKind
 from neo.sources.skipped import Skipped
 from neo.storage import DamagedSegment, Store
 from neo.storage.export import stored_records
@@ -16,29 +17,31 @@ from neo.text.printable import printable
 
 log = logging.getLogger(__name__)
 
+FILE_POOL = ""
 
-def har_traffic(path: Path, masker: Masker) -> list[Record]:
-    skipped = Skipped()
-    records = [
-        masker.mask(
-            Record(
-                format=FORMAT,
-                id=new_id(0),
-                side="BASE",
-                pool="",
-                started_at=entry.started_at,
-                request=entry.request,
-                response=Response(status=entry.response.status),
-            )
+
+def file_traffic(path: Path, kind: FileKind, masker: Masker) -> Iterator[Record]:
+    """A record has no response if the file does not say which status its request got."""
+    skipped, is_empty = Skipped(), True
+    for saved in kind.requests(path, skipped):
+        if saved.error:
+            continue
+        is_empty = False
+        exchange = to_exchange(saved._replace(timestamp=None), 0)
+        record = Record(
+            format=FORMAT,
+            id=new_id(0),
+            side="BASE",
+            pool=FILE_POOL,
+            started_at=exchange.started_at,
+            request=exchange.request,
+            response=Response(status=saved.status) if saved.status else None,
         )
-        for entry in read_har(path, skipped)
-        if entry.response
-    ]
+        yield masker.mask(record)
     for line in skipped.format_lines():
         log.warning("%s", printable(line))
-    if not records:
+    if is_empty:
         raise NeoError(f"{path} holds no answered request")
-    return records
 
 
 def store_traffic(store: Store, masker: Masker) -> Iterator[Record]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -10,21 +11,21 @@ from neo.batch import CompareResult
 from neo.batch.pairing.call_tree import outcome_of
 from neo.batch.summary.dimensions import dimensions_of
 from neo.coverage.openapi import Operation, read_operations
-from neo.coverage.traffic import har_traffic, store_traffic
+from neo.coverage.traffic import FILE_POOL, file_traffic, store_traffic
 from neo.delta import Coverage, Delta, UseCase
 from neo.masking import Masker
 from neo.record import Record
 from neo.routes import query_keys
 from neo.rules import Rules
 from neo.secret import MaskKey
-from neo.sources.har import is_har
+from neo.sources.file_kinds import kind_of
 from neo.storage import open_store
 
 _MAX_LISTED = 500
 
 
 class CoverageSource:
-    """The team's tests, given as a HAR file, a store or an OpenAPI file.
+    """The team's tests, given as a file of requests, a store or an OpenAPI file.
 
     The constructor reads or checks the source, so that a mistake is reported before the comparison runs.
     """
@@ -38,8 +39,9 @@ class CoverageSource:
             store = open_store(source)
             store.check()
             self._uncovered = partial(_not_exercised, store_traffic(store, masker), rules)
-        elif is_har(path):
-            self._uncovered = partial(_not_exercised, har_traffic(path, masker), rules)
+        elif path.is_file() and path.suffix.lower() not in (".yaml", ".yml") and (kind := kind_of(path)):
+            traffic = file_traffic(path, kind, masker)
+            self._uncovered = partial(_not_exercised, chain([next(traffic)], traffic), rules)
         else:
             self._uncovered = partial(_not_described, read_operations(path))
 
@@ -69,9 +71,14 @@ def _not_exercised(traffic: Iterable[Record], rules: Rules, result: CompareResul
         for case in result.use_cases
     }
     pools = {case.pool for case in result.use_cases}
+    successes = {case.status for case in result.use_cases if case.status.startswith(("2", "3"))}
     for record in traffic:
+        # A collection or a list of URLs has no statuses. Its tests are taken to succeed.
+        outcomes = successes if record.pool == FILE_POOL and not record.response else [outcome_of(record)]
         keys = frozenset(query_keys(record.request))
         dimensions = frozenset(dimensions_of(record.request, rules.coverage).items())
         for pool in [record.pool] if record.pool in pools else pools:
-            remaining.pop((pool, result.route_of(pool, record.request), outcome_of(record), keys, dimensions), None)
+            route = result.route_of(pool, record.request)
+            for outcome in outcomes:
+                remaining.pop((pool, route, outcome, keys, dimensions), None)
     return list(remaining.values())

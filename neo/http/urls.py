@@ -4,6 +4,7 @@ import re
 from typing import NamedTuple
 
 _URL = re.compile(r"([A-Za-z][A-Za-z0-9+.-]{0,30}://[^/?#]*|)([^?#]*)\??([^#]*)")
+_CACHE_BUSTER_NAME = re.compile(r"_|_cb|_dc|_rsc|cache[_-]?bust(?:er)?", re.IGNORECASE)
 
 
 class Url(NamedTuple):
@@ -27,3 +28,8 @@ def split_url(url: str) -> Url:
     found = _URL.match(url)
     assert found  # Every part of the pattern may be empty.
     return Url(found[1], found[2] or "/", found[3])
+
+
+def is_cache_buster(name: str) -> bool:
+    """Whether a query parameter only makes its URL unique, as jQuery's `_` does."""
+    return bool(_CACHE_BUSTER_NAME.fullmatch(name))

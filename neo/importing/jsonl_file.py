@@ -11,12 +11,18 @@ from neo.errors import NeoError
 from neo.importing.ingest import BadLine, ExternalIdMap, parse_lines
 from neo.mirror_id import is_id
 from neo.record import Record, Side
+from neo.sources.file_kinds import KINDS_WITH_REPLIES
 from neo.sources.input_file import read_decompressed
 from neo.storage.layout import is_imported, list_segments
 from neo.storage.segment_reader import DamagedSegment, read_segment
 from neo.storage.store import Store
 
 Progress = Callable[[int, int], None]
+
+_KNOWN_KINDS = (
+    f"The kinds that hold replies are: records as JSON Lines, {', '.join(kind.name for kind in KINDS_WITH_REPLIES)}. "
+    "An access log has none: give it to `neo replay`."
+)
 
 
 def records_from_lines(
@@ -32,7 +38,8 @@ def records_from_lines(
                 raise BadLine(number, f"the file has both {first_side} and {record.side}, so leave out --side")
             yield ids.with_mirror_id(replace(record, side=side) if side else record)
     except BadLine as error:
-        raise NeoError(f"{'standard input' if str(path) == '-' else path} {error}. Nothing was imported.") from None
+        message = f"{'standard input' if str(path) == '-' else path} {error}. Nothing was imported."
+        raise NeoError(message if first_side else f"{message} {_KNOWN_KINDS}") from None
 
 
 class _StoreBackedIdMap(ExternalIdMap):

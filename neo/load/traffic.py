@@ -1,29 +1,39 @@
 """Builds the workload of `--from`: a seeded sample of production's requests, in which each route keeps its share.
 
-`neo.sources.store` reads the requests. This module adds what only a load test needs: it samples the newest period,
+`neo.sources` reads the requests. This module adds what only a load test needs: it samples the newest period,
 and leaves out masked values and the headers that carry credentials, routing or tracing.
 """
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from datetime import timedelta
 from functools import lru_cache
+from pathlib import Path
 from random import Random
 
+from neo.capture.filters import copy_skip_reason
 from neo.errors import NeoError
 from neo.files import MEGABYTE
+from neo.http.heads import RequestHead
 from neo.http.urls import split_url
 from neo.load.plan import SENDABLE_HEADER_VALUE, LoadRequest, TrafficSource
 from neo.mask_token import TOKEN
+from neo.masking import Masker
+from neo.masking.preview import standalone_record
 from neo.record import Request
 from neo.routes import Routes, concrete_route, route_template
+from neo.rules import load_rules
+from neo.rules.mirror import MirrorRules
+from neo.secret import MaskKey
 from neo.sources.headers import CONNECTION_HEADERS, DROPPED_BY_LOAD, is_valid_header
 from neo.sources.saved_request import SavedRequest
 from neo.sources.skipped import Skipped
+from neo.sources.source import Source
 from neo.sources.store import DAMAGED_SEGMENT, INCOMPLETE_BODY, read_store
 from neo.storage import Segment
 from neo.text.formatting import count
+from neo.text.printable import printable
 
 _MAX_REQUESTS = 10_000
 _MAX_SEGMENT_BYTES = 128 * MEGABYTE
@@ -36,14 +46,33 @@ _UNUSABLE_BODY = "the body was withheld, or is over 64 KB"
 def sample_traffic(source: TrafficSource, seed: int) -> tuple[list[LoadRequest], list[str]]:
     """Return the requests, and a warning for each reason why some were left out."""
     rng, skipped = Random(seed), Skipped()
-    requests = read_store(
-        source.store, skipped, pool=source.pool, sample=lambda segments: _sample_segments(segments, source.last, rng)
-    )
+    if is_file := Path(source.store).is_file():
+        requests = _read_file(source.store, skipped)
+    else:
+        requests = read_store(
+            source.store, skipped, pool=source.pool, sample=lambda found: _sample_segments(found, source.last, rng)
+        )
     sample = _sample_requests(requests, source.methods, skipped, rng)
-    warnings = _format_warnings(skipped)
+    warnings = [f"{printable(line)}." for line in skipped.format_lines()] if is_file else _format_warnings(skipped)
     if not sample:
         raise NeoError(" ".join([f"{source.store} has no request that can be sent.", *warnings]))
-    return list(map(_to_load_request, sample, _route_names(sample))), warnings
+    named = [
+        Request(method=each.method, url=each.path.decode(), body=each.body.decode(errors="replace")) for each in sample
+    ]
+    if is_file:  # A file is not masked, and the names of its routes go into the results.
+        masker = Masker(load_rules(None).mask, MaskKey.from_secret(None))
+        named = [masker.mask(standalone_record(request, None)).request for request in named]
+    return list(map(_to_load_request, sample, _route_names(named))), warnings
+
+
+def _read_file(address: str, skipped: Skipped) -> Iterator[SavedRequest]:
+    """Leave out what mirroring would not have put into a store."""
+    rules = MirrorRules()
+    for saved in Source(address).requests(skipped):
+        if copy_skip_reason(RequestHead(saved.method.encode(), saved.path, ()), rules) == "one_time_credential":
+            skipped.add(saved.place, "a logout, callback or one-time credential")
+        else:
+            yield saved._replace(response=None)
 
 
 def _sample_segments(segments: list[Segment], last_seconds: float, rng: Random) -> list[Segment]:
@@ -105,11 +134,8 @@ def _format_warnings(skipped: Skipped) -> list[str]:
     ]
 
 
-def _route_names(sample: list[SavedRequest]) -> list[str]:
-    concrete = [
-        concrete_route(Request(method=saved.method, url=saved.path.decode(), body=saved.body.decode(errors="replace")))
-        for saved in sample
-    ]
+def _route_names(masked: list[Request]) -> list[str]:
+    concrete = list(map(concrete_route, masked))
     routes = Routes((), Counter(("", str(route_template(route))) for route in concrete))
     return [routes.name_of("", route) for route in concrete]
 

@@ -1,1 +1,1 @@
-"""Reads saved requests: HAR files, access logs, lists of URLs and stores."""
+"""Reads saved requests: stores, and the kinds of file that `file_kinds.py` lists."""

@@ -4,7 +4,7 @@ import base64
 import json
 import re
 import sys
-from datetime import datetime
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode
@@ -12,26 +12,20 @@ from urllib.parse import urlencode
 import msgspec
 
 from neo.errors import NeoError
-from neo.files import MEGABYTE, decode_text
-from neo.http.compression import BrokenStream
+from neo.files import decode_text
 from neo.http.urls import split_url
 from neo.record import Headers, Request, Response, Withheld
-from neo.sources.input_file import read_decompressed
+from neo.sources.exchange import Exchange, to_saved_request
+from neo.sources.har_folder import HarFolder, is_har_zip, open_har
+from neo.sources.input_file import read_start
+from neo.sources.multipart import Part, encode_multipart
+from neo.sources.saved_request import SavedRequest
 from neo.sources.skipped import Skipped
 from neo.text.quantities import parse_time
 
-_MAX_FILE_BYTES = 512 * MEGABYTE
 _REDIRECTS = (301, 302, 303, 307, 308)
-_HAR_START = re.compile(r'\s*\{\s*"log"\s*:')
-
-
-class HarEntry(msgspec.Struct, frozen=True):
-    place: str
-    started_at: datetime
-    duration_ms: float | None
-    request: Request
-    response: Response | None
-    """This is None if the client got no response."""
+# In Docker's JSON lines, `log` is a string.
+_HAR_START = re.compile(r'\s*\{\s*"log"\s*:\s*\{')
 
 
 class _NameValue(msgspec.Struct):
@@ -39,18 +33,11 @@ class _NameValue(msgspec.Struct):
     value: str | float | None = ""
 
 
-class _PostData(msgspec.Struct, rename="camel"):
-    mime_type: str | None = None
-    text: str | None = None
-    params: list[_NameValue] | None = None
-
-
-class _Request(msgspec.Struct, rename="camel"):
-    method: str
-    url: str
-    headers: list[_NameValue] | None = None
-    post_data: _PostData | None = None
-    body_size: float | None = None
+class _Param(msgspec.Struct, rename="camel"):
+    name: str
+    value: str | float | None = None
+    file_name: str | None = None
+    content_type: str | None = None
 
 
 class _Content(msgspec.Struct, rename="camel"):
@@ -58,6 +45,19 @@ class _Content(msgspec.Struct, rename="camel"):
     text: str | None = None
     encoding: str | None = None
     size: float | None = None
+    params: list[_Param] | None = None
+    custom_encoding: str | None = msgspec.field(default=None, name="_encoding")
+    """HAR 1.2 gives a request's body no `encoding`, so some tools write it as a custom field."""
+    file: str | None = msgspec.field(default=None, name="_file")
+    """Playwright saves a body in a file beside the HAR file."""
+
+
+class _Request(msgspec.Struct, rename="camel"):
+    method: str
+    url: str
+    headers: list[_NameValue] | None = None
+    post_data: _Content | None = None
+    body_size: float | None = None
 
 
 class _Response(msgspec.Struct, rename="camel"):
@@ -79,41 +79,28 @@ class _Entry(msgspec.Struct, rename="camel"):
 
 
 def is_har(path: Path) -> bool:
-    return path.name.lower().endswith((".har", ".har.gz")) or bool(
-        _HAR_START.match(decode_text(_read_start(path, 512)))
-    )
+    is_named = path.name.lower().endswith((".har", ".har.gz"))
+    return is_named or bool(_HAR_START.match(decode_text(read_start(path, 512)))) or is_har_zip(path)
 
 
-def read_har(path: Path, skipped: Skipped) -> list[HarEntry]:
+def read_har(path: Path, skipped: Skipped) -> list[Exchange]:
     """Return the HTTP exchanges, in the order in which they began."""
     entries = []
-    for number, item in enumerate(_read_entries(path), 1):
-        place = f"{path.name} entry {number}"
-        try:
-            entries.append(_convert_entry(place, msgspec.convert(item, _Entry, strict=False)))
-        except (msgspec.ValidationError, ValueError) as error:
-            skipped.add(place, str(error))
+    with open_har(path) as (data, folder):
+        for number, item in enumerate(_parse_entries(path, data), 1):
+            place = f"{path.name} entry {number}"
+            try:
+                entries.append(_convert_entry(place, msgspec.convert(item, _Entry, strict=False), folder))
+            except (msgspec.ValidationError, ValueError) as error:
+                skipped.add(place, str(error))
     return sorted(entries, key=lambda entry: entry.started_at)
 
 
-def _read_start(path: Path, size: int) -> bytes:
-    """Return the first `size` bytes of the file, after decompression."""
-    data = bytearray()
-    try:
-        for chunk in read_decompressed(path):
-            data += chunk
-            if len(data) >= size:
-                break
-    except BrokenStream as error:
-        raise NeoError(f"cannot read {path}: {error}") from error
-    del data[size:]
-    return bytes(data)
+def read_har_requests(path: Path, skipped: Skipped) -> Iterator[SavedRequest]:
+    return map(to_saved_request, read_har(path, skipped))
 
 
-def _read_entries(path: Path) -> list[Any]:
-    data = _read_start(path, _MAX_FILE_BYTES + 1)
-    if len(data) > _MAX_FILE_BYTES:
-        raise NeoError(f"{path} holds more than {_MAX_FILE_BYTES // MEGABYTE} MB, the limit for a HAR file: split it")
+def _parse_entries(path: Path, data: bytes) -> list[Any]:
     try:
         items = json.loads(decode_text(data), strict=False)["log"]["entries"]
     except (ValueError, RecursionError) as error:
@@ -125,7 +112,7 @@ def _read_entries(path: Path) -> list[Any]:
     return items
 
 
-def _convert_entry(place: str, entry: _Entry) -> HarEntry:
+def _convert_entry(place: str, entry: _Entry, folder: HarFolder) -> Exchange:
     if not split_url(entry.request.url.strip()).origin.lower().startswith(("http://", "https://")):
         raise ValueError("not an http or https URL")
     try:
@@ -134,35 +121,71 @@ def _convert_entry(place: str, entry: _Entry) -> HarEntry:
         raise ValueError("startedDateTime is not an ISO 8601 time") from None
     wait = entry.timings.wait if entry.timings else None
     duration_ms = wait if wait is not None and wait >= 0 else None
-    request = _convert_request(entry.request)
-    return HarEntry(place, started_at, duration_ms, request, _convert_response(entry.response, request.method))
+    request = _convert_request(entry.request, folder)
+    response = _convert_response(entry.response, request.method, folder)
+    error = None if response else "the HAR file has no response to this request"
+    return Exchange(place, started_at, duration_ms, request, response, error)
 
 
-def _convert_request(request: _Request) -> Request:
-    posted = request.post_data or _PostData()
-    body = posted.text or urlencode([(field.name, _clean_text(field.value)) for field in posted.params or []])
-    is_saved = bool(body) or (request.body_size or 0) <= 0
+def _convert_request(request: _Request, folder: HarFolder) -> Request:
+    posted = request.post_data or _Content()
+    headers = _convert_headers(
+        request.headers, posted.mime_type if posted.text or posted.params or posted.file else None
+    )
+    if posted.params and not (posted.text or posted.file):
+        headers, body = _encode_params(posted.params, headers, posted.mime_type or "")
+    else:
+        body = _saved_body(posted, folder)
+    is_saved = bool(body) or (body is not None and (request.body_size or 0) <= 0)
     return Request(
         method=request.method.strip().upper(),
         url=_clean_text(request.url).partition("#")[0],
-        headers=_convert_headers(request.headers, posted.mime_type if body else None),
-        body=_clean_text(body) if is_saved else None,
-        withheld=None if is_saved else _not_saved(request.body_size),
+        headers=headers,
+        **(_body_field(body) if is_saved else {"withheld": _not_saved(request.body_size)}),
     )
 
 
-def _convert_response(response: _Response | None, method: str) -> Response | None:
+def _encode_params(params: list[_Param], headers: Headers, media_type: str) -> tuple[Headers, str | bytes | None]:
+    declared = next((value for name, value in headers if name.lower() == "content-type"), "")
+    if not declared.strip().lower().startswith("multipart/"):
+        return headers, urlencode([(param.name, _clean_text(param.value)) for param in params])
+    # Chrome writes `(binary)` in place of an uploaded file.
+    if any(param.value == "(binary)" or (param.file_name and param.value is None) for param in params):
+        return headers, None
+    parts = [Part(param.name, _clean_text(param.value), param.file_name, param.content_type) for param in params]
+    content_type, body = encode_multipart(
+        parts, declared if "boundary=" in declared.lower() else media_type or declared
+    )
+    return [(name, content_type if name.lower() == "content-type" else value) for name, value in headers], body
+
+
+def _convert_response(response: _Response | None, method: str, folder: HarFolder) -> Response | None:
     if response is None or not response.status or response.status < 0:
         return None
     content = response.content or _Content()
     # With a 304, browsers save what their cache held, which was never on the wire.
-    text = "" if response.status == 304 else content.text or ""
-    headers = _convert_headers(response.headers, content.mime_type if text else None)
-    if not (text or method == "HEAD" or _is_known_empty(response, content, headers)):
+    body = "" if response.status == 304 else _saved_body(content, folder)
+    headers = _convert_headers(response.headers, content.mime_type if body else None)
+    if body is None or not (body or method == "HEAD" or _is_known_empty(response, content, headers)):
         return Response(status=response.status, headers=headers, withheld=_not_saved(content.size))
-    if (content.encoding or "").lower() == "base64":
-        return Response(status=response.status, headers=headers, body_base64=base64.b64decode(text))
-    return Response(status=response.status, headers=headers, body=_clean_text(text))
+    return Response(status=response.status, headers=headers, **_body_field(body))
+
+
+def _saved_body(content: _Content, folder: HarFolder) -> str | bytes | None:
+    """Return None if the body's file is missing."""
+    if content.file and not content.text:
+        return folder.read(content.file)
+    if (content.encoding or content.custom_encoding or "").strip().lower() != "base64":
+        return _clean_text(content.text)
+    digits = "".join((content.text or "").split()).rstrip("=")
+    try:
+        return base64.b64decode(digits + "=" * (-len(digits) % 4), altchars="-_", validate=True)
+    except ValueError:
+        raise ValueError("a body is marked as Base64, but is not") from None
+
+
+def _body_field(body: str | bytes | None) -> dict[str, Any]:
+    return {"body_base64" if isinstance(body, bytes) else "body": body}
 
 
 def _is_known_empty(response: _Response, content: _Content, headers: Headers) -> bool:

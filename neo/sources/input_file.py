@@ -11,7 +11,7 @@ from w3lib.encoding import read_bom
 
 from neo.errors import NeoError
 from neo.files import MEGABYTE
-from neo.http.compression import decompressed
+from neo.http.compression import BrokenStream, decompressed
 from neo.storage.lines import split_lines
 
 
@@ -46,3 +46,36 @@ def read_decompressed(path: Path, progress: Callable[[int, int], None] | None = 
             raise NeoError(f"cannot read {path}: {error.strerror}") from error
 
     return decompressed(chunks())
+
+
+def read_start(path: Path, size: int) -> bytes:
+    """Return the first `size` bytes of the file, after decompression."""
+    content = Lookahead(read_decompressed(path))
+    content.fill(size)
+    if content.error and not content.buffer:
+        raise NeoError(f"cannot read {path}: {content.error}")
+    return content.take(size)
+
+
+class Lookahead:
+    """A window on a stream. Damaged compression ends the stream, so that what came before it can still be read."""
+
+    def __init__(self, chunks: Iterator[bytes]) -> None:
+        self.buffer = bytearray()
+        self.error: str | None = None
+        self._chunks = chunks
+
+    def fill(self, size: int) -> bool:
+        """Read until the buffer holds `size` bytes, and return whether the stream had that many."""
+        try:
+            while len(self.buffer) < size and (chunk := next(self._chunks, None)) is not None:
+                self.buffer += chunk
+        except BrokenStream as error:
+            self.error = str(error)
+        return len(self.buffer) >= size
+
+    def take(self, size: int) -> bytes:
+        with memoryview(self.buffer) as view:
+            taken = bytes(view[:size])
+        del self.buffer[:size]
+        return taken

@@ -23,13 +23,20 @@ class SavedRequest(NamedTuple):
     status: int | None = None
     """The status that the request got when it was recorded, if the source has it."""
     response: Response | None = None
-    """The unmasked reply, which only a HAR file has."""
+    """The unmasked reply, if the file has it."""
     origin: str = ""
     """The scheme and host that the request went to, if the source has them."""
     visit: str = ""
     """Tells the visits of a store apart. A file is one visit."""
     masked_headers: tuple[str, ...] = ()
     """The names of the headers that were dropped, because their values are masked."""
+    host: str = ""
+    """The host that the request went to, perhaps with its port, if a file has it. `--site` chooses by it."""
+    incomplete: str | None = None
+    """Why the request cannot be sent as it was. It still counts as a test for `--covered-by`."""
+    duration_ms: float | None = None
+    error: str | None = None
+    """Why the request got no reply, if the file says that it got none."""
 
 
 def request_target(url: bytes) -> bytes:

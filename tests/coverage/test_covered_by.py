@@ -11,6 +11,7 @@ from neo.rules import Rules, parse_rules
 from neo.secret import MaskKey
 from neo.storage import open_store, write_records
 from tests.sources.har_files import an_entry, write_har
+from tests.sources.postman.test_collection import collection, item
 from tests.support.processes import neo
 from tests.support.records import a_record, a_response, an_id
 
@@ -98,7 +99,7 @@ def test_a_swagger_file_has_its_base_path(tmp_path):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("hello", "neither a HAR file nor"),
+        ("hello", "not an OpenAPI file.*Postman collections"),
         ("paths: [", "not valid JSON or YAML"),
         ("paths: {/a: {get: 7}}", "path /a: this is not laid out"),
         ("paths: {/a: {$ref: 'other.yaml'}}", "in another file"),
@@ -115,3 +116,52 @@ def test_a_wrong_file_is_refused_by_name(tmp_path, text, cause):
 def test_an_unknown_dimension_is_refused():
     with pytest.raises(NeoError, match='"colour" is not a dimension'):
         parse_rules('[coverage]\ndimensions = ["colour"]', "neo.toml")
+
+
+def test_a_log_covers_its_own_statuses(tmp_path):
+    (tmp_path / "tests.log").write_text(json.dumps({"request": "GET /api/items/5 HTTP/1.1", "status": 404}))
+    assert {status for _, status, *_ in uncovered(tmp_path, tmp_path / "tests.log")} == {"200"}
+
+
+def test_a_collection_covers_the_successes_of_its_routes(tmp_path):
+    (tmp_path / "tests.json").write_text(collection(item("{{baseUrl}}/api/items/{{created}}")))
+    assert sorted(found[:3] for found in uncovered(tmp_path, tmp_path / "tests.json")) == [
+        ("GET /api/items/{id}", "200", ["view"]),
+        ("GET /api/items/{id}", "404", []),
+        ("GET /api/people/{email}", "200", []),
+    ]
+
+
+SHARED = """
+openapi: 3.0.3
+x-view: &view {parameters: [{name: view, in: query}], responses: {404: {}}}
+components:
+  schemas: {Filter: {allOf: [{$ref: "#/components/schemas/Filter"}, {properties: {view: {}}}]}}
+  securitySchemes: {query: {type: apiKey, in: query, name: view}, header: {type: apiKey, in: header, name: view}}
+"""
+FILTER = "name: filter, in: query, schema: {$ref: '#/components/schemas/Filter'}"
+
+
+@pytest.mark.parametrize(
+    ("top", "operation", "is_covered"),
+    [
+        ("", f"parameters: [{{{FILTER}}}]", True),
+        ("", f"parameters: [{{{FILTER}, explode: false}}]", False),
+        ("", f"parameters: [{{{FILTER}, style: deepObject}}]", False),
+        ("", "parameters: [{name: f, in: query, schema: {type: object}}]", True),
+        ("", "parameters: [{name: f, in: query, schema: {type: object, properties: {other: {}}}}]", False),
+        ("", "security: [{query: []}]", True),
+        ("", "security: [{header: []}]", False),
+        ("security: [{query: []}]", "summary: a", True),
+        ("security: [{query: []}]", "security: []", False),
+        ("securityDefinitions: {old: {type: apiKey, in: query, name: view}}", "security: [{old: []}]", True),
+        ("", "<<: *view", True),
+        ("", "<<: [{parameters: []}, *view]", False),
+    ],
+)
+def test_every_way_to_declare_a_query_key_counts(tmp_path, top, operation, is_covered):
+    paths = f'paths: {{"/api/items/{{id}}": {{get: {{responses: {{200: {{}}}}, {operation}}}}}}}'
+    (tmp_path / "api.yaml").write_text(f"{SHARED}{top}\n{paths}")
+    found = uncovered(tmp_path, tmp_path / "api.yaml")
+    assert ("GET /api/items/{id}", "200", [], {}) not in found
+    assert (("GET /api/items/{id}", "200", ["view"], {}) not in found) == is_covered

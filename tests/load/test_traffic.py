@@ -107,3 +107,12 @@ def test_a_large_store_is_sampled_evenly_and_the_same_for_a_seed(tmp_path, monke
     sample, _ = sample_traffic(source, 1)
     assert len(sample) == 200 and 35 <= Counter(request.path for request in sample)["/late"] <= 65
     assert sample == sample_traffic(source, 1)[0] != sample_traffic(source, 2)[0]
+
+
+def test_a_file_is_sent_as_it_is_but_its_routes_are_named_masked(tmp_path):
+    entry = '{"request": "GET %s HTTP/1.1", "http_user_agent": "a/1", "http_cookie": "id=1"}\n'
+    (tmp_path / "access.log").write_text(entry % "/people/ann@example.com" + entry % "/logout")
+    [request], [warning] = sample_traffic(TrafficSource(str(tmp_path / "access.log"), None, 3600, {"GET"}), 1)
+    assert (request.name, request.path) == ("GET /people/{email}", "/people/ann@example.com")
+    assert request.headers == {"User-Agent": "a/1"}
+    assert "line 2): a logout" in warning

@@ -1,3 +1,5 @@
+import base64
+import email
 import gzip
 import json
 
@@ -6,6 +8,7 @@ import pytest
 from neo.errors import NeoError
 from neo.sources.har import is_har, read_har
 from neo.sources.skipped import Skipped
+from tests.sources.files import imported, read
 from tests.sources.har_files import an_entry, write_har
 from tests.support.processes import neo
 from tests.support.programs import case
@@ -59,8 +62,8 @@ def test_bodies_that_were_not_saved_do_not_pass(tmp_path):
 )
 def test_a_body_without_text_is_empty_only_if_the_entry_shows_it(tmp_path, method, response, is_unknown):
     entry = an_entry("https://shop.test/", method=method) | {"response": {"status": 200} | response}
-    [read] = read_har(write_har(tmp_path / "a.har", entry), Skipped())
-    assert (read.response.withheld is not None) == is_unknown
+    [exchange] = read_har(write_har(tmp_path / "a.har", entry), Skipped())
+    assert (exchange.response.withheld is not None) == is_unknown
 
 
 @pytest.mark.parametrize(
@@ -116,3 +119,48 @@ def test_a_second_file_pairs_by_method_path_query_and_occurrence(tmp_path):
     assert len(old) == len(new) == 5
     assert sorted(text for _, text in set(old) & set(new)) == ["b", "first a", "posted a", "second a"]
     assert "ann@example.com" not in json.dumps(exported(store, "NEW"))
+
+
+def posting(tmp_path, posted, headers=()):
+    return write_har(tmp_path / "a.har", an_entry("http://shop.test/", method="POST", headers=headers, postData=posted))
+
+
+@pytest.mark.parametrize("field", ["encoding", "_encoding"])
+@pytest.mark.parametrize(
+    ("media_type", "body"),
+    [
+        ("application/json", b'{"password": "hunter2", "size": "XL"}'),
+        ("application/x-www-form-urlencoded", b"password=hunter2&size=XL"),
+        (None, b'{"password": "hunter2", "size": "XL"}'),
+    ],
+)
+def test_a_request_body_in_base64_is_sent_decoded_and_stored_masked(tmp_path, field, media_type, body):
+    har = posting(tmp_path, {"mimeType": media_type, "text": base64.b64encode(body).decode(), field: "base64"})
+    assert [request.body for request in read(tmp_path, har.read_bytes())] == [body]
+    [record] = imported(har)
+    assert "XL" in record.request.body
+    assert "hunter2" not in record.request.body
+
+
+@pytest.mark.parametrize("declared", [None, "multipart/form-data", 'multipart/form-data; boundary="--b"'])
+def test_multipart_params_are_sent_as_multipart(tmp_path, declared):
+    params = [{"name": "password", "value": "hunter2"}, {"name": "f", "fileName": "a.txt", "value": "a&b\r\nc"}]
+    har = posting(
+        tmp_path,
+        {"mimeType": "multipart/form-data", "params": params},
+        [("Content-Type", declared)] if declared else [],
+    )
+    [request] = read(tmp_path, har.read_bytes())
+    form = email.message_from_bytes(
+        b"Content-Type: %b\r\n\r\n%b" % (dict(request.headers)[b"Content-Type"], request.body)
+    )
+    assert [(part.get_filename(), part.get_payload()) for part in form.get_payload()] == [
+        (None, "hunter2"),
+        ("a.txt", "a&b\r\nc"),
+    ]
+    assert "hunter2" not in repr(imported(har))
+
+
+def test_an_upload_whose_file_was_not_saved_is_not_sent(tmp_path):
+    har = posting(tmp_path, {"mimeType": "multipart/form-data", "params": [{"name": "f", "fileName": "a.png"}]})
+    assert read(tmp_path, har.read_bytes()) == []

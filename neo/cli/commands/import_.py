@@ -17,15 +17,16 @@ from neo.text.printable import printable
     "--side",
     type=click.Choice(SIDES, case_sensitive=False),
     metavar="BASE|NEW|CONTROL",
-    help="Store every record as this side. Default: as each line says; BASE for a HAR file.",
+    help="Store every record as this side. Default: as each line says; BASE for a recording.",
 )
 @click.option("--pool", envvar="MIRROR_POOL", default="default", help="The pool of records that name none.")
 @config_option
 def command(file: Path, store: str, side: Side | None, pool: str, config: Path | None) -> None:
     """Mask the records of a file and put them in a store.
 
-    FILE is JSON Lines (plain, gzip or zstd; - for standard input) or HAR. If a line is broken, nothing is
-    imported. A file that is imported twice counts once.
+    FILE is JSON Lines (plain, gzip or zstd; - for standard input) or a recording: HAR, GoReplay, mitmproxy's
+    flows or a Postman collection with examples. If a line is broken, nothing is imported. A file that is
+    imported twice counts once.
 
     \b
     Examples:
@@ -33,14 +34,14 @@ def command(file: Path, store: str, side: Side | None, pool: str, config: Path |
       neo import old.har store --side BASE && neo import new.har store --side NEW
     """
     from neo.cli.progress import progress
-    from neo.importing.har_file import records_from_har
     from neo.importing.ingest import masked_records
     from neo.importing.jsonl_file import records_from_lines
+    from neo.importing.recording import records_from_recording
     from neo.importing.staging import import_records
     from neo.masking import Learner, Masker
     from neo.rules import load_rules
     from neo.secret import MaskKey, read_secret
-    from neo.sources.har import is_har
+    from neo.sources.file_kinds import KINDS_WITH_REPLIES, kind_of
     from neo.sources.skipped import Skipped
     from neo.storage import check_pool, open_store, parse_store_address
 
@@ -54,13 +55,13 @@ def command(file: Path, store: str, side: Side | None, pool: str, config: Path |
         raise NeoError(f'the pool is "{pool}": {error}') from None
 
     opened.check(write=True)
-    # Only a regular file is tested for HAR: reading the start of a pipe would consume it.
-    if file.is_file() and is_har(file):
+    # Only a regular file is tested for its kind: reading the start of a pipe would consume it.
+    if file.is_file() and (kind := kind_of(file, KINDS_WITH_REPLIES)) and kind.exchanges:
         skipped = Skipped()
-        sides = import_records(
-            records_from_har(file, opened, side or default_side or "BASE", pool, learner, skipped), opened, learner
-        )
-        for line in [*skipped.format_lines(), "HAR records keep their own times: compare them with --all."]:
+        side = side or default_side or "BASE"
+        records = records_from_recording(file, kind.exchanges, opened, side, pool, learner, skipped)
+        sides = import_records(records, opened, learner)
+        for line in [*skipped.format_lines(), "These records keep their own times: compare them with --all."]:
             click.echo(printable(line), err=True)
     else:
         with progress("Kilobytes read") as advance:

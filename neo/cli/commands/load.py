@@ -38,7 +38,7 @@ _EXIT_CODES = {"pass": ExitCode.PASS, "issues": ExitCode.ISSUES, "inconclusive":
 @click.option("--timeout", type=DURATION, default="30s", help="A step that takes longer fails.")
 @click.option("--insecure", is_flag=True, help="Accept any TLS certificate.")
 @click.option("--seed", type=click.IntRange(0, 2**63 - 1), default=1, metavar="N", help="Seeds every random choice.")
-@click.option("--from", "store", metavar="STORE", help="Take the requests from mirrored production traffic.")
+@click.option("--from", "store", metavar="SOURCE", help="Take the requests from a store, an access log or a recording.")
 @click.option("--pool", metavar="POOL", help="With --from: the pool, if the store has several.")
 @click.option("--last", type=DURATION, default="1h", help="With --from: use this much of the newest traffic.")
 @methods_option
@@ -133,6 +133,8 @@ def _check_flags(plan: Plan, scenarios: Path | None, flags: dict[str, Any]) -> N
             raise click.UsageError(message)
     if not flags["store"]:
         _refuse_flags({"pool", "last", "methods"}, "needs --from")
+    elif Path(flags["store"]).is_file():
+        _refuse_flags({"pool", "last"}, "selects records of a store, and --from names a file")
 
 
 def _refuse_flags(names: set[str], why: str) -> None:
