@@ -1,6 +1,6 @@
 """Writes what the services answered as messages, so that masking can tell which values are people or secrets.
 
-Rows and cached values become JSON. These messages are only searched, in memory. They are never stored.
+Rows, read or written, and cached values become JSON. These messages are only searched, in memory, and never stored.
 """
 
 import contextlib
@@ -14,6 +14,7 @@ from typing import Any
 
 from neo.masking.names.labels import means_person
 from neo.record import Message
+from neo.sandbox.calls.values import SECRET
 from neo.sandbox.envelope import Call
 
 _DOCUMENT_CHARACTERS = 50_000
@@ -29,13 +30,17 @@ _LIST_START = re.compile(r"(?i)\A\s*+select (?>distinct )?|\breturning ")
 _LIST_PARTS = re.compile(r"""(?i)'[^']*+'|"[^"]*+"|[(),]|\bfrom\b""")
 _QUALIFIER = re.compile(r'\s*+"?(\w++)"?\.')
 _TABLES_OF_PEOPLE = re.compile(r"(?i)(?>profile|account|lead)s?\Z")
+_NOTE_COLUMNS = re.compile(r"(?i)(?>\A|_)(?>note|comment|remark|memo|instruction|bio|biography|gift_message)s?\Z")
+_THREE_WORDS = re.compile(r"(?![\[{])\S++\s++\S++\s++\S")
+_LINE = re.compile(r"\S[^\r\n]*+")
 
 
 def answer_messages(calls: Iterable[Call]) -> Iterator[Message]:
     items: dict[str, None] = {}
     for call in calls:
-        if call.answer and call.kind == "postgresql":
-            items |= dict.fromkeys(_rows(call.ask.get("sql", ""), call.answer))
+        if call.kind == "postgresql":
+            items |= dict.fromkeys(_rows(call.ask.get("sql", ""), call.answer or {}))
+            items |= dict.fromkeys(_written(call) if call.is_write else ())
         elif call.kind == "redis":
             commands, replies = call.ask.get("commands", []), (call.answer or {}).get("replies", [])
             keyed = [[*command[1:2], reply] for command, reply in zip(commands, replies, strict=False)]
@@ -79,9 +84,41 @@ def _rows(sql: str, answer: dict[str, Any]) -> Iterator[str]:
             groups.setdefault((alias, table), []).append((index, column["name"].removeprefix(f"{alias}_")))
     for cells in _data_rows(answer["rows"]):
         for (_, table), members in groups.items():
-            values = ((name, _cell_value(cells[index], columns[index])) for index, name in members)
+            values = [(name, _cell_value(cells[index], columns[index])) for index, name in members]
             row = _as_object((name, value) for name, value in values if value)
             yield f'{{"{_row_label(table)}":{row}}}'
+            for name, value in values:
+                if isinstance(value, str) and _is_free_text(table, name, value):
+                    yield _as_secret(name, value)
+
+
+def _written(call: Call) -> Iterator[str]:
+    """A write's own record is searched too, but masking does not know there which tables hold people."""
+    # sqlglot takes a while to load, and only the process that masks needs it.
+    from neo.sandbox.calls.postgresql import written_texts
+
+    for table, column, text in written_texts(call):
+        if _is_free_text(table, column, text):
+            yield _as_secret(column, text)
+        elif _row_label(table) == "person":
+            yield _json({"person": {column: text}})
+
+
+def _is_free_text(table: str, column: str, text: str) -> bool:
+    """Whether this is a note, or a sentence about a person. Nobody can tell whom or what such a text names."""
+    if _is_note(column):
+        return True
+    return _row_label(table) == "person" and "name" not in column and bool(_THREE_WORDS.match(text))
+
+
+@lru_cache(maxsize=4096)
+def _is_note(column: str) -> bool:
+    return bool(_NOTE_COLUMNS.search(column))
+
+
+def _as_secret(column: str, text: str) -> str:
+    """A page may put markup between the lines, so each also stands alone. The column's name is there for `exempt`."""
+    return _json({SECRET: {column: list(dict.fromkeys([text, *_LINE.findall(text)]))}})
 
 
 @lru_cache(maxsize=1024)

@@ -6,8 +6,9 @@ The table's name is part of the path, so that masking hides every column of a ta
 import csv
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import date, timedelta
+from itertools import islice
 from typing import Any
 
 from neo.sandbox.calls.statement import Slot, Statement, parse_statement
@@ -23,7 +24,7 @@ _NAME_IN_MESSAGE = re.compile(r'(?:column|relation) "?(?:\w+"?\."?)?(\w+)')
 def describe_query(call: Call, today: date) -> Described:
     sql = str(call.ask["sql"])
     statement = parse_statement(sql)
-    many = call.ask.get("many") or [call.ask.get("params") or []]
+    many = _parameter_lists(call)
     if statement.sources is None:
         return Described(statement.operation, [{"where": {"": hidden((sql, many))}}])
     yesterday = (today - timedelta(days=1)).isoformat()
@@ -32,6 +33,22 @@ def describe_query(call: Call, today: date) -> Described:
     if rest := rows[_MAX_ROWS:]:
         values.append({"where": {"": {"more_rows": len(rest), **hidden(rest)}}})
     return Described(statement.operation, values)
+
+
+def written_texts(call: Call) -> Iterator[tuple[str, str, str]]:
+    """Yields the table, the column and the text of each value that the statement sets, as far as it is stored."""
+    statement = parse_statement(str(call.ask["sql"]))
+    if statement.sources is None:
+        return
+    rows = (row for parameters in _parameter_lists(call) for row in _rows(statement, parameters))
+    for row in islice(rows, _MAX_ROWS):
+        for slot, value in row:
+            if slot.section == "set" and isinstance(text := readable(value), str):
+                yield slot.table, slot.column, text
+
+
+def _parameter_lists(call: Call) -> Sequence[Sequence[object]]:
+    return call.ask.get("many") or [call.ask.get("params") or []]
 
 
 def undefined_name(call: Call) -> str | None:

@@ -5,6 +5,7 @@ import json
 import pickle
 import re
 from datetime import UTC, datetime
+from urllib.parse import quote_plus
 
 import msgspec
 import pytest
@@ -107,6 +108,37 @@ def cached(value, key=b"k"):
 )
 def test_what_a_call_names_as_a_person_or_a_secret_is_masked_in_both_pages(call, text, expected):
     assert shown([call], text) == expected
+
+
+NOTE = "Allergic to nuts, ask for Wendeline"
+
+
+def written(table, column, text):
+    return query(f"UPDATE {table} SET {column} = $1 WHERE id = 7", [text]) | {"is_write": True}
+
+
+@pytest.mark.parametrize(
+    ("table", "column", "text", "expected"),
+    [
+        ("users", "notes", NOTE, "*"),
+        ("users", "about", NOTE, "*"),
+        ("orders", "delivery_instructions", NOTE, "*"),
+        ("accounts", "name", "Ottilie Quince", "*"),
+        ("users", "plan", "Premium Plus", "Premium Plus"),
+        ("products", "description", "A lantern made of brass", "A lantern made of brass"),
+    ],
+)
+def test_notes_and_sentences_about_people_are_masked_where_they_are_read_or_written(table, column, text, expected):
+    for call in read(table, **{column: text}), written(table, column, text):
+        assert shown([call], text) == expected
+    assert (text.encode() in msgspec.json.encode(run([call], "page"))) == (expected != "*")
+
+
+def test_a_note_is_masked_line_by_line_and_in_a_form_unless_its_column_is_exempt():
+    call = read("users", notes=f"{NOTE}\r\nKey under the mat")
+    assert shown([call], f"{NOTE}<br>Key under the mat") == "*<br>*"
+    assert shown([call], f'<a href="/?n={quote_plus(NOTE)}">') == '<a href="/?n=*">'
+    assert shown([call], NOTE, rules=MaskRules(exempt=("notes",))) == NOTE
 
 
 def test_in_a_join_only_the_persons_name_is_one():
