@@ -13,7 +13,7 @@ from neo.batch.pairing.mapped_calls import mapped_ids_of
 from neo.batch.pairing.match_calls import match_calls
 from neo.batch.pairing.merge_segments import MAX_RECORDS_PER_ID, IdRecords
 from neo.batch.pairing.missing_records import silent_recorder_warning
-from neo.batch.pairing.sandbox.compare_calls import why_uncompared
+from neo.batch.pairing.sandbox.compare_calls import why_uncompared, will_recur
 from neo.batch.pairing.sandbox.made_calls import is_call_record
 from neo.batch.plan import WindowTimes, WorkUnit
 from neo.batch.summary.accumulate import SummaryBuilder
@@ -145,6 +145,7 @@ def _count_uncompared(
     route = summary.route_counts(entry.pool, route_of(entry))
     route.pairs += 1
     route.pair_statuses["uncompared"] += 1
+    route.recurring += will_recur(cause)
 
 
 def _entry_first(record: Record) -> tuple[object, ...]:

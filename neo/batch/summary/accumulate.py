@@ -15,6 +15,7 @@ from neo.batch.pairing.control_outcome import (
 )
 from neo.batch.pairing.divergence import Divergence, explanation_of, reach_of
 from neo.batch.pairing.mode_signs import Sign, has_credentials, signs_of
+from neo.batch.pairing.sandbox.compare_calls import will_recur
 from neo.batch.pairing.sandbox.made_calls import is_call_record
 from neo.batch.pairing.turned_away import unexplained_redirect
 from neo.batch.sample_request import sample_request
@@ -192,6 +193,7 @@ class SummaryBuilder:
         pool = pair.base.record.pool
         if pair.uncompared:
             self.summary.add_blind_spot("uncompared", pair.uncompared, pool, pair.route)
+            self.summary.route_counts(pool, pair.route).recurring += will_recur(pair.uncompared)
         if pair.calls and pair.calls.was_read_from:
             self.summary.add_blind_spot("read_from", _READ_FROM, pool, pair.route)
         counted: set[tuple[str, str]] = set()

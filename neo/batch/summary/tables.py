@@ -72,17 +72,19 @@ class RouteGaps:
     requests: int
     compared: int
     harmless: int
+    recurring: int
 
     @property
     def is_untested(self) -> bool:
         """Whether none of the requests was compared, or only the smaller part of those that should have been."""
         missing = self.requests - self.compared - (self.harmless if self.compared else 0)
-        return missing >= FEW_REQUESTS and missing > self.compared
+        return (missing >= FEW_REQUESTS and missing > self.compared) or (self.recurring > 0 and not self.compared)
 
     def merge(self, other: "RouteGaps") -> None:
         self.requests += other.requests
         self.compared += other.compared
         self.harmless += other.harmless
+        self.recurring += other.recurring
 
 
 @dataclass(slots=True)
@@ -94,6 +96,8 @@ class RouteCounts:
     """The pairs whose responses were compared in full with both N+1's and the control's."""
     undecided: int = 0
     """The pairs that count as uncompared only because a finding is undecided, which has its own reason."""
+    recurring: int = 0
+    """The pairs that the sandbox left uncompared for a cause that will recur, such as a client that meets the fence."""
     pair_statuses: Counter[str] = field(default_factory=Counter)
     base_statuses: Counter[str] = field(default_factory=Counter)
     new_statuses: Counter[str] = field(default_factory=Counter)
@@ -122,13 +126,14 @@ class RouteCounts:
 
     @property
     def gaps(self) -> RouteGaps:
-        return RouteGaps(self.requests, self.compared + self.undecided, self.pair_statuses["harmless"])
+        return RouteGaps(self.requests, self.compared + self.undecided, self.pair_statuses["harmless"], self.recurring)
 
     def merge(self, other: "RouteCounts") -> None:
         self.pairs += other.pairs
         self.unpaired += other.unpaired
         self.with_control += other.with_control
         self.undecided += other.undecided
+        self.recurring += other.recurring
         self.pair_statuses.update(other.pair_statuses)
         self.base_statuses.update(other.base_statuses)
         self.new_statuses.update(other.new_statuses)

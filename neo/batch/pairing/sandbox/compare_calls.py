@@ -24,9 +24,11 @@ SANDBOX_CAUSE = "in the sandbox mode, "
 """Begins each cause of an uncompared pair that the verdict quotes."""
 _NO_ANSWER = (
     f"{SANDBOX_CAUSE}N+1 made a call that N did not make. It got no answer, so the rest of the request was not "
-    "compared: `neo-agent sandbox --read-from` answers such queries"
+    "compared: `neo-agent sandbox --read-from` answers such queries, unless they lock rows or pass its limits"
 )
 _UNDEFINED = "N+1 needs a migration that production's database lacks, so the rest of the request was not compared"
+_IF_A_SINK = ". If that only takes metrics or logs, name it with `neo-agent sandbox --ignore`"
+_BY_CHANCE = tuple(SANDBOX_CAUSE + UNCOMPARED[reason] for reason in ("no_capture", "no_memory", "expired"))
 _MAX_UNFOLDED_CALLS = 12
 _WITHHELD = "the values of the calls could not be masked, and were withheld"
 
@@ -74,7 +76,12 @@ def why_uncompared(record: Record) -> str | None:
     if not (record.sandbox and (reason := record.sandbox.uncompared)):
         return None
     detail = f" ({clip(record.sandbox.detail, 200)})" if record.sandbox.detail else ""
-    return f"{SANDBOX_CAUSE}{UNCOMPARED.get(reason, reason)}{detail}"
+    return f"{SANDBOX_CAUSE}{UNCOMPARED.get(reason, reason)}{detail}{_IF_A_SINK if reason == 'fenced' else ''}"
+
+
+def will_recur(cause: str) -> bool:
+    """Whether the sandbox left a pair uncompared for what the request does, so that its route may never be tested."""
+    return cause.startswith((SANDBOX_CAUSE, _UNDEFINED)) and not cause.startswith(_BY_CHANCE)
 
 
 def compare_calls(

@@ -135,3 +135,23 @@ def test_an_uncompared_request_is_a_blind_spot_with_its_cause(tmp_path, cause):
     assert (delta.verdict, delta.findings, delta.totals.uncompared) == ("inconclusive", [], 1)
     assert UNCOMPARED[cause] in delta.reasons[0]
     assert UNCOMPARED[cause] in blind_spots_of(delta, "uncompared")[0].cause
+
+
+@pytest.mark.parametrize(
+    ("checkouts", "verdict"),
+    [
+        (["fenced"], "inconclusive"),
+        (["unhooked", "no_capture"], "inconclusive"),
+        (["no_capture"], "pass"),
+        (["fenced", None], "pass"),
+    ],
+)
+def test_a_rare_route_that_the_sandbox_can_never_compare_is_no_pass(tmp_path, checkouts, verdict):
+    groups = [sandboxed(number, [], [], path="/cart") for number in range(60)]
+    for number, cause in enumerate(checkouts, 60):
+        base, new = sandboxed(number, [], [], uncompared=cause)
+        is_lost_on_n = cause in ("no_capture", "unhooked")
+        groups.append([replace(base, sandbox=Sandboxed(uncompared=cause))] if is_lost_on_n else [base, new])
+    delta = compared(upload(tmp_path, *groups))
+    assert delta.verdict == verdict
+    assert ("no request was compared on POST /checkout" in delta.reasons[-1]) == (verdict == "inconclusive")
