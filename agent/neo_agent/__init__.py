@@ -9,6 +9,9 @@ __version__ = "0.1.0"
 MODE_VARIABLE = "NEO_AGENT_MODE"
 # It names the sandbox's private folder. The Unix sockets in it are all that N+1 can connect to.
 FOLDER_VARIABLE = "NEO_AGENT_SOCKETS"
+# These hold the values of --ignore and of --no-hook, one on each line.
+IGNORE_VARIABLE = "NEO_AGENT_IGNORE"
+NO_HOOK_VARIABLE = "NEO_AGENT_NO_HOOK"
 # A sandboxed process makes this file in that folder once it has an application to stand in front of.
 WRAPPED_FILE = "wrapped"
 

@@ -3,6 +3,7 @@
 import argparse
 import hmac
 import os
+import re
 import shutil
 import signal
 import sys
@@ -11,9 +12,17 @@ import threading
 from pathlib import Path
 from typing import NoReturn
 
-from neo_agent import FOLDER_VARIABLE, MODE_VARIABLE, WRAPPED_FILE, __version__, fence
+from neo_agent import (
+    FOLDER_VARIABLE,
+    IGNORE_VARIABLE,
+    MODE_VARIABLE,
+    NO_HOOK_VARIABLE,
+    WRAPPED_FILE,
+    __version__,
+    fence,
+)
 from neo_agent.postgresql import broker
-from neo_agent.registry import say
+from neo_agent.registry import CLIENTS, say
 from neo_agent.web import used_headers
 
 _USAGE_ERROR = 2
@@ -33,7 +42,7 @@ def main() -> int:
     if MODE_VARIABLE in os.environ:
         _fail(f"This already runs under `neo-agent {os.environ[MODE_VARIABLE]}`. Use one agent for one application.")
     if options.mode == "record":
-        _become(command, _environment(options.mode, secret) | used_headers.share())
+        _become(command, _environment(options, secret) | used_headers.share())
     return _run_sandbox(command, secret, options)
 
 
@@ -45,7 +54,10 @@ def _run_sandbox(command: list[str], secret: str, options: argparse.Namespace) -
             except broker.BrokerError as error:
                 _fail(str(error))
         # The broker has by now dropped the variables that hold its URL.
-        environment = _environment(options.mode, secret) | {FOLDER_VARIABLE: folder}
+        environment = _environment(options, secret) | {
+            FOLDER_VARIABLE: folder,
+            IGNORE_VARIABLE: "\n".join(options.ignore),
+        }
         reminder = threading.Timer(_SECONDS_TO_LOAD, _warn_if_unwrapped, [folder])
         reminder.start()
         try:
@@ -91,17 +103,40 @@ def _parser() -> argparse.ArgumentParser:
                 action="store_true",
                 help="start even where the kernel offers no fence, since N+1 can reach no service anyway",
             )
+            mode.add_argument(
+                "--ignore",
+                action="append",
+                default=[],
+                type=_address,
+                metavar="HOST:PORT",
+                help="a sink of metrics or logs: N+1 does not reach it, and trying costs no pair; can be repeated",
+            )
+        mode.add_argument(
+            "--no-hook",
+            action="append",
+            default=[],
+            choices=CLIENTS,
+            metavar="LIBRARY",
+            help=f"treat this client as one that the agent does not know: {', '.join(CLIENTS)}; can be repeated",
+        )
         mode.add_argument("command", nargs=argparse.REMAINDER, help="the server's own command, after --")
     return parser
 
 
-def _environment(mode: str, secret: str) -> dict[str, str]:
+def _address(text: str) -> str:
+    if not re.fullmatch(r"[^\s/]+:[1-9]\d{0,4}|/.+", text):
+        raise argparse.ArgumentTypeError(f'"{text}" is no address: give HOST:PORT, or the full path of a Unix socket')
+    return text
+
+
+def _environment(options: argparse.Namespace, secret: str) -> dict[str, str]:
     # With one seed N and N+1 walk a set of strings in the same order, and so write the same `IN (...)`.
     # It comes from the secret, since a visitor who knew it could send keys that collide.
     seed = int.from_bytes(hmac.digest(os.fsencode(secret), b"hash seed", "sha256")[:4]) or 1
     return {
         **os.environ,
-        MODE_VARIABLE: mode,
+        MODE_VARIABLE: options.mode,
+        NO_HOOK_VARIABLE: "\n".join(options.no_hook),
         "PYTHONHASHSEED": os.environ.get("PYTHONHASHSEED") or str(seed),
         "PYTHONPATH": os.pathsep.join(filter(None, [_BOOT_FOLDER, os.environ.get("PYTHONPATH")])),
     }

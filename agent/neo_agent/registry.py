@@ -1,6 +1,7 @@
 """The libraries that the agent hooks. Each hook is installed when the application imports its library."""
 
 import importlib
+import os
 import re
 import sys
 from collections.abc import Sequence
@@ -9,6 +10,7 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any, NamedTuple
 
+from neo_agent import NO_HOOK_VARIABLE
 from neo_agent.session import Cause, describe_bug, using
 
 
@@ -57,6 +59,9 @@ HOOKS: list[Hook] = [
     Hook("celery.backends.asynchronous", "hooks.celery:install_backends", ("5.2", "6")),
 ]
 
+# The clients that `--no-hook` can name. Without its hook, a client's calls on N+1 meet the fence.
+CLIENTS = ("asyncpg", "celery", "httpx", "psycopg", "psycopg2", "redis", "urllib3")
+
 # For each library that is imported but not hooked, the cause and a sentence. No pair is compared while there is one.
 refused: dict[str, tuple[Cause, str]] = {}
 
@@ -75,7 +80,7 @@ def watch_imports(hooks: Sequence[Hook] = HOOKS) -> None:
 
 def _install(hook: Hook, module: ModuleType) -> None:
     library = hook.module.partition(".")[0]
-    if library in refused:
+    if library in refused or library in os.environ.get(NO_HOOK_VARIABLE, "").split():
         return
     try:
         if hook.versions:
@@ -92,8 +97,10 @@ def _install(hook: Hook, module: ModuleType) -> None:
 
 
 def _refuse(library: str, cause: Cause, detail: str) -> None:
+    if library in CLIENTS:
+        detail += f" To compare the requests that do not use it, give both agents --no-hook {library}."
     refused[library] = cause, detail
-    say(f"{detail} The application runs on, but none of its requests is compared.")
+    say(f"The application runs on, but none of its requests is compared. {detail}")
 
 
 def _version_of(library: str) -> str:

@@ -1,8 +1,12 @@
+import json
+import select
+import socket
 import subprocess
 import sys
 
 import pytest
 
+from tests.fence.conftest import PRELUDE
 from tests.support.entry import AGENT, agent_environment
 
 
@@ -65,3 +69,40 @@ def test_a_sandbox_in_which_the_agent_never_starts_says_so():
         "cli._SECONDS_TO_LOAD = 0", "--", sys.executable, "-I", "-c", "import sys; sys.stdin.read()"
     ) as run:
         assert "the agent has found no application" in run.stderr.readline()
+
+
+def test_an_ignored_sink_gets_nothing_and_costs_no_pair():
+    with socket.socket(type=socket.SOCK_DGRAM) as metrics, socket.create_server(("127.0.0.1", 0)) as logs:
+        metrics.bind(("127.0.0.1", 0))
+        udp, tcp = metrics.getsockname()[1], logs.getsockname()[1]
+        script = f"""{PRELUDE}
+import logging.handlers
+address = socket.getaddrinfo("LocalHost", {udp}, type=socket.SOCK_DGRAM)[0][4]
+attempt(lambda: socket.socket(type=socket.SOCK_DGRAM).sendto(b"hits:1|c", address))
+attempt(lambda: socket.socket(type=socket.SOCK_DGRAM).connect(address))
+attempt(lambda: logging.handlers.SocketHandler("127.0.0.1", {tcp}).emit(logging.makeLogRecord({{}})))
+attempt(lambda: socket.socket().connect(("127.0.0.1", {tcp})))
+attempt(lambda: socket.socket(type=socket.SOCK_DGRAM).sendto(b"hits:1|c", ("127.0.0.1", {udp})))
+"""
+        flags = ["--ignore", f"localhost:{udp}", "--ignore", f"127.0.0.1:{tcp}"]
+        done = neo_agent("sandbox", *flags, "--", sys.executable, "-c", script)
+        assert [json.loads(line) for line in done.stdout.splitlines()] == [
+            *[[None, None]] * 3,
+            ["ECONNREFUSED", None],
+            ["EPERM", f"N+1 tried to send by UDP to 127.0.0.1:{udp}."],
+        ]
+        assert select.select([metrics, logs], [], [], 0)[0] == []
+
+
+def test_an_address_without_a_port_is_refused():
+    done = neo_agent("sandbox", "--ignore", "statsd", "--", "true")
+    assert (done.returncode, '"statsd" is no address' in done.stderr) == (2, True)
+
+
+def test_a_client_of_an_unknown_version_can_go_without_its_hook(tmp_path):
+    (tmp_path / "httpx.py").write_text("__version__ = '99.0'")
+    command = ["--", sys.executable, "-c", "import httpx, neo_agent.registry as r; print(list(r.refused))"]
+    refused = neo_agent("record", *command, PYTHONPATH=f"{AGENT}:{tmp_path}")
+    assert (refused.stdout, "--no-hook httpx" in refused.stderr) == ("['httpx']\n", True)
+    done = neo_agent("record", "--no-hook", "httpx", *command, PYTHONPATH=f"{AGENT}:{tmp_path}")
+    assert (done.stdout, done.stderr) == ("[]\n", "")

@@ -16,6 +16,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from neo_agent import IGNORE_VARIABLE
+from neo_agent.fence import ignored
 from neo_agent.session import Replaying, current
 
 LOG_VARIABLE = "NEO_AGENT_REFUSALS"
@@ -98,6 +100,8 @@ def install() -> None:
     socket.getaddrinfo = _charging(_log, socket.getaddrinfo, only=LOOKUP)
     # Mail libraries ask once for the host's full name. This is the answer that a failed lookup would give.
     socket.getfqdn = lambda name="": name or socket.gethostname()
+    if addresses := os.environ.get(IGNORE_VARIABLE):
+        ignored.install(addresses.splitlines())
 
 
 def _charging(log: RefusalLog, function: Callable[..., Any], only: str | None = None) -> Callable[..., Any]:
