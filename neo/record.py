@@ -163,6 +163,8 @@ class Record(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     """The host that the copy for N+1 went to. Only an entry sets it."""
     recorded_status: int | None = None
     """In a replay, the status that this request got when it was recorded, if the source says."""
+    lacks_values: bool = False
+    """A replay sent this request without a value that was masked in its source."""
     mask_key: str | None = None
     """The name of the key that made the tokens and digests. It is absent until the record is masked."""
     mask_rules: str | None = None

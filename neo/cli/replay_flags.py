@@ -3,6 +3,7 @@
 import os
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,6 +11,7 @@ import click
 
 from neo.cli.parameters import (
     DURATION,
+    PATH,
     config_option,
     header_option,
     is_given,
@@ -18,11 +20,14 @@ from neo.cli.parameters import (
     parse_flag,
     parse_header,
 )
+from neo.cli.selection_flags import selected_ids, selection_options
 from neo.errors import NeoError
 
 if TYPE_CHECKING:
-    from neo.replay.run import Replay, ReplayResult
+    from neo.batch import CompareResult
+    from neo.replay.run import Replay, Replayer, ReplayResult
 
+DEFAULT_REPEATS = 100
 _POSITIVE = click.FloatRange(0, min_open=True)
 _WRITES = frozenset({"POST", "PUT", "PATCH", "DELETE"})
 
@@ -51,6 +56,15 @@ replay_options = option_group(
         "--site", "sites", multiple=True, metavar="HOST", help="The host to take from a HAR file. Default: the first."
     ),
     click.option("--last", type=DURATION, help="Read only the records of a store that are at most this old."),
+    selection_options,
+    click.option(
+        "--fill",
+        "fills",
+        multiple=True,
+        metavar="NAME=VALUE",
+        help="Send this for the masked values of this name. Repeatable.",
+    ),
+    click.option("--fill-file", type=PATH, metavar="FILE", help="A file with one NAME=VALUE on each line."),
     config_option,
 )
 
@@ -71,19 +85,32 @@ class ReplayFlags:
     headers: tuple[str, ...]
     sites: tuple[str, ...]
     last: float | None
+    cause: str | None
+    delta: Path | None
+    ids: tuple[str, ...]
+    fills: tuple[str, ...]
+    fill_file: Path | None
     config: Path | None
 
-    def make_plan(self, store: str) -> "Replay":
+    @property
+    def is_selection(self) -> bool:
+        return bool(self.cause is not None or self.delta or self.ids)
+
+    def make_plan(self, store: str, *, is_judged: bool) -> "Replay":
+        """With `is_judged`, the command gives the verdict itself, from a store of its own."""
         from neo.http.tag import DEFAULT_TRACKING_HEADER
         from neo.http.target import parse_target
+        from neo.masking import Masker
         from neo.record import SIDES
+        from neo.replay.fill import Fill, parse_value, read_values
         from neo.replay.outgoing import Outgoing
         from neo.replay.pace import Pace
         from neo.replay.run import Replay
+        from neo.replay.stored import Selection, StoredTraffic
         from neo.rules import load_rules
-        from neo.secret import read_secret
+        from neo.secret import MaskKey, read_secret
         from neo.sources.source import Source
-        from neo.storage import check_pool, open_store
+        from neo.storage import check_pool, open_store, read_places
 
         rules = load_rules(self.config)
         pool = self.pool and parse_flag("--pool", check_pool, self.pool.strip())
@@ -91,27 +118,53 @@ class ReplayFlags:
         urls = zip(SIDES, (self.base, self.new, self.control), strict=True)
         tracking_header = os.environ.get("MIRROR_TRACKING_HEADER") or DEFAULT_TRACKING_HEADER
         targets = {side: parse_flag(f"--{side.lower()}", parse_target, url) for side, url in urls if url is not None}
-        concurrency, methods = self.concurrency, self.methods
-        if self.visits:
-            if len(set(targets.values())) < len(targets):
-                raise NeoError("--visits sends each write to every build, so each needs its own address and data")
-            if is_given("concurrency") and concurrency > 1:
-                raise NeoError("--visits sends each request after the reply to the one before: leave out --concurrency")
-            concurrency, methods = 1, methods if is_given("methods") else methods | _WRITES
         headers = [parse_flag("--header", _parse_raw_header, text) for text in self.headers]
+        values = read_values(self.fill_file) if self.fill_file else {}
+        values.update(parse_flag("--fill", parse_value, text) for text in self.fills)
         since = now - timedelta(seconds=self.last) if self.last else None
+        is_store = self.source.lower().startswith("s3://") or Path(self.source).is_dir()
+        places = read_places(open_store(self.source)) if is_store else ()
+        source: Source | StoredTraffic | Selection
+        visits = self.visits
+        if self.is_selection:
+            if not is_store:
+                raise NeoError(
+                    f"--cause and --id choose from a store, and {self.source} is none: give the one that was compared"
+                )
+            if self.last or self.limit:
+                raise click.UsageError("--cause and --id choose the requests: leave out --last and --limit")
+            masker = Masker(rules.mask, MaskKey.from_secret(read_secret()), places)
+            source = Selection(self.source, selected_ids(self.cause, self.delta, self.ids), masker.for_reading)
+            visits = visits or any(record.visit for record in source.records)
+            # A fingerprint depends on the pool, so the rules that accept changes hold only in the same one.
+            pool = pool or next((record.pool for record in source.records), None)
+        elif is_store:
+            source = StoredTraffic(self.source, pool, since, now)
+        else:
+            source = Source(self.source, self.sites, pool, since, now)
+        methods = self.methods | _WRITES if self.visits and not is_given("methods") else self.methods
+        if visits:
+            name = "--visits" if self.visits else "the replay of a visit"
+            if len(set(targets.values())) < len(targets) and (self.visits or methods & _WRITES):
+                raise NeoError(f"{name} sends each write to every build, so each needs its own address and data")
+            if is_given("concurrency") and self.concurrency > 1:
+                raise NeoError(f"{name} sends each request after the reply to the one before: leave out --concurrency")
         return Replay(
-            source=Source(self.source, self.sites, pool, since, now),
+            source=source,
             targets=targets,
             store=open_store(store),
             pool=pool or "default",
-            outgoing=Outgoing(methods, headers, rules.mirror, self.visits),
+            outgoing=Outgoing(methods, headers, rules.mirror, visits),
             pace=Pace(self.rate, self.speed),
-            concurrency=concurrency,
+            concurrency=1 if visits else self.concurrency,
             limit=self.limit,
             rules=rules,
             secret=read_secret(),
             tracking_header=parse_flag("MIRROR_TRACKING_HEADER", _parse_raw_header, f"{tracking_header}:")[0],
+            fill=Fill(values),
+            needs_values=is_judged or self.is_selection or bool(values),
+            places=places,
+            ignores_recorders=is_judged,
         )
 
 
@@ -129,6 +182,11 @@ def print_gaps(plan: "Replay", counts: "ReplayResult") -> None:
     if counts.masked_values:
         held = count(counts.masked_values, "request holds", "requests hold")
         click.echo(f"{held} a masked value in the URL or body, which was sent as its token", err=True)
+    if counts.lacking:
+        names = short_list(
+            [f"{name} ({count(number, 'request')})" for name, number in counts.lacking.most_common()], 20
+        )
+        click.echo(printable(f"Masked values are lacking: {names}. Give each with --fill NAME=VALUE"), err=True)
     if counts.left_at:
         advice = (
             "check that the builds have the data that the recording began with, and that it has the replies' content"
@@ -137,6 +195,19 @@ def print_gaps(plan: "Replay", counts: "ReplayResult") -> None:
         click.echo(printable(f"{message}: {advice}"), err=True)
     for (side, error), failed in sorted(counts.failures.items()):
         click.echo(f"{failed:,} failed at {plan.targets[side]} (--{side.lower()}): {error}", err=True)
+
+
+def replay_and_judge(plan: "Replay", replayer: "Replayer", repeats: int, workers: int | None) -> "CompareResult":
+    from neo.check.run import judge_replay
+    from neo.cli.progress import progress
+
+    with progress("Requests replayed") as advance:
+        counts = replayer.send_source(advance)
+    print_gaps(plan, counts)
+    if counts.sent < counts.planned:
+        raise click.Abort
+    say = partial(click.echo, err=True)
+    return judge_replay(plan, replayer, counts, repeats=repeats, workers=workers, progress=progress, say=say)
 
 
 def _parse_raw_header(text: str) -> tuple[bytes, bytes]:

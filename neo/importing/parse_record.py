@@ -72,6 +72,7 @@ class _RawRecord(msgspec.Struct):
     role: Literal["entry", "recorder"] | None = None
     target: str | None = None
     recorded_status: int | None = None
+    lacks_values: bool = False
     mask_key: str | None = None
     mask_notes: dict[str, MaskNote] | None = None
     visit: _RawName = None
@@ -152,6 +153,7 @@ def _build_record(line: _RawRecord, side: Side | None, pool: str) -> Record:
         role=line.role,
         target=_parse_name(line.target, "target"),
         recorded_status=line.recorded_status,
+        lacks_values=line.lacks_values,
         mask_key=_parse_name(line.mask_key, "mask_key"),
         mask_learned={
             digest: shape for digest, shape in (line.mask_learned or {}).items() if _DIGEST.fullmatch(digest)

@@ -8,6 +8,7 @@ from msgspec import structs
 from neo.capture.copies import Copy
 from neo.http.heads import RawHeaders, values
 from neo.http.urls import split_url
+from neo.mask_token import TOKEN
 from neo.record import Record, Request, Response, Side, header_text
 from neo.rules import Rules
 from neo.secret import MaskKey
@@ -25,6 +26,8 @@ class Journey:
     step: int = 0
     left_at: str | None = None
     """The place of the write that no build answered as recorded."""
+    issued_tokens: set[str] = field(default_factory=set)
+    """The tokens in the replies of a masked recording."""
     _values: dict[Side, ValueMap] = field(default_factory=dict)
 
     def rewrite(self, copy: Copy, saved: SavedRequest) -> Copy:
@@ -44,6 +47,7 @@ class Journey:
         )
         # With no saved reply, the cookies that a build sets are still sent back to it.
         reply = saved.response or Response(status=HTTPStatus.OK)
+        self.issued_tokens.update(found[0] for found in TOKEN.finditer(f"{reply.headers} {reply.body}"))
         followed = (
             self._values[record.side].follow(structs.replace(record, request=request, response=reply), record, self.key)
             for record in records

@@ -1,5 +1,6 @@
 """Decides whether `neo replay` sends a saved request, and builds the head that it sends."""
 
+import re
 from dataclasses import dataclass
 
 from neo.capture.filters import copy_skip_reason, may_post_queries
@@ -9,6 +10,9 @@ from neo.rules.mirror import MirrorRules
 from neo.sources.headers import CONNECTION_HEADERS, DROPPED_BY_REPLAY, is_valid_header
 from neo.sources.saved_request import SavedRequest
 
+_SAFE_METHODS = frozenset({"GET", "HEAD", "OPTIONS"})
+_OVERRIDE = re.compile(rb"(?i)^x-(?>http-)?method(?>-override)?$|[?&](?>_method=|query=(?>%20|%0a|\+)*mutation)")
+"""With these, a GET may stand for a write."""
 _CAUSES = {
     "filter": "left out by the [mirror] rules",
     "upgrade": "an upgrade, such as a WebSocket",
@@ -37,6 +41,17 @@ class Outgoing:
         if self.visits and cause == "one_time_credential":
             return None
         return cause and _CAUSES[cause]
+
+    def is_safe(self, saved: SavedRequest) -> bool:
+        """Whether sending the request twice does no more than sending it once, whatever `--methods` names."""
+        if _OVERRIDE.search(saved.path) or any(_OVERRIDE.search(name) for name, _ in (*saved.headers, *self.headers)):
+            return False
+        return Outgoing(_SAFE_METHODS, (), self.rules).skip_reason(saved) is None
+
+    def without_given(self, saved: SavedRequest) -> SavedRequest:
+        """Leave out the saved headers that `--header` replaces."""
+        given = {name.lower() for name, _ in self.headers}
+        return saved._replace(headers=[header for header in saved.headers if header[0].lower() not in given])
 
     def build_head(self, saved: SavedRequest, target: Target) -> RequestHead:
         given = {name.lower() for name, _ in self.headers}

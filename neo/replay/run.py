@@ -4,11 +4,11 @@ import asyncio
 import signal
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import lru_cache
-from itertools import islice
+from itertools import islice, takewhile
 
 from msgspec import structs
 
@@ -17,30 +17,32 @@ from neo.capture.copies import Copy, send_copy
 from neo.errors import NeoError
 from neo.files import MEGABYTE
 from neo.http.target import Target
-from neo.mask_token import TOKEN
 from neo.masking import Learner, Masker
 from neo.mirror_id import new_id
-from neo.record import Record, Side, header_text
+from neo.record import Record, Side
+from neo.replay.fill import Fill, Lacking
 from neo.replay.journey import Journey
 from neo.replay.outgoing import Outgoing
 from neo.replay.pace import Pace
+from neo.replay.stored import MAX_OPEN_VISITS, Selection, StoredTraffic
 from neo.rules import Rules
+from neo.rules.mask import PersonPlace
 from neo.secret import MaskKey
 from neo.sources.saved_request import SavedRequest
 from neo.sources.skipped import Skipped
 from neo.sources.source import Source
 from neo.storage import Store, write_places_once, write_records
+from neo.text.formatting import short_list, shorten
 from neo.wire.client import Client
 from neo.wire.tls import tls_context_from_environment
 
 _BATCH_BYTES = 16 * MEGABYTE
 _BATCH_SECONDS = 10
-_MAX_OPEN_VISITS = 1000
 
 
 @dataclass(frozen=True, kw_only=True)
 class Replay:
-    source: Source
+    source: Source | StoredTraffic | Selection
     targets: dict[Side, Target]
     store: Store
     pool: str
@@ -51,6 +53,13 @@ class Replay:
     rules: Rules
     secret: bytes | None
     tracking_header: bytes
+    fill: Fill
+    needs_values: bool
+    """Whether a request that lacks a masked value is no evidence."""
+    places: Collection[PersonPlace]
+    """The places of people that the writers of the source have learned."""
+    ignores_recorders: bool
+    """Whether a record is stored even if a recorder in front of the build has stored one elsewhere."""
 
 
 @dataclass
@@ -63,19 +72,29 @@ class ReplayResult:
     """The requests that lost a header because its value is masked, by the header's name."""
     masked_values: int = 0
     """The requests that hold a token in place of a value in their URL or body."""
+    lacking: Counter[str] = field(default_factory=Counter)
+    """The requests that lacked a masked value, by its name."""
     left_at: list[str] = field(default_factory=list)
     """The places at which a visit left its recording."""
 
 
+def why_no_pass(plan: Replay, result: ReplayResult) -> list[str]:
+    """Return the reasons why equal replies would not show that the requests work."""
+    reasons = []
+    if plan.needs_values and result.lacking:
+        names = short_list([shorten(name, 60) for name in sorted(result.lacking)], 10)
+        reasons.append(f"The replay lacks masked values, so it cannot pass: give {names} with --fill or --fill-file.")
+    if isinstance(plan.source, Selection) and (causes := list(result.skipped.counts)):
+        reasons.append(f"Some of the chosen requests were not sent, so the replay cannot pass: {'; '.join(causes)}.")
+    return reasons
+
+
 def _count_requests(plan: Replay) -> ReplayResult:
     result = ReplayResult(0, Skipped())
-    given = {header_text(name).lower() for name, _ in plan.outgoing.headers}
     for saved in _requests(plan, result.skipped):
         if plan.pace.speed and saved.timestamp is None:
             raise NeoError(f"--speed needs the time of each request, and {saved.place} has none: use --rate")
         result.planned += 1
-        result.masked_headers.update(sorted(set(saved.masked_headers) - given))
-        result.masked_values += bool(TOKEN.search(header_text(saved.path + saved.body)))
     if not result.planned:
         raise NeoError("; ".join([f"{plan.source.address} holds no request to send", *result.skipped.format_lines()]))
     return result
@@ -101,23 +120,49 @@ class Replayer:
         self._config = CaptureConfig(
             pool=plan.pool, host="", rules=plan.rules.mirror, key=key, tracking_header=plan.tracking_header
         )
-        self._learner = Learner(Masker(plan.rules.mask, key))
+        self._learner = Learner(Masker(plan.rules.mask, key, plan.places))
         self._client = Client(tls_context_from_environment())
         self._unstored: list[Record] = []
         self._unstored_bytes = 0
-        self._journey_of = lru_cache(_MAX_OPEN_VISITS)(lambda visit: Journey(plan.rules, self._config.key))
-        self._on_sent: Callable[[str], None]
+        self._journey_of = lru_cache(MAX_OPEN_VISITS)(lambda visit: Journey(plan.rules, self._config.key))
+        self._on_progress: Callable[[int, int], None] = lambda done, total: None
+        self._positions: dict[str, int] = {}
+        """For the mirror id of each request that may be sent again, its position in the source."""
+        self._reads_of = lru_cache(MAX_OPEN_VISITS)(lambda visit: list[str]())
 
     def send_source(self, on_progress: Callable[[int, int], None]) -> ReplayResult:
         """Ctrl-C or SIGTERM ends the replay early, and everything that was sent is still stored."""
-        self._on_sent = lambda _: on_progress(self._result.sent, self._result.planned)
-        asyncio.run(self._send_all(self._source_requests()))
+        self._on_progress = on_progress
+        asyncio.run(self._send_all(enumerate(self._source_requests())))
         return self._result
+
+    def may_repeat(self, mirror_id: str) -> bool:
+        return mirror_id in self._positions
+
+    def send_again(self, ids: Sequence[str], deadline: float) -> int:
+        """Send the safe requests of these ids as new pairs until the monotonic `deadline`, and return how many.
+
+        Without a control, N is its own. In a visit it cannot be, since the two would share one session.
+        """
+        wanted = {self._positions[mirror_id] for mirror_id in ids}
+        in_source = enumerate(islice(self._source_requests(), max(wanted) + 1))
+        saved = {index: each for index, each in in_source if index in wanted and self._plan.outgoing.is_safe(each)}
+        positions = (self._positions[mirror_id] for mirror_id in ids)
+        requests = [(position, saved[position]) for position in positions if position in saved]
+        targets = self._plan.targets
+        if not self._plan.outgoing.visits:
+            targets = {**targets, "CONTROL": targets.get("CONTROL", targets["BASE"])}
+        self._plan = replace(self._plan, targets=targets, pace=Pace(self._plan.pace.rate))
+        self._result, self._on_progress = ReplayResult(len(requests), Skipped()), lambda done, total: None
+        if not asyncio.run(self._send_all(takewhile(lambda _: time.monotonic() < deadline, requests))):
+            raise KeyboardInterrupt
+        return self._result.sent
 
     def _source_requests(self) -> Iterator[SavedRequest]:
         return islice(_requests(self._plan, Skipped()), self._result.planned)
 
-    async def _send_all(self, requests: Iterable[SavedRequest]) -> None:
+    async def _send_all(self, requests: Iterable[tuple[int, SavedRequest]]) -> bool:
+        """Return False if a signal ended it."""
         in_flight: set[asyncio.Task[None]] = set()
         starting = asyncio.create_task(self._start_each(requests, in_flight))
         for number in (signal.SIGINT, signal.SIGTERM):
@@ -130,8 +175,11 @@ class Replayer:
         self._store()
         self._learner.review()
         write_places_once(self._plan.store, self._learner.places, datetime.now(UTC))
+        return not starting.cancelled()
 
-    async def _start_each(self, requests: Iterable[SavedRequest], in_flight: set[asyncio.Task[None]]) -> None:
+    async def _start_each(
+        self, requests: Iterable[tuple[int, SavedRequest]], in_flight: set[asyncio.Task[None]]
+    ) -> None:
         async def wait_for(limit: int) -> None:
             while len(in_flight) > limit:
                 done, _ = await asyncio.wait(in_flight, return_when=asyncio.FIRST_COMPLETED)
@@ -139,7 +187,7 @@ class Replayer:
                 await asyncio.gather(*done)
 
         stored_at = time.monotonic()
-        for saved in requests:
+        for position, saved in requests:
             await wait_for(self._plan.concurrency - 1)
             if self._unstored_bytes > _BATCH_BYTES or time.monotonic() - stored_at > _BATCH_SECONDS:
                 # Masking and writing block the loop, which would count as the latency of requests in flight.
@@ -148,15 +196,20 @@ class Replayer:
                 stored_at = time.monotonic()
             now = time.monotonic()
             await asyncio.sleep(self._plan.pace.next_send_time(saved.timestamp, now) - now)
-            in_flight.add(asyncio.create_task(self._send_to_all(saved)))
+            in_flight.add(asyncio.create_task(self._send_to_all(position, saved)))
 
-    async def _send_to_all(self, saved: SavedRequest) -> None:
+    async def _send_to_all(self, position: int, saved: SavedRequest) -> None:
         mirror_id = new_id(time.time(), self._plan.secret)
         # The builds take turns at going first, so that the order does not bias their latency.
         sides = list(self._plan.targets)[:: 1 if self._result.sent % 2 else -1]
         journey = self._journey_of(saved.visit) if self._plan.outgoing.visits else None
+        self._note_position(mirror_id, position, saved)
+        saved = self._plan.fill.apply(saved, journey.issued_tokens if journey else ())
         sent = await asyncio.gather(*(self._send(saved, mirror_id, side, journey) for side in sides))
-        records = [structs.replace(record, recorded_status=saved.status) for record in sent if record]
+        lacks_values = self._count_lacking([lacking for _, lacking in sent]) and self._plan.needs_values
+        records = [
+            structs.replace(each, recorded_status=saved.status, lacks_values=lacks_values) for each, _ in sent if each
+        ]
         if journey:
             was_followed = journey.left_at is None
             records = journey.follow(saved, records)
@@ -164,9 +217,28 @@ class Replayer:
                 self._result.left_at.append(journey.left_at)
         self._unstored += records
         self._result.sent += 1
-        self._on_sent(mirror_id)
+        self._on_progress(self._result.sent, self._result.planned)
 
-    async def _send(self, saved: SavedRequest, mirror_id: str, side: Side, journey: Journey | None) -> Record | None:
+    def _note_position(self, mirror_id: str, position: int, saved: SavedRequest) -> None:
+        """After a write in its visit, a read is no longer the request that it was."""
+        reads = self._reads_of(saved.visit) if self._plan.outgoing.visits else []
+        if self._plan.outgoing.is_safe(saved):
+            self._positions[mirror_id] = position
+            reads.append(mirror_id)
+        else:
+            while reads:
+                del self._positions[reads.pop()]
+
+    def _count_lacking(self, sides: list[Lacking]) -> bool:
+        names = sorted({name for side in sides for name in side.names})
+        self._result.lacking.update(names)
+        self._result.masked_headers.update(sorted({name for side in sides for name in side.dropped_headers}))
+        self._result.masked_values += any(side.has_token for side in sides)
+        return bool(names)
+
+    async def _send(
+        self, saved: SavedRequest, mirror_id: str, side: Side, journey: Journey | None
+    ) -> tuple[Record | None, Lacking]:
         target = self._plan.targets[side]
         copy = Copy(
             config=replace(self._config, host=target.authority),
@@ -179,13 +251,16 @@ class Replayer:
             scheme=target.scheme,
             started_at=datetime.now(UTC),
             recorded_target=target if side == "NEW" else None,
+            in_visit=self._plan.ignores_recorders,
         )
-        reply, record = await send_copy(self._client, journey.rewrite(copy, saved) if journey else copy)
+        copy = journey.rewrite(copy, saved) if journey else copy
+        head, lacking = self._plan.fill.finish(self._plan.outgoing.without_given(saved), copy.head, copy.body)
+        reply, record = await send_copy(self._client, replace(copy, head=head))
         if reply.error:
             self._result.failures[side, reply.error] += 1
         if record:
             self._unstored_bytes += len(saved.body) + reply.body.length
-        return record
+        return record, lacking
 
     def _store(self) -> None:
         records, self._unstored, self._unstored_bytes = self._unstored, [], 0

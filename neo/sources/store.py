@@ -6,7 +6,7 @@ from datetime import datetime
 from functools import lru_cache
 
 from neo.errors import NeoError
-from neo.mask_token import TOKEN
+from neo.http.heads import RawHeaders
 from neo.record import Record
 from neo.sources.headers import is_dropped_when_resent
 from neo.sources.saved_request import SavedRequest, from_request
@@ -28,7 +28,24 @@ def read_store(
     until: datetime | None = None,
     sample: Callable[[list[Segment]], list[Segment]] | None = None,
 ) -> Iterator[SavedRequest]:
-    """Yield the BASE requests of the period, in order of time.
+    """Yield the requests of `read_records`, without the headers that hold a masked value."""
+    for record in read_records(address, skipped, pool=pool, since=since, until=until, sample=sample):
+        if has_whole_body(record):
+            yield to_saved_request(record, list(filter(None, map(_encode_unless_dropped, record.request.headers))))
+        else:
+            skipped.add(record.id, INCOMPLETE_BODY)
+
+
+def read_records(
+    address: str,
+    skipped: Skipped,
+    *,
+    pool: str | None,
+    since: datetime | None = None,
+    until: datetime | None = None,
+    sample: Callable[[list[Segment]], list[Segment]] | None = None,
+) -> Iterator[Record]:
+    """Yield the BASE records of the period, in order of time.
 
     Without a `pool`, the downstream calls that recorders stored are left out, unless the store holds nothing else.
     `sample` chooses which of a pool's segments are read, and in which order.
@@ -45,12 +62,8 @@ def read_store(
         raise _pool_error(address, [each.pool for each in readers])
     damaged: list[DamagedSegment] = []
     for record in reader.records(damaged):
-        if record.left_out or (entry_readers and _is_downstream_call(record)):
-            continue
-        if record.request.withheld or record.request.cut:
-            skipped.add(record.id, INCOMPLETE_BODY)
-        else:
-            yield _to_saved_request(record)
+        if not (record.left_out or (entry_readers and is_downstream_call(record))):
+            yield record
     for segment in damaged:
         skipped.add(segment.key, DAMAGED_SEGMENT)
 
@@ -64,7 +77,7 @@ class _PoolReader:
     sampled_segments: list[Segment] | None
 
     def has_entry_requests(self) -> bool:
-        return not all(map(_is_downstream_call, self.records([])))
+        return not all(map(is_downstream_call, self.records([])))
 
     def records(self, damaged: list[DamagedSegment]) -> Iterator[Record]:
         if self.sampled_segments is None:
@@ -99,16 +112,18 @@ def _pool_error(address: str, pools: list[str]) -> NeoError:
     return NeoError(f"choose one of the pools of {address} with --pool: {', '.join(sorted(pools))}")
 
 
-def _is_downstream_call(record: Record) -> bool:
+def is_downstream_call(record: Record) -> bool:
     return bool(record.parent) or record.role == "recorder"
 
 
-def _to_saved_request(record: Record) -> SavedRequest:
-    headers = list(filter(None, map(_encode_unless_dropped, record.request.headers)))
+def has_whole_body(record: Record) -> bool:
+    return not (record.request.withheld or record.request.cut)
+
+
+def to_saved_request(record: Record, headers: RawHeaders) -> SavedRequest:
     status = record.recorded_status or (record.response.status if record.response else None)
     saved = from_request(record.id, record.request, headers, record.started_at.timestamp(), status)
-    masked = tuple(name.lower() for name, value in record.request.headers if "neo_" in value and TOKEN.search(value))
-    return saved._replace(visit=record.visit or record.id, masked_headers=masked)
+    return saved._replace(visit=record.visit or record.id)
 
 
 @lru_cache(maxsize=256)  # Most headers are the same in request after request.

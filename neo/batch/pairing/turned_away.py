@@ -12,7 +12,12 @@ _REDIRECTS = (301, 302, 303, 307, 308)
 
 
 def why_turned_away(base: Record, new: Record) -> str | None:
-    """Returns why the pair is no evidence, if the request succeeded when it was recorded and now on neither build."""
+    """Returns why the pair is no evidence, if the request succeeded when it was recorded and now on neither build.
+
+    Nor is it evidence if the request went out without one of its masked values.
+    """
+    if base.lacks_values or new.lacks_values:
+        return "the request was replayed without a value that is masked: give it with --fill"
     recorded = base.recorded_status or new.recorded_status
     if not (recorded and base.response and new.response):
         return None

@@ -8,7 +8,7 @@ import click
 
 from neo.cli.compare_flags import check_visual_flags, compare_options, exit_with_verdict, with_pictures
 from neo.cli.parameters import DURATION, PATH
-from neo.cli.replay_flags import ReplayFlags, print_gaps, replay_options
+from neo.cli.replay_flags import DEFAULT_REPEATS, ReplayFlags, replay_and_judge, replay_options
 
 
 @click.command("check")
@@ -20,11 +20,20 @@ from neo.cli.replay_flags import ReplayFlags, print_gaps, replay_options
     "--wait", type=DURATION, default="60s", show_default=True, help="How long the builds may take to come up."
 )
 @click.option("--ready-path", metavar="PATH", help="A build is up once this path answers with a 2xx.")
+@click.option(
+    "--repeats",
+    type=click.IntRange(0),
+    metavar="N",
+    default=DEFAULT_REPEATS,
+    show_default=True,
+    help="How often the safe requests behind one rare difference may be sent again.",
+)
 @compare_options
 def command(
     output: Path,
     wait: float,
     ready_path: str | None,
+    repeats: int,
     workers: int | None,
     covered_by: str | None,
     visual: str | None,
@@ -41,10 +50,8 @@ def command(
     Example:
       neo check access.log --base http://127.0.0.1:8001 --new http://127.0.0.1:8002 -o report
     """
-    from neo.batch import CompareResult, WindowChoice, compare_store
     from neo.check.folder import DELTA, STORE, emptied_folder
     from neo.check.wait import wait_for_builds
-    from neo.cli.progress import progress
     from neo.coverage import CoverageSource
     from neo.delta import write_delta
     from neo.replay.run import Replayer
@@ -55,26 +62,15 @@ def command(
     check_visual_flags(visual, visual_origin)
     store, say = str(output.absolute() / STORE), partial(click.echo, err=True)
 
-    def compare() -> CompareResult:
-        with progress("Comparing") as advance:
-            return compare_store(
-                store, WindowChoice(), plan.rules, workers=workers, secret=plan.secret, on_progress=advance
-            )
-
     with emptied_folder(output, flags["source"]):
-        plan = ReplayFlags(**flags).make_plan(store)
+        plan = ReplayFlags(**flags).make_plan(store, is_judged=True)
         tests = None if covered_by is None else CoverageSource(covered_by, plan.rules)
         replayer = Replayer(plan)
         if wait:
             wait_for_builds(plan, wait, ready_path, say)
-        with progress("Requests replayed") as advance:
-            counts = replayer.send_source(advance)
-        print_gaps(plan, counts)
-        if counts.sent < counts.planned:
-            raise click.Abort
-        result = compare()
+        result = replay_and_judge(plan, replayer, repeats, workers)
         delta = result.delta if tests is None else tests.with_coverage(result)
         delta = with_pictures(delta, store, plan.rules, visual, visual_origin, visual_pages)
         write_delta(delta, output / DELTA)
-        page = write_report(delta, output, str(output / DELTA))
+        page = write_report(delta, output, str(output / DELTA), str(output / STORE))
     exit_with_verdict(delta, {"Delta": output / DELTA, "Report": page})

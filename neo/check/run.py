@@ -1,0 +1,45 @@
+"""Gives a replay its verdict."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from dataclasses import replace
+
+from msgspec import structs
+
+from neo.batch import CompareResult, WindowChoice, compare_store
+from neo.check.repeats import repeat_rare
+from neo.replay.run import Replay, Replayer, ReplayResult, why_no_pass
+from neo.replay.stored import Selection
+
+Progress = Callable[[str], AbstractContextManager[Callable[[int, int], None]]]
+
+
+def judge_replay(
+    plan: Replay,
+    replayer: Replayer,
+    counts: ReplayResult,
+    *,
+    repeats: int,
+    workers: int | None,
+    progress: Progress,
+    say: Callable[[str], None],
+) -> CompareResult:
+    """The plan's store must hold this replay alone."""
+    rules = plan.rules
+    if isinstance(plan.source, Selection):  # The team's minimum is meant for an hour of traffic.
+        rules = structs.replace(rules, criteria=structs.replace(rules.criteria, min_pairs=1))
+
+    def compare() -> CompareResult:
+        with progress("Comparing") as advance:
+            return compare_store(
+                plan.store.address, WindowChoice(), rules, workers=workers, secret=plan.secret, on_progress=advance
+            )
+
+    result = repeat_rare(compare(), replayer, repeats, compare, say)
+    if not (reasons := why_no_pass(plan, counts)):
+        return result
+    delta = result.delta
+    if delta.verdict == "issues":
+        return replace(result, delta=structs.replace(delta, reasons=[*delta.reasons, *reasons]))
+    reasons += delta.reasons if delta.verdict == "inconclusive" else []
+    return replace(result, delta=structs.replace(delta, verdict="inconclusive", reasons=reasons))
