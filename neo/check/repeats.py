@@ -6,6 +6,7 @@ Nothing here decides what is noise. A difference stays an issue until the contro
 import time
 from collections.abc import Callable, Collection
 from dataclasses import replace
+from itertools import cycle, islice
 
 from msgspec import structs
 
@@ -50,6 +51,28 @@ def repeat_rare(
         total += replayer.send_again(order, deadline)
         last, rounds = compare(), rounds + 1
     return _conclude(first, last, total, given) if total else first
+
+
+def repeat_to_confirm(
+    passed: CompareResult,
+    replayer: Replayer,
+    needed: int,
+    limit: int,
+    compare: Callable[[], CompareResult],
+    say: Callable[[str], None],
+) -> CompareResult:
+    """A cause that showed now and then is not fixed just because a few requests lack it."""
+    if (missing := needed - passed.delta.totals.pairs) <= 0:
+        return passed
+    result = passed
+    if order := list(islice(cycle(replayer.repeatable_ids()), min(missing, limit))):
+        say(f"Sending {count(len(order), 'safe request')} again, since not every request had shown the cause")
+        missing -= replayer.send_again(order, time.monotonic() + _MAX_SECONDS)
+        result = compare()
+    if missing <= 0 or result.delta.verdict != "pass":
+        return result
+    warning = f"The cause was rare: it takes {count(needed, 'clean pair')} to rule out that it was missed by chance."
+    return replace(result, delta=structs.replace(result.delta, reasons=[*result.delta.reasons, warning]))
 
 
 def _is_rare(finding: Finding) -> bool:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from msgspec import structs
 
 from neo.batch import CompareResult, WindowChoice, compare_store
-from neo.check.repeats import repeat_rare
+from neo.check.repeats import repeat_rare, repeat_to_confirm
 from neo.replay.run import Replay, Replayer, ReplayResult, why_no_pass
 from neo.replay.stored import Selection
 
@@ -35,8 +35,11 @@ def judge_replay(
                 plan.store.address, WindowChoice(), rules, workers=workers, secret=plan.secret, on_progress=advance
             )
 
-    result = repeat_rare(compare(), replayer, repeats, compare, say)
-    if not (reasons := why_no_pass(plan, counts)):
+    result, reasons = compare(), why_no_pass(plan, counts)
+    if isinstance(plan.source, Selection) and result.delta.verdict == "pass" and not reasons:
+        result = repeat_to_confirm(result, replayer, plan.source.choice.needed_pairs, repeats, compare, say)
+    result = repeat_rare(result, replayer, repeats, compare, say)
+    if not reasons:
         return result
     delta = result.delta
     if delta.verdict == "issues":

@@ -20,7 +20,7 @@ from neo.cli.parameters import (
     parse_flag,
     parse_header,
 )
-from neo.cli.selection_flags import selected_ids, selection_options
+from neo.cli.selection_flags import parse_choice, selection_options
 from neo.errors import NeoError
 
 if TYPE_CHECKING:
@@ -126,7 +126,7 @@ class ReplayFlags:
         places = read_places(open_store(self.source)) if is_store else ()
         source: Source | StoredTraffic | Selection
         visits = self.visits
-        if self.is_selection:
+        if choice := parse_choice(self.cause, self.delta, self.ids):
             if not is_store:
                 raise NeoError(
                     f"--cause and --id choose from a store, and {self.source} is none: give the one that was compared"
@@ -134,7 +134,7 @@ class ReplayFlags:
             if self.last or self.limit:
                 raise click.UsageError("--cause and --id choose the requests: leave out --last and --limit")
             masker = Masker(rules.mask, MaskKey.from_secret(read_secret()), places)
-            source = Selection(self.source, selected_ids(self.cause, self.delta, self.ids), masker.for_reading)
+            source = Selection(self.source, choice, masker.for_reading)
             visits = visits or any(record.visit for record in source.records)
             # A fingerprint depends on the pool, so the rules that accept changes hold only in the same one.
             pool = pool or next((record.pool for record in source.records), None)

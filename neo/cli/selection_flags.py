@@ -1,26 +1,31 @@
 """The flags that choose a few requests of a store, for `neo replay`, `neo check` and `neo export`."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from neo.cli.parameters import PATH, option_group
 from neo.errors import NeoError
 
+if TYPE_CHECKING:
+    from neo.replay.selection import Choice
+
 selection_options = option_group(
     click.option("--cause", metavar="ID", help="Only the requests that showed this cause or finding of --delta."),
     click.option("--delta", type=PATH, metavar="DELTA", help="The delta that has the cause."),
-    click.option("--id", "ids", multiple=True, metavar="MIRROR_ID", help="Only this request of a store. Repeatable."),
+    click.option("--id", "ids", multiple=True, metavar="ID", help="Only the request with this mirror id. Repeatable."),
 )
 
 
-def selected_ids(cause: str | None, delta: Path | None, ids: tuple[str, ...]) -> list[str]:
-    from neo.replay.selection import findings_of_cause, ids_showing
+def parse_choice(cause: str | None, delta: Path | None, ids: tuple[str, ...]) -> "Choice | None":
+    from neo.replay.selection import Choice, findings_of_cause, ids_showing, pairs_to_show
 
     if cause is None and delta is None:
-        return list(ids)
+        return Choice(ids) if ids else None
     if cause is None or delta is None:
         raise click.UsageError("--cause and --delta belong together: give both")
-    if not (showing := ids_showing(findings_of_cause(delta, cause))):
+    findings = findings_of_cause(delta, cause)
+    if not (showing := ids_showing(findings)):
         raise NeoError(f"{delta} names no request of {cause}: compare a shorter window, which has more examples")
-    return [*showing, *ids]
+    return Choice([*showing, *ids], pairs_to_show(findings))

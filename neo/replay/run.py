@@ -139,6 +139,9 @@ class Replayer:
     def may_repeat(self, mirror_id: str) -> bool:
         return mirror_id in self._positions
 
+    def repeatable_ids(self) -> list[str]:
+        return list(self._positions)
+
     def send_again(self, ids: Sequence[str], deadline: float) -> int:
         """Send the safe requests of these ids as new pairs until the monotonic `deadline`, and return how many.
 

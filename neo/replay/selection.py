@@ -1,10 +1,12 @@
 """Finds the stored requests behind a cause or a mirror id, with the earlier steps of their visits."""
 
+import math
 from collections.abc import Callable, Iterable, Sequence
 from datetime import timedelta
 from itertools import chain, groupby, zip_longest
 from operator import attrgetter
 from pathlib import Path
+from typing import NamedTuple
 
 from neo.causes import causes_of
 from neo.delta import Finding, read_delta
@@ -16,7 +18,14 @@ from neo.storage import DamagedSegment, Store, find_records, list_segments, read
 from neo.text.formatting import count
 
 _MAX_IDS_OF_A_CAUSE = 100
+_CHANCE_TO_MISS = 0.01
 _LONGEST_VISIT = timedelta(hours=12)
+
+
+class Choice(NamedTuple):
+    ids: Sequence[str]
+    needed_pairs: int = 1
+    """Fewer clean pairs than this may miss the cause by chance."""
 
 
 def findings_of_cause(delta_file: Path, name: str) -> list[Finding]:
@@ -38,6 +47,21 @@ def ids_showing(findings: Iterable[Finding]) -> list[str]:
         for each in findings
     ]
     return list(dict.fromkeys(filter(None, chain.from_iterable(zip_longest(*lists)))))[:_MAX_IDS_OF_A_CAUSE]
+
+
+def pairs_to_show(findings: Sequence[Finding]) -> int:
+    """Return in how many pairs the most frequent of the findings would show with a chance of 99%."""
+    rate = max(map(_rate, findings))
+    return 1 if rate >= 1 else math.ceil(math.log(_CHANCE_TO_MISS) / math.log1p(-rate))
+
+
+def _rate(finding: Finding) -> float:
+    """If each URL was seen once, only the share of its routes says how often the same request would show it."""
+    if finding.trigger is None or not finding.pairs:
+        return 1
+    if repeated := [url for url in finding.trigger.affected if url.pairs and (url.total or 0) > 1]:
+        return sum(url.pairs for url in repeated) / sum(url.total or 0 for url in repeated)
+    return finding.pairs / max(finding.pairs, finding.trigger.compared)
 
 
 def select_records(store: Store, ids: Sequence[str], skip: Callable[[str, str], None]) -> list[Record]:

@@ -1,13 +1,13 @@
 """A store as the source of a replay. Its requests keep their tokens, so that values can be put in their place."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from functools import lru_cache
 
 from neo.record import Record, Response
-from neo.replay.selection import select_records
+from neo.replay.selection import Choice, select_records
 from neo.replay.tokens import Masked, as_masked, replace_tokens
 from neo.sources.saved_request import SavedRequest
 from neo.sources.skipped import Skipped
@@ -40,10 +40,11 @@ class StoredTraffic:
 class Selection:
     """The requests of some mirror ids, with the earlier steps of their visits."""
 
-    def __init__(self, address: str, ids: Sequence[str], mask: Callable[[Record], Record]) -> None:
+    def __init__(self, address: str, choice: Choice, mask: Callable[[Record], Record]) -> None:
         self.address = address
+        self.choice = choice
         self._missing: list[tuple[str, str]] = []
-        records = select_records(open_store(address), ids, lambda *gap: self._missing.append(gap))
+        records = select_records(open_store(address), choice.ids, lambda *gap: self._missing.append(gap))
         self.records = list(map(mask, records))
 
     def requests(self, skipped: Skipped) -> Iterator[SavedRequest]:

@@ -46,6 +46,16 @@ def test_the_report_s_command_shows_the_cause_until_it_is_fixed(broken, run, bas
     assert run(*command).exit_code == 0
 
 
+def test_a_cause_that_shows_now_and_then_is_not_fixed_by_one_clean_pair(check, run, base, new):
+    new.answer = lambda _, times: (200, {"stock": "plenty" if times % 5 else 0})
+    assert check(["/items/1"] * 5, "--repeats", "0").exit_code == 1
+    command = ["replay", "out/store", *CAUSE, cause(), "--base", base.url, "--new", new.url]
+    assert run(*command).exit_code == 1
+    new.answer = base.answer
+    new.seen.clear()
+    assert (run(*command).exit_code, new.seen.total()) == (0, 21)
+
+
 def test_one_id_is_sent_and_a_missing_one_is_no_pass(broken, run, new):
     builds = broken("/items/2")
     wanted = next(record.id for record in stored("out/store") if record.request.url.endswith("/about"))

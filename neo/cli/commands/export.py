@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from neo.cli.parameters import PATH, TIME, config_option
-from neo.cli.selection_flags import selected_ids, selection_options
+from neo.cli.selection_flags import parse_choice, selection_options
 from neo.errors import NeoError
 from neo.record import SIDES, Side
 from neo.sources.skipped import Skipped
@@ -66,7 +66,7 @@ def command(
     from neo.storage import DamagedSegment, open_store, parse_store_address, read_places
     from neo.storage.export import stored_records
 
-    chosen = selected_ids(cause, delta, ids)
+    chosen = parse_choice(cause, delta, ids)
     if (chosen or output) and not har:
         raise click.UsageError("--cause, --id and --output need --har")
     if har and set(sides) - {"BASE"}:
