@@ -1,9 +1,10 @@
 """Takes the steps of each visit in order: it sends their copies, and stores the records of all sides."""
 
 import asyncio
+import contextlib
 import math
 import time
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import TypeVar
@@ -26,7 +27,9 @@ from neo.visits import ValueMap
 
 MAX_WAITING_BYTES = 64 * MEGABYTE
 MAX_WAIT_SECONDS = 120
-_MAX_SECONDS_FOR_OTHER_VISITS = 5
+_MAX_SECONDS_FOR_OTHER_VISITS = 30
+_SECONDS_UNTIL_STUCK = 5
+_MAX_ORDERED_STEPS = 2000
 _SECONDS_BETWEEN_LOOKS = 0.05
 
 T = TypeVar("T")
@@ -44,6 +47,8 @@ class _Turn:
     answered_at: float = math.inf
     """It is known once the step is, so no other visit waits for a download."""
     is_ready: asyncio.Event = field(default_factory=asyncio.Event)
+    lets_pass: asyncio.Event = field(default_factory=asyncio.Event)
+    """Other visits no longer wait for it, because it is done or its visit is stuck."""
 
 
 class Follower:
@@ -55,6 +60,7 @@ class Follower:
         """Those whose reply N is still sending, by their tickets."""
         self._last_tasks: dict[Visit, asyncio.Task[None]] = {}
         self._tasks: dict[asyncio.Task[None], _Turn] = {}
+        self._stuck: set[_Turn] = set()
         self._waiting_bytes = 0
         self._thread = ThreadPoolExecutor(1)
         """It reads the bodies. On the event loop, that time would count as the latency of other copies."""
@@ -78,8 +84,13 @@ class Follower:
                 self.registry.end_all()
 
     async def close(self, timeout: float) -> None:
+        """The order between visits is kept for half of the time."""
         if self._tasks:
-            await asyncio.wait(self._tasks, timeout=timeout)
+            await asyncio.wait(self._tasks, timeout=timeout / 2)
+        for turn in self._tasks.values():
+            turn.lets_pass.set()
+        if self._tasks:
+            await asyncio.wait(self._tasks, timeout=timeout / 2)
         for task in self._tasks:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
@@ -87,6 +98,7 @@ class Follower:
     def _queue(self, ticket: str, turn: _Turn) -> None:
         def on_done(task: asyncio.Task[None]) -> None:
             del self._tasks[task]
+            turn.lets_pass.set()
             if self._last_tasks.get(turn.visit) is task:
                 del self._last_tasks[turn.visit]
             error = None if task.cancelled() else task.exception()
@@ -96,6 +108,8 @@ class Follower:
             if turn.step:
                 self._drop(self._take_step(turn), "addon_error" if error else "shutdown")
 
+        if any(stuck.visit is turn.visit for stuck in self._stuck):
+            turn.lets_pass.set()
         task = asyncio.create_task(self._follow(ticket, turn, self._last_tasks.get(turn.visit)))
         task.add_done_callback(on_done)
         self._tasks[task], self._last_tasks[turn.visit] = turn, task
@@ -133,7 +147,8 @@ class Follower:
     async def _follow(self, ticket: str, turn: _Turn, before: asyncio.Task[None] | None) -> None:
         visit = turn.visit
         try:
-            await asyncio.wait_for(turn.is_ready.wait(), MAX_WAIT_SECONDS)
+            with self._passed_if_stuck(turn):
+                await asyncio.wait_for(turn.is_ready.wait(), MAX_WAIT_SECONDS)
         except TimeoutError:
             self._give_up(ticket)
         if before:
@@ -144,7 +159,8 @@ class Follower:
         while self._capture.sink.is_behind and time.monotonic() < turn.deadline:
             await asyncio.sleep(_SECONDS_BETWEEN_LOOKS)
         if not visit.why_unfollowed(turn.number):
-            await self._copy(turn, turn.step)
+            with self._passed_if_stuck(turn):
+                await self._copy(turn, turn.step)
         if turn.step and (reason := visit.why_unfollowed(turn.number)):
             self._counters.add(metrics.COPIES_DROPPED, "unfollowed")  # Its record tells the store why.
             self._store(self._take_step(turn).record, turn, unfollowed=reason)
@@ -154,12 +170,31 @@ class Follower:
     async def _wait_for_other_visits(self, step: Step) -> None:
         """Keep production's order between visits too, for a while. N+1 then gives out the same ids and stock."""
         began_at, until = step.record.started_at.timestamp(), step.answered_at + _MAX_SECONDS_FOR_OTHER_VISITS
-        if time.time() >= until:
+        is_crowded = len(self._tasks) > _MAX_ORDERED_STEPS or self._waiting_bytes > MAX_WAITING_BYTES / 2
+        if is_crowded or (seconds := until - time.time()) <= 0:
             return
-        earlier = [task for task, turn in self._tasks.items() if turn.answered_at < began_at]
-        for task in reversed(earlier):  # The last is likely to end last, which spares most waits.
-            if not task.done() and (seconds := until - time.time()) > 0:
-                await asyncio.wait([task], timeout=min(seconds, _MAX_SECONDS_FOR_OTHER_VISITS))
+        earlier = [turn for turn in self._tasks.values() if turn.answered_at < began_at]
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(min(seconds, _MAX_SECONDS_FOR_OTHER_VISITS)):
+                for turn in reversed(earlier):  # The last is likely to end last, which spares most waits.
+                    await turn.lets_pass.wait()
+
+    @contextlib.contextmanager
+    def _passed_if_stuck(self, turn: _Turn) -> Iterator[None]:
+        """Other visits wait for a backlog that moves, but not for a download from N or a copy that hangs."""
+
+        def let_others_pass() -> None:
+            self._stuck.add(turn)
+            for later in self._tasks.values():
+                if later.visit is turn.visit and later.number >= turn.number:
+                    later.lets_pass.set()
+
+        timer = asyncio.get_running_loop().call_later(_SECONDS_UNTIL_STUCK, let_others_pass)
+        try:
+            yield
+        finally:
+            timer.cancel()
+            self._stuck.discard(turn)
 
     async def _copy(self, turn: _Turn, step: Step) -> None:
         visit, capture = turn.visit, self._capture

@@ -91,7 +91,7 @@ def test_steps_that_are_handed_over_out_of_order_are_sent_in_order():
 
 
 def test_a_visit_does_not_overtake_one_that_n_had_answered_before(monkeypatch):
-    monkeypatch.setattr(limits, "_MAX_SECONDS_FOR_OTHER_VISITS", 60)
+    monkeypatch.setattr(limits, "_SECONDS_UNTIL_STUCK", 60)
 
     def script(host):
         end(host.answer("/register", "POST", cookie=""))
@@ -100,6 +100,41 @@ def test_a_visit_does_not_overtake_one_that_n_had_answered_before(monkeypatch):
 
     follow(script, client := SlowAtFirst())
     assert paths(client) == ["/register", "/login"]
+
+
+def test_visits_keep_their_order_in_a_backlog(monkeypatch):
+    monkeypatch.setattr(limits, "_SECONDS_UNTIL_STUCK", 60)
+    monkeypatch.setattr(limits, "time", SimpleNamespace(time=lambda: time.time() + 6, monotonic=time.monotonic))
+
+    def script(host):
+        end(host.answer("/register", "POST", cookie=""))
+        time.sleep(0.001)
+        end(host.answer("/login", "POST", signs_in=True))
+
+    follow(script, client := SlowAtFirst())
+    assert paths(client) == ["/register", "/login"]
+
+
+def test_a_copy_that_hangs_is_passed_with_the_rest_of_its_visit(monkeypatch):
+    monkeypatch.setattr(limits, "_SECONDS_UNTIL_STUCK", 0.01)
+    monkeypatch.setattr(limits, "_MAX_SECONDS_FOR_OTHER_VISITS", 600)
+    is_passed = asyncio.Event()
+
+    class HangsUntilPassed(FakeClient):
+        async def send(self, target, head, body, **options):
+            if head.path == b"/login":
+                await asyncio.wait_for(is_passed.wait(), 20)
+            reply = await super().send(target, head, body, **options)
+            is_passed.set()
+            return reply
+
+    def script(host):
+        three_steps(host)
+        time.sleep(0.001)
+        end(host.answer("/other", cookie=""))
+
+    follow(script, client := HangsUntilPassed())
+    assert paths(client) == ["/other", "/login", "/a", "/b"]
 
 
 def test_a_copy_without_a_reply_ends_the_visit():
