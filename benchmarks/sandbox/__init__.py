@@ -1,1 +1,1 @@
-"""Mirrors the writes of the shop in `MIRROR_MODE=sandbox`, through a real proxy and the real agents."""
+"""Mirrors the writes of two shops in `MIRROR_MODE=sandbox`, through a real proxy and the real agents."""
