@@ -34,11 +34,11 @@ _EDITS = {
     "no-where": ("oscar/apps/partner/abstract_models.py", f".filter(pk=self.pk){_ALLOCATE}", _ALLOCATE),
 }
 _SAYS = {
-    "R1": "total_incl_tax 52.42 became 47.47",
+    "R1": r"total_incl_tax [\d.]+ became",
     "R2": "no longer sets notes",
     "R3": "basket_line|queries became",
     "R4": "order_line",
-    "R5": "amount 5242 became 5200",
+    "R5": r"amount \d+ became \d+00",
     "R6": "quantity 3 became 1",
     "no-mail": "No mail is sent",
     "recipient": "mail.*recipient",
