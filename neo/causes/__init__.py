@@ -4,7 +4,13 @@ import hashlib
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from neo.causes.calls.link import find_masked_consequences, find_same_calls, fold_read_from, with_clearest_first
+from neo.causes.calls.link import (
+    find_masked_consequences,
+    find_same_calls,
+    find_skipped_reads,
+    fold_read_from,
+    with_clearest_first,
+)
 from neo.causes.consequences import find_consequences
 from neo.causes.divergences import find_same_divergences, hang_under_divergences
 from neo.causes.redesign import fold_redesign
@@ -35,6 +41,7 @@ def _group(findings: list[Finding]) -> Iterator[Cause]:
     groups = merge_linked(groups, find_same_markup(symptoms))
     groups = merge_linked(groups, find_same_calls(symptoms))
     groups = merge_linked(groups, find_masked_consequences(groups))
+    groups = merge_linked(groups, find_skipped_reads(groups))
     groups = merge_linked(groups, find_consequences(groups))
     groups = merge_linked(groups, find_same_divergences(symptoms))
     groups, doubtful = fold_read_from(groups)

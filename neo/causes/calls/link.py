@@ -49,6 +49,16 @@ def find_masked_consequences(groups: Sequence[list[Symptom]]) -> Iterator[Link]:
             yield [*sources, symptom]
 
 
+def find_skipped_reads(groups: Sequence[list[Symptom]]) -> Iterator[Link]:
+    """A write that is gone takes with it the reads that prepared it, in the same pairs."""
+    writes = {each.finding.group: each for group in groups for each in group if _is_fewer(each.finding, "write")}
+    for first, *others in groups:
+        pairs = first.finding.group
+        are_skipped = all(_is_fewer(each.finding, "read") and each.finding.group == pairs for each in (first, *others))
+        if are_skipped and pairs and pairs in writes:
+            yield [writes[pairs], first]
+
+
 def fold_read_from(groups: Sequence[list[Symptom]]) -> tuple[list[list[Symptom]], dict[str, list[Symptom]]]:
     """Newer data changes a page in many places. Returns the other groups, and these as one under its title."""
     doubtful = [
@@ -100,10 +110,17 @@ def _totals(finding: Finding) -> str:
 
 
 def _vagueness(finding: Finding) -> tuple[bool | int, ...]:
-    """A value that can be read says more than a masked one, and a statement more than the mail that quotes it."""
-    steps = finding.place.steps
-    is_mail = steps[0].name == "mail"
-    return not _totals(finding), _is_masked(finding), is_mail, not _was_sent(finding), clause_rank(steps[-1].name)
+    """A value that can be read says more than a masked one, and a statement more than the mail that quotes it.
+
+    But a mail, a task or an HTTP call that came or went says more than the row that logs it.
+    """
+    pool, last = finding.place.steps[0].name, finding.place.steps[-1].name
+    is_secondary = pool in ("postgresql", "redis") if is_count(finding) else pool == "mail"
+    return not _totals(finding), _is_masked(finding), is_secondary, not _was_sent(finding), clause_rank(last)
+
+
+def _is_fewer(finding: Finding, comparator: str) -> bool:
+    return finding.comparator == comparator and is_count(finding) and finding.kind == "removed"
 
 
 def _is_masked(finding: Finding) -> bool:

@@ -153,6 +153,19 @@ def test_a_masked_value_goes_with_the_one_write_that_changed_beside_it(tmp_path)
     ]
 
 
+@pytest.mark.parametrize(
+    ("sent", "title"), [(mail("Hi"), "No mail is sent"), (charge(1), "POST pay.test/v1/charges is gone")]
+)
+def test_a_lost_call_is_named_before_the_row_that_logs_it_and_the_reads_that_prepared_it(tmp_path, sent, title):
+    base = [READ, query("INSERT INTO log (kind) VALUES ('sent')"), sent]
+    assert titles(judged(tmp_path, base, [])) == [f"{title}, with 2 other differences"]
+
+
+def test_more_reads_stay_apart_from_a_write_that_is_gone(tmp_path):
+    other = query("SELECT id FROM offer")
+    assert len(titles(judged(tmp_path, [READ, other, mail("Hi")], [READ, READ]))) == 2
+
+
 def test_the_lost_column_that_the_visitor_sent_is_named_first(tmp_path):
     base, new = query("UPDATE t SET a = 1, b = 1, c = 1, d = 1, e = 1, notes = 'x'"), query("UPDATE t SET a = 1")
     assert titles(judged(tmp_path, [base], [new], body="notes=x")) == ["UPDATE t no longer sets notes, b, c and 2 more"]
