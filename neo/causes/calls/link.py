@@ -18,6 +18,9 @@ def find_same_calls(symptoms: Sequence[Symptom]) -> Iterator[Link]:
     calls = [each for each in symptoms if each.finding.comparator in CALL_COMPARATORS]
     yield from group_by(lambda each: each.finding.fingerprint, calls)
     yield from group_by(lambda each: each.finding.place.steps[2:], filter(_needs_migration, calls))
+    # A write or a read that locks never reaches the database, so it only shows that it has the column too.
+    for missing in filter(_needs_migration, calls):
+        yield [missing, *(each for each in calls if _adds_column(each.finding, missing.finding))]
     writes = [each for each in calls if each.finding.comparator == "write" and each.finding.group]
     yield from group_by(lambda each: (each.finding.group, each.finding.place.steps[:2]), writes)
     # A branch that N+1 skips or newly takes changes all of its writes in the same requests.
@@ -76,7 +79,7 @@ def with_clearest_first(group: list[Symptom]) -> list[Symptom]:
         return group
     calls = [each for each in group if each.finding.comparator in CALL_COMPARATORS]
     worst = [each for each in calls if each.finding.severity == group[0].finding.severity]
-    first = min(worst, key=lambda each: _vagueness(each.finding))
+    first = min(worst, key=lambda each: (not _needs_migration(each), _vagueness(each.finding)))
     return [first, *(each for each in group if each is not first)]
 
 
@@ -133,6 +136,16 @@ def _was_sent(finding: Finding) -> bool:
     return finding.kind == "removed" and any(
         each.request and field.search(each.request.body) for each in finding.examples
     )
+
+
+def _adds_column(finding: Finding, missing: Finding) -> bool:
+    """Whether the finding is that a statement on the same table now has the column that the database lacks."""
+    column, steps = missing.place.steps[2].name.removeprefix("column "), finding.place.steps
+    if len(steps) != 3 or steps[1].name.split()[1:] != missing.place.steps[1].name.split()[1:]:
+        return False
+    if steps[2].name != "columns":
+        return (finding.kind, steps[2].name) == ("added", column)
+    return any(column in {*str(each.new).split(", ")} - {*str(each.base).split(", ")} for each in finding.examples)
 
 
 def _needs_migration(symptom: Symptom) -> bool:

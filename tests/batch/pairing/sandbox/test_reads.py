@@ -127,6 +127,21 @@ def test_what_the_database_lacks_is_named_as_a_migration(tmp_path, sqlstate, mes
     assert titles(delta) == [f"SELECT b needs a migration: {name} does not exist in production's database"]
 
 
+def test_other_statements_with_the_missing_column_are_the_same_cause(tmp_path):
+    error = {"sqlstate": "42703", "message": "column b.size does not exist"}
+    changes = {
+        "/list": (query("SELECT id FROM b"), query("SELECT id, size FROM b", error=error, source="none")),
+        "/lock": (query("SELECT id FROM b FOR UPDATE"), query("SELECT id, size FROM b FOR UPDATE", source="none")),
+        "/add": (query("INSERT INTO b (id) VALUES (1)"), query("INSERT INTO b (id, size) VALUES (1, 2)")),
+        "/other": (query("INSERT INTO c (id) VALUES (1)"), query("INSERT INTO c (id, size) VALUES (1, 2)")),
+    }
+    groups = (sandboxed(n, [base], [new], path=path) for n, (path, (base, new)) in enumerate(changes.items()))
+    assert sorted(titles(compared(upload(tmp_path, *groups)))) == [
+        "INSERT c now sets size",
+        "SELECT b needs a migration: column size does not exist in production's database, with 2 other differences",
+    ]
+
+
 @pytest.mark.parametrize("cause", ["no_capture", "fenced", "no_agent"])
 def test_an_uncompared_request_is_a_blind_spot_with_its_cause(tmp_path, cause):
     base, new = sandboxed(1, [], [], reply=FAILURE, uncompared=cause)
