@@ -40,7 +40,7 @@ TRIALS = {
     "eight": Trial(shoppers=8, at_once=8),
     "total": Trial("total", r"INSERT orders: total \d+\.89 became \d+\.94"),
     "column": Trial("column", "UPDATE address no longer sets notes"),
-    "queries": Trial("queries", "1 query became 7", most_causes=6),
+    "queries": Trial("queries", "SELECT book no longer has its JOIN", most_causes=6),
     "queries-read-from": Trial("queries", "1 query became 7", most_causes=6, reads_from=True),
     "history": Trial("history", "items"),
     "charge": Trial("charge", r"amount \d+89 became \d+00"),
@@ -49,7 +49,7 @@ TRIALS = {
     "lock": Trial("lock", "SELECT book no longer locks its rows"),
     "rollback": Trial("rollback", "COMMIT became ROLLBACK"),
     "migration": Trial("migration", "isbn"),
-    "migration-read-from": Trial("migration", "needs a migration: column .*isbn", reads_from=True),
+    "migration-read-from": Trial("migration", "needs a migration: column isbn", most_causes=1, reads_from=True),
     "cache": Trial("cache", "SELECT carrier", base="cache"),
     "cache-read-from": Trial("cache", base="cache", reads_from=True),
 }
