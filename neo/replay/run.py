@@ -19,7 +19,7 @@ from neo.files import MEGABYTE
 from neo.http.target import Target
 from neo.masking import Learner, Masker
 from neo.mirror_id import new_id
-from neo.record import Record, Side
+from neo.record import Record, Side, header_text
 from neo.replay.fill import Fill, Lacking
 from neo.replay.journey import Journey
 from neo.replay.outgoing import Outgoing
@@ -91,10 +91,12 @@ def why_no_pass(plan: Replay, result: ReplayResult) -> list[str]:
 
 def _count_requests(plan: Replay) -> ReplayResult:
     result = ReplayResult(0, Skipped())
+    given = {header_text(name).lower() for name, _ in plan.outgoing.headers}
     for saved in _requests(plan, result.skipped):
         if plan.pace.speed and saved.timestamp is None:
             raise NeoError(f"--speed needs the time of each request, and {saved.place} has none: use --rate")
         result.planned += 1
+        result.masked_headers.update(sorted(set(saved.masked_headers) - given))
     if not result.planned:
         raise NeoError("; ".join([f"{plan.source.address} holds no request to send", *result.skipped.format_lines()]))
     return result

@@ -1,3 +1,4 @@
+import json
 from pathlib import Path
 
 import pytest
@@ -44,6 +45,12 @@ def test_a_run_does_not_delete_its_source(check, run, base, new):
     result = run("check", "out/store", "--base", base.url, "--new", new.url, "-o", "out")
     assert (result.exit_code, written()) == (2, RESULTS)
     assert "its own source" in result.output
+
+
+def test_a_header_that_a_log_has_redacted_is_named(check):
+    request = {"method": "GET", "host": "shop.test", "uri": "/a", "headers": {"Cookie": ["REDACTED"]}}
+    line = json.dumps({"ts": 1767608220.5, "logger": "http.log.access", "request": request, "status": 200})
+    assert "were dropped: cookie (1 request)" in check([line]).output
 
 
 def test_two_runs_cannot_share_a_folder(check):
