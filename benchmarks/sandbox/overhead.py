@@ -54,10 +54,12 @@ class Side:
     def __init__(self, name: str, port: int, master: int) -> None:
         self.name, self._port, self._master = name, port, master
         self.captures: queue.Queue[bytes] = queue.Queue()
-        self.order = random.Random(0)
+        self._order = random.Random(0)
+        self._turns: threading.Barrier | None = None
         self._marks: list[tuple[str, float]] = []
 
-    def start_counting(self) -> None:
+    def start_counting(self, turns: threading.Barrier) -> None:
+        self._turns = turns
         self._marks.clear()
 
     def costs(self) -> Counter[str]:
@@ -73,6 +75,17 @@ class Side:
         return sum(time.clock_gettime(~int(worker) << 3 | 2) for worker in workers)
 
     def forward(self, visitor: BaseHTTPRequestHandler, body: bytes) -> tuple[http.client.HTTPResponse, bytes]:
+        """All sides draw the same order of turns. While they warm up, none waits for another."""
+        if not self._turns:
+            return self._send(visitor, body)
+        self._turns.wait()
+        for name in self._order.sample(SIDES, len(SIDES)):
+            if name == self.name:
+                answer = self._send(visitor, body)
+            self._turns.wait()
+        return answer
+
+    def _send(self, visitor: BaseHTTPRequestHandler, body: bytes) -> tuple[http.client.HTTPResponse, bytes]:
         headers: dict[Any, Any] = dict(visitor.headers)
         request_id, secret = uuid.uuid4().hex, SECRET.encode()
         if self.name == SAMPLED:
@@ -91,7 +104,7 @@ class Side:
 
 
 @contextlib.contextmanager
-def _relay(side: Side, turns: threading.Barrier) -> Iterator[str]:
+def _relay(side: Side) -> Iterator[str]:
     """Stand in for the entry, and yield its URL."""
 
     class Relay(BaseHTTPRequestHandler):
@@ -105,11 +118,7 @@ def _relay(side: Side, turns: threading.Barrier) -> Iterator[str]:
                 self.send_response_only(204)
                 self.end_headers()
                 return
-            turns.wait()
-            for name in side.order.sample(SIDES, len(SIDES)):
-                if name == side.name:
-                    response, content = side.forward(self, body)
-                turns.wait()
+            response, content = side.forward(self, body)
             self.send_response_only(response.status)
             for name, value in response.getheaders():
                 if name.lower() not in ("content-length", "transfer-encoding"):
@@ -131,7 +140,6 @@ def _relay(side: Side, turns: threading.Barrier) -> Iterator[str]:
 def run_round(shop: Shop, number: int, shoppers: int) -> dict[str, Counter[str]]:
     """Return the CPU seconds of each side, for each part of a visit."""
     os.environ.update(PYTHONHASHSEED=str(number + 1), THINK="0")
-    turns = threading.Barrier(len(SIDES), timeout=_DEADLINE)
     with processes() as start, contextlib.ExitStack() as stack:
         files = [shop.folder / name for name in ("ledger", "cert.pem", "key.pem")]
         start([shop.python, SHOP / "payments.py", payments := free_port(), *files], payments)
@@ -141,13 +149,18 @@ def run_round(shop: Shop, number: int, shoppers: int) -> dict[str, Counter[str]]
             agent = "record" if name in (UNSAMPLED, SAMPLED) else ""
             port, server = shop.serve(start, database, shop.build(""), f"https://127.0.0.1:{payments}", agent)
             sides.append(Side(name, port, server.pid))
-        urls = [stack.enter_context(_relay(side, turns)) for side in sides]
-        for count in 1, shoppers:
-            for side in sides:
-                side.start_counting()
+        urls = [stack.enter_context(_relay(side)) for side in sides]
+
+        def visit(count: int) -> None:
             for driver in [start([shop.python, "-B", SHOP / "drive.py", url, count]) for url in urls]:
                 if driver.wait():
                     raise RuntimeError(f"A shopper got an error: {driver.log}")
+
+        visit(1)
+        turns = threading.Barrier(len(SIDES), timeout=_DEADLINE)
+        for side in sides:
+            side.start_counting(turns)
+        visit(shoppers)
         return {side.name: side.costs() for side in sides}
 
 
