@@ -26,9 +26,11 @@ import sys
 import tempfile
 import threading
 import time
+import urllib.request
 import uuid
 from collections import Counter
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any
@@ -57,6 +59,10 @@ class Side:
         self._order = random.Random(0)
         self._turns: threading.Barrier | None = None
         self._marks: list[tuple[str, float]] = []
+
+    def load(self) -> None:
+        """The first request loads the application, which may take longer than a shopper waits."""
+        urllib.request.urlopen(f"http://127.0.0.1:{self._port}/catalogue/", timeout=_DEADLINE).close()
 
     def start_counting(self, turns: threading.Barrier) -> None:
         self._turns = turns
@@ -149,6 +155,8 @@ def run_round(shop: Shop, number: int, shoppers: int) -> dict[str, Counter[str]]
             agent = "record" if name in (UNSAMPLED, SAMPLED) else ""
             port, server = shop.serve(start, database, shop.build(""), f"https://127.0.0.1:{payments}", agent)
             sides.append(Side(name, port, server.pid))
+        with ThreadPoolExecutor(len(sides)) as pool:
+            list(pool.map(Side.load, sides))
         urls = [stack.enter_context(_relay(side)) for side in sides]
 
         def visit(count: int) -> None:
