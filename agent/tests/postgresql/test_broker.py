@@ -53,6 +53,7 @@ def test_a_read_is_answered(link):
     ("sql", "words"),
     [
         ("SELECT * FROM items FOR NO KEY UPDATE", "refuses locks"),
+        ("SELECT size FROM items FOR UPDATE OF items", 'column "size" does not exist'),
         ("SELECT * FROM items for/**/share", "refuses locks"),
         ('SELECT pg_catalog."pg_try_advisory_xact_lock"(7)', "refuses locks"),
         ("SELECT calls_it()", "refuses locks"),

@@ -27,6 +27,8 @@ MAX_BYTES = 2 * 1024 * 1024
 _FIRST_FETCH, _LARGEST_FETCH = 16, 1024
 _REFUSED = "0A000"
 _LOCK = re.compile(r"\bfor (no key update|update|key share|share)\b|\bpg_(try_)?advisory_\w+ \(|\block table\b")
+_LOCKING_CLAUSE = re.compile(rb"(?is)\sfor\s+(no\s+key\s+update|update|key\s+share|share)\b.*")
+_UNDEFINED = ("42703", "42P01")
 _NOTIFICATION = re.compile(r"\bpg_notify \(|(^|; |\b(begin|then|else|loop) )notify \w")
 # These act outside the transaction, change the session, or run a statement that is given as text.
 _EFFECT = re.compile(
@@ -76,6 +78,8 @@ def answer(link: Link, query: Query, variables: dict[str, str], only_describe: b
         if statements.parse(query.sql).kind not in (Kind.READ, Kind.LOOKUP):
             _check_words(query.sql)
             raise _refusal("anything but one read")
+        if _LOCKING_CLAUSE.search(query.sql):
+            _check_schema(link, query, variables)
         called = _check_words(query.sql)
         with _transaction(link, variables):
             if only_describe:
@@ -87,6 +91,16 @@ def answer(link: Link, query: Query, variables: dict[str, str], only_describe: b
             return {"answer": result.to_answer(), "error": result.error}
     except StatementError as error:
         return {"error": error.body}
+
+
+def _check_schema(link: Link, query: Query, variables: dict[str, str]) -> None:
+    """A read that locks rows is refused. If it also needs a migration, that is the more useful error."""
+    unlocked = _LOCKING_CLAUSE.sub(b"", query.sql)
+    _check_words(unlocked)
+    with _transaction(link, variables):
+        error = link.run(query._replace(sql=b"EXPLAIN (ANALYZE false) " + unlocked)).error
+    if error and wire.error_fields(error).get("C") in _UNDEFINED:
+        raise StatementError(error)
 
 
 def _refusal(what: str) -> StatementError:
