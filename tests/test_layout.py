@@ -6,7 +6,7 @@ from collections import Counter
 from tests.support.programs import ROOT
 from tests.support.source import SOURCE
 
-TESTS_OF_NO_PACKAGE = {"benchmarks", "formats", "jenkins", "manual"}
+TESTS_OF_NO_PACKAGE = {"benchmarks", "deploy", "formats", "jenkins", "manual"}
 
 
 def test_no_folder_but_the_commands_holds_more_than_16_source_files():

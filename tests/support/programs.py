@@ -12,6 +12,7 @@ CASES_ABSENT = "the shared cases are not beside the checkout"
 
 _HOW_TO_GET = {
     "minio": "micromamba create -p .tools -c conda-forge minio-server",
+    **dict.fromkeys(["actionlint", "docker-compose", "kustomize", "promtool", "shellcheck"], ".ci/run installs it"),
     "chromedriver": "apt-get install chromium-driver",
     "node": "apt-get install nodejs npm",
     "npm": "apt-get install nodejs npm",

@@ -1,0 +1,73 @@
+"""The files of deploy/, the tools that check them, and the data that their jobs compare."""
+
+import os
+import re
+import subprocess
+import sys
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import yaml
+
+from neo.batch import WindowChoice
+from neo.delta import read_delta, write_delta
+from tests.batch.stores import compared, sides, upload
+from tests.support.programs import ROOT
+
+DEPLOY = ROOT / "deploy"
+BIN = Path(sys.executable).parent
+PATH = f"{BIN}{os.pathsep}{os.environ['PATH']}"
+HOSTILE = "-x $(touch spliced) `touch spliced` \"; touch spliced; ' *"
+
+
+def load(name):
+    return yaml.safe_load((DEPLOY / name).read_text())
+
+
+def run(*command, env=None, cwd=None):
+    environ = os.environ | {"PATH": PATH} | {name: str(value) for name, value in (env or {}).items()}
+    return subprocess.run(
+        list(map(str, command)), env=environ, cwd=cwd, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+    )
+
+
+def output_of(*command, **options):
+    done = run(*command, **options)
+    assert done.returncode == 0, done.stdout
+    return done.stdout
+
+
+def localizer(places):
+    """Returns a function that puts this machine's folders and addresses in place of a container's."""
+    pattern = "|".join(map(re.escape, sorted(places, key=len, reverse=True)))
+    return lambda text: re.sub(rf"(?<![\w.])({pattern})(?!\w)", lambda found: str(places[found[0]]), text)
+
+
+def script(path, text):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(f"#!/bin/sh\n{text}\n")
+    path.chmod(0o755)
+    return path
+
+
+def recording_neo(folder, code):
+    """A `neo` that writes down its arguments and no report, and exits with the code. Returns a reader of them."""
+    script(folder / "neo", f'printf "%s\\n" "$@" >"{folder}/arguments"; exit {code}')
+    return lambda: (folder / "arguments").read_text().splitlines()
+
+
+class Chain:
+    """A store with an issue that is two hours old, and the delta of the hour before it."""
+
+    def __init__(self, folder):
+        now = datetime.now(UTC).replace(second=0, microsecond=0)
+        self.store, self.last = folder / "store", folder / "last.json"
+        self.until = now - timedelta(hours=3)
+        changed = [sides(number, {"price": 5}, {"price": "5"}, at=now - timedelta(hours=2)) for number in range(20)]
+        upload(self.store, *changed)
+        hour = WindowChoice(since=self.until - timedelta(hours=1), until=self.until)
+        write_delta(compared(self.store, choice=hour), self.last)
+
+    def is_continued_by(self, path):
+        delta = read_delta(path)
+        return (delta.window.since, [finding.path for finding in delta.findings]) == (self.until, ["$.price"])
