@@ -2,6 +2,10 @@
 FROM python:3.13 AS build
 COPY pyproject.toml README.md /source/
 COPY neo /source/neo
+# neo/ links to these three folders.
+COPY addons /source/addons
+COPY comparators /source/comparators
+COPY reports /source/reports
 RUN python -m venv --without-pip /opt/neo \
     && python -m pip --python /opt/neo/bin/python install --no-cache-dir /source
 
