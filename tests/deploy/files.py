@@ -3,9 +3,7 @@
 import os
 import re
 import subprocess
-import sys
 from datetime import UTC, datetime, timedelta
-from pathlib import Path
 
 import yaml
 
@@ -15,8 +13,6 @@ from tests.batch.stores import compared, sides, upload
 from tests.support.programs import ROOT
 
 DEPLOY = ROOT / "deploy"
-BIN = Path(sys.executable).parent
-PATH = f"{BIN}{os.pathsep}{os.environ['PATH']}"
 HOSTILE = "-x $(touch spliced) `touch spliced` \"; touch spliced; ' *"
 
 
@@ -24,16 +20,9 @@ def load(name):
     return yaml.safe_load((DEPLOY / name).read_text())
 
 
-def run(*command, env=None, cwd=None):
-    environ = os.environ | {"PATH": PATH} | {name: str(value) for name, value in (env or {}).items()}
-    return subprocess.run(
-        list(map(str, command)), env=environ, cwd=cwd, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
-    )
-
-
-def output_of(*command, **options):
-    done = run(*command, **options)
-    assert done.returncode == 0, done.stdout
+def output_of(*command, env=None, cwd=None):
+    done = subprocess.run(command, env=os.environ | (env or {}), cwd=cwd, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
 
 

@@ -2,15 +2,17 @@
 
 import json
 import shlex
+import sys
 import tomllib
 from pathlib import Path
 
 from dockerfile_parse import DockerfileParser
 
 from neo.delta import read_delta
-from tests.deploy.files import DEPLOY, PATH, localizer, output_of, run
+from tests.deploy.files import DEPLOY, localizer, output_of
+from tests.deploy.shell import PATH, run_shell
 from tests.proxy.running import SECRET, get
-from tests.support.processes import free_port, wait_until
+from tests.support.processes import NEO, free_port, wait_until
 from tests.support.programs import ROOT, program
 
 VARIABLES = {"BASE_IMAGE": "shop:1", "NEW_IMAGE": "shop:2", "MIRROR_SECRET": SECRET, "MINIO_PASSWORD": "testing-secret"}
@@ -33,6 +35,7 @@ def test_the_image_is_built_from_all_that_the_wheel_needs():
         project["project"]["readme"],
         *project["tool"]["hatch"]["build"]["targets"]["wheel"]["packages"],
     }
+    needed |= {str(link.resolve().relative_to(ROOT)) for link in (ROOT / "neo").iterdir() if link.is_symlink()}
     assert {name for line in stages()[0]["COPY"] for name in shlex.split(line)[:-1]} == needed
 
 
@@ -49,7 +52,7 @@ def test_the_image_has_no_root_and_no_build_tools():
 def test_the_compose_file_mirrors_to_minio_and_reports(start, builds, results, tmp_path):
     command = [program("docker-compose"), "-f", DEPLOY / "compose" / "compose.yaml", "--env-file", "/dev/null"]
     command += ["--profile", "compare", "config", "--format", "json"]
-    services = json.loads(output_of(*command, env=VARIABLES | {"DOCKER_CONFIG": tmp_path, "DO_NOT_TRACK": 1}))[
+    services = json.loads(output_of(*command, env=VARIABLES | {"DOCKER_CONFIG": str(tmp_path), "DO_NOT_TRACK": "1"}))[
         "services"
     ]
     proxy, minio, compare = services["neo"], services["minio"], services["compare"]
@@ -74,14 +77,15 @@ def test_the_compose_file_mirrors_to_minio_and_reports(start, builds, results, t
     start(map(local, minio["entrypoint"]), ports[9000], environment(minio))
     wait_until(lambda: get(ports[9000], "/minio/health/cluster").status == 200, "MinIO")
     spool = {"MIRROR_SPOOL_DIR": tmp_path / "spool" / "spool"}
-    neo = start(["neo", *map(local, proxy["command"])], ports[18080], environment(proxy) | spool)
-    output_of(*map(local, proxy["healthcheck"]["test"][1:]))
+    neo = start([*NEO, *map(local, proxy["command"])], ports[18080], environment(proxy) | spool)
+    assert proxy["healthcheck"]["test"][:2] == ["CMD", "python"]
+    output_of(sys.executable, *map(local, proxy["healthcheck"]["test"][2:]))
     assert [get(ports[18080], f"/items/{number}").body for number in range(10)] == [b'{"price": 5}'] * 10
     wait_until(lambda: b"neo_records_stored_total 20.0" in get(ports[19464], "/metrics").body, "the upload")
     assert neo.stop() == 0, neo.log
 
     assert compare["entrypoint"][:3] == ["tini", "-g", "--"]
-    done = run(*compare["entrypoint"][3:], *map(local, compare["command"]), env=environment(compare))
+    done = run_shell(*compare["entrypoint"][3:], *map(local, compare["command"]), env=environment(compare))
     assert done.returncode == 1, done.stdout
     assert {path.name for path in (tmp_path / "report").iterdir()} == results
     assert [(found.path, found.pairs) for found in read_delta(tmp_path / "report/delta.json").findings] == [

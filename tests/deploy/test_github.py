@@ -13,7 +13,8 @@ from check_jsonschema import main as check_jsonschema
 from click.testing import CliRunner
 
 from neo.cli.commands.check import command as check_command
-from tests.deploy.files import BIN, DEPLOY, HOSTILE, load, output_of, recording_neo, run, script
+from tests.deploy.files import DEPLOY, HOSTILE, load, output_of, recording_neo, script
+from tests.deploy.shell import BIN, run_shell
 from tests.proxy.origin import reply
 from tests.support.programs import ROOT, program
 
@@ -58,7 +59,9 @@ class Runner:
             if "uses" in step:
                 getattr(self, re.fullmatch(r"actions/(.*)@v\d+", step["uses"])[1].replace("-", "_"))(given)
             else:
-                done = run(step["shell"], "-eo", "pipefail", "-c", step["run"], env=self.env | given, cwd=self.folder)
+                done = run_shell(
+                    step["shell"], "-eo", "pipefail", "-c", step["run"], env=self.env | given, cwd=self.folder
+                )
                 code, self.log = done.returncode, self.log + done.stdout
             for name, value in re.findall(r"(?m)^(.*?)=(.*)", self.env["GITHUB_OUTPUT"].read_text()):
                 self.values[f"steps.{step['id']}.outputs.{name}"] = value

@@ -7,7 +7,8 @@ from check_jsonschema import main as check_jsonschema
 from click.testing import CliRunner
 
 from neo.cli.commands.check import command as check_command
-from tests.deploy.files import DEPLOY, HOSTILE, PATH, load, output_of, recording_neo, run, script
+from tests.deploy.files import DEPLOY, HOSTILE, load, output_of, recording_neo, script
+from tests.deploy.shell import PATH, run_shell
 from tests.proxy.origin import reply
 from tests.support.programs import ROOT, program
 
@@ -24,7 +25,9 @@ def shell_text(name):
 def run_job(name, folder, **variables):
     script(folder / "bin" / "pip", 'for last; do :; done; test "$last" = "$NEO_PACKAGE"')
     env = {"PATH": f"{folder}/bin:{PATH}", "NEO_PACKAGE": HOSTILE, "CI_PROJECT_ID": 7, "CI_JOB_TOKEN": "a-token"}
-    return run("bash", "-c", shell_text(name), env=env | {"CI_JOB_NAME_SLUG": "neo-hourly"} | variables, cwd=folder)
+    return run_shell(
+        "bash", "-c", shell_text(name), env=env | {"CI_JOB_NAME_SLUG": "neo-hourly"} | variables, cwd=folder
+    )
 
 
 def published(folder):

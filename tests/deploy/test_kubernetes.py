@@ -9,10 +9,11 @@ import pytest
 import yaml
 
 from neo.proxy import supervisor
-from tests.deploy.files import DEPLOY, PATH, load, localizer, output_of, recording_neo, run
+from tests.deploy.files import DEPLOY, load, localizer, output_of, recording_neo
+from tests.deploy.shell import PATH, run_shell
 from tests.proxy.origin import reply
 from tests.proxy.running import SECRET, connect, get, receive, records
-from tests.support.processes import free_port, is_listening, wait_until
+from tests.support.processes import NEO, free_port, is_listening, wait_until
 from tests.support.programs import program
 
 
@@ -100,10 +101,10 @@ def test_the_sidecar_follows_its_config_map_and_drains(objects, origin, start, t
     local = localizer(places | {"s3://example-bucket/mirror": tmp_path / "store"})
     fields = {f"metadata.annotations['{name}']": value for name, value in template["metadata"]["annotations"].items()}
     env = {it["name"]: local(it.get("value") or fields[it["valueFrom"]["fieldRef"]["fieldPath"]]) for it in neo["env"]}
-    env |= {"PATH": PATH, "MIRROR_SECRET": SECRET, "MIRROR_SPOOL_DIR": places["/var/lib/neo"] / "spool"}
+    env |= {"MIRROR_SECRET": SECRET, "MIRROR_SPOOL_DIR": places["/var/lib/neo"] / "spool"}
     arguments = [local(argument).replace("$(NEO_UPSTREAM)", env["NEO_UPSTREAM"]) for argument in neo["args"]]
     port = ports[objects["Service"]["spec"]["ports"][0]["targetPort"]]
-    process = start(["neo", *arguments], port, env)
+    process = start([*NEO, *arguments], port, env)
 
     def wait_for_metric(line):
         wait_until(lambda: f"\n{line}\n".encode() in get(ports["neo-metrics"], "/metrics").body, line)
@@ -143,7 +144,7 @@ def hourly(objects, tmp_path):
     project(places["/etc/neo"], objects["ConfigMap"]["data"])
     env = {variable["name"]: local(variable["value"]) for variable in container["env"]}
     assert container["command"][:3] == ["tini", "-g", "--"]
-    return lambda **secret: run(*container["command"][3:], *map(local, container["args"]), env=env | secret)
+    return lambda **secret: run_shell(*container["command"][3:], *map(local, container["args"]), env=env | secret)
 
 
 def test_the_cron_job_goes_on_from_the_last_delta_and_removes_old_reports(hourly, chain, results, tmp_path):
