@@ -1,3 +1,4 @@
+from itertools import count
 from pathlib import Path
 
 import pytest
@@ -11,13 +12,19 @@ def scarce_when(condition):
     return lambda path, times: (200, {"stock": "scarce" if path == "/items/3" and condition(times) else "plenty"})
 
 
+def noisy(build):
+    """Only the control's requests count, because they race with N's."""
+    asked = count(1)
+    return scarce_when(lambda _: "CONTROL" in str(build.last.headers.values()).upper() and next(asked) % 4 == 0)
+
+
 def sent(build):
     return {path: times for (_, path), times in build.seen.items() if times > 1}
 
 
 @pytest.mark.parametrize("has_control", [True, False])
 def test_a_rare_difference_that_n_shows_too_is_noise(check, base, new, has_control):
-    base.answer, new.answer = scarce_when(lambda times: times % 7 == 0), scarce_when(lambda times: times == 1)
+    base.answer, new.answer = noisy(base), scarce_when(lambda times: times == 1)
     flags = ["--control", base.url] * has_control
     assert check(ITEMS, *flags).exit_code == 0
     assert sent(new) == {"/items/3": 9}
@@ -59,6 +66,6 @@ def test_a_visit_repeats_only_the_reads_after_its_last_write(check, new):
 
 def test_repeats_do_not_make_up_for_too_few_pairs(check, base, new):
     Path("neo.toml").write_text("[criteria]\nmin_pairs = 15")
-    base.answer, new.answer = scarce_when(lambda times: times % 7 == 0), scarce_when(lambda times: times == 1)
+    base.answer, new.answer = noisy(base), scarce_when(lambda times: times == 1)
     assert check(ITEMS).exit_code == 3
     assert read_delta("out/delta.json").reasons == ["The pool default has 10 compared pairs, and min_pairs is 15."]
