@@ -17,7 +17,7 @@ from neo.wire.tls import tls_context_from_environment
 
 _STARTING = (HTTPStatus.BAD_GATEWAY, HTTPStatus.SERVICE_UNAVAILABLE, HTTPStatus.GATEWAY_TIMEOUT)
 _PAUSE_SECONDS = 0.25
-_MIN_TIMEOUT_SECONDS = 2
+_MIN_TIMEOUT_SECONDS = 5
 
 
 def wait_for_builds(plan: Replay, seconds: float, ready_path: str | None, say: Callable[[str], None]) -> None:
