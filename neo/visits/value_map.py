@@ -126,7 +126,12 @@ class ValueMap:
         if copy.body_base64 != original.body_base64:
             changed.update(name.decode() for name in _FRAMING)
         headers = [header for header in copy.headers if header[0].lower() not in changed]
-        headers += [header for header in original.headers if header[0].lower() in changed]
+        for name, value in original.headers:
+            if name.lower() == "referer" and "referer" in changed:  # Like its URL, it keeps the copy's own host.
+                origin = split_url(copy.header("referer") or value).origin
+                headers.append((name, origin + value.removeprefix(split_url(value).origin)))
+            elif name.lower() in changed:
+                headers.append((name, value))
         url = split_url(copy.url).origin + split_url(original.url).target
         return structs.replace(original, url=url, headers=headers)
 

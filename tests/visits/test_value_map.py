@@ -368,3 +368,14 @@ def test_an_id_is_equal_in_an_address_that_is_shown_as_text():
         return reply(f'<p>Go to <a href="{url}">{url}</a>.</p>', 303, Location=url)
 
     assert Visit().is_equal("POST /orders", redirect(5), redirect(705))
+
+
+def test_a_stored_referer_has_the_id_of_the_reference_and_the_host_of_the_copy():
+    visit = Visit()
+    visit.step("POST /orders", *(reply(status=303, Location=f"/orders/{order}") for order in (5, 705)))
+    at = datetime(2026, 1, 1, tzinfo=UTC)
+    sides = (
+        Record(format=1, id="1", side="NEW", pool="web", started_at=at, request=request("GET /", Referer=referer))
+        for referer in ("https://shop.example/orders/5", "http://next.test/orders/705")
+    )
+    assert visit.values.follow(*sides, KEY).request.header("referer") == "http://next.test/orders/5"
