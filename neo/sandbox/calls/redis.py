@@ -16,6 +16,7 @@ _KEY_PREFIX = re.compile(r"(?::\d{1,3}:)?((?>[A-Za-z_-]{1,30}\.){2,5}|[A-Za-z_-]
 _NUMBER = re.compile(r"-?\d{1,20}(?:\.\d{1,20})?")
 _WITH_FIELDS = ("HSET", "HMSET", "HSETNX", "HINCRBY", "HINCRBYFLOAT")
 _WITHOUT_KEY = ("AUTH", "HELLO", "CLIENT", "CONFIG", "EVAL", "EVALSHA", "SCRIPT", "ACL")
+_WITH_LIFETIME = ("SET", "SETEX", "PSETEX", "EXPIRE", "PEXPIRE")
 _EXPIRIES = ("EX", "PX", "EXAT", "PXAT")
 _FLAGS = ("NX", "XX", "GT", "LT", "GET", "KEEPTTL")
 _READS = re.compile(
@@ -43,7 +44,13 @@ def describe_command(command: Sequence[object]) -> Described:
     pattern = f"{prefix[1] if prefix else ''}*"
     # The key may be a session's, so only its pattern stays readable. Masking reads that too.
     row = {"keys": pattern, "where": {"": {"key": hidden(key)}}}
-    return Described(Operation(verb), [{**row, "set": {pattern.rstrip("*:."): _named(verb, rest)}} if rest else row])
+    if not rest:
+        return Described(Operation(verb), [row])
+    tables = {pattern.rstrip("*:."): (named := _named(verb, rest))}
+    # Masking hides all that is under a name such as "session", but a key's lifetime is no secret.
+    if verb in _WITH_LIFETIME and _NUMBER.fullmatch(str(named.get("expiry"))):
+        tables.setdefault("", {})["expiry"] = named.pop("expiry")
+    return Described(Operation(verb), [{**row, "set": tables}])
 
 
 def _named(verb: str, arguments: list[bytes]) -> dict[str, Any]:

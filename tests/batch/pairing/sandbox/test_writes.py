@@ -80,6 +80,10 @@ CHANGES = {
     "Task ship: express true became false": ([task("ship", 7, express=True)], [task("ship", 7, express=False)]),
     "Task ship is no longer sent": ([task("ship", 7)], []),
     "Redis SET cart:*: expiry 600 became 60": ([redis("SET cart:7 1 EX 600")], [redis("SET cart:7 1 EX 60")]),
+    "Redis SET session:*: expiry 1209600 became 300": (
+        [redis("SET session:a 1 EX 1209600")],
+        [redis("SET session:a 1 EX 300")],
+    ),
     "UPDATE settings: dark true became false": (
         [query("UPDATE settings SET data = $1", '{"dark": true, "n": 1}')],
         [query("UPDATE settings SET data = $1", '{"n": 1, "dark": false}')],
