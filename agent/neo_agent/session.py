@@ -190,8 +190,8 @@ class Recording(Session):
                 backlog.clear()
 
 
-# For the hash of each read, the number of earlier requests in which this process has made it.
-_earlier_reads: dict[int, int] = {}
+# For the hash of each read, the number of earlier requests in which this process has made it, and when the first ended.
+_earlier_reads: dict[int, tuple[int, float]] = {}
 # Unlike a WeakSet, this can be listed while another thread adds to it.
 _replayings: "WeakKeyDictionary[Replaying, None]" = WeakKeyDictionary()
 
@@ -281,7 +281,9 @@ class Replaying(Session):
         call.source = call.source or "none"
         if not call.is_write:
             read = hash((call.kind, repr(call.ask) if key is None else key))
-            call.seen = _earlier_reads.get(read, 0)
+            times, first_ended = _earlier_reads.get(read, (0, 0.0))
+            # Requests that overlap can each find a cache empty.
+            call.seen = times if first_ended <= self.began else 0
             self._reads.add(read)
         self.calls.append(call)
 
@@ -292,7 +294,8 @@ class Replaying(Session):
     def close(self) -> None:
         self.is_open = False
         for read in list(self._reads):
-            _earlier_reads[read] = _earlier_reads.pop(read, 0) + 1
+            times, first_ended = _earlier_reads.pop(read, (0, perf_counter()))
+            _earlier_reads[read] = times + 1, first_ended
         if len(_earlier_reads) > _MAX_REMEMBERED_READS:
             for read in list(_earlier_reads)[: _MAX_REMEMBERED_READS // 2]:
                 _earlier_reads.pop(read, None)

@@ -44,3 +44,13 @@ def test_a_read_counts_the_earlier_requests_that_made_it():
         session.close()
         seen += [call.seen for call in session.calls]
     assert seen == [0, 0, 1, 1, 2, 2]
+
+
+def test_a_request_that_overlaps_the_first_to_make_a_read_has_not_seen_it():
+    first, overlapping = Replaying([]), Replaying([])
+    for session in (first, overlapping):
+        session.match(call_of("a cold cache"), same)
+        session.close()
+    (later := Replaying([])).match(call_of("a cold cache"), same)
+    later.close()
+    assert [session.calls[0].seen for session in (first, overlapping, later)] == [0, 0, 2]
