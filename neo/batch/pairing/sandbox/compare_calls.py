@@ -212,7 +212,9 @@ class _CallComparer:
         """`also` are reads of N that the added ones have replaced."""
         call = unmatched[0].call
         is_read = not (call.facts.is_write or any(row.call.is_lock for row in unmatched))
-        numbers = (0, 1) if is_unanswered else (len(rows_of(base)), len(rows_of(new)))
+        numbers = len(rows_of(base)), len(rows_of(new))
+        if is_unanswered and (is_read or numbers[1] <= numbers[0]):
+            numbers = 0, 1
         # One more and one fewer are each one finding, whatever the numbers. None at all is another.
         types = "call" if numbers[0] else ABSENT, "call" if numbers[1] else ABSENT
         if is_read:

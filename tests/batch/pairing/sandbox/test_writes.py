@@ -52,6 +52,7 @@ CHANGES = {
         [post("https://pay.test/v1/charges", "{}", [("Idempotency-Key", "order-7")])],
         [post("https://pay.test/v1/charges", "{}")],
     ),
+    "POST pay.test/v1/charges: 1 call became 2": ([charge(1)], [charge(1), replace(charge(1), source="none")]),
     "No mail is sent": ([mail("Thanks")], []),
     "1 mail became 2": ([mail("Thanks")], [mail("Thanks"), mail("Thanks")]),
     "The mail: its recipients changed, with 1 other difference": ([mail("Hi")], [mail("Hi", to="bob@example.com")]),
