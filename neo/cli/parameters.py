@@ -81,6 +81,13 @@ PATH = click.Path(path_type=Path)
 config_option = click.option(
     "--config", type=PATH, metavar="FILE", help="The rules file. Default: MIRROR_CONFIG, or neo.toml if present."
 )
+site_option = click.option(
+    "--site",
+    "sites",
+    multiple=True,
+    metavar="HOST",
+    help="The host whose requests are taken from a file. Repeatable. Default: a recording's first, and all of a log.",
+)
 header_option = click.option(
     "-H",
     "--header",

@@ -31,6 +31,7 @@ class TrafficSource(msgspec.Struct, frozen=True):
     pool: str | None
     last: float
     methods: Collection[str]
+    sites: tuple[str, ...] = ()
 
 
 class LoadRequest(msgspec.Struct, frozen=True, kw_only=True):

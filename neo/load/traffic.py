@@ -47,7 +47,7 @@ def sample_traffic(source: TrafficSource, seed: int) -> tuple[list[LoadRequest],
     """Return the requests, and a warning for each reason why some were left out."""
     rng, skipped = Random(seed), Skipped()
     if is_file := Path(source.store).is_file():
-        requests = _read_file(source.store, skipped)
+        requests = _read_file(source, skipped)
     else:
         requests = read_store(
             source.store, skipped, pool=source.pool, sample=lambda found: _sample_segments(found, source.last, rng)
@@ -65,10 +65,10 @@ def sample_traffic(source: TrafficSource, seed: int) -> tuple[list[LoadRequest],
     return list(map(_to_load_request, sample, _route_names(named))), warnings
 
 
-def _read_file(address: str, skipped: Skipped) -> Iterator[SavedRequest]:
+def _read_file(source: TrafficSource, skipped: Skipped) -> Iterator[SavedRequest]:
     """Leave out what mirroring would not have put into a store."""
     rules = MirrorRules()
-    for saved in Source(address).requests(skipped):
+    for saved in Source(source.store, source.sites).requests(skipped):
         if copy_skip_reason(RequestHead(saved.method.encode(), saved.path, ()), rules) == "one_time_credential":
             skipped.add(saved.place, "a logout, callback or one-time credential")
         else:

@@ -1,5 +1,6 @@
 """`--from STORE`."""
 
+import json
 from collections import Counter
 from datetime import timedelta
 
@@ -116,3 +117,14 @@ def test_a_file_is_sent_as_it_is_but_its_routes_are_named_masked(tmp_path):
     assert (request.name, request.path) == ("GET /people/{email}", "/people/ann@example.com")
     assert request.headers == {"User-Agent": "a/1"}
     assert "line 2): a logout" in warning
+
+
+@pytest.mark.parametrize(("sites", "path"), [((), "/page"), (("api.test",), "/items")])
+def test_a_site_chooses_the_requests_of_a_file(tmp_path, sites, path):
+    entries = [
+        {"startedDateTime": "2026-01-05T10:00:00Z", "request": {"method": "GET", "url": url}}
+        for url in ("https://shop.test/page", "https://api.test/items")
+    ]
+    (tmp_path / "visit.har").write_text(json.dumps({"log": {"entries": entries}}))
+    [request], _ = sample_traffic(TrafficSource(str(tmp_path / "visit.har"), None, 3600, {"GET"}, sites), 1)
+    assert request.path == path

@@ -5,7 +5,17 @@ from typing import Any
 import click
 
 from neo.cli.exit_code import ExitCode
-from neo.cli.parameters import ADDRESS, DURATION, PATH, Parsed, header_option, methods_option, parse_flag, parse_header
+from neo.cli.parameters import (
+    ADDRESS,
+    DURATION,
+    PATH,
+    Parsed,
+    header_option,
+    methods_option,
+    parse_flag,
+    parse_header,
+    site_option,
+)
 from neo.errors import NeoError
 from neo.load.flags import parse_build_url, parse_share, parse_think
 from neo.load.plan import SENDABLE_HEADER_VALUE, Plan, TrafficSource
@@ -41,6 +51,7 @@ _EXIT_CODES = {"pass": ExitCode.PASS, "issues": ExitCode.ISSUES, "inconclusive":
 @click.option("--from", "store", metavar="SOURCE", help="Take the requests from a store, an access log or a recording.")
 @click.option("--pool", metavar="POOL", help="With --from: the pool, if the store has several.")
 @click.option("--last", type=DURATION, default="1h", help="With --from: use this much of the newest traffic.")
+@site_option
 @methods_option
 @click.option("--fail-if", type=Parsed("rule", parse_threshold), multiple=True, help='Such as "p95>300ms". Repeatable.')
 @click.option("-o", "--output", type=PATH, default="neo-load", metavar="DIR", help="The folder for the results.")
@@ -74,7 +85,9 @@ def command(scenarios: Path | None, users: Path | None, join: Address | None, **
     plan = Plan(**settings, host=new_url or "", jwt_ratio_was_given=_was_given("jwt_ratio"))
     _check_flags(plan, scenarios, flags)
     config = _worker_config(scenarios, users, flags["headers"])
-    source = TrafficSource(flags["store"], flags["pool"], flags["last"], flags["methods"]) if flags["store"] else None
+    source = None
+    if flags["store"]:
+        source = TrafficSource(flags["store"], flags["pool"], flags["last"], flags["methods"], flags["sites"])
 
     from neo.load.output.terminal import print_result
     from neo.load.runner import run_load_test
@@ -132,9 +145,11 @@ def _check_flags(plan: Plan, scenarios: Path | None, flags: dict[str, Any]) -> N
         if is_wrong:
             raise click.UsageError(message)
     if not flags["store"]:
-        _refuse_flags({"pool", "last", "methods"}, "needs --from")
+        _refuse_flags({"pool", "last", "methods", "sites"}, "needs --from")
     elif Path(flags["store"]).is_file():
         _refuse_flags({"pool", "last"}, "selects records of a store, and --from names a file")
+    else:
+        _refuse_flags({"sites"}, "selects requests of a file, and --from names none")
 
 
 def _refuse_flags(names: set[str], why: str) -> None:
