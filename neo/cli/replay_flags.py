@@ -19,6 +19,7 @@ from neo.cli.parameters import (
     option_group,
     parse_flag,
     parse_header,
+    site_option,
 )
 from neo.cli.selection_flags import parse_choice, selection_options
 from neo.errors import NeoError
@@ -52,9 +53,7 @@ replay_options = option_group(
     click.option("--limit", type=click.IntRange(1), metavar="N", help="Stop after this many requests."),
     methods_option,
     header_option,
-    click.option(
-        "--site", "sites", multiple=True, metavar="HOST", help="The host to take from a HAR file. Default: the first."
-    ),
+    site_option,
     click.option("--last", type=DURATION, help="Read only the records of a store that are at most this old."),
     selection_options,
     click.option(
@@ -177,7 +176,9 @@ def print_gaps(plan: "Replay", counts: "ReplayResult") -> None:
         click.echo(printable(line), err=True)
     if counts.masked_headers:
         names = short_list([f"{name} ({count(number, 'request')})" for name, number in counts.masked_headers.items()])
-        remedy = "give credentials with --header, or replay a HAR file with --visits"
+        remedy = "give credentials with --fill or --header"
+        if not plan.outgoing.visits:
+            remedy += ", or replay a HAR file that holds the sign-in with --visits"
         click.echo(printable(f"Headers with masked values were dropped: {names}. To be signed in, {remedy}"), err=True)
     if counts.masked_values:
         held = count(counts.masked_values, "request holds", "requests hold")

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
+from http import HTTPStatus
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,9 +10,12 @@ from neo.errors import NeoError
 from neo.files import MEGABYTE, read_text
 from neo.http.heads import RawHeaders, RequestHead
 from neo.mask_token import TOKEN
-from neo.record import header_text
+from neo.record import Record, header_text
 from neo.replay.tokens import Masked, has_token, masked_names, replace_tokens
+from neo.sources.headers import is_valid_header
 from neo.sources.saved_request import SavedRequest
+
+_SIGNED_OUT = (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN, *range(300, 400))
 
 
 class Lacking(NamedTuple):
@@ -21,6 +25,12 @@ class Lacking(NamedTuple):
     dropped_headers: frozenset[str] = frozenset()
     has_token: bool = False
     """Its URL or body holds a token in place of a value."""
+
+
+def is_turned_away(saved: SavedRequest, records: Collection[Record]) -> bool:
+    """Whether every build answered as it would a stranger, although the recorded request got no such answer."""
+    statuses = {record.response.status for record in records if record.response}
+    return bool(statuses) and saved.status not in statuses and statuses.issubset(_SIGNED_OUT)
 
 
 def parse_value(text: str) -> tuple[str, str]:
@@ -66,6 +76,10 @@ class Fill:
         headers = [
             (name, value) for name, value in saved.headers if not (name.lower() in unwanted and has_token(value))
         ]
+        for name in dict.fromkeys(saved.masked_headers):
+            header = name.encode(), self.values.get(name, "").encode(errors="surrogateescape")
+            if header[1] and is_valid_header(*header):
+                headers.append(header)
         return replace_tokens(saved._replace(headers=headers), value_for)
 
     def finish(self, saved: SavedRequest, head: RequestHead, body: bytes) -> tuple[RequestHead, Lacking]:

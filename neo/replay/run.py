@@ -20,7 +20,7 @@ from neo.http.target import Target
 from neo.masking import Learner, Masker
 from neo.mirror_id import new_id
 from neo.record import Record, Side, header_text
-from neo.replay.fill import Fill, Lacking
+from neo.replay.fill import Fill, Lacking, is_turned_away
 from neo.replay.journey import Journey
 from neo.replay.outgoing import Outgoing
 from neo.replay.pace import Pace
@@ -89,14 +89,19 @@ def why_no_pass(plan: Replay, result: ReplayResult) -> list[str]:
     return reasons
 
 
+def _headers_without_value(plan: Replay, saved: SavedRequest) -> frozenset[str]:
+    """Return the headers that a file names without their values, and that no flag gives."""
+    given = (header_text(name).lower() for name, _ in plan.outgoing.headers)
+    return frozenset(saved.masked_headers).difference(given, plan.fill.values)
+
+
 def _count_requests(plan: Replay) -> ReplayResult:
     result = ReplayResult(0, Skipped())
-    given = {header_text(name).lower() for name, _ in plan.outgoing.headers}
     for saved in _requests(plan, result.skipped):
         if plan.pace.speed and saved.timestamp is None:
             raise NeoError(f"--speed needs the time of each request, and {saved.place} has none: use --rate")
         result.planned += 1
-        result.masked_headers.update(sorted(set(saved.masked_headers) - given))
+        result.masked_headers.update(sorted(_headers_without_value(plan, saved)))
     if not result.planned:
         raise NeoError("; ".join([f"{plan.source.address} holds no request to send", *result.skipped.format_lines()]))
     return result
@@ -211,10 +216,11 @@ class Replayer:
         self._note_position(mirror_id, position, saved)
         saved = self._plan.fill.apply(saved, journey.issued_tokens if journey else ())
         sent = await asyncio.gather(*(self._send(saved, mirror_id, side, journey) for side in sides))
-        lacks_values = self._count_lacking([lacking for _, lacking in sent]) and self._plan.needs_values
-        records = [
-            structs.replace(each, recorded_status=saved.status, lacks_values=lacks_values) for each, _ in sent if each
-        ]
+        records, lacking = [record for record, _ in sent if record], [lacking for _, lacking in sent]
+        if is_turned_away(saved, records):
+            lacking.append(Lacking(_headers_without_value(self._plan, saved)))
+        lacks_values = self._count_lacking(lacking) and self._plan.needs_values
+        records = [structs.replace(each, recorded_status=saved.status, lacks_values=lacks_values) for each in records]
         if journey:
             was_followed = journey.left_at is None
             records = journey.follow(saved, records)

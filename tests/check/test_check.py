@@ -53,6 +53,28 @@ def test_a_header_that_a_log_has_redacted_is_named(check):
     assert "were dropped: cookie (1 request)" in check([line]).output
 
 
+@pytest.mark.parametrize(("recorded", "answered", "code"), [(200, 302, 3), (200, 200, 0), (401, 401, 0)])
+def test_requests_that_are_turned_away_for_a_redacted_header_do_not_pass(check, base, new, recorded, answered, code):
+    base.answer = new.answer = lambda *_: (answered, {})
+    request = {"method": "GET", "host": "shop.test", "uri": "/a", "headers": {"Cookie": ["REDACTED"]}}
+    line = json.dumps({"ts": 1767608220.5, "logger": "http.log.access", "request": request, "status": recorded})
+    assert check([line]).exit_code == code
+
+
+def test_a_collection_s_unset_credential_is_asked_for_and_filled(check, base, new):
+    base.answer = new.answer = lambda *_: (401, {})
+    auth = {"type": "bearer", "bearer": [{"key": "token", "value": "{{token}}"}]}
+    collection = [json.dumps({"info": {}, "auth": auth, "item": [{"request": "{{baseUrl}}/me"}]})]
+    result = check(collection)
+    assert result.exit_code == 3
+    assert "give authorization with --fill" in result.output
+    for flags in (["--fill", "Authorization=Bearer 1a2b3c4d"], ["-H", "Authorization: Bearer 1a2b3c4d"]):
+        assert "were dropped" not in check(collection, *flags).output
+        assert new.last.headers.get_all("Authorization") == ["Bearer 1a2b3c4d"]
+    assert check(collection, "--fill", "authorization=").exit_code == 0
+    assert "Authorization" not in new.last.headers
+
+
 def test_two_runs_cannot_share_a_folder(check):
     with emptied_folder(Path("out"), "urls.txt"):
         assert "another `neo check` is writing" in check(ITEMS).output
