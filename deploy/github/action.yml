@@ -17,6 +17,8 @@ inputs:
     default: "false"
   methods:
     description: The methods to send, such as GET,POST. Both builds perform each write.
+  fill-file:
+    description: A file with one NAME=VALUE on each line, such as a test account's password, for masked values.
   wait:
     description: How long to wait for the builds to come up.
     default: 2m
@@ -85,6 +87,7 @@ runs:
         NEO_CONTROL: ${{ inputs.control }}
         NEO_VISITS: ${{ inputs.visits }}
         NEO_METHODS: ${{ inputs.methods }}
+        NEO_FILL_FILE: ${{ inputs.fill-file }}
         NEO_WAIT: ${{ inputs.wait }}
         NEO_STORE: ${{ inputs.store }}
       run: |

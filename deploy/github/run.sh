@@ -14,6 +14,7 @@ check() {
     local flags=(--base="$NEO_BASE" --new="$NEO_NEW" -o "$folder")
     if [[ $NEO_CONTROL ]]; then flags+=(--control="$NEO_CONTROL"); fi
     if [[ $NEO_METHODS ]]; then flags+=(--methods="$NEO_METHODS"); fi
+    if [[ $NEO_FILL_FILE ]]; then flags+=(--fill-file="$NEO_FILL_FILE"); fi
     if [[ $NEO_WAIT ]]; then flags+=(--wait="$NEO_WAIT"); fi
     case $NEO_VISITS in
         true) flags+=(--visits) ;;

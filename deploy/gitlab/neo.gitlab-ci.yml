@@ -25,6 +25,7 @@
       set -- --base="${NEO_BASE:?give the URL of build N}" --new="${NEO_NEW:?give the URL of build N+1}"
       if [ -n "$NEO_CONTROL" ]; then set -- "$@" --control="$NEO_CONTROL"; fi
       if [ -n "$NEO_METHODS" ]; then set -- "$@" --methods="$NEO_METHODS"; fi
+      if [ -n "$NEO_FILL_FILE" ]; then set -- "$@" --fill-file="$NEO_FILL_FILE"; fi
       case "$NEO_VISITS" in
         true) set -- "$@" --visits ;;
         false | "") ;;

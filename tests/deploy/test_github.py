@@ -134,9 +134,9 @@ def test_a_check_with_an_issue_fails_and_publishes_all_but_the_store(builds, res
 def test_inputs_arrive_as_they_are_and_a_crash_is_no_verdict(tmp_path):
     runner, arguments = Runner(tmp_path), recording_neo(tmp_path / "bin", code=1)
     runner.neo = tmp_path / "bin" / "neo"
-    inputs = dict.fromkeys(["source", "base", "new", "control"], HOSTILE)
+    inputs = dict.fromkeys(["source", "base", "new", "control", "fill-file"], HOSTILE)
     assert runner.run(**inputs, visits="true", methods="GET,POST", wait="5m") == 2
-    assert "--methods=GET,POST" in arguments()
+    assert {"--methods=GET,POST", f"--fill-file={HOSTILE}"} <= set(arguments())
     given = check_command.make_context("check", arguments()[1:]).params
     assert {given[name] for name in ("source", "base", "new", "control")} == {HOSTILE}
     assert (given["visits"], given["wait"]) == (True, 300)

@@ -77,10 +77,10 @@ def test_a_check_with_an_issue_fails_and_publishes_all_but_the_store(builds, res
 def test_variables_arrive_as_they_are_and_no_old_report_is_published(tmp_path):
     script(tmp_path / "neo-report" / "junit.xml", "")
     arguments = recording_neo(tmp_path / "bin", code=2)
-    variables = dict.fromkeys(["NEO_SOURCE", "NEO_BASE", "NEO_NEW", "NEO_CONTROL"], HOSTILE)
+    variables = dict.fromkeys(["NEO_SOURCE", "NEO_BASE", "NEO_NEW", "NEO_CONTROL", "NEO_FILL_FILE"], HOSTILE)
     variables |= {"NEO_VISITS": "true", "NEO_METHODS": "GET,POST", "NEO_WAIT": "5m"}
     assert run_job(".neo-check", tmp_path, **variables).returncode == 2
-    assert "--methods=GET,POST" in arguments()
+    assert {"--methods=GET,POST", f"--fill-file={HOSTILE}"} <= set(arguments())
     given = check_command.make_context("check", arguments()[1:]).params
     assert {given[name] for name in ("source", "base", "new", "control")} == {HOSTILE}
     assert (given["visits"], given["wait"]) == (True, 300)
