@@ -38,7 +38,7 @@ def markdown(delta: Delta, delta_name: str = DEFAULT_DELTA_NAME) -> str:
         facts.append(f"**Issues:** {history}")
     issues = overview.issues_by_cause(delta)
     shown = [_issue(issue, sentences) for issue in issues[:_MAX_ISSUES]]
-    spots = [_escape_sentence(overview.describe_blind_spot(spot)) for spot in delta.blind_spots[:_MAX_OTHER_ITEMS]]
+    spots = [_escape_sentence(spot) for spot in overview.describe_blind_spots(delta, _MAX_OTHER_ITEMS)]
     use_cases = [_use_case(case) for case in delta.uncovered[:_MAX_OTHER_ITEMS]]
     blocks = [
         f"## {_ICONS[delta.verdict]} Neo: {overview.headline(delta)}",

@@ -203,8 +203,15 @@ def is_slower(latency: Latency | None) -> bool:
     return latency.ratio_low > _SLOWER_RATIO and latency.new_p50_ms - latency.base_p50_ms >= _SLOWER_MS
 
 
-def describe_blind_spot(spot: BlindSpot) -> str:
-    return f"{BLIND_SPOT_LABELS[spot.kind]} ({count(spot.count, unit_of(spot))}): {shorten(spot.cause, 300)}"
+def describe_blind_spots(delta: Delta, limit: int) -> list[str]:
+    """The pool is named if several have blind spots, which may otherwise read alike."""
+    pools = {spot.pool for spot in delta.blind_spots if spot.pool}
+    sentences = []
+    for spot in delta.blind_spots[:limit]:
+        place = f" in the pool {shorten(spot.pool, 60)}" if spot.pool and len(pools) > 1 else ""
+        amount = count(spot.count, unit_of(spot))
+        sentences.append(f"{BLIND_SPOT_LABELS[spot.kind]} ({amount}{place}): {shorten(spot.cause, 300)}")
+    return sentences
 
 
 def unit_of(spot: BlindSpot) -> str:

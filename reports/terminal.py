@@ -83,7 +83,7 @@ def _summary_rows(delta: Delta, delta_name: str) -> list[tuple[str, str]]:
         rows.append(("Issues", history))
     rows += _earlier_issue_rows("Unconfirmed", overview.group_as_issues(delta.unconfirmed))
     rows += _earlier_issue_rows("Fixed", overview.fixed_causes(delta))
-    rows += [("Blind spot", overview.describe_blind_spot(spot)) for spot in delta.blind_spots[:_MAX_BLIND_SPOTS]]
+    rows += [("Blind spot", spot) for spot in overview.describe_blind_spots(delta, _MAX_BLIND_SPOTS)]
     if len(delta.blind_spots) > _MAX_BLIND_SPOTS:
         rows.append(("", f"and {len(delta.blind_spots) - _MAX_BLIND_SPOTS:,} more"))
     if delta.coverage or delta.uncovered:
