@@ -46,6 +46,7 @@ def _entry(saved: SavedRequest, origin: str, started: float) -> dict[str, Any]:
         request["postData"] = _content(headers, saved.body)
     return {
         "comment": saved.place,
+        "_visit": saved.visit,
         "startedDateTime": datetime.fromtimestamp(started, UTC).isoformat(timespec="milliseconds"),
         "time": 0,
         "request": request,

@@ -21,6 +21,7 @@ class Exchange(msgspec.Struct, frozen=True):
     response: Response | None
     error: str | None
     """Why the client got no response. If this is None too, the file did not save the response."""
+    visit: str = ""
 
 
 def to_saved_request(exchange: Exchange) -> SavedRequest:
@@ -32,6 +33,7 @@ def to_saved_request(exchange: Exchange) -> SavedRequest:
         host=host_of(request.url),
         incomplete=INCOMPLETE_BODY if request.withheld else None,
         error=exchange.error,
+        visit=exchange.visit,
     )
 
 

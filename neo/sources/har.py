@@ -76,6 +76,8 @@ class _Entry(msgspec.Struct, rename="camel"):
     request: _Request
     response: _Response | None = None
     timings: _Timings | None = None
+    visit: Any = msgspec.field(default="", name="_visit")
+    """`neo export --har` writes this, to keep the visits of one file apart."""
 
 
 def is_har(path: Path) -> bool:
@@ -124,7 +126,7 @@ def _convert_entry(place: str, entry: _Entry, folder: HarFolder) -> Exchange:
     request = _convert_request(entry.request, folder)
     response = _convert_response(entry.response, request.method, folder)
     error = None if response else "the HAR file has no response to this request"
-    return Exchange(place, started_at, duration_ms, request, response, error)
+    return Exchange(place, started_at, duration_ms, request, response, error, str(entry.visit))
 
 
 def _convert_request(request: _Request, folder: HarFolder) -> Request:

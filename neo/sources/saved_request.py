@@ -27,7 +27,7 @@ class SavedRequest(NamedTuple):
     origin: str = ""
     """The scheme and host that the request went to, if the source has them."""
     visit: str = ""
-    """Tells the visits of a store apart. A file is one visit."""
+    """Tells apart the visits of a store, or of its export. Any other file is one visit."""
     masked_headers: tuple[str, ...] = ()
     """The names of the headers that were dropped, because their values are masked."""
     host: str = ""

@@ -1,6 +1,7 @@
 import html
 import re
 import shlex
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -108,6 +109,19 @@ def test_a_visit_is_replayed_and_exported_with_its_earlier_steps(run, har):  # n
             assert (result.exit_code, new.refused, len(new.orders)) == (code, 0, 1), result.output
 
 
+def test_an_export_keeps_its_visits_apart(run, har):  # noqa: F811
+    def against_fresh_builds(*command):
+        with shop("n", 40) as base, shop("next", 700) as new:
+            return run(*command, "--visits", "--base", base.url, "--new", new.url)
+
+    for _ in range(2):
+        against_fresh_builds("replay", har, "--store", "store")
+    assert run("export", "store", "--har", "-o", "kept.har").exit_code == 0
+    against_fresh_builds("replay", "kept.har", "--store", "again", "--fill", "password=walrus-tusk-9")
+    steps = Counter(record.visit for record in stored("again") if record.side == "NEW")
+    assert list(steps.values()) == [4, 4]
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
@@ -124,3 +138,10 @@ def test_a_bad_choice_sends_nothing(broken, run, new, arguments, message):
     assert (result.exit_code, new.seen) == (2, {})
     assert message in result.output
     assert "hunter2" not in result.output
+
+
+def test_blind_spots_of_several_pools_name_their_pools(run, base, new):
+    Path("urls.txt").write_text("/about")
+    for pool, spot in (("shop", "(1 route)"), ("search", "(1 route in the pool shop)")):
+        run("replay", "urls.txt", "--base", base.url, "--new", new.url, "--store", "store", "--pool", pool)
+        assert f"Too few pairs {spot}" in run("compare", "store", "--all").output
