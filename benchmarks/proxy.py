@@ -1,14 +1,16 @@
 """What the proxy costs: CPU for each request beside its peers, added latency, and memory over time.
 
     python -m benchmarks.proxy [cpu] [latency] [memory]        default: all three
+    python -m benchmarks.proxy cpu --quick --case real --share 100 --beside ../other-checkout
 
-One nginx plays builds N and N+1. It serves a 5 KB JSON order with personal data in it, and a 50 KB page. Neo runs one
-worker with the built-in masking, stores both sides itself, and has a folder as its store. Needs nginx and wrk.
+`proxy_site.py` plays builds N and N+1, and describes the cases. Neo runs one worker with the built-in masking and
+learning, stores both sides itself, and has a folder as its store. Needs nginx and wrk.
 
-CPU. wrk drives each contender over 16 connections, in turns of one second. The figure is the CPU time of all of a
-contender's processes, from the first turn until its last record is in the spool, divided by its requests. So Neo also
-pays for what it does between its turns. The run fails if a request fails, or if Neo drops a copy or a record.
-With every page mirrored, wrk is held to 160 requests a second: at full speed Neo would shed copies, and look cheaper.
+CPU. wrk drives each contender at full speed over 16 connections, in turns of one second. The figure is the CPU time of
+all of a contender's processes, from the first turn until its last record is in the store, divided by its requests. So
+Neo also pays for what it does between its turns. With everything mirrored, a turn ends early, after as many requests as
+the queue for masking holds: Neo would shed further copies, and look cheaper. Its CPU time is divided by the whole pairs
+that are read back from the store. The run fails if a request fails, or if a sampled request has no such pair.
 
 Latency. wrk pauses at random between requests so as to reach half of the contender's top rate, and the achieved rate
 is shown. The same pacing straight at the application is subtracted. Each figure is the median of five turns.
@@ -17,37 +19,62 @@ With everything mirrored, the top rate is held to 320 requests a second, since m
 Memory. The resident size of all of Neo's processes, with everything mirrored, after 20,000 and 200,000 requests.
 """
 
+import argparse
+import contextlib
 import json
-import random
 import statistics
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
 import psutil
 
+from benchmarks.proxy_site import NUMBER, RECORDINGS, SESSION, SITES
+from neo.mirror_id import made_at
+from neo.storage import list_segments, open_store, read_segment
 from tests.proxy.nginx import front_config, start_nginx
 from tests.proxy.running import Proxy
 from tests.support.processes import Process, free_port, processes
+from tests.support.programs import CASES_ABSENT, ROOT
 
-TURNS, CONNECTIONS = 5, 16
-PAGE_PAUSE_MS, JSON_PAUSE_MS = 100, 50
-BODIES = {"5 KB JSON": "/order.json", "50 KB page": "/page.html"}
-WORDS = "red blue oak steel linen chair table lamp shelf rug large small classic modern folding garden desk".split()  # noqa: SIM905
-WRK_SCRIPT = """
-wrk.headers["User-Agent"] = "Mozilla/5.0 (X11; Linux x86_64; rv:133.0) Gecko/20100101 Firefox/133.0"
-wrk.headers["Accept"] = "*/*"
-wrk.headers["Cookie"] = "session=5f2b9c1e7a6d4e08b3c2; theme=dark"
+TURNS, QUICK_TURNS, CONNECTIONS = 8, 2, 16
+JSON_PAUSE_MS = 50
+SHARES = (100, 10, 1)
+MITMDUMP, NGINX_MIRROR = "mitmdump -q", "nginx, mirroring all"
+WRK_SCRIPT = f"""
+local sent = 0
+function request()
+  serial = serial + 1
+  local text = requests[serial % #requests + 1]:gsub("{NUMBER}", serial)
+  return (text:gsub("{SESSION}", string.format("%04x%04x", math.random(0, 65535), math.random(0, 65535))))
+end
+function pause()
+  sent = sent + 1
+  return sent > most and 1e6 or math.floor(math.random() * 2 * pause_ms + 0.5)
+end
 function done(summary, latency)
   local e = summary.errors
   print(summary.requests, e.connect + e.read + e.write + e.status + e.timeout,
         latency:percentile(50), latency:percentile(99), summary.duration)
 end
+math.randomseed(serial)
+if pause_ms > 0 or most < math.huge then delay = pause end
 """
+
+
+class Case(NamedTuple):
+    title: str
+    pairs_in_queue: int
+    """Neo sheds no copy while this many pairs wait to be masked."""
+
+
+CASES = {"json": Case("5 KB JSON", 1000), "page": Case("50 KB page", 150), "real": Case("real pages", 200)}
 
 
 class Turn(NamedTuple):
@@ -62,29 +89,52 @@ class Contender:
     port: int
     peer: Process | None = None
     neo: Proxy | None = None
+    mirrors_all: bool = False
 
-    def cpu_seconds(self) -> float:
+    def cpu_seconds(self) -> dict[str, float]:
+        running = {"nginx" if self.neo else "peer": psutil.Process(self.peer.pid)} if self.peer else {}
         if self.neo:
-            metrics = self.neo.settled()
-            if lost := metrics["copies_dropped"] + metrics["copies_failed"] + metrics["records_dropped"]:
-                sys.exit(f"Neo lost {lost:.0f} copies or records, so its figure would flatter it: {dict(+metrics)}")
-        running = [*([psutil.Process(self.peer.pid)] if self.peer else []), *(self.neo.family() if self.neo else [])]
-        return sum(sum(process.cpu_times()[:2]) for process in running)
+            running |= zip(("supervisor", "worker", "masking"), self.neo.family(), strict=True)
+        return {name: sum(process.cpu_times()[:2]) for name, process in running.items()}
+
+    def wait_until_idle(self) -> None:
+        """It does not ask for the metrics, because serving them costs CPU time."""
+        before = None
+        while self.neo and before != (before := self.cpu_seconds()):
+            time.sleep(0.15)
+
+    def wait_until_stored(self) -> Counter[str]:
+        """Return Neo's metrics."""
+        while self.neo:
+            metrics: Counter[str] = self.neo.metrics()
+            if metrics["copies_dropped"] + metrics["copies_failed"] + metrics["records_dropped"]:
+                sys.exit(f"Neo lost copies or records, so its figure would flatter it: {dict(+metrics)}")
+            if metrics["records_stored"] == metrics["records_captured"] and not metrics["copies_in_flight"]:
+                return metrics
+            time.sleep(2)
+        return Counter()
+
+    def pairs_stored(self, since: float) -> int:
+        """Count the ids that have a masked body on both sides."""
+        assert self.neo
+        store = open_store(self.neo.store)
+        records = (record for segment in list_segments(store) for record in read_segment(store, segment))
+        sides = Counter(one.id for one in records if made_at(one.id) >= since and one.response and one.response.body)
+        return sum(count == 2 for count in sides.values())
 
 
 class Bench:
-    def __init__(self, start: Callable[..., Process], folder: Path) -> None:
+    def __init__(self, start: Callable[..., Process], folder: Path, case: str) -> None:
         self._start, self._folder = start, folder
-        write_bodies(folder)
+        self._requests, self._serial = SITES[case]().requests, 0
         self.app, self.new = free_port(), free_port()
-        site = f"listen 127.0.0.1:{self.app}; listen 127.0.0.1:{self.new}; root {folder};"
-        types = "types { application/json json; text/html html; } keepalive_requests 1000000;"
-        start_nginx(start, folder, self.app, f"{types} server {{ {site} }}")
+        start([sys.executable, "-m", "benchmarks.proxy_site", case, self.app, self.new], port=self.app, cwd=ROOT)
 
-    def neo(self, percentage: float) -> Contender:
-        settings = {"target_hostname": f"127.0.0.1:{self.new}", "percentage": percentage}
-        proxy = Proxy(self._start, self._folder, f"127.0.0.1:{self.app}", **settings).ready()
-        return Contender(proxy.port, neo=proxy)
+    def neo(self, percentage: float, checkout: Path = ROOT) -> Contender:
+        folder = Path(tempfile.mkdtemp(dir=self._folder))
+        settings = {"target_hostname": f"127.0.0.1:{self.new}", "percentage": percentage, "on_overload": "keep"}
+        proxy = Proxy(self._start, folder, f"127.0.0.1:{self.app}", env={"PYTHONPATH": checkout}, **settings).ready()
+        return Contender(proxy.port, neo=proxy, mirrors_all=percentage == 100)
 
     def mitmdump(self) -> Contender:
         port = free_port()
@@ -104,110 +154,141 @@ class Bench:
             }}"""
         return Contender(port, start_nginx(self._start, self._folder, port, config))
 
-    def front(self) -> Contender:
-        port, behind = free_port(), self.neo(100)
-        config = front_config(port, self.app, behind.port, "1%")
+    def front(self, checkout: Path) -> Contender:
+        port, behind = free_port(), self.neo(100, checkout)
+        config = front_config(port, self.app, behind.port, "1%", checkout / "deploy" / "nginx-front.conf")
         return Contender(port, start_nginx(self._start, self._folder, port, config), behind.neo)
 
-    def turn(self, port: int, path: str, pause_ms: float = 0) -> Turn:
+    def turn(self, port: int, pause_ms: float = 0, most: int | None = None) -> Turn:
+        """Send requests for one second, or until there have been `most`."""
         script = self._folder / "wrk.lua"
-        pacing = f"function delay() return math.floor(math.random() * {2 * pause_ms} + 0.5) end" if pause_ms else ""
-        script.write_text(WRK_SCRIPT + pacing)
-        command = ["wrk", "-t1", f"-c{CONNECTIONS}", "-d1s", "-s", str(script), f"http://127.0.0.1:{port}{path}"]
+        requests = ", ".join(map(json.dumps, self._requests))
+        settings = f"{{{requests}}}, {self._serial}, {pause_ms}, {most or 'math.huge'}"
+        script.write_text(f"requests, serial, pause_ms, most = {settings}{WRK_SCRIPT}")
+        command = ["wrk", "-t1", f"-c{CONNECTIONS}", "-d1s", "-s", str(script), f"http://127.0.0.1:{port}"]
         output = subprocess.run(command, capture_output=True, text=True, check=True).stdout
-        requests, errors, p50, p99, microseconds = map(float, output.splitlines()[-1].split())
-        if errors or not requests:
+        answered, errors, p50, p99, microseconds = map(float, output.splitlines()[-1].split())
+        if errors or not answered:
             sys.exit(f"requests failed:\n{output}")
-        return Turn(int(requests), p50 / 1000, p99 / 1000, requests / microseconds * 1e6)
+        self._serial += int(answered) + 2 * CONNECTIONS
+        return Turn(int(answered), p50 / 1000, p99 / 1000, answered / microseconds * 1e6)
 
 
-def write_bodies(folder: Path) -> None:
-    chance = random.Random(1)
-
-    def words(count: int) -> str:
-        return " ".join(chance.choices(WORDS, k=count))
-
-    customer = {"first_name": "Annika", "last_name": "Berg", "email": "annika@example.com", "phone": "+46701234567"}
-    items = [
-        {"id": 9000 + n, "title": words(4), "description": words(14), "price": n * 3 + 0.99, "added": "2026-03-01"}
-        for n in range(27)
-    ]
-    (folder / "order.json").write_text(json.dumps({"id": 1234, "customer": customer, "items": items}))
-    cards = "".join(
-        f'<li class="card"><a href="/items/{n}?ref=list"><img src="/img/{n}.jpg" alt="{words(3)}"></a>'
-        f'<h2>{words(4)}</h2><p>{words(20)}</p><span class="price">${n}.99</span></li>\n'
-        for n in range(182)
-    )
-    form = '<form><input type="hidden" name="csrf_token" value="9f8a7b6c5d4e3f2a"></form>'
-    page = f"<!doctype html><title>Shop</title><p>Signed in as annika@example.com</p>{form}<ul>{cards}</ul>"
-    (folder / "page.html").write_text(page)
+@contextlib.contextmanager
+def open_bench(case: str) -> Iterator[Bench]:
+    with tempfile.TemporaryDirectory() as folder, processes() as start:
+        yield Bench(start, Path(folder), case)
 
 
-def cpu(bench: Bench) -> None:
-    contenders = {
-        "mitmdump -q": bench.mitmdump(),
-        "Neo, 10% mirrored": bench.neo(10),
-        "Neo, 100% mirrored": bench.neo(100),
-        "nginx, mirroring all": bench.nginx_mirror(),
-        "nginx front, 1% to Neo": bench.front(),
+def cpu(options: argparse.Namespace) -> None:
+    for name in options.case or CASES:
+        if name == "real" and not all(path.exists() for path in RECORDINGS):
+            print(f"The real pages are skipped: {CASES_ABSENT}")
+            continue
+        with open_bench(name) as bench:
+            contenders = cpu_contenders(bench, options.share or SHARES, options.beside)
+            costs = cpu_for_each_request(bench, contenders, CASES[name], QUICK_TURNS if options.quick else TURNS)
+        print(f"CPU for each request, {CASES[name].title}")
+        for title, parts in costs.items():
+            peer, total = NGINX_MIRROR if title.startswith("nginx") else MITMDUMP, sum(parts.values())
+            split = ", ".join(f"{part} {microseconds:.0f}" for part, microseconds in parts.items() if part != "peer")
+            print(f"  {title:32}{total:7.0f} µs  {total / costs[peer]['peer']:5.2f} x {peer:22}{split}", flush=True)
+
+
+def cpu_contenders(bench: Bench, shares: list[int] | tuple[int, ...], beside: Path | None) -> dict[str, Contender]:
+    checkouts = {"": ROOT} | ({" (beside)": beside.resolve()} if beside else {})
+    contenders = {MITMDUMP: bench.mitmdump()} if set(shares) != {1} else {}
+    for share in sorted(set(shares) - {1}):
+        contenders |= {f"Neo, {share}% mirrored{mark}": bench.neo(share, path) for mark, path in checkouts.items()}
+    if 1 in shares:
+        contenders[NGINX_MIRROR] = bench.nginx_mirror()
+        contenders |= {f"nginx front, 1% to Neo{mark}": bench.front(path) for mark, path in checkouts.items()}
+    return contenders
+
+
+def cpu_for_each_request(
+    bench: Bench, contenders: dict[str, Contender], case: Case, turns: int
+) -> dict[str, dict[str, float]]:
+    """The microseconds of each contender, by process."""
+
+    def take_turns(count: int) -> tuple[Counter[str], dict[str, Counter[str]], dict[str, dict[str, float]]]:
+        requests: Counter[str] = Counter()
+        for _ in range(count):
+            for title, each in contenders.items():
+                requests[title] += bench.turn(
+                    each.port, most=case.pairs_in_queue if each.mirrors_all else None
+                ).requests
+                each.wait_until_idle()
+        metrics = {title: each.wait_until_stored() for title, each in contenders.items()}
+        return requests, metrics, {title: each.cpu_seconds() for title, each in contenders.items()}
+
+    _, metrics_before, before = take_turns(1)
+    began = time.time()
+    requests, metrics, after = take_turns(turns)
+    for title, each in contenders.items():
+        if each.neo:
+            sampled = int(metrics[title]["requests_sampled"] - metrics_before[title]["requests_sampled"])
+            # At the end of a turn, wrk leaves the requests that are under way.
+            due = requests[title] if each.mirrors_all else max(1, sampled - turns * CONNECTIONS)
+            if (pairs := each.pairs_stored(began)) < due:
+                sys.exit(f"{title}: the store has {pairs} whole pairs, and should have at least {due}")
+            if each.mirrors_all:
+                requests[title] = pairs
+    return {
+        title: {part: (seconds - before[title][part]) / requests[title] * 1e6 for part, seconds in parts.items()}
+        for title, parts in after.items()
     }
-    for body, path in BODIES.items():
-        pauses = {name: PAGE_PAUSE_MS * (name == "Neo, 100% mirrored" and "page" in body) for name in contenders}
-        for name, contender in contenders.items():
-            bench.turn(contender.port, path, pauses[name])
-        before = {name: contender.cpu_seconds() for name, contender in contenders.items()}
-        requests = dict.fromkeys(contenders, 0)
-        for _ in range(TURNS):
-            for name, contender in contenders.items():
-                requests[name] += bench.turn(contender.port, path, pauses[name]).requests
-                contender.cpu_seconds()  # Waits until its records are masked.
-        cost = {name: (each.cpu_seconds() - before[name]) / requests[name] * 1e6 for name, each in contenders.items()}
-        print(f"CPU for each request, {body}")
-        for name, microseconds in cost.items():
-            peer = "nginx, mirroring all" if name.startswith("nginx") else "mitmdump -q"
-            print(f"  {name:24}{microseconds:7.0f} µs  {microseconds / cost[peer]:5.2f} x {peer}")
 
 
-def latency(bench: Bench) -> None:
-    path = BODIES["5 KB JSON"]
+def latency(options: argparse.Namespace) -> None:
     print("Added latency at half the top rate, 5 KB JSON")
-    for name, (contender, least_pause_ms) in {
-        "mitmdump -q": (bench.mitmdump(), 0),
-        "Neo, 10%": (bench.neo(10), 0),
-        "Neo, 100%": (bench.neo(100), JSON_PAUSE_MS),
-    }.items():
-        top = max(bench.turn(contender.port, path, least_pause_ms).rate for _ in range(2))
-        contender.cpu_seconds()
-        pause_ms = 1000 * CONNECTIONS / (top / 2)
-        pause_ms -= bench.turn(contender.port, path, pause_ms).p50_ms
-        turns = [[bench.turn(port, path, pause_ms) for port in (contender.port, bench.app)] for _ in range(TURNS)]
-        p50 = statistics.median(through.p50_ms - direct.p50_ms for through, direct in turns)
-        p99 = statistics.median(through.p99_ms - direct.p99_ms for through, direct in turns)
-        rate = statistics.median(through.rate for through, _ in turns)
-        print(f"  {name:12} p50 {p50:+6.2f} ms  p99 {p99:+6.2f} ms  at {rate:,.0f} of {top:,.0f} requests a second")
+    with open_bench("json") as bench:
+        for name, (contender, least_pause_ms) in {
+            MITMDUMP: (bench.mitmdump(), 0),
+            "Neo, 10%": (bench.neo(10), 0),
+            "Neo, 100%": (bench.neo(100), JSON_PAUSE_MS),
+        }.items():
+            top = max(bench.turn(contender.port, least_pause_ms).rate for _ in range(2))
+            contender.wait_until_idle()
+            pause_ms = 1000 * CONNECTIONS / (top / 2)
+            pause_ms -= bench.turn(contender.port, pause_ms).p50_ms
+            ports = (contender.port, bench.app)
+            turns = [[bench.turn(port, pause_ms) for port in ports] for _ in range(QUICK_TURNS if options.quick else 5)]
+            p50 = statistics.median(through.p50_ms - direct.p50_ms for through, direct in turns)
+            p99 = statistics.median(through.p99_ms - direct.p99_ms for through, direct in turns)
+            rate = statistics.median(through.rate for through, _ in turns)
+            print(f"  {name:12} p50 {p50:+6.2f} ms  p99 {p99:+6.2f} ms  at {rate:,.0f} of {top:,.0f} requests a second")
 
 
-def memory(bench: Bench) -> None:
-    contender, requests = bench.neo(100), 0
-    assert contender.neo
+def memory(options: argparse.Namespace) -> None:
     print("Memory of all of Neo's processes, everything mirrored, 5 KB JSON")
-    for goal in (20_000, 200_000):
-        while requests < goal:
-            requests += bench.turn(contender.port, BODIES["5 KB JSON"]).requests
-        metrics = contender.neo.settled()
-        sizes = [process.memory_info().rss / 2**20 for process in contender.neo.family()]
-        parts = "parent {:.0f}, worker {:.0f}, writer {:.0f}".format(*sizes)
-        dropped = metrics["records_dropped"]
-        print(f"  after {requests:7,} requests {sum(sizes):4.0f} MB ({parts}); {dropped:,.0f} records dropped")
+    with open_bench("json") as bench:
+        contender, requests = bench.neo(100), 0
+        assert contender.neo
+        for goal in (2_000, 20_000) if options.quick else (20_000, 200_000):
+            while requests < goal:
+                requests += bench.turn(contender.port).requests
+            pairs = contender.neo.settled()["records_spooled"] / 2
+            sizes = [process.memory_info().rss / 2**20 for process in contender.neo.family()]
+            parts = "supervisor {:.0f}, worker {:.0f}, masking {:.0f}".format(*sizes)
+            print(f"  after {requests:7,} requests and {pairs:7,.0f} pairs {sum(sizes):4.0f} MB ({parts})")
 
 
 def main() -> None:
     parts = {part.__name__: part for part in (cpu, latency, memory)}
-    if unknown := set(sys.argv[1:]) - parts.keys():
-        sys.exit(f"{unknown.pop()} is not a part: give any of {', '.join(parts)}")
-    for name in sys.argv[1:] or parts:
-        with tempfile.TemporaryDirectory() as folder, processes() as start:
-            parts[name](Bench(start, Path(folder)))
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}")
+    parser.add_argument("--quick", action="store_true", help="take fewer turns, for a rough figure")
+    parser.add_argument("--case", action="append", choices=CASES, help="measure the CPU of this case only")
+    parser.add_argument("--share", action="append", type=int, choices=SHARES, help="the same; 1 is behind the front")
+    parser.add_argument("--beside", type=Path, help="another checkout, whose CPU is measured in the same turns")
+    options = parser.parse_args()
+    if unknown := set(options.parts) - parts.keys():
+        parser.error(f"{unknown.pop()} is not a part: give any of {', '.join(parts)}")
+    if options.beside and not (options.beside / "neo" / "__main__.py").exists():
+        parser.error(f"{options.beside} is not a checkout of Neo")
+    for name in options.parts or parts:
+        parts[name](options)
 
 
 if __name__ == "__main__":
