@@ -1,4 +1,4 @@
-"""Runs the database recipe of the page on modes, as it is written there."""
+"""Runs the database recipe of the page on visits, as it is written there."""
 
 import os
 import subprocess
@@ -6,7 +6,7 @@ import subprocess
 from tests.manual.test_docs import PAGES, blocks
 from tests.support.processes import wait_until
 
-PAGE = PAGES["docs/modes.md"]
+PAGE = PAGES["docs/visits.md"]
 ORDERS = "SELECT string_agg(id || item, ' ' ORDER BY id) FROM orders"
 
 
