@@ -7,13 +7,11 @@ from neo.capture.metrics import BY_CHOICE_CAUSES
 from neo.capture.sampling import is_sampled
 from neo.capture.visits.digests import CredentialTable, Digest
 from neo.capture.visits.events import Answered, EventSink, Missed
-from neo.http.heads import RequestHead
+from neo.http.heads import SAFE_METHODS, RequestHead
 from neo.http.tag import new_exchange_id
 
 if TYPE_CHECKING:
     from neo.capture.visits.credentials import CredentialReader
-
-SAFE_METHODS = (b"GET", b"HEAD", b"OPTIONS")
 
 
 class Visitor(NamedTuple):

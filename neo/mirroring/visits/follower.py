@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Hashable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from http import HTTPStatus
 from typing import TypeVar
 
 from msgspec import structs
@@ -17,10 +18,10 @@ from neo.capture.copies import Copy
 from neo.capture.filters import with_copy_rules
 from neo.capture.sink import count_dropped_copies, count_dropped_records
 from neo.capture.visits.digests import CredentialTable
-from neo.capture.visits.entry import SAFE_METHODS
 from neo.capture.visits.events import Answered, Event, Gap, Issued, Missed, Step
 from neo.capture.visits.registry import Registry, Visit
 from neo.files import MEGABYTE
+from neo.http.heads import SAFE_METHODS
 from neo.http.target import Target
 from neo.record import Record, Side
 from neo.visits import ValueMap
@@ -31,6 +32,7 @@ _MAX_SECONDS_FOR_OTHER_VISITS = 30
 _SECONDS_UNTIL_STUCK = 5
 _MAX_ORDERED_STEPS = 2000
 _SECONDS_BETWEEN_LOOKS = 0.05
+_GATEWAY_ERRORS = (HTTPStatus.BAD_GATEWAY, HTTPStatus.GATEWAY_TIMEOUT)
 
 T = TypeVar("T")
 
@@ -284,7 +286,7 @@ class Follower:
                 self._store(record, turn)
             else:
                 count_dropped_records(self._capture.sink, self._counters, cause, copy.side)
-        if record is None or record.response is None:
+        if record is None or not _was_answered(record, base):
             if copy.side == "NEW":
                 self.registry.end(visit, "lost_copy", turn.number + 1)
             else:
@@ -295,3 +297,12 @@ class Follower:
 
     async def _in_thread(self, function: Callable[..., T], *arguments: object) -> T:
         return await asyncio.get_running_loop().run_in_executor(self._thread, function, *arguments)
+
+
+def _was_answered(copy: Record, base: Record) -> bool:
+    """A recorder or nginx in front of a build answers 502 or 504 in place of a reply that did not come."""
+    if copy.response is None:
+        return False
+    return copy.response.status not in _GATEWAY_ERRORS or copy.response.status == (
+        base.response and base.response.status
+    )

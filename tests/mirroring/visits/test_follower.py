@@ -43,13 +43,13 @@ class Host:
         events = SimpleNamespace(is_behind=False, put=lambda event: self.follower.take("worker", event))
         self.capture.visits = VisitEntry(table, events, CredentialReader(table, VisitRules()))
 
-    def answer(self, path, method="GET", *, signs_in=False, cookie=SESSION):
+    def answer(self, path, method="GET", *, signs_in=False, cookie=SESSION, status=200):
         """N has begun its reply. Call `end` for the rest."""
         head = a_head(path, method, Cookie="" if signs_in else cookie)
         tag = Tag(new_id(time.time(), SECRET), "BASE")
         exchange = self.capture.open_exchange(tag, head, "http", NEW, self.capture.visits.recognise(head))
         exchange.is_copied_later = True
-        exchange.set_reply_head(ResponseHead(200, b"OK", [(b"Set-Cookie", SESSION.encode())] * signs_in))
+        exchange.set_reply_head(ResponseHead(status, b"OK", [(b"Set-Cookie", SESSION.encode())] * signs_in))
         return exchange
 
 
@@ -139,6 +139,22 @@ def test_a_copy_that_hangs_is_passed_with_the_rest_of_its_visit(monkeypatch):
 
 def test_a_copy_without_a_reply_ends_the_visit():
     assert follow(three_steps, SlowAtFirst(failing=NEW))[0] == [None, "lost_copy", "lost_copy"]
+
+
+@pytest.mark.parametrize(
+    ("base", "new", "after"), [(200, 502, "lost_copy"), (200, 504, "lost_copy"), (200, 500, None), (502, 502, None)]
+)
+def test_a_gateway_that_answers_in_place_of_the_build_ends_the_visit(base, new, after):
+    class BehindGateway(FakeClient):
+        async def send(self, *arguments, **options):
+            reply = await super().send(*arguments, **options)
+            reply.head = reply.head._replace(status=new)
+            return reply
+
+    def script(host):
+        end(host.answer("/login", "POST", signs_in=True, status=base), host.answer("/a"))
+
+    assert follow(script, BehindGateway())[0] == [None, after]
 
 
 def test_a_control_without_a_reply_leaves_the_visit_to_go_on():
