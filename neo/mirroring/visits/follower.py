@@ -213,11 +213,18 @@ class Follower:
             return
         self._counters.add(metrics.COPIES_SENT)
         base = structs.replace(self._take_step(turn).record, target=target.authority)
-        self._store(base, turn)
-        if not self._has_control(visit, copies):
-            copies = copies[:1]
-        tasks = [capture.sender.send_step(copy, base) for copy in copies]
-        await asyncio.gather(*(self._finish(turn, base, copy, task) for copy, task in zip(copies, tasks, strict=True)))
+        replies: dict[Side, Record] = {}
+        try:
+            if not self._has_control(visit, copies):
+                copies = copies[:1]
+            sending = [(copy, capture.sender.send_step(copy, base)) for copy in copies]
+            await asyncio.gather(*(self._finish(turn, base, copy, task, replies) for copy, task in sending))
+        finally:
+            # N's record comes last. If only it survived a crash, it would be compared with a recorder's record of the
+            # copy, in which no value is mapped.
+            for record in replies.values():
+                self._store(record, turn)
+            self._store(base, turn, unfollowed=None if "NEW" in replies else "lost_copy")
         if base.response is None and step.head.method not in SAFE_METHODS:  # N may not have made the write.
             self.registry.end(visit, "lost_copy", turn.number + 1)
 
@@ -268,7 +275,10 @@ class Follower:
             in_visit=True,
         )
 
-    async def _finish(self, turn: _Turn, base: Record, copy: Copy, sending: "asyncio.Task[Record | None]") -> None:
+    async def _finish(
+        self, turn: _Turn, base: Record, copy: Copy, sending: "asyncio.Task[Record | None]", replies: dict[Side, Record]
+    ) -> None:
+        """Add the copy's record to `replies`, or count it as dropped."""
         visit, cause, record = turn.visit, "shutdown", None
         self._counters.add(metrics.RECORDS_CAPTURED)
         try:
@@ -283,7 +293,7 @@ class Follower:
             cause = "addon_error"
         finally:
             if record:
-                self._store(record, turn)
+                replies[copy.side] = record
             else:
                 count_dropped_records(self._capture.sink, self._counters, cause, copy.side)
         if record is None or not _was_answered(record, base):

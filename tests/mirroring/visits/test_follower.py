@@ -157,6 +157,30 @@ def test_a_gateway_that_answers_in_place_of_the_build_ends_the_visit(base, new, 
     assert follow(script, BehindGateway())[0] == [None, after]
 
 
+def test_no_record_of_n_is_stored_for_comparing_without_the_mapped_one_of_the_copy():
+    class HangsAtSecondStep(FakeClient):
+        async def send(self, target, head, body, **options):
+            if head.path == b"/a":
+                is_hanging.set()
+                await asyncio.Event().wait()
+            return await super().send(target, head, body, **options)
+
+    def stored(host):
+        return [(record.side, record.step, record.unfollowed) for record in host.capture.sink.records]
+
+    async def run():
+        three_steps(host := Host(HangsAtSecondStep()))
+        await asyncio.wait_for(is_hanging.wait(), 60)
+        at_a_crash = stored(host)
+        await host.follower.close(0)
+        return at_a_crash, stored(host)
+
+    is_hanging = asyncio.Event()
+    at_a_crash, at_a_stop = asyncio.run(run())
+    assert at_a_crash == [("NEW", 1, None), ("BASE", 1, None)]
+    assert at_a_stop == [*at_a_crash, ("BASE", 2, "lost_copy")]
+
+
 def test_a_control_without_a_reply_leaves_the_visit_to_go_on():
     steps, counters = follow(three_steps, client := SlowAtFirst(failing=CONTROL), controls=(CONTROL,))
     assert (steps, paths(client, CONTROL)) == ([None] * 3, ["/login"])
