@@ -12,6 +12,7 @@ It exits 1 unless all the checks of `audit.py` hold. The sandbox needs PostgreSQ
 import argparse
 import contextlib
 import random
+import shutil
 import sys
 import tempfile
 import time
@@ -73,11 +74,14 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=1, help="it draws the order of the faults")
     options = parser.parse_args()
     chance = random.Random(options.seed)
-    with tempfile.TemporaryDirectory() as folder, contextlib.ExitStack() as stack:
-        site = SITES[options.mode](stack, stack.enter_context(processes()), Path(folder), chance)
+    folder = Path(tempfile.mkdtemp(prefix="neo-soak-"))
+    with contextlib.ExitStack() as stack:
+        site = SITES[options.mode](stack, stack.enter_context(processes()), folder, chance)
         problems = audit(site, run(site, options.duration, options.rate, chance))
-    print("\n".join(problems[:20]) or "every request is accounted for")
-    sys.exit(bool(problems))
+    if problems:
+        sys.exit("\n".join([*problems[:20], f"the store is kept in {folder}"]))
+    shutil.rmtree(folder)
+    print("every request is accounted for")
 
 
 if __name__ == "__main__":

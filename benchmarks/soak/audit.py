@@ -9,19 +9,22 @@
 """
 
 from collections import Counter, defaultdict
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 from benchmarks.soak.shop import EMAIL
 from benchmarks.soak.sites import Site
 from benchmarks.soak.visitors import NUMBER_HEADER
 from neo import Record, read_delta
-from neo.record import Side
+from neo.record import Failure, Side
 from tests.proxy.running import SECRET, losses, records
 from tests.support.processes import neo, wait_until
 
 _NO_LOSS = ("copies_dropped:unfollowed", "copies_dropped:no_capture", "copies_dropped:lost_capture")
 _NO_LOSS += ("records_dropped:not_copied",)
 """A record tells of the first three, and the last repeats the count of its copy."""
+
+_NO_REPLY = {*get_args(Failure), "502"}
+"""The recorder answers 502 for a reply that did not come."""
 
 
 class Round(NamedTuple):
@@ -114,5 +117,5 @@ def _check_verdict(site: Site) -> list[str]:
     return [
         f"a false issue in {one.pairs} pairs: {one.pool} {one.comparator} {one.kind} {one.path} {one.new_type}"
         for one in issues
-        if one.comparator != "status" or (one.base_type.isdigit() and one.new_type.isdigit())
+        if one.comparator != "status" or _NO_REPLY.isdisjoint([one.base_type, one.new_type])
     ]
