@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
+from typing import NamedTuple
 
 from neo import comparators, rules
 from neo.comparators import Comparator as Comparator
-from neo.comparators import Comparison as Comparison
+from neo.comparators import PairBlindSpot
 from neo.delta import Delta as Delta
 from neo.delta import read_delta as read_delta
 from neo.difference import Difference as Difference
@@ -20,6 +21,14 @@ from neo.storage import DamagedSegment, open_store
 from neo.storage.export import stored_records
 
 
+class Comparison(NamedTuple):
+    """Programs unpack it, so it never gains a field."""
+
+    differences: list[Difference]
+    uncompared: str | None
+    blind_spots: list[PairBlindSpot]
+
+
 def load_rules(path: str | Path) -> Rules:
     """Read a `neo.toml`, to pass to `compare`."""
     return rules.load_rules(Path(path))
@@ -27,7 +36,8 @@ def load_rules(path: str | Path) -> Rules:
 
 def compare(base: Record, new: Record, rules: Rules | None = None) -> Comparison:
     """The differences between two exchanges, under the `[compare]` rules. It masks nothing and accepts nothing."""
-    return comparators.compare(base, new, (rules or Rules()).compare)
+    found = comparators.compare(base, new, (rules or Rules()).compare)
+    return Comparison(found.differences, found.uncompared, found.blind_spots)
 
 
 def read_store(
