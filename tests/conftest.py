@@ -3,7 +3,7 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
-from tests.support.programs import CASES_ABSENT
+from tests.support.programs import CASES_ABSENT, FIRST_RELEASE_ABSENT
 
 pytest_plugins = ["tests.support.processes", "tests.support.browser", "tests.support.s3", "tests.support.postgresql"]
 
@@ -37,7 +37,8 @@ def _private_state_folder(tmp_path_factory, monkeypatch):
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
     report = yield
-    if report.skipped and os.environ.get("CI") and CASES_ABSENT not in str(report.longrepr):
+    may_skip = (CASES_ABSENT, FIRST_RELEASE_ABSENT)
+    if report.skipped and os.environ.get("CI") and not any(reason in str(report.longrepr) for reason in may_skip):
         report.outcome = "failed"
         report.longrepr = f"In CI a skip is a failure: {report.longrepr}"
     return report

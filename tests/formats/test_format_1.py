@@ -1,18 +1,16 @@
 """What users stored with format 1 opens whole. The files beside this test are never written again."""
 
 import hashlib
-import json
 import os
 import shutil
 from datetime import UTC, datetime
 from pathlib import Path
 
-import msgspec
-
 import neo
 from neo.batch import WindowChoice, compare_store
 from neo.reports import write_report
 from neo.storage import Spool, open_store, read_losses
+from tests.formats.reading import assert_opens_whole
 from tests.support.processes import wait_until
 
 FILES = Path(__file__).parent / "format-1"
@@ -23,15 +21,6 @@ SINCE, UNTIL, LATER = (datetime(2026, 1, 5, hour, tzinfo=UTC) for hour in (10, 1
 def compared(choice):
     rules = neo.load_rules(FILES / "neo.toml")
     return compare_store(STORE, choice, rules, workers=0, secret=b"format-1", now=LATER).delta
-
-
-def holds(whole, part):
-    """Whether all of `part` is in `whole`, which may have gained fields."""
-    if isinstance(part, dict):
-        return all(key in whole and holds(whole[key], value) for key, value in part.items())
-    if isinstance(part, list):
-        return len(whole) == len(part) and all(map(holds, whole, part))
-    return whole == part
 
 
 def test_the_store_opens_whole():
@@ -56,7 +45,7 @@ def test_the_store_and_rules_give_the_same_fingerprints():
 
 def test_the_delta_opens_whole_and_renders(tmp_path):
     delta = neo.read_delta(FILES / "delta.json")
-    assert holds(json.loads(msgspec.json.encode(delta)), json.loads((FILES / "delta.json").read_text()))
+    assert_opens_whole(delta, (FILES / "delta.json").read_bytes())
     assert "47bcdd208f58" in write_report(delta, tmp_path).read_text()
 
 

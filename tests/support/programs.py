@@ -9,6 +9,7 @@ import pytest
 ROOT = Path(__file__).resolve().parents[2]
 CASES = ROOT.parent / "shared" / "cases"
 CASES_ABSENT = "the shared cases are not beside the checkout"
+FIRST_RELEASE_ABSENT = "git does not have the commit of the first release"
 
 _HOW_TO_GET = {
     "minio": "micromamba create -p .tools -c conda-forge minio-server",
