@@ -133,7 +133,7 @@ def test_production_waits_for_nothing_and_the_counts_outlive_the_visits_process(
     neo = entry(workers=1)
     new.is_answering.clear()
     customer = Customer("ada", neo.port).sign_in()
-    wait_until(lambda: neo.metrics()["records_spooled"] == 1 and new.heard["ada"], "the first copy")
+    wait_until(lambda: new.heard["ada"], "the first copy")
     customer.pay()
     (process := visits_process(neo)).kill()
     wait_until(lambda: not process.is_running(), "its end")
@@ -147,7 +147,7 @@ def test_production_waits_for_nothing_and_the_counts_outlive_the_visits_process(
     assert "/form" not in new.heard["ada"]
     neo.stop()
     assert new.seen["bob"] == [("/login", 200), *PAYMENT]
-    assert set(steps_by_name(neo.store)["ada"][1:]) <= {"evicted"}
+    assert set(steps_by_name(neo.store)["ada"]) <= {"evicted"}
     assert (
         losses(neo.store)["worker_died"]
         == metrics["copies_dropped:worker_died"] + metrics["records_dropped:worker_died"]
