@@ -9,7 +9,7 @@ from neo.comparators.json.lists import is_key_name
 from neo.comparators.noise.relative_times import has_only_ticked
 from neo.comparators.noise.rules import COINCIDING_NOISE, DISTINCT_NOISE, GUESSED_NOISE, NOW, TIMING, name_words
 from neo.comparators.noise.swaps import Swap, find_swaps
-from neo.comparators.pair import Comparison, all_text, compare, make_excerpts
+from neo.comparators.pair import Comparison, compare, make_excerpts
 from neo.comparators.parsed import ParsedRecord
 from neo.comparators.plugins import Comparator
 
@@ -24,7 +24,6 @@ __all__ = [
     "PairBlindSpot",
     "ParsedRecord",
     "Swap",
-    "all_text",
     "compare",
     "find_swaps",
     "has_content",

@@ -4,12 +4,14 @@ from neo.comparators.binary import compare_bytes
 from neo.comparators.core.collector import EMPTY, DifferenceCollector, PairBlindSpot
 from neo.comparators.core.limits import CannotCompare, too_deep_error
 from neo.comparators.core.truncate import truncate, truncate_near_change
+from neo.comparators.json.equal_lists import without_equal_lists
 from neo.comparators.noise.normalise import Normaliser
 from neo.comparators.parsed import Body
 from neo.comparators.plugins import compare_with_plugin, load_failures, plugin_for
 from neo.comparators.registry import HTML, JSON, JSON_LINES, TEXT, XML
 from neo.comparators.text import BODY, compare_text
 from neo.comparators.withheld import compare_withheld
+from neo.http.body_format import declared_format
 
 # Content alone cannot tell one line of JSON Lines from JSON, nor every piece of HTML from XML.
 _COMMON_FORMAT = {frozenset((JSON, JSON_LINES)): JSON_LINES, frozenset((XML, HTML)): HTML}
@@ -61,7 +63,10 @@ def _compare_texts(base: Body, new: Body, base_text: str, new_text: str, collect
 
 
 def _compare_documents(base: Body, new: Body, base_text: str, new_text: str, collector: DifferenceCollector) -> None:
-    one, other = base.document(base_text), new.document(new_text)
+    texts = base_text, new_text
+    if not collector.makes_excerpts and declared_format(base.media_type) == declared_format(new.media_type) == "json":
+        texts = without_equal_lists(*texts)
+    one, other = base.document(texts[0]), new.document(texts[1])
     if (common := _COMMON_FORMAT.get(frozenset((one.format, other.format)))) and "<?xml" not in base_text + new_text:
         one, other = base.document(base_text, common), new.document(new_text, common)
     base_type = one.format.name if base_text.strip() else EMPTY

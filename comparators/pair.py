@@ -1,7 +1,7 @@
 """Compares one pair of records: the requests, the statuses, the headers, the bodies and their faults."""
 
 from collections.abc import Iterator
-from functools import cache, partial
+from functools import partial
 from typing import Literal, NamedTuple
 
 import msgspec
@@ -39,7 +39,7 @@ class Comparison(NamedTuple):
 def compare(base: Record | ParsedRecord, new: Record | ParsedRecord, rules: CompareRules = _NO_RULES) -> Comparison:
     """Compare two records. It never raises: after an error the pair is uncompared, and the run goes on."""
     try:
-        pair = _PairComparison(base, new, rules)
+        pair = _PairComparison(base, new, rules, makes_excerpts=False)
         differences = [difference for difference, _, _ in pair.differences()]
         return Comparison(differences, pair.uncompared, pair.blind_spots(), pair.stopped_at)
     except Exception as error:
@@ -55,7 +55,7 @@ def make_excerpts(
     """Return the lines around each difference, on both sides. It compares the pair again, so use it for examples."""
     try:
         found: dict[object, tuple[DifferenceCollector, MakeExcerpts]] = {}
-        pair = _PairComparison(base, new, rules)  # It keeps the documents alive for the excerpts.
+        pair = _PairComparison(base, new, rules, makes_excerpts=True)  # It keeps the documents alive.
         for difference, collector, excerpts in pair.differences():
             found.setdefault(_identity(difference), (collector, excerpts))
         return [
@@ -67,7 +67,9 @@ def make_excerpts(
 
 
 class _PairComparison:
-    def __init__(self, base: Record | ParsedRecord, new: Record | ParsedRecord, rules: CompareRules) -> None:
+    def __init__(
+        self, base: Record | ParsedRecord, new: Record | ParsedRecord, rules: CompareRules, *, makes_excerpts: bool
+    ) -> None:
         self._base = base if isinstance(base, ParsedRecord) else ParsedRecord(base)
         self._new = new if isinstance(new, ParsedRecord) else ParsedRecord(new)
         records = self._base.record, self._new.record
@@ -76,10 +78,10 @@ class _PairComparison:
         for one, other in ((records[0].host, records[1].host), request_ports(*records)):
             if one and other and one != other:
                 noise.known_pairs[one, other] = OWN_HOST
-        response_texts = cache(partial(_all_texts, self._base, self._new, "response"))
+        response_texts = partial(_all_texts, self._base, self._new, "response")
         self._request, self._response = (
-            DifferenceCollector("request", rules, noise, compare_nested, response_texts),
-            DifferenceCollector("response", rules, noise, compare_nested),
+            DifferenceCollector("request", rules, noise, compare_nested, response_texts, makes_excerpts=makes_excerpts),
+            DifferenceCollector("response", rules, noise, compare_nested, makes_excerpts=makes_excerpts),
         )
         self.stopped_at: Literal["status", "content-type"] | None = None
         self.uncompared = uncompared_cause(*records)
@@ -94,8 +96,8 @@ class _PairComparison:
     def differences(self) -> Iterator[tuple[Difference, DifferenceCollector, MakeExcerpts]]:
         for collector in (self._response, self._request):
             if len(collector):
-                base, new = _all_texts(self._base, self._new, collector.part)
-                yield from ((difference, collector, excerpts) for difference, excerpts in collector.finish(base, new))
+                all_texts = partial(_all_texts, self._base, self._new, collector.part)
+                yield from ((difference, collector, excerpts) for difference, excerpts in collector.finish(all_texts))
 
     def blind_spots(self) -> list[PairBlindSpot]:
         blind_spots = self._response.blind_spots + self._request.blind_spots
@@ -149,23 +151,13 @@ class _PairComparison:
 
 
 def _all_texts(base: ParsedRecord, new: ParsedRecord, part: Part) -> tuple[str, str]:
-    return all_text(base, part), all_text(new, part)
-
-
-def all_text(side: ParsedRecord, part: Part) -> str:
-    """Return the URL, the values of the headers and the body of one part, for searching."""
-    is_request = part == "request"
-    body = side.request_body if is_request else side.response_body
-    texts = [value for _, value in body.message.headers + body.message.trailers]
-    texts += [side.record.request.url] if is_request else []
-    return "\n".join([*texts, body.content if isinstance(body.content, str) else ""])
+    return (base.request_text, new.request_text) if part == "request" else (base.response_text, new.response_text)
 
 
 def _has_masked_content(body: Body) -> bool:
     """A session id or a CSRF token would be noise under any key."""
-    text = body.content if isinstance(body.content, str) else ""
     return body.message.withheld is not None or any(
-        token["kind"] not in ID_TOKEN_KINDS for token in TOKEN.finditer(text)
+        token["kind"] not in ID_TOKEN_KINDS for token in TOKEN.finditer(body.text)
     )
 
 

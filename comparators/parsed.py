@@ -1,7 +1,8 @@
 """Caches what has been parsed of a record, so that the three comparisons with a control parse it only once."""
 
 from collections.abc import Iterable, Sequence
-from functools import cached_property
+
+from propcache.api import cached_property
 
 from neo.comparators.registry import Document, Format, read_document
 from neo.http.body import UnreadableBody, media_type, read_body
@@ -29,6 +30,11 @@ class Body:
     @cached_property
     def media_type(self) -> str:
         return media_type(self.message)
+
+    @property
+    def text(self) -> str:
+        """The content, or an empty text if it is binary."""
+        return self.content if isinstance(self.content, str) else ""
 
     @property
     def as_bytes(self) -> bytes:
@@ -64,3 +70,16 @@ class ParsedRecord:
     @cached_property
     def response_body(self) -> Body:
         return Body(self.record.response or Message(), as_sent=self.record.mask_key is None)
+
+    @cached_property
+    def request_text(self) -> str:
+        """The values of the headers, the URL and the body, for searching."""
+        return "\n".join([*_header_values(self.request_body), self.record.request.url, self.request_body.text])
+
+    @cached_property
+    def response_text(self) -> str:
+        return "\n".join([*_header_values(self.response_body), self.response_body.text])
+
+
+def _header_values(body: Body) -> list[str]:
+    return [value for _, value in body.message.headers + body.message.trailers]

@@ -59,11 +59,13 @@ class DifferenceCollector:
 
     def __init__(
         self, part: Part, rules: CompareRules, noise: NoiseRules, open_nested: OpenNested,
-        response_texts: Callable[[], tuple[str, str]] | None = None,
+        response_texts: Callable[[], tuple[str, str]] | None = None, *, makes_excerpts: bool,
     ) -> None:  # fmt: skip
         """A collector for requests gets `response_texts`, because a response decides what is masked in its request."""
         self.part: Part = part
         self.rules = rules
+        self.makes_excerpts = makes_excerpts
+        """Excerpts show what is equal too, so then all of it must be parsed."""
         self.comparator = ""
         self.blind_spots: list[PairBlindSpot] = []
         self.uncompared: str | None = None
@@ -197,9 +199,9 @@ class DifferenceCollector:
     def list_key(self, place: NamedPlace) -> tuple[str, ...]:
         return next((rule.key for rule in self.rules.keys if rule_applies(rule.path, self.whole_place(place))), ())
 
-    def finish(self, base_text: str, new_text: str) -> Iterator[Collected]:
+    def finish(self, all_texts: Callable[[], tuple[str, str]]) -> Iterator[Collected]:
         """Yield the differences as they may be shown. The texts are everything that each side of this part holds."""
-        self._hider.learn(base_text, new_text)
+        self._hider.learn(all_texts)
         paths: set[tuple[object, ...]] = set()
         changes_left = MAX_CHANGES
         # Noise comes last in the budget, so that it cannot push out a change.
@@ -268,7 +270,7 @@ class DifferenceCollector:
 
 def _without_kinds(text: str) -> str:
     """Remove the kind from each token. Two rules can give one value two kinds, but its type and digest are equal."""
-    return TOKEN.sub(lambda token: token[0][token.start("type") - token.start() :], text)
+    return TOKEN.sub(lambda token: token[0][token.start("type") - token.start() :], text) if "neo_" in text else text
 
 
 def _shape(text: str) -> str:

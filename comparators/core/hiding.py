@@ -1,6 +1,7 @@
 """Makes the differences of one part safe to show: truncated, and without what only the other side has masked."""
 
 import hashlib
+from collections.abc import Callable
 from typing import Any
 
 from msgspec.structs import replace
@@ -9,7 +10,7 @@ from neo.comparators.core.named_place import MAX_LABEL_CHARS, NamedPlace, safe_s
 from neo.comparators.core.ordinary_words import ordinary_words
 from neo.comparators.core.suspect_words import OneSide, find_suspects, words_of_kind
 from neo.comparators.core.truncate import truncate, truncate_pair
-from neo.comparators.core.unmasked_values import HiddenWords, count_token_kinds, placeholder_token, words_in
+from neo.comparators.core.unmasked_values import HiddenWords, count_token_kinds, placeholder_token, texts_in, words_in
 from neo.difference import Difference, Kind, Piece
 from neo.excerpt import Row
 from neo.mask_token import TOKEN
@@ -50,8 +51,12 @@ class Hider:
         self._seen.append(replace(at, base=base, new=new))
         self._in_place.add(id(self._seen[-1]))
 
-    def learn(self, base_text: str, new_text: str) -> None:
+    def learn(self, all_texts: Callable[[], tuple[str, str]]) -> None:
         """Find the words to hide. The texts are everything that each side of this part holds."""
+        names = self._value_names["removed"] + self._value_names["added"]
+        if not (any("neo_" in name for name in names) or any(map(_may_lack_a_token, self._seen))):
+            return
+        base_text, new_text = all_texts()
         if "neo_" not in base_text and "neo_" not in new_text:
             return
         self._hide_names(base_text, new_text)
@@ -156,6 +161,16 @@ class Hider:
                 self._hidden[side].add(words, suspects.kind)
             if suspects.in_paths:
                 self._hidden_in_paths.add(suspects.in_paths, suspects.kind)
+
+
+def _may_lack_a_token(found: Difference) -> bool:
+    """No token is lacking if neither value has one, or if both are tokens of one kind."""
+    if isinstance(found.base, str) and isinstance(found.new, str):
+        if "neo_" not in found.base and "neo_" not in found.new:
+            return False
+        one, other = TOKEN.fullmatch(found.base), TOKEN.fullmatch(found.new)
+        return not (one and other and one["kind"] == other["kind"])
+    return any("neo_" in text for text in texts_in([found.base, found.new]))
 
 
 def _with_placeholder(difference: Difference, side: int, kind: str) -> Difference:

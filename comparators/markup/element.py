@@ -4,9 +4,10 @@ import re
 import weakref
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterable
-from functools import cached_property
 from itertools import pairwise
 from typing import TypeAlias
+
+from propcache.api import cached_property
 
 from neo.place import Step
 

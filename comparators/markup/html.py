@@ -1,12 +1,12 @@
 """Compares HTML. It adds to the tree walk the doctype, scripts, styles, and spaces between inline elements."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 
 from neo.comparators.core.collector import DifferenceCollector
 from neo.comparators.core.named_place import place_at
 from neo.comparators.embedded import compare_code
-from neo.comparators.markup.element import Element, Node
+from neo.comparators.markup.element import Element, Node, markup_key
 from neo.comparators.markup.html_elements import RAW_TEXT, HtmlDocument
 from neo.comparators.markup.redesign import alias_redesign
 from neo.comparators.markup.tree import TreeWalk, place_of
@@ -37,7 +37,7 @@ class _HtmlWalk(TreeWalk):
                 compare_code(_normalised_code(base), _normalised_code(new), place_of(base, new), self.collector)
             return
         yield from super().compare_children(base, new)
-        if base.tag not in _INLINE and not base.keeps_whitespace and any(map(_is_inline, base.children)):
+        if base.tag not in _INLINE and not base.keeps_whitespace and _has_other_inline_text(base, new):
             self._compare_spacing(base, new)
 
     def _compare_spacing(self, base: Element, new: Element) -> None:
@@ -54,6 +54,17 @@ def _normalised_code(element: Element) -> str:
         return element.text
     compact = _CSS_SPACING.sub(r"\1\2\3", " ".join(element.text.split()))
     return compact.replace(";}", "}").replace("}", "}\n")
+
+
+def _has_other_inline_text(base: Element, new: Element) -> bool:
+    """A quick test for whether N's block has inline elements, and its inline text may differ from that of N+1's."""
+    if not any(map(_is_inline, base.children)):
+        return False
+    return list(map(_inline_key, base.parts)) != list(map(_inline_key, new.parts))
+
+
+def _inline_key(part: Node) -> Hashable:
+    return markup_key(part) if isinstance(part, str) or part.tag in _INLINE else None
 
 
 def _inline_pieces(element: Element) -> list[str]:

@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Hashable, Mapping
-from functools import cached_property
 
+from propcache.api import cached_property
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from neo.comparators.core.limits import CannotCompare

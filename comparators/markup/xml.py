@@ -1,10 +1,11 @@
 """Compares XML with the tree walk. Prefixes, attribute order, CDATA, comments and indentation do not matter."""
 
 from collections.abc import Hashable, Iterator
-from functools import cached_property
 from html import escape
 from typing import TYPE_CHECKING
 from xml.parsers import expat
+
+from propcache.api import cached_property
 
 from neo.comparators.core.collector import DifferenceCollector
 from neo.comparators.core.limits import MAX_DEPTH, CannotCompare, check_tag_count, too_deep_error

@@ -34,7 +34,8 @@ _FORMATS = (
 
 def compare_nested(texts: TextPair, collector: DifferenceCollector) -> bool:
     """Compare two texts by the format that is nested in both. If there is none, report nothing and return False."""
-    formats = [one for one in _FORMATS if all(one.may_be_in(text, texts.place) for text in (texts.base, texts.new))]
+    base, new, place, _ = texts
+    formats = [one for one in _FORMATS if one.may_be_in(base, place) and one.may_be_in(new, place)]
     if not formats:
         return False
     start = len(collector)

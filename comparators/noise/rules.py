@@ -112,7 +112,7 @@ class NoiseRules:
         return self._reason_in_text(name, before + piece.base + after, before + piece.new + after)
 
     def _reason_in_text(self, name: str, base: str, new: str) -> str | None:
-        if _HASH_QUERY.sub("", base) == _HASH_QUERY.sub("", new):
+        if base == new or ("?" in base + new and _HASH_QUERY.sub("", base) == _HASH_QUERY.sub("", new)):
             return ASSET_HASH
         reasons = []
         for (base_known, new_known), reason in self.known_pairs.items():
@@ -191,8 +191,7 @@ class NoiseRules:
         return True
 
     def _reason_for_word(self, own_name: str, base: str, new: str, before: str, after: str) -> str | None:
-        named = _NAME_BEFORE.search(before)
-        name = named[1] if named else ""
+        name = _name_at_end(before)
         if base[0].isdigit():
             if _DIGITS.fullmatch(base) and _DIGITS.fullmatch(new) and _is_timing(before or own_name, after):
                 # A server does not report tens of whole seconds: "the winner took 59 seconds" is content.
@@ -222,6 +221,11 @@ def noise_reason_for_name(name: str) -> str | None:
     """Return the kind of noise that a value with this name usually is. Case and separators do not matter."""
     words = "csrf" if name == "_token" else name_words(name[-80:])  # Laravel's and Symfony's name for it.
     return next((reason for reason, names in _NAME_RULES if names.search(words)), None)
+
+
+@lru_cache(maxsize=4096)  # The text before a value mostly comes from a template.
+def _name_at_end(text: str) -> str:
+    return named[1] if (named := _NAME_BEFORE.search(text)) else ""
 
 
 def _is_placeholder_on_one_side(base: str, new: str) -> bool:

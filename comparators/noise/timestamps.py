@@ -3,6 +3,7 @@
 import re
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
+from functools import lru_cache
 from typing import NamedTuple
 
 _MONTH = "(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)"
@@ -34,8 +35,11 @@ class Timestamp(NamedTuple):
 
 
 def parse_timestamp(text: str) -> Timestamp | None:
-    if not _TIMESTAMP.fullmatch(text):
-        return None
+    return _parse(text) if _TIMESTAMP.fullmatch(text) else None
+
+
+@lru_cache(maxsize=64)  # The replies of one second have the same `Date`.
+def _parse(text: str) -> Timestamp | None:
     try:
         if compact := _COMPACT.fullmatch(text):
             text = "T".join(compact.groups())
@@ -79,6 +83,7 @@ def _distance_to_multiple(seconds: float, period: int) -> float:
     return min(seconds % period, -seconds % period)
 
 
+@lru_cache(maxsize=64)
 def _format_of(text: str) -> str:
     whole = _FRACTION.sub("", text)
     return str(len(whole)) if whole.isdigit() else _NUMBER_OR_NAME.sub("0", whole)

@@ -92,12 +92,12 @@ class Place(msgspec.Struct, frozen=True, omit_defaults=True):
 
     @property
     def kinds(self) -> tuple[StepKind, ...]:
-        return tuple(step.kind for step in self.steps)
+        return tuple([step.kind for step in self.steps])
 
     @property
     def header(self) -> str:
         """The lower-case name of the header that the place is in, or an empty text."""
-        return self.steps[0].name.lower() if self.kinds[:1] == ("header",) else ""
+        return self.steps[0].name.lower() if self.steps and self.steps[0].kind == "header" else ""
 
     @property
     def elements(self) -> tuple[Step, ...]:
@@ -163,8 +163,12 @@ def innermost_name(steps: Sequence[Step]) -> str:
 
     An element in a string has a label of its own, so the search ends at nested markup.
     """
-    innermost = takewhile(lambda step: step.kind != "markup", reversed(steps))
-    return next((step.name for step in innermost if step.kind in _LABEL_KINDS), "")
+    for step in reversed(steps):
+        if step.kind in _LABEL_KINDS:
+            return step.name
+        if step.kind == "markup":
+            break
+    return ""
 
 
 def _format_step(step: Step) -> str:

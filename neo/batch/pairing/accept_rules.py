@@ -32,6 +32,8 @@ class AcceptRules:
         self, pool: str, route: RoutePattern, fingerprint: str, difference: Difference, piece: Piece | None = None
     ) -> int | None:
         """Returns the rule's index. `route` is the request's own path, so route inference cannot change the answer."""
+        if not self._by_fingerprint:
+            return None
         explanation = None
         for index in self._rules_at(pool, route, fingerprint, difference):
             if not self._edits[index]:

@@ -2,10 +2,11 @@
 
 import json
 import re
-from functools import cached_property
 from typing import Any
 
-from neo.comparators import ParsedRecord, all_text, name_words
+from propcache.api import cached_property
+
+from neo.comparators import ParsedRecord, name_words
 from neo.mask_token import TOKEN
 from neo.place import Place
 from neo.record import Record
@@ -33,11 +34,7 @@ class IssuedValues:
             return False
         else:
             is_issued = token["kind"] != "key" if token else value in self._created
-        return is_issued and value not in self._request
-
-    @cached_property
-    def _request(self) -> str:
-        return all_text(self._side, "request")
+        return is_issued and value not in self._side.request_text
 
     @cached_property
     def _cookies(self) -> str:

@@ -4,7 +4,8 @@
 """
 
 import re
-from functools import cached_property
+
+from propcache.api import cached_property
 
 from neo.batch.pairing.control_outcome import (
     POTENTIAL_ISSUE,
@@ -15,7 +16,7 @@ from neo.batch.pairing.control_outcome import (
     Role,
 )
 from neo.batch.pairing.issued_values import IssuedValues
-from neo.comparators import ParsedRecord, Swap, all_text, find_swaps, is_key_name, name_words
+from neo.comparators import ParsedRecord, Swap, find_swaps, is_key_name, name_words
 from neo.difference import Difference
 from neo.http.same_request import request_identity
 from neo.mask_token import TOKEN
@@ -24,6 +25,7 @@ from neo.place import Place
 _WEIGHED = (POTENTIAL_ISSUE | {ControlOutcome.THREE_VALUES}) - {ControlOutcome.UNCHANGED_IN_CONTROL}
 _RUN = re.compile(r"[A-Za-z0-9]+")
 _MIN_TELLING_CHARS = 7
+_MAX_SEARCHES = 50
 _CODE_FILE_AFTER = re.compile(r"[\w./-]*\.(?:m?js|css|wasm|woff2?|ttf|otf)\b")
 _CODE_FILE_BEFORE = re.compile(r"\.(?:m?js|css|wasm|woff2?|ttf|otf)\?\w{0,10}=?$")
 _HASH_OF_CODE_FILE = re.compile(
@@ -35,6 +37,22 @@ _NAMED_ROLE = re.compile(
     r"(?:^| )(?:(?P<build>build|commit|rev|revision|release|deploy|deployment|version|git)|(?P<action>action)"
     r"|(?P<class>class(?: name)?))(?: (?:id|hash|sha|ref|content|value))*$"
 )
+
+
+class _Words:
+    """The runs of letters and digits in a text. Listing them costs as much as many searches, so it is put off."""
+
+    def __init__(self, text: str) -> None:
+        self._text = text
+        self._searches = 0
+
+    def __contains__(self, word: str) -> bool:
+        self._searches += 1
+        return (self._searches > _MAX_SEARCHES or word in self._text) and word in self._all
+
+    @cached_property
+    def _all(self) -> set[str]:
+        return set(_RUN.findall(self._text))
 
 
 class OpaqueValues:
@@ -94,7 +112,7 @@ class OpaqueValues:
             return False
         for value, others in zip((swap.base, swap.new), reversed(self._words), strict=True):
             longest = max(_RUN.findall(value), key=len, default="")
-            if longest in others and (len(longest) >= _MIN_TELLING_CHARS or longest == value):
+            if (len(longest) >= _MIN_TELLING_CHARS or longest == value) and longest in others:
                 return False
         return True
 
@@ -120,23 +138,25 @@ class OpaqueValues:
 
     def _stamps_code_files(self, swap: Swap) -> bool:
         """Whether each side names a script or a style sheet by its value, as a build does with its commit."""
+        if not (_COMMIT.fullmatch(swap.base) and _COMMIT.fullmatch(swap.new)):
+            return False
         values = zip((swap.base, swap.new), self._hashes_of_code_files, strict=True)
         return all(any(is_same_commit(value, one) for one in hashes) for value, hashes in values)
 
     @cached_property
     def _hashes_of_code_files(self) -> list[set[str]]:
-        found = (_HASH_OF_CODE_FILE.findall(all_text(side, "response")) for side in self._sides)
+        found = (_HASH_OF_CODE_FILE.findall(side.response_text) for side in self._sides)
         return [set(map("".join, hashes)) for hashes in found]
 
     @cached_property
-    def _words(self) -> list[set[str]]:
-        return [set(_RUN.findall(f"{all_text(side, 'request')}\n{all_text(side, 'response')}")) for side in self._sides]
+    def _words(self) -> list[_Words]:
+        return [_Words(f"{side.request_text}\n{side.response_text}") for side in self._sides]
 
     @cached_property
     def _request(self) -> int | None:
         """Masked credentials may be those of two people, so such a request equals no other."""
         side = self._sides[0]
-        has_tokens = any(token["kind"] != "ip" for token in TOKEN.finditer(all_text(side, "request")))
+        has_tokens = any(token["kind"] != "ip" for token in TOKEN.finditer(side.request_text))
         return None if has_tokens else request_identity(side.record.request)
 
 

@@ -33,7 +33,6 @@ from neo.batch.summary.tables import (
     AwaitingTestKey,
     CountWithNames,
     PairStatus,
-    RouteCounts,
     Summary,
     UseCaseCount,
     UseCaseKey,
@@ -148,8 +147,7 @@ class SummaryBuilder:
     def _add_pair(self, pair: Pair, interval: int, counted: set[DifferenceKey]) -> None:
         summary, base, new = self.summary, pair.base.record, pair.new.record
         pool, traits = base.pool, traits_of(*pair.parsed, pair.route)
-        if (route := summary.routes.get((pool, pair.route))) is None:
-            route = summary.routes[pool, pair.route] = RouteCounts()
+        route = summary.route_counts(pool, pair.route)
         route.pairs += 1
         route.with_control += pair.has_control
         route.base_statuses[outcome_of(base)] += 1

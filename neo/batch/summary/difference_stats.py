@@ -117,8 +117,8 @@ class DifferenceStats:
         if self.may_be_issue or checked.outcome is ControlOutcome.ACCEPTED:
             for difference, piece in checked.changes:
                 self.edits.add(explain(difference, piece).levels)
-        aliases = {difference.alias for difference, _ in checked.changes}
-        self._add_aliases(alias.fingerprint(self.key.pool) for alias in aliases if alias)
+        if aliases := {difference.alias for difference, _ in checked.changes if difference.alias}:
+            self._add_aliases(alias.fingerprint(self.key.pool) for alias in aliases)
 
     def add_swaps(self, swaps: SeenSwaps) -> None:
         self.swaps = self.swaps or SeenSwaps(swaps.limit)

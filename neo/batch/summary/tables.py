@@ -231,7 +231,9 @@ class Summary:
         self.blind_spots.setdefault((kind, cause, pool), CountWithNames()).add(where, count)
 
     def route_counts(self, pool: str, route: str) -> RouteCounts:
-        return self.routes.setdefault((pool, route), RouteCounts())
+        if (pool, route) not in self.routes:
+            self.routes[pool, route] = RouteCounts()
+        return self.routes[pool, route]
 
     def merge(self, other: "Summary") -> None:
         """Adds the other summary. Do not use that one afterwards, because the two then share objects."""
@@ -251,6 +253,8 @@ class Summary:
 
     def trim(self, known_routes: frozenset[tuple[str, str]], slack: float = 1) -> None:
         """Trims each table that is larger than `slack` times its limit. The known, busy routes are removed last."""
+        if all(len(getattr(self, name)) <= slack * limit for name, limit in LIMITS.items()):
+            return
 
         def trim_table(name: str, rank: Callable[[Any], Any] | None) -> list[tuple[Any, Any]]:
             table = getattr(self, name)

@@ -57,7 +57,7 @@ class PairTraits(NamedTuple):
 
 def traits_of(base_side: ParsedRecord, new_side: ParsedRecord, route: str) -> PairTraits:
     base, new = base_side.record, new_side.record
-    traits, features = {}, set(reply_features(_reply_text(base_side)))
+    traits, features = {}, set(reply_features(base_side.response_body.text))
     for name, value in base.request.headers[:_MAX_NAMES]:
         if subject := _header_subject(name):
             traits[subject] = value
@@ -149,8 +149,7 @@ class SharedTraits:
 
     @staticmethod
     def of(traits: PairTraits) -> "SharedTraits":
-        new_body = _reply_text(traits.new_side)
-        features = frozenset(showable(traits.features, new_body))
+        features = frozenset(showable(traits.features, traits.new_side.response_body.text))
         return SharedTraits(dict(traits.values), sum(set(map(_filter_bit, traits.values))), features)
 
     def intersect(self, other: "SharedTraits") -> "SharedTraits":
@@ -232,10 +231,6 @@ def _list_traits(shared: SharedTraits, routes: list[TraitCounts]) -> Iterator[Tr
     ]
     pairs = sum(route.pairs for route in routes)
     return (replace(trait, share=having / pairs) for trait in traits if (having := pairs_with(trait, routes)))
-
-
-def _reply_text(side: ParsedRecord) -> str:
-    return content if isinstance(content := side.response_body.content, str) else ""
 
 
 def _preference(trait: Trait) -> int:
