@@ -1,14 +1,19 @@
-"""Measures pairs per CPU second against a plain DeepDiff and Beautiful Soup script, and how time grows with size.
+"""Measures `neo compare` against a plain DeepDiff and Beautiful Soup script, and how its time grows with size.
 
-    python -m benchmarks.comparing
+    python -m benchmarks.comparing [RECORDING...]
 
-The pairs are generated shop pages and API replies of 20 to 100 KB, half HTML and half JSON. All differ by noise (a
-Date, a request id, a CSRF token, a nonce, timestamps, a timing), and every tenth also by a price. Both programs start
-from the text of both bodies and take turns, pair by pair, so that they meet the same load on the machine.
+The generated pairs are shop pages and API replies of 20 to 100 KB. All differ by noise (a Date, a request id, a CSRF
+token, a nonce, timestamps, a timing), and every tenth also by a price. The real pairs are the pages and the JSON that
+N answered with 200 in each recording, by default those in `../shared/cases/apps`. They are stored by `neo import`, so
+the store has the places that masking learned.
+
+Each set of pairs is compared once, by a fresh worker and without a control, so no cache meets a pair twice. The time
+for a pair is the CPU of all processes while they read, mask, compare and count, less that of a run on two pairs. What
+a run does once is timed apart: it starts, surveys the routes, judges the counts, and makes the examples.
 
 The peer is what a team would first write: DeepDiff on the headers and on parsed JSON, by position; for HTML, a line
 diff of Beautiful Soup's `prettify`, with the fast lxml parser. (DeepDiff on the tree itself is several times slower.)
-It judges no noise.
+It reads no store, masks nothing and judges no noise. It takes half of the pairs before Neo's run, and half after it.
 
 Growth is timed on a list of objects and on a table, at one size and at ten times that, with three kinds of change.
 """
@@ -16,23 +21,41 @@ Growth is timed on a list of objects and on a table, at one size and at ten time
 import difflib
 import gc
 import json
+import os
+import subprocess
+import sys
+import tempfile
 import time
-from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from datetime import timedelta
 from email.utils import format_datetime
-from functools import partial
+from itertools import chain
+from pathlib import Path
 from random import Random
-from typing import Any
+from typing import Any, NamedTuple
 
+import psutil
 from bs4 import BeautifulSoup
 from deepdiff import DeepDiff
+from msgspec.structs import replace
 
+from neo.batch import WindowChoice, compare_store
 from neo.comparators import compare
-from neo.record import Record
-from tests.support.records import START, a_record, a_response
+from neo.http.body import media_type
+from neo.masking import Masker
+from neo.record import SIDES, Record, Request
+from neo.rules import Rules
+from neo.rules.mask import PersonPlace
+from neo.secret import MaskKey
+from neo.storage import list_segments, open_store, read_places, read_segment, write_places_once, write_records
+from tests.support.processes import NEO
+from tests.support.programs import CASES, CASES_ABSENT
+from tests.support.records import START, a_record, a_response, an_id
 
-PAIRS = 80
+PAIRS = 160
+"""The generated pairs of each kind."""
+SECRET = "a secret for the benchmark"
+KINDS = {"HTML": "text/html", "JSON": "application/json"}
 WORDS = ["oak", "lamp", "steel", "desk", "mini", "blue", "cable", "chair", "eco", "mug", "green", "shelf"]
 
 Item = dict[str, Any]
@@ -84,48 +107,133 @@ def repriced(items: list[Item], every: int) -> list[Item]:
     return [item | {"price": price} if at % every == every // 2 else item for at, item in enumerate(items)]
 
 
+def generated(kinds: list[str], ids: Iterable[str], sides: int = 2) -> Iterator[list[Record]]:
+    """Yield the masked records of each id. No body repeats. The kinds take turns, and each has every tenth repriced."""
+    rng, masker = Random(1), Masker(Rules().mask, MaskKey.from_secret(SECRET.encode()))
+    headers = [("Host", "shop.test"), ("Accept", "*/*"), ("User-Agent", "Firefox/130"), ("Accept-Language", "en")]
+    for number, mirror_id in enumerate(ids):
+        turn, kind = number // len(kinds), kinds[number % len(kinds)]
+        items = catalogue(rng.randrange(20_000, 100_000) // (450 if kind == "HTML" else 275), rng)
+        shown = (items, items if turn % 10 else repriced(items, len(items)), items)
+        request = Request(method="GET", url=f"http://shop.test/{kind.lower()}/{number}?page=1", headers=headers)
+        records = (
+            replace(reply(kind, own, rng), id=mirror_id, side=side, request=request, duration_ms=rng.uniform(20, 90))
+            for side, own in zip(SIDES[:sides], shown, strict=False)
+        )
+        yield list(map(masker.mask, records))
+
+
+def recorded(recording: Path) -> tuple[dict[str, list[list[Record]]], list[PersonPlace]]:
+    """Return the masked pairs of each kind, and the places that masking learned from the recording."""
+    with tempfile.TemporaryDirectory() as folder:
+        env = os.environ | {"MIRROR_SECRET": SECRET}
+        subprocess.run([*NEO, "import", str(recording), folder], env=env, check=True, stdout=subprocess.DEVNULL)
+        store = open_store(folder)
+        records = {(one.id, one.side): one for segment in list_segments(store) for one in read_segment(store, segment)}
+        places = list(read_places(store))
+    pairs: dict[str, list[list[Record]]] = {kind: [] for kind in KINDS.values()}
+    for (mirror_id, side), base in records.items():
+        new = records.get((mirror_id, "NEW"))
+        if side == "BASE" and new and base.response and base.response.status == 200:
+            pairs.get(media_type(base.response), []).append([base, new])
+    return {kind: pairs[KINDS[kind]] for kind in KINDS if pairs[KINDS[kind]]}, places
+
+
 def peer(base: Record, new: Record) -> object:
-    assert base.response and base.response.body and new.response and new.response.body
+    assert base.response and new.response
     headers = DeepDiff(dict(base.response.headers), dict(new.response.headers))
-    bodies = base.response.body, new.response.body
-    if bodies[0].startswith("{"):
+    bodies = base.response.body or "", new.response.body or ""
+    if all(body.startswith(("{", "[")) for body in bodies):
         return headers, DeepDiff(json.loads(bodies[0]), json.loads(bodies[1]))
     base_lines, new_lines = (BeautifulSoup(body, "lxml").prettify().splitlines() for body in bodies)
     return headers, list(difflib.unified_diff(base_lines, new_lines))
 
 
-def cpu_seconds(work: Callable[[], object]) -> float:
-    start = time.process_time()
-    work()
-    gc.collect()  # The time includes collecting the garbage that the work made.
-    return time.process_time() - start
-
-
-def print_rates() -> None:
-    rng = Random(1)
-    for kind in ("HTML", "JSON"):
-        warm_up = reply(kind, catalogue(3, rng), rng), reply(kind, catalogue(3, rng), rng)
-        compare(*warm_up)
-        peer(*warm_up)
+def peer_seconds(pairs: list[list[Record]]) -> float:
     gc.collect()
-    gc.freeze()
-    ours: Counter[str] = Counter()
-    theirs: Counter[str] = Counter()
-    for number in range(PAIRS):
-        kind, bytes_per_item = (("HTML", 450), ("JSON", 275))[number % 2]
-        items = catalogue(rng.randrange(20_000, 100_000) // bytes_per_item, rng)
-        has_regression = number % 20 < 2
-        pair = reply(kind, items, rng), reply(kind, repriced(items, len(items)) if has_regression else items, rng)
-        ours[kind] += cpu_seconds(partial(compare, *pair))
-        theirs[kind] += cpu_seconds(partial(peer, *pair))
-        assert sum(not difference.noise for difference in compare(*pair).differences) == has_regression
-    for name, count, own, other in (
-        *((kind, PAIRS / 2, ours[kind], theirs[kind]) for kind in ours),
-        ("All", PAIRS, ours.total(), theirs.total()),
-    ):
-        print(
-            f"{name}: Neo {count / own:,.0f} pairs a CPU second, the peer {count / other:.1f}: {other / own:.0f} times"
+    gc.freeze()  # The peer pays for its own garbage, and not for searching what the benchmark holds.
+    start = time.process_time()
+    for base, new in pairs:
+        peer(base, new)
+    gc.collect()
+    seconds = time.process_time() - start
+    gc.unfreeze()
+    return seconds
+
+
+class Run(NamedTuple):
+    on_pairs: float
+    once: float
+    """Both are CPU seconds."""
+    issues: int
+
+
+def run_neo(pairs: list[list[Record]], places: list[PersonPlace]) -> Run:
+    def cpu_so_far() -> float:
+        workers = (sum(child.cpu_times()[:2]) for child in psutil.Process().children())
+        return time.process_time() + sum(os.times()[2:4]) + sum(workers)
+
+    marks: list[float] = []
+    with tempfile.TemporaryDirectory() as folder:
+        write_records(open_store(folder), chain.from_iterable(pairs))
+        write_places_once(open_store(folder), places, START)
+        start = cpu_so_far()
+        result = compare_store(
+            folder,
+            WindowChoice(),
+            workers=1,
+            secret=SECRET.encode(),
+            on_progress=lambda done, units: marks.append(cpu_so_far()) if done in (0, units) else None,
         )
+        whole, on_pairs = cpu_so_far() - start, marks[-1] - marks[0]
+    assert result.delta.totals.pairs == len(pairs)
+    return Run(on_pairs, whole - on_pairs, result.delta.totals.issue)
+
+
+class Rate(NamedTuple):
+    pairs: int
+    neo: float
+    peer: float
+    """Both are CPU seconds."""
+
+    def __str__(self) -> str:
+        neo_ms, peer_ms = 1000 * self.neo / self.pairs, 1000 * self.peer / self.pairs
+        return f"{self.pairs} pairs, Neo {neo_ms:.2f} ms each, the peer {peer_ms:.1f}: {peer_ms / neo_ms:.1f} times"
+
+
+def total(rates: Iterable[Rate]) -> Rate:
+    return Rate(*map(sum, zip(*rates, strict=True)))
+
+
+def print_rates(recordings: list[Path]) -> None:
+    tiny = [[replace(reply(kind, catalogue(1, Random(1)), Random(side)), id=an_id(at), side=side) for side in SIDES[:2]]
+            for at, kind in enumerate(KINDS)]  # fmt: skip
+    peer_seconds(tiny)
+    first_pairs = min(run_neo(tiny, []).on_pairs for _ in range(2))
+
+    def measure(name: str, pairs: list[list[Record]], places: list[PersonPlace], issues: int | None = None) -> Rate:
+        before, run, after = peer_seconds(pairs[::2]), run_neo(pairs, places), peer_seconds(pairs[1::2])
+        assert issues in (None, run.issues)
+        rate = Rate(len(pairs), run.on_pairs - first_pairs, before + after)
+        size = sum(len(base.response.body or "") for base, _ in pairs if base.response) / len(pairs)
+        print(f"{name} of {size / 1000:.1f} KB: {rate}; {run.once:.1f} s once a run", flush=True)
+        return rate
+
+    made = [
+        measure(f"Generated {kind}", list(generated([kind], map(an_id, range(PAIRS)))), [], PAIRS // 10)
+        for kind in KINDS
+    ]
+    print(f"All generated: {total(made)}")
+    real: dict[str, list[Rate]] = {}
+    for recording in recordings:
+        by_kind, places = recorded(recording)
+        for kind, pairs in by_kind.items():
+            name = f"{recording.name.removesuffix('.jsonl.gz')}, {kind}"
+            real.setdefault(kind, []).append(measure(name, pairs, places))
+    for kind, rates in real.items():
+        print(f"All real {kind}: {total(rates)}")
+    if not recordings:
+        print(f"Real pages are skipped: {CASES_ABSENT}")
 
 
 def print_growth() -> None:
@@ -148,5 +256,5 @@ def print_growth() -> None:
 
 
 if __name__ == "__main__":
-    print_rates()
+    print_rates([Path(name) for name in sys.argv[1:]] or sorted(CASES.glob("apps/*.jsonl.gz")))
     print_growth()
