@@ -4,15 +4,15 @@ First, each path segment that looks like a value becomes a placeholder (`route_t
 different names occur is widened to `{slug}` (`Routes`).
 """
 
-import json
 import re
 import statistics
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple, Self
 from urllib.parse import parse_qsl, unquote
 
+from neo.graphql.names import operation_names
 from neo.http.urls import split_url
 from neo.mask_token import tokens_to_placeholders
 from neo.record import Request
@@ -25,11 +25,10 @@ REST = "*"
 _MAX_SEGMENTS = 12
 _MAX_NAME_LENGTH = 64
 _MAX_QUERY_KEYS = 30
+_MAX_OPERATIONS = 3
 _EXTENSION = re.compile(r"\.[a-z][a-z0-9]{0,4}$")
 _PREFIX = re.compile(r"api|rest|internal|public|-|v\d{1,3}(?:\.\d{1,2})?(?:alpha\d?|beta\d?)?")
 _PLACEHOLDER = re.compile(r"\{[^{}/]*\}")
-_OPERATION = re.compile(r"(?:^|\})\s*(?:query|mutation|subscription)\s+([A-Za-z_]\w*)", re.ASCII)
-_FIRST_FIELD = re.compile(r"\s*(?:query|mutation|subscription)?[^{]{0,500}\{\s*(?:\w+\s*:\s*)?([A-Za-z_]\w*)", re.ASCII)
 
 # A position in a path is variable once this many different names occur at it.
 _MIN_SLUGS_IN_COLLECTION = 4
@@ -80,7 +79,9 @@ def concrete_route(request: Request) -> RoutePattern:
     """Returns the request's method, path and GraphQL operation, without placeholders."""
     _, path, query = split_url(request.url)
     method = re.sub("[^A-Z_-]", "", request.method[:20].upper()) or "OTHER"
-    return RoutePattern(method, tuple(path.removeprefix("/").split("/")), _graphql_operation(request, path, query))
+    operations = operation_names(path, query, request.body or "")
+    names = {tokens_to_placeholders(name)[:_MAX_NAME_LENGTH] for name in operations}
+    return RoutePattern(method, tuple(path.removeprefix("/").split("/")), "+".join(sorted(names)[:_MAX_OPERATIONS]))
 
 
 def route_template(route: RoutePattern) -> RoutePattern:
@@ -226,31 +227,3 @@ def _specificity_order(pattern: RoutePattern) -> tuple[bool, list[tuple[bool, in
     return pattern.segments[-1] == REST, [
         ("{" in segment or segment == REST, -len(_PLACEHOLDER.sub("", segment))) for segment in pattern.segments
     ]
-
-
-def _graphql_operation(request: Request, path: str, query: str) -> str:
-    at_endpoint = "graphql" in path.lower() or path.endswith("/gql")
-    body = request.body or ""
-    if not (at_endpoint or '"query"' in body):
-        return ""
-    try:
-        sent = json.loads(body) if body else dict(parse_qsl(query))
-    except (ValueError, RecursionError):
-        sent = {"query": body}
-    names = _operation_names(sent if isinstance(sent, list) else [sent], at_endpoint)
-    return "+".join(sorted(set(names))[:3])
-
-
-def _operation_names(operations: list[object], at_endpoint: bool) -> Iterable[str]:
-    for operation in operations:
-        if not isinstance(operation, dict):
-            continue
-        text = re.sub("#.*", "", str(operation.get("query") or "")[:5000])
-        if not (at_endpoint or re.match(r"\s*(?:(?:query|mutation|subscription)\b[^{]{0,500})?\{\s*\w", text)):
-            continue
-        name = operation.get("operationName")
-        if not (isinstance(name, str) and name.isidentifier()):
-            found = _OPERATION.search(text) or _FIRST_FIELD.match(text)
-            name = found[1] if found else ""
-        if name:
-            yield tokens_to_placeholders(name)[:_MAX_NAME_LENGTH]

@@ -77,6 +77,8 @@ def test_the_most_specific_declared_route_wins():
     [
         ("/graphql", {"query": "query A { a } query B { b }", "operationName": "B"}, "/graphql#B"),
         ("/graphql", {"query": "# query Old\nmutation AddItem($id: ID) { add }"}, "/graphql#AddItem"),
+        ("/graphql", {"query": "fragment F on Item { id } query Item { ...F } }"}, "/graphql#Item"),
+        ("/graphql", {"query": '{ search(text: "} query Lamp") }'}, "/graphql#search"),
         ("/api", {"query": "{ first: cart { id } }"}, "/api#cart"),
         ("/graphql", [{"operationName": "B"}, {"operationName": "A"}], "/graphql#A+B"),
         ("/graphql?query=query+Item+%7Bid%7D", None, "/graphql#Item"),

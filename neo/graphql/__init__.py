@@ -1,1 +1,1 @@
-"""Reads GraphQL requests, for the rules that choose them and for telling writes from reads. It does no I/O."""
+"""Reads GraphQL requests for rules and routes, and to tell writes from reads. It does no I/O."""

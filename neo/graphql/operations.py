@@ -5,6 +5,7 @@ in place of the document, a parameter that comes twice, a member or a syntax tha
 """
 
 import re
+from collections.abc import Iterator
 from typing import NamedTuple
 
 MAX_MARKS = 4000
@@ -48,15 +49,16 @@ def _chosen_operation(parameters: object, max_marks: int) -> Operation:
     is_persisted = isinstance(extensions, dict | str) and "persistedQuery" in extensions
     if is_persisted or not isinstance(document, str) or not parameters.keys() <= _MEMBERS:
         return Operation(None, name or None)
-    chosen = [operation for operation in _read_document(document, max_marks) if name in ("", operation.name)]
-    return chosen[0] if len(chosen) == 1 else UNCLEAR
-
-
-def _read_document(document: str, max_marks: int) -> list[Operation]:
-    """Return all of its operations, or none if it is broken or too long."""
     if "\u2028" in document or "\u2029" in document:  # Only some servers end a comment there.
-        return []
-    operations, heading, end = [], "", 0
+        return UNCLEAR
+    operations = list(read_operations(document, max_marks))
+    chosen = [operation for operation in operations if name in ("", operation.name)]
+    return chosen[0] if len(chosen) == 1 and UNCLEAR not in operations else UNCLEAR
+
+
+def read_operations(document: str, max_marks: int = MAX_MARKS) -> Iterator[Operation]:
+    """Yield the operations of a document. If it turns out to be broken or too long, the last one is `UNCLEAR`."""
+    heading, end = "", 0
     unclosed: list[str] = []
     for number, found in enumerate(_MARK.finditer(document)):
         mark = found[0]
@@ -64,14 +66,18 @@ def _read_document(document: str, max_marks: int) -> list[Operation]:
             heading += document[end : found.start()] + " "
         end = found.end()
         if number == max_marks or mark == '"':
-            return []
+            break
         if mark in _CLOSING:
             if mark == "{" and not unclosed:
                 if not (definition := _HEADING.fullmatch(heading)):
-                    return []
-                operations += [] if definition[3] else [Operation(definition[1] or "query", definition[2] or "")]
+                    break
+                if not definition[3]:  # A fragment is no operation.
+                    yield Operation(definition[1] or "query", definition[2] or "")
                 heading = ""
             unclosed.append(_CLOSING[mark])
         elif mark[0] not in '#"' and not (unclosed and unclosed.pop() == mark):
-            return []
-    return [] if unclosed or (heading + document[end:]).strip(" \t\r\n,") else operations
+            break
+    else:
+        if not (unclosed or (heading + document[end:]).strip(" \t\r\n,")):
+            return
+    yield UNCLEAR
