@@ -11,7 +11,8 @@ from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from neo.comparators.core.unmasked_values import texts_in, words_in
-from neo.comparators.noise.rules import ID_TOKEN_KINDS, is_id
+from neo.comparators.noise.random_words import is_id
+from neo.comparators.noise.rules import ID_TOKEN_KINDS
 from neo.difference import Difference
 from neo.mask_token import TOKEN
 from neo.place import ROW_TAGS, Place, Step

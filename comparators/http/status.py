@@ -7,7 +7,7 @@ from neo.comparators.core.collector import DifferenceCollector
 from neo.comparators.core.named_place import place_at
 from neo.comparators.core.truncate import truncate
 from neo.comparators.http.header import header_lines
-from neo.comparators.noise.rules import is_hashed_asset
+from neo.comparators.noise.assets import is_hashed_asset
 from neo.http.urls import split_url
 from neo.place import Step
 from neo.record import Record

@@ -9,7 +9,7 @@ from neo.comparators.core.collector import DifferenceCollector, TextPair
 from neo.comparators.core.named_place import NamedPlace
 from neo.comparators.form import Fields, compare_fields, field_place, read_form
 from neo.comparators.json.lists import is_key_name
-from neo.comparators.noise.rules import ASSET_TYPES, ASSET_VERSION_NAMES
+from neo.comparators.noise.assets import ASSET_TYPES, ASSET_VERSION_NAMES
 from neo.comparators.noise.swaps import find_swaps
 from neo.mask_token import TOKEN
 from neo.place import Step

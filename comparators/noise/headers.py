@@ -2,7 +2,8 @@
 
 import re
 
-from neo.comparators.noise.rules import CACHE_STATE, RATE_LIMIT, SERVER_NAME, SESSION, TIMING, is_id
+from neo.comparators.noise.random_words import is_id
+from neo.comparators.noise.rules import CACHE_STATE, RATE_LIMIT, SERVER_NAME, SESSION, TIMING
 from neo.mask_token import TOKEN
 
 _DATE = re.compile(r"[A-Z][a-z]{2,8}, .{10,30} (?:GMT|UTC|[+-]\d{4})")

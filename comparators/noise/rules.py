@@ -8,11 +8,12 @@ import re
 from dataclasses import dataclass, field
 from functools import lru_cache
 
+from neo.comparators.noise import assets
+from neo.comparators.noise.random_words import is_id
 from neo.comparators.noise.relative_times import RELATIVE_TIME, has_only_aged
 from neo.comparators.noise.timestamps import TIMESTAMP, are_both_current_time
 from neo.difference import Piece
 from neo.mask_token import TOKEN
-from neo.masking.id_shape import looks_like_id
 
 CSRF = "a CSRF token"
 NONCE = "a nonce"
@@ -56,11 +57,9 @@ _NAME_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 _REASON_BY_TOKEN_KIND = {"csrf": CSRF, "session": SESSION}
 ID_TOKEN_KINDS = frozenset(_REASON_BY_TOKEN_KIND)
 
-_ID = re.compile(r"[\w+/=.:;|~%$!-]{6,4096}", re.ASCII)
 _DIGITS = re.compile(r"\d+(?:\.\d+)?(?:e-\d+)?")
 _DURATION = re.compile(rf"\d{{1,9}}(?:\.\d+)?(?:e-\d+)? ?(?:{_UNIT}|µs)?")
 _NUMERIC_NAME = re.compile(r"(?:^| )(?:id|number|no|count|total|phone)$")
-_HASH = re.compile(r"[0-9a-f]{6,64}|(?=.*[\dA-Z])[\w-]{8,64}", re.ASCII)
 
 _NAME_BEFORE_A_TIME = r"[A-Za-z_-]{1,40}[_-](?=20\d{6}[_-]?\d{6}\b)"  # As in `export-20260105-101759.csv`.
 _WORD = re.compile(rf"({TIMESTAMP}|{_NAME_BEFORE_A_TIME}|\d+\.\d+(?:e-\d+)?|\d+(?=[mµnu]?s\b)|[\w+]+(?:-[\w+]+)*)")
@@ -73,18 +72,6 @@ _TIMING_BEFORE = re.compile(
 )
 _TIME_UNIT_AFTER = re.compile(r"(?i) ?(?:[mµnu]?s|m?secs?|(?:milli|micro)?seconds?)\b")
 _SECONDS_AFTER = re.compile(r"(?i) ?(?:s|secs?|seconds?)\b")
-_IMAGE_TYPES = "svg|png|jpe?g|gif|webp|avif|ico"
-ASSET_TYPES = f"m?js|css|map|woff2?|ttf|otf|eot|wasm|{_IMAGE_TYPES}"
-ASSET_VERSION_NAMES = "v|ver|version|h|hash|id|rev|t|ts|cb|build"
-_ASSET_AFTER = re.compile(rf"(?:\.(?:min|chunk|bundle))?\.(?P<type>{ASSET_TYPES})\b")
-_CODE_PATH_AFTER = re.compile(r"(?:/[\w.-]{1,40}){1,6}\.(?:m?js|css)\b")
-_BUILD_ID = re.compile(r"[0-9a-f]{8,64}|(?=.*[a-z])(?=.*[A-Z])[\w-]{20,64}", re.ASCII)
-_ASSET_QUERY_BEFORE = re.compile(rf"\.(?:{ASSET_TYPES})\?(?:_?(?:{ASSET_VERSION_NAMES})?=)?$")
-_IMAGE_ID_BEFORE = re.compile(rf"\.(?:{_IMAGE_TYPES})\?_?id=$")
-_NAME_OR_NUMBER = re.compile(r"[A-Z]?[a-z_]+\d*|\d+x\d+|[A-Z_]*\d{4,}|\d+")
-_HASH_QUERY = re.compile(r"(?:(?<=\.js)|(?<=\.css))\?(?:_?(?:v|h|hash|id)=)?[0-9a-f]{6,64}$")
-_HASHED_ASSET = re.compile(rf"[./_-]([\w-]{{6,64}})(?:\.(?:min|chunk|bundle))?\.(?:{ASSET_TYPES})(?:\.map)?$")
-_INTEGRITY = re.compile(r"sha(?:256|384|512)-[\w+/=]{40,90}")
 _CONTEXT_CHARS = 60
 _MAX_KNOWN_PAIRS = 8
 
@@ -101,7 +88,7 @@ class NoiseRules:
         """Return why this change of the value called `name` is noise, or None if it is not."""
         if reason := self.known_pairs.get((base, new)) or self._reason_by_name(name, base, new):
             return reason
-        if name == "integrity" and _INTEGRITY.fullmatch(base) and _INTEGRITY.fullmatch(new):
+        if name == "integrity" and assets.are_integrity_hashes(base, new):
             return ASSET_HASH
         return self._reason_in_text(name, base, new)
 
@@ -112,7 +99,7 @@ class NoiseRules:
         return self._reason_in_text(name, before + piece.base + after, before + piece.new + after)
 
     def _reason_in_text(self, name: str, base: str, new: str) -> str | None:
-        if base == new or ("?" in base + new and _HASH_QUERY.sub("", base) == _HASH_QUERY.sub("", new)):
+        if base == new or assets.differ_only_in_hash_query(base, new):
             return ASSET_HASH
         reasons = []
         for (base_known, new_known), reason in self.known_pairs.items():
@@ -202,11 +189,9 @@ class NoiseRules:
                 base, new, self.base_time, self.new_time, may_be_ahead=is_expiry
             ):
                 return NOW
-        if _ASSET_QUERY_BEFORE.search(before) and _is_version(base, before) and _is_version(new, before):
+        if assets.are_versions_in_query(base, new, before) or assets.are_hashes_in_file_name(base, new, before, after):
             return ASSET_HASH
-        if (asset := _ASSET_AFTER.match(after)) and _differ_in_hash(base, new, before, asset["type"]):
-            return ASSET_HASH
-        if before.endswith("/") and _CODE_PATH_AFTER.match(after) and _are_build_ids(base, new):
+        if assets.are_build_folders(base, new, before, after):
             self._remember(base, new, ASSET_HASH)
             return ASSET_HASH
         return self.known_pairs.get((base, new)) or self._reason_by_name(name, base, new)
@@ -236,40 +221,8 @@ def _is_placeholder_on_one_side(base: str, new: str) -> bool:
     )
 
 
-def is_hashed_asset(path: str) -> bool:
-    found = _HASHED_ASSET.search(path[-200:])
-    return found is not None and _is_file_hash(found[1].rpartition("-")[2])
-
-
 def _is_timing(before: str, after: str) -> bool:
     return bool((_TIME_UNIT_AFTER.match(after) or before.endswith("dur=")) and _TIMING_BEFORE.search(before))
-
-
-def _are_build_ids(base: str, new: str) -> bool:
-    return len(base) == len(new) and all(_BUILD_ID.fullmatch(text) and _is_file_hash(text) for text in (base, new))
-
-
-def _differ_in_hash(base: str, new: str, before: str, asset_type: str) -> bool:
-    base_name, _, base_hash = base.rpartition("-")
-    new_name, _, new_hash = new.rpartition("-")
-    # An image whose name is only a hash is content: another name means another image.
-    has_name = bool(base_name) or before.endswith(".") or asset_type in ("js", "mjs", "css")
-    same_form = base_name == new_name and len(base_hash) == len(new_hash)
-    return has_name and same_form and _is_file_hash(base_hash) and _is_file_hash(new_hash)
-
-
-def _is_file_hash(text: str) -> bool:
-    """A word, a size or an article number such as `SKU100200` says which file this is, so it is no hash."""
-    return _HASH.fullmatch(text) is not None and not _NAME_OR_NUMBER.fullmatch(text)
-
-
-def _is_version(text: str, before: str) -> bool:
-    """A version in a query may be a plain number, but the `id` of an image then chooses the image."""
-    return _is_file_hash(text) if _IMAGE_ID_BEFORE.search(before) else _HASH.fullmatch(text) is not None
-
-
-def is_id(text: str) -> bool:
-    return _ID.fullmatch(text) is not None and looks_like_id(text.encode())
 
 
 def name_words(name: str) -> str:

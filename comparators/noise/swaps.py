@@ -3,14 +3,13 @@
 import re
 from typing import NamedTuple
 
+from neo.comparators.noise.random_words import is_class_hash, is_clearly_random
 from neo.mask_token import TOKEN
 from neo.masking.id_shape import looks_like_id
 
 _WORD = re.compile(r"((?a:[\w-]+))")
 _WORD_OR_BASE64 = re.compile(r"((?<![\w+/])[A-Za-z\d+/]{16,}={0,2}(?![\w+/-])|(?a:[\w-]+))")
 _SEPARATOR = re.compile(r"([_/-])")
-_HEX = re.compile(r"(?=.*[a-f])(?=.*\d)[0-9a-f-]+|(?=.*[A-F])(?=.*\d)[0-9A-F-]+")
-_NAME_OR_NUMBER = re.compile(r"[A-Za-z][a-z]*\d*|[A-Z]*[\d_-]+|\d+x\d+|\d+[A-Za-z]{1,4}|[\d_T-]+Z?")
 _READABLE = re.compile(r"(?=.*[g-z])[A-Z]?[a-z]{3,}|\d{1,3}")
 _MIN_CHARS = 7
 _MIN_CLASS_CHARS = 5
@@ -76,19 +75,10 @@ def _are_random(base: str, new: str, are_classes: bool) -> bool:
     if "neo_" in base + new or _differ_in_a_word(base, new):
         return False
     if are_classes:
-        return shortest >= _MIN_CLASS_CHARS and gap <= 2 and any(map(_is_class_hash, (base, new)))
+        return shortest >= _MIN_CLASS_CHARS and gap <= 2 and any(map(is_class_hash, (base, new)))
     if shortest < _MIN_CHARS or gap > (shortest // 10 if shortest >= _LONG_CHARS else 0):
         return False
-    return all(looks_like_id(word.encode()) for word in (base, new)) and any(map(_is_clearly_random, (base, new)))
-
-
-def _is_clearly_random(word: str) -> bool:
-    """An article number such as `SKU100200`, a size or a date says something."""
-    return bool(_HEX.fullmatch(word)) or not _NAME_OR_NUMBER.fullmatch(word)
-
-
-def _is_class_hash(word: str) -> bool:
-    return word.isalnum() and _is_clearly_random(word) and looks_like_id(f"{word}-{word}".encode())
+    return all(looks_like_id(word.encode()) for word in (base, new)) and any(map(is_clearly_random, (base, new)))
 
 
 def _differ_in_a_word(base: str, new: str) -> bool:
