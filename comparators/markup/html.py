@@ -7,7 +7,7 @@ from neo.comparators.core.collector import DifferenceCollector
 from neo.comparators.core.named_place import place_at
 from neo.comparators.embedded import compare_code
 from neo.comparators.markup.element import Element, Node, markup_key
-from neo.comparators.markup.html_elements import RAW_TEXT, HtmlDocument
+from neo.comparators.markup.html_elements import CODE_TAGS, HtmlDocument
 from neo.comparators.markup.redesign import alias_redesign
 from neo.comparators.markup.tree import TreeWalk, place_of
 from neo.place import Step
@@ -32,7 +32,7 @@ def compare_html(base: HtmlDocument, new: HtmlDocument, collector: DifferenceCol
 
 class _HtmlWalk(TreeWalk):
     def compare_children(self, base: Element, new: Element) -> Iterator[tuple[Element, Element]]:
-        if base.tag == new.tag and base.tag in RAW_TEXT and not any(map(_is_element, base.parts + new.parts)):
+        if base.tag == new.tag and base.tag in CODE_TAGS and not any(map(_is_element, base.parts + new.parts)):
             if base.text != new.text:
                 compare_code(_normalised_code(base), _normalised_code(new), place_of(base, new), self.collector)
             return

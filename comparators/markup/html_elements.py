@@ -14,8 +14,8 @@ from neo.comparators.markup.next_scripts import join_next_scripts
 from neo.comparators.markup.selectors import css_selector
 from neo.place import Step
 
-RAW_TEXT = frozenset({"script", "style"})
-_KEEP_WHITESPACE = RAW_TEXT | {"pre", "textarea", "listing", "plaintext", "xmp"}
+CODE_TAGS = frozenset({"script", "style"})
+_KEEP_WHITESPACE = CODE_TAGS | {"pre", "textarea", "listing", "plaintext", "xmp"}
 _BOOLEAN = frozenset(
     """allowfullscreen async autofocus autoplay checked controls default defer disabled formnovalidate hidden inert
     ismap itemscope loop multiple muted nomodule novalidate open playsinline readonly required reversed

@@ -24,13 +24,14 @@ _SAFE_CHARS = 150_000
 _SAFE_TAGS = 6_000
 _MAX_ATTRIBUTES = 1_000
 _FORMATTING = frozenset({"b", "big", "code", "em", "font", "i", "s", "small", "strike", "strong", "tt", "u"})
+_FORMATTING_START = re.compile(rf"<(?i:{'|'.join(sorted(_FORMATTING))})(?![^\s/<>])")
 _BLOCKS = frozenset({"article", "div", "main", "nav", "ol", "section", "svg", "table", "template", "ul"})
 _MAX_COPIES = 1_000_000
 
 
 def check_size(text: str) -> None:
     tags = text.count("<")
-    if len(text) < _SAFE_CHARS and tags < _SAFE_TAGS and (tags - 2 * text.count("</")) * tags < _MAX_COPIES:
+    if len(text) < _SAFE_CHARS and tags < _SAFE_TAGS and _has_few_copies(text, tags):
         return
     check_tag_count(text)
     stack: list[str] = []
@@ -57,3 +58,9 @@ def check_size(text: str) -> None:
             while (closed := stack.pop()) != tag:
                 on_stack[closed] -= 1
             on_stack[tag] -= 1
+
+
+def _has_few_copies(text: str, tags: int) -> bool:
+    """Each tag may copy every unclosed formatting tag. These are three bounds on their number, the cheapest first."""
+    most = _MAX_COPIES / max(tags, 1)
+    return tags < most or tags - 2 * text.count("</") < most or len(_FORMATTING_START.findall(text)) < most

@@ -74,6 +74,7 @@ def compare_store(
         if diverged or mapped_ids:
             # A visit's steps lie in many units, so only a second pass knows what its other steps have shown.
             job = replace(job, divergences=inherited | diverged, mapped_ids=mapped_ids)
+            del summary  # It would otherwise stay in memory beside the next one.
             summary = _summarise(executor, job, plan.units, on_progress)
         plan = replace(plan, ledger=with_divergences(plan.ledger, diverged))
         add_dropped_copies(summary, plan, job.routes, masker)

@@ -53,8 +53,8 @@ def survey_unit(job: Job, unit: WorkUnit, guard: Guard) -> Counter[tuple[str, st
 
 def summarise_unit(job: Job, unit: WorkUnit, guard: Guard) -> Summary:
     builder, merge = SummaryBuilder(job.rules.coverage, job.has_control), SegmentMerge(job.open_store(), unit)
-    summary, compare = builder.summary, _make_compare_function(job, unit, merge)
-    route_of = partial(_route_of, job.make_comparer())
+    summary, comparer = builder.summary, job.make_comparer()
+    compare, route_of = _make_compare_function(job, comparer, unit, merge), partial(_route_of, comparer)
     for group in merge:
         if job.times.late_since <= made_at(group.id) < job.times.until:
             guarded = partial(guard.run, group.id, partial(compare, group))
@@ -75,7 +75,7 @@ def read_unit_examples(
 ) -> dict[ExampleRequest, Example]:
     """Compares the requested ids again and makes their examples. `requests` must be sorted by id."""
     merge = SegmentMerge(job.open_store(), unit)
-    compare = _make_compare_function(job, unit, merge)
+    compare = _make_compare_function(job, job.make_comparer(), unit, merge)
     by_id = {key: list(found) for key, found in itertools.groupby(requests, key=lambda request: request.id)}
     examples: dict[ExampleRequest, Example] = {}
 
@@ -100,8 +100,10 @@ def _route_of(comparer: IdComparer, record: Record) -> str:
     return comparer.routes.name_of(record.pool, concrete_route(msgspec.structs.replace(record.request, url=masked.url)))
 
 
-def _make_compare_function(job: Job, unit: WorkUnit, merge: SegmentMerge) -> Callable[[IdRecords], IdComparison]:
-    comparer, uploads = job.make_comparer(), None
+def _make_compare_function(
+    job: Job, comparer: IdComparer, unit: WorkUnit, merge: SegmentMerge
+) -> Callable[[IdRecords], IdComparison]:
+    uploads = None
     pools = {segment.pool for segment in unit.segments} | {pool for pool, _ in unit.nothing_later}
     if unit.minute.timestamp() + 60 > job.times.pending_since and len(pools) > 1:
         uploads = UploadProgress(job.open_store(), unit.segments, unit.nothing_later)

@@ -5,10 +5,12 @@ That happens when a build renames a sensitive key, or removes a sensitive field 
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from itertools import chain
 
+from neo.mask_token import TOKEN
 from neo.masking.by_value.repeated_values import RepeatedValues
-from neo.masking.document import TOKENS, Document
+from neo.masking.document import Document
 from neo.masking.head import to_utf8
 from neo.masking.hit import SEPARATOR, Reason
 from neo.record import Record
@@ -21,35 +23,52 @@ _CANDIDATE_PATTERNS = (
     re.compile(rb"[\w\xc3-\xd5\x80-\xbf]+"),
 )
 _MAX_CANDIDATES = 50_000
-_FRESH_KINDS = frozenset(b"session csrf cookie token key auth ip".split())
+_FRESH_KINDS = frozenset({"session", "csrf", "cookie", "token", "key", "auth", "ip"})
 _NOT_VALUES = frozenset({b"", b"true", b"false", b"null"})
 
 
-def find_unmasked_values(sides: Sequence[Record], key: MaskKey) -> Iterator[tuple[Record, RepeatedValues]]:
-    texts = [all_text(side) for side in sides]
-    kinds = [_kinds_by_digest(text) for text in texts]
-    if all(_lasting(own) == _lasting(kinds[0]) for own in kinds):
+class _Side:
+    """No candidate holds a `<`. So a page is cut there, and the pieces that the other side has too are skipped."""
+
+    def __init__(self, record: Record) -> None:
+        layers = Document(all_text(record), ["text"], None, []).texts
+        self._pieces = set(chain.from_iterable(layer.split(b"<") for layer in layers))
+        self._decoded_values = set(chain.from_iterable(layer.split(SEPARATOR) for layer in layers[1:]))
+
+    def candidates_apart_from(self, other: "_Side") -> set[bytes]:
+        return _candidates(self._pieces - other._pieces, self._decoded_values - other._decoded_values)
+
+    @cached_property
+    def all_candidates(self) -> set[bytes]:
+        return _candidates(self._pieces, self._decoded_values)
+
+
+def find_unmasked_values(records: Sequence[Record], key: MaskKey) -> Iterator[tuple[Record, RepeatedValues]]:
+    kinds = list(map(_kinds_by_digest, records))
+    if all(_lasting(own) == _lasting(kinds[0]) for own in kinds[1:]):
         return
-    candidates = [_candidates(text) for text in texts]
-    for side, own_kinds, own_candidates in zip(sides, kinds, candidates, strict=True):
+    sides = list(map(_Side, records))
+    for record, side, own_kinds in zip(records, sides, kinds, strict=True):
         spellings = {}
-        digest_of = key.value_digests(side.id)
-        for other_kinds, other_candidates in zip(kinds, candidates, strict=True):
+        digest_of = key.value_digests(record.id)
+        for other, other_kinds in zip(sides, kinds, strict=True):
             if not (wanted := other_kinds.keys() - own_kinds.keys()):
                 continue
-            # Skip values that are readable on both sides.
-            for value in sorted(own_candidates - other_candidates, key=len)[:_MAX_CANDIDATES]:
+            candidates = side.candidates_apart_from(other) - other.candidates_apart_from(side)
+            for value in sorted(candidates, key=len)[:_MAX_CANDIDATES]:
                 for decoded in {value, value.replace(b"+", b" ")}:
                     # The token is made from this side's own spelling, so another case is still a difference.
-                    for digest in sorted(wanted.intersection(map(digest_of, _in_each_case(decoded)))):
-                        spellings[value] = Reason(other_kinds[digest].decode(), "the other side"), decoded
+                    digests = wanted.intersection(map(digest_of, _in_each_case(decoded)))
+                    # A value that is readable on both sides stays so.
+                    if digests and value not in other.all_candidates:
+                        spellings[value] = Reason(other_kinds[max(digests)], "the other side"), decoded
         if spellings:
-            yield side, RepeatedValues(spellings)
+            yield record, RepeatedValues(spellings)
 
 
-def _lasting(kinds: dict[bytes, bytes]) -> list[bytes]:
+def _lasting(kinds: dict[bytes, str]) -> list[bytes]:
     """Return what the sides agree on unless a value moved. A fresh value, such as a session id, counts by its kind."""
-    return sorted(kind if kind in _FRESH_KINDS else digest for digest, kind in kinds.items())
+    return sorted(kind.encode() if kind in _FRESH_KINDS else digest for digest, kind in kinds.items())
 
 
 def _in_each_case(value: bytes) -> set[bytes]:
@@ -58,20 +77,23 @@ def _in_each_case(value: bytes) -> set[bytes]:
 
 
 def all_text(record: Record) -> bytes:
-    pieces = [record.request.url, record.error or ""]
+    return SEPARATOR.join(map(to_utf8, _texts(record)))
+
+
+def _texts(record: Record) -> list[str]:
+    texts = [record.request.url, record.error or ""]
     for message in filter(None, (record.request, record.response)):
-        pieces += [value for _, value in message.headers + message.trailers]
-        pieces.append(message.body or "")
-    return SEPARATOR.join(map(to_utf8, pieces))
+        texts += [value for _, value in message.headers + message.trailers]
+        texts.append(message.body or "")
+    return texts
 
 
-def _kinds_by_digest(text: bytes) -> dict[bytes, bytes]:
-    return {token[0][-16:]: token["kind"] for token in TOKENS.finditer(text)}
+def _kinds_by_digest(record: Record) -> dict[bytes, str]:
+    return {token[0][-16:].encode(): token["kind"] for token in TOKEN.finditer("\n".join(_texts(record)))}
 
 
-def _candidates(text: bytes) -> set[bytes]:
+def _candidates(pieces: set[bytes], decoded_values: set[bytes]) -> set[bytes]:
     """Return whole strings, texts and fields, and single words, from every layer of escapes."""
-    layers = Document(text, ["text"], None, []).texts
-    runs = set(chain.from_iterable(pattern.findall(layer) for layer in layers for pattern in _CANDIDATE_PATTERNS))
-    runs.update(piece for layer in layers[1:] for piece in layer.split(SEPARATOR))
+    text = b"<".join(pieces)
+    runs = decoded_values.union(*(pattern.findall(text) for pattern in _CANDIDATE_PATTERNS))
     return {run.strip().removesuffix(b".") for run in runs}.union(runs) - _NOT_VALUES

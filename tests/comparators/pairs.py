@@ -1,5 +1,7 @@
 """Shorthands for comparing two bodies in a test."""
 
+from msgspec.structs import astuple
+
 from neo.comparators import compare, make_excerpts
 from neo.record import Request, Response
 from neo.rules import parse_rules
@@ -29,6 +31,11 @@ def compared(base, new, content_type=None, rules=""):
 def found(base, new, content_type=None, rules=""):
     """Return `kind path` for each difference that is not noise."""
     return issues(compared(base, new, content_type, rules))
+
+
+def everything(comparison):
+    """Return every field of a comparison. Differences are equal even if their places and pieces are not."""
+    return [astuple(difference) for difference in comparison.differences], comparison[1:]
 
 
 def aliases(base, new):

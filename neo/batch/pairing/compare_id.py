@@ -1,22 +1,16 @@
 """Compares the records of one mirror id: finds its pairs, their differences, and the outcome of each difference."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 
 from neo.batch.pairing.accept_rules import AcceptRules
 from neo.batch.pairing.call_tree import Node, Tree, build_trees, entry_pool
+from neo.batch.pairing.check_differences import SortedChanges, WasExamined, check_control, check_new, sort_changes
 from neo.batch.pairing.control_outcome import (
     POTENTIAL_ISSUE,
-    Change,
     CheckedDifference,
-    ControlOutcome,
-    changes_of,
-    check_changes,
-    check_guesses,
-    judged_part,
-    values_of,
 )
 from neo.batch.pairing.mapped_calls import MappedId, map_calls
 from neo.batch.pairing.match_calls import Matching, UnmatchedCalls, find_disabled_recorders, match_calls
@@ -26,8 +20,6 @@ from neo.batch.pairing.sandbox.made_calls import is_call_record
 from neo.batch.pairing.skipped_content import Gap, judge_skipped_content
 from neo.batch.pairing.turned_away import why_turned_away
 from neo.comparators import (
-    DISTINCT_NOISE,
-    GUESSED_NOISE,
     Comparison,
     PairBlindSpot,
     ParsedRecord,
@@ -38,7 +30,7 @@ from neo.difference import Difference
 from neo.masking import Masker
 from neo.masking.learning.reconcile import UNVERIFIED
 from neo.record import Record, Side
-from neo.routes import RoutePattern, Routes, concrete_route
+from neo.routes import Routes, concrete_route
 from neo.rules import Rules
 from neo.rules.mask import PersonPlace
 from neo.secret import MaskKey
@@ -48,18 +40,6 @@ _LEARNED_ON_ONE_SIDE = "only one side had learned to mask a value: set MIRROR_SE
 
 WhyMissing = Callable[[str, Side], str | None]
 """Returns why records of this pool and side may be missing, or None if they are complete."""
-
-
-@dataclass(slots=True)
-class _SortedChanges:
-    """The changes of one fingerprint in one comparison, by the rule that covers them."""
-
-    accepted: dict[int, list[Change]] = field(default_factory=dict)
-    noise: list[Change] = field(default_factory=list)
-    guesses: list[Change] = field(default_factory=list)
-    uncovered: list[Change] = field(default_factory=list)
-    growth: int = 0
-    """The items that were added at the fingerprint's path, less those that were removed."""
 
 
 @dataclass(eq=False, slots=True)
@@ -206,24 +186,19 @@ class IdComparer:
         uncompared = _why_uncompared(comparison) or why_turned_away(base.record, new.record)
         pair = Pair(base, new, route, parsed, uncompared, comparison.blind_spots, unmatched_calls, found)
         pair.calls = calls
-        ours = self._apply_rules(pool, request, found)
-        theirs: dict[str, _SortedChanges] = {}
-        was_examined: Callable[[Difference], bool] = _never
+        ours = sort_changes(self._accept_rules, pool, request, found)
+        theirs: dict[str, SortedChanges] = {}
+        was_examined: WasExamined = _never
         if third:
             against_control = self._compare_sides(first, third[0], control_calls)
-            theirs = self._apply_rules(pool, request, _with_calls(against_control, control_unmatched))
+            theirs = sort_changes(self._accept_rules, pool, request, _with_calls(against_control, control_unmatched))
             was_examined = _examined_by_all(comparison, against_control)
             pair.has_control = not any(one.stopped_at or _why_uncompared(one) for one in (comparison, against_control))
         opaque_values = OpaqueValues(*parsed)
-        for fingerprint, changes in ours.items():
-            checked = _check(fingerprint, changes, theirs.get(fingerprint), was_examined)
-            checked = [(calls and calls.mark(one)) or opaque_values.mark(one) for one in checked]
-            not_noise = [one for one in checked if one.outcome in POTENTIAL_ISSUE] + _accepted(fingerprint, changes)
-            noise = [one for one in checked if one.outcome not in POTENTIAL_ISSUE]
-            repeats = [one._replace(is_repeat=True) for one in noise]
-            pair.checked += not_noise + repeats if not_noise else noise or [_noise(fingerprint, changes)]
-        for fingerprint, changes in theirs.items():
-            pair.control_checked += _check(fingerprint, changes, ours.get(fingerprint), was_examined)
+        pair.checked = check_new(
+            ours, theirs, was_examined, lambda one: (calls and calls.mark(one)) or opaque_values.mark(one)
+        )
+        pair.control_checked = check_control(theirs, ours, was_examined)
         _mark_gaps(pair, comparison, control)
         return pair
 
@@ -235,78 +210,6 @@ class IdComparer:
             return comparison
         differences = [*comparison.differences, *calls.differences]
         return comparison._replace(differences=differences, uncompared=comparison.uncompared or calls.uncompared)
-
-    def _apply_rules(
-        self, pool: str, request: RoutePattern, differences: Iterable[Difference]
-    ) -> dict[str, _SortedChanges]:
-        by_fingerprint: defaultdict[str, _SortedChanges] = defaultdict(_SortedChanges)
-        for difference in differences:
-            fingerprint = difference.fingerprint(pool)
-            changes = by_fingerprint[fingerprint]
-            for change in changes_of(difference):
-                rule = self._accept_rules.find_rule(pool, request, fingerprint, difference, piece=change[1])
-                if rule is not None:
-                    changes.accepted.setdefault(rule, []).append(change)
-                elif noise := judged_part(change).noise:
-                    (changes.guesses if noise in GUESSED_NOISE else changes.noise).append(change)
-                else:
-                    changes.uncovered.append(change)
-        _set_growth(by_fingerprint.values())
-        return by_fingerprint
-
-
-def _set_growth(all_changes: Iterable[_SortedChanges]) -> None:
-    """Sets the growth of the fingerprints that add or remove. An accepted change at the path makes it unknown."""
-    growth: Counter[str] = Counter()
-    unknown, resized = set(), []
-    for changes in all_changes:
-        unknown |= {accepted[0][0].path for accepted in changes.accepted.values()}
-        if changes.uncovered and (first := changes.uncovered[0][0]).kind in ("added", "removed"):
-            size = sum(difference.size for difference, _ in changes.uncovered)
-            growth[first.path] += size if first.kind == "added" else -size
-            resized.append((first.path, changes))
-    for path, changes in resized:
-        changes.growth = 0 if path in unknown else growth[path]
-
-
-def _check(
-    fingerprint: str, ours: _SortedChanges, theirs: _SortedChanges | None, was_examined: Callable[[Difference], bool]
-) -> list[CheckedDifference]:
-    """Checks guessed noise, and the changes that no rule covers, against the third side. The worst comes first."""
-    if not (changes := ours.uncovered or ours.guesses):
-        return []
-    theirs = theirs or _SortedChanges()
-    if was_examined(changes[0][0]):
-        checked = list(check_guesses(fingerprint, ours.guesses, theirs.guesses + theirs.uncovered))
-        if ours.uncovered:
-            checked += check_changes(fingerprint, ours.uncovered, theirs.uncovered, (ours.growth, theirs.growth))
-    else:
-        alone = check_changes(fingerprint, ours.uncovered, ())
-        checked = [one._replace(outcome=ControlOutcome.NO_CONTROL) for one in alone]
-        checked += check_guesses(fingerprint, ours.guesses, None)
-    checked.sort(key=lambda one: (one.outcome not in POTENTIAL_ISSUE, bool(one.rule), one.shaped))
-    return checked[:1] + [one._replace(is_repeat=True) for one in checked[1:]]
-
-
-def _accepted(fingerprint: str, ours: _SortedChanges) -> list[CheckedDifference]:
-    checked: list[CheckedDifference] = []
-    for rule, changes in ours.accepted.items():
-        not_noise = [change for change in changes if not judged_part(change).noise]
-        not_noise = not_noise or [change for change in changes if judged_part(change).noise in GUESSED_NOISE]
-        shown = (not_noise or changes)[0][0]
-        checked.append(
-            CheckedDifference(fingerprint, shown, ControlOutcome.ACCEPTED, not_noise, rule, is_repeat=bool(checked))
-        )
-    return checked
-
-
-def _noise(fingerprint: str, ours: _SortedChanges) -> CheckedDifference:
-    distinct = [change for change in ours.noise if judged_part(change).noise in DISTINCT_NOISE]
-    change = (distinct or ours.noise)[0]
-    rule = judged_part(change).noise or ""
-    return CheckedDifference(
-        fingerprint, change[0], ControlOutcome.BUILT_IN_NOISE, distinct, rule, values=values_of(distinct)
-    )
 
 
 def _mark_gaps(pair: Pair, comparison: Comparison, control: Node | None) -> None:
@@ -367,7 +270,7 @@ def _with_calls(comparison: Comparison, unmatched_calls: list[UnmatchedCalls]) -
     return [*comparison.differences, *(calls.difference for calls in unmatched_calls if not comparison.uncompared)]
 
 
-def _examined_by_all(*comparisons: Comparison) -> Callable[[Difference], bool]:
+def _examined_by_all(*comparisons: Comparison) -> WasExamined:
     """Returns a test for whether all comparisons examined the part of the pair that a difference is in.
 
     A comparison may stop at a changed status or format, or at an uncompared body. That it found no difference past

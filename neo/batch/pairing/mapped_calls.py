@@ -13,7 +13,7 @@ records of the visit.
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple, NewType, TypeVar
 
 from msgspec import structs
 
@@ -28,13 +28,8 @@ from neo.visits.pairs import hash_of
 from neo.visits.scan import Scanner, Value
 
 M = TypeVar("M", bound=Message)
-
-
-class MappedId(NamedTuple):
-    visit: str
-    side: Side
-    key: str
-    """The hash of the build's own id or, for one that a call issued, that id."""
+MappedId = NewType("MappedId", str)
+"""A visit, a side, and one of its ids. A window has several for each visit, and one text takes the least memory."""
 
 
 class MappedCalls(NamedTuple):
@@ -45,8 +40,13 @@ class MappedCalls(NamedTuple):
     """The ids that these calls issued, each with the one that N got."""
 
 
+def _mapped_id(visit: str, side: Side, key: str) -> MappedId:
+    """`key` is the hash of the build's own id or, for one that a call issued, that id."""
+    return MappedId(f"{visit} {side} {key}")
+
+
 def mapped_ids_of(record: Record) -> dict[MappedId, str]:
-    return {MappedId(record.visit or "", record.side, key): text for key, text in record.mapped_ids.items()}
+    return {_mapped_id(record.visit or "", record.side, key): text for key, text in record.mapped_ids.items()}
 
 
 def map_calls(records: Sequence[Record], of_other_steps: Mapping[MappedId, str]) -> MappedCalls:
@@ -83,7 +83,7 @@ def _ids_issued_by_calls(records: Sequence[Record], visit: str) -> dict[MappedId
         of_n = by_side.pop("BASE", [])
         for side, own in by_side.items():
             if len(own) == len(of_n) and len({*own, *of_n}) == 2 * len(own):
-                issued |= {MappedId(visit, side, one): other for one, other in zip(own, of_n, strict=True)}
+                issued |= {_mapped_id(visit, side, one): other for one, other in zip(own, of_n, strict=True)}
     return issued
 
 
@@ -91,7 +91,7 @@ def _with_issued_ids(record: Record, visit: str, *tables: Mapping[MappedId, str]
     replaced = set()
 
     def swap(word: re.Match[str]) -> str:
-        key = MappedId(visit, record.side, word[0])
+        key = _mapped_id(visit, record.side, word[0])
         if text := next((table[key] for table in tables if key in table), None):
             replaced.add(text)
         return text or word[0]
@@ -142,9 +142,10 @@ class _Mapper:
     def _for_reference(self, value: Value) -> str | None:
         if not may_be_id(value.text) or TOKEN.search(value.text):
             return None
-        key = MappedId(self._step.visit or "", self._step.side, hash_of(value))
+        own_hash = hash_of(value)
+        key = _mapped_id(self._step.visit or "", self._step.side, own_hash)
         is_on_both_sides = (value.place, value.text) in self._other_side
-        if (text := self._step.mapped_ids.get(key.key) or self._of_other_steps.get(key)) is None:
+        if (text := self._step.mapped_ids.get(own_hash) or self._of_other_steps.get(key)) is None:
             if not (is_on_both_sides or value.place.startswith(HEADER)):  # Headers are full of ids of requests.
                 self.unknown_ids.add(key)
             return None

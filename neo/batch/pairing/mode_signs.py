@@ -12,11 +12,11 @@ from urllib.parse import unquote
 from neo.batch.pairing.call_tree import outcome_of
 from neo.batch.pairing.compare_id import Pair
 from neo.batch.pairing.control_outcome import ControlOutcome
+from neo.batch.pairing.turned_away import REDIRECTS
 from neo.http.urls import split_url
 from neo.record import Record
 
 _REFUSALS = (401, 403, 407, 419, 440)
-_REDIRECTS = (301, 302, 303, 307, 308)
 _LOGIN = re.compile(r"(?i)(?<![a-z])(?:log[_-]?[io]n|sign[_-]?in|sso|o?auth(?:2|orize|enticate)?|sessions?)(?![a-z])")
 _TOKEN_HEADER = re.compile(r"(?i)authorization$|api-?key|(?:auth|access|session)-?(?:token|id)")
 
@@ -76,7 +76,7 @@ def _is_5xx(record: Record) -> bool:
 def _turns_away(record: Record) -> bool:
     """A login page in another language is known by the way back that its query holds."""
     assert record.response
-    if record.response.status not in _REDIRECTS:
+    if record.response.status not in REDIRECTS:
         return record.response.status in _REFUSALS
     address, path = split_url(record.response.header("location") or ""), split_url(record.request.url).path
     return bool(_LOGIN.search(address.origin + address.path)) or (path != "/" and path in unquote(address.query))

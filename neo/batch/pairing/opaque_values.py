@@ -28,9 +28,9 @@ _MIN_TELLING_CHARS = 7
 _MAX_SEARCHES = 50
 _CODE_FILE_AFTER = re.compile(r"[\w./-]*\.(?:m?js|css|wasm|woff2?|ttf|otf)\b")
 _CODE_FILE_BEFORE = re.compile(r"\.(?:m?js|css|wasm|woff2?|ttf|otf)\?\w{0,10}=?$")
-_HASH_OF_CODE_FILE = re.compile(
-    r"[./_-]([0-9a-f]{7,40})(?:\.min)?\.(?:m?js|css)\b|\.(?:m?js|css)\?\w{1,10}=([0-9a-f]{7,40})\b"
-)
+_SCRIPT_OR_STYLE = re.compile(r"\.(?:m?js|css)\b(?:\?\w{1,10}=([0-9a-f]{7,40})\b)?")
+_HASH_AT_END = re.compile(r"[./_-]([0-9a-f]{7,40})(?:\.min)?\Z")
+_MAX_CHARS_OF_A_HASH = 45
 _COMMIT = re.compile(r"[0-9a-f]{7,64}")
 _ID_NAME = re.compile(r"(?:^| )(?:id|uuid|guid|sku)s?(?: value| content)?$")
 _NAMED_ROLE = re.compile(
@@ -145,8 +145,7 @@ class OpaqueValues:
 
     @cached_property
     def _hashes_of_code_files(self) -> list[set[str]]:
-        found = (_HASH_OF_CODE_FILE.findall(side.response_text) for side in self._sides)
-        return [set(map("".join, hashes)) for hashes in found]
+        return [set(map(_hash_of_file, _SCRIPT_OR_STYLE.finditer(side.response_text))) for side in self._sides]
 
     @cached_property
     def _words(self) -> list[_Words]:
@@ -163,6 +162,12 @@ class OpaqueValues:
 def is_same_commit(one: str, other: str) -> bool:
     """A commit's hash may be cut after seven characters or more."""
     return (one.startswith(other) or other.startswith(one)) and all(map(_COMMIT.fullmatch, (one, other)))
+
+
+def _hash_of_file(ending: re.Match[str]) -> str:
+    """Returns the hash in the file's name, or else that in its query. It may have neither."""
+    in_name = _HASH_AT_END.search(ending.string, max(0, ending.start() - _MAX_CHARS_OF_A_HASH), ending.start())
+    return (in_name or ending)[1] or ""
 
 
 def _named_role(place: Place, before: str) -> Role | None:

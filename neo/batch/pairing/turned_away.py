@@ -8,7 +8,7 @@ from neo.record import Record
 
 _REFUSALS = (401, 403, 407)
 # A login page may have any address, so every redirect counts.
-_REDIRECTS = (301, 302, 303, 307, 308)
+REDIRECTS = (301, 302, 303, 307, 308)
 
 
 def why_turned_away(base: Record, new: Record) -> str | None:
@@ -24,12 +24,12 @@ def why_turned_away(base: Record, new: Record) -> str | None:
     succeeded = HTTPStatus.OK <= recorded < HTTPStatus.MULTIPLE_CHOICES or recorded == HTTPStatus.NOT_MODIFIED
     status = base.response.status
     if not succeeded or not all(
-        each >= HTTPStatus.BAD_REQUEST or each in _REDIRECTS for each in (status, new.response.status)
+        each >= HTTPStatus.BAD_REQUEST or each in REDIRECTS for each in (status, new.response.status)
     ):
         return None
-    answer = "a redirect, as to a login," if status in _REDIRECTS else status
+    answer = "a redirect, as to a login," if status in REDIRECTS else status
     advice = (
-        "give credentials with --header" if status in (*_REFUSALS, *_REDIRECTS) else "they may lack production's data"
+        "give credentials with --header" if status in (*_REFUSALS, *REDIRECTS) else "they may lack production's data"
     )
     return f"both builds answered with {answer} where the recording had a success: {advice}"
 
@@ -39,7 +39,7 @@ def unexplained_redirect(base: Record, new: Record) -> str | None:
     is_live = base.target is not None
     if is_live or base.recorded_status or new.recorded_status or not (base.response and new.response):
         return None
-    if base.response.status not in _REDIRECTS or new.response.status not in _REDIRECTS:
+    if base.response.status not in REDIRECTS or new.response.status not in REDIRECTS:
         return None
     address = split_url(base.response.header("location") or "")
     return tokens_to_placeholders(address.origin + address.path)

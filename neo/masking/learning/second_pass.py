@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 
 from msgspec.structs import replace
 
+from neo.http.body import media_type
 from neo.masking.cross_side import all_text
 from neo.masking.document import Document, with_tokens
 from neo.masking.hit import Syntax, merge_overlaps
@@ -33,11 +34,16 @@ class SecondPass:
         self._places = Places(places)
         self._rewrite = rewrite
         self._has_exemptions = has_exemptions
+        self._last_without_people: object = None
 
     def mask_places(self, masked: Record) -> Record:
-        if not self._places:
+        """A side is not searched if the side before it had the same bodies, and nothing to mask in them."""
+        if not self._places or (searched := _searched_for_places(masked)) == self._last_without_people:
             return masked
-        return self.mask_chosen(masked, lambda scan: list(self._places.find(scan, masked.request.url)))
+        record = self.mask_chosen(masked, lambda scan: list(self._places.find(scan, masked.request.url)))
+        if record == masked:
+            self._last_without_people = searched
+        return record
 
     def mask_chosen(self, masked: Record, choose: Choose, explained: list[MaskedValue] | None = None) -> Record:
         """Mask more of a masked record, and note those tokens as learned. This never raises."""
@@ -94,3 +100,8 @@ class SecondPass:
         return [
             replace(self._rewrite(side, lambda part, text, *_: hidden[part, text]), mask_learned=note) for side in sides
         ]
+
+
+def _searched_for_places(record: Record) -> object:
+    messages = filter(None, (record.request, record.response))
+    return record.id, record.request.url, [(media_type(message), message.body) for message in messages]

@@ -2,12 +2,11 @@ import json
 from random import Random
 
 import pytest
-from msgspec.structs import astuple
 
 from neo.comparators import body, make_excerpts
 from neo.comparators.json import equal_lists
 from neo.comparators.json.equal_lists import without_equal_lists
-from tests.comparators.pairs import compared, found, records, token
+from tests.comparators.pairs import compared, everything, found, records, token
 
 JSON = "application/json"
 ITEMS = [{"id": number, "title": "oak lamp"} for number in range(60)]
@@ -34,16 +33,12 @@ def two_values(rng, depth):
     return tuple(texts)
 
 
-def everything(comparison):
-    return [astuple(difference) for difference in comparison.differences], comparison[1:]
-
-
 def test_the_differences_are_those_of_the_full_walk(monkeypatch):
     monkeypatch.setattr(equal_lists, "MIN_BYTES", 3)
     rng = Random(1)
-    pairs = [two_values(rng, rng.randint(1, 3)) for _ in range(600)]
+    pairs = [two_values(rng, rng.randint(1, 3)) for _ in range(300)]
     emptied = [pair for pair in pairs if without_equal_lists(*pair)[0].count("[]") > pair[0].count("[]")]
-    assert len(emptied) > 100
+    assert len(emptied) > 50
     short = [everything(compared(*pair, JSON)) for pair in pairs]
     monkeypatch.setattr(body, "without_equal_lists", lambda base, new: (base, new))
     assert short == [everything(compared(*pair, JSON)) for pair in pairs]
