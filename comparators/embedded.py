@@ -1,6 +1,7 @@
 """Compares what is embedded in scripts, styles and values: code line by line, and the JSON in it as JSON."""
 
 import re
+from functools import lru_cache
 from typing import Any
 
 from msgspec.structs import replace
@@ -45,7 +46,12 @@ def compare_code(base: str, new: str, place: NamedPlace, collector: DifferenceCo
 
 def name_before(code: str, at: int) -> str:
     """Return the name that a literal is assigned or passed to, without its digits, or an empty text."""
-    named = _NAME_BEFORE.search(code[max(0, at - 60) : at])
+    return _name_at_end(code[max(0, at - 60) : at])
+
+
+@lru_cache(maxsize=1024)
+def _name_at_end(code: str) -> str:
+    named = _NAME_BEFORE.search(code)
     return re.sub(r"\d+", "", named[1]) if named else ""
 
 

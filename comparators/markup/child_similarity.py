@@ -5,7 +5,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Sequence, Set
+from functools import lru_cache
 
 from neo.comparators.core.alignment import ALWAYS, NEVER, MatchRules, similarity
 from neo.comparators.markup.element import Element, Node, tag_class_id_key
@@ -18,14 +19,19 @@ _MAX_LAYERS = 4
 _MAX_CANDIDATES = 6
 
 
-def _features(node: Node) -> set[Hashable]:
+def _features(node: Node) -> Set[Hashable]:
     """Return the words in a node's text and attribute values. Tags and classes do not tell siblings apart."""
     if isinstance(node, str):
         return set(_WORD.findall(node[:_MAX_FEATURE_CHARS]))
     markup = node.markup[:_MAX_FEATURE_CHARS]
     if own_id := node.attributes.get("id"):
         markup = markup.replace(f' id="{own_id}"', "", 1)
-    return set(_WORD.findall(" ".join([_TAG.sub(" ", markup), *_VALUE.findall(markup)])))
+    return _words_in_markup(markup)
+
+
+@lru_cache(maxsize=128)  # One node is asked for several times, and the pages of a site share many nodes.
+def _words_in_markup(markup: str) -> Set[Hashable]:
+    return frozenset(_WORD.findall(" ".join([_TAG.sub(" ", markup), *_VALUE.findall(markup)])))
 
 
 def _min_similarity(base: Node, new: Node) -> float:

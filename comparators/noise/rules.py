@@ -62,7 +62,10 @@ _DURATION = re.compile(rf"\d{{1,9}}(?:\.\d+)?(?:e-\d+)? ?(?:{_UNIT}|µs)?")
 _NUMERIC_NAME = re.compile(r"(?:^| )(?:id|number|no|count|total|phone)$")
 
 _NAME_BEFORE_A_TIME = r"[A-Za-z_-]{1,40}[_-](?=20\d{6}[_-]?\d{6}\b)"  # As in `export-20260105-101759.csv`.
-_WORD = re.compile(rf"({TIMESTAMP}|{_NAME_BEFORE_A_TIME}|\d+\.\d+(?:e-\d+)?|\d+(?=[mµnu]?s\b)|[\w+]+(?:-[\w+]+)*)")
+_WORD = re.compile(
+    rf"((?=[\w+-])(?:(?=\d)(?:{TIMESTAMP}|\d+\.\d+(?:e-\d+)?|\d+(?=[mµnu]?s\b))"
+    rf"|{_NAME_BEFORE_A_TIME}|[\w+]+(?:-[\w+]+)*))"
+)
 _NAME_BEFORE = re.compile(r"""\b((?:\w{2,12} )?[\w.-]{2,40})\\?["'\]]{0,2}(?: ?[=:,] ?|%3D| )\\?["']?$""")
 _NAMED_SECRET = re.compile(r"""(?i)((?:nonce|[cx]srf[\w-]{0,20})\\?["']?(?:-| ?[=:] ?\\?["']?))([\w+/=.:-]{8,512})""")
 _TIMING_BEFORE = re.compile(

@@ -4,6 +4,7 @@ import hashlib
 import re
 from collections.abc import Set
 from decimal import Decimal
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from neo.difference import Difference, Piece
@@ -162,6 +163,11 @@ def _keeps_number(edit: Edit) -> bool:
 def _explain_texts(base: str, new: str) -> Level:
     if base == new or not base or not new or max(len(base), len(new)) > _MAX_EXPLAINED_CHARS:
         return ()
+    return _explain_short_texts(base, new)
+
+
+@lru_cache(maxsize=1024)  # One edit of a template shows in many pairs.
+def _explain_short_texts(base: str, new: str) -> Level:
     if base.lower() == new.lower():
         return (make_edit("letter_case", "upper" if new.isupper() else "lower" if new.islower() else "another"),)
     if dates := explain_date_format(base, new) or explain_shift(base, new):
@@ -174,11 +180,16 @@ def _explain_formats(difference: Difference) -> Level:
     if difference.digest or len(difference.pieces) > _MAX_PIECES_OF_FORMATS:
         return ()
     base, new = (_BARE_FRACTION.sub("0", _as_text(value)) for value in (difference.base, difference.new))
+    return _explain_formats_of_texts(base, new, len(difference.pieces) > 1)
+
+
+@lru_cache(maxsize=256)  # Each piece of a difference asks again.
+def _explain_formats_of_texts(base: str, new: str, has_several_pieces: bool) -> Level:
     if dates := explain_date_format(base, new):
         return dates
     # The pieces around one number, such as a currency's sign and its code, are one edit. Half of it is a fault.
     one, other = map(" ".join, without_common_ends(base.split(" "), new.split(" ")))
-    is_one_phrase = len(difference.pieces) > 1 and max(len(one), len(other)) <= _MAX_CHARS_OF_A_NUMBER
+    is_one_phrase = has_several_pieces and max(len(one), len(other)) <= _MAX_CHARS_OF_A_NUMBER
     if is_one_phrase and (phrase := explain_same_numbers(one, other)):
         return phrase
     return tuple(edit for edit in explain_same_numbers(base, new) if edit.kind != "same_numbers")
