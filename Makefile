@@ -7,6 +7,8 @@ AGENT_BIN = $(CURDIR)/$(AGENT_VENV)/bin
 TESTS ?= tests agent/tests
 AGENT_TESTS = $(patsubst agent/%,%,$(filter agent/%,$(TESTS)))
 NEO_TESTS = $(filter-out agent/%,$(TESTS))
+# xdist would run the files with the fewest tests last. They are the slowest, so the other workers would stand idle.
+PARALLEL = -n 3 --dist loadfile --no-loadscope-reorder
 LOWEST ?= .venv-lowest
 BENCHMARKS ?= proxy masking storage comparing mutations apps gate scale sandbox.overhead load grid soak
 
@@ -18,9 +20,11 @@ demo: $(VENV)/.core
 venvs:
 	@$(MAKE) --silent --jobs 2 $(VENV)/.dev $(AGENT_VENV)/.dev
 
+# The tests start Neo hundreds of times. Where PYTHONDONTWRITEBYTECODE is set, each start would compile it anew.
 test: venvs
-	$(if $(NEO_TESTS),$(BIN)/pytest -n 3 --dist loadfile $(NEO_TESTS))
-	$(if $(AGENT_TESTS),cd agent && $(AGENT_BIN)/pytest -n 3 --dist loadfile $(AGENT_TESTS))
+	$(BIN)/python -m compileall -q neo addons comparators reports benchmarks agent/neo_agent
+	$(if $(NEO_TESTS),$(BIN)/pytest $(PARALLEL) $(NEO_TESTS))
+	$(if $(AGENT_TESTS),cd agent && $(AGENT_BIN)/pytest $(PARALLEL) $(AGENT_TESTS))
 
 # Tests in a venv of its own, in which each lower bound of pyproject.toml is the version installed.
 test-lowest:
@@ -47,10 +51,13 @@ $(VENV)/.core: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable '.[grid]'
 	touch $@
 
+# The tests need some 200 packages, which uv installs several times faster than pip.
 $(VENV)/.dev: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet $(PIP_FLAGS) --editable '.[all,dev]'
+	$(BIN)/python -m pip install --quiet uv
+	$(BIN)/python -m uv pip install --quiet --compile-bytecode $(PIP_FLAGS) --editable '.[all,dev]'
 	touch $@ $(VENV)/.core
 
 $(AGENT_VENV)/.dev: agent/pyproject.toml | $(AGENT_VENV)/bin/python
-	$(AGENT_BIN)/python -m pip install --quiet --editable './agent[dev]'
+	$(AGENT_BIN)/python -m pip install --quiet uv
+	$(AGENT_BIN)/python -m uv pip install --quiet --compile-bytecode --editable './agent[dev]'
 	touch $@
