@@ -3,6 +3,7 @@
 `neo-agent record` makes the table. A forked worker inherits it, and a spawned one opens it through /proc.
 """
 
+import ctypes
 import mmap
 import os
 import struct
@@ -21,7 +22,8 @@ def share() -> dict[str, str]:
     """Makes the table, and returns the variable that names it. It outlives an exec. Only Linux can share it so."""
     with suppress(AttributeError, OSError):
         name = f"neo-agent-{os.getpid()}"
-        descriptor = os.memfd_create(name, flags=0)
+        # A Python that was built for old systems, as conda's is, has no `os.memfd_create`.
+        descriptor = ctypes.CDLL(None).memfd_create(name.encode(), 0)
         os.ftruncate(descriptor, _SIZE)
         return {VARIABLE: f"/proc/{os.getpid()}/fd/{descriptor} {name}"}
     return {}
