@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from neo.errors import NeoError
 from neo.visual.addresses import parse_origin, parse_webdriver_url
 from neo.visual.local_driver import local_driver
+from neo.wire.tls import tls_context_from_environment
 
 if TYPE_CHECKING:
     from neo.delta import Delta
@@ -25,6 +26,8 @@ def check_options(webdriver_url: str, origins: Sequence[str] = ()) -> None:
     parse_webdriver_url(webdriver_url)
     for origin in origins:
         parse_origin(origin)
+    if origins:
+        tls_context_from_environment()
     if not all(map(importlib.util.find_spec, ("selenium", "PIL"))):
         raise NeoError('--visual needs Selenium and Pillow: run `pip install ".[grid]"` in the checkout')
 

@@ -2,10 +2,12 @@
 
 import http.client
 import re
+import ssl
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 from typing import Literal
 from urllib.parse import quote, urljoin
 
@@ -17,6 +19,7 @@ from neo.masking import Masker
 from neo.record import Record, Response, Side
 from neo.storage import DamagedSegment, Store, list_segments, read_segment
 from neo.visual.addresses import hostname_of, origin_of
+from neo.wire.tls import tls_context_from_environment
 
 AssetKind = Literal["style", "image", "font"]
 
@@ -93,13 +96,17 @@ class AssetLoader:
             self._fetched[url] = self._to_asset(self._fetch_following_redirects(url))
         return self._fetched.get(url)
 
+    @cached_property
+    def _tls(self) -> ssl.SSLContext:
+        return tls_context_from_environment()
+
     def _fetch_following_redirects(self, url: str) -> Response | None:
         for _ in range(1 + _MAX_REDIRECTS):
             origin = origin_of(url)
             if origin not in self._origins or origin in self._unreachable_origins:
                 return None
             try:
-                response = _fetch(origin, _quoted_target(url))
+                response = _fetch(origin, _quoted_target(url), self._tls)
                 if not (300 <= response.status < 400 and (location := response.header("location"))):
                     return response
                 url = urljoin(url, location)
@@ -135,11 +142,14 @@ def _quoted_target(url: str) -> str:
     return quote(split_url(url).target, safe="%/?=&:@+,;!$'()*[]~", errors="replace")
 
 
-def _fetch(origin: str, target: str) -> Response:
+def _fetch(origin: str, target: str, tls: ssl.SSLContext) -> Response:
     """Send a GET request with no cookie, credentials or referrer."""
     scheme, _, authority = origin.partition("://")
-    connection_class = http.client.HTTPSConnection if scheme == "https" else http.client.HTTPConnection
-    connection = connection_class(authority, timeout=_FETCH_TIMEOUT_SECONDS)
+    connection = (
+        http.client.HTTPSConnection(authority, timeout=_FETCH_TIMEOUT_SECONDS, context=tls)
+        if scheme == "https"
+        else http.client.HTTPConnection(authority, timeout=_FETCH_TIMEOUT_SECONDS)
+    )
     deadline = time.monotonic() + _FETCH_TIMEOUT_SECONDS
     try:
         connection.request("GET", target, headers={"User-Agent": "Mozilla/5.0 (compatible; Neo)"})

@@ -6,7 +6,9 @@ from neo.rules import Rules
 from neo.secret import MaskKey
 from neo.storage import open_store, write_records
 from neo.visual.assets import Asset, AssetLoader
+from tests.support.builds import serving
 from tests.support.records import START, a_record, a_response
+from tests.support.tls import self_signed
 from tests.visual.site import SECRET, masked_pair, web_server
 
 CSS = ("text/css", b"p { color: red }")
@@ -46,3 +48,15 @@ def test_only_named_origins_are_asked_and_only_for_what_the_page_needs(tmp_path)
             assert get(f"{named.url}/a.css", "image") is get(f"{named.url}/page") is None
             assert get(f"{named.url}/away") is get(f"{other.url}/a.css") is get(f"file://{__file__}") is None
         assert other.connections == 0
+
+
+def test_an_origin_with_a_private_certificate_needs_its_authority(tmp_path, monkeypatch):
+    certificate, tls = self_signed(tmp_path)
+    with serving(lambda _: (200, "p{}", {"Content-Type": "text/css"}), tls) as origin:
+
+        def get():
+            return assets_in(tmp_path, [origin]).get(f"{origin}/a.css", "style", a_record(), "NEW")
+
+        assert get() is None
+        monkeypatch.setenv("MIRROR_CA_FILE", str(certificate))
+        assert get() == Asset("text/css", b"p{}")
