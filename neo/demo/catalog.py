@@ -1,5 +1,6 @@
 """The items that the demo shop sells."""
 
+import itertools
 from typing import NamedTuple
 
 
@@ -16,7 +17,5 @@ _PRODUCTS = ("kettle", "teapot", "mug", "tray", "carafe", "grinder")
 
 ITEMS = {
     number: Item(number, f"{material} {product}", round(8.5 + number * 7 % 41 + 0.45, 2), colour, number % 4 == 0)
-    for number, (product, material, colour) in enumerate(
-        ((product, material, colour) for product in _PRODUCTS for material, colour in _MATERIALS.items()), 1
-    )
+    for number, (product, (material, colour)) in enumerate(itertools.product(_PRODUCTS, _MATERIALS.items()), 1)
 }

@@ -17,7 +17,7 @@ from pathlib import Path
 from neo.demo import stock
 from neo.demo.checkout import Checkout
 from neo.demo.payments import Payments
-from neo.demo.proxies import Proxy, free_port, run_proxy
+from neo.demo.proxies import Proxy, reserve_port, run_proxy
 from neo.demo.server import Request, Response, serve
 from neo.demo.shop import Shop
 from neo.demo.traffic import REQUEST_COUNT, send_traffic
@@ -40,16 +40,9 @@ def mirror_traffic(store: str, secret: str, log_file: Path) -> tuple[int, int]:
             "MIRROR_ON_OVERLOAD": "keep",
         }
         proxies: list[Proxy] = []
-        ports: set[int] = set()
-
-        def unused_port() -> int:
-            while (port := free_port()) in ports:
-                pass
-            ports.add(port)
-            return port
 
         def start_proxy(upstream: str, pool: str, host: str, build: str, *flags: str, **settings: str) -> str:
-            port = unused_port()
+            port = reserve_port()
             identity = {"MIRROR_POOL": pool, "MIRROR_HOST": host, "MIRROR_BUILD": build}
             environment = shared_settings | identity | settings
             proxies.append(stack.enter_context(run_proxy(port, upstream, environment, log.fileno(), *flags)))
@@ -57,7 +50,7 @@ def mirror_traffic(store: str, secret: str, log_file: Path) -> tuple[int, int]:
 
         # The services stop in reverse order, so the entry proxy's last copies still reach running services.
         stock_url = start_proxy(stack.enter_context(serve(stock.handle)), "stock", "stock-1", "3.2.0")
-        payments, stub = Payments(), f"127.0.0.1:{unused_port()}"
+        payments, stub = Payments(), f"127.0.0.1:{reserve_port()}"
         payments_url = start_proxy(
             stack.enter_context(serve(payments.handle)), "payments", "pay-1", "2024-06", "--stub-listen", stub
         )
@@ -88,5 +81,7 @@ def mirror_traffic(store: str, secret: str, log_file: Path) -> tuple[int, int]:
             proxy.wait_until_listening()
         send_traffic(entry_url)
         # The copies of a visit follow N's replies, and on a slow machine need longer than a proxy's stop gives them.
-        all(served.acquire(timeout=_SECONDS_FOR_A_COPY) for _ in range(_BUILDS * REQUEST_COUNT))
+        for _ in range(_BUILDS * REQUEST_COUNT):
+            if not served.acquire(timeout=_SECONDS_FOR_A_COPY):
+                break  # The report shows the copies that were lost.
     return len(checkout_of_n.orders), len(payments.ledger)

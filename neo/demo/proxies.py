@@ -29,10 +29,11 @@ class Proxy:
         raise NeoError(f"the demo's proxy on port {self.port} did not start: see proxies.log in the demo's folder")
 
 
-def free_port() -> int:
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return int(probe.getsockname()[1])
+def reserve_port() -> int:
+    """Return a port in the state TIME_WAIT. The system gives it to nobody else for a while, but a proxy may bind it."""
+    with socket.create_server(("127.0.0.1", 0)) as listener, socket.create_connection(listener.getsockname()):
+        listener.accept()[0].close()
+        return int(listener.getsockname()[1])
 
 
 @contextmanager

@@ -4,6 +4,7 @@ import sys
 import sysconfig
 from pathlib import Path
 
+from tests.support.commands import neo_here
 from tests.support.processes import neo
 from tests.support.programs import ROOT, program
 
@@ -29,7 +30,8 @@ def issues(folder):
 
 def test_the_demo_finds_each_deliberate_regression_and_none_of_the_noise(tmp_path, minio_store):
     # The user's own settings must not affect the demo.
-    result = neo("demo", "-o", tmp_path, "--store", minio_store, env={"MIRROR_METHODS": "POST"})
+    # Without a PATH it finds no browser, and takes no pictures.
+    result = neo("demo", "-o", tmp_path, "--store", minio_store, env={"MIRROR_METHODS": "POST", "PATH": ""})
     assert result.returncode == 0, result.stderr
     found = issues(tmp_path)
     assert set(found) == REGRESSIONS
@@ -38,7 +40,7 @@ def test_the_demo_finds_each_deliberate_regression_and_none_of_the_noise(tmp_pat
     assert {"query key q has a non-ASCII character", 'N\'s reply has the class "sale"'} <= traits
     assert str(tmp_path / "report" / "index.html") in result.stdout
     assert "Customers placed 8 orders, and the payments service made 8 charges" in result.stderr
-    stored = neo("export", minio_store, "--side", "NEW").stdout
+    stored = neo_here("export", minio_store, "--side", "NEW").stdout
     assert "Receipts go to neo_email_" in stored
     assert "@example.com" not in stored
     assert "4111 1111" not in stored
@@ -46,6 +48,8 @@ def test_the_demo_finds_each_deliberate_regression_and_none_of_the_noise(tmp_pat
 
 
 def test_the_demo_works_from_a_built_wheel(tmp_path):
+    program("chromedriver")
+
     def run(*command):
         result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
         assert result.returncode == 0, result.stdout + result.stderr
@@ -53,8 +57,9 @@ def test_the_demo_works_from_a_built_wheel(tmp_path):
 
     # `build` makes the wheel from the sdist, so this shows that both hold the linked folders.
     run(sys.executable, "-m", "build", "--no-isolation", "--outdir", "dist", ROOT)
-    run(sys.executable, "-m", "venv", "env")
-    run("env/bin/pip", "install", "--no-deps", "--no-index", *tmp_path.glob("dist/*.whl"))
+    run(sys.executable, "-m", "venv", "--without-pip", "env")
+    [wheel] = tmp_path.glob("dist/*.whl")
+    run(sys.executable, "-m", "pip", "--python", "env/bin/python", "install", "--no-deps", "--no-index", wheel)
     # The new environment shares the dependencies but not the editable install, because .pth files do not nest.
     (next(tmp_path.glob("env/lib/*/site-packages")) / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
     installed = run("env/bin/python", "-c", "import neo.reports; print(neo.reports.__file__)")
@@ -62,6 +67,7 @@ def test_the_demo_works_from_a_built_wheel(tmp_path):
 
     run(program("make"), "--file", ROOT / "Makefile", "demo", "VENV=env", "--assume-old", "env/.core")
     assert set(issues(tmp_path / "neo-demo")) == REGRESSIONS
+    assert issues(tmp_path / "neo-demo")["html", "removed", "button#buy", "GET /items/{id}"]["visible"]
 
 
 def test_a_missing_bucket_is_named_before_anything_starts(tmp_path, moto_store):

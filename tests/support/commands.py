@@ -1,0 +1,14 @@
+"""Running a command in the test's own process, which saves the second that an interpreter needs to start."""
+
+from unittest.mock import patch
+
+from click.testing import CliRunner
+
+from neo.batch.execution.executor import open_executor
+from neo.cli import main
+
+
+def neo_here(*arguments, env=None):
+    """It starts no worker processes either."""
+    with patch("neo.batch.run.open_executor", lambda *_: open_executor(0, None)):
+        return CliRunner().invoke(main, list(map(str, arguments)), env=env)
