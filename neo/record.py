@@ -1,5 +1,6 @@
 """A record: one request with its response, as one side of a mirror saw it. Format 1."""
 
+from collections.abc import Iterable
 from datetime import datetime
 from typing import Literal, get_args
 
@@ -192,6 +193,10 @@ class Record(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     mask_learned: dict[str, str] = {}
     """The shape of each value that was masked only through learning, by the digest that ends its token."""
     sandbox: Sandboxed | None = None
+
+
+def text_headers(headers: Iterable[tuple[bytes, bytes]]) -> Headers:
+    return [(header_text(name), header_text(value)) for name, value in headers]
 
 
 def header_text(raw: bytes) -> str:

@@ -8,7 +8,8 @@ from msgspec import structs
 
 from neo.batch import CompareResult, WindowChoice, compare_store
 from neo.check.repeats import repeat_rare, repeat_to_confirm
-from neo.replay.run import Replay, Replayer, ReplayResult, why_no_pass
+from neo.replay.plan import Replay, ReplayResult, why_no_pass
+from neo.replay.run import Replayer
 from neo.replay.stored import Selection
 
 Progress = Callable[[str], AbstractContextManager[Callable[[int, int], None]]]

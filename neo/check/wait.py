@@ -9,7 +9,7 @@ from neo.capture.config import CaptureConfig
 from neo.errors import NeoError
 from neo.http.reply import Reply
 from neo.http.target import Target
-from neo.replay.run import Replay
+from neo.replay.plan import Replay
 from neo.secret import MaskKey
 from neo.sources.saved_request import SavedRequest, request_target
 from neo.wire.client import Client
@@ -23,8 +23,10 @@ _MIN_TIMEOUT_SECONDS = 5
 def wait_for_builds(plan: Replay, seconds: float, ready_path: str | None, say: Callable[[str], None]) -> None:
     """`ready_path` must answer with a success. Without one, `/` must answer, and not as a gateway with no upstream."""
     deadline = time.monotonic() + seconds
-    for target, side in {target: side for side, target in reversed(plan.targets.items())}.items():
-        name = f"{target} (--{side.lower()})"
+    names: dict[Target, str] = {}
+    for side, target in plan.targets.items():  # The control may be N itself.
+        names.setdefault(target, f"{target} (--{side.lower()})")
+    for target, name in names.items():
         reply = asyncio.run(_poll(plan, target, name, ready_path, deadline, say))
         if problem := _problem(reply, ready_path):
             if ready_path or reply.head is None:

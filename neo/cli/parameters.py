@@ -88,6 +88,9 @@ site_option = click.option(
     metavar="HOST",
     help="The host whose requests are taken from a file. Repeatable. Default: a recording's first, and all of a log.",
 )
+postman_environment_option = click.option(
+    "--postman-environment", type=PATH, metavar="FILE", help="Values for the variables of a Postman collection."
+)
 header_option = click.option(
     "-H",
     "--header",

@@ -19,6 +19,7 @@ from neo.cli.parameters import (
     option_group,
     parse_flag,
     parse_header,
+    postman_environment_option,
     site_option,
 )
 from neo.cli.selection_flags import parse_choice, selection_options
@@ -26,7 +27,8 @@ from neo.errors import NeoError
 
 if TYPE_CHECKING:
     from neo.batch import CompareResult
-    from neo.replay.run import Replay, Replayer, ReplayResult
+    from neo.replay.plan import Replay, ReplayResult
+    from neo.replay.run import Replayer
 
 DEFAULT_REPEATS = 100
 _POSITIVE = click.FloatRange(0, min_open=True)
@@ -54,6 +56,7 @@ replay_options = option_group(
     methods_option,
     header_option,
     site_option,
+    postman_environment_option,
     click.option("--last", type=DURATION, help="Read only the records of a store that are at most this old."),
     selection_options,
     click.option(
@@ -83,6 +86,7 @@ class ReplayFlags:
     methods: frozenset[str]
     headers: tuple[str, ...]
     sites: tuple[str, ...]
+    postman_environment: Path | None
     last: float | None
     cause: str | None
     delta: Path | None
@@ -104,11 +108,11 @@ class ReplayFlags:
         from neo.replay.fill import Fill, parse_value, read_values
         from neo.replay.outgoing import Outgoing
         from neo.replay.pace import Pace
-        from neo.replay.run import Replay
+        from neo.replay.plan import Replay
         from neo.replay.stored import Selection, StoredTraffic
         from neo.rules import load_rules
         from neo.secret import MaskKey, read_secret
-        from neo.sources.source import Source
+        from neo.sources.source import Source, is_store
         from neo.storage import check_pool, open_store, read_places
 
         rules = load_rules(self.config)
@@ -121,12 +125,14 @@ class ReplayFlags:
         values = read_values(self.fill_file) if self.fill_file else {}
         values.update(parse_flag("--fill", parse_value, text) for text in self.fills)
         since = now - timedelta(seconds=self.last) if self.last else None
-        is_store = self.source.lower().startswith("s3://") or Path(self.source).is_dir()
-        places = read_places(open_store(self.source)) if is_store else ()
+        from_store = is_store(self.source)
+        if from_store and self.postman_environment:
+            raise NeoError(f"{self.source} is not a Postman collection: leave out --postman-environment")
+        places = read_places(open_store(self.source)) if from_store else ()
         source: Source | StoredTraffic | Selection
         visits = self.visits
         if choice := parse_choice(self.cause, self.delta, self.ids):
-            if not is_store:
+            if not from_store:
                 raise NeoError(
                     f"--cause and --id choose from a store, and {self.source} is none: give the one that was compared"
                 )
@@ -137,10 +143,10 @@ class ReplayFlags:
             visits = visits or any(record.visit for record in source.records)
             # A fingerprint depends on the pool, so the rules that accept changes hold only in the same one.
             pool = pool or next((record.pool for record in source.records), None)
-        elif is_store:
+        elif from_store:
             source = StoredTraffic(self.source, pool, since, now)
         else:
-            source = Source(self.source, self.sites, pool, since, now)
+            source = Source(self.source, self.sites, pool, since, now, self.postman_environment)
         methods = self.methods | _WRITES if self.visits and not is_given("methods") else self.methods
         if visits:
             name = "--visits" if self.visits else "the replay of a visit"
@@ -163,7 +169,7 @@ class ReplayFlags:
             fill=Fill(values),
             needs_values=is_judged or self.is_selection or bool(values),
             places=places,
-            ignores_recorders=is_judged,
+            is_judged=is_judged,
         )
 
 

@@ -19,6 +19,7 @@ from neo.routes import query_keys
 from neo.rules import Rules
 from neo.secret import MaskKey
 from neo.sources.file_kinds import kind_of
+from neo.sources.source import is_store
 from neo.storage import open_store
 
 _MAX_LISTED = 500
@@ -35,7 +36,7 @@ class CoverageSource:
         path = Path(source)
         self._name = path.name or source
         self._uncovered: Callable[[CompareResult], list[UseCase]]
-        if source.lower().startswith("s3://") or path.is_dir():
+        if is_store(source):
             store = open_store(source)
             store.check()
             self._uncovered = partial(_not_exercised, store_traffic(store, masker), rules)

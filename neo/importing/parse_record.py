@@ -34,7 +34,7 @@ from neo.record import (
 from neo.rules.mask import Shape
 from neo.storage.external_ids import normalize_id
 from neo.storage.layout import check_pool
-from neo.text.quantities import parse_time
+from neo.text.quantities import parse_time, unix_seconds
 
 _DIGEST = re.compile(r"[0-9a-f]{16}")
 _RawName = str | int | None
@@ -206,13 +206,10 @@ def _parse_started_at(value: str | float | None, mirror_id: str) -> datetime:
         if isinstance(value, str) and not re.fullmatch(r"\d{10,19}(\.\d+)?", value):
             moment = parse_time(value)
         else:
-            # After 1973, the size of a Unix time tells whether it is in seconds, or milli-, micro- or nanoseconds.
-            number = float(value or 0)
-            seconds = next(number / 1000**n for n in range(4) if number < 1e11 * 1000**n)
-            moment = datetime.fromtimestamp(seconds, UTC)
+            moment = datetime.fromtimestamp(unix_seconds(float(value or 0)), UTC)
         if 1973 < moment.year < 3000:
             return moment
-    except (ValueError, OverflowError, OSError, StopIteration):
+    except (ValueError, OverflowError, OSError):
         pass
     raise ValueError("`started_at` must be a time such as 2026-12-25T10:17:37.120Z, or a Unix time")
 

@@ -7,6 +7,7 @@ import math
 import re
 from collections.abc import Collection
 from fractions import Fraction
+from pathlib import Path
 from typing import Literal
 
 import msgspec
@@ -32,6 +33,7 @@ class TrafficSource(msgspec.Struct, frozen=True):
     last: float
     methods: Collection[str]
     sites: tuple[str, ...] = ()
+    postman_environment: Path | None = None
 
 
 class LoadRequest(msgspec.Struct, frozen=True, kw_only=True):

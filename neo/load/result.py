@@ -8,6 +8,8 @@ import msgspec
 from neo.load.stats import Timings
 
 Verdict = Literal["pass", "issues", "inconclusive"]
+LATENCIES = ("mean", "p50", "p95", "p99", "max")
+"""`Figures` has a field for each, such as `mean_ms`."""
 
 
 class Figures(msgspec.Struct, kw_only=True):

@@ -82,7 +82,7 @@ class Stats(msgspec.Struct):
     active_clients: dict[int, int] = {}
     """The number of clients in the middle of each interval."""
     clients: dict[str, int] = {}
-    """Counts of clients, under the keys `started`, `with_errors`, `with_success`, `by_token` and `by_password`."""
+    """Counts of clients: `started`, `with_errors`, `with_success`, `by_token`, `by_password` and `token_expired`."""
     causes: dict[Cause, int] = {}
 
     def merge(self, other: "Stats") -> None:

@@ -5,7 +5,7 @@ import re
 from difflib import get_close_matches
 from typing import NamedTuple
 
-from neo.load.result import Check, HostResult
+from neo.load.result import LATENCIES, Check, HostResult
 from neo.text.quantities import parse_duration
 
 _RULE = re.compile(
@@ -13,7 +13,6 @@ _RULE = re.compile(
     r"(?P<sign>[<>]=?) *(?P<limit>\d*\.?\d+) *(?P<unit>[a-z%]*)",
     re.IGNORECASE,
 )
-_LATENCIES = ("mean", "p50", "p95", "p99", "max")
 _UNITS = {"errors": ("%", ""), "clients-with-errors": ("%", ""), "rps": ("",)}
 _METRIC_ALIASES = {"failures": "errors", "median": "p50", "avg": "mean"}
 _SIGNS = {">": operator.gt, ">=": operator.ge, "<": operator.lt, "<=": operator.le}
@@ -79,12 +78,12 @@ def parse_threshold(text: str) -> Threshold:
         raise ValueError('give a rule such as "p95>300ms", "errors>1%" or "checkout:p99>2s", in quotes')
     metric, unit, limit = re.sub("[ _]", "-", found["metric"].lower()), found["unit"].lower(), float(found["limit"])
     metric, operation = _METRIC_ALIASES.get(metric, metric), (found["operation"] or "").strip() or None
-    if metric not in (*_LATENCIES, *_UNITS):
-        raise ValueError(f"the figure must be one of {', '.join([*_LATENCIES, *_UNITS])}")
+    if metric not in (*LATENCIES, *_UNITS):
+        raise ValueError(f"the figure must be one of {', '.join([*LATENCIES, *_UNITS])}")
     if metric == "clients-with-errors" and operation:
         raise ValueError("clients-with-errors is a figure of the whole run: leave out the operation")
-    is_ratio = unit == _RATIO_UNIT and metric in (*_LATENCIES, "rps")
-    if not is_ratio and metric in _LATENCIES:
+    is_ratio = unit == _RATIO_UNIT and metric in (*LATENCIES, "rps")
+    if not is_ratio and metric in LATENCIES:
         if unit in ("", "%"):
             raise ValueError(f"give the limit a unit, as in {metric}>300ms, or {metric}>1.2x with --base")
         limit, unit = round(1000 * parse_duration(found["limit"] + unit), 6), "ms"

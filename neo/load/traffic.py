@@ -11,6 +11,7 @@ from datetime import timedelta
 from functools import lru_cache
 from pathlib import Path
 from random import Random
+from typing import NamedTuple
 
 from neo.capture.filters import copy_skip_reason
 from neo.errors import NeoError
@@ -27,10 +28,10 @@ from neo.rules import load_rules
 from neo.rules.mirror import MirrorRules
 from neo.secret import MaskKey
 from neo.sources.headers import CONNECTION_HEADERS, DROPPED_BY_LOAD, is_valid_header
-from neo.sources.saved_request import SavedRequest
+from neo.sources.saved_request import INCOMPLETE_BODY, SavedRequest
 from neo.sources.skipped import Skipped
 from neo.sources.source import Source
-from neo.sources.store import DAMAGED_SEGMENT, INCOMPLETE_BODY, read_store
+from neo.sources.store import DAMAGED_SEGMENT, read_store
 from neo.storage import Segment
 from neo.text.formatting import count
 from neo.text.printable import printable
@@ -43,32 +44,47 @@ _TOKEN_BYTES = re.compile(TOKEN.pattern.encode())
 _UNUSABLE_BODY = "the body was withheld, or is over 64 KB"
 
 
+class _Sample(NamedTuple):
+    requests: list[SavedRequest]
+    masked: Iterable[Request]
+    """The same requests, masked. They give the routes their names, which go into the results."""
+    warnings: list[str]
+
+
 def sample_traffic(source: TrafficSource, seed: int) -> tuple[list[LoadRequest], list[str]]:
     """Return the requests, and a warning for each reason why some were left out."""
-    rng, skipped = Random(seed), Skipped()
-    if is_file := Path(source.store).is_file():
-        requests = _read_file(source, skipped)
-    else:
-        requests = read_store(
-            source.store, skipped, pool=source.pool, sample=lambda found: _sample_segments(found, source.last, rng)
-        )
-    sample = _sample_requests(requests, source.methods, skipped, rng)
-    warnings = [f"{printable(line)}." for line in skipped.format_lines()] if is_file else _format_warnings(skipped)
+    draw = _sample_file if Path(source.store).is_file() else _sample_store
+    sample, masked, warnings = draw(source, Random(seed))
     if not sample:
         raise NeoError(" ".join([f"{source.store} has no request that can be sent.", *warnings]))
-    named = [
-        Request(method=each.method, url=each.path.decode(), body=each.body.decode(errors="replace")) for each in sample
-    ]
-    if is_file:  # A file is not masked, and the names of its routes go into the results.
-        masker = Masker(load_rules(None).mask, MaskKey.from_secret(None))
-        named = [masker.mask(standalone_record(request, None)).request for request in named]
-    return list(map(_to_load_request, sample, _route_names(named))), warnings
+    return list(map(_to_load_request, sample, _route_names(masked))), warnings
+
+
+def _sample_store(source: TrafficSource, rng: Random) -> _Sample:
+    skipped = Skipped()
+    requests = read_store(
+        source.store, skipped, pool=source.pool, sample=lambda found: _sample_segments(found, source.last, rng)
+    )
+    sample = _sample_requests(requests, source.methods, skipped, rng)
+    return _Sample(sample, map(_to_request, sample), _format_warnings(skipped))
+
+
+def _sample_file(source: TrafficSource, rng: Random) -> _Sample:
+    skipped, masker = Skipped(), Masker(load_rules(None).mask, MaskKey.from_secret(None))
+    sample = _sample_requests(_read_file(source, skipped), source.methods, skipped, rng)
+    masked = (masker.mask(standalone_record(_to_request(saved), None)).request for saved in sample)
+    return _Sample(sample, masked, [f"{printable(line)}." for line in skipped.format_lines()])
+
+
+def _to_request(saved: SavedRequest) -> Request:
+    return Request(method=saved.method, url=saved.path.decode(), body=saved.body.decode(errors="replace"))
 
 
 def _read_file(source: TrafficSource, skipped: Skipped) -> Iterator[SavedRequest]:
     """Leave out what mirroring would not have put into a store."""
     rules = MirrorRules()
-    for saved in Source(source.store, source.sites).requests(skipped):
+    file = Source(source.store, source.sites, postman_environment=source.postman_environment)
+    for saved in file.requests(skipped):
         if copy_skip_reason(RequestHead(saved.method.encode(), saved.path, ()), rules) == "one_time_credential":
             skipped.add(saved.place, "a logout, callback or one-time credential")
         else:
@@ -134,7 +150,7 @@ def _format_warnings(skipped: Skipped) -> list[str]:
     ]
 
 
-def _route_names(masked: list[Request]) -> list[str]:
+def _route_names(masked: Iterable[Request]) -> list[str]:
     concrete = list(map(concrete_route, masked))
     routes = Routes((), Counter(("", str(route_template(route))) for route in concrete))
     return [routes.name_of("", route) for route in concrete]

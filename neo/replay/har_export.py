@@ -10,7 +10,7 @@ from urllib.parse import parse_qsl
 
 import msgspec
 
-from neo.record import Headers, Response, header_text
+from neo.record import Headers, Response, text_headers
 from neo.sources.saved_request import SavedRequest
 
 _UNKNOWN = -1
@@ -34,7 +34,7 @@ def har_chunks(requests: Iterable[SavedRequest]) -> Iterator[bytes]:
 
 
 def _entry(saved: SavedRequest, origin: str, started: float) -> dict[str, Any]:
-    headers = [(header_text(name), header_text(value)) for name, value in saved.headers]
+    headers = text_headers(saved.headers)
     path = saved.path.decode()
     request = {
         "method": saved.method,

@@ -9,7 +9,7 @@ from neo.capture.copies import Copy
 from neo.http.heads import RawHeaders, values
 from neo.http.urls import split_url
 from neo.mask_token import TOKEN
-from neo.record import Record, Request, Response, Side, header_text
+from neo.record import Record, Request, Response, Side, header_text, text_headers
 from neo.rules import Rules
 from neo.secret import MaskKey
 from neo.sources.saved_request import SavedRequest
@@ -41,7 +41,7 @@ class Journey:
         self.step += 1
         if self.left_at is None and _has_left_recording(saved, records):
             self.left_at = saved.place
-        headers = [(header_text(name), header_text(value)) for name, value in saved.headers]
+        headers = text_headers(saved.headers)
         request = Request(
             method=saved.method, url=header_text(saved.path), headers=headers, body_base64=saved.body or None
         )

@@ -3,9 +3,8 @@
 import asyncio
 import signal
 import time
-from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 from functools import lru_cache
 from itertools import islice, takewhile
@@ -14,25 +13,19 @@ from msgspec import structs
 
 from neo.capture.config import CaptureConfig
 from neo.capture.copies import Copy, send_copy
-from neo.errors import NeoError
 from neo.files import MEGABYTE
-from neo.http.target import Target
 from neo.masking import Learner, Masker
 from neo.mirror_id import new_id
-from neo.record import Record, Side, header_text
-from neo.replay.fill import Fill, Lacking, is_turned_away
+from neo.record import Record, Side
+from neo.replay.fill import Lacking, is_turned_away
 from neo.replay.journey import Journey
-from neo.replay.outgoing import Outgoing
 from neo.replay.pace import Pace
-from neo.replay.stored import MAX_OPEN_VISITS, Selection, StoredTraffic
-from neo.rules import Rules
-from neo.rules.mask import PersonPlace
+from neo.replay.plan import Replay, ReplayResult, count_requests, headers_without_value, requests_to_send
+from neo.replay.stored import MAX_OPEN_VISITS
 from neo.secret import MaskKey
 from neo.sources.saved_request import SavedRequest
 from neo.sources.skipped import Skipped
-from neo.sources.source import Source
-from neo.storage import Store, write_places_once, write_records
-from neo.text.formatting import short_list, shorten
+from neo.storage import write_places_once, write_records
 from neo.wire.client import Client
 from neo.wire.tls import tls_context_from_environment
 
@@ -40,88 +33,12 @@ _BATCH_BYTES = 16 * MEGABYTE
 _BATCH_SECONDS = 10
 
 
-@dataclass(frozen=True, kw_only=True)
-class Replay:
-    source: Source | StoredTraffic | Selection
-    targets: dict[Side, Target]
-    store: Store
-    pool: str
-    outgoing: Outgoing
-    pace: Pace
-    concurrency: int
-    limit: int | None
-    rules: Rules
-    secret: bytes | None
-    tracking_header: bytes
-    fill: Fill
-    needs_values: bool
-    """Whether a request that lacks a masked value is no evidence."""
-    places: Collection[PersonPlace]
-    """The places of people that the writers of the source have learned."""
-    ignores_recorders: bool
-    """Whether a record is stored even if a recorder in front of the build has stored one elsewhere."""
-
-
-@dataclass
-class ReplayResult:
-    planned: int
-    skipped: Skipped
-    sent: int = 0
-    failures: Counter[tuple[Side, str]] = field(default_factory=Counter)
-    masked_headers: Counter[str] = field(default_factory=Counter)
-    """The requests that lost a header because its value is masked, by the header's name."""
-    masked_values: int = 0
-    """The requests that hold a token in place of a value in their URL or body."""
-    lacking: Counter[str] = field(default_factory=Counter)
-    """The requests that lacked a masked value, by its name."""
-    left_at: list[str] = field(default_factory=list)
-    """The places at which a visit left its recording."""
-
-
-def why_no_pass(plan: Replay, result: ReplayResult) -> list[str]:
-    """Return the reasons why equal replies would not show that the requests work."""
-    reasons = []
-    if plan.needs_values and result.lacking:
-        names = short_list([shorten(name, 60) for name in sorted(result.lacking)], 10)
-        reasons.append(f"The replay lacks masked values, so it cannot pass: give {names} with --fill or --fill-file.")
-    if isinstance(plan.source, Selection) and (causes := list(result.skipped.counts)):
-        reasons.append(f"Some of the chosen requests were not sent, so the replay cannot pass: {'; '.join(causes)}.")
-    return reasons
-
-
-def _headers_without_value(plan: Replay, saved: SavedRequest) -> frozenset[str]:
-    """Return the headers that a file names without their values, and that no flag gives."""
-    given = (header_text(name).lower() for name, _ in plan.outgoing.headers)
-    return frozenset(saved.masked_headers).difference(given, plan.fill.values)
-
-
-def _count_requests(plan: Replay) -> ReplayResult:
-    result = ReplayResult(0, Skipped())
-    for saved in _requests(plan, result.skipped):
-        if plan.pace.speed and saved.timestamp is None:
-            raise NeoError(f"--speed needs the time of each request, and {saved.place} has none: use --rate")
-        result.planned += 1
-        result.masked_headers.update(sorted(_headers_without_value(plan, saved)))
-    if not result.planned:
-        raise NeoError("; ".join([f"{plan.source.address} holds no request to send", *result.skipped.format_lines()]))
-    return result
-
-
-def _requests(plan: Replay, skipped: Skipped) -> Iterator[SavedRequest]:
-    def is_sent(saved: SavedRequest) -> bool:
-        if cause := plan.outgoing.skip_reason(saved):
-            skipped.add(saved.place, cause)
-        return cause is None
-
-    return islice(filter(is_sent, plan.source.requests(skipped)), plan.limit)
-
-
 class Replayer:
     """Making one reads the whole source, so that its errors are found before anything is sent."""
 
     def __init__(self, plan: Replay) -> None:
         self._plan = plan
-        self._result = _count_requests(plan)
+        self._result = count_requests(plan)
         plan.store.check(write=True)
         key = MaskKey.from_secret(plan.secret)
         self._config = CaptureConfig(
@@ -169,7 +86,7 @@ class Replayer:
         return self._result.sent
 
     def _source_requests(self) -> Iterator[SavedRequest]:
-        return islice(_requests(self._plan, Skipped()), self._result.planned)
+        return islice(requests_to_send(self._plan, Skipped()), self._result.planned)
 
     async def _send_all(self, requests: Iterable[tuple[int, SavedRequest]]) -> bool:
         """Return False if a signal ended it."""
@@ -213,12 +130,13 @@ class Replayer:
         # The builds take turns at going first, so that the order does not bias their latency.
         sides = list(self._plan.targets)[:: 1 if self._result.sent % 2 else -1]
         journey = self._journey_of(saved.visit) if self._plan.outgoing.visits else None
-        self._note_position(mirror_id, position, saved)
+        if self._plan.is_judged:  # Any other replay may be of any length, and must not grow with it.
+            self._note_position(mirror_id, position, saved)
         saved = self._plan.fill.apply(saved, journey.issued_tokens if journey else ())
         sent = await asyncio.gather(*(self._send(saved, mirror_id, side, journey) for side in sides))
         records, lacking = [record for record, _ in sent if record], [lacking for _, lacking in sent]
         if is_turned_away(saved, records):
-            lacking.append(Lacking(_headers_without_value(self._plan, saved)))
+            lacking.append(Lacking(headers_without_value(self._plan, saved)))
         lacks_values = self._count_lacking(lacking) and self._plan.needs_values
         records = [structs.replace(each, recorded_status=saved.status, lacks_values=lacks_values) for each in records]
         if journey:
@@ -262,7 +180,7 @@ class Replayer:
             scheme=target.scheme,
             started_at=datetime.now(UTC),
             recorded_target=target if side == "NEW" else None,
-            in_visit=self._plan.ignores_recorders,
+            in_visit=self._plan.is_judged,
         )
         copy = journey.rewrite(copy, saved) if journey else copy
         head, lacking = self._plan.fill.finish(self._plan.outgoing.without_given(saved), copy.head, copy.body)

@@ -9,9 +9,9 @@ from functools import lru_cache
 from neo.record import Record, Response
 from neo.replay.selection import Choice, select_records
 from neo.replay.tokens import Masked, as_masked, replace_tokens
-from neo.sources.saved_request import SavedRequest
+from neo.sources.saved_request import INCOMPLETE_BODY, SavedRequest
 from neo.sources.skipped import Skipped
-from neo.sources.store import INCOMPLETE_BODY, has_whole_body, read_records, to_saved_request
+from neo.sources.store import has_whole_body, read_records, to_saved_request
 from neo.storage import open_store
 from neo.visits.messages import body_text, values_in
 

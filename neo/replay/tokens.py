@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from neo.http.heads import RawHeaders
 from neo.mask_token import TOKEN
-from neo.record import Request, header_text
+from neo.record import Request, text_headers
 from neo.sources.saved_request import SavedRequest
 from neo.visits.messages import COOKIE, scan_body, scan_header
 from neo.visits.scan import Scanner, Value
@@ -58,7 +58,7 @@ def replace_tokens(saved: SavedRequest, value_for: Callable[[Masked], str | None
         for name, value in saved.headers
     ]
     if has_token(body):
-        request = Request(method="", url="", headers=[(header_text(n), header_text(v)) for n, v in saved.headers])
+        request = Request(method="", url="", headers=text_headers(saved.headers))
         text = scan_body(request, _decode(body), "", replace)
         for quoted, literal in literals.items():
             text = text.replace(quoted, literal)

@@ -6,9 +6,8 @@ import msgspec
 
 from neo.http.heads import RawHeaders
 from neo.http.urls import split_url
-from neo.record import Headers, Request, Response, Withheld, header_text
-from neo.sources.saved_request import SavedRequest, from_request
-from neo.sources.store import INCOMPLETE_BODY
+from neo.record import Request, Response, Withheld, text_headers
+from neo.sources.saved_request import INCOMPLETE_BODY, SavedRequest, from_request
 
 _NOT_SAVED = Withheld("not saved in the file", 0, digest="")
 
@@ -42,7 +41,7 @@ def to_exchange(saved: SavedRequest, default_time: float) -> Exchange:
     request = Request(
         method=saved.method,
         url=saved.origin + saved.path.decode(),
-        headers=_text_headers(saved.headers),
+        headers=text_headers(saved.headers),
         body_base64=None if is_withheld else saved.body or None,
         withheld=_NOT_SAVED if is_withheld else None,
     )
@@ -53,13 +52,9 @@ def to_exchange(saved: SavedRequest, default_time: float) -> Exchange:
 def saved_response(status: int, headers: RawHeaders, body: bytes | None) -> Response:
     """`body` is as it was sent, or None if the file lacks some of it."""
     withheld = _NOT_SAVED if body is None else None
-    return Response(status=status, headers=_text_headers(headers), body_base64=body or None, withheld=withheld)
+    return Response(status=status, headers=text_headers(headers), body_base64=body or None, withheld=withheld)
 
 
 def host_of(url: str) -> str:
     """Return the URL's host with its port, and without a user and password."""
     return split_url(url.strip()).origin.partition("://")[2].rpartition("@")[2]
-
-
-def _text_headers(headers: RawHeaders) -> Headers:
-    return [(header_text(name), header_text(value)) for name, value in headers]

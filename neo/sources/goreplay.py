@@ -26,9 +26,8 @@ from neo.http.heads import (
 from neo.record import header_text
 from neo.sources.exchange import saved_response
 from neo.sources.input_file import Lookahead, read_decompressed, read_start
-from neo.sources.saved_request import SavedRequest, request_target
+from neo.sources.saved_request import INCOMPLETE_BODY, SavedRequest, request_target
 from neo.sources.skipped import Skipped
-from neo.sources.store import INCOMPLETE_BODY
 
 # The line end after it is left to the next payload, since an editor may have changed it.
 _SEPARATOR = "\n🐵🙈🙉".encode()

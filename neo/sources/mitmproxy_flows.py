@@ -17,9 +17,8 @@ from neo.http.heads import values
 from neo.record import header_text
 from neo.sources.exchange import saved_response
 from neo.sources.input_file import Lookahead, read_decompressed, read_start
-from neo.sources.saved_request import SavedRequest, request_target
+from neo.sources.saved_request import INCOMPLETE_BODY, SavedRequest, request_target
 from neo.sources.skipped import Skipped
-from neo.sources.store import INCOMPLETE_BODY
 
 _START = re.compile(rb"\d{1,12}:\d{1,2}:[a-z_]+[;,]\d")
 _LENGTH = re.compile(rb"(\d{1,12}):")

@@ -7,6 +7,7 @@ from neo.http.heads import RawHeaders
 from neo.http.urls import split_url
 from neo.record import Request, Response
 
+INCOMPLETE_BODY = "the request's body was not stored whole"
 _UNPRINTABLE = re.compile(rb"[^\x21-\x7e]")
 
 

@@ -4,13 +4,19 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 
 from neo.errors import NeoError
 from neo.sources.file_kinds import KNOWN_KINDS, FileKind, kind_of
+from neo.sources.postman import read_collection
 from neo.sources.saved_request import SavedRequest
 from neo.sources.skipped import Skipped
 from neo.sources.store import read_store
+
+
+def is_store(source: str) -> bool:
+    return source.lower().startswith("s3://") or Path(source).is_dir()
 
 
 @dataclass(frozen=True)
@@ -21,10 +27,11 @@ class Source:
     pool: str | None = None
     since: datetime | None = None
     until: datetime | None = None
+    postman_environment: Path | None = None
 
     def requests(self, skipped: Skipped) -> Iterator[SavedRequest]:
         path = Path(self.address)
-        if self.address.lower().startswith("s3://") or path.is_dir():
+        if is_store(self.address):
             return read_store(self.address, skipped, pool=self.pool, since=self.since, until=self.until)
         if not path.is_file():
             raise NeoError(f"{path} is not a file or a store. Neo reads {KNOWN_KINDS}")
@@ -32,6 +39,10 @@ class Source:
             raise NeoError(f"--last selects records of a store, and {path} is a file: leave it out")
         if (kind := kind_of(path)) is None:
             raise NeoError(f"{path} holds no request to send, because its kind is unknown. Neo reads {KNOWN_KINDS}")
+        if self.postman_environment:
+            if kind.requests is not read_collection:
+                raise NeoError(f"{path} is not a Postman collection: leave out --postman-environment")
+            kind = kind._replace(requests=partial(read_collection, environment=self.postman_environment))
         return self._from_file(path, kind, skipped)
 
     def _from_file(self, path: Path, kind: FileKind, skipped: Skipped) -> Iterator[SavedRequest]:

@@ -9,13 +9,12 @@ from neo.errors import NeoError
 from neo.http.heads import RawHeaders
 from neo.record import Record
 from neo.sources.headers import is_dropped_when_resent
-from neo.sources.saved_request import SavedRequest, from_request
+from neo.sources.saved_request import INCOMPLETE_BODY, SavedRequest, from_request
 from neo.sources.skipped import Skipped
 from neo.storage import DamagedSegment, Segment, Store, list_segments, open_store, read_segment
 from neo.storage.export import stored_records
 from neo.storage.segment_reader import deduplicate
 
-INCOMPLETE_BODY = "the request's body was not stored whole"
 DAMAGED_SEGMENT = "a damaged segment"
 
 

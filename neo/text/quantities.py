@@ -5,7 +5,9 @@ Each parser raises a ValueError that says what to type instead.
 
 import math
 import re
-from datetime import UTC, datetime
+from datetime import datetime
+
+from neo.text.formatting import utc
 
 _SECONDS_PER_UNIT = {
     name: seconds
@@ -41,9 +43,17 @@ def parse_time(text: str) -> datetime:
     """Parse an ISO 8601 time. A time with no zone is in UTC."""
     try:
         moment = datetime.fromisoformat(text.strip().upper())
-        return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+        return utc(moment)
     except (ValueError, OverflowError):
         raise ValueError("give a time such as 2026-12-25T10:00Z") from None
+
+
+def unix_seconds(number: float) -> float:
+    """After 1973, the size of a Unix time tells whether it is in seconds, or milli-, micro- or nanoseconds."""
+    for per_second in (1, 1e3, 1e6, 1e9):
+        if number < 1e11 * per_second:
+            return number / per_second
+    raise ValueError("give a Unix time of at most 20 digits")
 
 
 def parse_percentage(text: str) -> float:

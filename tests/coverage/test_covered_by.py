@@ -12,7 +12,7 @@ from neo.secret import MaskKey
 from neo.storage import open_store, write_records
 from tests.sources.har_files import an_entry, write_har
 from tests.sources.postman.test_collection import collection, item
-from tests.support.processes import neo
+from tests.support.commands import neo_here
 from tests.support.records import a_record, a_response, an_id
 
 PHONE = "Mozilla/5.0 (iPhone) Mobile/15E148"
@@ -61,7 +61,7 @@ def uncovered(tmp_path, source, rules=""):
 def test_the_command_lists_what_a_har_file_never_sends_by_share(tmp_path):
     har = write_har(tmp_path / "tests.har", an_entry("http://ci.test/api/items/12345"))
     store = stored(tmp_path / "production", PRODUCTION)
-    assert neo("compare", store, "--all", "--covered-by", har, "-o", tmp_path / "delta.json").returncode == 0
+    assert neo_here("compare", store, "--all", "--covered-by", har, "-o", tmp_path / "delta.json").exit_code == 0
     text = (tmp_path / "delta.json").read_text()
     delta = json.loads(text)
     assert delta["coverage"] == {"source": "tests.har", "use_cases": 4, "covered": 1, "covered_share": 0.5}

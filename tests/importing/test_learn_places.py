@@ -4,13 +4,12 @@ import json
 
 import msgspec
 import pytest
-from click.testing import CliRunner
 
-from neo.cli import main
 from neo.rules import load_rules
 from neo.rules.mask import PersonPlace
 from neo.storage import Spool, open_store, read_places
 from tests.storage.contents import records_in
+from tests.support.commands import neo_here
 from tests.support.records import a_record, a_response, an_id
 
 VISIT = [
@@ -20,10 +19,6 @@ VISIT = [
 ]
 PLACE = PersonPlace("name", "h2", "/notes/*")
 OLD = '{ holds = "phone", at = "p" }'
-
-
-def run(*arguments):
-    return CliRunner().invoke(main, list(map(str, arguments)))
 
 
 @pytest.fixture
@@ -51,7 +46,7 @@ def test_places_are_added_once_and_the_rest_of_the_rules_stays(tmp_path, visit, 
     config.write_bytes(before.encode())
     old = load_rules(config).mask
 
-    assert "Added 1 place" in run("mask", "--learn", visit, "--config", config).output
+    assert "Added 1 place" in neo_here("mask", "--learn", visit, "--config", config).output
     after = config.read_bytes().decode()
 
     assert load_rules(config).mask == msgspec.structs.replace(old, places=(*old.places, PLACE))
@@ -59,7 +54,7 @@ def test_places_are_added_once_and_the_rest_of_the_rules_stays(tmp_path, visit, 
         before.count(text) for text in ("# Ours", "# Why", "\ufeff", "Berg")
     ]
     assert ("\r\n" in after) == ("\r\n" in before)
-    assert "is unchanged" in run("mask", "--learn", visit, "--config", config).output
+    assert "is unchanged" in neo_here("mask", "--learn", visit, "--config", config).output
 
 
 def test_a_har_file_makes_a_new_rules_file(tmp_path):
@@ -77,7 +72,7 @@ def test_a_har_file_makes_a_new_rules_file(tmp_path):
     ]
     (tmp_path / "visit.har").write_text(json.dumps({"log": {"entries": entries}}))
 
-    run("mask", "--learn", tmp_path / "visit.har", "--config", tmp_path / "new.toml")
+    neo_here("mask", "--learn", tmp_path / "visit.har", "--config", tmp_path / "new.toml")
 
     assert load_rules(tmp_path / "new.toml").mask.places == (PLACE,)
 
@@ -87,7 +82,7 @@ def test_a_file_without_records_is_refused_and_nothing_is_written(tmp_path, visi
     if content is not None:
         (tmp_path / "page").write_text(content)
 
-    result = run("mask", "--learn", visit, tmp_path / "page", "--config", tmp_path / "neo.toml")
+    result = neo_here("mask", "--learn", visit, tmp_path / "page", "--config", tmp_path / "neo.toml")
 
     assert (result.exit_code, str(tmp_path / "page") in result.output, "Berg" in result.output) == (2, True, False)
     assert not (tmp_path / "neo.toml").exists()
@@ -96,7 +91,7 @@ def test_a_file_without_records_is_refused_and_nothing_is_written(tmp_path, visi
 def test_a_visit_that_labels_nobody_is_refused(tmp_path, visit):
     visit.write_bytes(msgspec.json.Encoder().encode_lines(VISIT[:2]))
 
-    result = run("mask", "--learn", visit, "--config", tmp_path / "neo.toml")
+    result = neo_here("mask", "--learn", visit, "--config", tmp_path / "neo.toml")
 
     assert (result.exit_code, "nothing can be learned" in result.output) == (2, True)
 
@@ -107,13 +102,13 @@ def test_a_place_that_another_covers_is_not_added(tmp_path):
     spool.set_places([narrow, wide])
     assert spool.close(60)
 
-    run("mask", "--learn", tmp_path / "store", "--config", tmp_path / "neo.toml")
+    neo_here("mask", "--learn", tmp_path / "store", "--config", tmp_path / "neo.toml")
 
     assert load_rules(tmp_path / "neo.toml").mask.places == (wide,)
 
 
 def test_an_import_masks_its_first_record_by_what_its_last_shows(tmp_path, visit):
-    run("import", visit, tmp_path / "store")
+    neo_here("import", visit, tmp_path / "store")
 
     assert [record.response.body[:13] for record in records_in(tmp_path / "store")][:2] == ["<h2>neo_name_"] * 2
     assert read_places(open_store(tmp_path / "store")) == {PLACE}
@@ -124,6 +119,6 @@ def test_the_places_of_a_running_proxy_are_taken_from_its_store(tmp_path):
     spool.set_places([PLACE])
     assert spool.close(60)
 
-    run("mask", "--learn", tmp_path / "store", "--config", tmp_path / "neo.toml")
+    neo_here("mask", "--learn", tmp_path / "store", "--config", tmp_path / "neo.toml")
 
     assert load_rules(tmp_path / "neo.toml").mask.places == (PLACE,)

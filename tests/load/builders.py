@@ -4,7 +4,7 @@ from neo.load.master.run import Run
 from neo.load.plan import Plan
 from neo.load.redact import Redactor
 from neo.load.scenarios import ScenarioSet
-from neo.load.timing import StatsCollector
+from neo.load.stats_collector import StatsCollector
 from neo.load.worker_config import WorkerConfig
 
 

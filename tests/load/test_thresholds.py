@@ -4,8 +4,8 @@ from neo.load.master.aggregate import build_result, measure
 from neo.load.master.run import Run
 from neo.load.redact import Redactor
 from neo.load.scenarios import ScenarioSet
+from neo.load.stats_collector import StatsCollector
 from neo.load.thresholds import parse_threshold
-from neo.load.timing import StatsCollector
 from neo.load.worker_config import WorkerConfig
 from tests.load.builders import a_plan, a_run
 

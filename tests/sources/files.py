@@ -1,10 +1,8 @@
-from click.testing import CliRunner
-
-from neo.cli import main
 from neo.sources.skipped import Skipped
 from neo.sources.source import Source
 from neo.storage import open_store
 from neo.storage.export import stored_records
+from tests.support.commands import neo_here
 
 
 def save(tmp_path, content, name="saved"):
@@ -18,8 +16,7 @@ def read(tmp_path, content, skipped=None, sites=()):
 
 
 def run_import(file, side="BASE"):
-    arguments = ["import", str(file), str(file.parent / "store"), "--side", side]
-    return CliRunner().invoke(main, arguments, env={"MIRROR_SECRET": "s" * 32})
+    return neo_here("import", file, file.parent / "store", "--side", side, env={"MIRROR_SECRET": "s" * 32})
 
 
 def imported(file, side="BASE"):

@@ -4,8 +4,8 @@ from random import Random
 import pytest
 
 from neo.sources.goreplay import read_goreplay
+from neo.sources.saved_request import INCOMPLETE_BODY
 from neo.sources.skipped import Skipped
-from neo.sources.store import INCOMPLETE_BODY
 from tests.sources.files import imported, read, run_import, save
 from tests.support.programs import case
 

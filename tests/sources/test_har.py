@@ -10,12 +10,12 @@ from neo.sources.har import is_har, read_har
 from neo.sources.skipped import Skipped
 from tests.sources.files import imported, read
 from tests.sources.har_files import an_entry, write_har
-from tests.support.processes import neo
+from tests.support.commands import neo_here
 from tests.support.programs import case
 
 
 def exported(store, side):
-    return [json.loads(line) for line in neo("export", store, "--side", side).stdout.splitlines()]
+    return [json.loads(line) for line in neo_here("export", store, "--side", side).stdout.splitlines()]
 
 
 @pytest.mark.parametrize(
@@ -30,8 +30,8 @@ def test_real_exports_are_read_whole(name, count):
 
 def compare_files(tmp_path, base, new):
     for side, path in (("BASE", base), ("NEW", new)):
-        neo("import", path, tmp_path / "store", "--side", side, env={"MIRROR_SECRET": "s" * 32})
-    neo("compare", tmp_path / "store", "--all", "-o", tmp_path / "delta.json")
+        neo_here("import", path, tmp_path / "store", "--side", side, env={"MIRROR_SECRET": "s" * 32})
+    neo_here("compare", tmp_path / "store", "--all", "-o", tmp_path / "delta.json")
     return json.loads((tmp_path / "delta.json").read_text())
 
 
@@ -112,7 +112,7 @@ def test_a_second_file_pairs_by_method_path_query_and_occurrence(tmp_path):
     )
     store = tmp_path / "store"
     for file, side in ((first, "BASE"), (second, "NEW"), (second, "NEW"), (first, "BASE")):
-        assert neo("import", file, store, "--side", side).returncode == 0
+        assert neo_here("import", file, store, "--side", side).exit_code == 0
     old, new = (
         [(record["id"], record["response"]["body"]) for record in exported(store, side)] for side in ("BASE", "NEW")
     )

@@ -4,8 +4,9 @@ import pytest
 
 from neo.errors import NeoError
 from neo.record import Request, Withheld
+from neo.sources.saved_request import INCOMPLETE_BODY
 from neo.sources.skipped import Skipped
-from neo.sources.store import DAMAGED_SEGMENT, INCOMPLETE_BODY, read_store
+from neo.sources.store import DAMAGED_SEGMENT, read_store
 from neo.storage import list_segments, open_store, write_records
 from tests.support.records import START, a_record, an_id
 

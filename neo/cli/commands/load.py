@@ -11,9 +11,11 @@ from neo.cli.parameters import (
     PATH,
     Parsed,
     header_option,
+    is_given,
     methods_option,
     parse_flag,
     parse_header,
+    postman_environment_option,
     site_option,
 )
 from neo.errors import NeoError
@@ -52,6 +54,7 @@ _EXIT_CODES = {"pass": ExitCode.PASS, "issues": ExitCode.ISSUES, "inconclusive":
 @click.option("--pool", metavar="POOL", help="With --from: the pool, if the store has several.")
 @click.option("--last", type=DURATION, default="1h", help="With --from: use this much of the newest traffic.")
 @site_option
+@postman_environment_option
 @methods_option
 @click.option("--fail-if", type=Parsed("rule", parse_threshold), multiple=True, help='Such as "p95>300ms". Repeatable.')
 @click.option("-o", "--output", type=PATH, default="neo-load", metavar="DIR", help="The folder for the results.")
@@ -82,12 +85,12 @@ def command(scenarios: Path | None, users: Path | None, join: Address | None, **
     new_url = _parse_url(["--new", "--host"], flags["new"])
     base_url = _parse_url(["--base", "--baseline"], flags["base"])
     settings = {name: flags[name] for name in Plan.__struct_fields__ if name in flags}
-    plan = Plan(**settings, host=new_url or "", jwt_ratio_was_given=_was_given("jwt_ratio"))
+    plan = Plan(**settings, host=new_url or "", jwt_ratio_was_given=is_given("jwt_ratio"))
     _check_flags(plan, scenarios, flags)
     config = _worker_config(scenarios, users, flags["headers"])
     source = None
     if flags["store"]:
-        source = TrafficSource(flags["store"], flags["pool"], flags["last"], flags["methods"], flags["sites"])
+        source = TrafficSource(**{name: flags[name] for name in TrafficSource.__struct_fields__})
 
     from neo.load.output.terminal import print_result
     from neo.load.runner import run_load_test
@@ -145,19 +148,16 @@ def _check_flags(plan: Plan, scenarios: Path | None, flags: dict[str, Any]) -> N
         if is_wrong:
             raise click.UsageError(message)
     if not flags["store"]:
-        _refuse_flags({"pool", "last", "methods", "sites"}, "needs --from")
+        _refuse_flags({"pool", "last", "methods", "sites", "postman_environment"}, "needs --from")
     elif Path(flags["store"]).is_file():
         _refuse_flags({"pool", "last"}, "selects records of a store, and --from names a file")
     else:
         _refuse_flags({"sites"}, "selects requests of a file, and --from names none")
+        _refuse_flags({"postman_environment"}, "is for a Postman collection, and --from names none")
 
 
 def _refuse_flags(names: set[str], why: str) -> None:
     for parameter in click.get_current_context().command.params:
-        if parameter.name in names and _was_given(parameter.name):
+        if parameter.name in names and is_given(parameter.name):
             flag = next(flag for flag in parameter.opts if flag.startswith("--"))
             raise click.UsageError(f"{flag} {why}")
-
-
-def _was_given(name: str) -> bool:
-    return click.get_current_context().get_parameter_source(name) is click.core.ParameterSource.COMMANDLINE

@@ -16,8 +16,8 @@ from neo.cli.replay_flags import DEFAULT_REPEATS, ReplayFlags, print_gaps, repla
 def command(store: str | None, **flags: Any) -> None:
     """Send saved requests to builds N and N+1, and store the pairs.
 
-    SOURCE is a HAR file, an access log (common or combined format), a list of URLs or a store. Requests go only to
-    the URLs given here, whatever host the source names.
+    SOURCE is a store, an access log, a list of URLs, a Postman collection, or a HAR, GoReplay or mitmproxy recording.
+    Requests go only to the URLs given here, whatever host the source names.
 
     With --cause or --id and no --store, it also compares the pairs, and exits as `neo compare` does.
 
@@ -28,7 +28,8 @@ def command(store: str | None, **flags: Any) -> None:
       neo replay store --cause 9d2c41e07b55 --delta delta.json --base localhost:8001 --new localhost:8002
     """
     from neo.cli.progress import progress
-    from neo.replay.run import Replayer, why_no_pass
+    from neo.replay.plan import why_no_pass
+    from neo.replay.run import Replayer
     from neo.text.formatting import count
     from neo.text.printable import printable
 

@@ -2,11 +2,10 @@
 
 from typing import NamedTuple
 
-from neo.load.result import Figures, HostResult, Result
+from neo.load.result import LATENCIES, Figures, HostResult, Result
 from neo.text.formatting import count, number, percent
 
 PHASE_NAMES = {"ramp_up": "Ramp-up", "steady": "Steady", "ramp_down": "Ramp-down"}
-LATENCIES = ("mean", "p50", "p95", "p99", "max")
 ALL_REQUESTS = "All requests"
 
 _NOTABLE_CHANGE = 0.1

@@ -4,7 +4,7 @@ from neo.load.client.api import Client
 from neo.load.client.connections import Connections
 from neo.load.client.feathers import token_login
 from neo.load.failure import StopClient
-from neo.load.timing import StatsCollector
+from neo.load.stats_collector import StatsCollector
 from neo.load.worker.session import LAST_SECONDS, Session
 from neo.load.worker_config import Account, WorkerConfig, has_password
 

@@ -18,7 +18,8 @@ from neo.load.failure import StopClient
 from neo.load.plan import GRACE_SECONDS, Plan
 from neo.load.redact import Redactor
 from neo.load.scenarios import Scenario, ScenarioSet, load_scenarios
-from neo.load.timing import StatsCollector, Step, StepTimer, describe_error
+from neo.load.stats_collector import StatsCollector
+from neo.load.timing import Step, StepTimer, describe_error
 from neo.load.worker.login import Login
 from neo.load.worker.renewal import Renewal
 from neo.load.worker_config import WorkerConfig
@@ -92,26 +93,44 @@ class ClientPool:
         """Run one client until it disconnects. Return False if it could not connect or log in, or was dropped."""
         timer = StepTimer(self.collector, stop_at + GRACE_SECONDS)
         account_index = self.login.account_for(number, turn) if self.login.accounts else None
-        # This is not `client.random`, so that the choice of scenarios does not depend on what a scenario draws.
-        rng = Random(f"{self.plan.seed} picks {number}")
         self.collector.count_client("started")
         self.collector.active_clients += 1
         try:
-            with contextlib.ExitStack() as stack:
-                client, connections = stack.enter_context(self._open_client(timer, number, account_index))
-                if not self._connect_and_log_in(client, connections, account_index, stack):
+            with self._open_client(timer, number, account_index) as (client, connections):
+                renewing: contextlib.AbstractContextManager[None] | None = None
+                with timer.catch_errors("authenticate", self.collector.scenario_set.login):
+                    connections.connect()
+                    renewing = self._log_in(client, connections, account_index)
+                if renewing is None:
                     return False
-                timer.awaits_first_success = True
-                for _ in range(self.plan.scenarios_per_client) if self.plan.scenarios_per_client else count():
-                    scenario = rng.choices(self.scenarios, cum_weights=self._cumulative_weights)[0]
-                    with timer.catch_errors(scenario.name, scenario.function), Step(timer, "scenario", scenario.name):
-                        scenario.function(client)
-                    self._pause(rng.uniform(*self.plan.think), stop_at)
-                    if connections.dropped:
-                        return False
-                return True
+                with renewing:
+                    return self._run_scenarios(client, connections, stop_at)
         finally:
             self.collector.active_clients -= 1
+
+    def _log_in(
+        self, client: Client, connections: Connections, account_index: int | None
+    ) -> contextlib.AbstractContextManager[None]:
+        """Return the block in which the client's token is renewed."""
+        if account_index is None:
+            return contextlib.nullcontext()
+        session = self.login.log_in(client, connections, account_index)
+        return self._renewal.keeping_fresh(session, connections, account_index)
+
+    def _run_scenarios(self, client: Client, connections: Connections, stop_at: float) -> bool:
+        """Return False if the client was dropped."""
+        timer = connections.timer
+        timer.awaits_first_success = True
+        # This is not `client.random`, so that the choice of scenarios does not depend on what a scenario draws.
+        rng = Random(f"{self.plan.seed} picks {client.number}")
+        for _ in range(self.plan.scenarios_per_client) if self.plan.scenarios_per_client else count():
+            scenario = rng.choices(self.scenarios, cum_weights=self._cumulative_weights)[0]
+            with timer.catch_errors(scenario.name, scenario.function), Step(timer, "scenario", scenario.name):
+                scenario.function(client)
+            self._pause(rng.uniform(*self.plan.think), stop_at)
+            if connections.dropped:
+                return False
+        return True
 
     @contextlib.contextmanager
     def _open_client(
@@ -126,17 +145,6 @@ class ClientPool:
                 "headers": connections.http.headers,
             }
             yield Client(connections, number, dict(account)), connections
-
-    def _connect_and_log_in(
-        self, client: Client, connections: Connections, account_index: int | None, stack: contextlib.ExitStack
-    ) -> bool:
-        with connections.timer.catch_errors("authenticate", self.collector.scenario_set.login):
-            connections.connect()
-            if account_index is not None:
-                session = self.login.log_in(client, connections, account_index)
-                stack.enter_context(self._renewal.keeping_fresh(session, connections, account_index))
-            return True
-        return False
 
     def _pause(self, seconds: float, stop_at: float) -> None:
         remaining = stop_at - self.collector.now

@@ -7,14 +7,13 @@ which never quotes the line, if the line is its own but holds no request.
 import json
 import re
 from collections.abc import Iterable
-from datetime import datetime
 from functools import cached_property
 from typing import Any
 
 import re2
 
-from neo.sources.saved_request import SavedRequest, request_target
-from neo.sources.store import INCOMPLETE_BODY
+from neo.sources.saved_request import INCOMPLETE_BODY, SavedRequest, request_target
+from neo.text.quantities import parse_time, unix_seconds
 
 QUOTED = rb'"((?:[^"\\]|\\.)*)"'
 BYTES = re2.Options()
@@ -119,12 +118,11 @@ def _json_escape(escape: re.Match[bytes]) -> bytes:
 
 def _unix_time(text: str) -> float | None:
     if _UNIX_TIME.fullmatch(text):
-        # The size of the number tells whether it is in seconds, or milli-, micro- or nanoseconds.
-        return next(float(text) / 10.0**digits for digits in (0, 3, 6, 9) if float(text) < 1e11 * 10**digits)
+        return unix_seconds(float(text))
     try:
         if parts := _LOG_TIME.fullmatch(text):
             day, month, year, clock, zone = parts.groups()
             text = f"{year}-{_MONTHS.index(month.lower()) + 1:02}-{int(day):02}T{clock}{zone}"
-        return datetime.fromisoformat(text).timestamp()
-    except (ValueError, OverflowError):
+        return parse_time(text).timestamp()
+    except ValueError:
         return None

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from msgspec.structs import replace
 
 from neo.errors import NeoError
-from neo.files import MEGABYTE, decode_text
+from neo.files import MEGABYTE, decode_text, read_text
 from neo.sources.exchange import saved_response
 from neo.sources.input_file import read_start
 from neo.sources.postman.request import build_request, own_auth, parse_headers
@@ -18,6 +18,7 @@ from neo.sources.saved_request import SavedRequest
 from neo.sources.skipped import Skipped
 
 _MAX_FILE_BYTES = 128 * MEGABYTE
+_MAX_ENVIRONMENT_BYTES = 16 * MEGABYTE
 _MARK = re.compile(r'"_postman_id"\s*:|"schema"\s*:\s*"[^"]{0,20}postman\.com|"item"\s*:\s*\[\s*\{')
 _MALFORMED = (AttributeError, LookupError, TypeError, RecursionError)
 
@@ -38,8 +39,14 @@ def is_collection(path: Path) -> bool:
     return start.startswith("{") and (is_marked or "postman_collection" in path.name.lower())
 
 
-def read_collection(path: Path, skipped: Skipped) -> Iterator[SavedRequest]:
-    return _read(path, skipped, lambda place, item: [item.build(place, item.fields["request"])])
+def read_collection(path: Path, skipped: Skipped, environment: Path | None = None) -> Iterator[SavedRequest]:
+    """As in Postman, the variables of an environment outrank those of the collection."""
+    given = _read_environment(environment) if environment else {}
+
+    def convert(place: str, item: _Item) -> list[SavedRequest]:
+        return [item._replace(variables=item.variables | given).build(place, item.fields["request"])]
+
+    return _read(path, skipped, convert)
 
 
 def read_examples(path: Path, skipped: Skipped) -> Iterator[SavedRequest]:
@@ -84,6 +91,18 @@ def _read_items(path: Path) -> list[_Item]:
         raise NeoError(f"{path} is not valid JSON, so not a Postman collection: {error}") from error
     except _MALFORMED:
         raise NeoError(f"{path} is not a Postman collection of format 2.0 or 2.1: export it again") from None
+
+
+def _read_environment(path: Path) -> dict[str, str]:
+    """Postman exports a secret without its value, so an empty variable counts as one that is not set."""
+    try:
+        document = json.loads(read_text(path, _MAX_ENVIRONMENT_BYTES), strict=False)
+        entries = document.get("environment", document)["values"]
+        return {key: value for key, entry in enabled(entries) if (value := as_text(entry.get("value")))}
+    except ValueError as error:
+        raise NeoError(f"{path} is not valid JSON, so not a Postman environment: {error}") from None
+    except _MALFORMED:
+        raise NeoError(f"{path} is not a Postman environment, which has a list of `values`: export it again") from None
 
 
 def _walk(folder: Any, auth: Any, variables: dict[str, str]) -> Iterator[_Item]:

@@ -12,8 +12,7 @@ from neo.record import Headers
 from neo.sources.exchange import host_of
 from neo.sources.multipart import Part, encode_multipart
 from neo.sources.postman.variables import VARIABLE, as_text, enabled, fill
-from neo.sources.saved_request import SavedRequest, request_target
-from neo.sources.store import INCOMPLETE_BODY
+from neo.sources.saved_request import INCOMPLETE_BODY, SavedRequest, request_target
 
 _RAW_TYPES = {
     "json": "application/json",
@@ -48,7 +47,7 @@ def build_request(
 
     incomplete = INCOMPLETE_BODY if body is None else None
     if unset := VARIABLE.search(target + (body or b"").decode()):
-        incomplete = f"the collection gives {unset[0]} no value"
+        incomplete = f"the collection gives {unset[0]} no value (--postman-environment can give it one)"
     is_known_site = not VARIABLE.search(origin)
     return SavedRequest(
         place,

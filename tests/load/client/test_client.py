@@ -2,14 +2,12 @@
 
 import base64
 import json
-import ssl
-import subprocess
 
 import pytest
 
 from tests.load.known_server import known_server
 from tests.load.running import load
-from tests.support.programs import program
+from tests.support.tls import self_signed
 
 STEPS = """
     def steps(client):
@@ -126,14 +124,7 @@ def test_an_own_login_gives_tokens_and_cookies_and_mistakes_show_their_line_but_
 
 
 def test_a_certificate_is_checked_unless_told_otherwise(tmp_path):
-    key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
-    request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 1 -subj /CN=test"
-    request += " -addext subjectAltName=IP:127.0.0.1"
-    subprocess.run(
-        [program("openssl"), *request.split(), "-keyout", key, "-out", certificate], capture_output=True, check=True
-    )
-    tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
-    tls.load_cert_chain(certificate, key)
+    certificate, tls = self_signed(tmp_path)
     source = """
         @scenario
         def both(client):

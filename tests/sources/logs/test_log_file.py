@@ -4,8 +4,8 @@ import json
 import pytest
 
 from neo.errors import NeoError
+from neo.sources.saved_request import INCOMPLETE_BODY
 from neo.sources.skipped import Skipped
-from neo.sources.store import INCOMPLETE_BODY
 from tests.sources.files import read
 from tests.support.programs import case
 

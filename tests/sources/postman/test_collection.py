@@ -4,6 +4,7 @@ import pytest
 
 from neo.errors import NeoError
 from neo.sources.skipped import Skipped
+from neo.sources.source import Source
 from tests.sources.files import imported, read, save
 
 INFO = {"name": "Shop", "schema": "https://schema.getpostman.com/json/collection/v2.1.0/collection.json"}
@@ -86,6 +87,32 @@ def test_what_cannot_be_built_is_left_out_with_its_cause(tmp_path):
     assert read(tmp_path, text, skipped) == []
     for cause, words in zip(skipped.counts, ["{{order}} no value", "body", "not laid out", "without end"], strict=True):
         assert words in cause
+
+
+@pytest.mark.parametrize("wrap", [lambda values: values, lambda values: {"environment": values}], ids=["app", "API"])
+def test_an_environment_outranks_the_collection_unless_a_value_is_off_or_empty(tmp_path, wrap):
+    values = [*listed(baseUrl="https://shop.test/v2", id=8, b=""), {"key": "c", "value": "off", "enabled": False}]
+    environment = save(tmp_path, json.dumps(wrap({"values": values})).encode("utf-16"), "environment")
+    file = save(tmp_path, collection(item("{{baseUrl}}/{{id}}/{{b}}/{{c}}"), variable=listed(id=7, b="b", c="c")))
+    [request] = Source(str(file), postman_environment=environment).requests(Skipped())
+    assert (request.host, request.path) == ("shop.test", b"/v2/8/b/c")
+
+
+@pytest.mark.parametrize(
+    ("source", "environment", "words"),
+    [
+        (collection(item()), "token=hunter2", "environment is not valid JSON"),
+        (collection(item()), collection(item()), "environment is not a Postman environment"),
+        (collection(item()), '{"values": ["hunter2"]}', "environment is not a Postman environment"),
+        ("/a", '{"values": []}', "saved is not a Postman collection"),
+    ],
+    ids=["no JSON", "a collection", "no entries", "no collection"],
+)
+def test_a_wrong_environment_is_named_and_not_quoted(tmp_path, source, environment, words):
+    given = Source(str(save(tmp_path, source)), postman_environment=save(tmp_path, environment, "environment"))
+    with pytest.raises(NeoError, match=words) as raised:
+        list(given.requests(Skipped()))
+    assert "hunter2" not in str(raised.value)
 
 
 def test_a_collection_of_format_1_is_refused(tmp_path):
