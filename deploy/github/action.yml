@@ -19,6 +19,16 @@ inputs:
     description: The methods to send, such as GET,POST. Both builds perform each write.
   fill-file:
     description: A file with one NAME=VALUE on each line, such as a test account's password, for masked values.
+  postman-environment:
+    description: A Postman environment, which gives values to the variables of a collection.
+  headers:
+    description: "Headers to set on every request, with one `Name: value` on each line."
+  sites:
+    description: The hosts whose requests are taken from the file, with one on each line.
+  pool:
+    description: The pool of the pairs, and the one to read from a store.
+  ready-path:
+    description: A build is up once this path answers with a 2xx.
   wait:
     description: How long to wait for the builds to come up.
     default: 2m
@@ -88,6 +98,11 @@ runs:
         NEO_VISITS: ${{ inputs.visits }}
         NEO_METHODS: ${{ inputs.methods }}
         NEO_FILL_FILE: ${{ inputs.fill-file }}
+        NEO_POSTMAN_ENVIRONMENT: ${{ inputs.postman-environment }}
+        NEO_HEADERS: ${{ inputs.headers }}
+        NEO_SITES: ${{ inputs.sites }}
+        NEO_POOL: ${{ inputs.pool }}
+        NEO_READY_PATH: ${{ inputs.ready-path }}
         NEO_WAIT: ${{ inputs.wait }}
         NEO_STORE: ${{ inputs.store }}
       run: |

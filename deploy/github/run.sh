@@ -15,6 +15,11 @@ check() {
     if [[ $NEO_CONTROL ]]; then flags+=(--control="$NEO_CONTROL"); fi
     if [[ $NEO_METHODS ]]; then flags+=(--methods="$NEO_METHODS"); fi
     if [[ $NEO_FILL_FILE ]]; then flags+=(--fill-file="$NEO_FILL_FILE"); fi
+    if [[ $NEO_POSTMAN_ENVIRONMENT ]]; then flags+=(--postman-environment="$NEO_POSTMAN_ENVIRONMENT"); fi
+    while read -r line; do if [[ $line ]]; then flags+=(--header="$line"); fi; done <<<"${NEO_HEADERS//$'\r'/}"
+    while read -r line; do if [[ $line ]]; then flags+=(--site="$line"); fi; done <<<"${NEO_SITES//$'\r'/}"
+    if [[ $NEO_POOL ]]; then flags+=(--pool="$NEO_POOL"); fi
+    if [[ $NEO_READY_PATH ]]; then flags+=(--ready-path="$NEO_READY_PATH"); fi
     if [[ $NEO_WAIT ]]; then flags+=(--wait="$NEO_WAIT"); fi
     case $NEO_VISITS in
         true) flags+=(--visits) ;;

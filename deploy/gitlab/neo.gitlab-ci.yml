@@ -26,6 +26,15 @@
       if [ -n "$NEO_CONTROL" ]; then set -- "$@" --control="$NEO_CONTROL"; fi
       if [ -n "$NEO_METHODS" ]; then set -- "$@" --methods="$NEO_METHODS"; fi
       if [ -n "$NEO_FILL_FILE" ]; then set -- "$@" --fill-file="$NEO_FILL_FILE"; fi
+      if [ -n "$NEO_POSTMAN_ENVIRONMENT" ]; then set -- "$@" --postman-environment="$NEO_POSTMAN_ENVIRONMENT"; fi
+      while read -r line; do if [ -n "$line" ]; then set -- "$@" --header="$line"; fi; done <<END
+      $(printf %s "$NEO_HEADERS" | tr -d '\r')
+      END
+      while read -r line; do if [ -n "$line" ]; then set -- "$@" --site="$line"; fi; done <<END
+      $(printf %s "$NEO_SITES" | tr -d '\r')
+      END
+      if [ -n "$NEO_POOL" ]; then set -- "$@" --pool="$NEO_POOL"; fi
+      if [ -n "$NEO_READY_PATH" ]; then set -- "$@" --ready-path="$NEO_READY_PATH"; fi
       case "$NEO_VISITS" in
         true) set -- "$@" --visits ;;
         false | "") ;;

@@ -14,6 +14,9 @@ from tests.support.programs import ROOT
 
 DEPLOY = ROOT / "deploy"
 HOSTILE = "-x $(touch spliced) `touch spliced` \"; touch spliced; ' *"
+LINES = f"X-One: {HOSTILE}\r\n\r\n  END\nX-Two: a\\b\n"
+"""A setting with several values, as an editor may leave it. `END` could close a here-document."""
+VALUES_OF_LINES = (f"X-One: {HOSTILE}", "END", "X-Two: a\\b")
 
 
 def load(name):

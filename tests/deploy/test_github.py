@@ -13,7 +13,7 @@ from check_jsonschema import main as check_jsonschema
 from click.testing import CliRunner
 
 from neo.cli.commands.check import command as check_command
-from tests.deploy.files import DEPLOY, HOSTILE, load, output_of, recording_neo, script
+from tests.deploy.files import DEPLOY, HOSTILE, LINES, VALUES_OF_LINES, load, output_of, recording_neo, script
 from tests.deploy.shell import BIN, run_shell
 from tests.proxy.origin import reply
 from tests.support.programs import ROOT, program
@@ -135,10 +135,12 @@ def test_inputs_arrive_as_they_are_and_a_crash_is_no_verdict(tmp_path):
     runner, arguments = Runner(tmp_path), recording_neo(tmp_path / "bin", code=1)
     runner.neo = tmp_path / "bin" / "neo"
     inputs = dict.fromkeys(["source", "base", "new", "control", "fill-file"], HOSTILE)
+    inputs |= dict.fromkeys(["pool", "ready-path", "postman-environment"], HOSTILE) | {"headers": LINES, "sites": LINES}
     assert runner.run(**inputs, visits="true", methods="GET,POST", wait="5m") == 2
-    assert {"--methods=GET,POST", f"--fill-file={HOSTILE}"} <= set(arguments())
+    assert {"--methods=GET,POST", f"--fill-file={HOSTILE}", f"--postman-environment={HOSTILE}"} <= set(arguments())
     given = check_command.make_context("check", arguments()[1:]).params
-    assert {given[name] for name in ("source", "base", "new", "control")} == {HOSTILE}
+    assert {given[name] for name in ("source", "base", "new", "control", "pool", "ready_path")} == {HOSTILE}
+    assert given["headers"] == given["sites"] == VALUES_OF_LINES
     assert (given["visits"], given["wait"]) == (True, 300)
     assert not (tmp_path / "spliced").exists()
     assert "no verdict" in runner.summary

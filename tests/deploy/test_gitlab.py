@@ -7,7 +7,7 @@ from check_jsonschema import main as check_jsonschema
 from click.testing import CliRunner
 
 from neo.cli.commands.check import command as check_command
-from tests.deploy.files import DEPLOY, HOSTILE, load, output_of, recording_neo, script
+from tests.deploy.files import DEPLOY, HOSTILE, LINES, VALUES_OF_LINES, load, output_of, recording_neo, script
 from tests.deploy.shell import PATH, run_shell
 from tests.proxy.origin import reply
 from tests.support.programs import ROOT, program
@@ -78,11 +78,14 @@ def test_variables_arrive_as_they_are_and_no_old_report_is_published(tmp_path):
     script(tmp_path / "neo-report" / "junit.xml", "")
     arguments = recording_neo(tmp_path / "bin", code=2)
     variables = dict.fromkeys(["NEO_SOURCE", "NEO_BASE", "NEO_NEW", "NEO_CONTROL", "NEO_FILL_FILE"], HOSTILE)
+    variables |= dict.fromkeys(["NEO_POOL", "NEO_READY_PATH", "NEO_POSTMAN_ENVIRONMENT"], HOSTILE)
+    variables |= {"NEO_HEADERS": LINES, "NEO_SITES": LINES}
     variables |= {"NEO_VISITS": "true", "NEO_METHODS": "GET,POST", "NEO_WAIT": "5m"}
     assert run_job(".neo-check", tmp_path, **variables).returncode == 2
-    assert {"--methods=GET,POST", f"--fill-file={HOSTILE}"} <= set(arguments())
+    assert {"--methods=GET,POST", f"--fill-file={HOSTILE}", f"--postman-environment={HOSTILE}"} <= set(arguments())
     given = check_command.make_context("check", arguments()[1:]).params
-    assert {given[name] for name in ("source", "base", "new", "control")} == {HOSTILE}
+    assert {given[name] for name in ("source", "base", "new", "control", "pool", "ready_path")} == {HOSTILE}
+    assert given["headers"] == given["sites"] == VALUES_OF_LINES
     assert (given["visits"], given["wait"]) == (True, 300)
     assert ((tmp_path / "spliced").exists(), published(tmp_path)) == (False, set())
 
