@@ -5,7 +5,7 @@ from hypothesis import HealthCheck, settings
 
 from tests.support.programs import CASES_ABSENT, FIRST_RELEASE_ABSENT
 
-pytest_plugins = ["tests.support.processes", "tests.support.browser", "tests.support.s3", "tests.support.postgresql"]
+pytest_plugins = [f"tests.support.{name}" for name in ("processes", "browser", "builds", "s3", "postgresql")]
 
 settings.register_profile(
     "neo", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)

@@ -1,9 +1,7 @@
 import contextlib
 import json
 import re
-import threading
 from hashlib import sha256
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import count
 from types import SimpleNamespace
 from urllib.parse import parse_qs
@@ -11,7 +9,8 @@ from urllib.request import ProxyHandler, Request, build_opener
 
 import pytest
 
-from tests.support.processes import neo
+from tests.support.builds import serving
+from tests.support.commands import neo_here
 
 
 @contextlib.contextmanager
@@ -25,11 +24,12 @@ def shop(seed, first_id=1, price=5, password="walrus-tusk-9"):
         state.tokens.add(token)
         return token
 
-    def answer(method, path, headers, body):
+    def answer(request):
+        method, path, headers, body = request
         if (method, path) == ("GET", "/login"):
             return 200, f'<form><input type="hidden" name="csrf" value="{issue()}"></form>', {}
         if path == "/login":
-            form = {name: value for name, [value] in parse_qs(body).items()}
+            form = {name: value for name, [value] in parse_qs(body.decode()).items()}
             is_own = headers["Origin"] == f"http://{headers['Host']}" and form["csrf"] in state.tokens
             if is_own and form["password"] == password:
                 return 200, {"access_token": issue()}, {"Set-Cookie": f"sid={issue()}; Path=/"}
@@ -43,24 +43,8 @@ def shop(seed, first_id=1, price=5, password="walrus-tusk-9"):
         state.refused += 1
         return 403, {}, {}
 
-    class Handler(BaseHTTPRequestHandler):
-        def do_GET(self):
-            sent = self.rfile.read(int(self.headers.get("Content-Length", 0))).decode()
-            status, body, headers = answer(self.command, self.path, self.headers, sent)
-            kind, text = ("text/html", body) if isinstance(body, str) else ("application/json", json.dumps(body))
-            self.send_response_only(status)
-            for name, value in {"Content-Type": kind, "Content-Length": len(text), **headers}.items():
-                self.send_header(name, value)
-            self.end_headers()
-            self.wfile.write(text.encode())
-
-        do_POST = do_GET
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        state.url = f"http://127.0.0.1:{server.server_port}"
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+    with serving(answer) as state.url:
         yield state
-        server.shutdown()
 
 
 @pytest.fixture
@@ -95,13 +79,13 @@ def har(tmp_path):
 
 
 def replayed(source, base, new, store):
-    result = neo("replay", source, "--visits", "--base", base.url, "--new", new.url, "--store", store)
-    assert result.returncode == 0, result.stderr
+    result = neo_here("replay", source, "--visits", "--base", base.url, "--new", new.url, "--store", store)
+    assert result.exit_code == 0, result.stderr
     return result.stderr
 
 
 def compared(store):
-    neo("compare", store, "--all", "--workers", "1", "-o", store.parent / "delta.json")
+    neo_here("compare", store, "--all", "--workers", "1", "-o", store.parent / "delta.json")
     return json.loads((store.parent / "delta.json").read_text())
 
 
@@ -133,6 +117,6 @@ def test_a_sign_in_that_fails_on_both_builds_is_no_pass(har, tmp_path):
 
 
 def test_one_build_cannot_take_the_writes_of_two(har, base, tmp_path):
-    result = neo("replay", har, "--visits", "--base", base.url, "--new", base.url, "--store", tmp_path / "store")
-    assert (result.returncode, base.seen) == (2, [])
+    result = neo_here("replay", har, "--visits", "--base", base.url, "--new", base.url, "--store", tmp_path / "store")
+    assert (result.exit_code, base.requests) == (2, [])
     assert "its own address and data" in result.stderr

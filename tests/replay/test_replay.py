@@ -1,12 +1,14 @@
 import json
 import signal
+import time
 
 import pytest
 
 from neo.storage import open_store
 from neo.storage.export import stored_records
 from tests.sources.har_files import an_entry, write_har
-from tests.support.processes import NEO, free_port, neo, wait_until
+from tests.support.commands import neo_here
+from tests.support.processes import NEO, free_port, wait_until
 
 
 @pytest.fixture
@@ -15,7 +17,7 @@ def replay(tmp_path, base, new):
         if isinstance(source, str):
             (tmp_path / "urls.txt").write_text(source)
             source = tmp_path / "urls.txt"
-        return neo("replay", source, "--base", base.url, "--new", new.url, "--store", tmp_path / store, *flags)
+        return neo_here("replay", source, "--base", base.url, "--new", new.url, "--store", tmp_path / store, *flags)
 
     return run
 
@@ -25,14 +27,14 @@ def records(store):
 
 
 def compared(tmp_path):
-    neo("compare", tmp_path / "store", "--all", "-o", tmp_path / "delta.json")
+    neo_here("compare", tmp_path / "store", "--all", "-o", tmp_path / "delta.json")
     return json.loads((tmp_path / "delta.json").read_text())
 
 
 def test_a_replay_finds_the_change_and_nothing_else(replay, base, new, tmp_path):
-    new.body = b'{"price": "1"}'
+    base.answer, new.answer = lambda *_: (200, {"price": 1}), lambda *_: (200, {"price": "1"})
     result = replay("/items/1\n/items/2\n", "--control", base.url)
-    assert (result.returncode, result.stderr) == (0, "")
+    assert (result.exit_code, result.stderr) == (0, "")
     assert [
         (found["path"], found["pairs"]) for found in compared(tmp_path)["findings"] if found["status"] == "issue"
     ] == [("$.price", 2)]
@@ -44,17 +46,19 @@ def test_the_delta_of_a_replay_names_the_host_of_each_build(replay, base, new, t
     assert [f"http://{host}" for side in ("BASE", "NEW") for host in hosts[side]] == [base.url, new.url]
 
 
-def test_requests_go_only_to_the_urls_on_the_command_line(replay, base, new, bystander):
+def test_requests_go_only_to_the_urls_on_the_command_line(replay, base, new, a_build):
+    bystander = a_build()
+    base.answer = new.answer = lambda path, _: (302 if path == "/moved" else 200, {})
     replay(f"{bystander.url}/a\nGET {bystander.url}/moved\n")
-    assert bystander.seen == []
+    assert bystander.requests == []
     for build in (base, new):
-        assert sorted(request.path for request in build.seen) == ["/a", "/moved"]
-        assert {f"http://{request.headers['Host']}" for request in build.seen} == {build.url}
+        assert sorted(request.path for request in build.requests) == ["/a", "/moved"]
+        assert {f"http://{request.headers['Host']}" for request in build.requests} == {build.url}
 
 
 def test_what_is_not_sent_is_counted_and_named(replay, new):
     result = replay("/a\nPOST /basket\nnonsense\n/logout\nDELETE /a\n")
-    assert [request.path for request in new.seen] == ["/a"]
+    assert [request.path for request in new.requests] == ["/a"]
     assert "2 left out (urls.txt line 2, urls.txt line 5): a method" in result.stderr
     assert "1 left out (urls.txt line 3): not a URL" in result.stderr
     assert "1 left out (urls.txt line 4): a logout" in result.stderr
@@ -68,7 +72,7 @@ def test_a_har_file_gives_its_own_site_s_requests_with_their_bodies(replay, new,
         an_entry("https://shop.test/find", 2, "POST", postData={"mimeType": "application/json", "text": '{"q": "é"}'}),
     )
     result = replay(har, "--methods", "get, post", "--concurrency", "1")
-    page, posted = new.seen
+    page, posted = new.requests
     assert (page.headers["Accept"], page.headers["If-None-Match"]) == ("text/html", None)
     assert (posted.body.decode(), posted.headers["Content-Type"]) == ('{"q": "é"}', "application/json")
     assert "visit.har entry 2" in result.stderr
@@ -79,8 +83,8 @@ def test_a_store_is_replayed_with_headers_in_place_of_masked_credentials(replay,
         "/a?x=1\n", "-H", "Authorization: Bearer first-secret-value", "-H", "Cookie: sid=first-session", "-H", "X-A: b"
     )
     replay(tmp_path / "store", "-H", "authorization: Bearer second-secret-value", store="again")
-    headers = new.seen[1].headers
-    assert new.seen[1].path == "/a?x=1"
+    headers = new.requests[1].headers
+    assert new.requests[1].path == "/a?x=1"
     assert (headers.get_all("Authorization"), headers["Cookie"], headers["X-A"]) == (
         ["Bearer second-secret-value"],
         None,
@@ -91,7 +95,7 @@ def test_a_store_is_replayed_with_headers_in_place_of_masked_credentials(replay,
 
 def test_any_method_can_be_named_and_a_header_goes_out_as_utf_8(replay, new):
     replay("/a\n", "--methods", "propfind get", "-H", " x-Price : 5 € ")
-    assert ("x-Price", "5 €".encode().decode("latin-1")) in new.seen[0].headers.items()
+    assert ("x-Price", "5 €".encode().decode("latin-1")) in new.requests[0].headers.items()
 
 
 def test_a_dead_build_is_evidence(replay, new, tmp_path):
@@ -101,10 +105,19 @@ def test_a_dead_build_is_evidence(replay, new, tmp_path):
 
 
 def test_concurrency_and_limit_hold(replay, base):
-    base.delay = 0.05
+    handle, in_flight, counts = base.handle, [], []
+
+    def slowly(request):
+        in_flight.append(request)
+        counts.append(len(in_flight))
+        time.sleep(0.05)
+        in_flight.pop()
+        return handle(request)
+
+    base.handle = slowly
     replay("/a\n" * 20, "--concurrency", "3", "--limit", "9")
-    assert len(base.seen) == 9
-    assert base.max_in_flight <= 3
+    assert len(base.requests) == 9
+    assert max(counts) <= 3
 
 
 def test_the_original_pacing_is_kept(replay, tmp_path):
@@ -118,10 +131,10 @@ def test_an_interrupted_replay_stores_what_it_sent(start, base, new, tmp_path):
     (tmp_path / "urls.txt").write_text("/a\n" * 5000)
     flags = ["--base", base.url, "--new", new.url, "--store", tmp_path / "store", "--rate", "50"]
     process = start([*NEO, "replay", tmp_path / "urls.txt", *flags])
-    wait_until(lambda: len(new.seen) > 2)
+    wait_until(lambda: len(new.requests) > 2)
     process.send_signal(signal.SIGINT)
     assert process.wait(60) == 2
-    assert len(records(tmp_path / "store")) == len(base.seen) + len(new.seen) < 10_000
+    assert len(records(tmp_path / "store")) == len(base.requests) + len(new.requests) < 10_000
 
 
 @pytest.mark.parametrize(
@@ -138,7 +151,7 @@ def test_an_interrupted_replay_stores_what_it_sent(start, base, new, tmp_path):
 )
 def test_bad_input_sends_nothing(replay, base, source, flags, message):
     result = replay(source, *flags)
-    assert (result.returncode, base.seen) == (2, [])
+    assert (result.exit_code, base.requests) == (2, [])
     assert message in result.stderr
     assert "hunter2" not in result.stderr
 
@@ -161,5 +174,5 @@ def test_the_recorded_status_is_kept_from_every_source_that_has_one(replay, tmp_
 def test_a_request_whose_body_was_not_saved_is_not_sent_empty(replay, new, tmp_path):
     entries = an_entry("https://shop.test/a"), an_entry("https://shop.test/b", method="POST", bodySize=12)
     result = replay(write_har(tmp_path / "visit.har", *entries), "--methods", "GET,POST")
-    assert [request.path for request in new.seen] == ["/a"]
+    assert [request.path for request in new.requests] == ["/a"]
     assert "body was not stored whole" in result.stderr

@@ -2,6 +2,7 @@ import pytest
 
 from neo.delta import read_delta
 from tests.grid.harness import PASSWORD, Files, browser, host
+from tests.support.commands import neo_here
 from tests.support.processes import NEO, free_port, neo
 from tests.visual.site import store_and_compare
 
@@ -22,13 +23,13 @@ def test_pictures_come_through_the_router_and_travel_with_the_delta_into_the_rep
     }
     assert PASSWORD not in result.stdout + result.stderr + router.log + delta_file.read_text()
 
-    neo("report", delta_file, "-o", tmp_path / "report")
+    neo_here("report", delta_file, "-o", tmp_path / "report")
     assert "nothing visible changes" in (tmp_path / "report" / "index.html").read_text()
     assert len(list((tmp_path / "report").rglob("*.png"))) == len(read_delta(delta_file).images) == 6
 
 
 @pytest.mark.parametrize(("flag", "value"), [("--visual-pages", 60), ("--visual-origin", "http://127.0.0.1:1")])
 def test_a_flag_for_pictures_is_refused_without_a_browser(tmp_path, flag, value):
-    result = neo("compare", tmp_path, flag, value)
-    assert result.returncode == 2
+    result = neo_here("compare", tmp_path, flag, value)
+    assert result.exit_code == 2
     assert f"{flag} needs --visual" in result.stderr
