@@ -47,7 +47,8 @@ def test_the_demo_finds_each_deliberate_regression_and_none_of_the_noise(tmp_pat
     assert "Kettle-1-tea" not in stored
 
 
-def test_the_demo_works_from_a_built_wheel(tmp_path):
+def test_the_demo_works_from_a_built_wheel(tmp_path, monkeypatch):
+    monkeypatch.delenv("PYTHONPATH", raising=False)
     program("chromedriver")
 
     def run(*command):
