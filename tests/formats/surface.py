@@ -21,6 +21,7 @@ from neo.load.client.service import Service
 from neo.load.client.websocket import WebSocket
 from neo.proxy.metrics_server import MetricsServer
 from neo.rules import Rules
+from tests.formats.reading import inner_types
 from tests.support.source import SOURCE
 
 
@@ -83,8 +84,8 @@ def _fields(kind, name, within=()):
             yield f"{name}.{field.encode_name}"
             yield from _fields(field.type, f"{name}.{field.encode_name}", (*within, kind.cls))
     yield from (f"{name} may be {word}" for word in getattr(kind, "values", ()))
-    for inner in (*getattr(kind, "types", ()), getattr(kind, "item_type", None), getattr(kind, "value_type", None)):
-        yield from _fields(inner, name, within) if inner else ()
+    for inner in inner_types(kind):
+        yield from _fields(inner, name, within)
 
 
 def formats():

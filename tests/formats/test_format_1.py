@@ -1,17 +1,13 @@
 """What users stored with format 1 opens whole. The files beside this test are never written again."""
 
-import hashlib
-import os
-import shutil
 from datetime import UTC, datetime
 from pathlib import Path
 
 import neo
 from neo.batch import WindowChoice, compare_store
 from neo.reports import write_report
-from neo.storage import Spool, open_store, read_losses
-from tests.formats.reading import assert_opens_whole
-from tests.support.processes import wait_until
+from neo.storage import open_store, read_losses
+from tests.formats.reading import assert_opens_whole, uploaded_spool
 
 FILES = Path(__file__).parent / "format-1"
 STORE = str(FILES / "store")
@@ -55,11 +51,6 @@ def test_a_run_after_the_delta_counts_nothing_twice():
 
 
 def test_the_spool_is_found_and_uploaded(tmp_path):
-    store = open_store(str(tmp_path / "store"))
-    subfolder = hashlib.sha256(f"{store.address} {os.geteuid()}".encode()).hexdigest()[:16]
-    shutil.copytree(FILES / "spool", tmp_path / "spool" / subfolder)
-    spool = Spool(tmp_path / "spool", store.address, 1 << 20)
-    wait_until(lambda: spool.counts().taken_over, "the upload")
-    spool.close(30)
+    store = uploaded_spool(FILES / "spool", tmp_path)
     assert [record.request.url for record in neo.read_store(store.address)] == ["http://shop.test/items/10"]
     assert [(loss.cause, loss.count) for loss in read_losses(store, SINCE, UNTIL)] == [("rate_cap", 7)]
