@@ -1,8 +1,8 @@
 """Tells the application who the client is, because its socket shows only the proxy's address."""
 
 from neo.addons.base import Addon, guarded
-from neo.http.heads import values
-from neo.http.signatures import may_be_signed, signed_headers
+from neo.http.heads import by_name, values, with_header
+from neo.http.signatures import signed_headers
 from neo.mitm.flow import Flow
 
 _FOR, _PROTO = b"x-forwarded-for", b"x-forwarded-proto"
@@ -15,10 +15,8 @@ class ForwardedFor(Addon):
     def requestheaders(self, flow: Flow) -> None:
         request = flow.request.data
         fields = request.headers.fields
-        names = {name.lower() for name, _ in fields}
-        if _FOR in names or (may_be_signed(names, request.path) and _FOR in signed_headers(fields, request.path)):
-            return
-        request.headers.fields += ((b"X-Forwarded-For", _client_address(flow)),)
+        if _FOR not in by_name(fields) and _FOR not in signed_headers(fields, request.path):
+            request.headers.fields = with_header(fields, b"X-Forwarded-For", _client_address(flow))
 
 
 class EdgeForwardedFor(Addon):

@@ -9,9 +9,10 @@ from neo.mitm.flow import Flow
 class Mirroring(Addon):
     @guarded
     def request(self, flow: Flow) -> None:
-        if flow.exchange:
-            flow.exchange.apply_body_rules()
-        if isinstance(flow.exchange, VisitExchange | SandboxExchange):
-            flow.exchange.is_copied_later = True
-        elif flow.exchange and flow.exchange.needs_copy:
-            self.capture.sender.send(flow.exchange)
+        if not (exchange := flow.exchange):
+            return
+        exchange.apply_body_rules()
+        if isinstance(exchange, (VisitExchange, SandboxExchange)):
+            exchange.is_copied_later = True
+        elif exchange.needs_copy:
+            self.capture.sender.send(exchange)

@@ -18,9 +18,11 @@ class Tagging(Addon):
     def requestheaders(self, flow: Flow) -> None:
         if flow.refusal:
             return
-        headers = flow.request.headers
-        headers.fields = tuple(without_capture_header(headers.fields))  # Only this proxy may ask N for a capture.
         counters, head = self.capture.counters, flow.request_head
+        # Only this proxy may ask N for a capture.
+        if (headers := without_capture_header(head.headers)) is not head.headers:
+            flow.request.headers.fields = tuple(headers)
+            head = flow.request_head
         counters.add(metrics.REQUESTS_SEEN)
         try:
             self._apply_decision(flow, head)
@@ -30,10 +32,11 @@ class Tagging(Addon):
             raise
         if exchange := flow.exchange:
             flow.needs_all_hooks = True
-            tag, signed = exchange.tag._replace(parent=exchange.id), signed_headers(head.headers, head.path)
-            headers.fields = tuple(with_tag(head.headers, tag, signed))
+            tag = Tag(exchange.tag.id, exchange.tag.side, parent=exchange.id)
+            headers = with_tag(head.headers, tag, signed_headers(head.headers, head.path))
+            flow.request.headers.fields = tuple(headers)
             if isinstance(exchange, SandboxExchange):
-                headers.fields += (exchange.ask_for_capture(headers.fields),)
+                flow.request.headers.fields += (exchange.ask_for_capture(headers),)
 
     def _apply_decision(self, flow: Flow, head: RequestHead) -> None:
         capture, policy, conditions = self.capture, self.capture.policy, self.capture.conditions()

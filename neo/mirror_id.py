@@ -4,6 +4,7 @@ import hmac
 import os
 import re
 from datetime import UTC, datetime
+from functools import lru_cache
 
 _PATTERN = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-7[0-9a-f]{3}-[89ab][0-9a-f]{3}-[0-9a-f]{12}")
 _MAC_DIGITS = 8
@@ -38,4 +39,11 @@ def minute_of(mirror_id: str) -> datetime:
 
 
 def _mac(mirror_id: str, secret: bytes) -> str:
-    return hmac.digest(secret, b"id:" + mirror_id[:-_MAC_DIGITS].encode(), "sha256").hex()[:_MAC_DIGITS]
+    mac = _keyed(secret).copy()
+    mac.update(mirror_id[:-_MAC_DIGITS].encode())
+    return mac.hexdigest()[:_MAC_DIGITS]
+
+
+@lru_cache(1)
+def _keyed(secret: bytes) -> hmac.HMAC:
+    return hmac.new(secret, b"id:", "sha256")

@@ -1,7 +1,7 @@
 """The settings that exchanges and copies need in order to become records."""
 
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 
 from neo.files import MEGABYTE
 from neo.http.body_buffer import BodyBuffer, MemoryBudget
@@ -24,6 +24,10 @@ class CaptureConfig:
     """The build behind this proxy. It is used if a response does not name one."""
     controls: tuple[Target, ...] = ()
     visit_rules: VisitRules = field(default_factory=VisitRules)
+
+    @cached_property
+    def timeout_seconds(self) -> float:
+        return self.rules.timeout_seconds
 
     def new_buffer(self, mirror_id: str, budget: MemoryBudget | None = None) -> BodyBuffer:
         return BodyBuffer(int(self.rules.capture_limit_mb * MEGABYTE), partial(self.key.body_digest, mirror_id), budget)

@@ -15,7 +15,7 @@ from neo.http.body_buffer import BodyBuffer, MemoryBudget
 from neo.http.heads import RawHeaders, RequestHead
 from neo.http.reply import Reply
 from neo.http.signatures import signed_headers
-from neo.http.tag import copy_tag, is_stored_by, with_tag, with_tracking
+from neo.http.tag import Tag, copy_tag, is_stored_by, with_tag, with_tracking
 from neo.http.target import Target
 from neo.record import Record, Side
 
@@ -76,22 +76,21 @@ async def send_copy(
     """Return the reply and its record. There is no record if a recorder in front of the target has stored one."""
     config = copy.config
     tag = copy_tag(copy.mirror_id, copy.side, config.pool)
-    signed = signed_headers(copy.head.headers, copy.head.path)
-    headers = with_tag(copy.head.headers, tag, signed)
+    method, path, headers, version = copy.head
+    signed = signed_headers(headers, path)
     is_for_build_n = copy.side == "BASE"  # Only `neo replay` sends such copies.
     if not is_for_build_n and config.tracking_header.lower() not in signed:
         headers = with_tracking(headers, config.tracking_header)
-    head = copy.head._replace(headers=headers)
-    path = rewritten_path(head.path, config.rules, copy.side)
-    is_rewritten = path != head.path
+    sent_path = rewritten_path(path, config.rules, copy.side)
+    is_rewritten = sent_path != path
     buffer = config.new_buffer(copy.mirror_id, budget)
     try:
         reply = await client.send(
             copy.target,
-            head._replace(path=path),
+            RequestHead(method, sent_path, with_tag(headers, tag, signed), version),
             copy.wire_body,
             buffer=buffer,
-            timeout=config.rules.timeout_seconds,
+            timeout=config.timeout_seconds,
             extend_timeout=extend_timeout,
             max_body_bytes=max_body_bytes,
         )
@@ -102,8 +101,8 @@ async def send_copy(
         request_body.add(copy.body)
         record = build_record(
             config,
-            tag._replace(parent=None),
-            build_request(head, request_body, copy.scheme, copy.trailers),
+            Tag(tag.id, tag.side),
+            build_request(RequestHead(method, path, headers, version), request_body, copy.scheme, copy.trailers),
             reply,
             exchange_id=tag.parent,
             started_at=copy.started_at,

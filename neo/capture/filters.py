@@ -16,7 +16,7 @@ from neo.rules.rewrite import find_rewrite
 from neo.rules.table import toml_value_text
 
 _NEVER_COPIED_QUERY_KEYS = frozenset({"token", "ticket", "otp", "samlart"})
-_NEVER_COPIED_PATH_WORDS = ("logout", "callback", "unsubscribe")
+_NEVER_COPIED_PATH_WORDS = re.compile("logout|callback|unsubscribe")
 _WEB_URL = re.compile(rb"(?i)(https?://)([^/?#]*)")
 
 
@@ -29,10 +29,11 @@ def may_post_queries(head: RequestHead, rules: MirrorRules) -> bool:
 
 def awaits_body(head: RequestHead, rules: MirrorRules) -> bool:
     """Whether a body will come, and a rule cannot choose the request without it."""
-    if not (for_bodies := [rule for rule in (*rules.include, *rules.exclude) if rule.reads_body]):
+    if not (rules.include or rules.exclude):
         return False
     lengths = tokens(head.headers, b"content-length")
     has_body = bool(tokens(head.headers, b"transfer-encoding")) or any(map(int, lengths))
+    for_bodies = (rule for rule in (*rules.include, *rules.exclude) if rule.reads_body)
     return has_body and any(map(DecodedRequest(head).head_matches, for_bodies))
 
 
@@ -47,29 +48,37 @@ def copy_skip_reason(
     if is_agent_path(head.path):  # A visitor must reach neither agent through a copy or a capture.
         return "filter"
     request = DecodedRequest(head)
-    content = None if body is None else RequestBody(head, body, request.query)
-
-    def matches(rule: Filter, *, excludes: bool) -> bool:
-        if not request.head_matches(rule):
-            return False
-        if content is None:
-            return not (excludes and rule.reads_body)
-        return not rule.reads_body or body_matches(rule, content, if_unclear=excludes)
-
-    includes = (rule for rule in rules.include if rule.is_for_queries or not only_queries)
-    included = [rule for rule in includes if matches(rule, excludes=False)]
-    if (rules.include and not included) or any(matches(rule, excludes=True) for rule in rules.exclude):
-        return "filter"
+    included: list[Filter] = []
+    if rules.include or rules.exclude:
+        content = None if body is None else RequestBody(head, body, request.query)
+        includes = (rule for rule in rules.include if rule.is_for_queries or not only_queries)
+        included = [rule for rule in includes if _matches(rule, request, content, excludes=False)]
+        is_excluded = any(_matches(rule, request, content, excludes=True) for rule in rules.exclude)
+        if is_excluded or (rules.include and not included):
+            return "filter"
     if values(head.headers, b"upgrade") or head.method == b"CONNECT":
         return "upgrade"
     if is_event_stream(head.headers, b"accept"):
         return "event_stream"
-    keys = {key.lower() for key, _ in request.query}
-    risky_keys = keys & _NEVER_COPIED_QUERY_KEYS | ({"code"} if keys >= {"code", "state"} else set())
-    risky_words = [word for word in _NEVER_COPIED_PATH_WORDS if word in request.path.lower()]
-    if (risky_keys or risky_words) and not any(_rule_names_all(rule, risky_keys, risky_words) for rule in included):
-        return "one_time_credential"
-    return None
+    return "one_time_credential" if _has_one_time_credential(request, included) else None
+
+
+def _matches(rule: Filter, request: DecodedRequest, content: RequestBody | None, *, excludes: bool) -> bool:
+    if not request.head_matches(rule):
+        return False
+    if content is None:
+        return not (excludes and rule.reads_body)
+    return not rule.reads_body or body_matches(rule, content, if_unclear=excludes)
+
+
+def _has_one_time_credential(request: DecodedRequest, included: Sequence[Filter]) -> bool:
+    """An `include` rule that names every sign of one lets the request be copied all the same."""
+    keys = {key.lower() for key, _ in request.query} if request.raw_query else set()
+    risky_keys = keys & _NEVER_COPIED_QUERY_KEYS | ({"code"} if "code" in keys and "state" in keys else set())
+    risky_words = _NEVER_COPIED_PATH_WORDS.findall(request.path.lower())
+    if not (risky_keys or risky_words):
+        return False
+    return not any(_rule_names_all(rule, risky_keys, risky_words) for rule in included)
 
 
 def copy_breaks_signature(head: RequestHead, rules: MirrorRules) -> bool:

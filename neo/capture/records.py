@@ -78,12 +78,20 @@ def _build_response(head: ResponseHead, reply: Reply) -> Response:
 
 def _is_utf_8(headers: RawHeaders) -> bool:
     """A record holds headers as text, in which Latin-1 and UTF-8 look the same."""
-    return all(value.isascii() or header_text(value).encode() == value for _, value in headers)
+    return b"".join(map(b"".join, headers)).isascii() or all(
+        header_text(value).encode() == value for _, value in headers
+    )
 
 
 def stored_headers(headers: RawHeaders) -> Headers:
     """The tag is left out, because the record's own fields hold it."""
-    return [(header_text(name), header_text(value)) for name, value in without_capture_header(without_tag(headers))]
+    if not headers:
+        return []
+    kept = without_capture_header(without_tag(headers))
+    try:
+        return [(name.decode(), value.decode()) for name, value in kept]
+    except UnicodeDecodeError:
+        return [(header_text(name), header_text(value)) for name, value in kept]
 
 
 def _named_build(head: ResponseHead | None, build_header: str | None) -> str | None:

@@ -4,7 +4,7 @@ import hmac
 import re
 from urllib.parse import unquote_to_bytes
 
-from neo.http.heads import RawHeaders, values
+from neo.http.heads import RawHeaders, by_name, values
 
 CAPTURE_PATH, SANDBOX_PATH, AGENT_PATH = b"/.neo/capture/", b"/.neo/sandbox/", b"/.neo/agent"
 
@@ -28,10 +28,9 @@ def capture_header(secret: bytes, mirror_id: str, listener: str, method: bytes, 
 
 def without_capture_header(headers: RawHeaders) -> RawHeaders:
     """Return the very same object if it has no such header."""
-    for name, _ in headers:
-        if name.lower() == _CAPTURE_NAME:
-            return tuple(header for header in headers if header[0].lower() != _CAPTURE_NAME)
-    return headers
+    if _CAPTURE_NAME not in by_name(headers):
+        return headers
+    return [header for header in headers if header[0].lower() != _CAPTURE_NAME]
 
 
 def refusal_cause(status: int, headers: RawHeaders) -> str:

@@ -1,5 +1,6 @@
 """Keeps a body as it streams past, in bounded memory."""
 
+import io
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
@@ -13,7 +14,7 @@ CAPTURE_REASONS = frozenset({_PAST_LIMIT, _MEMORY_FULL})
 
 
 class Digest(Protocol):
-    def update(self, data: bytes | bytearray, /) -> None: ...
+    def update(self, data: bytes, /) -> None: ...
 
     def hexdigest(self) -> str: ...
 
@@ -33,18 +34,18 @@ class BodyBuffer:
         self._limit = limit
         self._new_digest = new_digest
         self._budget = budget or MemoryBudget(limit)
-        self._kept = bytearray()
+        self._kept = io.BytesIO()
+        """Unlike a bytearray, this gives its bytes away without copying them."""
         self._digest: Digest | None = None
 
     def add(self, data: bytes) -> None:
         self.length += len(data)
         if self._digest is None and (self.is_past_limit or len(data) > self._budget.free):
             self._digest = self._new_digest()
-            self._digest.update(self._kept)
+            self._digest.update(self.content)
             self.release()
         if self._digest is None:
-            self._kept += data
-            self._budget.free -= len(data)
+            self._budget.free -= self._kept.write(data)
         else:
             self._digest.update(data)
 
@@ -55,7 +56,7 @@ class BodyBuffer:
     @property
     def content(self) -> bytes:
         """The body. It is empty if the body is withheld."""
-        return bytes(self._kept)
+        return self._kept.getvalue()
 
     @property
     def withheld(self) -> Withheld | None:
@@ -66,5 +67,5 @@ class BodyBuffer:
 
     def release(self) -> None:
         """Drop the bytes, and give their memory back to the budget."""
-        self._budget.free += len(self._kept)
-        self._kept = bytearray()
+        self._budget.free += self._kept.tell()
+        self._kept = io.BytesIO()

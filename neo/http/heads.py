@@ -5,7 +5,7 @@ pairs of bytes. A head is always rebuilt from its parts, so the next hop cannot 
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from neo.http.faults import Fault
@@ -33,6 +33,12 @@ class ProtocolError(Exception):
 
 class HeadTooLarge(ProtocolError):
     pass
+
+
+class _IndexedHeaders(tuple[tuple[bytes, bytes], ...]):
+    """The headers of a parsed head. They are looked up by name dozens of times, so they keep their index."""
+
+    by_name: Mapping[bytes, Sequence[bytes]]
 
 
 class RequestHead(NamedTuple):
@@ -67,7 +73,9 @@ class HeadReader:
 
     def take_head(self) -> bytes | None:
         buffer = self.buffer
-        if buffer.startswith((b"\r", b"\n")):  # RFC 9112, 2.2: empty lines may come between messages.
+        if not buffer:
+            return None
+        if buffer[0] in b"\r\n":  # RFC 9112, 2.2: empty lines may come between messages.
             buffer[:] = buffer.lstrip(b"\r\n")
         end = _END.search(buffer, self._searched)
         if (end.start() if end else len(buffer)) > MAX_HEAD_BYTES:
@@ -106,10 +114,10 @@ def parse_response(head: bytes) -> ResponseHead:
     faults: tuple[Fault, ...] = () if is_regular else (Fault.IRREGULAR_LINES,)
     if parts[1] == b"HTTP/1.1" and (codings := tokens(headers, b"transfer-encoding"))[-1:] == [b"chunked"]:
         # RFC 9112, 6.3: the chunks count, and a proxy must remove a length that comes with them.
-        kept = [(name, value) for name, value in headers if name.lower() != b"content-length"]
-        if len(kept) < len(headers) or b"chunked" in codings[:-1]:
+        if (has_length := b"content-length" in by_name(headers)) or b"chunked" in codings[:-1]:
             faults += (Fault.AMBIGUOUS_FRAMING,)
-        headers = kept
+        if has_length:
+            headers = [(name, value) for name, value in headers if name.lower() != b"content-length"]
     return ResponseHead(int(parts[2]), parts[3] or b"", headers, parts[1], faults)
 
 
@@ -118,14 +126,33 @@ def is_interim_response(start: bytes) -> bool:
     return _INTERIM_STATUS.match(start) is not None
 
 
+def by_name(headers: RawHeaders) -> Mapping[bytes, Sequence[bytes]]:
+    """The values of each header, by its name in lower case."""
+    if type(headers) is _IndexedHeaders:
+        return headers.by_name
+    index: dict[bytes, list[bytes]] = {}
+    for name, value in headers:
+        index.setdefault(name.lower(), []).append(value)
+    return index
+
+
 def values(headers: RawHeaders, name: bytes) -> list[bytes]:
     """Every value of the header with this lower-case name."""
-    return [value for key, value in headers if key.lower() == name]
+    return [*by_name(headers).get(name, ())]
 
 
 def tokens(headers: RawHeaders, name: bytes) -> list[bytes]:
     """The items of a comma-separated header, in lower case."""
-    return [item.strip(b" \t") for key, value in headers if key.lower() == name for item in value.lower().split(b",")]
+    found = by_name(headers).get(name)
+    return [item.strip(b" \t") for item in b",".join(found).lower().split(b",")] if found else []
+
+
+def with_header(headers: RawHeaders, name: bytes, value: bytes) -> tuple[tuple[bytes, bytes], ...]:
+    """The headers with one more at their end."""
+    index, key = by_name(headers), name.lower()
+    longer = _IndexedHeaders((*headers, (name, value)))
+    longer.by_name = {**index, key: [*index.get(key, ()), value]}
+    return longer
 
 
 def keeps_alive(head: RequestHead | ResponseHead) -> bool:
@@ -140,8 +167,13 @@ def is_event_stream(headers: RawHeaders, name: bytes) -> bool:
 
 def split_fields(fields: bytes) -> RawHeaders:
     """Split header or trailer lines whose grammar has been checked."""
-    parts = (line.partition(b":") for line in fields.splitlines())
-    return [(name.rstrip(b" "), value.strip(b" \t")) for name, _, value in parts]
+    pairs = []
+    for line in fields.splitlines():
+        name, _, value = line.partition(b":")
+        pairs.append((name.rstrip(b" "), value.strip(b" \t")))
+    headers = _IndexedHeaders(pairs)
+    headers.by_name = by_name(pairs)
+    return headers
 
 
 def _unfolded(fields: bytes, grammar: re.Pattern[bytes]) -> bytes:

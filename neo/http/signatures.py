@@ -11,7 +11,7 @@ No signature is verified, so any client can claim one.
 import re
 from urllib.parse import unquote_to_bytes
 
-from neo.http.heads import RawHeaders
+from neo.http.heads import RawHeaders, by_name
 
 _CARRIERS = frozenset({b"authorization", b"proxy-authorization", b"signature", b"signature-input"})
 _LIST = re.compile(rb'headers *= *(?>"([^"]*)"|([^\s,&]*))')
@@ -21,21 +21,18 @@ _NAME = re.compile(rb"[^\s;,]+")
 _COVER_HOST = frozenset({b"@authority", b"@target-uri"})
 
 
-def may_be_signed(lower_case_names: set[bytes], path: bytes) -> bool:
-    """A quick test that rules out most requests."""
-    return not _CARRIERS.isdisjoint(lower_case_names) or b"signedheaders=" in path.lower()
-
-
 def signed_headers(headers: RawHeaders, path: bytes = b"") -> frozenset[bytes]:
     """Their names in lower case, whether or not they are present."""
+    index, path = by_name(headers), path.lower()
+    if index.keys().isdisjoint(_CARRIERS) and b"signedheaders=" not in path:
+        return frozenset()
     names: list[bytes] = []
-    for name, value in headers:
-        if (name := name.lower()) not in _CARRIERS:
-            continue
-        if name == b"signature-input":
-            names += _QUOTED.findall(value.lower())
-        else:
-            names += _NAME.findall(b" ".join(map(b"".join, _LIST.findall(value.lower()))))
-    for listed in _QUERY_LIST.findall(path.lower()):
+    for carrier in index.keys() & _CARRIERS:
+        for value in map(bytes.lower, index[carrier]):
+            if carrier == b"signature-input":
+                names += _QUOTED.findall(value)
+            else:
+                names += _NAME.findall(b" ".join(map(b"".join, _LIST.findall(value))))
+    for listed in _QUERY_LIST.findall(path):
         names += _NAME.findall(unquote_to_bytes(listed))
     return frozenset(names if _COVER_HOST.isdisjoint(names) else [*names, b"host"])

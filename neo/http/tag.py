@@ -6,7 +6,7 @@ import re
 from typing import NamedTuple
 from urllib.parse import quote, unquote_to_bytes
 
-from neo.http.heads import RawHeaders, tokens, values
+from neo.http.heads import RawHeaders, by_name, tokens, values, with_header
 from neo.mirror_id import is_id
 from neo.record import SIDES, Side
 
@@ -62,11 +62,10 @@ def read_tag(headers: RawHeaders, default_side: Side | None) -> Tag | None:
 
 def has_tag(headers: RawHeaders) -> bool:
     """Whether any part of a tag is there, well formed or not."""
-    for name, value in headers:
-        name = name.lower()
-        if name in _NAMES or (name == _BAGGAGE and any(map(_is_neo_member, value.split(b",")))):
-            return True
-    return False
+    index = by_name(headers)
+    if not index.keys().isdisjoint(_NAMES):
+        return True
+    return _BAGGAGE in index and any(map(_is_neo_member, b",".join(index[_BAGGAGE]).split(b",")))
 
 
 def without_tag(headers: RawHeaders, signed: frozenset[bytes] = frozenset()) -> RawHeaders:
@@ -89,8 +88,13 @@ def with_tag(headers: RawHeaders, tag: Tag, signed: frozenset[bytes] = frozenset
     """The headers with this tag, in both forms, in place of any other. A signed header is neither changed nor added."""
     parts = [part.encode() for part in tag if part]
     named = zip((_ID, _SIDE, _PARENT), parts, strict=False)
-    tagged = [*without_tag(headers, signed), *(pair for pair in named if pair[0].lower() not in signed)]
-    return tagged if _BAGGAGE in signed else _appended(tagged, _BAGGAGE, _BAGGAGE_KEY + b"=" + b".".join(parts))
+    added = [pair for pair in named if pair[0].lower() not in signed] if signed else named
+    others, member = without_tag(headers, signed), _BAGGAGE_KEY + b"=" + b".".join(parts)
+    if _BAGGAGE in signed:
+        return [*others, *added]
+    if _BAGGAGE in by_name(others):
+        return [*_appended(others, _BAGGAGE, member), *added]
+    return [*others, *added, (_BAGGAGE, member)]
 
 
 def has_room_for_tag(signed: frozenset[bytes]) -> bool:
@@ -110,15 +114,17 @@ def stored_by(pool: str) -> tuple[bytes, bytes]:
 
 def is_stored_by(headers: RawHeaders, pool: str) -> bool:
     """Whether a reply says that this pool's recorder has stored it."""
-    return stored_by(pool)[1].lower() in tokens(headers, _STORED.lower())
+    pools = tokens(headers, _STORED.lower())
+    return bool(pools) and stored_by(pool)[1].lower() in pools
 
 
 def _appended(headers: RawHeaders, name: bytes, item: bytes) -> RawHeaders:
-    wanted = name.lower()
-    for index, (key, value) in enumerate(headers):
-        if key.lower() == wanted:
-            return [*headers[:index], (key, value + b"," + item if value else item), *headers[index + 1 :]]
-    return [*headers, (name, item)]
+    """Add the item to the first header of this name, or add such a header."""
+    if name.lower() not in by_name(headers):
+        return with_header(headers, name, item)
+    index = [key.lower() for key, _ in headers].index(name.lower())
+    key, value = headers[index]
+    return [*headers[:index], (key, value + b"," + item if value else item), *headers[index + 1 :]]
 
 
 def _first(headers: RawHeaders, name: bytes) -> str:

@@ -2,6 +2,7 @@
 
 import os
 import re
+from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
@@ -23,6 +24,7 @@ class Target(NamedTuple):
         return f"unix:{self.host}" if self.scheme == "unix" else f"{self.scheme}://{Address(self.host, self.port)}"
 
     @property
+    @lru_cache(256)  # noqa: B019  # A tuple of three short values may stay in memory.
     def authority(self) -> str:
         """The host and port as a `Host` header has them."""
         return str(Address(self.host, self.port)).removesuffix(f":{_PORTS[self.scheme]}")

@@ -2,10 +2,12 @@
 
 import asyncio
 import contextlib
+import logging
 import ssl
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine
 from dataclasses import dataclass, field
+from functools import partial
 
 from mitmproxy.connection import Connection, ConnectionState
 from mitmproxy.proxy import commands, events, server
@@ -19,9 +21,9 @@ from neo.mitm.http1_layer import FailureListener, HeadTimedOut, Http1Layer
 from neo.mitm.stalls import Stall
 from neo.wire.connector import Connector
 from neo.wire.failures import describe_failure
-from neo.wire.streams import ReplyReader, Sender
+from neo.wire.streams import EagerReader, ReplyReader, Sender
 from neo.wire.tcp import arrival_time
-from neo.wire.timers import peer_timeout
+from neo.wire.timers import PeerTimeout
 
 _CONNECT_SECONDS = 10
 _FLUSH_SECONDS = 60
@@ -55,7 +57,7 @@ class Upstream:
     connector: Connector
     _read_buffer: memoryview = field(default_factory=lambda: memoryview(bytearray(64 * 1024)))
 
-    async def open(self, http_layer: Http1Layer) -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
+    async def open(self, http_layer: Http1Layer) -> tuple[ReplyReader, asyncio.StreamWriter]:
         opened = await self.connector.connect(self.target)
         loop, reader = asyncio.get_running_loop(), ReplyReader(None if self.tls else opened)
         transport, protocol = await loop.create_connection(
@@ -71,7 +73,7 @@ class ClientConnection(server.LiveConnectionHandler):
     def __init__(
         self,
         addons: BareAddonManager,
-        reader: asyncio.StreamReader,
+        reader: EagerReader,
         writer: asyncio.StreamWriter,
         upstream: Upstream,
         new_layer: NewLayer = Http1Layer,
@@ -82,7 +84,10 @@ class ClientConnection(server.LiveConnectionHandler):
         context.server.address = upstream.target.host, upstream.target.port
         context.client.tls = writer.get_extra_info("ssl_object") is not None
         self.layer = self.http_layer = new_layer(context, upstream.listener)
+        self.http_layer.call_hook = addons.call_at_once
+        reader.take = partial(self._take_at_once, self.client)
         self._addons = addons
+        self._hook_tasks: set[asyncio.Task[None]] = set()
         self._upstream = upstream
         self._sender = Sender(writer)
         self._upstream_writer: asyncio.StreamWriter | None = None
@@ -135,10 +140,50 @@ class ClientConnection(server.LiveConnectionHandler):
             if not reader.ended_cleanly if isinstance(reader, ReplyReader) else reader.exception():
                 event.connection.error = "reset"
                 event.connection.state = ConnectionState.CLOSED
-        await super().server_event(event)
+        self._handle(event)
+
+    def _take_at_once(self, connection: Connection, data: bytes) -> bool:
+        """Handle the data, unless it must wait in `drain_writers` for the layer or for the other side."""
+        if connection is not self.client:
+            writer: asyncio.StreamWriter | None = self._sender.writer
+        elif self.http_layer.should_pause_reading:
+            return False
+        else:
+            writer = self._upstream_writer
+        if writer and (writer.transport.is_closing() or writer.transport.get_write_buffer_size()):
+            return False
+        self._handle(events.DataReceived(connection, data))
+        return True
+
+    def _handle(self, event: events.Event) -> None:
+        """This is mitmproxy's `server_event` as a plain function, so that a protocol's callback can call it."""
+        self.timeout_watchdog.register_activity()  # type: ignore[no-untyped-call]
+        try:
+            for command in self.layer.handle_event(event):
+                self._carry_out(command)
+        except Exception:
+            self.log("mitmproxy has crashed!", logging.ERROR, exc_info=True)
         self._sender.reset_on_close(self.http_layer.response_ends_at_close)
-        if not self.http_layer.should_pause_reading:
+        if not (self._has_room.is_set() or self.http_layer.should_pause_reading):
             self._has_room.set()
+
+    def _carry_out(self, command: commands.Command) -> None:
+        """A command for a connection that is already closed is ignored."""
+        if isinstance(command, commands.SendData):
+            if (io := self.transports.get(command.connection)) and io.writer and not io.writer.is_closing():
+                io.writer.write(command.data)
+        elif isinstance(command, commands.CloseConnection):
+            if command.connection in self.transports:
+                is_half = isinstance(command, commands.CloseTcpConnection) and command.half_close
+                self.close_connection(command.connection, is_half)
+        elif isinstance(command, commands.OpenConnection):
+            handler = asyncio.create_task(self.open_connection(command))
+            self.transports[command.connection] = server.ConnectionIO(handler)
+        elif isinstance(command, commands.RequestWakeup):
+            _start(self.wakeup(command), self.wakeup_timer)
+        else:
+            assert isinstance(command, commands.StartHook)
+            _start(self.hook_task(command), self._hook_tasks)
 
     async def drain_writers(self) -> None:
         """Each reader waits only for the other side's writer. Waiting for both would deadlock an echoed upload."""
@@ -158,7 +203,7 @@ class ClientConnection(server.LiveConnectionHandler):
         connection, upstream = command.connection, self._upstream
         connection.timestamp_start = time.time()
         try:
-            async with peer_timeout(_CONNECT_SECONDS):
+            async with PeerTimeout(_CONNECT_SECONDS):
                 reader, writer = await upstream.open(self.http_layer)
         except (OSError, asyncio.CancelledError) as error:
             failure, message = (
@@ -169,6 +214,7 @@ class ClientConnection(server.LiveConnectionHandler):
             return
         connection.state = ConnectionState.OPEN
         self.transports[connection] = server.ConnectionIO(asyncio.current_task(), reader, writer)
+        reader.take = partial(self._take_at_once, connection)
         self._upstream_writer, sender = writer, Sender(writer)
         try:
             await self.server_event(events.OpenConnectionCompleted(command, None))
@@ -192,3 +238,9 @@ class ClientConnection(server.LiveConnectionHandler):
         while len(self.transports) > 1 or time.time() - watchdog.last_activity < watchdog.timeout:
             await asyncio.sleep(watchdog.timeout / 10)
         await super().on_timeout()
+
+
+def _start(work: Coroutine[None, None, None], running: set[asyncio.Task[None]]) -> None:
+    task = asyncio.create_task(work)
+    running.add(task)
+    task.add_done_callback(running.discard)

@@ -12,7 +12,7 @@ from mitmproxy.proxy.commands import StartHook
 from neo.capture.exchange import Exchange
 from neo.http.faults import Fault
 from neo.http.framing import Piece
-from neo.http.heads import RequestHead, ResponseHead
+from neo.http.heads import RawHeaders, RequestHead, ResponseHead
 from neo.record import Failure
 
 
@@ -37,6 +37,13 @@ class _RequestData(http.RequestData):
 class _ResponseData(http.ResponseData):
     def __post_init__(self) -> None:
         pass
+
+
+def _headers(fields: RawHeaders) -> http.Headers:
+    """mitmproxy's constructor would check each field too, and copy them without their index."""
+    headers = http.Headers.__new__(http.Headers)
+    headers.fields = fields if isinstance(fields, tuple) else tuple(fields)
+    return headers
 
 
 class Flow(http.HTTPFlow):  # type: ignore[no-untyped-call]
@@ -80,7 +87,7 @@ class Flow(http.HTTPFlow):  # type: ignore[no-untyped-call]
     def request_head(self, head: RequestHead) -> None:
         host, port = self.server_conn.address or ("", 0)
         scheme = self.client_scheme.encode()
-        headers = http.Headers(head.headers)
+        headers = _headers(head.headers)
         self.request = http.Request.__new__(http.Request)
         self.request.data = _RequestData(
             head.version, headers, None, None, time.time(), None, host, port, head.method, scheme, b"", head.path
@@ -100,7 +107,7 @@ class Flow(http.HTTPFlow):  # type: ignore[no-untyped-call]
         self._response_faults = head.faults
         arrived_at = self.reply_arrived_at or time.time()
         self.response.data = _ResponseData(
-            head.version, http.Headers(head.headers), None, None, arrived_at, None, head.status, head.reason
+            head.version, _headers(head.headers), None, None, arrived_at, None, head.status, head.reason
         )
 
 

@@ -6,6 +6,7 @@ upgraded connections pass as the bytes they came in, and a connection to the app
 """
 
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -36,6 +37,13 @@ from neo.record import Failure
 from neo.wire.client import closed_early_message
 
 Commands = CommandGenerator[None]
+_FlowHook = (
+    hooks.HttpRequestHeadersHook
+    | hooks.HttpRequestHook
+    | hooks.HttpResponseHeadersHook
+    | hooks.HttpResponseHook
+    | hooks.HttpErrorHook
+)
 
 _CLIENT_LEFT = "the client left before the reply ended"
 _LINGER_SECONDS = 5
@@ -80,6 +88,8 @@ class Stream:
 class Http1Layer(Layer):
     def __init__(self, context: Context, listener: FailureListener) -> None:
         super().__init__(context)
+        self.call_hook: Callable[[str, Flow], None] | None = None
+        """`neo proxy` sets it, as its addons never wait. In mitmdump each hook is a command, which may wait."""
         self.stopping = False
         """Tell the client with the next reply that the connection will close."""
         self.response_ends_at_close = False
@@ -177,7 +187,7 @@ class Http1Layer(Layer):
         stream = self._stream = Stream(
             flow, request_body, reused=self._server.connected, closes_connection=not keeps_alive(head)
         )
-        yield hooks.HttpRequestHeadersHook(flow)
+        yield from self._fire(hooks.HttpRequestHeadersHook, flow)
         if flow.refusal:
             raise ProtocolError(flow.refusal)
         body = b"" if request_body.done else self._read_request_body(stream, self._requests.take_rest())
@@ -217,9 +227,9 @@ class Http1Layer(Layer):
 
     def _after_request_data(self, stream: Stream) -> Commands:
         if stream.request_body.done:
-            stream.flow.request.timestamp_end = stream.sent_at or time.time()
+            stream.flow.request.data.timestamp_end = stream.sent_at or time.time()
             if stream.flow.needs_all_hooks and not stream.end_hook_fired:
-                yield _non_blocking(hooks.HttpRequestHook(stream.flow))
+                yield from self._fire(hooks.HttpRequestHook, stream.flow, blocking=False)
             yield from self._finish(stream)
 
     def _from_server(self, data: bytes) -> Commands:
@@ -272,7 +282,7 @@ class Http1Layer(Layer):
             flow.response_head = head
             stream.closes_connection = stream.closes_connection or response_body.ends_at_close or not keeps_alive(head)
             if flow.needs_all_hooks:
-                yield hooks.HttpResponseHeadersHook(flow)
+                yield from self._fire(hooks.HttpResponseHeadersHook, flow)
             if self.stopping and flow.response and not _opens_tunnel(flow):
                 stream.closes_connection = True
                 flow.response.headers["Connection"] = "close"
@@ -358,7 +368,7 @@ class Http1Layer(Layer):
         if stream.response_body is None:
             stream.flow.response, stream.flow.failure = error_response(status), stream.flow.failure or failure
             if stream.flow.needs_all_hooks:
-                yield hooks.HttpResponseHeadersHook(stream.flow)
+                yield from self._fire(hooks.HttpResponseHeadersHook, stream.flow)
         yield from self._fire_end_hook(stream, failure, error)
         yield from self._send_own_response(stream)
 
@@ -384,7 +394,15 @@ class Http1Layer(Layer):
             flow.on_request_body = flow.on_response_body = flow.before_response_ends = None
             if failure:
                 flow.failure, flow.error = failure, Error(str(error))
-            yield _non_blocking(hooks.HttpErrorHook(flow) if failure else hooks.HttpResponseHook(flow))
+            yield from self._fire(hooks.HttpErrorHook if failure else hooks.HttpResponseHook, flow, blocking=False)
+
+    def _fire(self, kind: type[_FlowHook], flow: Flow, *, blocking: bool = True) -> Commands:
+        if self.call_hook:
+            self.call_hook(kind.name, flow)
+        else:
+            hook = kind(flow)
+            hook.blocking = blocking
+            yield hook
 
     def _close(self, *, linger: bool = False) -> Commands:
         if self._stream:
@@ -401,9 +419,4 @@ class Http1Layer(Layer):
 
 
 def _opens_tunnel(flow: Flow) -> bool:
-    return flow.response is not None and flow.response.status_code == 101
-
-
-def _non_blocking(hook: commands.StartHook) -> commands.StartHook:
-    hook.blocking = False
-    return hook
+    return flow.response is not None and flow.response.data.status_code == 101

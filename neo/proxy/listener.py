@@ -23,7 +23,8 @@ from neo.mitm.stub_layer import StubLayer
 from neo.proxy.clients import ClientOptions
 from neo.proxy.sockets import BACKLOG, ProxySockets
 from neo.wire.connector import Connector
-from neo.wire.timers import peer_timeout
+from neo.wire.streams import EagerReader
+from neo.wire.timers import PeerTimeout
 
 log = logging.getLogger(__name__)
 
@@ -126,9 +127,9 @@ class Listener:
             task.add_done_callback(self._tasks.discard)
 
     async def _serve(self, client: socket.socket, new_layer: NewLayer) -> None:
-        reader, tls = asyncio.StreamReader(), self._sockets.listener_tls
+        reader, tls = EagerReader(), self._sockets.listener_tls
         try:
-            async with peer_timeout(_HANDSHAKE_SECONDS) if tls else contextlib.nullcontext():
+            async with PeerTimeout(_HANDSHAKE_SECONDS) if tls else contextlib.nullcontext():
                 transport, protocol = await self._loop.connect_accepted_socket(
                     lambda: asyncio.StreamReaderProtocol(reader),
                     client,

@@ -25,7 +25,7 @@ from neo.http.target import Target
 from neo.wire.connector import Connector
 from neo.wire.failures import describe_failure
 from neo.wire.tcp import arrival_time, read_remaining
-from neo.wire.timers import Countdown
+from neo.wire.timers import PeerTimeout
 from neo.wire.tls import client_tls_context
 
 _IDLE_SECONDS = 30
@@ -56,25 +56,11 @@ class Client:
 
         Once the reply has begun, the timeout starts again each time that `extend_timeout` returns true.
         """
-        loop = asyncio.get_running_loop()
-        reply = Reply(buffer)
-        started = loop.time()
-        timer: Countdown
-
-        def at_deadline() -> None:
-            nonlocal timer
-            if reply.head and extend_timeout():
-                timer = Countdown(timeout, at_deadline)
-            else:
-                deadline.reschedule(loop.time())
-
+        reply, started = Reply(buffer), time.monotonic()
+        limit = PeerTimeout(timeout, extend=lambda: reply.head is not None and extend_timeout())
         try:
-            async with asyncio.timeout(None) as deadline:
-                timer = Countdown(timeout, at_deadline)
-                try:
-                    await self._exchange(target, head, body, reply, max_body_bytes)
-                finally:
-                    timer.cancel()
+            async with limit:
+                await self._exchange(target, head, body, reply, max_body_bytes)
         except ProtocolError as error:
             reply.failure, reply.error = "protocol", f"the reply is broken: {error}"
         except _Closed:
@@ -82,9 +68,9 @@ class Client:
         except OSError as error:
             reply.failure, reply.error = describe_failure(error)
             reply.out_of_sockets = error.errno in (errno.EMFILE, errno.ENFILE, errno.ENOBUFS, errno.EADDRNOTAVAIL)
-            if deadline.expired():
+            if limit.has_expired:
                 reply.error = f"{'the reply did not end' if reply.head else 'no reply'} within {timeout:g} s"
-                reply.duration_ms = round((loop.time() - started) * 1000, 3)
+                reply.duration_ms = round((time.monotonic() - started) * 1000, 3)
         return reply
 
     def use_tls_context(self, tls: ssl.SSLContext) -> None:

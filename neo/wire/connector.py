@@ -10,7 +10,7 @@ from typing import Any
 
 from neo.http.target import Target
 from neo.wire.tcp import enable_timestamps
-from neo.wire.timers import peer_timeout
+from neo.wire.timers import PeerTimeout
 
 _DNS_CACHE_SECONDS = 5
 _SECONDS_BEFORE_NEXT_ADDRESS = 3
@@ -44,7 +44,7 @@ class Connector:
             self._lookup(target)
         for address in addresses[:-1]:
             with contextlib.suppress(OSError):
-                async with peer_timeout(_SECONDS_BEFORE_NEXT_ADDRESS):
+                async with PeerTimeout(_SECONDS_BEFORE_NEXT_ADDRESS):
                     return await _connect(address)
         return await _connect(addresses[-1])
 

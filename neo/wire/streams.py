@@ -7,13 +7,28 @@ import socket
 import struct
 import sys
 import termios
+from collections.abc import Callable
 
 from neo.wire.tcp import read_remaining
 
 _POLL_SECONDS = 0.02
 
 
-class ReplyReader(asyncio.StreamReader):
+class EagerReader(asyncio.StreamReader):
+    """Offers bytes to `take` as they arrive, if a task only waits to read them. That spares a round of the event loop.
+
+    What `take` declines is buffered for that task, and so is all that follows until it waits again.
+    """
+
+    take: Callable[[bytes], bool] | None = None
+    _waiter: asyncio.Future[None] | None
+
+    def feed_data(self, data: bytes) -> None:  # type: ignore[override]
+        if not (self.take and self._waiter and not self._waiter.done() and self.take(data)):
+            super().feed_data(data)
+
+
+class ReplyReader(EagerReader):
     """Keeps the bytes that came before a reset. An application that refuses an upload answers and then resets."""
 
     def __init__(self, plain_socket: socket.socket | None) -> None:

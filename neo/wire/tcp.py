@@ -11,6 +11,7 @@ import time
 from collections.abc import Iterator
 
 _SO_TIMESTAMP = 29
+_PEEK = int(socket.MSG_PEEK | socket.MSG_DONTWAIT)
 _TIMEVAL = struct.Struct("@ll")
 
 
@@ -31,9 +32,9 @@ def arrival_time(connection: socket.socket | None) -> float:
     """The Unix time at which the next unread byte arrived. It is now if there is no timestamp, as with TLS."""
     if connection is None:
         return time.time()
-    with contextlib.suppress(OSError, struct.error):
-        for _, kind, stamp in connection.recvmsg(1, 64, socket.MSG_PEEK | socket.MSG_DONTWAIT)[1]:
-            if kind == _SO_TIMESTAMP:
-                seconds, microseconds = _TIMEVAL.unpack(stamp)
-                return float(seconds + microseconds / 1e6)
-    return time.time()
+    try:
+        [(_, _, stamp)] = connection.recvmsg(1, 64, _PEEK)[1]
+        seconds, microseconds = _TIMEVAL.unpack(stamp)
+    except (OSError, ValueError, struct.error):
+        return time.time()
+    return float(seconds + microseconds / 1e6)

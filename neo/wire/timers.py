@@ -5,34 +5,43 @@ take its own slowness for that of the application or of N+1.
 """
 
 import asyncio
-import contextlib
-from collections.abc import AsyncIterator, Callable
+from collections.abc import Callable
+from types import TracebackType
 
-STEP_SECONDS = 0.25
+_STEP_SECONDS = 0.25
 
 
-class Countdown:
-    def __init__(self, seconds: float, at_end: Callable[[], object]) -> None:
-        self._at_end = at_end
-        self._step(seconds)
+class PeerTimeout:
+    """This is `asyncio.timeout`, run down in steps."""
 
-    def cancel(self) -> None:
+    def __init__(self, seconds: float, extend: Callable[[], bool] = lambda: False) -> None:
+        """At the end of the limit, it starts again if `extend` returns true."""
+        self._seconds = seconds
+        self._extend = extend
+        self._deadline = asyncio.Timeout(None)
+
+    @property
+    def has_expired(self) -> bool:
+        return self._deadline.expired()
+
+    async def __aenter__(self) -> None:
+        await self._deadline.__aenter__()
+        self._step(self._seconds)
+
+    async def __aexit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, traceback: TracebackType | None
+    ) -> None:
         self._timer.cancel()
+        await self._deadline.__aexit__(kind, error, traceback)
 
     def _step(self, left: float) -> None:
-        loop = asyncio.get_running_loop()
-        if left > STEP_SECONDS:
-            self._timer = loop.call_later(STEP_SECONDS, self._step, left - STEP_SECONDS)
+        seconds = min(left, _STEP_SECONDS)
+        self._timer = asyncio.get_running_loop().call_later(seconds, self._end_step, left - seconds)
+
+    def _end_step(self, left: float) -> None:
+        if left > 0:
+            self._step(left)
+        elif self._extend():
+            self._step(self._seconds)
         else:
-            self._timer = loop.call_later(left, self._at_end)
-
-
-@contextlib.asynccontextmanager
-async def peer_timeout(seconds: float) -> AsyncIterator[None]:
-    """`asyncio.timeout`, on a countdown."""
-    async with asyncio.timeout(None) as deadline:
-        countdown = Countdown(seconds, lambda: deadline.reschedule(0))
-        try:
-            yield
-        finally:
-            countdown.cancel()
+            self._deadline.reschedule(0)

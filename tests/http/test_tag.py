@@ -34,4 +34,4 @@ def test_a_tag_replaces_any_other_and_leaves_no_trace(headers):
 
 def test_the_tracking_value_is_appended_or_made():
     assert with_tracking([(b"x-tracking", b"a=1")]) == [(b"x-tracking", b"a=1,nocache=true")]
-    assert with_tracking([], b"X-Own") == [(b"X-Own", b"nocache=true")]
+    assert list(with_tracking([], b"X-Own")) == [(b"X-Own", b"nocache=true")]

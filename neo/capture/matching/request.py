@@ -18,12 +18,12 @@ class DecodedRequest:
 
     def __init__(self, head: RequestHead) -> None:
         self._head = head
-        _, path, self._query = split_url(header_text(head.path))
+        _, path, self.raw_query = split_url(header_text(head.path))
         self.path = unquote(path)
 
     @cached_property
     def query(self) -> list[tuple[str, str]]:
-        pairs = (item.partition("=") for item in self._query.split("&") if item)
+        pairs = (item.partition("=") for item in self.raw_query.split("&") if item)
         return [(unquote_plus(key), unquote_plus(value)) for key, _, value in pairs]
 
     @cached_property
