@@ -11,6 +11,7 @@ all of a contender's processes, from the first turn until its last record is in 
 Neo also pays for what it does between its turns. With everything mirrored, a turn ends early, after as many requests as
 the queue for masking holds: Neo would shed further copies, and look cheaper. Its CPU time is divided by the whole pairs
 that are read back from the store. The run fails if a request fails, or if a sampled request has no such pair.
+The front is `deploy/nginx-front.conf` as it is shipped, with larger buffers than its peer, which has nginx's defaults.
 
 Latency. wrk pauses at random between requests so as to reach half of the contender's top rate, and the achieved rate
 is shown. The same pacing straight at the application is subtracted. Each figure is the median of five turns.
@@ -45,8 +46,9 @@ from tests.support.programs import CASES_ABSENT, ROOT
 
 TURNS, QUICK_TURNS, CONNECTIONS = 8, 2, 16
 JSON_PAUSE_MS = 50
-SHARES = (100, 10, 1)
-MITMDUMP, NGINX_MIRROR = "mitmdump -q", "nginx, mirroring all"
+FRONT_SHARE = 1
+SHARES = (100, 10, FRONT_SHARE)
+MITMDUMP = "mitmdump -q"
 WRK_SCRIPT = f"""
 local sent = 0
 function request()
@@ -185,25 +187,31 @@ def cpu(options: argparse.Namespace) -> None:
         if name == "real" and not all(path.exists() for path in RECORDINGS):
             print(f"The real pages are skipped: {CASES_ABSENT}")
             continue
-        with open_bench(name) as bench:
-            contenders = cpu_contenders(bench, options.share or SHARES, options.beside)
-            costs = cpu_for_each_request(bench, contenders, CASES[name], QUICK_TURNS if options.quick else TURNS)
         print(f"CPU for each request, {CASES[name].title}")
-        for title, parts in costs.items():
-            peer, total = NGINX_MIRROR if title.startswith("nginx") else MITMDUMP, sum(parts.values())
-            split = ", ".join(f"{part} {microseconds:.0f}" for part, microseconds in parts.items() if part != "peer")
-            print(f"  {title:32}{total:7.0f} µs  {total / costs[peer]['peer']:5.2f} x {peer:22}{split}", flush=True)
+        shares, checkouts = set(options.share or SHARES), {"": ROOT}
+        if options.beside:
+            checkouts[" (beside)"] = options.beside.resolve()
+        for group in filter(None, (shares - {FRONT_SHARE}, shares & {FRONT_SHARE})):
+            with open_bench(name) as bench:
+                contenders = cpu_contenders(bench, group, checkouts)
+                costs = cpu_for_each_request(bench, contenders, CASES[name], QUICK_TURNS if options.quick else TURNS)
+            peer = next(iter(costs))
+            for title, parts in costs.items():
+                total = sum(parts.values())
+                split = ", ".join(f"{part} {cost:.0f}" for part, cost in parts.items() if title != peer)
+                print(f"  {title:32}{total:7.0f} µs  {total / costs[peer]['peer']:5.2f} x {peer:22}{split}", flush=True)
 
 
-def cpu_contenders(bench: Bench, shares: list[int] | tuple[int, ...], beside: Path | None) -> dict[str, Contender]:
-    checkouts = {"": ROOT} | ({" (beside)": beside.resolve()} if beside else {})
-    contenders = {MITMDUMP: bench.mitmdump()} if set(shares) != {1} else {}
-    for share in sorted(set(shares) - {1}):
-        contenders |= {f"Neo, {share}% mirrored{mark}": bench.neo(share, path) for mark, path in checkouts.items()}
-    if 1 in shares:
-        contenders[NGINX_MIRROR] = bench.nginx_mirror()
-        contenders |= {f"nginx front, 1% to Neo{mark}": bench.front(path) for mark, path in checkouts.items()}
-    return contenders
+def cpu_contenders(bench: Bench, shares: set[int], checkouts: dict[str, Path]) -> dict[str, Contender]:
+    """The peer comes first."""
+    if shares == {FRONT_SHARE}:
+        fronts = {f"nginx front, 1% to Neo{mark}": bench.front(path) for mark, path in checkouts.items()}
+        return {"nginx, mirroring all": bench.nginx_mirror()} | fronts
+    return {MITMDUMP: bench.mitmdump()} | {
+        f"Neo, {share}% mirrored{mark}": bench.neo(share, path)
+        for share in sorted(shares)
+        for mark, path in checkouts.items()
+    }
 
 
 def cpu_for_each_request(
