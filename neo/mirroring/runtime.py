@@ -36,6 +36,7 @@ _REFRESH_SECONDS = 0.5
 _LAG_PROBE_SECONDS = 0.1
 _MAX_REFRESHES_WITHOUT_LOOK = 10
 _STORE_CHECK_SECONDS = 3
+_CAPTURE_LISTENER_SECONDS = 0.5
 _SECONDS_FOR_LAST_COPIES = 10
 _SECONDS_FOR_LAST_RECORDS = 15
 
@@ -71,10 +72,13 @@ class MirrorRuntime:
         self._door = door
         self._is_visits_process = worker == shared.visits_process
         self._outbox: Outbox | None = None
+        self._visits_config: ProxyConfig | None = None
+        """The configuration from which `capture.visits` was made."""
         self._sandbox = SandboxMode(
             self.capture, self._client, self.masking.put_sandbox_run, upstream, worker, self._on_listener_change
         )
         self._seen_lately: deque[float] = deque(maxlen=3)
+        """The number of requests at each of the last three updates of the policy."""
         self._config: ProxyConfig | None = None
         self._looks = self._refreshes_without_look = 0
         self._store_setting_error: str | None = None
@@ -103,16 +107,19 @@ class MirrorRuntime:
             return f'MIRROR_MODE is "{settings.mode}", which needs `neo proxy`: give requests in a stock mitmdump'
         return self._watcher.error if self._watcher.has_unread_change else None
 
-    async def wait_for_store_check(self) -> None:
-        """Wait a moment, so that not even the first requests are mirrored if the store is set wrongly."""
+    async def wait_until_ready(self, *, checks_store: bool) -> None:
+        """Wait a moment, so that the first requests are treated as later ones will be.
+
+        In the sandbox mode none is mirrored until captures can be taken. None may be if the store is set wrongly, but
+        that takes too long to check in a worker that replaces another, for which clients already wait.
+        """
         deadline = time.monotonic() + _STORE_CHECK_SECONDS
-        while self._config and not self._is_checked and time.monotonic() < deadline:
+        while checks_store and self._config and not self.masking.status.store_checked and time.monotonic() < deadline:
+            await asyncio.sleep(0.01)
+        deadline = max(deadline if checks_store else 0, time.monotonic() + _CAPTURE_LISTENER_SECONDS)
+        while self._sandbox.is_opening and time.monotonic() < deadline:
             await asyncio.sleep(0.01)
         self._update_policy()
-
-    @property
-    def _is_checked(self) -> bool:
-        return self.masking.status.store_checked and not self._sandbox.is_opening
 
     async def close(self) -> None:
         self._watcher.stop()
@@ -156,8 +163,7 @@ class MirrorRuntime:
                 self.capture.log.error("a worker is overloaded, and only passes traffic on: give it more CPU")
 
     def _sheds_load(self, now: float) -> bool:
-        config = self._watcher.config
-        return self._overload.is_on(now) and config is not None and config.settings.sheds_on_overload
+        return self._overload.is_on(now) and self._config is not None and self._config.settings.sheds_on_overload
 
     def _on_reload(self) -> None:
         if self._tasks:  # It has not been closed since the reload.
@@ -250,8 +256,10 @@ class MirrorRuntime:
             self._outbox = self._outbox or Outbox(self._door, self.masking, self._counters)
             if not capture.visits and seen > self._seen_lately[0]:  # Another worker may have begun a moment earlier.
                 self._outbox.put(Gap())
-            table = CredentialTable(self.shared.credentials)
-            capture.visits = VisitEntry(table, self._outbox, CredentialReader(table, config.rules.visits))
+            if not (capture.visits and self._visits_config is config):
+                self._visits_config = config
+                table = CredentialTable(self.shared.credentials)
+                capture.visits = VisitEntry(table, self._outbox, CredentialReader(table, config.rules.visits))
         elif capture.visits:
             capture.visits.events.put(Gap())
             capture.visits = None

@@ -15,12 +15,12 @@ from typing import NoReturn
 from neo.capture import metrics
 from neo.capture.logs import BackgroundHandler
 from neo.errors import NeoError
+from neo.mirroring.liveness import Liveness, main_thread_state
 from neo.mirroring.reload import ConfigWatcher
 from neo.mirroring.shared_memory import SharedMemory
 from neo.mirroring.stub.board import Board
 from neo.mirroring.visits import Door
 from neo.proxy.clients import ClientOptions
-from neo.proxy.liveness import FROZEN_SECONDS, Liveness, main_thread_state
 from neo.proxy.sockets import ProxySockets
 from neo.proxy.visits_process import VisitsProcess
 from neo.proxy.worker import CANNOT_LISTEN, STOP_SIGNALS, Worker
@@ -28,6 +28,8 @@ from neo.proxy.worker import CANNOT_LISTEN, STOP_SIGNALS, Worker
 log = logging.getLogger(__name__)
 
 _TICK_SECONDS = 0.25
+_FROZEN_SECONDS = 5
+_SPINNING_CPU_SECONDS = 10
 _START_SECONDS = 60
 _STOP_SECONDS = 65
 _COUNT_SECONDS = 4
@@ -61,7 +63,7 @@ class Supervisor:
         processes = workers + 1  # The last is the visits process, which starts when it is first needed.
         self._pids: list[int | None] = [None] * processes
         self._started_at = [0.0] * processes
-        self._liveness = [Liveness() for _ in range(processes)]
+        self._liveness = [Liveness(_FROZEN_SECONDS, _SPINNING_CPU_SECONDS) for _ in range(processes)]
         self._died: set[int] = set()
         """The workers that ended without saving what they held, and that no successor has counted yet."""
         self._stopping = False
@@ -78,7 +80,7 @@ class Supervisor:
                 self._supervise_workers()
                 tick = time.monotonic()
                 time.sleep(_TICK_SECONDS)
-                if time.monotonic() - tick > FROZEN_SECONDS / 2:
+                if time.monotonic() - tick > _FROZEN_SECONDS / 2:
                     time.sleep(1)  # The whole machine was paused, so the workers need time to send a heartbeat.
         finally:
             self._stopping = True
@@ -120,7 +122,7 @@ class Supervisor:
     def _is_frozen(self, worker: int, pid: int) -> bool:
         counters = self._shared.worker_counters(worker)
         heartbeat, requests = counters.get(metrics.HEARTBEAT), counters.get(metrics.REQUESTS_SEEN)
-        return self._liveness[worker].is_frozen(time.monotonic(), heartbeat, requests, main_thread_state(pid))
+        return self._liveness[worker].is_frozen(time.monotonic(), heartbeat, requests, partial(main_thread_state, pid))
 
     def _start_worker(self, worker: int) -> None:
         is_first = self._started_at[worker] == 0

@@ -22,6 +22,7 @@ STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)
 CANNOT_LISTEN = 3
 """The exit code of a worker whose address is in use."""
 _HEARTBEAT_SECONDS = 0.5
+_MASKING_START_SECONDS = 0.5
 
 
 class Worker:
@@ -61,6 +62,7 @@ class Worker:
         if not serves:
             await runtime.close()
             return 0
+        await runtime.masking.wait_until_started(_MASKING_START_SECONDS)
         from neo.proxy.listener import Listener
 
         listener = Listener(sockets, self._clients, runtime, self._board, self._number)
@@ -70,8 +72,7 @@ class Worker:
         signal.pthread_sigmask(signal.SIG_UNBLOCK, STOP_SIGNALS)
         self._heartbeat()
         gc.freeze()  # What is loaded by now lives forever, so the garbage collector need not scan it.
-        if is_first:
-            await runtime.wait_for_store_check()
+        await runtime.wait_until_ready(checks_store=is_first)
         try:
             for bound in reversed(sockets.all):
                 bound.listen(BACKLOG)

@@ -145,8 +145,9 @@ def throttled(process, share):
 
 def test_a_slow_worker_is_not_taken_for_frozen_and_blames_no_peer(proxy, origin):
     program = patched_neo("""
-        import time, neo.addons.tagging as tagging, neo.mitm.connection as connection, neo.proxy.liveness as liveness
-        liveness.FROZEN_SECONDS, connection._CONNECT_SECONDS = 4, 4
+        import time, neo.addons.tagging as tagging, neo.mitm.connection as connection
+        import neo.proxy.supervisor as supervisor
+        supervisor._FROZEN_SECONDS, connection._CONNECT_SECONDS = 4, 4
         decide = tagging.decide
         def after_a_long_round(head, *others):
             until = time.monotonic() + 6 * (head.path == b"/long-round")

@@ -12,6 +12,7 @@ import time
 from collections import Counter, deque
 from collections.abc import Collection, Sequence
 from datetime import UTC, datetime
+from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
@@ -24,6 +25,7 @@ from neo.capture.sink import count_dropped_records
 from neo.files import MEGABYTE
 from neo.loss import DroppedCopies, Loss, RequestCount
 from neo.mirror_id import made_at
+from neo.mirroring.liveness import Liveness, main_thread_state
 from neo.mirroring.masking_process.protocol import FrameKind, MaskingConfig, Status, frame, take_frames
 from neo.mirroring.settings import Settings
 from neo.mirroring.shared_memory import SharedMemory
@@ -52,6 +54,11 @@ class _Frame(NamedTuple):
     """Counts are small, so they are sent again if the process ends before it has taken them."""
 
 
+def _spawn(shared_memory: int, worker: int) -> subprocess.Popen[bytes]:
+    command = [sys.executable, "-P", "-m", "neo.mirroring.masking_process.main", str(shared_memory), str(worker)]
+    return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, pass_fds=[shared_memory])
+
+
 class MaskingClient:
     def __init__(self, shared: SharedMemory, worker: int) -> None:
         self.status = Status()
@@ -72,6 +79,8 @@ class MaskingClient:
         self._losses: Counter[tuple[int, str, Side | None, bool]] = Counter()
         self._flush_is_due = self._is_closing = False
         self._process: subprocess.Popen[bytes] | None = None
+        self._starting: asyncio.Future[subprocess.Popen[bytes]] | None = None
+        self._liveness = Liveness(_FROZEN_SECONDS, _FROZEN_SECONDS)
         self._to_process = self._from_process = -1
         self._read_buffer = bytearray()
         self._started_at = self._last_status_at = 0.0
@@ -122,10 +131,16 @@ class MaskingClient:
     def supervise(self) -> None:
         """Start the masking process, or replace one that has died or frozen. Call this about twice a second."""
         now = time.monotonic()
-        if self._process and now - self._last_status_at > _FROZEN_SECONDS:
-            self._process.kill()
-        elif self._process is None and self._config and now - self._started_at > _SECONDS_BETWEEN_STARTS:
+        if process := self._process:
+            if self._liveness.is_frozen(now, self._last_status_at, 0, partial(main_thread_state, process.pid)):
+                self._log.error("the masking process is frozen; killing it")
+                process.kill()
+        elif self._config and not self._starting and now - self._started_at > _SECONDS_BETWEEN_STARTS:
             self._start_process()
+
+    async def wait_until_started(self, timeout: float) -> None:
+        if self._starting:
+            await asyncio.wait([self._starting], timeout=timeout)
 
     async def close(self, timeout: float) -> None:
         """Give the process `timeout` seconds to save all records. A second one then stores the count of the rest."""
@@ -145,32 +160,29 @@ class MaskingClient:
     async def _finish(self, timeout: float) -> None:
         """Hand all that is queued to a masking process, and end it."""
         self._queue_losses()
-        if self._process is None and self._config and self._queue:
+        deadline = time.monotonic() + timeout
+        if not (self._process or self._starting) and self._config and self._queue:
             self._start_process()
+        await self.wait_until_started(timeout)
         if self._process is None:
             return
         self._enqueue(frame(FrameKind.STOP))
         self._flush()
-        deadline = time.monotonic() + timeout
         while self._process and time.monotonic() < deadline:
             await asyncio.sleep(0.01)
         if self._process:
             self._on_process_exit()
 
     def _start_process(self) -> None:
+        """A thread starts it, because that waits for the disk, and traffic must not."""
+        self._starting = self._loop.run_in_executor(None, _spawn, self._shared.descriptor, self._worker)
+        self._starting.add_done_callback(self._connect_process)
+
+    def _connect_process(self, started: asyncio.Future[subprocess.Popen[bytes]]) -> None:
+        self._starting = None
         self._started_at = self._last_status_at = time.monotonic()
-        command = [
-            sys.executable,
-            "-P",
-            "-m",
-            "neo.mirroring.masking_process.main",
-            str(self._shared.descriptor),
-            str(self._worker),
-        ]
         try:
-            self._process = subprocess.Popen(
-                command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, pass_fds=[self._shared.descriptor]
-            )
+            self._process = started.result()
         except OSError as error:
             self._log.error(f"cannot start the masking process: {error.strerror}")
             return
