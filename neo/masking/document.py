@@ -1,8 +1,8 @@
 """Holds one text while it is masked: its layers of escapes, and the hits in each layer."""
 
 import re
-from collections.abc import Callable, Sequence
-from itertools import chain
+from collections.abc import Callable, Iterator, Sequence
+from itertools import chain, compress
 
 import re2
 
@@ -11,21 +11,23 @@ from neo.mask_token import TOKEN
 from neo.masking.budget import metered, spend
 from neo.masking.by_name.fields import FieldFinder
 from neo.masking.by_value.patterns import URL_PASSWORD, find_patterns
-from neo.masking.by_value.repeated_values import RepeatedValues
+from neo.masking.by_value.repeated_values import NamedValue, RepeatedValues
 from neo.masking.by_value.request_values import RequestValues
-from neo.masking.hit import EXEMPT, SEPARATOR, Hit, Reason, Spans, Syntax, combine_formats, merge_overlaps
+from neo.masking.hit import EXEMPT, SEPARATOR, Hit, Reason, Span, Spans, Syntax, combine_formats, merge_overlaps
 from neo.masking.names.matching import NameMatcher
 from neo.masking.syntax import json_text
 from neo.masking.syntax.escapes import Layer
 from neo.masking.syntax.own_escapes import OwnEscapes
+from neo.masking.syntax.windows import Windows
 from neo.rules.mask import MaskRules
 
 MAX_LAYERS = 8
 TOKENS = re.compile(TOKEN.pattern.encode())
+DELIMITED_SYNTAXES = frozenset({"json", "html", "xml", "head"})
 
 _MAX_TOKEN_BYTES = 56
-_DELIMITED_SYNTAXES = frozenset({"json", "html", "xml", "head"})
 _SYNTAX_CHARACTERS = re.compile(rb"""["'`<>{}\[\]\\&\n]|%(?!40|2[0B])""")
+_STRUCTURE_CHARACTERS = re.compile(rb"""["`<>{}\[\]]""")
 _BEFORE_A_VALUE = b'" =>:' + SEPARATOR
 _AFTER_A_VALUE = frozenset({b'"', b" ", b"<", b"&", b";", b",", b"}", b"", SEPARATOR})
 
@@ -76,8 +78,9 @@ class Document:
         caused by that token, as in `<token>@example.com`, and is ignored.
         """
         self._already_masked = already_masked
+        self._finder = finder
         self.text = text
-        self._syntaxes = syntaxes
+        self.syntaxes = syntaxes
         self.texts = [text]
         """The text and each layer below it."""
         self._hits = [hits]
@@ -115,46 +118,54 @@ class Document:
             hit = layer.to_parent(hit)
         return hit
 
-    def values_to_repeat(self) -> list[tuple[bytes, Reason]]:
+    def values_to_repeat(self) -> list[NamedValue]:
         hits = list(chain(self._added_hits, *self._hits))
-        if not hits or (self._already_masked and not self._new_hits()):
+        if not hits or (self._already_masked and not self.new_hits()):
             return []
         exempted = {hit.value for hit in hits if hit.reason is EXEMPT}
         return [(hit.value, hit.reason) for hit in hits if hit.reason.mask_repeats and hit.value not in exempted]
 
-    def add_repeats(self, repeats: RepeatedValues | RequestValues | None) -> None:
-        if repeats:
+    def add_repeats(self, *searches: RepeatedValues | RequestValues | None) -> None:
+        for repeats in filter(None, searches):
             for text, hits in zip(self.texts, self._hits, strict=True):
                 hits += repeats.find(text, hits)
 
     def replace_hits(self, make_token: Callable[[Hit], bytes]) -> tuple[bytes, list[Hit]]:
         """Return the text with its tokens, and the hits that they replace."""
-        hits = self._new_hits()
+        hits = self.new_hits()
         if not hits:
             return self.text, hits
         masked = with_tokens(self.text, hits, make_token)
-        if "json" in self._syntaxes and self._may_break_json(hits, masked) and json_text.is_valid(self.text):
+        if "json" in self.syntaxes and self._may_break_json(hits, masked) and json_text.is_valid(self.text):
             hits = self._without_tokens(merge_overlaps(json_text.align_to_values(self.text, hits)))
             masked = with_tokens(self.text, hits, make_token)
             if not json_text.is_valid(masked):
                 raise UnreadableBody("too intricate")
         return masked, hits
 
-    def is_final(self, hits: list[Hit]) -> bool:
-        """Whether another pass would find nothing new, because each hit is a plain value between delimiters."""
+    def is_final(self, hits: list[Hit], masked: bytes) -> bool:
+        """Whether another search of the masked text would find nothing new.
+
+        That is certain beside a plain value between delimiters. Beside any other, the nearest text is searched.
+        """
         if not hits:
             return True
-        if not _DELIMITED_SYNTAXES.issuperset(self._syntaxes):
+        if not DELIMITED_SYNTAXES.issuperset(self.syntaxes) or _STRUCTURE_CHARACTERS.search(self._text_of(hits)):
             return False
-        if _SYNTAX_CHARACTERS.search(self._text_of(hits)):
+        doubtful = [not self._is_plain_value(hit) for hit in hits]
+        if not any(doubtful):
+            return True
+        windows = Windows(masked, compress(token_spans(masked, hits), doubtful))
+        if 2 * len(windows.text) > len(masked):
             return False
-        text = self.text
-        for hit in hits:
-            if text[hit.start - 1] not in _BEFORE_A_VALUE or text[hit.end : hit.end + 1] not in _AFTER_A_VALUE:
-                return False
-        return True
+        return not Document(windows.text, self.syntaxes, self._finder, [], already_masked=True).new_hits()
 
-    def _new_hits(self) -> list[Hit]:
+    def _is_plain_value(self, hit: Hit) -> bool:
+        text, start, end = self.text, hit.start, hit.end
+        is_delimited = text[start - 1] in _BEFORE_A_VALUE and text[end : end + 1] in _AFTER_A_VALUE
+        return is_delimited and not _SYNTAX_CHARACTERS.search(text, start, end)
+
+    def new_hits(self) -> list[Hit]:
         hits = self._merged_hits()
         return [hit for hit in hits if not _touches_token(self.text, hit)] if self._already_masked else hits
 
@@ -215,3 +226,14 @@ def with_tokens(text: bytes, hits: list[Hit], make_token: Callable[[Hit], bytes]
         copied = hit.end
     pieces.append(text[copied:])
     return b"".join(pieces)
+
+
+def token_spans(masked: bytes, hits: list[Hit]) -> Iterator[Span]:
+    """Yield where `with_tokens` put the token of each hit, with its quotes."""
+    shift = 0
+    for hit in hits:
+        start = hit.start + shift
+        token = TOKENS.match(masked, start + len(hit.quote))
+        end = (token.end() if token else start) + len(hit.quote)
+        yield start, end
+        shift = end - hit.end

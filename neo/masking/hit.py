@@ -30,6 +30,10 @@ class Reason(NamedTuple):
     owner: str = ""
     """The person that a contact detail or a name belongs to, such as `author` for `author_email`."""
 
+    @property
+    def is_echo(self) -> bool:
+        return self.rule.startswith("echo of")
+
 
 EXEMPT = Reason("", "exempt")
 

@@ -11,13 +11,16 @@ from msgspec.structs import replace
 from neo.http.body import media_type, read_body
 from neo.masking.budget import spend
 from neo.masking.by_value.request_values import RequestValues
+from neo.masking.hit import Hit
 from neo.masking.learning.known_values import KnownValues, Match
 from neo.masking.learning.places import Places, merge_places, route_of, stands_out
 from neo.masking.learning.scan import Candidate, Scan, Sighting
-from neo.masking.learning.shapes import COMMON_SHAPES, Form
+from neo.masking.learning.shapes import COMMON_SHAPES, Candidates, Form
 from neo.masking.learning.shared_text import SharedText
-from neo.masking.masker import Masker
+from neo.masking.masker import Masker, Recognised, without_hidden_ids
+from neo.masking.syntax.windows import Windows
 from neo.masking.tokens import MaskedValue
+from neo.masking.twin import FirstReplies, Twin
 from neo.record import Record
 from neo.rules.mask import MAX_PLACE_CHARACTERS, PersonPlace, Shape
 
@@ -43,6 +46,7 @@ class Learner:
         self._values = KnownValues()
         self._shared = SharedText()
         self._places = Places(masker.places)
+        self._first_replies = FirstReplies()
         self._doubtful: dict[PersonPlace, set[int]] = {}
         self._replies: Counter[str] = Counter()
         self._to_review: dict[str, Record] = {}
@@ -63,10 +67,25 @@ class Learner:
         """Go on with other rules or another key, and forget nothing."""
         learned, self._places = self._places.learned, Places(masker.places)
         self.masker, self._places.learned = masker, learned
+        self._first_replies = FirstReplies()
 
     def mask(self, record: Record) -> Record:
         """Mask a record by what is known so far, in the order of arrival."""
-        return self.finish(self.study(record))
+        first = None if record.mask_key else self._first_replies.get(record.id)
+        recognised = self.masker.recognise(
+            record, imported=False, remember=True, first_reply=first, knows_person=self._knows_person
+        )
+        studied, _, reply = recognised
+        if isinstance(reply, Twin):
+            self._add_values(recognised)
+            return self._finish_twin(studied, reply)
+        self._learn_from(recognised, record, imported=False)
+        learned_hits: list[Hit] = []
+        masked = self._finish(studied, None, learned_hits)
+        is_whole = reply and masked.response and not masked.response.withheld and not record.mask_key
+        if reply and is_whole and (kept := reply.with_learned(learned_hits, masked.mask_learned)):
+            self._first_replies.keep(record.id, kept)
+        return masked
 
     def mask_together(self, records: list[Record], known: RequestValues | None) -> list[Record]:
         """Mask the records of one id. All are studied first, so that its sides are masked by the same knowledge."""
@@ -83,10 +102,18 @@ class Learner:
         known: RequestValues | None = None,
     ) -> Record:
         """Mask a record by the rules alone, and remember its values. Pass the result through `finish` to store it."""
-        masked, hits = self.masker.recognise(
+        recognised = self.masker.recognise(
             record, imported=imported, remember=remember, explained=explained, known=known
         )
-        self._values.add((hit.value, hit.reason.kind) for hit in hits if not hit.reason.rule.startswith("echo of"))
+        self._learn_from(recognised, record, imported=imported)
+        return recognised.masked
+
+    def _add_values(self, recognised: Recognised) -> None:
+        self._values.add((hit.value, hit.reason.kind) for hit in recognised.personal_hits if not hit.reason.is_echo)
+
+    def _learn_from(self, recognised: Recognised, record: Record, *, imported: bool) -> None:
+        masked, hits, _ = recognised
+        self._add_values(recognised)
         route = route_of(masked.request.url)
         self._shared.add(masked, route)
         template = f"{route} {media_type(masked.response) if masked.response else ''}"
@@ -96,14 +123,30 @@ class Learner:
         if (self._for_review or number.bit_count() == 1) and not all(hit.reason.mask_repeats for hit in hits):
             # An echo or a shape has no label. The next visitor's value in that place may be neither.
             self.learn_places([_with_reply_as_sent(masked, record, imported)])
-        return masked
 
     def finish(self, studied: Record, explained: list[MaskedValue] | None = None) -> Record:
         """Mask the known values and places of a studied record. The places of those values become known."""
+        return self._finish(studied, explained, None)
+
+    def _finish(self, studied: Record, explained: list[MaskedValue] | None, reply_hits: list[Hit] | None) -> Record:
+        # Tokens of two keys in one record can be compared only if every record gets the same ones.
         if not self._values.shapes or studied.mask_key != self.masker.key_name:
-            # Tokens of two keys in one record can be compared only if every record gets the same ones.
-            return self.masker.second_pass.mask_places(studied)
-        return self.masker.second_pass.mask_chosen(studied, partial(self._choose, studied.request.url), explained)
+            return self.masker.second_pass.mask_places(studied, reply_hits)
+        choose = partial(self._choose, studied.request.url)
+        return self.masker.second_pass.mask_chosen(studied, choose, explained, reply_hits)
+
+    def _finish_twin(self, studied: Record, twin: Twin) -> Record:
+        """The reply's body has its learned hits already."""
+        body = studied.response.body if studied.response else None
+        masked = _with_reply_body(self.finish(_with_reply_body(studied, None)), body)
+        learned = {digest: shape for digest, shape in twin.first.learned.items() if digest in (body or "")}
+        return without_hidden_ids(
+            replace(masked, mask_learned=learned | masked.mask_learned, mapped_ids=studied.mapped_ids)
+        )
+
+    def _knows_person(self, windows: Windows) -> bool:
+        candidates = Candidates(windows.text).of(self._values.shapes)
+        return any(self._values.match(form) and windows.touch(start, end) for start, end, form in candidates)
 
     def finish_all(self, studied: Iterable[Record], read_ahead: Callable[[], object] | None = None) -> Iterator[Record]:
         """Hold records back in memory, so that the first is masked by what the last has shown.
@@ -235,7 +278,12 @@ def _with_reply_as_sent(masked: Record, original: Record, imported: bool) -> Rec
     if not (masked.response and masked.response.body and original.response):
         return masked
     content, _ = read_body(original.response, as_sent=not imported and original.mask_key is None)
-    return replace(masked, response=replace(masked.response, body=content)) if isinstance(content, str) else masked
+    return _with_reply_body(masked, content) if isinstance(content, str) else masked
+
+
+def _with_reply_body(record: Record, body: str | None) -> Record:
+    response = record.response
+    return replace(record, response=replace(response, body=body)) if response and not response.withheld else record
 
 
 def _batches(records: Iterable[Record]) -> Iterator[list[Record]]:

@@ -3,11 +3,11 @@
 import hashlib
 import logging
 import traceback
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from datetime import UTC, datetime
 from functools import partial
 from itertools import chain
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import msgspec
 from msgspec.structs import replace
@@ -21,19 +21,21 @@ from neo.masking.by_name.csv_columns import column_hits
 from neo.masking.by_name.forms import multipart_hits, query_hits
 from neo.masking.by_rule import RuleFinder
 from neo.masking.by_value.cut_word import last_word_hits
-from neo.masking.by_value.repeated_values import RepeatedValues
+from neo.masking.by_value.repeated_values import NamedValue, RepeatedValues
 from neo.masking.by_value.request_values import RequestValues
 from neo.masking.cross_side import all_text, find_unmasked_values
-from neo.masking.document import Document, TextFinder
+from neo.masking.document import Document, TextFinder, with_tokens
 from neo.masking.head import Head, to_utf8
 from neo.masking.hit import Hit, Reason
 from neo.masking.learning.second_pass import Rewrite, SecondPass
 from neo.masking.names.matching import NameMatcher
 from neo.masking.syntax import json_text
+from neo.masking.syntax.windows import Windows
 from neo.masking.tokens import MakeToken, MaskedValue, TokenMaker, explain_body, explain_head
+from neo.masking.twin import MaskedReply, Twin, twin_of
 from neo.masking.value_memory import ValueMemory
 from neo.mirror_id import new_id
-from neo.record import FORMAT, Message, Record, Request, Withheld
+from neo.record import FORMAT, Message, Record, Request, Response, Withheld
 from neo.rules.mask import MaskRules, PersonPlace
 from neo.secret import MaskKey
 
@@ -47,15 +49,30 @@ log = logging.getLogger(__name__)
 M = TypeVar("M", bound=Message)
 
 
-class _Context(msgspec.Struct):
+class _Task(msgspec.Struct):
     """What the head and the bodies of one record share while they are masked."""
 
     mirror_id: str
-    make_token: MakeToken
-    repeats: RepeatedValues
-    known: RequestValues | None
-    explained: list[MaskedValue] | None
+    make_token: TokenMaker
+    imported: bool = False
+    remember: bool = False
+    explained: list[MaskedValue] | None = None
     """The preview collects each masked value here."""
+    known: RequestValues | None = None
+    given_repeats: RepeatedValues | None = None
+    """These are searched for in place of the values that the record names."""
+    first_reply: MaskedReply | None = None
+    knows_person: Callable[[Windows], bool] | None = None
+    repeats: list[RepeatedValues] = []
+    values: list[NamedValue] = []
+    reply: MaskedReply | Twin | None = None
+
+
+class Recognised(NamedTuple):
+    masked: Record
+    personal_hits: list[Hit]
+    reply: MaskedReply | Twin | None
+    """How the reply's body was masked. It is None if that took several searches."""
 
 
 class Masker:
@@ -85,7 +102,7 @@ class Masker:
         Masking decodes the bodies, so it notes their faults. An `imported` body may be decompressed already.
         Without `remember`, the record gets no notes on repeats, and leaves no trace for those of later records.
         """
-        return self.second_pass.mask_places(self._mask(record, None, imported=imported, remember=remember))
+        return self.second_pass.mask_places(self.recognise(record, imported=imported, remember=remember).masked)
 
     def recognise(
         self,
@@ -95,13 +112,16 @@ class Masker:
         remember: bool,
         explained: list[MaskedValue] | None = None,
         known: RequestValues | None = None,
-    ) -> tuple[Record, list[Hit]]:
-        """Mask all but the places. Also return the hits on personal values."""
-        token_maker = TokenMaker(self._key, record.id)
-        masked = self._mask(
-            record, explained, imported=imported, remember=remember, token_maker=token_maker, known=known
-        )
-        return masked, token_maker.personal_hits
+        first_reply: MaskedReply | None = None,
+        knows_person: Callable[[Windows], bool] | None = None,
+    ) -> Recognised:
+        """Mask all but the places.
+
+        A twin of the `first_reply` gets the same hits, unless a rule or `knows_person` objects to a changed word.
+        """
+        make_token = TokenMaker(self._key, record.id)
+        task = _Task(record.id, make_token, imported, remember, explained, known, None, first_reply, knows_person)
+        return Recognised(self._mask(record, task), make_token.personal_hits, task.reply)
 
     def values_in(self, records: Sequence[Record], answers: Iterable[Message]) -> RequestValues:
         """Collect the people and secrets that the unmasked records of one id, and the answers to its calls, name.
@@ -136,7 +156,7 @@ class Masker:
         if record.mask_rules == self.rules_name and record.mask_key:
             return record
         # The key name changes even if no token was added, so that sides that were comparable stay so.
-        return replace(self._mask(record, None), mask_key=self._mixed_key_name(record))
+        return replace(self._mask_again(record), mask_key=self._mixed_key_name(record))
 
     def for_reading(self, record: Record) -> Record:
         """Mask a stored record that is shown by itself, by today's rules and places."""
@@ -151,7 +171,7 @@ class Masker:
         sides = [side and next(evened) for side in sides]
         comparable = [side for side in sides if side and side.mask_key == self._key.name]
         found = {id(side): repeats for side, repeats in find_unmasked_values(comparable, self._key)}
-        sides = [self._mask(side, None, found[id(side)]) if side and id(side) in found else side for side in sides]
+        sides = [self._mask_again(side, found[id(side)]) if side and id(side) in found else side for side in sides]
         return [side and self.second_pass.mask_places(side) for side in sides]
 
     def _rewrite(self, masked: Record, rewrite: Rewrite) -> Record:
@@ -180,7 +200,7 @@ class Masker:
             record = record if text is head.text else head.apply_to(text, record)
         except Exception as error:
             record = self._mask_everything(record, TokenMaker(self._key, record.id), self._reason_of(error))
-        return _without_hidden_ids(record)
+        return without_hidden_ids(record)
 
     def _mixed_key_name(self, record: Record) -> str:
         """Name the keys of a record to which this masker adds tokens. Only records with equal names are comparable."""
@@ -188,43 +208,29 @@ class Masker:
             return self._key.name
         return f"{record.mask_key}+{_short_hash(self._key.name, record.mask_rules)}"
 
-    def _mask(
-        self,
-        record: Record,
-        explained: list[MaskedValue] | None,
-        repeats: RepeatedValues | None = None,
-        *,
-        imported: bool = False,
-        remember: bool = False,
-        token_maker: TokenMaker | None = None,
-        known: RequestValues | None = None,
-    ) -> Record:
-        token_maker = token_maker or TokenMaker(self._key, record.id)
+    def _mask_again(self, stored: Record, repeats: RepeatedValues | None = None) -> Record:
+        return self._mask(stored, _Task(stored.id, TokenMaker(self._key, stored.id), given_repeats=repeats))
+
+    def _mask(self, record: Record, task: _Task) -> Record:
+        make_token = task.make_token
         try:
-            masked = self._mask_record(record, token_maker, explained, repeats, imported, known)
-            if remember and not record.mask_key:
-                masked = replace(masked, mask_notes=self._memory.make_notes(record, masked, token_maker.opaque_values))
+            masked = self._mask_record(record, task)
+            if task.remember and not record.mask_key:
+                masked = replace(masked, mask_notes=self._memory.make_notes(record, masked, make_token.opaque_values))
         except Exception as error:
-            masked = self._mask_everything(record, token_maker, self._reason_of(error))
+            masked, task.reply = self._mask_everything(record, make_token, self._reason_of(error)), None
         is_unchanged = (
-            record.mask_key and not token_maker.digests and _withheld_bodies(record) == _withheld_bodies(masked)
+            record.mask_key and not make_token.digests and _withheld_bodies(record) == _withheld_bodies(masked)
         )
         key_name = record.mask_key if is_unchanged else self._mixed_key_name(record)
-        masked = _without_hidden_ids(masked, token_maker.digests)
+        masked = without_hidden_ids(masked, make_token.digests)
         return replace(masked, mask_key=key_name, mask_rules=self.rules_name)
 
-    def _mask_record(
-        self,
-        record: Record,
-        make_token: MakeToken,
-        explained: list[MaskedValue] | None,
-        repeats: RepeatedValues | None,
-        imported: bool,
-        known: RequestValues | None,
-    ) -> Record:
+    def _mask_record(self, record: Record, task: _Task) -> Record:
         """Search all three parts before masking any, because each may repeat a value that another one names."""
-        already_masked = repeats is None and record.mask_rules == self.rules_name
-        as_sent = not imported and record.mask_key is None
+        given = task.given_repeats
+        already_masked = given is None and record.mask_rules == self.rules_name
+        as_sent = not task.imported and record.mask_key is None
         # Tokens are longer than most values. A record that was within the budget must stay within it once masked.
         steps = MAX_STEPS * (2 if record.mask_key else 1)
         head_budget, request_budget, response_budget = MaskingBudget(steps), MaskingBudget(steps), MaskingBudget(steps)
@@ -232,54 +238,96 @@ class Masker:
             head, head_document = self._search_head(record, already_masked=already_masked)
         with request_budget:
             request, request_body = self._search_body(record.request, record.id, as_sent, already_masked=already_masked)
-        response, response_body = record.response, None
-        if response:
-            with response_budget:
-                response, response_body = self._search_body(response, record.id, as_sent, already_masked=already_masked)
-        if repeats is None:
-            documents = filter(None, (response_body, request_body, head_document))
-            values = [value for document in documents for value in document.values_to_repeat()]
-            repeats = RepeatedValues.of(head.decoded_secrets + values)
+        others = [*(request_body.values_to_repeat() if request_body else ()), *head_document.values_to_repeat()]
 
-        context = _Context(record.id, make_token, repeats, known, explained)
+        response, response_body = record.response, None
+        if response and (as_twin := self._mask_as_twin(response, head.decoded_secrets + others, task)):
+            response = as_twin
+        else:
+            if response:
+                with response_budget:
+                    response, response_body = self._search_body(
+                        response, record.id, as_sent, already_masked=already_masked
+                    )
+            task.values = [*head.decoded_secrets, *(response_body.values_to_repeat() if response_body else ()), *others]
+            task.repeats = [RepeatedValues.of(task.values) if given is None else given]
         if request_body:
             with request_budget:
-                request = self._mask_body(request, request_body, "request", context)
+                request = self._mask_body(request, request_body, "request", task)
         if response and response_body:
             with response_budget:
-                response = self._mask_body(response, response_body, "response", context)
+                response = self._mask_body(response, response_body, "response", task)
         with head_budget:
-            return self._mask_head(replace(record, request=request, response=response), head, head_document, context)
+            return self._mask_head(replace(record, request=request, response=response), head, head_document, task)
 
-    def _mask_body(self, message: M, body: Document, part: str, context: _Context) -> M:
+    def _mask_as_twin(self, response: Response, named: list[NamedValue], task: _Task) -> Response | None:
+        """Return None if the reply must be searched by itself. `named` are the values of the head and the request."""
+        if (first := task.first_reply) is None or response.cut:
+            return None
+        try:
+            content, faults = read_body(response, as_sent=True)
+            if isinstance(content, bytes):
+                return None
+            text = to_utf8(content)
+            if (twin := twin_of(first, text, possible_formats(media_type(response), text))) is None:
+                return None
+            fresh = [value for value in named + twin.values_to_repeat() if value not in first.values]
+            repeats = RepeatedValues.of(fresh)
+            with MaskingBudget(MAX_STEPS):
+                if not twin.has_own_echoes(fresh, repeats) or self._may_mask_a_change(twin, repeats, task):
+                    return None
+        except UnreadableBody:
+            return None
+        task.reply, task.repeats = twin, [first.repeats, repeats]
+        masked = with_tokens(text, twin.hits, task.make_token)
+        task.make_token.personal_hits.clear()  # The first reply has shown them.
+        return replace(_with_faults(response, faults), body=masked.decode(), body_base64=None)
+
+    def _may_mask_a_change(self, twin: Twin, repeats: RepeatedValues, task: _Task) -> bool:
+        if not twin.changed_words:
+            return False
+        chosen = self._rule_finder.find(twin.text, twin.first.syntaxes)
+        if any(hit.start < end and start < hit.end for hit in chosen for start, end in twin.changed_words):
+            return True
+        windows = Windows(twin.text, twin.changed_words)
+        document = Document(windows.text, twin.first.syntaxes, self._text_finder, [])
+        document.add_repeats(twin.first.repeats, repeats)
+        is_hit = any(windows.touch(hit.start, hit.end) for hit in document.new_hits())
+        return is_hit or bool(task.knows_person and task.knows_person(windows))
+
+    def _mask_body(self, message: M, body: Document, part: str, task: _Task) -> M:
         """If two secrets touch, masking one can reveal the other. So this repeats until nothing new is found."""
         original = body.text
         try:
-            body.add_repeats(context.known)
-            body.add_repeats(context.repeats)
+            body.add_repeats(task.known, *task.repeats)
             while True:
-                text, hits = body.replace_hits(context.make_token)
+                text, hits = body.replace_hits(task.make_token)
                 if len(text) > MAX_BODY_BYTES:
                     raise UnreadableBody("too large")
-                if context.explained is not None:
-                    context.explained.extend(explain_body(part, body.text, hits, context.make_token))
-                if body.is_final(hits):
+                if task.explained is not None:
+                    task.explained.extend(explain_body(part, body.text, hits, task.make_token))
+                if part == "response" and hits and body.text is not original:
+                    task.reply = None
+                elif part == "response" and body.text is original and not message.cut:
+                    repeats = task.repeats[-1]
+                    task.reply = MaskedReply(original, body.syntaxes, hits, text, frozenset(task.values), repeats)
+                if body.is_final(hits, text):
                     return replace(message, body=text.decode(), body_base64=None)
                 body = self._search_text(message, text, already_masked=True)
                 body.add_repeats(RepeatedValues.of(body.values_to_repeat()))
         except Exception as error:
-            return self._withhold(message, context.mirror_id, self._reason_of(error), original)
+            task.reply = None
+            return self._withhold(message, task.mirror_id, self._reason_of(error), original)
 
-    def _mask_head(self, record: Record, head: Head, document: Document, context: _Context) -> Record:
-        document.add_repeats(context.known)
-        document.add_repeats(context.repeats)
+    def _mask_head(self, record: Record, head: Head, document: Document, task: _Task) -> Record:
+        document.add_repeats(task.known, *task.repeats)
         while True:
-            text, hits = document.replace_hits(context.make_token)
+            text, hits = document.replace_hits(task.make_token)
             if hits:
                 record = head.apply_to(text, record)
-            if context.explained is not None:
-                context.explained[:0] = explain_head(head, hits, context.make_token)
-            if document.is_final(hits):
+            if task.explained is not None:
+                task.explained[:0] = explain_head(head, hits, task.make_token)
+            if document.is_final(hits, text):
                 return record
             head, document = self._search_head(record, already_masked=True)
             document.add_repeats(RepeatedValues.of(document.values_to_repeat()))
@@ -298,8 +346,7 @@ class Masker:
         data = message.body_base64
         try:
             content, faults = read_body(message, as_sent=as_sent)
-            if faults:
-                message = replace(message, faults=tuple(dict.fromkeys((*message.faults, *faults))))
+            message = _with_faults(message, faults)
             if isinstance(content, bytes):
                 if self._rules.keep_images and is_image(media_type(message), content):
                     return replace(message, body=None, body_base64=content), None
@@ -371,7 +418,11 @@ class Masker:
             log.error("masking failed (%s), so content was withheld: this is a bug in Neo; please report it", place)
 
 
-def _without_hidden_ids(masked: Record, masked_values: Container[bytes] = ()) -> Record:
+def _with_faults(message: M, faults: tuple[str, ...]) -> M:
+    return replace(message, faults=tuple(dict.fromkeys((*message.faults, *faults)))) if faults else message
+
+
+def without_hidden_ids(masked: Record, masked_values: Container[bytes] = ()) -> Record:
     """Keep only those of the `mapped_ids` that the record shows anyway."""
     if not masked.mapped_ids:
         return masked

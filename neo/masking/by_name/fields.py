@@ -66,7 +66,8 @@ class FieldFinder:
             spans = [first, *self._keys.spans(text, first[1])]
             fields = KeyValueReader(text, syntax, names, names.reason).fields(spans)
         if ord("<") in text:
-            fields += ElementReader(text, syntax, names, names.nested_reason).fields(self._elements.spans(text))
+            elements = self._elements.spans(self._without_spans(text))
+            fields += ElementReader(text, syntax, names, names.nested_reason).fields(elements)
             captions = CaptionReader(text, syntax, names, self._label_reason)
             fields += captions.fields(self._captions.spans(text))
             if captions.has_column_title:
@@ -87,6 +88,12 @@ class FieldFinder:
         if not fields and not hits:
             return hits
         return plausible([hit for field in fields for hit in field.hits if hit.start not in labels] + hits)
+
+    def _without_spans(self, text: bytes) -> bytes:
+        """`span` ends with the sensitive name `pan`, and a page has hundreds. This hides them and keeps positions."""
+        if self._names.reason(b"span"):
+            return text
+        return text.replace(b"<span ", b"<spa- ").replace(b"<span>", b"<spa->")
 
     def _in_queries_and_rows(self, text: bytes, matches: list[Span]) -> list[Hit]:
         queries = [start for start, end in matches if _QUERY.fullmatch(text, start, end)]

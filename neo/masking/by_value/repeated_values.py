@@ -10,6 +10,8 @@ from neo.masking.hit import Hit, Reason
 from neo.masking.names.matching import is_label, is_person_id
 from neo.masking.syntax.own_escapes import is_in_url
 
+NamedValue = tuple[bytes, Reason]
+
 BASIC_USER = Reason("user", "user of a basic credential", mask_repeats=True)
 
 _MIN_NAME_LENGTH = 3
@@ -40,7 +42,7 @@ class RepeatedValues:
         self._aliases = aliases
 
     @classmethod
-    def of(cls, values: Iterable[tuple[bytes, Reason]], min_lengths: Mapping[str, int] = {}) -> "RepeatedValues":
+    def of(cls, values: Iterable[NamedValue], min_lengths: Mapping[str, int] = {}) -> "RepeatedValues":
         """`min_lengths` lowers, for some kinds, the length from which a value is searched for."""
         needles: dict[bytes, tuple[Reason, bytes]] = {}
         aliases = {}

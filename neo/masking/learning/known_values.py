@@ -14,6 +14,7 @@ _MAX_VALUES_OF_A_RECORD = 2000
 _MAX_VALUE_BYTES = 300
 _LOGIN = re.compile(rb"[\w.-]+")
 _PLACEHOLDERS = frozenset({"undefined", "unknown", "anonymous", "default", "system", "deleted", "administrator"})
+_NAME_SHAPES: tuple[Shape, ...] = ("name", "one-word name")
 _SHAPES_OF_KIND: dict[str, tuple[Shape, ...]] = {
     "name": ("name", "one-word name", "name without capitals"),
     "user": ("name",),
@@ -31,7 +32,7 @@ class KnownValues:
     def __init__(self, max_values: int = MAX_VALUES) -> None:
         self._half = max_values // 2
         self._recent: set[int] = set()
-        self._older: set[int] = set()
+        self._all: set[int] = set()
         self.shapes: set[Shape] = set()
         """The shapes that are worth searching for."""
         self.additions = 0
@@ -54,11 +55,11 @@ class KnownValues:
 
     def match(self, form: Form) -> Match | None:
         words = form.words
-        if form.shape in ("name", "one-word name"):
-            known = sum(map(self.has_word, words))
-            if known > 1 and any(self._has(frozenset(pair)) for pair in pairwise(words)):
-                return "whole"
-            return "word" if known else None
+        if form.shape in _NAME_SHAPES:
+            if self._all.isdisjoint(map(hash, words)):
+                return None
+            is_whole = sum(map(self.has_word, words)) > 1 and any(map(self._has, map(frozenset, pairwise(words))))
+            return "whole" if is_whole else "word"
         if form.shape == "address":  # A town may follow the street, or other words may go before it.
             ends = [part for size in range(2, len(words) + 1) for part in (words[:size], words[-size:])]
             return "whole" if any(map(self._has, ends)) else None
@@ -73,23 +74,24 @@ class KnownValues:
         return self._has(("login", word))
 
     def _has(self, key: object) -> bool:
-        hashed = hash(key)
-        return hashed in self._recent or hashed in self._older
+        return hash(key) in self._all
 
     def _add_form(self, form: Form) -> None:
         words = form.words
         keys: list[object] = [words]
-        if form.shape in ("name", "one-word name"):
+        if form.shape in _NAME_SHAPES:
             pairs = [*pairwise(words), (words[0], words[-1])] if len(words) > 1 else []
             keys = [*words, *map(frozenset, pairs)]
-        self.shapes.add(form.shape)
+        self.shapes.update(_NAME_SHAPES if form.shape in _NAME_SHAPES else [form.shape])
         self.additions += not all(map(self._has, keys))
         self._remember(keys)
 
     def _remember(self, keys: Sequence[object]) -> None:
         if len(self._recent) + len(keys) > self._half:
-            self._older, self._recent = self._recent, set()
-        self._recent.update(map(hash, keys))
+            self._all, self._recent = self._recent, set()
+        hashes = list(map(hash, keys))
+        self._recent.update(hashes)
+        self._all.update(hashes)
 
 
 def _forms_of(value: bytes, kind: str) -> list[Form]:

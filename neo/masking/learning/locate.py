@@ -6,12 +6,14 @@ A position has no place if it is structure itself: a tag, a key, a class, or cod
 
 import re
 from bisect import bisect_right
+from collections import Counter
 from collections.abc import Callable
+from functools import lru_cache
+from typing import NamedTuple
 
-import msgspec
-
-from neo.masking.budget import metered, spend
-from neo.masking.hit import Span, Syntax
+from neo.masking.budget import metered
+from neo.masking.hit import Syntax
+from neo.masking.learning.pieces import Pieces, Tag
 from neo.masking.syntax import json_text, markup
 
 Locator = Callable[[int], str | None]
@@ -25,8 +27,11 @@ _ENDED_BY = {
     for name in map(bytes, names)
 }
 _TAG_OR_COMMENT = re.compile(rb"<!--(?s:.*?)(?:-->|\Z)|<!\[CDATA\[(?s:.*?)(?:\]\]>|\Z)|%b" % markup.TAG.pattern)
-_CODE_END = {name: re.compile(rb"</%b|\Z" % name, re.IGNORECASE) for name in (b"script", b"style")}
+_CODE_END = {name: re.compile(rb"</%b" % name, re.IGNORECASE) for name in (b"script", b"style")}
+_SPECIAL_ELEMENTS = frozenset([*_ENDED_BY, *_CODE_END])
+_NAMED_ELEMENTS = (b"input", b"select", b"textarea", b"meta")
 _MAX_UNCLOSED_ELEMENTS = 8
+_MAX_SHORT_TAG_BYTES = 1000
 # React writes an element as `["$", "b", key, {"children": ...}]`.
 _JSON_PART = re.compile(
     rb'\["\$","(?P<element>[^"\\]{1,40}+)"|(?P<string>%b)(?P<colon>\s*+:)?|[][{},]|(?P<word>\b\w++):'
@@ -36,108 +41,148 @@ _CSV_PART = re.compile(rb'"[^"]*+"?|[,;\t\n]')
 _FORM_PART = re.compile(rb"(?:\A|&)([^=&]*+)=")
 
 
-def locator_of(text: bytes, syntax: Syntax) -> Locator:
+def locator_of(pieces: Pieces, syntax: Syntax) -> Locator:
+    text = pieces.text
     if syntax in ("html", "xml"):
-        return _MarkupLocator(text)
+        return _MarkupLocator(pieces)
     if syntax == "csv":
         return _csv_locator(text)
     if syntax == "form":
         return _form_locator(text)
     if syntax in ("json", "code") or b'":' in text:
         return _JsonLocator(text)
-    return _MarkupLocator(text) if b"</" in text else lambda position: ""
-
-
-class _Element(msgspec.Struct, gc=False):
-    name: bytes
-    tag: re.Match[bytes] | None
-    parent: "_Element | None"
-    column: int = 0
-    cells: int = 0
+    return _MarkupLocator(pieces) if b"</" in text else lambda position: ""
 
 
 class _MarkupLocator:
-    """It reads only tags, and leaves their attributes until a place needs them."""
+    """It reads only tags, and leaves their attributes until a place needs them.
 
-    def __init__(self, text: bytes) -> None:
-        spend(2 * text.count(b"<") + len(text) // 64)
-        self._text = text
-        current = _Element(b"", None, None)
-        self._starts = [0]
-        self._parts: list[tuple[int, _Element | None, _Element]] = [(0, None, current)]
-        """For each tag: its end, the element that it opens, and the element that holds the text after it."""
+    An element is the number of the piece that opens it. The document is element 0.
+    """
+
+    def __init__(self, pieces: Pieces) -> None:
+        self._text = pieces.text
+        self._starts = pieces.starts
+        self._tags = pieces.tags()
+        self._parents = [0] * len(self._tags)
+        self._holders = [0] * len(self._tags)
+        """For each piece, the element that holds the text after its tag."""
+        self._last_tags: dict[int, int] = {}
+        """For a piece that begins with no tag, the latest piece that does."""
+        self._columns: dict[int, int] = {}
+        self._places: dict[int, str] = {}
         self._scripts: dict[int, Locator] = {}
-        self._steps: dict[int, str] = {}
-        self._attributes: dict[int, list[tuple[bytes, Span]]] = {}
-        position = 0
-        while tag := _TAG_OR_COMMENT.search(text, position):
-            position = tag.end()
-            if not tag["name"]:
-                continue
-            name, element = tag["name"].lower(), None
-            if tag["closing"]:
-                current = _after_closing(current, name)
+        self._read_tags()
+
+    def _read_tags(self) -> None:
+        text, starts, tags, parents, holders = self._text, self._starts, self._tags, self._parents, self._holders
+        names = [b""] * len(tags)
+        cells: Counter[int] = Counter()
+        current = position = 0
+        for index, tag in enumerate(tags):
+            if tag is None or starts[index] < position:
+                found = _TAG_OR_COMMENT.match(text, starts[index]) if starts[index] >= position else None
+                position = found.end() if found else position
+                tag = tags[index] = Tag.of(found) if found and found["name"] else None
+                if tag is None:
+                    self._last_tags[index] = self._last_tags.get(index - 1, max(index - 1, 0))
+                    continue
+            name = tag.name
+            if tag.is_closing:
+                current = parents[current] if names[current] == name else _after_closing(current, name, names, parents)
             else:
-                if current.parent and current.name in _ENDED_BY.get(name, ()):
-                    current = current.parent
-                element = _Element(name, tag, current)
-                if name in (b"td", b"th"):
-                    element.column = current.cells = current.cells + 1
-                if markup.is_opening(tag):
-                    current = element
-                    if name in _CODE_END and (code_end := _CODE_END[name].search(text, position)):
-                        position = code_end.start()
-            self._starts.append(tag.start())
-            self._parts.append((tag.end(), element, current))
+                if name in _SPECIAL_ELEMENTS:
+                    if names[current] in _ENDED_BY.get(name, ()):
+                        current = parents[current]
+                    if name in (b"td", b"th"):
+                        self._columns[index] = cells[current] = cells[current] + 1
+                    elif name in _CODE_END and tag.is_opening:
+                        code_end = _CODE_END[name].search(text, starts[index] + len(tag.written))
+                        position = code_end.start() if code_end else len(text)
+                parents[index] = current
+                if tag.is_opening:
+                    current, names[index] = index, name
+            holders[index] = current
 
     def __call__(self, position: int) -> str | None:
         index = bisect_right(self._starts, position) - 1
-        tag_end, opened, element = self._parts[index]
-        if position < tag_end:
-            return self._attribute_place(opened, position) if opened else None
-        if element.name != b"script":
-            return None if element.name == b"style" else self._place_of(element)
+        index = self._last_tags.get(index, index)
+        tag, offset = self._tags[index], position - self._starts[index]
+        if tag and offset < len(tag.written):
+            return None if tag.is_closing else self._attribute_place(index, tag, offset)
+        element = self._holders[index]
+        holder = self._tags[element]
+        if holder is None or holder.name not in _CODE_END:
+            return self._place_of(element)
+        return self._script_place(index, position) if holder.name == b"script" else None
+
+    def _script_place(self, index: int, position: int) -> str | None:
+        tag = self._tags[index]
+        start = self._starts[index] + len(tag.written if tag else b"")
         if index not in self._scripts:
-            end = self._starts[index + 1] if index + 1 < len(self._starts) else len(self._text)
-            self._scripts[index] = _JsonLocator(self._text[tag_end:end])
-        inner = self._scripts[index](position - tag_end)
+            after = next((self._starts[one] for one in range(index + 1, len(self._tags)) if self._tags[one]), None)
+            self._scripts[index] = _JsonLocator(self._text[start:after])
+        inner = self._scripts[index](position - start)
         return inner and f"script {inner}".removesuffix(" $")
 
-    def _attribute_place(self, element: _Element, position: int) -> str | None:
-        attributes = self._attributes_of(element)
-        index = bisect_right(attributes, position, key=lambda attribute: attribute[1][0]) - 1
-        if index < 0 or position >= attributes[index][1][1] or not _holds_data(element.name, attributes[index][0]):
+    def _attribute_place(self, element: int, tag: Tag, offset: int) -> str | None:
+        spans = _describe(tag.written).data_attributes
+        index = bisect_right(spans, (offset + 1,)) - 1
+        if index < 0 or offset >= spans[index][1]:
             return None
-        return f"{self._place_of(element)}@{attributes[index][0].decode()}"
+        return f"{self._place_of(element)}@{spans[index][2]}"
 
-    def _attributes_of(self, element: _Element) -> list[tuple[bytes, Span]]:
-        if id(element) not in self._attributes:
-            self._attributes[id(element)] = list(markup.attributes(element.tag)) if element.tag else []
-        return self._attributes[id(element)]
-
-    def _place_of(self, element: _Element) -> str:
+    def _place_of(self, element: int) -> str:
         """An element with a class, an id, a name or a column says enough about itself. Any other has its parent too."""
-        step = self._step_of(element)
-        is_described = element.column or "." in step or "#" in step or "[" in step
-        outer = self._step_of(element.parent) if element.parent and not is_described else ""
-        return f"{outer} > {step}" if outer else step
+        if element not in self._places:
+            step, is_described = self._step_of(element)
+            outer = "" if is_described else self._step_of(self._parents[element])[0]
+            self._places[element] = f"{outer} > {step}" if outer else step
+        return self._places[element]
 
-    def _step_of(self, element: _Element) -> str:
-        if id(element) not in self._steps:
-            values = {name: self._text[start:end] for name, (start, end) in self._attributes_of(element)}
-            self._steps[id(element)] = _step(element, values) if element.tag else ""
-        return self._steps[id(element)]
+    def _step_of(self, element: int) -> tuple[str, bool]:
+        if (tag := self._tags[element]) is None:
+            return "", True
+        name, mark, _ = _describe(tag.written)
+        if not mark and element in self._columns:
+            mark = f":nth-child({self._columns[element]})"
+        return name + mark, bool(mark)
 
 
-def _step(element: _Element, attributes: dict[bytes, bytes]) -> str:
-    name = element.name.decode() if _PLAIN_WORD.fullmatch(element.name) else "*"
-    if name in ("input", "select", "textarea", "meta") and _FIELD_NAME.fullmatch(field := attributes.get(b"name", b"")):
-        return f"{name}[name='{field.decode()}']"
+class _Description(NamedTuple):
+    name: str
+    mark: str
+    """The class, the id or the field's name, as a selector has it."""
+    data_attributes: list[tuple[int, int, str]]
+    """The span in the tag and the name of each attribute that holds data."""
+
+
+def _describe(written: bytes) -> _Description:
+    return _describe_short_tag(written) if len(written) <= _MAX_SHORT_TAG_BYTES else _describe_long_tag(written)
+
+
+def _describe_tag(written: bytes) -> _Description:
+    tag = markup.TAG.match(written)
+    name, attributes = (tag["name"].lower(), list(markup.attributes(tag))) if tag else (b"", [])
+    return _Description(
+        name.decode() if _PLAIN_WORD.fullmatch(name) else "*",
+        _mark_of(name, {attribute: written[start:end] for attribute, (start, end) in attributes}),
+        [(*span, attribute.decode()) for attribute, span in attributes if _holds_data(name, attribute)],
+    )
+
+
+_describe_short_tag = lru_cache(maxsize=1024)(_describe_tag)
+_describe_long_tag = lru_cache(maxsize=2)(_describe_tag)
+
+
+def _mark_of(element: bytes, attributes: dict[bytes, bytes]) -> str:
+    if element in _NAMED_ELEMENTS and _FIELD_NAME.fullmatch(field := attributes.get(b"name", b"")):
+        return f"[name='{field.decode()}']"
     for mark, attribute in ((".", b"class"), ("#", b"id")):
         # Later classes often tell a state, and a word with a digit is often a hash or a row's id.
         if word := next(filter(_PLAIN_WORD.fullmatch, attributes.get(attribute, b"").split()[:3]), None):
-            return name + mark + word.decode()
-    return f"{name}:nth-child({element.column})" if element.column else name
+            return mark + word.decode()
+    return ""
 
 
 def _holds_data(element: bytes, attribute: bytes) -> bool:
@@ -146,14 +191,12 @@ def _holds_data(element: bytes, attribute: bytes) -> bool:
     return attribute not in markup.STRUCTURAL_ATTRIBUTES and _PLAIN_WORD.fullmatch(attribute) is not None
 
 
-def _after_closing(current: _Element, name: bytes) -> _Element:
+def _after_closing(current: int, name: bytes, names: list[bytes], parents: list[int]) -> int:
     element = current
     for _ in range(_MAX_UNCLOSED_ELEMENTS):
-        if element.parent is None:
-            break
-        if element.name == name:
-            return element.parent
-        element = element.parent
+        if names[element] == name:
+            return parents[element]
+        element = parents[element]
     return current
 
 

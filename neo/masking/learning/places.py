@@ -4,6 +4,7 @@ import logging
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 
 from msgspec.structs import replace
 
@@ -65,7 +66,7 @@ class Places:
             return
         shapes = {shape for shape, _ in places}
         in_longer_text = {shape for (shape, _), within in places.items() if within}
-        for candidate in scan.candidates(shapes, lambda form: form.shape in shapes):
+        for candidate in scan.candidates(shapes):
             shape, fills_field = candidate.form.shape, scan.fills_its_field(candidate)
             if fills_field or (shape in in_longer_text and stands_out(scan, candidate)):
                 at = scan.place_of(candidate.start, candidate.depth)
@@ -89,9 +90,8 @@ class Places:
         return self._by_route[route]
 
 
+@lru_cache(maxsize=1024)
 def _is_plain_name(form: Form) -> bool:
-    if form.shape != "name without capitals":
-        return False
     text = form.words[0]
     if text == text.upper():  # The script has no capitals, as Chinese and Arabic have none.
         return bool(CJK_NAME.fullmatch(text)) or text.count(" ") in (1, 2)

@@ -10,7 +10,8 @@ from neo.masking.budget import spend
 from neo.masking.document import Document
 from neo.masking.hit import SEPARATOR, Hit, Reason, Syntax
 from neo.masking.learning.locate import Locator, locator_of
-from neo.masking.learning.shapes import KINDS, Candidates, Form, follows_greeting
+from neo.masking.learning.pieces import Pieces
+from neo.masking.learning.shapes import KINDS, Form, follows_greeting
 from neo.rules.mask import Shape
 
 _DELIMITERS = (b'"', b"'", b",", b";", b"\t", b"\n", b"\r", SEPARATOR, b"")
@@ -42,25 +43,24 @@ class Scan:
         self.document = Document(text, syntaxes, None, [], already_masked=True)
         self.is_head = syntaxes == ["head"]
         self._syntax = syntaxes[0]
-        self._candidates = list(map(Candidates, self.document.texts))
-        self._pieces: dict[int, tuple[list[int], list[bytes]]] = {}
+        self._layers = list(map(Pieces, self.document.texts))
+        self._segments: dict[int, tuple[list[int], list[bytes]]] = {}
         self._locators: dict[tuple[int, int], Locator] = {}
         self._forms: dict[Shape, dict[str | None, set[Form]]] = {}
 
-    def candidates(self, shapes: Collection[Shape], is_wanted: Callable[[Form], object]) -> Iterator[Candidate]:
-        for depth, text in enumerate(self.document.texts):
-            for start, end, form in self._candidates[depth].of(shapes):
-                if not is_wanted(form):
-                    continue
+    def candidates(self, shapes: Collection[Shape], is_wanted: Callable[[Form], object] = bool) -> Iterator[Candidate]:
+        for depth, layer in enumerate(self._layers):
+            found = layer.candidates(shapes)
+            for start, end, form in [one for one in found if one[2].shape in shapes and is_wanted(one[2])]:
                 spend(4)
-                if not self.is_escaped(depth, start, end) and not _NAME_OF_SOMETHING.match(text, end):
+                if not self.is_escaped(depth, start, end) and not _NAME_OF_SOMETHING.match(layer.text, end):
                     yield Candidate(depth, start, end, form)
 
     def forms_at(self, shape: Shape) -> dict[str | None, set[Form]]:
         """Return, for each place, the different candidates of this shape that fill a field there."""
         if shape not in self._forms:
             forms = self._forms[shape] = {}
-            for candidate in filter(self.fills_its_field, self.candidates([shape], lambda form: form.shape == shape)):
+            for candidate in filter(self.fills_its_field, self.candidates([shape])):
                 forms.setdefault(self.place_of(candidate.start, candidate.depth), set()).add(candidate.form)
         return self._forms[shape]
 
@@ -104,13 +104,14 @@ class Scan:
         return None if outer is None else f"{outer} {inner}".strip()
 
     def _place_in_layer(self, position: int, depth: int) -> str | None:
-        if depth not in self._pieces:
-            pieces = self.document.texts[depth].split(SEPARATOR)
-            self._pieces[depth] = [0, *accumulate(len(piece) + 1 for piece in pieces)], pieces
-        starts, pieces = self._pieces[depth]
+        if depth not in self._segments:
+            segments = self.document.texts[depth].split(SEPARATOR)
+            self._segments[depth] = [0, *accumulate(len(segment) + 1 for segment in segments)], segments
+        starts, segments = self._segments[depth]
         index = bisect_right(starts, position) - 1
         if (depth, index) not in self._locators:
-            self._locators[depth, index] = locator_of(pieces[index], "text" if depth else self._syntax)
+            pieces = self._layers[depth] if len(segments) == 1 else Pieces(segments[index])
+            self._locators[depth, index] = locator_of(pieces, "text" if depth else self._syntax)
         return self._locators[depth, index](position - starts[index])
 
 

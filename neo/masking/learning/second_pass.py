@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from neo.http.body import media_type
 from neo.masking.cross_side import all_text
 from neo.masking.document import Document, with_tokens
-from neo.masking.hit import Syntax, merge_overlaps
+from neo.masking.hit import Hit, Syntax, merge_overlaps
 from neo.masking.learning import reconcile
 from neo.masking.learning.places import Places
 from neo.masking.learning.scan import Choose, Scan
@@ -36,17 +36,28 @@ class SecondPass:
         self._has_exemptions = has_exemptions
         self._last_without_people: object = None
 
-    def mask_places(self, masked: Record) -> Record:
+    def mask_places(self, masked: Record, reply_hits: list[Hit] | None = None) -> Record:
         """A side is not searched if the side before it had the same bodies, and nothing to mask in them."""
         if not self._places or (searched := _searched_for_places(masked)) == self._last_without_people:
             return masked
-        record = self.mask_chosen(masked, lambda scan: list(self._places.find(scan, masked.request.url)))
+        record = self.mask_chosen(
+            masked, lambda scan: list(self._places.find(scan, masked.request.url)), None, reply_hits
+        )
         if record == masked:
             self._last_without_people = searched
         return record
 
-    def mask_chosen(self, masked: Record, choose: Choose, explained: list[MaskedValue] | None = None) -> Record:
-        """Mask more of a masked record, and note those tokens as learned. This never raises."""
+    def mask_chosen(
+        self,
+        masked: Record,
+        choose: Choose,
+        explained: list[MaskedValue] | None = None,
+        reply_hits: list[Hit] | None = None,
+    ) -> Record:
+        """Mask more of a masked record, and note those tokens as learned. This never raises.
+
+        The hits in the reply's body are added to `reply_hits`.
+        """
         make_token = TokenMaker(self._key, masked.id)
         learned = {}
 
@@ -59,6 +70,8 @@ class SecondPass:
             rewritten, hits = document.replace_hits(make_token)
             shapes = {hit.start: shape for hit, shape in reversed(sightings)}
             learned.update({make_token(hit)[-16:].decode(): shapes[hit.start] for hit in hits if hit.start in shapes})
+            if reply_hits is not None and part == "response":
+                reply_hits.extend(hits)
             if explained is not None and scan.is_head:
                 explained.extend(MaskedValue(part, hit.reason.rule, make_token(hit).decode()) for hit in hits)
             elif explained is not None:

@@ -10,6 +10,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from neo.masking.budget import metered, spend
+from neo.masking.re2_search import Re2Search
 from neo.rules.mask import Shape
 
 KINDS: dict[Shape, str] = {
@@ -66,9 +67,12 @@ _NUMBER_AND_STREET = re.compile(
 _STREET_AND_NUMBER = re.compile(_WORDS + rb"[.,]? \d{1,4}+[a-z]?(?![\w:/]|[.,]\d)")
 _PHONE = re.compile(rb"[+(\d](?<![\w.+(/-].)(?=[\d ().-]{6})(?>[ ().-]{0,2}+\d{1,15}+){1,7}+(?![\w:/])")
 _FIELD_WITHOUT_CAPITALS = re.compile(
-    rb"""[">,;\t\n]\s{0,80}+([a-z\xc3-\xed](?>[a-z.\x80-\xed-]++| (?=[a-z\xc3-\xed])){1,7}+)"""
+    rb"""[">,;\t\n]\s{0,80}+(?![a-z.-]++["<,;\t\r\n])([a-z\xc3-\xed](?>[a-z.\x80-\xed-]++| (?=[a-z\xc3-\xed])){1,7}+)"""
     rb"""(?=\s{0,80}+(?:["<,;\xff]|\Z)|[\t\r\n])"""
 )
+_NUMBER_AND_STREET_SIGN = rb"\d[A-Za-z]?,? (?:[a-z\x80-\xc3]+[ ']){0,3}[A-Z\xc3-\xd3]"
+_STREET_AND_NUMBER_SIGN = rb"[A-Z\xc3-\xd3][A-Za-z\x80-\xe1]*[.,]? \d"
+_PHONE_SIGN = rb"\d(?:[ ().-]{0,2}\d){6}"
 _DATE = re.compile(rb"\d{4}[.-]\d\d[.-]\d\d(?!\d)|\d\d?[.-]\d\d?[.-]\d{4}(?!\d)|\d+\.\d+\Z")
 _WORD = re.compile(r"[^\s_+,.]+")
 _FIRST_WORD = re.compile(rb"([A-Za-z]+)(?>[ _+]|\xc2\xa0)")
@@ -126,13 +130,43 @@ def _words(written: bytes) -> tuple[str, ...]:
     return tuple(_WORD.findall(written.decode(errors="replace").replace("\u2019", "'").casefold()))
 
 
-_SEARCHES: list[tuple[set[Shape], re.Pattern[bytes], Callable[[bytes], Form | None]]] = [
-    ({"address"}, _NUMBER_AND_STREET, _address_form),
-    ({"address"}, _STREET_AND_NUMBER, _address_form),
-    ({"name", "one-word name"}, _NAME, _name_form),
-    ({"phone"}, _PHONE, _phone_form),
-    ({"name without capitals"}, _FIELD_WITHOUT_CAPITALS, _uncapitalised_form),
-]
+Found = tuple[int, int, Form]
+"""The start, the end and the form of a candidate."""
+
+
+class _Search(NamedTuple):
+    shapes: frozenset[Shape]
+    pattern: re.Pattern[bytes]
+    form_of: Callable[[bytes], Form | None]
+    sign: Re2Search | None = None
+    """Each match of the pattern holds this sign, which RE2 finds many times faster."""
+
+    def run(self, text: bytes) -> list[Found]:
+        spend(len(text) // 64)
+        group, form_of = self.pattern.groups, self.form_of
+        return [
+            (found.start(group) + form.skipped, found.end(), form)
+            for found in metered(self._near_signs(text, self.sign) if self.sign else self.pattern.finditer(text), 1)
+            if len(written := found[group]) <= _MAX_BYTES and (form := form_of(written))
+        ]
+
+    def _near_signs(self, text: bytes, signs: Re2Search) -> Iterator[re.Match[bytes]]:
+        """Search from the `<` before each sign to the next."""
+        end = 0
+        while sign := signs.first(text, end):
+            spend(4)
+            start = max(text.rfind(b"<", end, sign[0]), end)
+            end = text.find(b"<", sign[0]) + 1 or len(text)
+            yield from self.pattern.finditer(text, start, end)
+
+
+_SEARCHES = (
+    _Search(frozenset(["address"]), _NUMBER_AND_STREET, _address_form, Re2Search(_NUMBER_AND_STREET_SIGN)),
+    _Search(frozenset(["address"]), _STREET_AND_NUMBER, _address_form, Re2Search(_STREET_AND_NUMBER_SIGN)),
+    _Search(frozenset(["name", "one-word name"]), _NAME, _name_form),
+    _Search(frozenset(["phone"]), _PHONE, _phone_form, Re2Search(_PHONE_SIGN)),
+    _Search(frozenset(["name without capitals"]), _FIELD_WITHOUT_CAPITALS, _uncapitalised_form),
+)
 
 
 class Candidates:
@@ -140,27 +174,17 @@ class Candidates:
 
     def __init__(self, text: bytes) -> None:
         self._text = text
-        self._found: dict[re.Pattern[bytes], list[tuple[int, int, Form]]] = {}
+        self._found: dict[int, list[Found]] = {}
 
-    def of(self, shapes: Collection[Shape]) -> Iterator[tuple[int, int, Form]]:
-        """Yield the start, the end and the form of each candidate. It may have other shapes than those named."""
-        for found_shapes, pattern, form_of in _SEARCHES:
-            if not found_shapes.isdisjoint(shapes):
-                if pattern not in self._found:
-                    self._found[pattern] = self._search(pattern, form_of)
-                spend(len(self._found[pattern]))
-                yield from self._found[pattern]
-
-    def _search(
-        self, pattern: re.Pattern[bytes], form_of: Callable[[bytes], Form | None]
-    ) -> list[tuple[int, int, Form]]:
-        spend(len(self._text) // 64)
-        group = pattern.groups
-        return [
-            (found.start(group) + form.skipped, found.end(), form)
-            for found in metered(pattern.finditer(self._text), 1)
-            if len(found[group]) <= _MAX_BYTES and (form := form_of(found[group]))
-        ]
+    def of(self, shapes: Collection[Shape]) -> list[Found]:
+        """Return the candidates of these shapes. Some may have other shapes."""
+        found: list[Found] = []
+        for number, search in enumerate(_SEARCHES):
+            if not search.shapes.isdisjoint(shapes):
+                if number not in self._found:
+                    self._found[number] = search.run(self._text)
+                found += self._found[number]
+        return found
 
 
 def follows_greeting(text: bytes, start: int) -> bool:

@@ -1,0 +1,37 @@
+"""Cuts out the text around a few spans, so that a search need not read the whole text again."""
+
+import re
+from collections.abc import Iterable
+
+from neo.masking.hit import SEPARATOR, Span
+
+_MARGIN_BYTES = 120
+_LONGEST_WORD_BYTES = 80
+_REST_OF_WORD = re.compile(rb"[\w\x80-\xbf]{0,%d}[\x80-\xbf]{0,3}" % _LONGEST_WORD_BYTES)
+
+
+class Windows:
+    def __init__(self, text: bytes, spans: Iterable[Span]) -> None:
+        """The spans are in order. No window begins or ends within a character or a token."""
+        pieces: list[bytes] = []
+        self._spans: list[Span] = []
+        length = copied = 0
+        for start, end in spans:
+            first = _word_end(text, start - _MARGIN_BYTES - _LONGEST_WORD_BYTES // 2)
+            if first > copied:
+                pieces.append(SEPARATOR * bool(length))
+                length, copied = length + bool(length), first
+            self._spans.append((length + start - copied, length + end - copied))
+            last = max(_word_end(text, end + _MARGIN_BYTES), copied)
+            pieces.append(text[copied:last])
+            length, copied = length + last - copied, last
+        self.text = b"".join(pieces)
+
+    def touch(self, start: int, end: int) -> bool:
+        """Whether this part of the windows' text overlaps one of the spans."""
+        return any(first < end and start < last for first, last in self._spans)
+
+
+def _word_end(text: bytes, position: int) -> int:
+    found = _REST_OF_WORD.match(text, position) if position > 0 else None
+    return found.end() if found else 0
