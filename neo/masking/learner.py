@@ -71,7 +71,7 @@ class Learner:
 
     def mask(self, record: Record) -> Record:
         """Mask a record by what is known so far, in the order of arrival."""
-        first = None if record.mask_key else self._first_replies.get(record.id)
+        first = self._first_replies.of_another_side(record)
         recognised = self.masker.recognise(
             record, imported=False, remember=True, first_reply=first, knows_person=self._knows_person
         )
@@ -82,9 +82,9 @@ class Learner:
         self._learn_from(recognised, record, imported=False)
         learned_hits: list[Hit] = []
         masked = self._finish(studied, None, learned_hits)
-        is_whole = reply and masked.response and not masked.response.withheld and not record.mask_key
+        is_whole = reply and masked.response and not masked.response.withheld
         if reply and is_whole and (kept := reply.with_learned(learned_hits, masked.mask_learned)):
-            self._first_replies.keep(record.id, kept)
+            self._first_replies.keep(record, kept)
         return masked
 
     def mask_together(self, records: list[Record], known: RequestValues | None) -> list[Record]:

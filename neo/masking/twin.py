@@ -5,7 +5,7 @@ first reply's record shows too, and the changed words. So only the text around t
 """
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import msgspec
 
@@ -13,7 +13,9 @@ from neo.masking.by_value.repeated_values import NamedValue, RepeatedValues
 from neo.masking.document import DELIMITED_SYNTAXES, token_spans
 from neo.masking.hit import Hit, Span, Syntax
 from neo.masking.id_shape import looks_like_id
+from neo.masking.learning.places import route_of
 from neo.masking.value_memory import NOTED_KINDS
+from neo.record import Record
 
 _MAX_TEXT_BYTES = 1_000_000
 _MAX_KEPT_BYTES = 4_000_000
@@ -79,17 +81,25 @@ class FirstReplies:
     """Keeps the latest replies, unmasked and in memory, until their twins come."""
 
     def __init__(self) -> None:
-        self._replies: dict[str, MaskedReply] = {}
+        self._replies: dict[tuple[str, str, str], tuple[str, MaskedReply]] = {}
         self._bytes = 0
-        self.get: Callable[[str], MaskedReply | None] = self._replies.get
 
-    def keep(self, mirror_id: str, reply: MaskedReply) -> None:
-        if len(reply.text) > _MAX_TEXT_BYTES or mirror_id in self._replies:
+    def of_another_side(self, record: Record) -> MaskedReply | None:
+        side, reply = self._replies.get(_request_of(record), (record.side, None))
+        return None if side == record.side or record.mask_key else reply
+
+    def keep(self, record: Record, reply: MaskedReply) -> None:
+        request = _request_of(record)
+        if len(reply.text) > _MAX_TEXT_BYTES or record.mask_key or request in self._replies:
             return
-        self._replies[mirror_id] = reply
+        self._replies[request] = record.side, reply
         self._bytes += _size_of(reply)
         while self._bytes > _MAX_KEPT_BYTES:
-            self._bytes -= _size_of(self._replies.pop(next(iter(self._replies))))
+            self._bytes -= _size_of(self._replies.pop(next(iter(self._replies)))[1])
+
+
+def _request_of(record: Record) -> tuple[str, str, str]:
+    return record.id, record.pool, route_of(record.request.url)
 
 
 def twin_of(first: MaskedReply, text: bytes, syntaxes: Sequence[Syntax]) -> Twin | None:

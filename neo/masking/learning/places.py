@@ -20,6 +20,7 @@ MAX_LEARNED_PLACES = 2000
 _ROUTES_BEFORE_ANY = 3
 _MAX_CACHED_ROUTES = 1000
 _MAX_SEGMENTS = 8
+_MAX_PATH_CHARACTERS = 10_000
 _PREFIX = re.compile(r"api|rest|admin|app|v\d{1,2}|[a-z]{2}|[a-z]{1,20}\.php")
 _ROUTE_WORD = re.compile(r"[a-z][a-z_-]{0,29}(\.[a-z]{2,4})?")
 _DESCRIBED_ELEMENT = re.compile(r"(?!h\d)[\w-]+[.#\[]\S+")
@@ -27,9 +28,14 @@ _DESCRIBED_ELEMENT = re.compile(r"(?!h\d)[\w-]+[.#\[]\S+")
 
 def route_of(url: str) -> str:
     """Return `/api/users/*/orders` for `/api/users/ada/orders`. Every second segment may be a value."""
+    return _route_of(split_url(url).path[:_MAX_PATH_CHARACTERS])
+
+
+@lru_cache(maxsize=16)
+def _route_of(path: str) -> str:
     steps: list[str] = []
     may_be_value = False
-    for segment in split_url(url).path.strip("/").split("/", _MAX_SEGMENTS)[:_MAX_SEGMENTS]:
+    for segment in path.strip("/").split("/", _MAX_SEGMENTS)[:_MAX_SEGMENTS]:
         is_prefix = not may_be_value and _PREFIX.fullmatch(segment)
         is_word = not may_be_value and _ROUTE_WORD.fullmatch(segment)
         steps.append(segment if is_prefix or is_word or not segment else "*")
