@@ -23,9 +23,9 @@ from neo.rules.mask import MaskRules
 
 MAX_LAYERS = 8
 TOKENS = re.compile(TOKEN.pattern.encode())
-DELIMITED_SYNTAXES = frozenset({"json", "html", "xml", "head"})
 
 _MAX_TOKEN_BYTES = 56
+_DELIMITED_SYNTAXES = frozenset({"json", "html", "xml", "head"})
 _SYNTAX_CHARACTERS = re.compile(rb"""["'`<>{}\[\]\\&\n]|%(?!40|2[0B])""")
 _STRUCTURE_CHARACTERS = re.compile(rb"""["`<>{}\[\]]""")
 _BEFORE_A_VALUE = b'" =>:' + SEPARATOR
@@ -150,7 +150,7 @@ class Document:
         """
         if not hits:
             return True
-        if not DELIMITED_SYNTAXES.issuperset(self.syntaxes) or _STRUCTURE_CHARACTERS.search(self._text_of(hits)):
+        if not _DELIMITED_SYNTAXES.issuperset(self.syntaxes) or _STRUCTURE_CHARACTERS.search(self._text_of(hits)):
             return False
         doubtful = [not self._is_plain_value(hit) for hit in hits]
         if not any(doubtful):

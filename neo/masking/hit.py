@@ -88,5 +88,9 @@ class Spans:
         index = bisect_right(self._starts, start) - 1
         return index >= 0 and end <= self._ends[index]
 
+    def overlap(self, start: int, end: int) -> bool:
+        index = bisect_right(self._ends, start)
+        return index < len(self._starts) and self._starts[index] < end
+
     def are_split_at(self, position: int) -> bool:
         return self.contain(position - 1, position + 1)

@@ -20,7 +20,8 @@ from neo.masking.learning.shared_text import SharedText
 from neo.masking.masker import Masker, Recognised, without_hidden_ids
 from neo.masking.syntax.windows import Windows
 from neo.masking.tokens import MaskedValue
-from neo.masking.twin import FirstReplies, Twin
+from neo.masking.twins.memory import TwinMemory
+from neo.masking.twins.twin import Twin, twin_of
 from neo.record import Record
 from neo.rules.mask import MAX_PLACE_CHARACTERS, PersonPlace, Shape
 
@@ -46,7 +47,7 @@ class Learner:
         self._values = KnownValues()
         self._shared = SharedText()
         self._places = Places(masker.places)
-        self._first_replies = FirstReplies()
+        self._twins = TwinMemory()
         self._doubtful: dict[PersonPlace, set[int]] = {}
         self._replies: Counter[str] = Counter()
         self._to_review: dict[str, Record] = {}
@@ -67,13 +68,13 @@ class Learner:
         """Go on with other rules or another key, and forget nothing."""
         learned, self._places = self._places.learned, Places(masker.places)
         self.masker, self._places.learned = masker, learned
-        self._first_replies = FirstReplies()
+        self._twins = TwinMemory()
 
     def mask(self, record: Record) -> Record:
         """Mask a record by what is known so far, in the order of arrival."""
-        first = self._first_replies.of_another_side(record)
+        first = self._twins.of_another_side(record)
         recognised = self.masker.recognise(
-            record, imported=False, remember=True, first_reply=first, knows_person=self._knows_person
+            record, imported=False, remember=True, first_reply=first, may_be_readable=self._may_be_readable
         )
         studied, _, reply = recognised
         if isinstance(reply, Twin):
@@ -84,7 +85,9 @@ class Learner:
         masked = self._finish(studied, None, learned_hits)
         is_whole = reply and masked.response and not masked.response.withheld
         if reply and is_whole and (kept := reply.with_learned(learned_hits, masked.mask_learned)):
-            self._first_replies.keep(record, kept)
+            self._twins.keep(record, kept)
+            if first and (twin := twin_of(first, kept.text, kept.syntaxes)):
+                self._twins.note_edits(twin, kept)
         return masked
 
     def mask_together(self, records: list[Record], known: RequestValues | None) -> list[Record]:
@@ -144,9 +147,12 @@ class Learner:
             replace(masked, mask_learned=learned | masked.mask_learned, mapped_ids=studied.mapped_ids)
         )
 
-    def _knows_person(self, windows: Windows) -> bool:
-        candidates = Candidates(windows.text).of(self._values.shapes)
-        return any(self._values.match(form) and windows.touch(start, end) for start, end, form in candidates)
+    def _may_be_readable(self, twin: Twin, around_changes: Windows) -> bool:
+        if not self._twins.knows_edits_of(twin):
+            return False
+        candidates = Candidates(around_changes.text).of(self._values.shapes)
+        changes = around_changes.spans
+        return not any(self._values.match(form) and changes.overlap(start, end) for start, end, form in candidates)
 
     def finish_all(self, studied: Iterable[Record], read_ahead: Callable[[], object] | None = None) -> Iterator[Record]:
         """Hold records back in memory, so that the first is masked by what the last has shown.
@@ -263,6 +269,7 @@ class Learner:
             if not within and 2 * len(matches) <= len(scan.forms_at(shape).get(at, ())):
                 return
         self._places.add(place)
+        self._twins.forget_edits()
 
     def _without_people(self, route: str) -> str:
         return "/".join("*" if self._names_a_person(step) else step for step in route.split("/"))

@@ -26,13 +26,13 @@ from neo.masking.by_value.request_values import RequestValues
 from neo.masking.cross_side import all_text, find_unmasked_values
 from neo.masking.document import Document, TextFinder, with_tokens
 from neo.masking.head import Head, to_utf8
-from neo.masking.hit import Hit, Reason
+from neo.masking.hit import Hit, Reason, Spans
 from neo.masking.learning.second_pass import Rewrite, SecondPass
 from neo.masking.names.matching import NameMatcher
 from neo.masking.syntax import json_text
 from neo.masking.syntax.windows import Windows
 from neo.masking.tokens import MakeToken, MaskedValue, TokenMaker, explain_body, explain_head
-from neo.masking.twin import MaskedReply, Twin, twin_of
+from neo.masking.twins.twin import MaskedReply, Twin, twin_of
 from neo.masking.value_memory import ValueMemory
 from neo.mirror_id import new_id
 from neo.record import FORMAT, Message, Record, Request, Response, Withheld
@@ -62,7 +62,7 @@ class _Task(msgspec.Struct):
     given_repeats: RepeatedValues | None = None
     """These are searched for in place of the values that the record names."""
     first_reply: MaskedReply | None = None
-    knows_person: Callable[[Windows], bool] | None = None
+    may_be_readable: Callable[[Twin, Windows], bool] | None = None
     repeats: list[RepeatedValues] = []
     values: list[NamedValue] = []
     reply: MaskedReply | Twin | None = None
@@ -113,14 +113,14 @@ class Masker:
         explained: list[MaskedValue] | None = None,
         known: RequestValues | None = None,
         first_reply: MaskedReply | None = None,
-        knows_person: Callable[[Windows], bool] | None = None,
+        may_be_readable: Callable[[Twin, Windows], bool] | None = None,
     ) -> Recognised:
         """Mask all but the places.
 
-        A twin of the `first_reply` gets the same hits, unless a rule or `knows_person` objects to a changed word.
+        A twin of the `first_reply` gets the same hits, if the rules and `may_be_readable` allow its changes.
         """
         make_token = TokenMaker(self._key, record.id)
-        task = _Task(record.id, make_token, imported, remember, explained, known, None, first_reply, knows_person)
+        task = _Task(record.id, make_token, imported, remember, explained, known, None, first_reply, may_be_readable)
         return Recognised(self._mask(record, task), make_token.personal_hits, task.reply)
 
     def values_in(self, records: Sequence[Record], answers: Iterable[Message]) -> RequestValues:
@@ -284,16 +284,17 @@ class Masker:
         return replace(_with_faults(response, faults), body=masked.decode(), body_base64=None)
 
     def _may_mask_a_change(self, twin: Twin, repeats: RepeatedValues, task: _Task) -> bool:
-        if not twin.changed_words:
+        if not twin.changes:
             return False
-        chosen = self._rule_finder.find(twin.text, twin.first.syntaxes)
-        if any(hit.start < end and start < hit.end for hit in chosen for start, end in twin.changed_words):
+        changes = Spans(twin.changes)
+        if any(changes.overlap(hit.start, hit.end) for hit in self._rule_finder.find(twin.text, twin.first.syntaxes)):
             return True
-        windows = Windows(twin.text, twin.changed_words)
+        windows = Windows(twin.text, twin.changes)
+        if not (task.may_be_readable and task.may_be_readable(twin, windows)):
+            return True
         document = Document(windows.text, twin.first.syntaxes, self._text_finder, [])
         document.add_repeats(twin.first.repeats, repeats)
-        is_hit = any(windows.touch(hit.start, hit.end) for hit in document.new_hits())
-        return is_hit or bool(task.knows_person and task.knows_person(windows))
+        return any(windows.spans.overlap(hit.start, hit.end) for hit in document.new_hits())
 
     def _mask_body(self, message: M, body: Document, part: str, task: _Task) -> M:
         """If two secrets touch, masking one can reveal the other. So this repeats until nothing new is found."""

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from neo.masking.hit import SEPARATOR, Span
+from neo.masking.hit import SEPARATOR, Span, Spans
 
 _MARGIN_BYTES = 120
 _LONGEST_WORD_BYTES = 80
@@ -14,22 +14,20 @@ class Windows:
     def __init__(self, text: bytes, spans: Iterable[Span]) -> None:
         """The spans are in order. No window begins or ends within a character or a token."""
         pieces: list[bytes] = []
-        self._spans: list[Span] = []
+        moved: list[Span] = []
         length = copied = 0
         for start, end in spans:
             first = _word_end(text, start - _MARGIN_BYTES - _LONGEST_WORD_BYTES // 2)
             if first > copied:
                 pieces.append(SEPARATOR * bool(length))
                 length, copied = length + bool(length), first
-            self._spans.append((length + start - copied, length + end - copied))
+            moved.append((length + start - copied, length + end - copied))
             last = max(_word_end(text, end + _MARGIN_BYTES), copied)
             pieces.append(text[copied:last])
             length, copied = length + last - copied, last
         self.text = b"".join(pieces)
-
-    def touch(self, start: int, end: int) -> bool:
-        """Whether this part of the windows' text overlaps one of the spans."""
-        return any(first < end and start < last for first, last in self._spans)
+        self.spans = Spans(moved)
+        """The given spans, at their positions in this text."""
 
 
 def _word_end(text: bytes, position: int) -> int:
