@@ -19,9 +19,13 @@ _WORD_BEFORE = (
     rb"\b(?i:tel|phone|telephone|telefon|telefono|mobile|fax|call|ring|text|whatsapp)"
     rb"(?i: me| us| him| her| them| number| is| on| at)*[.:]? "
 )
+_GROUP_OF = rb"(?:[ ./-]\d{%d,8})"
+_TWO, _THREE, _FOUR = (_GROUP_OF % digits for digits in (2, 3, 4))
+# Shorter groups than these cannot make nine digits. Dates and the paths of an SVG are full of them.
+_AFTER_ZERO = rb"\d{3}%b{2,4}|\d{0,3}(?:%b{3,4}|%b%b|%b%b|%b)" % (_TWO, _TWO, _THREE, _TWO, _TWO, _THREE, _FOUR)
 LOCAL_PHONE_PATTERN = (
     rb"%b\(?\d(?:[ ()./-]{0,2}\d){7,13}" % _WORD_BEFORE
-    + rb"|\(\d{2,5}\) ?\d{3,5}[ -]?\d{3,4}\b|\b[2-9]\d\d[.-]\d{3}[.-]\d{4}\b|\b0[1-9]\d{0,3}(?:[ ./-]\d{2,8}){1,4}\b"
+    + rb"|\(\d{2,5}\) ?\d{3,5}[ -]?\d{3,4}\b|\b[2-9]\d\d[.-]\d{3}[.-]\d{4}\b|\b0[1-9](?:%b)\b" % _AFTER_ZERO
 )
 
 _NUMBER = re.compile(rb"\(?\d.*")

@@ -100,6 +100,8 @@ def _hit(text: bytes, start: int, end: int, reason: Reason) -> Hit:
     value = text[start:end]
     if value.isdigit() and _is_json_number(text, start, end):
         return Hit(start, end, reason, value, b"number", b'"')
+    if reason is STREET:
+        value = value.replace(b"+", b" ")
     return Hit(start, end, reason, unescape_url(value) if reason is URL_PASSWORD else value)
 
 

@@ -37,18 +37,20 @@ _BEFORE_THE_NAME = _any_of(
     "Calle C/ Avenida Avda. Paseo Plaza Carrer Via Viale Piazza Corso Rua Travessa Praça ul. Ulica"
 )
 
-STREET_PATTERN = b"|".join(
+_WITH_SPACES = b"|".join(
     [
         rb"\b\d{1,5}[A-Za-z]? (?:[NSEW]\.? )?(?:(?:%b|\d+(?:st|nd|rd|th)) ){1,3}%b" % (_WORD, _ENGLISH),
-        rb"%b(?:%b|[ -]%b) %b" % (_WORD, _ENDINGS, _GERMAN, _NUMBER),
+        rb"%b(?:%b|(?: |-)%b) %b" % (_WORD, _ENDINGS, _GERMAN, _NUMBER),
         rb"\b\d{1,4}(?: ?(?:bis|ter))?,? %b %b" % (_FRENCH, _NAME),
         rb"\b%b %b,? %b" % (_BEFORE_THE_NAME, _NAME, _NUMBER),
     ]
 )
+STREET_PATTERN = _WITH_SPACES.replace(b" ", b"[ +]")
+"""A form and a query have `+` for a space."""
 
 _PRODUCT = re.compile(
     rb"\b(?:Hard|Flash|Disk|Disc|State|Wheel|Test|Thumb|Google|Inch|Day|Hour|Minute|Mile|One|Two|Three|First|Second"
-    rb"|Third|Best|Easy) (?:Drive|Walk|Way|Place|Square|Circle|Close)\Z"
+    rb"|Third|Best|Easy)[ +](?:Drive|Walk|Way|Place|Square|Circle|Close)\Z"
 )
 _JOINED_BEFORE = re.compile(rb"(?:\d[.,:/]|[$#])\Z")
 _NAME_BEFORE = re.compile(rb"""(?:\A|[>"\n:\xff]|(?<!\w)')\s*+((?>[^<>"'\n:,\xff]|\b'\b)++)(?:,|\n|<br ?/?>)\s*+\Z""")

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from itertools import pairwise
 from typing import Literal
 
@@ -41,7 +42,7 @@ class KnownValues:
         """Remember the values of one record. Each comes with its kind, in the order of the text."""
         previous = None
         for value, kind in list(dict.fromkeys(recognised))[:_MAX_VALUES_OF_A_RECORD]:
-            forms = _forms_of(value, kind)
+            forms = _forms_of(value, kind) if len(value) <= _MAX_VALUE_BYTES else []
             for form in forms:
                 self._add_form(form)
             if kind in ("user", "name") and _LOGIN.fullmatch(value):
@@ -94,8 +95,9 @@ class KnownValues:
         self._all.update(hashes)
 
 
+@lru_cache(maxsize=1024)
 def _forms_of(value: bytes, kind: str) -> list[Form]:
-    if len(value) > _MAX_VALUE_BYTES or is_label(value):
+    if is_label(value):
         return []
 
     def is_plausible(form: Form) -> bool:

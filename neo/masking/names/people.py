@@ -1,6 +1,7 @@
 """Tells a person's name from other capitalised text, such as `Edit Profile` or `Acme Ltd`."""
 
 import re
+from functools import lru_cache
 
 from neo.masking.names import vocabulary
 
@@ -46,6 +47,7 @@ def is_common_word(word: str) -> bool:
     return word.lower() in _COMMON_WORDS
 
 
+@lru_cache(maxsize=4096)
 def _may_be_in_name(word: str) -> bool:
     if not word[0].isupper() or not _WORD.fullmatch(word):
         return False
