@@ -21,6 +21,7 @@ from neo.masking.masker import Masker, Recognised, without_hidden_ids
 from neo.masking.syntax.windows import Windows
 from neo.masking.tokens import MaskedValue
 from neo.masking.twins.memory import TwinMemory
+from neo.masking.twins.search import FirstReply
 from neo.masking.twins.twin import Twin, twin_of
 from neo.record import Record
 from neo.rules.mask import MAX_PLACE_CHARACTERS, PersonPlace, Shape
@@ -73,9 +74,8 @@ class Learner:
     def mask(self, record: Record) -> Record:
         """Mask a record by what is known so far, in the order of arrival."""
         first = self._twins.of_another_side(record)
-        recognised = self.masker.recognise(
-            record, imported=False, remember=True, first_reply=first, may_be_readable=self._may_be_readable
-        )
+        first_reply = FirstReply(first, self._may_be_readable) if first else None
+        recognised = self.masker.recognise(record, imported=False, remember=True, first_reply=first_reply)
         studied, _, reply = recognised
         if isinstance(reply, Twin):
             self._add_values(recognised)

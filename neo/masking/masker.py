@@ -3,7 +3,7 @@
 import hashlib
 import logging
 import traceback
-from collections.abc import Callable, Container, Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from datetime import UTC, datetime
 from functools import partial
 from itertools import chain
@@ -26,13 +26,13 @@ from neo.masking.by_value.request_values import RequestValues
 from neo.masking.cross_side import all_text, find_unmasked_values
 from neo.masking.document import Document, TextFinder, with_tokens
 from neo.masking.head import Head, to_utf8
-from neo.masking.hit import Hit, Reason, Spans
+from neo.masking.hit import Hit, Reason, Syntax
 from neo.masking.learning.second_pass import Rewrite, SecondPass
 from neo.masking.names.matching import NameMatcher
 from neo.masking.syntax import json_text
-from neo.masking.syntax.windows import Windows
 from neo.masking.tokens import MakeToken, MaskedValue, TokenMaker, explain_body, explain_head
-from neo.masking.twins.twin import MaskedReply, Twin, twin_of
+from neo.masking.twins.search import FirstReply, TwinFinder
+from neo.masking.twins.twin import MaskedReply, Twin
 from neo.masking.value_memory import ValueMemory
 from neo.mirror_id import new_id
 from neo.record import FORMAT, Message, Record, Request, Response, Withheld
@@ -42,7 +42,7 @@ from neo.secret import MaskKey
 _MAX_PATH_CHARS = 1000
 _MAX_REQUEST_VALUES = 30_000
 # Increase this whenever the built-in rules find more, so that readers mask older records again.
-_BUILT_IN_RULES_VERSION = 5
+_BUILT_IN_RULES_VERSION = 6
 _FAILED = "masker failed"
 
 log = logging.getLogger(__name__)
@@ -61,10 +61,10 @@ class _Task(msgspec.Struct):
     known: RequestValues | None = None
     given_repeats: RepeatedValues | None = None
     """These are searched for in place of the values that the record names."""
-    first_reply: MaskedReply | None = None
-    may_be_readable: Callable[[Twin, Windows], bool] | None = None
-    repeats: list[RepeatedValues] = []
+    first_reply: FirstReply | None = None
     values: list[NamedValue] = []
+    """What the record names. `repeats` search for them."""
+    repeats: list[RepeatedValues] = []
     reply: MaskedReply | Twin | None = None
 
 
@@ -93,6 +93,7 @@ class Masker:
         self._names = NameMatcher(rules)
         self._text_finder = TextFinder(rules, self._names)
         self._rule_finder = RuleFinder(rules, self._names)
+        self._twin_finder = TwinFinder(self._text_finder, self._rule_finder)
         self._logged_failures: set[str] = set()
         self._memory = ValueMemory()
 
@@ -112,15 +113,11 @@ class Masker:
         remember: bool,
         explained: list[MaskedValue] | None = None,
         known: RequestValues | None = None,
-        first_reply: MaskedReply | None = None,
-        may_be_readable: Callable[[Twin, Windows], bool] | None = None,
+        first_reply: FirstReply | None = None,
     ) -> Recognised:
-        """Mask all but the places.
-
-        A twin of the `first_reply` gets the same hits, if the rules and `may_be_readable` allow its changes.
-        """
+        """Mask all but the places. A twin of the `first_reply` gets that one's hits, the learned ones included."""
         make_token = TokenMaker(self._key, record.id)
-        task = _Task(record.id, make_token, imported, remember, explained, known, None, first_reply, may_be_readable)
+        task = _Task(record.id, make_token, imported, remember, explained, known, None, first_reply)
         return Recognised(self._mask(record, task), make_token.personal_hits, task.reply)
 
     def values_in(self, records: Sequence[Record], answers: Iterable[Message]) -> RequestValues:
@@ -261,40 +258,24 @@ class Masker:
             return self._mask_head(replace(record, request=request, response=response), head, head_document, task)
 
     def _mask_as_twin(self, response: Response, named: list[NamedValue], task: _Task) -> Response | None:
-        """Return None if the reply must be searched by itself. `named` are the values of the head and the request."""
-        if (first := task.first_reply) is None or response.cut:
+        """Return None if the reply needs a full search, which also finds the reason to withhold it."""
+        if task.first_reply is None or response.cut:
             return None
         try:
             content, faults = read_body(response, as_sent=True)
-            if isinstance(content, bytes):
-                return None
-            text = to_utf8(content)
-            if (twin := twin_of(first, text, possible_formats(media_type(response), text))) is None:
-                return None
-            fresh = [value for value in named + twin.values_to_repeat() if value not in first.values]
-            repeats = RepeatedValues.of(fresh)
+            text = to_utf8(content) if isinstance(content, str) else b""
+            syntaxes: list[Syntax] = list(possible_formats(media_type(response), text))
             with MaskingBudget(MAX_STEPS):
-                if not twin.has_own_echoes(fresh, repeats) or self._may_mask_a_change(twin, repeats, task):
-                    return None
+                found = self._twin_finder.find(task.first_reply, text, syntaxes, named) if text else None
         except UnreadableBody:
             return None
-        task.reply, task.repeats = twin, [first.repeats, repeats]
+        if found is None:
+            return None
+        twin, own_repeats = found
+        task.reply, task.repeats = twin, [twin.first.repeats, own_repeats]
         masked = with_tokens(text, twin.hits, task.make_token)
         task.make_token.personal_hits.clear()  # The first reply has shown them.
         return replace(_with_faults(response, faults), body=masked.decode(), body_base64=None)
-
-    def _may_mask_a_change(self, twin: Twin, repeats: RepeatedValues, task: _Task) -> bool:
-        if not twin.changes:
-            return False
-        changes = Spans(twin.changes)
-        if any(changes.overlap(hit.start, hit.end) for hit in self._rule_finder.find(twin.text, twin.first.syntaxes)):
-            return True
-        windows = Windows(twin.text, twin.changes)
-        if not (task.may_be_readable and task.may_be_readable(twin, windows)):
-            return True
-        document = Document(windows.text, twin.first.syntaxes, self._text_finder, [])
-        document.add_repeats(twin.first.repeats, repeats)
-        return any(windows.spans.overlap(hit.start, hit.end) for hit in document.new_hits())
 
     def _mask_body(self, message: M, body: Document, part: str, task: _Task) -> M:
         """If two secrets touch, masking one can reveal the other. So this repeats until nothing new is found."""
@@ -307,17 +288,19 @@ class Masker:
                     raise UnreadableBody("too large")
                 if task.explained is not None:
                     task.explained.extend(explain_body(part, body.text, hits, task.make_token))
-                if part == "response" and hits and body.text is not original:
+                if part == "response" and body.text is original:
+                    values, repeats = frozenset(task.values), task.repeats[0]
+                    task.reply = (
+                        None if message.cut else MaskedReply(original, body.syntaxes, hits, text, values, repeats)
+                    )
+                elif part == "response" and hits:
                     task.reply = None
-                elif part == "response" and body.text is original and not message.cut:
-                    repeats = task.repeats[-1]
-                    task.reply = MaskedReply(original, body.syntaxes, hits, text, frozenset(task.values), repeats)
                 if body.is_final(hits, text):
                     return replace(message, body=text.decode(), body_base64=None)
                 body = self._search_text(message, text, already_masked=True)
                 body.add_repeats(RepeatedValues.of(body.values_to_repeat()))
         except Exception as error:
-            task.reply = None
+            task.reply = None if part == "response" else task.reply
             return self._withhold(message, task.mirror_id, self._reason_of(error), original)
 
     def _mask_head(self, record: Record, head: Head, document: Document, task: _Task) -> Record:

@@ -67,11 +67,6 @@ class Twin(msgspec.Struct):
     def values_to_repeat(self) -> list[NamedValue]:
         return [(hit.value, hit.reason) for hit in self.changed_hits if hit.reason.mask_repeats]
 
-    def has_own_echoes(self, fresh: list[NamedValue], repeats: RepeatedValues) -> bool:
-        """Whether the values that only this side names stand where the first reply had echoes, and nowhere else."""
-        echoes = {hit.value for hit in self.changed_hits if hit.reason.is_echo}
-        return echoes.issubset(value for value, _ in fresh) and not (repeats and repeats.find(self.text, self.hits))
-
 
 def twin_of(first: MaskedReply, text: bytes, syntaxes: Sequence[Syntax]) -> Twin | None:
     """Return None if the texts differ too often, or in a masked value that is no generated id."""

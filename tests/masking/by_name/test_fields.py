@@ -178,3 +178,10 @@ def test_a_value_is_known_by_the_name_beside_it(text):
 )
 def test_flags_counts_files_and_captions_stay_readable(text):
     assert body(text, TEXT) == text
+
+
+def test_a_span_is_masked_only_by_its_attributes_or_by_a_rule():
+    page = '<p><span>1234</span><span itemprop="birthDate">1990-01-02</span></p>'
+
+    assert body(page, HTML) == '<p><span>1234</span><span itemprop="birthDate"><birth></span></p>'
+    assert body("<p><span>1234</span></p>", HTML, 'keys = ["span"]') == "<p><span><custom></span></p>"

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.masking.support import HTML, TEXT, body
+from tests.masking.support import FORM, HTML, TEXT, body
 
 KEY = "-----BEGIN RSA PRIVATE KEY-----\nMIIBOgIBAAJBAKj34Gkx\n6Ppy1tPf9Cnzj+/==\n-----END RSA PRIVATE KEY-----"
 
@@ -129,3 +129,9 @@ def test_dates_articles_and_products_are_neither_phones_nor_streets(text):
 )
 def test_mailboxes_in_chinese_japanese_and_korean_are_masked(text, expected):
     assert body(text, "text/plain") == expected
+
+
+def test_a_street_in_a_form_has_a_plus_for_each_space():
+    form = "a=1&note=Or+come+to+14+Pellew+Road.&b=Mozartstrasse+3%2C+Bonn"
+
+    assert body(form, FORM) == "a=1&note=Or+come+to+<address>.&b=<address>%2C+Bonn"
