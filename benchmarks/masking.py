@@ -30,7 +30,7 @@ from tests.masking.awkward import AWKWARD
 from tests.masking.ordinary import recorded, wrongly_masked
 
 CASES = Path(__file__).resolve().parents[2] / "shared" / "cases"
-_PEER = re.compile(r"[\w.+-]+@[\w-]+\.[\w.-]+")
+PEER = re.compile(r"[\w.+-]+@[\w-]+\.[\w.-]+")
 _WORDS = "oak desk lamp with a brass arm and linen shade ships in two days from our own workshop".split()  # noqa: SIM905
 _BROWSER = [
     ("Host", "shop.example"),
@@ -131,7 +131,7 @@ def main() -> None:
     for name, records in (real_workloads() | shop_workloads()).items():
         texts = [body_text(record) for record in records]
         turns = [
-            (cpu_seconds(masker.mask, records), cpu_seconds(lambda text: _PEER.sub("", text), texts)) for _ in range(5)
+            (cpu_seconds(masker.mask, records), cpu_seconds(lambda text: PEER.sub("", text), texts)) for _ in range(5)
         ]
         own, peer = map(min, zip(*turns, strict=True))
         size, count = sum(len(text.encode()) for text in texts), len(records)
