@@ -17,6 +17,7 @@ from neo.masking.by_value.streets import STREET, STREET_PATTERN, addressee_hits,
 from neo.masking.hit import Hit, Reason, Span
 from neo.masking.re2_search import Re2Search
 from neo.masking.syntax.escapes import unescape_url
+from neo.masking.syntax.own_escapes import is_in_url
 
 EMAIL = Reason("email", "shape e-mail address")
 URL_PASSWORD = Reason("password", "shape password in a URL")
@@ -100,7 +101,7 @@ def _hit(text: bytes, start: int, end: int, reason: Reason) -> Hit:
     value = text[start:end]
     if value.isdigit() and _is_json_number(text, start, end):
         return Hit(start, end, reason, value, b"number", b'"')
-    if reason is STREET:
+    if reason is STREET and is_in_url(text, start):  # Only there is `+` a space.
         value = value.replace(b"+", b" ")
     return Hit(start, end, reason, unescape_url(value) if reason is URL_PASSWORD else value)
 
