@@ -1,7 +1,8 @@
-"""Recognises a replayed request that both builds turned away. Two equal refusals say nothing about the page."""
+"""Recognises a request that both builds failed or turned away. Two equal errors say nothing about the page."""
 
 from http import HTTPStatus
 
+from neo.batch.pairing.call_tree import has_failed
 from neo.http.urls import split_url
 from neo.mask_token import tokens_to_placeholders
 from neo.record import Record
@@ -14,10 +15,13 @@ REDIRECTS = (301, 302, 303, 307, 308)
 def why_turned_away(base: Record, new: Record) -> str | None:
     """Returns why the pair is no evidence, if the request succeeded when it was recorded and now on neither build.
 
-    Nor is it evidence if the request went out without one of its masked values.
+    Nor is it evidence if the request went out without one of its masked values, or if it failed on both builds.
     """
     if base.lacks_values or new.lacks_values:
         return "the request was replayed without a value that is masked: give it with --fill"
+    # A stub only repeats N's failure, and the call that N+1 made is evidence all the same.
+    if has_failed(base) and has_failed(new) and not new.stubbed:
+        return "both builds failed, as with a 5xx: mend the route, or exclude it in [mirror]"
     recorded = base.recorded_status or new.recorded_status
     if not (recorded and base.response and new.response):
         return None

@@ -24,6 +24,25 @@ def test_a_reply_like_the_recorded_one_is_evidence(tmp_path, recorded, status):
     assert compared(upload(tmp_path, *replayed(recorded, status, status))).verdict == "pass"
 
 
+@pytest.mark.parametrize(("healthy", "failing"), [(200, 5), (9, 1)])
+def test_a_route_that_fails_on_both_builds_is_no_evidence(tmp_path, healthy, failing):
+    delta = compared(upload(tmp_path, *equal_pairs(healthy), *replayed(None, 500, 500)[:failing]))
+    assert (delta.verdict, delta.totals.uncompared, delta.totals.identical) == ("inconclusive", failing, healthy)
+    [spot] = blind_spots_of(delta, "uncompared")
+    assert ("Both builds failed" in spot.cause, spot.where) == (True, ["GET /orders"])
+
+
+def test_a_rare_failure_on_both_builds_is_a_blind_spot_of_a_pass(tmp_path):
+    delta = compared(upload(tmp_path, *equal_pairs(200, path="/orders"), *replayed(None, 503, 503)))
+    assert (delta.verdict, blind_spots_of(delta, "uncompared")[0].count) == ("pass", 5)
+
+
+def test_two_different_failures_are_an_issue_and_accepting_it_earns_no_pass(tmp_path):
+    upload(tmp_path, *equal_pairs(200), *replayed(None, 500, 503))
+    assert list(issues(compared(tmp_path))) == ["status"]
+    assert compared(tmp_path, 'accept = [{path = "status", reason = "Clearer"}]').verdict == "inconclusive"
+
+
 def test_two_different_refusals_are_an_issue_and_accepting_it_earns_no_pass(tmp_path):
     upload(tmp_path, *replayed(200, 302, 401))
     assert list(issues(compared(tmp_path))) == ["status"]
