@@ -86,7 +86,11 @@ def describe_warned_pairs(warning: SetupWarning) -> SentenceParts:
 def title(issue: Issue) -> SentenceParts:
     """A title may quote captured text anywhere. The first finding's own sentence tells where."""
     described = describe_change(issue.findings[0])
-    return described if "".join(described) == issue.cause.title else [Title(shorten(issue.cause.title, 200))]
+    whole = shorten(issue.cause.title, 200)
+    if "".join(described) == issue.cause.title:
+        return described
+    start = "".join(described)
+    return [*described, Title(whole[len(start) :])] if whole.startswith((f"{start}:", f"{start},")) else [Title(whole)]
 
 
 def plain_text(parts: SentenceParts) -> str:

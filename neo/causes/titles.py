@@ -59,7 +59,24 @@ def title_of(group: list[Symptom]) -> str:
             title = _list_title(alike) or _attributes_title(alike) or _unexplained_title(alike)
         case _:
             title = _described(first, by_name=len(alike) > 1)
+    if title.endswith(" changed"):
+        title += _quote_values(alike)
     return shorten(name_invisible(title), _MAX_TITLE_CHARS)
+
+
+def _quote_values(symptoms: list[Symptom]) -> str:
+    """Return the end of a title that quotes a frequent edit. Long edits and those between masked values say little."""
+    edits = [edit for each in symptoms for edit in each.parsed_edits]
+    quotable = (
+        edit.what
+        for edit in edits
+        if edit.kind in EXACT_KINDS and len(edit.what) <= _MAX_QUOTED_EDIT_CHARS
+        if len(edit.values) != 2 or edit.values[0] != edit.values[1]
+    )
+    if symptoms[0].finding.comparator == "binary" or not (what := next(quotable, None)):
+        return ""
+    is_only_edit = all(edit.what == what for edit in edits)
+    return f": {what}" if is_only_edit else f", for example: {what}"
 
 
 def _described(symptom: Symptom, *, by_name: bool = False) -> str:

@@ -64,7 +64,10 @@ def test_other_amounts_in_a_list_are_not_other_items(titles):
     def lines(shift):
         return {"lines": [{"id": n, "net": n + shift, "tax": n + 2 * shift, "fee": n + 3 * shift} for n in (21, 34)]}
 
-    assert titles((lines(0), lines(1))) == [f"$.lines[*].{name} changed" for name in ("fee", "net", "tax")]
+    assert titles((lines(0), lines(1))) == [
+        f"$.lines[*].{name} changed, for example: 21 became {new}"
+        for name, new in (("fee", 24), ("net", 22), ("tax", 23))
+    ]
 
 
 @pytest.mark.parametrize(
@@ -85,10 +88,23 @@ def test_one_edit_is_one_cause_in_every_format(titles, changes, words):
     assert words in title
 
 
+@pytest.mark.parametrize(
+    ("values", "title"),
+    [
+        ([(3, 1), (3, 1)], "$[*].items changed: 3 became 1"),
+        ([(3, 1), (3, 1), (7, 2)], "$[*].items changed, for example: 3 became 1"),
+        ([("ann@shop.example", "bob@shop.example")], "$[*].items changed"),
+        ([(7**60, 3**110)], "$[*].items changed"),
+    ],
+)
+def test_a_title_quotes_the_values_unless_they_are_masked_or_long(titles, values, title):
+    assert titles(*(([{"items": base}], [{"items": new}]) for base, new in values)) == [title]
+
+
 def test_places_with_one_number_each_show_a_factor_together(titles):
     base = {"price": 12, "tax": 2.5, "total": 14.5, "stock": 31}
     assert titles((base, {"price": 1200, "tax": 250, "total": 1450, "stock": 30})) == [
-        "$.stock changed",
+        "$.stock changed: 31 became 30",
         "price and 2 other values are multiplied by 100",
     ]
 
@@ -173,7 +189,7 @@ def test_addresses_that_change_alike_are_one_cause(titles, base, new, change):
 
 def test_a_count_follows_from_its_list(titles):
     base, new = (as_json(range(size)) | {"totalCount": size, "discount": size} for size in (3, 5))
-    assert titles((base, new)) == ["$.discount changed", "$.items shows more items"]
+    assert titles((base, new)) == ["$.discount changed: 3 became 5", "$.items shows more items"]
 
 
 def test_a_lost_word_is_not_a_lost_class(titles):
@@ -211,7 +227,9 @@ def test_a_number_that_misses_the_factor_by_more_stays_apart(titles, wrong):
 
 
 def test_numbers_that_all_moved_by_one_amount_show_no_factor(titles):
-    assert titles(*(({"stock": n}, {"stock": n + 5}) for n in (32, 33, 34))) == ["$.stock changed"]
+    assert titles(*(({"stock": n}, {"stock": n + 5}) for n in (32, 33, 34))) == [
+        "$.stock changed, for example: 32 became 37"
+    ]
 
 
 @pytest.mark.parametrize(("words", "step"), [("was added to", 1), ("is gone from", -1)])
