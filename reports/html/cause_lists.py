@@ -11,12 +11,11 @@ from typing import Any, NamedTuple
 from neo.delta import Delta, Finding, Status
 from neo.reports import overview
 from neo.reports.html.history import Sighting, history_of
-from neo.reports.html.paging import Entry, PageLimit, split_into_pages
+from neo.reports.html.paging import LATER_PAGE, Entry, PageLimit, split_into_pages
 from neo.reports.overview import Issue
 
-_FIRST_PART, _LATER_PART = PageLimit(20, 140_000), PageLimit(50, 250_000)
-"""How much of a cause stands in one row. The first part is small, to leave room for other causes on the first page."""
-_FIRST_COSMETIC_PART = PageLimit(10, 30_000)
+_FIRST_PART, _FIRST_COSMETIC_PART = PageLimit(20, 140_000), PageLimit(10, 30_000)
+"""How much of a cause stands in its first row, if its list needs several pages. That leaves room for other causes."""
 _STATES = {True: "new", False: "still there", None: ""}
 
 
@@ -83,36 +82,34 @@ class CauseLists:
             yield self._finding(finding, row)
 
     def _list(self, section: str, by_state: dict[str, list[Issue]], *, has_headings: bool = False) -> Iterator[Entry]:
-        """The later parts of very large causes come last, so that they push no other cause off the first page."""
-        later_parts: list[Entry] = []
         for state, issues in by_state.items():
             if has_headings and issues and state:
                 yield Entry(self._macros.subheading(state, len(issues)), 0)
-            for issue in issues:
-                first, *others = self._cause(issue, section, state)
-                later_parts += others
-                yield first
-        yield from later_parts
+            yield from (self._cause(issue, section, state) for issue in issues)
 
-    def _cause(self, issue: Issue, section: str, state: str) -> Iterator[Entry]:
-        """Render a cause as one entry, or as several if it is very large."""
+    def _cause(self, issue: Issue, section: str, state: str) -> Entry:
+        """Render a cause whole, and also in parts if it is large."""
         cause = issue.cause
         severity = cause.severity if section == "issue" else section
         history = tuple(history_of(issue.findings, section, self._delta))
         row = Row("", section, issue.findings, severity, state, cause.id, history=history)
         permanent = f"cause-{_anchor_name(cause.id)}"
         if issue.is_one_finding:
-            yield self._finding(issue.findings[0], row._replace(other_anchors=self._take(permanent)), issue)
-            return
+            return self._finding(issue.findings[0], row._replace(other_anchors=self._take(permanent)), issue)
         inside = [self._finding(each, row._replace(history=()), issue) for each in issue.findings]
-        first_part = _FIRST_COSMETIC_PART if cause.is_cosmetic else _FIRST_PART
-        parts = list(filter(None, split_into_pages(inside, first_part, _LATER_PART)))
         [first] = self._take(permanent) or [f"{permanent}-{section}"]
-        anchors = [first, *(f"{first}-{number}" for number in range(2, len(parts) + 1)), ""]
-        for at, entries in enumerate(parts):
+
+        def render(entries: list[Entry], anchor: str, next_anchor: str = "") -> Entry:
             findings = [entry.html for entry in entries]
-            html = self._macros.cause(issue, row._replace(anchor=anchors[at]), findings, at > 0, anchors[at + 1])
-            yield Entry(html, len(entries))
+            html = self._macros.cause(issue, row._replace(anchor=anchor), findings, anchor != first, next_anchor)
+            return Entry(html, len(entries), part_of=first)
+
+        first_part = _FIRST_COSMETIC_PART if cause.is_cosmetic else _FIRST_PART
+        parts = list(filter(None, split_into_pages(inside, first_part, LATER_PAGE)))
+        if len(parts) == 1:
+            return render(inside, first)
+        anchors = [first, *(f"{first}-{number}" for number in range(2, len(parts) + 1))]
+        return render(inside, first)._replace(parts=tuple(map(render, parts, anchors, [*anchors[1:], ""])))
 
     def _finding(self, finding: Finding, row: Row, issue: Issue | None = None) -> Entry:
         """A finding that stands in several causes is shown under the first, and the others link to it."""

@@ -11,6 +11,10 @@ class Entry(NamedTuple):
 
     html: Markup
     item_count: int = 1
+    parts: tuple["Entry", ...] = ()
+    """The smaller entries that take its place if its list needs several pages."""
+    part_of: str = ""
+    """Names the entry that this one is a part of. No two of its parts share a page."""
 
     @property
     def size_bytes(self) -> int:
@@ -22,7 +26,7 @@ class PageLimit(NamedTuple):
     size_bytes: int
 
 
-_LATER_PAGE_LIMIT = PageLimit(200, 800_000)
+LATER_PAGE = PageLimit(200, 800_000)
 
 
 class Listing(NamedTuple):
@@ -51,7 +55,14 @@ class Listing(NamedTuple):
 
 
 def paginate(name: str, title: str, entries: Iterable[Entry], first_page: PageLimit) -> Listing:
-    return Listing(name, title, split_into_pages(entries, first_page, _LATER_PAGE_LIMIT))
+    """The later parts of large entries come last, so that they push no other entry off the first page."""
+    whole = list(entries)
+    pages = split_into_pages(whole, first_page, LATER_PAGE)
+    if len(pages) > 1:
+        first_parts = [entry.parts[0] if entry.parts else entry for entry in whole]
+        later_parts = [part for entry in whole for part in entry.parts[1:]]
+        pages = split_into_pages(first_parts + later_parts, first_page, LATER_PAGE)
+    return Listing(name, title, pages)
 
 
 def split_into_pages(entries: Iterable[Entry], first: PageLimit, later: PageLimit) -> list[list[Entry]]:
@@ -60,7 +71,8 @@ def split_into_pages(entries: Iterable[Entry], first: PageLimit, later: PageLimi
     remaining = first
     for entry in entries:
         size = entry.size_bytes
-        if entry.item_count > remaining.item_count or size > remaining.size_bytes:
+        is_continuation = entry.part_of and any(other.part_of == entry.part_of for other in pages[-1])
+        if is_continuation or entry.item_count > remaining.item_count or size > remaining.size_bytes:
             pages.append([])
             remaining = later
         pages[-1].append(entry)

@@ -44,8 +44,16 @@ def test_a_very_large_cause_pushes_no_other_off_the_first_page(tmp_path):
     ]
     ids = [node.id for node in index.css("[id]")]
     assert len(ids) == len(set(ids))
-    more = [link.attrs["href"] for link in index.css(".cause a") if link.text() == "More findings of this cause"]
-    assert {href.partition("#")[2] for href in more} <= set(ids) and len(more) > 1
+    pages = [index, *map(read_page, sorted(tmp_path.glob("issues-*.html")))]
+    assert [len(page.css(".cause")) for page in pages] == [1, 1, 1]
+    assert ["(continued)" in page.body.text() for page in pages] == [False, True, True]
+    more = [link.attrs["href"] for page in pages for link in page.css(".cause a") if "More findings" in link.text()]
+    assert {href.partition("#")[2] for href in more} <= set(ids) and len(more) == 2
+
+
+def test_a_large_cause_is_one_row_if_its_list_fits_on_the_first_page(tmp_path):
+    index = page_of(tmp_path, *(a_finding(number, path=f"$.part{number}.id", examples=[]) for number in range(60)))
+    assert (len(index.css(".cause")), len(index.css(".cause .finding")), index.css(".pager")) == (1, 60, [])
 
 
 def test_new_causes_come_before_those_that_are_still_there_and_each_has_its_history(tmp_path):
