@@ -437,6 +437,10 @@ class Delta(msgspec.Struct, frozen=True, kw_only=True):
     routes: list[Route] = []
     methods: list[MethodShare] = []
     """For an entry pool that has none, it is unknown what could not be mirrored."""
+    is_replay: bool = False
+    """Whether a replay sent all requests. No share of production's traffic is then left out or unknown."""
+    store: str = ""
+    """The store that was compared, as the user named it, for the commands of a report. It is empty if unknown."""
     uncovered: list[UseCase] = []
     coverage: Coverage | None = None
     deployments: list[Deployment] = []
@@ -454,14 +458,19 @@ class Delta(msgspec.Struct, frozen=True, kw_only=True):
     """The name of the mask rules that the values in this delta have passed."""
 
 
+class _Format(msgspec.Struct):
+    format: int = FORMAT
+
+
 def read_delta(path: str | Path) -> Delta:
+    text = read_text(Path(path))
     try:
-        delta = msgspec.json.decode(read_text(Path(path)), type=Delta)
+        # The fields of a later format may have other types, so its number is read first.
+        if (found := msgspec.json.decode(text, type=_Format).format) > FORMAT:
+            raise NeoError(f"{path} has format {found}, and this Neo reads up to {FORMAT}: upgrade Neo")
+        return msgspec.json.decode(text, type=Delta)
     except (msgspec.DecodeError, RecursionError) as error:
         raise NeoError(f"{path} is not a delta ({error}): give the file that `neo compare -o` wrote") from error
-    if delta.format > FORMAT:
-        raise NeoError(f"{path} has format {delta.format}, and this Neo reads up to {FORMAT}: upgrade Neo")
-    return delta
 
 
 def write_delta(delta: Delta, path: Path) -> None:

@@ -10,18 +10,16 @@ from neo.files import write_atomically
 from neo.reports.html.report import html_files, is_numbered_file
 from neo.reports.junit import junit
 from neo.reports.markdown import markdown
-from neo.reports.shell import DEFAULT_DELTA_NAME, PLACEHOLDER_STORE
+from neo.reports.shell import DEFAULT_DELTA_NAME
 
 
-def write_report(
-    delta: Delta, folder: Path, delta_name: str = DEFAULT_DELTA_NAME, store_name: str = PLACEHOLDER_STORE
-) -> Path:
+def write_report(delta: Delta, folder: Path, delta_name: str = DEFAULT_DELTA_NAME) -> Path:
     """Write the pages, `junit.xml` and `summary.md`, and return the first page's path.
 
-    `delta_name` and `store_name` are the delta's file and the store, as the report's commands name them.
+    `delta_name` is the delta's file, as the report's commands name it.
     """
     delta, written = replace(delta, causes=causes_of(delta)), set()
-    for name, content in html_files(delta, delta_name, store_name):
+    for name, content in html_files(delta, delta_name):
         write_atomically(folder / name, content)
         written.add(name)
     write_atomically(folder / "junit.xml", junit(delta).encode())

@@ -31,7 +31,8 @@ def markdown(delta: Delta, delta_name: str = DEFAULT_DELTA_NAME) -> str:
         names = [_code_span(short_list(names)) for names in (side.builds, side.hosts) if names]
         facts += [f"**{side.name}:** {' on '.join(names)}"] if names else []
     facts.append(f"**Evidence:** {overview.evidence(delta)}")
-    facts.append(f"**Left out:** {_escape_sentence(describe_unmirrored(delta))}")
+    if left_out := describe_unmirrored(delta):
+        facts.append(f"**Left out:** {_escape_sentence(left_out)}")
     if unjudged := overview.describe_unjudged(delta):
         facts.append(f"**Not judged:** {_escape_sentence(' '.join(unjudged))}")
     if history := overview.describe_history(delta):

@@ -196,6 +196,10 @@ def sides(delta: Delta) -> list[SideSummary]:
     return found
 
 
+def has_latency(delta: Delta) -> bool:
+    return any(route.latency for route in delta.routes)
+
+
 def is_slower(latency: Latency | None) -> bool:
     """Whether a route is slow enough to be marked in the report. This does not depend on `[criteria]`."""
     if latency is None or latency.ratio_low is None:
@@ -242,7 +246,9 @@ def summarize_blind_spots(delta: Delta) -> list[str]:
 def describe_unjudged(delta: Delta) -> list[str]:
     """Name the optional checks that this run did not make."""
     sentences = []
-    if delta.is_latency_judged is False:
+    if delta.is_latency_judged is not None and delta.totals.pairs and not has_latency(delta):
+        sentences.append("Latency was not measured: no pair has comparable times, as in the sandbox.")
+    elif delta.is_latency_judged is False:
         slower = sum(is_slower(route.latency) for route in delta.routes)
         though = f", though {count(slower, 'route is', 'routes are')} slower" if slower else ""
         sentences.append(f"Latency was not judged{though}: max_slowdown_percent is not set.")

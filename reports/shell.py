@@ -4,7 +4,9 @@ import shlex
 from collections.abc import Iterable
 
 DEFAULT_DELTA_NAME = "delta.json"
-PLACEHOLDER_STORE = "STORE"
+WRITE_METHODS = ("POST", "PUT", "PATCH", "DELETE")
+_PLACEHOLDER_STORE = "STORE"
+_MAX_STORE_CHARS = 1_000
 PLACEHOLDER_REASON = "Why this is intended"
 """`neo accept` refuses this reason, so that a command that is run as copied records nothing."""
 
@@ -20,13 +22,22 @@ def accept_command(delta_name: str, ids: Iterable[str], reason: str = PLACEHOLDE
     return f"neo accept {arguments} --reason {quoted_reason}"
 
 
-def replay_command(store_name: str, delta_name: str, name: str, routes: Iterable[str]) -> str:
+def replay_command(store: str, delta_name: str, name: str, routes: Iterable[str]) -> str:
     """`name` is a cause's id or a fingerprint. Replay sends a write only if `--methods` names it."""
-    store, delta = (shell_quote(_as_path(each)) for each in (store_name, delta_name))
     used = {route.partition(" ")[0] for route in routes}
-    writes = [method for method in ("POST", "PUT", "PATCH", "DELETE") if method in used]
+    writes = [method for method in WRITE_METHODS if method in used]
     methods = f" --methods {','.join(['GET', 'HEAD', 'OPTIONS', *writes])}" if writes else ""
-    return f"neo replay {store} --cause {shell_quote(name[:64])} --delta {delta}{methods} --base N_URL --new NEXT_URL"
+    cause = f"--cause {shell_quote(name[:64])} --delta {shell_quote(_as_path(delta_name))}"
+    return f"neo replay {_store_argument(store)} {cause}{methods} --base N_URL --new NEXT_URL"
+
+
+def show_command(store: str, mirror_id: str) -> str:
+    return f"neo show {_store_argument(store)} {shell_quote(_as_path(mirror_id[:80]))} --messages"
+
+
+def _store_argument(store: str) -> str:
+    """An older delta does not name its store."""
+    return shell_quote(_as_path(store)) if 0 < len(store) <= _MAX_STORE_CHARS else _PLACEHOLDER_STORE
 
 
 def _as_path(name: str) -> str:

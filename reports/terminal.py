@@ -78,7 +78,8 @@ def _summary_rows(delta: Delta, delta_name: str) -> list[tuple[str, str]]:
     if swaps := [f"{one.names} {shorten(one.base, 24)} → {shorten(one.new, 24)}" for one in delta.build_identities]:
         rows.append(("Build ids", short_list(swaps, 2)))
     rows.append(("Evidence", overview.evidence(delta)))
-    rows.append(("Left out", describe_unmirrored(delta)))
+    if left_out := describe_unmirrored(delta):
+        rows.append(("Left out", left_out))
     if history := overview.describe_history(delta):
         rows.append(("Issues", history))
     rows += _earlier_issue_rows("Unconfirmed", overview.group_as_issues(delta.unconfirmed))

@@ -3,17 +3,21 @@
 from collections import Counter
 
 from neo.delta import Delta
+from neo.reports.shell import WRITE_METHODS
 from neo.text.formatting import percent, short_list, shorten
 
-_WRITES = ("POST", "PUT", "PATCH", "DELETE")
 _MAX_METHODS = 8
 
 
 def describe_unmirrored(delta: Delta) -> str:
+    """Return an empty text if there is nothing to say."""
     requests = sum(share.requests for share in delta.methods)
+    if not requests and delta.is_replay:
+        has_write = any(route.route.partition(" ")[0] in WRITE_METHODS for route in delta.routes)
+        return "" if has_write else "No write was tested."
     if not requests:
         return "The share of production's requests that could not be mirrored is unknown: no entry proxy counted them."
-    writes = [share for share in delta.methods if share.method in _WRITES]
+    writes = [share for share in delta.methods if share.method in WRITE_METHODS]
     untested_writes = [] if any(share.picked for share in writes) else writes
     written, unmirrored = Counter[str](), Counter[str]()
     for share in delta.methods:

@@ -5,6 +5,8 @@ from collections.abc import Callable
 from datetime import UTC, datetime
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from neo.batch import WindowChoice, compare_store
 from neo.coverage import CoverageSource
 from neo.delta import Delta, write_delta
@@ -48,5 +50,6 @@ def run_demo(folder: Path, store: str | None, print_step: Callable[[str], None])
                 delta = add_pictures(delta, store, webdriver_url, Rules(), secret=secret.encode())
         except NeoError as missing_extra:
             print_step(f"No pictures: {missing_extra}")
+    delta = replace(delta, store=store)
     write_delta(delta, folder / "delta.json")
     return delta, write_report(delta, folder / "report", str(folder / "delta.json"))

@@ -21,7 +21,7 @@ from neo.reports.html.paging import Entry, Listing, PageLimit, paginate
 from neo.reports.html.search import SearchIndex
 from neo.reports.html.timeline import timeline_chart
 from neo.reports.sentences import SentenceBuilder, describe_warned_pairs, name_routes, title
-from neo.reports.shell import PLACEHOLDER_REASON, PLACEHOLDER_STORE, accept_command, is_placeholder, replay_command
+from neo.reports.shell import PLACEHOLDER_REASON, accept_command, is_placeholder, replay_command, show_command
 from neo.reports.side_by_side import side_by_side
 from neo.reports.templating import STYLESHEET, templates
 from neo.reports.unmirrored import describe_unmirrored
@@ -43,7 +43,7 @@ def is_numbered_file(name: str) -> bool:
     return _NUMBERED_FILE.fullmatch(name) is not None
 
 
-def html_files(delta: Delta, delta_name: str, store_name: str = PLACEHOLDER_STORE) -> Iterator[tuple[str, bytes]]:
+def html_files(delta: Delta, delta_name: str) -> Iterator[tuple[str, bytes]]:
     """Yield the name and content of each file."""
     for name in (STYLESHEET.name, "report.css", "diff.css", "report.js"):
         yield name, STYLESHEET.with_name(name).read_bytes()
@@ -53,7 +53,7 @@ def html_files(delta: Delta, delta_name: str, store_name: str = PLACEHOLDER_STOR
             pictures[key] = f"neo-{hashlib.sha256(image).hexdigest()[:16]}.png"
             yield pictures[key], image
 
-    context = _context(delta, delta_name, store_name, pictures)
+    context = _context(delta, delta_name, pictures)
     causes = CauseLists(delta, templates().get_template("cause.html").make_module(context))
     listings = {each.name: each for each in _listings(delta, context, causes)}
     search_index = SearchIndex([each for each in listings.values() if each.lists_findings], causes.rows)
@@ -67,7 +67,7 @@ def html_files(delta: Delta, delta_name: str, store_name: str = PLACEHOLDER_STOR
     yield "index.html", index.render(context, listings=listings, chart=timeline_chart(delta), later=later).encode()
 
 
-def _context(delta: Delta, delta_name: str, store_name: str, pictures: dict[str, str]) -> dict[str, Any]:
+def _context(delta: Delta, delta_name: str, pictures: dict[str, str]) -> dict[str, Any]:
     expires = parse_expiry("30d")
     shared = issues_in_several_causes(delta.causes)
     return {
@@ -75,6 +75,7 @@ def _context(delta: Delta, delta_name: str, store_name: str, pictures: dict[str,
         "sentences": SentenceBuilder(delta),
         "overview": overview,
         "pictures": pictures,
+        "has_latency": overview.has_latency(delta),
         "side_names": SIDE_NAMES,
         "is_code": lambda part: isinstance(part, Code),
         "accept_rule": lambda each: rule_text(rule_for([each], PLACEHOLDER_REASON, expires)).rstrip(),
@@ -83,7 +84,8 @@ def _context(delta: Delta, delta_name: str, store_name: str, pictures: dict[str,
         "describe_broad_rule": describe_broad_rule,
         "renewal_command": partial(renewal_command, delta_name=delta_name),
         "accept_command": partial(accept_command, delta_name),
-        "replay_command": partial(replay_command, store_name, delta_name),
+        "replay_command": partial(replay_command, delta.store, delta_name),
+        "show_command": partial(show_command, delta.store),
         "is_placeholder": is_placeholder,
         "places_of": places_of,
         "name_routes": name_routes,

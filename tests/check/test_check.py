@@ -20,6 +20,8 @@ def test_each_run_into_one_folder_has_its_own_verdict(check, new):
     assert check(ITEMS).exit_code == 1
     assert written() == RESULTS
     assert "$.stock" in Path("out/summary.md").read_text()
+    page = Path("out/index.html").read_text()
+    assert ("neo replay out/store --cause" in page, "is unknown" in page) == (True, False)
 
     new.answer = same
     Path("out/notes.txt").write_text("mine")

@@ -3,7 +3,9 @@ import shlex
 
 import pytest
 
-from neo.delta import write_delta
+from neo.delta import read_delta, write_delta
+from neo.errors import NeoError
+from neo.reports import write_report
 from tests.reports.deltas import a_delta, a_finding
 from tests.reports.parsing import read_page, texts
 from tests.support.processes import neo
@@ -59,3 +61,17 @@ def test_the_accept_command_names_the_real_file_and_needs_a_real_reason(tmp_path
     assert (as_copied.returncode, "placeholder" in as_copied.stderr) == (2, True)
     assert not (tmp_path / "neo.toml").exists()
     assert neo(*arguments[:-1], "Cents now", cwd=tmp_path).returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("store", "argument"), [("s3://mirror/shop", "s3://mirror/shop"), ("-a b", "./-a b"), ("", "STORE")]
+)
+def test_the_replay_command_names_the_store_of_the_delta(tmp_path, store, argument):
+    index = read_page(write_report(a_delta(a_finding(), store=store), tmp_path))
+    assert [shlex.split(text)[2] for text in texts(index, "pre") if "neo replay" in text] == [argument]
+
+
+def test_a_delta_of_a_later_format_asks_for_an_upgrade_whatever_its_fields_are(tmp_path):
+    (tmp_path / "delta.json").write_text(json.dumps({"format": 2, "verdict": {}}))
+    with pytest.raises(NeoError, match="upgrade Neo"):
+        read_delta(tmp_path / "delta.json")

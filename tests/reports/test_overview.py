@@ -6,7 +6,7 @@ from neo.delta import BlindSpot, Recheck, Route, Totals
 from neo.reports import write_report
 from neo.reports.overview import advice, describe_cut, evidence, headline, reasons, split_traffic
 from neo.reports.terminal import print_summary
-from tests.reports.deltas import ROUTE, START, a_delta, a_finding
+from tests.reports.deltas import ROUTE, START, a_delta, a_finding, a_full_delta
 from tests.reports.parsing import read_page, texts
 
 
@@ -53,10 +53,18 @@ def test_the_first_screen_says_what_was_not_tested(tmp_path):
     index = read_page(write_report(a_delta(blind_spots=[spot], is_latency_judged=False), tmp_path))
     assert texts(index, ".overview #not-tested li")[1:] == [
         "Blind spots: too few pairs (28 routes).",
-        "Latency was not judged: max_slowdown_percent is not set.",
+        "Latency was not measured: no pair has comparable times, as in the sandbox.",
         "Test coverage was not judged: --covered-by was not given.",
     ]
     assert texts(index, "#blind-spots .note") == ["Only the first 20 of these 28 routes are listed."]
+
+
+@pytest.mark.parametrize(("routes", "columns"), [(a_delta().routes, 5), (a_full_delta().routes + a_delta().routes, 8)])
+def test_latency_has_columns_only_if_it_was_measured(tmp_path, routes, columns):
+    index = read_page(write_report(a_delta(routes=routes, is_latency_judged=False), tmp_path))
+    assert {len(row.css("th, td")) for row in index.css("#routes tr")} == {columns}
+    for words in ("latency is shown", "Latency was not judged: max_slowdown_percent is not set."):
+        assert (words in index.body.text()) == (columns == 8)
 
 
 @pytest.mark.parametrize(("kind", "count", "places", "is_cut"), [

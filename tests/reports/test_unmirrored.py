@@ -1,6 +1,6 @@
 import pytest
 
-from neo.delta import MethodShare
+from neo.delta import MethodShare, Route
 from neo.reports import write_report
 from neo.reports.terminal import print_summary
 from neo.reports.unmirrored import describe_unmirrored
@@ -25,6 +25,13 @@ def share(method, requests, unmirrored):
 )
 def test_the_sentence_names_the_share_or_says_that_it_is_unknown(methods, pools, words):
     assert words in describe_unmirrored(a_delta(methods=methods, entry_pools=pools))
+
+
+@pytest.mark.parametrize(("route", "sentence"), [("GET /a", "No write was tested."), ("POST /a", "")])
+def test_a_replay_has_no_share_of_production(route, sentence, capsys):
+    delta = a_delta(is_replay=True, routes=[Route(pool="shop", route=route, pairs=100)])
+    print_summary(delta)
+    assert (describe_unmirrored(delta), "Left out" in capsys.readouterr().out) == (sentence, bool(sentence))
 
 
 def test_every_output_of_a_pass_says_what_it_does_not_cover(tmp_path, capsys):

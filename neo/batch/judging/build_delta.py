@@ -35,6 +35,7 @@ def build_delta(
         fixed=judgement.earlier.fixed,
         routes=routes.list_routes(),
         methods=list_method_shares(plan.request_counts),
+        is_replay=_is_replay(summary),
         deployments=_list_deployments(summary),
         timeline=_timeline(summary, plan.times.interval_minutes),
         blind_spots=judgement.blind_spots,
@@ -80,6 +81,13 @@ def _findings_with_examples(
         with_final_routes = [replace(one, route=routes.reported_name(finding.pool, one.route)) for one in found]
         findings.append(replace(finding, examples=with_final_routes))
     return findings
+
+
+def _is_replay(summary: Summary) -> bool:
+    pools = {pool for pool, _ in summary.entries}
+    return bool(pools) and all(
+        0 < summary.entries[pool, "replayed"] == summary.entries[pool, "pairs"] for pool in pools
+    )
 
 
 def _timeline(summary: Summary, minutes: int) -> list[Interval]:

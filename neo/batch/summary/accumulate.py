@@ -135,6 +135,7 @@ class SummaryBuilder:
         entries[base.pool, "pairs"] += 1
         entries[base.pool, "both_failed"] += has_failed(base) and has_failed(new)
         entries[base.pool, "both_errors"] += _is_error(base) and _is_error(new)
+        entries[base.pool, "replayed"] += base.role == "entry" and base.target is None
         entries[base.pool, "same_build"] += bool(base.build) and base.build == new.build
         if address := unexplained_redirect(base, new):
             self.summary.redirects[base.pool, stable_hash(address) % _REDIRECT_HASHES] += 1

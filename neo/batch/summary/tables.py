@@ -196,8 +196,8 @@ class Summary:
     counts: Counter[tuple[str, int, str]] = field(default_factory=Counter)
     """The key is a pool, an interval and a field of `Totals`."""
     entries: Counter[tuple[str, str]] = field(default_factory=Counter)
-    """The key is an entry pool and one of `seen`, `pairs`, `both_failed`, `both_errors`, `same_build`, `in_visit` and
-    `began_before`."""
+    """The key is an entry pool and one of `seen`, `pairs`, `both_failed`, `both_errors`, `same_build`, `replayed`,
+    `in_visit` and `began_before`."""
     redirects: Counter[tuple[str, int]] = field(default_factory=Counter)
     """Counts the replayed pairs that both builds redirect, by entry pool and a short hash of the address."""
     differences: dict[DifferenceKey, DifferenceStats] = field(default_factory=dict)

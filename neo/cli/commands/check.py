@@ -50,6 +50,8 @@ def command(
     Example:
       neo check access.log --base http://127.0.0.1:8001 --new http://127.0.0.1:8002 -o report
     """
+    from msgspec.structs import replace
+
     from neo.check.folder import DELTA, STORE, emptied_folder
     from neo.check.wait import wait_for_builds
     from neo.coverage import CoverageSource
@@ -71,6 +73,7 @@ def command(
         result = replay_and_judge(plan, replayer, repeats, workers)
         delta = result.delta if tests is None else tests.with_coverage(result)
         delta = with_pictures(delta, store, plan.rules, visual, visual_origin, visual_pages)
+        delta = replace(delta, store=str(output / STORE))
         write_delta(delta, output / DELTA)
-        page = write_report(delta, output, str(output / DELTA), str(output / STORE))
+        page = write_report(delta, output, str(output / DELTA))
     exit_with_verdict(delta, {"Delta": output / DELTA, "Report": page})

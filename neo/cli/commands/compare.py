@@ -64,6 +64,8 @@ def command(
         raise click.UsageError("--workers is for this machine, and --scheduler for a cluster: give one of them")
     check_visual_flags(visual, visual_origin)
 
+    from msgspec.structs import replace
+
     from neo.batch import WindowChoice, compare_store
     from neo.cli.progress import progress
     from neo.coverage import CoverageSource
@@ -87,7 +89,7 @@ def command(
         )
     delta = result.delta if tests is None else tests.with_coverage(result)
     delta = with_pictures(delta, store, rules, visual, visual_origin, visual_pages)
-    write_delta(delta, output)
+    write_delta(replace(delta, store=store), output)
     if after and not delta.totals.pairs:
         click.echo("--after leaves out the last ten minutes. To see those, use --last 10m.", err=True)
     exit_with_verdict(delta, {"Delta": output})

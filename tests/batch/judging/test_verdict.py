@@ -163,3 +163,10 @@ def test_an_undecided_finding_is_the_only_reason_that_it_gives(tmp_path):
     groups = [sides(number, {"a": 100}, {"a": 107}, {"a": 100 + (number == 0)}) for number in range(6)]
     [reason] = compared(upload(tmp_path, *groups)).reasons
     assert "is undecided" in reason
+
+
+@pytest.mark.parametrize(
+    ("fields", "is_replay"), [({"role": "entry"}, True), ({"role": "entry", "target": "next"}, False), ({}, False)]
+)
+def test_a_replay_is_told_from_live_and_imported_traffic(tmp_path, fields, is_replay):
+    assert compared(upload(tmp_path, *equal_pairs(2, **fields))).is_replay == is_replay
