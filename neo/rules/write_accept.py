@@ -1,7 +1,8 @@
 """Writes `[[accept]]` rules into a rules file, and leaves the rest of the file unchanged."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
 from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -38,7 +39,8 @@ def parse_expiry(text: str) -> date | None:
         if re.fullmatch(r"\d{4}-\d\d-\d\d", normalized):
             last_day = date.fromisoformat(normalized)
         else:  # A bare number means days here, because nobody accepts a change for a few seconds.
-            last_day = (now + timedelta(seconds=parse_duration(normalized + "d" * normalized.isdecimal()))).date()
+            seconds = parse_duration(f"{normalized}d" if normalized.isdecimal() else normalized)
+            last_day = (now + timedelta(seconds=seconds)).date()
     except ValueError:
         raise ValueError("give a duration such as 90d, a date such as 2027-03-01, or never") from None
     if last_day < now.date():
@@ -64,15 +66,23 @@ def rule_text(rule: NewRule) -> str:
 def write_rules(path: Path, rules: Sequence[NewRule], outdated: Collection[str]) -> list[str]:
     """Add or renew each rule, and return their text. On an error, nothing is written.
 
-    Rules whose fingerprint is `outdated` are removed.
+    Each rule must have its own fingerprint. Rules whose fingerprint is `outdated` are removed.
     """
     original, text = read_rules_text(path)
-    written = []
+    existing = defaultdict(list)
+    for position, old in enumerate(parse_rules(text, str(path)).accept):
+        existing[old.bare_fingerprint].append((position, old))
+    written, added, renewed = [], [], {}
     for rule in rules:
-        renewals = [_renewed(old, rule) for old in parse_rules(text, str(path)).accept]
-        position, renewal = next(((at, each) for at, each in enumerate(renewals) if each), (None, rule))
-        written.append(rule_text(renewal))
-        text = _append_rule(text, written[-1]) if position is None else _renew_rule(text, position, written[-1])
+        for position, old in existing[rule.fingerprint]:
+            if renewal := _renewed(old, rule):
+                renewed[position] = rule_text(renewal)
+                written.append(renewed[position])
+                break
+        else:
+            added.append(rule_text(rule))
+            written.append(added[-1])
+    text = _append_rules(_renew_rules(text, renewed), added)
     present = parse_rules(text, f"{path} was not changed, because with the new rule it").accept
     text = _remove_rules(
         text, [at for at, rule in enumerate(present) if rule.bare_fingerprint in outdated and not rule.edits]
@@ -84,7 +94,7 @@ def write_rules(path: Path, rules: Sequence[NewRule], outdated: Collection[str])
 def _renewed(old: AcceptRule, new: NewRule) -> NewRule | None:
     """Return the rule to write in place of `old`, or None if that would lose some of its routes or edits."""
     has_all_routes = not new.routes or (bool(old.routes) and set(old.routes) <= set(new.routes))
-    if old.bare_fingerprint != new.fingerprint or old.path is not None or not has_all_routes:
+    if old.path is not None or not has_all_routes:
         return None
     if not old.edits or not new.edits or set(old.edits) <= set(new.edits):
         return new
@@ -102,30 +112,37 @@ def _remove_rules(text: str, positions: list[int]) -> str:
     return document.as_string()
 
 
-def _append_rule(text: str, rule: str) -> str:
+def _append_rules(text: str, added: Sequence[str]) -> str:
+    if not added:
+        return text
     document = tomlkit.parse(text)
     key = actual_key(document, "accept")
     if isinstance(rules := document.get(key), Array):
-        inline = tomlkit.inline_table()
-        inline.update(_rule_table(rule).unwrap())
-        rules.append(inline)
+        for rule in added:
+            inline = tomlkit.inline_table()
+            inline.update(_rule_table(rule).unwrap())
+            rules.append(inline)
         return document.as_string()
     if isinstance(rules, dict):  # The file has `[accept]`, which can hold only one rule.
         text = _ACCEPT_HEADER.sub(r"\1[[\2]]", text, count=1)
-    gap = "\n" * (2 - len(text) + len(text.rstrip("\n"))) if text else ""
-    return text + gap + rule.replace("accept", key, 1)
+    while text and not text.endswith("\n\n"):
+        text += "\n"
+    return text + "\n".join(rule.replace("accept", key, 1) for rule in added)
 
 
-def _renew_rule(text: str, position: int, rule: str) -> str:
+def _renew_rules(text: str, by_position: Mapping[int, str]) -> str:
+    if not by_position:
+        return text
     document = tomlkit.parse(text)
     rules: Any = document[actual_key(document, "accept")]
-    table = rules[position] if isinstance(rules, list) else rules
-    values = _rule_table(rule)
-    for name in ("route", "edits", "reason", "expires"):
-        if name not in values:
-            table.pop(actual_key(table, name), None)
-        elif table.get(actual_key(table, name)) != values[name]:
-            table[actual_key(table, name)] = values.item(name)
+    for position, rule in by_position.items():
+        table = rules[position] if isinstance(rules, list) else rules
+        values = _rule_table(rule)
+        for name in ("route", "edits", "reason", "expires"):
+            if name not in values:
+                table.pop(actual_key(table, name), None)
+            elif table.get(actual_key(table, name)) != values[name]:
+                table[actual_key(table, name)] = values.item(name)
     return document.as_string()
 
 

@@ -1,6 +1,7 @@
 from datetime import UTC, date, datetime, timedelta
 
 import pytest
+import tomlkit
 
 from neo.batch import WindowChoice, compare_store
 from neo.causes.accept import accept_findings
@@ -100,6 +101,19 @@ def test_after_a_mistake_the_file_is_as_it_was(rules, text, fingerprint, reason,
     with pytest.raises(NeoError, match=message):
         accept_findings(DELTA, [FIRST.fingerprint, fingerprint], reason, rules, LATER)
     assert rules.read_text() == text
+
+
+def test_the_file_is_not_parsed_again_for_each_rule(rules, monkeypatch):
+    parsed, parse = [], tomlkit.parse
+    monkeypatch.setattr(tomlkit, "parse", lambda text: parsed.append(len(text)) or parse(text))
+    delta = a_delta(*map(a_finding, range(60)))
+    names = [finding.fingerprint for finding in delta.findings]
+    accept_findings(delta, names[:30], "First", rules, LATER)
+    accept_findings(delta, names, "Second", rules, LATER)
+    assert [(rule.fingerprint, rule.reason) for rule in load_rules(rules).accept] == [
+        (name, "Second") for name in names
+    ]
+    assert sum(parsed) < 3 * rules.stat().st_size
 
 
 def test_an_expiry_is_a_date_or_a_duration_and_never_past():
