@@ -7,7 +7,7 @@ from neo.delta import Finding
 from neo.difference import CALL_COMPARATORS
 from neo.http.urls import split_url
 from neo.mask_token import TOKEN
-from neo.reports.overview import Issue
+from neo.reports.causes import Issue
 from neo.reports.side_by_side import Line, Span, excerpt, first_difference, mark_words, value_texts
 from neo.text.formatting import count, milliseconds, shorten
 from neo.text.printable import name_invisible

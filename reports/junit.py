@@ -4,9 +4,9 @@ from collections import defaultdict
 from typing import Literal, NamedTuple
 
 from neo.delta import Delta, Route
-from neo.reports import overview
+from neo.reports import causes, overview
+from neo.reports.causes import Issue
 from neo.reports.example_summary import summarize_issue
-from neo.reports.overview import Issue
 from neo.reports.sentences import SentenceBuilder, plain_text, title
 from neo.reports.templating import templates
 from neo.reports.trigger import describe_trigger
@@ -25,13 +25,13 @@ class _TestCase(NamedTuple):
 
 def junit(delta: Delta) -> str:
     issues: defaultdict[tuple[str, str], list[Issue]] = defaultdict(list)
-    for issue in overview.issues_by_cause(delta):
+    for issue in causes.issues_by_cause(delta):
         for pool, name in {(each.pool, name) for each in issue.findings for name in each.routes or ["(no route)"]}:
             issues[pool, name].append(issue)
     routes = {(route.pool, route.route): route for route in delta.routes}
     suites: defaultdict[str, list[_TestCase]] = defaultdict(list)
     sentences = SentenceBuilder(delta)
-    undecided = {(each.pool, name) for each in overview.with_status(delta, "undecided") for name in each.routes}
+    undecided = {(each.pool, name) for each in causes.with_status(delta, "undecided") for name in each.routes}
     for pool, name in sorted(routes.keys() | issues.keys()):
         if found := issues.get((pool, name)):
             test = _failed_test(name, found, sentences)

@@ -8,11 +8,10 @@ import re
 
 from neo.causes.describe import Code, SentenceParts, Title
 from neo.delta import BroadRule, Delta, SetupWarning, UseCase
-from neo.reports import overview
-from neo.reports.broad_rules import describe_broad_rule, renewal_command
+from neo.reports import blind_spots, causes, overview
 from neo.reports.example_summary import summarize_issue
-from neo.reports.sentences import SentenceBuilder, describe_warned_pairs, title
-from neo.reports.shell import DEFAULT_DELTA_NAME
+from neo.reports.sentences import SentenceBuilder, describe_broad_rule, describe_warned_pairs, title
+from neo.reports.shell import DEFAULT_DELTA_NAME, renewal_command
 from neo.reports.trigger import describe_trigger
 from neo.reports.unmirrored import describe_unmirrored
 from neo.text.formatting import count, percent, period, short_list, shorten
@@ -35,11 +34,11 @@ def markdown(delta: Delta, delta_name: str = DEFAULT_DELTA_NAME) -> str:
         facts.append(f"**Left out:** {_escape_sentence(left_out)}")
     if unjudged := overview.describe_unjudged(delta):
         facts.append(f"**Not judged:** {_escape_sentence(' '.join(unjudged))}")
-    if history := overview.describe_history(delta):
+    if history := causes.describe_history(delta):
         facts.append(f"**Issues:** {history}")
-    issues = overview.issues_by_cause(delta)
+    issues = causes.issues_by_cause(delta)
     shown = [_issue(issue, sentences) for issue in issues[:_MAX_ISSUES]]
-    spots = [_escape_sentence(spot) for spot in overview.describe_blind_spots(delta, _MAX_OTHER_ITEMS)]
+    spots = [_escape_sentence(spot) for spot in blind_spots.describe_blind_spots(delta, _MAX_OTHER_ITEMS)]
     use_cases = [_use_case(case) for case in delta.uncovered[:_MAX_OTHER_ITEMS]]
     blocks = [
         f"## {_ICONS[delta.verdict]} Neo: {overview.headline(delta)}",
@@ -47,8 +46,8 @@ def markdown(delta: Delta, delta_name: str = DEFAULT_DELTA_NAME) -> str:
         *map(_warning, delta.warnings),
         _list(facts, len(facts)),
         *(["### Potential issues", _list(shown, len(issues))] if issues else []),
-        *_earlier_issues("Unconfirmed issues", overview.group_as_issues(delta.unconfirmed)),
-        *_earlier_issues("Fixed issues", overview.fixed_causes(delta)),
+        *_earlier_issues("Unconfirmed issues", causes.group_as_issues(delta.unconfirmed)),
+        *_earlier_issues("Fixed issues", causes.fixed_causes(delta)),
         *(["### Blind spots", _list(spots, len(delta.blind_spots))] if spots else []),
         *(["### Test coverage", f"{overview.describe_coverage(delta)}."] if delta.coverage or use_cases else []),
         _list(use_cases, len(delta.uncovered)),
@@ -63,7 +62,7 @@ def _warning(warning: SetupWarning) -> str:
     return f"> ⚠️ **Warning: {heading}.** {evidence} {_words(describe_warned_pairs(warning))} {remedy}"
 
 
-def _issue(issue: overview.Issue, sentences: SentenceBuilder) -> str:
+def _issue(issue: causes.Issue, sentences: SentenceBuilder) -> str:
     words = _words(sentences.issue_sentence(issue))
     values = ""
     if summary := summarize_issue(issue):
@@ -78,11 +77,11 @@ def _issue(issue: overview.Issue, sentences: SentenceBuilder) -> str:
     return f"**{labels}** {words}{values} ({_code_span(issue.name)})"
 
 
-def _earlier_issues(heading: str, issues: list[overview.Issue]) -> list[str]:
+def _earlier_issues(heading: str, issues: list[causes.Issue]) -> list[str]:
     items = [
         f"{_words(title(issue))} on {_code_span(short_list(issue.cause.routes, 2))} "
         f"({_code_span(short_list(issue.cause.fingerprints))})"
-        + (f": {overview.describe_progress(*issue.findings)}" if issue.findings[0].rechecks else "")
+        + (f": {causes.describe_progress(*issue.findings)}" if issue.findings[0].rechecks else "")
         for issue in issues[:_MAX_OTHER_ITEMS]
     ]
     return [f"### {heading}", _list(items, len(issues))] if issues else []
@@ -107,7 +106,7 @@ def _broad_rule(rule: BroadRule, delta_name: str) -> str:
 
 
 def _accepted_and_noise(delta: Delta) -> str:
-    accepted, noise = len(overview.with_status(delta, "accepted")), len(overview.with_status(delta, "noise"))
+    accepted, noise = len(causes.with_status(delta, "accepted")), len(causes.with_status(delta, "noise"))
     parts = [count(accepted, "accepted finding")] if accepted else []
     parts += [count(noise, "noise finding")] if noise else []
     return f"Not counted as issues: {' and '.join(parts)}." if parts else ""

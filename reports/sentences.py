@@ -5,8 +5,8 @@ from collections import Counter
 from msgspec.structs import replace
 
 from neo.causes.describe import Code, SentenceParts, Title, describe_change, fill
-from neo.delta import Delta, Finding, SetupWarning
-from neo.reports.overview import Issue
+from neo.delta import BroadRule, Delta, Finding, SetupWarning
+from neo.reports.causes import Issue
 from neo.text.formatting import count, percent, shorten
 from neo.text.printable import printable
 
@@ -83,14 +83,21 @@ def describe_warned_pairs(warning: SetupWarning) -> SentenceParts:
     return ["It shows on ", *name_routes(warning.routes), *example, "."] if warning.routes else []
 
 
+def describe_broad_rule(rule: BroadRule) -> str:
+    """The command that renews the rule follows this sentence."""
+    name = shorten(rule.fingerprint, 64)
+    return f"The rule for {name} is too broad: it accepts any change at many places. Renew it with"
+
+
 def title(issue: Issue) -> SentenceParts:
-    """A title may quote captured text anywhere. The first finding's own sentence tells where."""
-    described = describe_change(issue.findings[0])
-    whole = shorten(issue.cause.title, 200)
-    if "".join(described) == issue.cause.title:
+    """Return the cause's title. If it begins with its first finding's sentence, that part keeps its code spans."""
+    described, whole = describe_change(issue.findings[0]), issue.cause.title
+    rest = whole.removeprefix("".join(described))
+    if not rest:
         return described
-    start = "".join(described)
-    return [*described, Title(whole[len(start) :])] if whole.startswith((f"{start}:", f"{start},")) else [Title(whole)]
+    return (
+        [*described, Title(shorten(rest, 200))] if rest != whole and rest[0] in ":," else [Title(shorten(whole, 200))]
+    )
 
 
 def plain_text(parts: SentenceParts) -> str:

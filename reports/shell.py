@@ -3,6 +3,8 @@
 import shlex
 from collections.abc import Iterable
 
+from neo.delta import BroadRule
+
 DEFAULT_DELTA_NAME = "delta.json"
 WRITE_METHODS = ("POST", "PUT", "PATCH", "DELETE")
 _PLACEHOLDER_STORE = "STORE"
@@ -20,6 +22,10 @@ def accept_command(delta_name: str, ids: Iterable[str], reason: str = PLACEHOLDE
     # Double quotes let the reader type an apostrophe in place of the placeholder.
     quoted_reason = f'"{reason}"' if reason == PLACEHOLDER_REASON else shell_quote(reason)
     return f"neo accept {arguments} --reason {quoted_reason}"
+
+
+def renewal_command(rule: BroadRule, delta_name: str) -> str:
+    return accept_command(delta_name, [rule.fingerprint], rule.reason[:400])
 
 
 def replay_command(store: str, delta_name: str, name: str, routes: Iterable[str]) -> str:

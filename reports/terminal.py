@@ -1,17 +1,19 @@
 """Prints the short summary at the end of `neo compare`."""
 
+from collections.abc import Iterator
+
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
 from neo.causes.describe import Code
 from neo.delta import Delta
-from neo.reports import overview
-from neo.reports.broad_rules import describe_broad_rule, renewal_command
+from neo.reports import blind_spots, causes, overview
+from neo.reports.causes import Issue
 from neo.reports.example_summary import summarize_issue
-from neo.reports.overview import Issue, is_slower
-from neo.reports.sentences import SentenceBuilder, describe_warned_pairs, plain_text, title
-from neo.reports.shell import DEFAULT_DELTA_NAME
+from neo.reports.overview import is_slower
+from neo.reports.sentences import SentenceBuilder, describe_broad_rule, describe_warned_pairs, plain_text, title
+from neo.reports.shell import DEFAULT_DELTA_NAME, renewal_command
 from neo.reports.trigger import describe_trigger
 from neo.reports.unmirrored import describe_unmirrored
 from neo.text.formatting import count, period, short_list, shorten
@@ -38,7 +40,7 @@ def print_summary(delta: Delta, delta_name: str = DEFAULT_DELTA_NAME) -> None:
         print_line(f"Warning: {warning.title}", "bold yellow")
         print_line(f"  {warning.evidence} {plain_text(describe_warned_pairs(warning))}")
         print_line(f"  {warning.remedy}")
-    if issues := overview.issues_by_cause(delta):
+    if issues := causes.issues_by_cause(delta):
         console.print()
         _print_issues(console, issues[:_MAX_ISSUES], SentenceBuilder(delta))
         if len(issues) > _MAX_ISSUES:
@@ -80,11 +82,11 @@ def _summary_rows(delta: Delta, delta_name: str) -> list[tuple[str, str]]:
     rows.append(("Evidence", overview.evidence(delta)))
     if left_out := describe_unmirrored(delta):
         rows.append(("Left out", left_out))
-    if history := overview.describe_history(delta):
+    if history := causes.describe_history(delta):
         rows.append(("Issues", history))
-    rows += _earlier_issue_rows("Unconfirmed", overview.group_as_issues(delta.unconfirmed))
-    rows += _earlier_issue_rows("Fixed", overview.fixed_causes(delta))
-    rows += [("Blind spot", spot) for spot in overview.describe_blind_spots(delta, _MAX_BLIND_SPOTS)]
+    rows += _earlier_issue_rows("Unconfirmed", causes.group_as_issues(delta.unconfirmed))
+    rows += _earlier_issue_rows("Fixed", causes.fixed_causes(delta))
+    rows += [("Blind spot", spot) for spot in blind_spots.describe_blind_spots(delta, _MAX_BLIND_SPOTS)]
     if len(delta.blind_spots) > _MAX_BLIND_SPOTS:
         rows.append(("", f"and {len(delta.blind_spots) - _MAX_BLIND_SPOTS:,} more"))
     if delta.coverage or delta.uncovered:
@@ -95,33 +97,35 @@ def _summary_rows(delta: Delta, delta_name: str) -> list[tuple[str, str]]:
         ratio, route = max(slower)
         worst = f"{count(len(slower), 'route')}, up to {ratio:g} times as slow on {shorten(route, 140)}"
         rows.append(("Slower", f"{worst}; this is an issue only above max_slowdown_percent in [criteria]"))
-    accepted = {finding.fingerprint: finding for finding in overview.with_status(delta, "accepted")}
-    if accepted_elsewhere := sum(
-        finding.fingerprint in accepted and set(finding.routes).isdisjoint(accepted[finding.fingerprint].routes)
-        for finding in overview.with_status(delta, "issue")
-    ):
-        hint = "`neo accept --all-routes` accepts a change everywhere"
-        rows.append(("Rules", f"{count(accepted_elsewhere, 'issue')} already accepted on other routes: {hint}"))
-    unused = " ".join(rule.rule for rule in delta.idle_rules if rule.state == "unused")
-    with_rule = sum(
-        each.fingerprint in accepted or each.fingerprint in unused for each in overview.with_status(delta, "issue")
-    )
-    if outside := with_rule - accepted_elsewhere:
-        rows.append(
-            ("Rules", f"{count(outside, 'finding has', 'findings have')} a rule, but for other edits or routes")
-        )
-    if expired := sum(rule.state == "expired" for rule in delta.idle_rules):
-        rows.append(("Rules", f"{count(expired, 'accept rule')} expired"))
+    rows += [("Rules", note) for note in _notes_on_rules(delta)]
     rows += [
         ("Too broad", f"{describe_broad_rule(rule)} {renewal_command(rule, delta_name)}") for rule in delta.broad_rules
     ]
     return rows
 
 
+def _notes_on_rules(delta: Delta) -> Iterator[str]:
+    """Say why an accept rule does not cover an issue that the reader may think accepted."""
+    issues = causes.with_status(delta, "issue")
+    accepted = {finding.fingerprint: set(finding.routes) for finding in causes.with_status(delta, "accepted")}
+    elsewhere = sum(
+        each.fingerprint in accepted and accepted[each.fingerprint].isdisjoint(each.routes) for each in issues
+    )
+    if elsewhere:
+        hint = "`neo accept --all-routes` accepts a change everywhere"
+        yield f"{count(elsewhere, 'issue')} already accepted on other routes: {hint}"
+    unused = " ".join(rule.rule for rule in delta.idle_rules if rule.state == "unused")
+    with_rule = sum(each.fingerprint in accepted or each.fingerprint in unused for each in issues)
+    if others := with_rule - elsewhere:
+        yield f"{count(others, 'finding has', 'findings have')} a rule, but for other edits or routes"
+    if expired := sum(rule.state == "expired" for rule in delta.idle_rules):
+        yield f"{count(expired, 'accept rule')} expired"
+
+
 def _earlier_issue_rows(label: str, issues: list[Issue]) -> list[tuple[str, str]]:
     rows = []
     for issue in issues[:_MAX_EARLIER_ISSUES]:
-        progress = f": {overview.describe_progress(*issue.findings)}" if issue.findings[0].rechecks else ""
+        progress = f": {causes.describe_progress(*issue.findings)}" if issue.findings[0].rechecks else ""
         change = f"{''.join(title(issue))} on {short_list(issue.cause.routes, 2)}"
         rows.append((label, f"{short_list(issue.cause.fingerprints)}  {change}{progress}"))
     if len(issues) > _MAX_EARLIER_ISSUES:

@@ -1,7 +1,7 @@
 """Says in a few words what triggers an issue, for the terminal, Markdown and JUnit."""
 
 from neo.delta import Finding
-from neo.reports.overview import Issue
+from neo.reports.causes import Issue
 from neo.text.formatting import shorten
 from neo.text.printable import readable_url
 

@@ -131,7 +131,9 @@ def _markup_change(finding: Finding) -> SentenceParts:
 def _members_change(finding: Finding) -> SentenceParts:
     members = finding.place.member_paths
     named = members if len(members) <= _MAX_NAMED_MEMBERS + 1 else members[:_MAX_NAMED_MEMBERS]
-    slots = ["{}"] * len(named) + [f"{len(members) - len(named):,} more"] * (len(named) < len(members))
+    slots = ["{}"] * len(named)
+    if more := len(members) - len(named):
+        slots.append(f"{more:,} more")
     verb = "were added" if finding.kind == "added" else "are gone"
     return fill(f"{', '.join(slots[:-1])} and {slots[-1]} {verb}", *named)
 

@@ -74,7 +74,7 @@ def common_change(finding: Finding) -> Edit | None:
     texts = [(each.base, each.new) for each in finding.examples]
     if not all(isinstance(text, str) and len(text) <= _MAX_CHANGE_CHARS for pair in texts for text in pair):
         return None
-    changes = {_without_common_ends(*map(tokens_to_placeholders, pair)) for pair in texts}
+    changes = {_differing_middles(*map(tokens_to_placeholders, pair)) for pair in texts}
     if len(changes) != 1:
         return None
     base, new = changes.pop()
@@ -83,7 +83,8 @@ def common_change(finding: Finding) -> Edit | None:
     return make_edit("came_or_went", quote(base or new), "removed" if base else "added") if base or new else None
 
 
-def _without_common_ends(base: str, new: str) -> tuple[str, str]:
+def _differing_middles(base: str, new: str) -> tuple[str, str]:
+    """Return both texts without the words and signs that they begin and end with alike."""
     one, other = without_common_ends(_TOKEN.findall(base), _TOKEN.findall(new))
     return "".join(one), "".join(other)
 
@@ -104,7 +105,7 @@ class SharedEdits:
             return None
         text = bare_text(edit).lower()
         base, _, new = text.partition(" became ")
-        base, new = _without_common_ends(base, new)
+        base, new = _differing_middles(base, new)
         cuts = [cut for cut in range(_MAX_ENDING_CHARS, 0, -1) if base[-cut:] == new[-cut:]]
         stems = [f"{base[:-cut]} became {new[:-cut]}" for cut in cuts]
         return next((each for each in (*stems, f"{base} became {new}", text) if each in self._substitutions), None)

@@ -14,6 +14,15 @@ from neo.edit import ANY_LABEL, Edit, read_edit
 from neo.place import innermost_name
 
 Key = tuple[str, ...]
+"""Says what changed. Its first word decides what follows:
+
+    "pattern"            the edit, such as "the number was multiplied by 100"
+    "substitution"       the words, such as "assignee became owner"
+    "added", "removed"   the part (request or response), the kind of place, and its name
+    "type"               the name and the new type
+    "status", "fault"    N's and that of N+1
+    OWN                  the fingerprint, and perhaps a label
+"""
 Link = Sequence["Symptom"]
 """Symptoms that have one cause."""
 
@@ -177,7 +186,7 @@ def _split_by_edit(finding: Finding, shared: SharedEdits) -> dict[Key, list[Seen
     new_words = {key[1].rpartition(" became ")[2]: key for key in parts if key[0] == "substitution"}
     for edit in unexplained:
         same_words = new_words.get(bare_text(read_edit(edit.text)).lower().rpartition(" became ")[2].removeprefix("v"))
-        parts[same_words or (OWN, finding.fingerprint, edit.label * is_split)].append(edit)
+        parts[same_words or (OWN, finding.fingerprint, edit.label if is_split else "")].append(edit)
     if len(parts) > 1 and _is_mostly_unexplained(finding, unexplained):
         return {}
     return parts

@@ -12,7 +12,7 @@ from neo.causes.same_markup import has_other_tag
 from neo.causes.symptoms import OWN, PARAMETER, Symptom, column_of, is_code, name_of, plain_name
 from neo.edit import EXACT_KINDS
 from neo.place import ROW_TAGS, format_steps
-from neo.text.formatting import count, listed, shorten
+from neo.text.formatting import count, inflect, listed, shorten
 from neo.text.printable import name_invisible
 
 _MAX_TITLE_CHARS = 200
@@ -127,7 +127,8 @@ def _pattern_title(symptoms: list[Symptom]) -> str:
     subject = name if len(names) == 1 else f"{name} and {count(len(names) - 1, 'other value')}"
     if what.startswith("the date format "):
         what = min(symptoms, key=lambda each: len(date_formats_of([each.finding])) != 1).key[1]
-        return f"T{what[1:]}" + f", in {subject}" * (name in labelled and len(names) <= _MAX_NAMES)
+        title = what[0].upper() + what[1:]
+        return f"{title}, in {subject}" if name in labelled and len(names) <= _MAX_NAMES else title
     if what.startswith("the time moved "):
         return subject + what.removeprefix("the time")
     if not what.startswith("the number was "):
@@ -144,7 +145,9 @@ def _renames_title(symptoms: list[Symptom]) -> str | None:
     if not renames:
         return None
     old, new = (name_of(each.finding) for each in next(iter(renames.values())))
-    title = f"{old} was renamed to {new}" + f", and {len(renames) - 1:,} more likewise" * (len(renames) > 1)
+    title = f"{old} was renamed to {new}"
+    if len(renames) > 1:
+        title += f", and {len(renames) - 1:,} more likewise"
     lost = [each for each in symptoms if each.key[0] == "removed" and each.key not in renames]
     return f"{title}; {_members_title(lost)}" if lost else title
 
@@ -160,8 +163,9 @@ def _members_title(symptoms: list[Symptom]) -> str:
     is_column = all(
         each.finding.place.kinds[0] == "body" or each.finding.place.steps[-1].tag in ("td", "th") for each in symptoms
     )
-    noun = "Attribute" if first.key[2] == "attribute" else "Column" * is_column
-    subject = f"{noun}{'s' * (len(names) > 1)} " * bool(noun) + listed(names.values())
+    subject = listed(names.values())
+    if first.key[2] == "attribute" or is_column:
+        subject = f"{inflect(len(names), 'Attribute' if first.key[2] == 'attribute' else 'Column')} {subject}"
     return f"{subject} {_VERBS[first.key[0]][len(names) > 1]}"
 
 
@@ -194,7 +198,7 @@ def _attributes_title(symptoms: list[Symptom]) -> str | None:
     if len(symptoms) == 1 or changes or not change or len(change.what) > _MAX_QUOTED_EDIT_CHARS:
         return None
     names = dict.fromkeys(name_of(each.finding) for each in symptoms)
-    return f"Attribute{'s' * (len(names) > 1)} {listed(names)}: {change.what}"
+    return f"{inflect(len(names), 'Attribute')} {listed(names)}: {change.what}"
 
 
 def _unexplained_title(symptoms: list[Symptom]) -> str:
@@ -209,7 +213,7 @@ def _unexplained_title(symptoms: list[Symptom]) -> str:
     if 1 < len(places) <= _MAX_NAMES:
         return f"{listed(places)} changed"
     new_values = {edit.what.rpartition(" became ")[2] for edit in edits}
-    if len(first.edits) < len(finding.edits) and len(edits) > 1 == len(new_values):
+    if 1 < len(edits) < len(finding.edits) and len(new_values) == 1:
         return f"{place_name(first, edits[0])} became {new_values.pop()}"
     if is_code(finding) and finding.place.kinds == ("body",):
         return f"{'A style sheet' if finding.routes[0].endswith('.css') else 'A script'} changed"
@@ -240,5 +244,6 @@ def _at_label(symptom: Symptom) -> str:
 
 def _element_title(symptom: Symptom, *, is_one_of_several: bool) -> str:
     texts = shown_texts(symptom.finding)
-    subject = f"{element_name(symptom.finding)} {'such as ' * (is_one_of_several or len(texts) > 1)}{texts[0]}"
+    quoted = f"such as {texts[0]}" if is_one_of_several or len(texts) > 1 else texts[0]
+    subject = f"{element_name(symptom.finding)} {quoted}"
     return f"{subject}{_at_label(symptom)} {_VERBS[symptom.finding.kind][0]}"

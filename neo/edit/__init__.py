@@ -58,7 +58,9 @@ class Edit(NamedTuple):
 
     def __str__(self) -> str:
         label = "any label" if self.label == ANY_LABEL else quote(self.label)
-        where = [f"at {label}"] * bool(self.label) + [f"beside {quote(self.beside)}"] * bool(self.beside)
+        where = [f"at {label}"] if self.label else []
+        if self.beside:
+            where.append(f"beside {quote(self.beside)}")
         return f"{', '.join(where)}: {self.what}" if where else self.what
 
     @property

@@ -96,7 +96,7 @@ def _explain_whole(difference: Difference, base: str, new: str) -> list[Level]:
         case "reordered":
             is_whole_list = isinstance(difference.base, list) and not difference.digest
             is_reversed = is_whole_list and difference.base[::-1] == difference.new
-            return [(make_edit("any_order"),), (make_edit("reversed"),) * is_reversed, exact]
+            return [(make_edit("any_order"),), (make_edit("reversed"),) if is_reversed else (), exact]
     if difference.new in _EMPTY:
         return [(make_edit("emptied", values[1]),), exact]
     if difference.base in _EMPTY and not FAILED_VALUE.search(new):
@@ -134,7 +134,7 @@ def _explain_wrapper(difference: Difference, markup: str) -> list[Level]:
 
 def _with_any_numbers(text: str, verb: str) -> Level:
     shape = _WORD_WITH_DIGIT.sub("#", text)
-    return (make_edit("any_numbers", _show(shape), verb),) * (shape != text)
+    return (make_edit("any_numbers", _show(shape), verb),) if shape != text else ()
 
 
 def _explain_values(difference: Difference, base: str, new: str) -> Level:

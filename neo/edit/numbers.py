@@ -52,9 +52,11 @@ def _explain_decimals(base: str, new: str) -> tuple[Edit, ...]:
     if numbers is None or numbers[0] != numbers[1] or base.count(",") != new.count(","):
         return ()
     before, after = (-int(number.as_tuple().exponent) for number in numbers)
+    if before == after:
+        return ()
     step = format(Decimal(10) ** -after, "f")
-    rounding = make_edit("rounded", "to the nearest", step)
-    return (make_edit("decimals", step), *[rounding] * (after < before)) if before != after else ()
+    precision = make_edit("decimals", step)
+    return (precision, make_edit("rounded", "to the nearest", step)) if after < before else (precision,)
 
 
 def explain_arithmetic(base: str, new: str) -> tuple[Edit, ...]:

@@ -8,12 +8,13 @@ from pathlib import Path
 import msgspec
 
 from neo.errors import NeoError
-from neo.files import MEGABYTE, read_text
+from neo.files import read_text
 from neo.rules.compare import CompareRules
 from neo.rules.coverage import CoverageRules
 from neo.rules.judging import AcceptRule, Criteria, RouteRules
 from neo.rules.mask import MaskRules
 from neo.rules.mirror import MirrorRules
+from neo.rules.rules_text import MAX_RULES_BYTES
 from neo.rules.table import Table, convert
 from neo.rules.visits import VisitRules
 
@@ -42,7 +43,7 @@ def rules_file(given: Path | None = None, environ: Mapping[str, str] = os.enviro
 
 def load_rules(given: Path | None = None, environ: Mapping[str, str] = os.environ) -> Rules:
     path = rules_file(given, environ)
-    return Rules() if path is None else parse_rules(read_text(path, 4 * MEGABYTE), str(path))
+    return Rules() if path is None else parse_rules(read_text(path, MAX_RULES_BYTES), str(path))
 
 
 def parse_rules(text: str, source: str) -> Rules:

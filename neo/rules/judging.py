@@ -77,6 +77,11 @@ class Criteria(Table, frozen=True):
             if (value := getattr(self, key)) is not None and not value >= 0:
                 raise ValueError(f"{key} is {value:g}: give 0 or more")
 
+    @property
+    def max_latency_ratio(self) -> float | None:
+        """`max_slowdown_percent` as a multiple of N's latency."""
+        return None if self.max_slowdown_percent is None else 1 + self.max_slowdown_percent / 100
+
 
 class RouteRules(Table, frozen=True):
     declared: tuple[str, ...] = ()

@@ -6,10 +6,12 @@ from typing import Any
 
 from neo.files import MEGABYTE, decode_text, read_bytes, write_atomically
 
+MAX_RULES_BYTES = 4 * MEGABYTE
+
 
 def read_rules_text(path: Path) -> tuple[bytes, str]:
     """Return the file's bytes and its text. A file that does not exist is empty."""
-    original = read_bytes(path, 4 * MEGABYTE) if path.exists() else b""
+    original = read_bytes(path, MAX_RULES_BYTES) if path.exists() else b""
     return original, decode_text(original)
 
 

@@ -9,10 +9,10 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from neo.delta import Delta, Finding, Status
-from neo.reports import overview
+from neo.reports import causes
+from neo.reports.causes import Issue
 from neo.reports.html.history import Sighting, history_of
 from neo.reports.html.paging import LATER_PAGE, Entry, PageLimit, split_into_pages
-from neo.reports.overview import Issue
 
 _FIRST_PART, _FIRST_COSMETIC_PART = PageLimit(20, 140_000), PageLimit(10, 30_000)
 """How much of a cause stands in its first row, if its list needs several pages. That leaves room for other causes."""
@@ -49,7 +49,7 @@ class CauseLists:
 
     def __init__(self, delta: Delta, macros: Any) -> None:
         self._delta, self._macros = delta, macros
-        self._issues = overview.issues_by_cause(delta)
+        self._issues = causes.issues_by_cause(delta)
         self._taken: set[str] = set()
         self.rows: dict[str, Row] = {}
         """Maps the anchor of each finding that has been rendered to its row."""
@@ -64,20 +64,20 @@ class CauseLists:
 
     def accepted(self) -> Iterator[Entry]:
         """An accepted cause has another id in the delta, so it is made again with the id that links know."""
-        return self._list("accepted", {"": overview.group_as_issues(overview.with_status(self._delta, "accepted"))})
+        return self._list("accepted", {"": causes.group_as_issues(causes.with_status(self._delta, "accepted"))})
 
     def unconfirmed(self) -> Iterator[Entry]:
-        return self._list("unconfirmed", {"unconfirmed": overview.group_as_issues(self._delta.unconfirmed)})
+        return self._list("unconfirmed", {"unconfirmed": causes.group_as_issues(self._delta.unconfirmed)})
 
     def fixed(self) -> Iterator[Entry]:
         by_state = {
-            "fixed": overview.fixed_causes(self._delta),
-            "partly fixed": overview.fixed_causes(self._delta, partly=True),
+            "fixed": causes.fixed_causes(self._delta),
+            "partly fixed": causes.fixed_causes(self._delta, partly=True),
         }
         return self._list("fixed", by_state)
 
     def findings(self, status: Status) -> Iterator[Entry]:
-        for finding in overview.with_status(self._delta, status):
+        for finding in causes.with_status(self._delta, status):
             row = Row("", status, [finding], status, history=tuple(history_of([finding], status, self._delta)))
             yield self._finding(finding, row)
 

@@ -6,12 +6,13 @@ Captured text always stays within one argument, and never makes curl read a loca
 import re
 
 from neo.delta import SampleRequest
+from neo.http.heads import HTTP_TOKEN
 from neo.http.tag import TAG_HEADERS
 from neo.http.urls import split_url
 from neo.reports.shell import shell_quote
 
 _MAX_COMMAND_CHARS = 16_000
-_HTTP_TOKEN = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
+_HTTP_TOKEN = re.compile(HTTP_TOKEN.decode())
 # These headers describe how the request arrived, or how its body was encoded on the wire.
 _OMITTED_HEADERS = {
     "accept-encoding", "connection", "content-encoding", "content-length", "expect", "keep-alive", "proxy-connection",

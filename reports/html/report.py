@@ -9,9 +9,8 @@ from typing import Any
 from neo.causes.accept import SEVERAL_CAUSES, issues_in_several_causes, rule_for, warnings_about
 from neo.causes.describe import Code, describe_change
 from neo.causes.place_names import places_of
-from neo.delta import Delta
-from neo.reports import overview
-from neo.reports.broad_rules import describe_broad_rule, renewal_command
+from neo.delta import Delta, Finding
+from neo.reports import blind_spots, causes, overview
 from neo.reports.example_summary import summarize_example, summarize_issue
 from neo.reports.html.call_tree import trim_call_tree
 from neo.reports.html.cause_lists import CauseLists
@@ -20,8 +19,15 @@ from neo.reports.html.history import summarize_history
 from neo.reports.html.paging import Entry, Listing, PageLimit, paginate
 from neo.reports.html.search import SearchIndex
 from neo.reports.html.timeline import timeline_chart
-from neo.reports.sentences import SentenceBuilder, describe_warned_pairs, name_routes, title
-from neo.reports.shell import PLACEHOLDER_REASON, accept_command, is_placeholder, replay_command, show_command
+from neo.reports.sentences import SentenceBuilder, describe_broad_rule, describe_warned_pairs, name_routes, title
+from neo.reports.shell import (
+    PLACEHOLDER_REASON,
+    accept_command,
+    is_placeholder,
+    renewal_command,
+    replay_command,
+    show_command,
+)
 from neo.reports.side_by_side import side_by_side
 from neo.reports.templating import STYLESHEET, templates
 from neo.reports.unmirrored import describe_unmirrored
@@ -54,9 +60,9 @@ def html_files(delta: Delta, delta_name: str) -> Iterator[tuple[str, bytes]]:
             yield pictures[key], image
 
     context = _context(delta, delta_name, pictures)
-    causes = CauseLists(delta, templates().get_template("cause.html").make_module(context))
-    listings = {each.name: each for each in _listings(delta, context, causes)}
-    search_index = SearchIndex([each for each in listings.values() if each.lists_findings], causes.rows)
+    lists = CauseLists(delta, templates().get_template("cause.html").make_module(context))
+    listings = {each.name: each for each in _listings(delta, context, lists)}
+    search_index = SearchIndex([each for each in listings.values() if each.lists_findings], lists.rows)
     yield "search.js", search_index.script().encode()
     listing_page = templates().get_template("listing_page.html")
     for each in listings.values():
@@ -70,16 +76,22 @@ def html_files(delta: Delta, delta_name: str) -> Iterator[tuple[str, bytes]]:
 def _context(delta: Delta, delta_name: str, pictures: dict[str, str]) -> dict[str, Any]:
     expires = parse_expiry("30d")
     shared = issues_in_several_causes(delta.causes)
+
+    def accept_warnings(finding: Finding) -> list[str]:
+        return [*warnings_about(finding), *([SEVERAL_CAUSES] if finding.fingerprint in shared else [])]
+
     return {
         "delta": delta,
         "sentences": SentenceBuilder(delta),
         "overview": overview,
+        "causes": causes,
+        "blind_spots": blind_spots,
         "pictures": pictures,
         "has_latency": overview.has_latency(delta),
         "side_names": SIDE_NAMES,
         "is_code": lambda part: isinstance(part, Code),
         "accept_rule": lambda each: rule_text(rule_for([each], PLACEHOLDER_REASON, expires)).rstrip(),
-        "warnings_about": lambda each: [*warnings_about(each), *[SEVERAL_CAUSES] * (each.fingerprint in shared)],
+        "warnings_about": accept_warnings,
         "curl_command": curl_command,
         "describe_broad_rule": describe_broad_rule,
         "renewal_command": partial(renewal_command, delta_name=delta_name),
@@ -101,9 +113,9 @@ def _context(delta: Delta, delta_name: str, pictures: dict[str, str]) -> dict[st
     }
 
 
-def _listings(delta: Delta, context: dict[str, Any], causes: CauseLists) -> list[Listing]:
+def _listings(delta: Delta, context: dict[str, Any], lists: CauseLists) -> list[Listing]:
     """Paginate every list. On the first page, the issues get all the room that the other lists leave."""
-    issues, cosmetic = list(causes.issues()), list(causes.cosmetic())
+    issues, cosmetic = list(lists.issues()), list(lists.cosmetic())
     row_macros: Any = templates().get_template("tables.html").make_module(context)
 
     def table(row: Any, items: Iterable[Any]) -> Iterator[Entry]:
@@ -113,11 +125,11 @@ def _listings(delta: Delta, context: dict[str, Any], causes: CauseLists) -> list
     uncovered = sorted(delta.uncovered, key=lambda use_case: -use_case.share)
     identities = table(row_macros.build_identity, delta.build_identities)
     others = [
-        paginate("undecided", "Undecided", causes.findings("undecided"), PageLimit(20, 40_000)),
-        paginate("accepted", "Accepted", causes.accepted(), PageLimit(50, 80_000)),
-        paginate("unconfirmed", "Unconfirmed", causes.unconfirmed(), PageLimit(50, 60_000)),
-        paginate("fixed", "Fixed", causes.fixed(), PageLimit(50, 25_000)),
-        paginate("noise", "Noise", causes.findings("noise"), PageLimit(30, 60_000)),
+        paginate("undecided", "Undecided", lists.findings("undecided"), PageLimit(20, 40_000)),
+        paginate("accepted", "Accepted", lists.accepted(), PageLimit(50, 80_000)),
+        paginate("unconfirmed", "Unconfirmed", lists.unconfirmed(), PageLimit(50, 60_000)),
+        paginate("fixed", "Fixed", lists.fixed(), PageLimit(50, 25_000)),
+        paginate("noise", "Noise", lists.findings("noise"), PageLimit(30, 60_000)),
         paginate("routes", "Routes", table(row_macros.route, routes), PageLimit(50, 45_000)),
         paginate("blind-spots", "Blind spots", table(row_macros.blind_spot, delta.blind_spots), PageLimit(50, 35_000)),
         paginate("uncovered", "Not covered by tests", table(row_macros.use_case, uncovered), PageLimit(30, 35_000)),

@@ -94,7 +94,7 @@ def test_one_edit_is_one_cause_in_every_format(titles, changes, words):
         ([(3, 1), (3, 1)], "$[*].items changed: 3 became 1"),
         ([(3, 1), (3, 1), (7, 2)], "$[*].items changed, for example: 3 became 1"),
         ([("ann@shop.example", "bob@shop.example")], "$[*].items changed"),
-        ([(7**60, 3**110)], "$[*].items changed"),
+        ([("§" * 50, "¶" * 50)], "$[*].items changed"),
     ],
 )
 def test_a_title_quotes_the_values_unless_they_are_masked_or_long(titles, values, title):

@@ -4,7 +4,8 @@ from msgspec.structs import replace
 from neo.batch.judging.verdict import decide_verdict
 from neo.delta import BlindSpot, Recheck, Route, Totals
 from neo.reports import write_report
-from neo.reports.overview import advice, describe_cut, evidence, headline, reasons, split_traffic
+from neo.reports.blind_spots import describe_cut
+from neo.reports.overview import advice, evidence, headline, reasons, split_traffic
 from neo.reports.terminal import print_summary
 from tests.reports.deltas import ROUTE, START, a_delta, a_finding, a_full_delta
 from tests.reports.parsing import read_page, texts

@@ -1,7 +1,7 @@
 """Lists the blind spots: all that was not mirrored, stored, paired, compared or kept, with the cause."""
 
 from collections.abc import Iterator, Sequence
-from typing import get_args
+from typing import NamedTuple, get_args
 
 from neo.batch.judging.finding_reasons import DRIFT
 from neo.batch.pairing.mode_signs import Sign
@@ -15,6 +15,7 @@ from neo.rules.judging import OTHER_ROUTE, Criteria
 from neo.text.formatting import SIDE_NAMES
 
 _MIN_PAIRS_IN_TAIL = 5
+EXPIRED_ISSUES = "these earlier issues were never shown to be fixed, and unconfirmed_days has passed"
 
 # These causes of a loss get a sentence, because their name (which is also that of their metric) is not clear.
 _LOSS_CAUSES = {
@@ -78,6 +79,16 @@ _LIMIT_UNITS = {
 }
 
 
+class _Occurrence(NamedTuple):
+    kind: BlindSpotKind
+    cause: str
+    pool: str
+    where: str | None
+    amount: int
+    unit: str = ""
+    """It is empty for the usual unit of the kind."""
+
+
 def list_blind_spots(
     summary: Summary,
     routes: RouteTable,
@@ -86,7 +97,21 @@ def list_blind_spots(
     criteria: Criteria,
 ) -> list[BlindSpot]:
     spots: dict[tuple[BlindSpotKind, str, str, str], CountWithNames] = {}
-    for kind, cause, pool, where, count, unit in _occurrences(summary, routes, noise_warnings, losses, criteria):
+    occurrences = [
+        *map(_of_loss, losses),
+        *_of_pairs(summary, routes),
+        *(
+            _Occurrence("drift" if warning == DRIFT else "noisy", warning, finding.pool, finding.path, finding.pairs)
+            for finding, warning in noise_warnings
+        ),
+        *_of_routes(routes, criteria),
+        *(
+            _Occurrence("limit", _LIMIT_MESSAGES[table], "", None, count, _LIMIT_UNITS.get(table, ""))
+            for table, count in summary.overflow.items()
+            if count
+        ),
+    ]
+    for kind, cause, pool, where, count, unit in occurrences:
         spots.setdefault((kind, _as_sentence(cause), pool, unit), CountWithNames()).add(where, count)
     order = get_args(BlindSpotKind)
     return [
@@ -97,58 +122,45 @@ def list_blind_spots(
     ]
 
 
-def _occurrences(
-    summary: Summary,
-    routes: RouteTable,
-    noise_warnings: Sequence[tuple[Finding, str]],
-    losses: Sequence[Loss],
-    criteria: Criteria,
-) -> Iterator[tuple[BlindSpotKind, str, str, str | None, int, str]]:
-    """Yields the kind, cause, pool, place, count and unit of each blind spot. A kind's usual unit is left empty."""
-    for loss in losses:
-        why = " by a limit that you set" if loss.cause == "rate_cap" else " on purpose" if loss.by_choice else ""
-        cause = f"{_LOSS_CAUSES[loss.cause]} ({loss.cause})" if loss.cause in _LOSS_CAUSES else loss.cause
-        what = f"Records of {SIDE_NAMES[loss.side]}" if loss.side else "Copies"
-        yield (
-            "dropped",
-            f"{what} were dropped{why}: {cause}",
-            loss.pool,
-            loss.host,
-            loss.count,
-            "record" if loss.side else "",
-        )
+def _of_loss(loss: Loss) -> _Occurrence:
+    why = " by a limit that you set" if loss.cause == "rate_cap" else " on purpose" if loss.by_choice else ""
+    cause = f"{_LOSS_CAUSES[loss.cause]} ({loss.cause})" if loss.cause in _LOSS_CAUSES else loss.cause
+    what, unit = (f"Records of {SIDE_NAMES[loss.side]}", "record") if loss.side else ("Copies", "")
+    return _Occurrence("dropped", f"{what} were dropped{why}: {cause}", loss.pool, loss.host, loss.count, unit)
+
+
+def _of_pairs(summary: Summary, routes: RouteTable) -> Iterator[_Occurrence]:
+    """Yields the count of each blind spot of the summary, and then its places under their routes' final names."""
     for (kind, cause, pool), spot in summary.blind_spots.items():
-        unit = "pair" if kind == "noisy" else "finding" if cause.startswith("these earlier issues") else ""
-        yield kind, cause, pool, None, spot.count, unit
+        unit = "pair" if kind == "noisy" else "finding" if cause == EXPIRED_ISSUES else ""
+        yield _Occurrence(kind, cause, pool, None, spot.count, unit)
         for place in spot.names:
             route, _, path = place.partition("\t")
             route = routes.reported_name(pool, route) if (pool, route) in summary.routes else route
-            yield kind, cause, pool, f"{route} {path}".strip(), 0, unit
-    for finding, warning in noise_warnings:
-        yield "drift" if warning == DRIFT else "noisy", warning, finding.pool, finding.path, finding.pairs, ""
+            yield _Occurrence(kind, cause, pool, f"{route} {path}".strip(), 0, unit)
+
+
+def _of_routes(routes: RouteTable, criteria: Criteria) -> Iterator[_Occurrence]:
     for (pool, route), counts in routes.counts.items():
         if failed_alone := min(counts.signs[Sign.FAILED_ALONE], counts.pair_statuses["behind_noise"]):
             cause = "N alone answered with a 5xx, so the content was not compared"
-            yield "uncompared", cause, pool, route, failed_alone, ""
+            yield _Occurrence("uncompared", cause, pool, route, failed_alone)
         if behind_noise := counts.pair_statuses["behind_noise"] - failed_alone:
             cause = "The status or the format differs as noise, so the content was not compared"
-            yield "uncompared", cause, pool, route, behind_noise, ""
+            yield _Occurrence("uncompared", cause, pool, route, behind_noise)
         if route == OTHER_ROUTE:
             cause = f"There are over {MAX_ROUTES:,} routes, so these pairs are grouped as {OTHER_ROUTE}: declare routes"
-            yield "limit", cause, pool, None, counts.pairs, ""
+            yield _Occurrence("limit", cause, pool, None, counts.pairs)
         elif counts.pairs < FEW_REQUESTS:
-            yield "few_pairs", f"These routes have fewer than {FEW_REQUESTS} pairs each", pool, route, 1, ""
+            yield _Occurrence("few_pairs", f"These routes have fewer than {FEW_REQUESTS} pairs each", pool, route, 1)
         elif latency_spot := _latency_blind_spot(counts.timings, criteria):
-            yield *latency_spot, pool, route, 1, "route"
-    for table, count in summary.overflow.items():
-        if count:
-            yield "limit", _LIMIT_MESSAGES[table], "", None, count, _LIMIT_UNITS.get(table, "")
+            yield _Occurrence(*latency_spot, pool, route, 1, "route")
 
 
 def _latency_blind_spot(timings: PairedLatency, criteria: Criteria) -> tuple[BlindSpotKind, str] | None:
-    if criteria.max_slowdown_percent is None:
+    if (limit := criteria.max_latency_ratio) is None:
         return None
-    latency, limit = timings.latency(), 1 + criteria.max_slowdown_percent / 100
+    latency = timings.latency()
     if latency is None or latency.ratio_low is None:
         return "few_pairs", "These routes have too few timed pairs for max_slowdown_percent"
     slow_tail = latency.new_p95_ms > max(limit * latency.base_p95_ms, latency.base_p95_ms + criteria.min_slowdown_ms)

@@ -9,7 +9,7 @@ from functools import reduce
 from msgspec.structs import replace
 
 from neo.batch.judging.findings import StatsByFinding, finding_key
-from neo.batch.judging.noise_significance import NoiseTest
+from neo.batch.judging.noise.significance import NoiseTest
 from neo.batch.pairing.control_outcome import POTENTIAL_ISSUE, ControlOutcome
 from neo.batch.summary.difference_stats import DifferenceKey, DifferenceStats
 from neo.batch.summary.route_table import RouteTable
@@ -80,7 +80,10 @@ def pairs_needed(issue_pairs: int, pairs: int) -> int:
 def add_clean_pairs(
     recheck: Recheck, issue: Finding, routes: Sequence[Route], evidence: Evidence, criteria: Criteria
 ) -> Recheck:
-    """Plain noise has no lasting excess, so it clears in time. What is only too rare to be significant does not."""
+    """Pairs in which N+1 differs more often than the control count against a fix.
+
+    So noise that hits both alike clears an issue in time, and a fault that is only too rare to be significant does not.
+    """
     places = [(issue.fingerprint, route.route) for route in routes]
     pairs = sum(_compared_pairs(route, recheck.status, issue, criteria) for route in routes)
     counts = [evidence.traits.get((route.pool, route.route), TraitCounts()) for route in routes]
@@ -93,10 +96,9 @@ def add_clean_pairs(
 
 def _compared_pairs(route: Route, status: str, issue: Finding, criteria: Criteria) -> int:
     """Returns the least number of the route's pairs that could have shown the issue."""
-    if issue.comparator == "latency" and criteria.max_slowdown_percent is not None:
+    if issue.comparator == "latency" and (limit := criteria.max_latency_ratio) is not None:
         # A few slow pairs are no issue, but they are no sign of a fix either.
-        latency, limit = route.latency, 1 + criteria.max_slowdown_percent / 100
-        return latency.pairs if latency and latency.ratio <= limit else 0
+        return route.latency.pairs if route.latency and route.latency.ratio <= limit else 0
     pairs = min(route.base_statuses.get(status, 0), route.new_statuses.get(status, 0)) if status else route.pairs
     return max(0, pairs - route.uncompared)
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from neo.batch.judging.noise_significance import NoiseTest
+from neo.batch.judging.noise.significance import NoiseTest
 from neo.batch.pairing.divergence import Divergence, Reach
 from neo.batch.summary.difference_stats import DifferenceKey
 from neo.batch.summary.route_table import RouteTable

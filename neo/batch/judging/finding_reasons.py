@@ -4,7 +4,7 @@ from collections import Counter
 
 from neo.batch.judging.findings import StatsByFinding, finding_key
 from neo.batch.judging.noise.constant_values import Constant
-from neo.batch.judging.noise_significance import NoiseTest
+from neo.batch.judging.noise.significance import NoiseTest
 from neo.batch.pairing.accept_rules import AcceptRules
 from neo.batch.pairing.control_outcome import ControlOutcome
 from neo.batch.summary.difference_stats import DifferenceKey, DifferenceStats

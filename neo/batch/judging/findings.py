@@ -6,7 +6,7 @@ from typing import get_args
 from msgspec.structs import replace
 
 from neo.batch.judging.choose_edits import choose_edits
-from neo.batch.judging.noise_significance import NoiseTest
+from neo.batch.judging.noise.significance import NoiseTest
 from neo.batch.judging.triggers import with_trigger
 from neo.batch.pairing.control_outcome import POTENTIAL_ISSUE
 from neo.batch.severity import SEVERITIES

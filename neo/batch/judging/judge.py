@@ -1,24 +1,24 @@
 """Judges a window from its merged summary. It reads nothing from the store: it returns the examples that it needs."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from dataclasses import dataclass
 from datetime import date
 
-from neo.batch.judging.blind_spots import list_blind_spots
+from neo.batch.judging.blind_spots import EXPIRED_ISSUES, list_blind_spots
 from neo.batch.judging.choose_examples import ExampleRequest, choose_examples
 from neo.batch.judging.clean_pairs import Evidence, gather_evidence, with_traits_to_recheck
+from neo.batch.judging.count_pairs import count_losses, count_tested_pairs, recount_constants, totals_by_pool
 from neo.batch.judging.earlier_issues import EarlierIssues, follow_earlier_issues, unconfirmed_reasons
 from neo.batch.judging.finding_reasons import describe_undecided, explain_status, find_noise_warnings
 from neo.batch.judging.findings import (
     FindingKey,
-    StatsByFinding,
     group_by_finding,
     importance,
     make_finding,
     mark_groups,
     mark_new,
 )
-from neo.batch.judging.noise_significance import NoiseTest
+from neo.batch.judging.noise.significance import NoiseTest
 from neo.batch.judging.slowdowns import find_slowdowns
 from neo.batch.judging.unmirrored import find_unaccounted
 from neo.batch.judging.verdict import decide_verdict, find_inconclusive_reasons, has_same_build
@@ -26,11 +26,9 @@ from neo.batch.judging.warnings.production_errors import find_production_errors
 from neo.batch.judging.warnings.signed_out import find_signed_out, mark_signed_out
 from neo.batch.pairing.accept_rules import AcceptRules
 from neo.batch.plan import Plan
-from neo.batch.summary.difference_stats import without_repeats
 from neo.batch.summary.route_table import RouteTable
-from neo.batch.summary.tables import PairStatus, Summary, total_of
+from neo.batch.summary.tables import Summary
 from neo.delta import BlindSpot, BroadRule, BuildIdentity, Finding, IdleRule, SetupWarning, Totals, Verdict
-from neo.loss import Loss
 from neo.rules import Rules
 from neo.rules.judging import Criteria
 from neo.text.traffic import split_totals
@@ -78,34 +76,32 @@ def judge(summary: Summary, routes: RouteTable, plan: Plan, rules: Rules, today:
     listed = [with_traits_to_recheck(finding, stats, routes) for finding in listed]
     example_requests = choose_examples(listed, stats, routes)
 
-    _count_tested_pairs(
-        summary, routes, noise_test, {finding.pool for finding in findings if finding.status == "issue"}
-    )
-    _recount_constants(summary, routes, stats)
+    count_tested_pairs(summary, routes, noise_test, {finding.pool for finding in findings if finding.status == "issue"})
+    recount_constants(summary, routes, stats)
     losses = [*plan.losses, *find_unaccounted(summary, plan)]
-    _count_losses(summary, plan, losses)
+    count_losses(summary, plan, losses)
     summary.overflow["segments"] = plan.untracked_segments
     summary.overflow["findings"] = len(findings) - len(listed)
     summary.overflow["examples"] = len(listed) - len(example_requests)
 
-    totals: Counter[str] = Counter()
-    by_pool: defaultdict[str, Counter[str]] = defaultdict(Counter)
-    for (pool, _, name), count in summary.counts.items():
-        totals[name] += count
-        by_pool[pool][name] += count
+    by_pool = totals_by_pool(summary)
+    totals = Totals(**sum(by_pool.values(), Counter[str]()))
     # A loss without a side is a whole copy, which only an entry can drop.
     entry_pools = {pool for pool, _ in summary.entries} | {loss.pool for loss in losses if loss.side is None}
     expected_pools = sorted(entry_pools.union(plan.previous.entry_pools if plan.previous else ()))
     gaps = find_inconclusive_reasons(summary, routes, by_pool, expected_pools, losses, rules.criteria)
-    inconclusive = describe_undecided(findings) + gaps
-    inconclusive[:0] = [f"In the pool {warning.pool}, the copies are signed out." for warning in signed_out]
     evidence = gather_evidence(summary, routes, noise_test)
     earlier = _follow_earlier_issues(
         summary, routes, plan, findings, evidence, accept_rules, rules.criteria, mask_rules
     )
-    inconclusive += unconfirmed_reasons(earlier.unconfirmed, rules.criteria)
-    totals_by_pool = {pool: Totals(**counts) for pool, counts in sorted(by_pool.items())}
-    traffic = split_totals(Totals(**totals), totals_by_pool, entry_pools)
+    inconclusive = [
+        *(f"In the pool {warning.pool}, the copies are signed out." for warning in signed_out),
+        *describe_undecided(findings),
+        *gaps,
+        *unconfirmed_reasons(earlier.unconfirmed, rules.criteria),
+    ]
+    pool_totals = {pool: Totals(**counts) for pool, counts in by_pool.items()}
+    traffic = split_totals(totals, pool_totals, entry_pools)
     verdict, reasons = decide_verdict(findings, traffic, inconclusive)
     noise_warnings = find_noise_warnings(findings, stats, noise_test)
     return Judgement(
@@ -113,8 +109,8 @@ def judge(summary: Summary, routes: RouteTable, plan: Plan, rules: Rules, today:
         reasons=reasons,
         gaps=gaps,
         warnings=find_production_errors(routes) + signed_out,
-        totals=Totals(**totals),
-        totals_by_pool=totals_by_pool,
+        totals=totals,
+        totals_by_pool=pool_totals,
         findings=listed,
         example_requests=example_requests,
         earlier=earlier,
@@ -125,41 +121,6 @@ def judge(summary: Summary, routes: RouteTable, plan: Plan, rules: Rules, today:
         entry_pools=sorted(entry_pools) or expected_pools,
         mask_rules=mask_rules,
     )
-
-
-def _count_tested_pairs(
-    summary: Summary, routes: RouteTable, noise_test: NoiseTest, pools_with_issues: set[str]
-) -> None:
-    """Counts the pairs whose status depends on the noise test."""
-    for key, count in summary.awaiting_test.items():
-        statuses = set(map(noise_test.status_of, key.differences))
-        status: PairStatus = "issue" if "issue" in statuses else "uncompared" if "undecided" in statuses else key.status
-        summary.counts[key.pool, key.interval, total_of(status)] += count
-        route = routes.counts[key.pool, routes.reported_name(key.pool, key.route)]
-        route.pair_statuses[status] += count
-        if "undecided" in statuses and "issue" not in statuses:
-            route.undecided += count
-    for (pool, interval, status), count in summary.awaiting_test_overflow.items():
-        summary.counts[pool, interval, "issue" if pool in pools_with_issues else total_of(status)] += count
-        summary.overflow["awaiting_test"] += count
-
-
-def _recount_constants(summary: Summary, routes: RouteTable, stats: StatsByFinding) -> None:
-    """Counts again the pairs that passed for noise, but show a value that is constant on N+1.
-
-    Two such values may be in the same pairs, so only the more frequent one of a route and interval counts.
-    """
-    moves: dict[tuple[str, str, int, str], tuple[int, bool]] = {}
-    for (_, status), parts in stats.items():
-        counts: Counter[tuple[str, str, int, str]] = Counter()
-        for part in without_repeats(parts) if status in ("issue", "undecided") else ():
-            counts.update({(part.key.pool, part.key.route, *when): pairs for when, pairs in part.excused_pairs.items()})
-        for where, pairs in counts.items():
-            moves[where] = max(moves.get(where, (0, False)), (pairs, status == "issue"))
-    for (pool, route, interval, before), (pairs, is_issue) in moves.items():
-        for name, change in ((before, -pairs), ("issue" if is_issue else "uncompared", pairs)):
-            summary.counts[pool, interval, name] += change
-            routes.counts[pool, routes.reported_name(pool, route)].pair_statuses[name] += change
 
 
 def _follow_earlier_issues(
@@ -184,14 +145,7 @@ def _follow_earlier_issues(
     if plan.broken_chain:
         summary.add_blind_spot("no_history", plan.broken_chain, "", None)
     for issue in earlier.expired:
-        cause = "these earlier issues were never shown to be fixed, and unconfirmed_days has passed"
-        summary.add_blind_spot("limit", cause, issue.pool, f"{issue.fingerprint} {issue.path}")
+        summary.add_blind_spot("limit", EXPIRED_ISSUES, issue.pool, f"{issue.fingerprint} {issue.path}")
     summary.overflow["findings"] += len(earlier.unconfirmed[MAX_FINDINGS:])
     del earlier.unconfirmed[MAX_FINDINGS:]
     return earlier
-
-
-def _count_losses(summary: Summary, plan: Plan, losses: list[Loss]) -> None:
-    for loss in losses:
-        if not loss.by_choice:
-            summary.counts[loss.pool, plan.times.interval_of(loss.minute.timestamp()), "lost"] += loss.count

@@ -26,9 +26,8 @@ def find_slowdowns(
     routes: RouteTable, criteria: Criteria, accept_rules: AcceptRules, used_rules: set[int]
 ) -> list[Finding]:
     """Returns a finding for each pool and status with significantly slower routes. Also adds to `used_rules`."""
-    if criteria.max_slowdown_percent is None:
+    if (limit := criteria.max_latency_ratio) is None:
         return []
-    limit = 1 + criteria.max_slowdown_percent / 100
     slow: defaultdict[tuple[str, Status], dict[str, int | None]] = defaultdict(dict)
     for (pool, route), counts in routes.counts.items():
         latency = counts.timings.latency()

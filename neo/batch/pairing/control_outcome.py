@@ -1,6 +1,6 @@
 """Decides what the control, a second copy of build N, says about a difference in one pair.
 
-`judging/noise_significance.py` weighs these outcomes over all pairs.
+`judging/noise/significance.py` weighs these outcomes over all pairs.
 """
 
 import math

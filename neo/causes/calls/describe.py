@@ -29,7 +29,7 @@ def describe_call(finding: Finding) -> str:
     if step.kind == "clause" and step.name == "columns":
         return f"{subject} {_columns(finding)}"
     if step.kind == "clause" and is_presence:
-        return f"{subject} {when} has its {step.name}" if when != "now" else f"{subject} now has a {step.name}"
+        return f"{subject} {'now has a' if finding.kind == 'added' else 'no longer has its'} {step.name}"
     name = f"the condition on {step.name}" if step.kind == "condition" else _name(finding)
     if is_presence:
         return f"{subject}: {name} {'was added' if finding.kind == 'added' else 'is gone'}"

@@ -25,7 +25,7 @@ def find_same_calls(symptoms: Sequence[Symptom]) -> Iterator[Link]:
     yield from group_by(lambda each: (each.finding.group, each.finding.place.steps[:2]), writes)
     # A branch that N+1 skips or newly takes changes all of its writes in the same requests.
     yield from group_by(
-        lambda each: (each.finding.group, each.finding.kind), (w for w in writes if is_count(w.finding))
+        lambda each: (each.finding.group, each.finding.kind), (each for each in writes if is_count(each.finding))
     )
     # One lost prefetch changes the queries of several tables, on every route that uses it.
     by_route = defaultdict(list)
@@ -64,13 +64,15 @@ def find_skipped_reads(groups: Sequence[list[Symptom]]) -> Iterator[Link]:
 
 def fold_read_from(groups: Sequence[list[Symptom]]) -> tuple[list[list[Symptom]], dict[str, list[Symptom]]]:
     """Newer data changes a page in many places. Returns the other groups, and these as one under its title."""
-    doubtful = [
-        group for group in groups if all(each.finding.read_from and each.finding.part == "response" for each in group)
-    ]
+    doubtful = list(filter(_may_be_newer_data, groups))
     if len(doubtful) <= 1:
         return list(groups), {}
     folded = sorted((each for group in doubtful for each in group), key=lambda each: each.rank)
-    return [group for group in groups if group not in doubtful], {_READ_FROM: folded}
+    return [group for group in groups if not _may_be_newer_data(group)], {_READ_FROM: folded}
+
+
+def _may_be_newer_data(group: list[Symptom]) -> bool:
+    return all(each.finding.read_from and each.finding.part == "response" for each in group)
 
 
 def with_clearest_first(group: list[Symptom]) -> list[Symptom]:

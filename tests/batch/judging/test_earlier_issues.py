@@ -12,7 +12,7 @@ from neo.batch.judging.earlier_issues import follow_earlier_issues
 from neo.batch.judging.findings import mark_new
 from neo.batch.pairing.accept_rules import AcceptRules
 from neo.delta import Latency, Route, write_delta
-from neo.reports.overview import fixed_causes, group_as_issues
+from neo.reports.causes import fixed_causes, group_as_issues
 from neo.rules.judging import Criteria
 from tests.batch.stores import blind_spots_of, compared, issues, sides, upload
 from tests.reports.deltas import ROUTE, a_delta, a_finding

@@ -3,7 +3,7 @@ import random
 import pytest
 
 from neo.comparators.core import collector
-from tests.batch.judging.test_noise_significance import with_control
+from tests.batch.judging.noise.test_significance import with_control
 from tests.batch.stores import compared, issues, sides, upload
 
 

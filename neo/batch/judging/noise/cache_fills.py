@@ -6,15 +6,12 @@ to put in it.
 
 from collections import Counter, defaultdict
 
-from msgspec.structs import replace
-
+from neo.batch.judging.noise.rare_noise import reverse_fingerprint
 from neo.batch.pairing.control_outcome import CACHE_FILL, POTENTIAL_ISSUE
 from neo.batch.summary.difference_stats import DifferenceKey, DifferenceStats
 from neo.batch.summary.route_table import RouteTable
 from neo.batch.summary.tables import Summary
-from neo.difference import Kind
 
-_REVERSE: dict[Kind, Kind] = {"added": "removed", "removed": "added"}
 _MIN_PAIRS = 3
 _MAX_FILLS_OF_A_PROCESS = 9
 _MAX_IMBALANCE = 3
@@ -31,8 +28,8 @@ def find_cache_fills(summary: Summary, routes: RouteTable) -> set[DifferenceKey]
             continue
         one, pairs = group[0].difference, sum(stats.pairs for stats in group)
         route_pairs = routes.pairs_on(pool, [route])
-        reverse = replace(one, kind=_REVERSE.get(one.kind, one.kind), base_type=one.new_type, new_type=one.base_type)
-        opposite = groups.get((pool, route, reverse.fingerprint(pool)), []) if one.kind in _REVERSE else []
+        came_or_went = one.kind in ("added", "removed")
+        opposite = groups.get((pool, route, reverse_fingerprint(one, pool)), []) if came_or_went else []
         reversed_pairs = sum(stats.pairs for stats in opposite)
         # A cache whose entries expire does so on each side in turn.
         expires = max(pairs, reversed_pairs) <= _MAX_IMBALANCE * min(pairs, reversed_pairs) and 2 * pairs <= route_pairs
@@ -43,7 +40,7 @@ def find_cache_fills(summary: Summary, routes: RouteTable) -> set[DifferenceKey]
 
 
 def _is_once(readers: Counter[str], route_pairs: int, *, was_answered: bool) -> bool:
-    """Values that are new each time make each read a first one, but then a process never stops making them."""
+    """Whether each process stops making the read, as it does once its cache is full. `readers` counts by process."""
     pairs, most = readers.total(), max(readers.values())
     # A read that gets no answer fills nothing, so it will not stop by itself.
     is_usual = not was_answered or pairs == route_pairs or (pairs >= _MIN_PAIRS and 2 * pairs > route_pairs)

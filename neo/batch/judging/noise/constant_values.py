@@ -1,4 +1,4 @@
-"""Finds the noise that is no noise, because N+1 always has the same value.
+"""Finds the values that look like noise, but are always the same on N+1.
 
 Only the pairs in which N+1 differs from N are seen. In each that is evidence, chance would give N+1 its usual value at
 most half of the time: where all three sides differ, the control might as well have had it.

@@ -9,12 +9,20 @@ from neo.batch.pairing.control_outcome import POTENTIAL_ISSUE, TICK
 from neo.batch.summary.difference_stats import DifferenceKey, without_repeats
 from neo.batch.summary.route_table import RouteTable
 from neo.batch.summary.tables import Summary
-from neo.difference import Kind
+from neo.difference import Difference, Kind
 
 _MAX_PAIRS = 2
 _MAX_TICKING_SHARE = 0.02
 _REVERSE: dict[Kind, Kind] = {"added": "removed", "removed": "added", "wrapped": "unwrapped", "unwrapped": "wrapped"}
 _NEVER_EXCUSED = ("status", "fault", "calls", "write")
+
+
+def reverse_fingerprint(difference: Difference, pool: str) -> str:
+    """Returns the fingerprint that the difference would have if the two sides changed places."""
+    kind = _REVERSE.get(difference.kind, difference.kind)
+    return replace(difference, kind=kind, base_type=difference.new_type, new_type=difference.base_type).fingerprint(
+        pool
+    )
 
 
 def find_rare_reversals(summary: Summary, control_pairs: Mapping[str, Counter[str]]) -> set[str]:
@@ -28,10 +36,7 @@ def find_rare_reversals(summary: Summary, control_pairs: Mapping[str, Counter[st
         one = stats.difference
         if key.outcome in POTENTIAL_ISSUE and one.comparator not in _NEVER_EXCUSED:
             pairs[key.fingerprint] += 0 if key.is_repeat else stats.pairs
-            reverse = replace(
-                one, kind=_REVERSE.get(one.kind, one.kind), base_type=one.new_type, new_type=one.base_type
-            )
-            reverses[key.fingerprint] = reverse.fingerprint(key.pool)
+            reverses[key.fingerprint] = reverse_fingerprint(one, key.pool)
     return {
         own
         for own, reverse in reverses.items()

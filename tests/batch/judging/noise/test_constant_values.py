@@ -2,8 +2,9 @@ import uuid
 
 import pytest
 
-from tests.batch.judging.test_noise_significance import with_control
+from tests.batch.judging.noise.test_significance import with_control
 from tests.batch.stores import compared, issues, sides, upload
+from tests.support.records import a_response
 
 TIPS = ["Try our app", "Free returns", "Gift cards are here", "Join the club", "New season styles", "Refer a friend"]
 
@@ -42,6 +43,21 @@ def test_a_constant_in_few_pairs_is_undecided(tmp_path):
     groups = with_control(5, lambda side, number, rng: {"a": str(uuid.UUID(int=0)) if side == "NEW" else fresh_id(rng)})
     delta = compared(upload(tmp_path, *groups))
     assert (delta.verdict, delta.totals.uncompared, "would settle it" in delta.reasons[0]) == ("inconclusive", 5, True)
+
+
+def test_an_undecided_constant_is_the_only_reason_that_it_gives(tmp_path):
+    groups = with_control(5, lambda side, number, rng: {"a": str(uuid.UUID(int=0)) if side == "NEW" else fresh_id(rng)})
+    [reason] = compared(upload(tmp_path, *groups)).reasons
+    assert "is undecided" in reason
+
+
+def test_a_constant_is_found_in_pairs_whose_format_differs_as_noise(tmp_path):
+    def reply(side, number, rng):
+        request_id = "0a" * 16 if side == "NEW" else fresh_id(rng).replace("-", "")
+        return a_response("<p>No" if side == "BASE" else {"error": "No"}, 404, headers=[("X-Request-Id", request_id)])
+
+    delta = compared(upload(tmp_path, *with_control(20, reply)))
+    assert (list(issues(delta)), delta.totals.issue, delta.totals.uncompared) == (["x-request-id"], 20, 0)
 
 
 @pytest.mark.parametrize("on_test_hosts", [{"NEW": "idle", "CONTROL": "idle"}, {"NEW": "test-1", "CONTROL": "test-2"}])

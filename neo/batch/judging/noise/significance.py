@@ -281,9 +281,12 @@ class NoiseTest:
         return max(1, len(self._control_spots.get((key.fingerprint, key.shaped), ())))
 
     def _result_without_test(self, key: DifferenceKey) -> _Result | None:
+        """Returns None if only a statistical test can decide."""
         if not key.rule:
-            return None if self.control_shows(key) else _NOISE if self.is_rare_reversal(key) else _ISSUE
-        # A guess stands if the control often differs too. N+1's host may well be slower every time.
+            if self.control_shows(key):
+                return None
+            return _NOISE if self.is_rare_reversal(key) else _ISSUE
+        # A built-in rule's guess stands if the control often differs too, since N+1's host may be slower every time.
         confirmed, overruled = (
             counts[key.fingerprint, key.spot] for counts in (self._confirmed_guesses, self._overruled_guesses)
         )
@@ -341,7 +344,7 @@ class NoiseTest:
         chance, threshold = sign_test(new, control), self._threshold / tests
         if chance < threshold:
             return _ISSUE
-        # The smaller the excess, the surer it must be. Otherwise ordinary noise would often be undecided.
+        # A small excess is undecided only at a very low chance. Otherwise ordinary noise would often be undecided.
         pairs, excess = self._routes.pairs_on(pool, routes), new - control
         share_of_pool = excess / max(self._pool_pairs[pool], new, 1)
         if (excess >= MOST_PAIRS * pairs and chance * tests < SUSPICION) or chance * tests < share_of_pool**3:
