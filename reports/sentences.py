@@ -95,9 +95,9 @@ def title(issue: Issue) -> SentenceParts:
     rest = whole.removeprefix("".join(described))
     if not rest:
         return described
-    return (
-        [*described, Title(shorten(rest, 200))] if rest != whole and rest[0] in ":," else [Title(shorten(whole, 200))]
-    )
+    if rest.startswith((": ", " (")):
+        return [*described, Title(shorten(rest, 200))]
+    return [Title(shorten(whole, 200))]
 
 
 def plain_text(parts: SentenceParts) -> str:

@@ -76,7 +76,7 @@ def _quote_values(symptoms: list[Symptom]) -> str:
     if symptoms[0].finding.comparator == "binary" or not (what := next(quotable, None)):
         return ""
     is_only_edit = all(edit.what == what for edit in edits)
-    return f": {what}" if is_only_edit else f", for example: {what}"
+    return f": {what}" if is_only_edit else f" (for example, {what})"
 
 
 def _described(symptom: Symptom, *, by_name: bool = False) -> str:
@@ -232,7 +232,7 @@ def _unexplained_title(symptoms: list[Symptom]) -> str:
     if len({(edit.label, edit.label or edit.beside) for edit in edits}) == 1 and (edits[0].label or edits[0].beside):
         return f"{place_name(first, edits[0])} changed"
     if finding.place.is_element and is_short:
-        return f"{element_name(finding)} changed, for example: {edits[0].what}"
+        return f"{element_name(finding)} changed"
     return _described(first)
 
 

@@ -137,7 +137,7 @@ def test_a_graphql_field_is_one_cause_under_each_of_its_aliases(tmp_path):
         query(0, "{ event(id: 1) { price seats } }", {"price": 7, "seats": 1}, {"price": 3, "seats": 1}),
         query(1, "{ event(id: 2) {\n cost: price\n id } }", {"cost": 9, "id": 2}, {"cost": 4, "id": 2}),
     )
-    assert [cause.title for cause in compared(tmp_path).causes] == ["price changed, for example: 9 became 4"]
+    assert [cause.title for cause in compared(tmp_path).causes] == ["price changed (for example, 9 became 4)"]
 
 
 def test_a_fault_inside_an_intended_change_has_its_own_title_and_count(tmp_path):
@@ -152,7 +152,7 @@ def test_a_fault_inside_an_intended_change_has_its_own_title_and_count(tmp_path)
 
 def test_a_title_names_each_column_that_shows_the_change(titles):
     assert titles(*((table(1, n, n), table(1, n + 7, n + 7)) for n in (2, 3, 4))) == [
-        'Column Tax and Column Total changed, for example: "2" became "9"'
+        'Column Tax and Column Total changed (for example, "2" became "9")'
     ]
 
 

@@ -65,7 +65,7 @@ def test_other_amounts_in_a_list_are_not_other_items(titles):
         return {"lines": [{"id": n, "net": n + shift, "tax": n + 2 * shift, "fee": n + 3 * shift} for n in (21, 34)]}
 
     assert titles((lines(0), lines(1))) == [
-        f"$.lines[*].{name} changed, for example: 21 became {new}"
+        f"$.lines[*].{name} changed (for example, 21 became {new})"
         for name, new in (("fee", 24), ("net", 22), ("tax", 23))
     ]
 
@@ -92,7 +92,7 @@ def test_one_edit_is_one_cause_in_every_format(titles, changes, words):
     ("values", "title"),
     [
         ([(3, 1), (3, 1)], "$[*].items changed: 3 became 1"),
-        ([(3, 1), (3, 1), (7, 2)], "$[*].items changed, for example: 3 became 1"),
+        ([(3, 1), (3, 1), (7, 2)], "$[*].items changed (for example, 3 became 1)"),
         ([("ann@shop.example", "bob@shop.example")], "$[*].items changed"),
         ([("§" * 50, "¶" * 50)], "$[*].items changed"),
     ],
@@ -228,7 +228,7 @@ def test_a_number_that_misses_the_factor_by_more_stays_apart(titles, wrong):
 
 def test_numbers_that_all_moved_by_one_amount_show_no_factor(titles):
     assert titles(*(({"stock": n}, {"stock": n + 5}) for n in (32, 33, 34))) == [
-        "$.stock changed, for example: 32 became 37"
+        "$.stock changed (for example, 32 became 37)"
     ]
 
 
