@@ -13,7 +13,7 @@ from neo.collector.routes import Routes
 from neo.errors import NeoError
 from neo.masking import Masker
 from neo.storage import Store, StoreConfigError, StoreError
-from neo.text.addresses import Address, is_loopback
+from neo.text.addresses import Address, is_loopback, why_cannot_listen
 
 log = logging.getLogger(__name__)
 
@@ -57,9 +57,8 @@ async def _serve(routes: Routes, listen: Address, tls: ssl.SSLContext | None, st
     try:
         try:
             await site.start()
-        except OSError as error:
-            cause = os.strerror(error.errno) if error.errno and error.errno > 0 else "the name does not resolve"
-            raise NeoError(f"cannot listen on {listen}: {cause}") from error
+        except (OSError, UnicodeError) as error:
+            raise NeoError(f"cannot listen on {listen}: {why_cannot_listen(error)}") from error
         bound = Address(listen.host, runner.addresses[0][1])
         log.info("collecting at %s://%s for the store %s", "https" if tls else "http", bound, store)
         await stopped.wait()

@@ -14,7 +14,7 @@ from neo.errors import NeoError
 from neo.grid.configuration import Configuration
 from neo.grid.options import Options
 from neo.grid.router import Router
-from neo.text.addresses import Address
+from neo.text.addresses import Address, why_cannot_listen
 from neo.text.printable import printable
 
 _GRACE_SECONDS = 30
@@ -59,8 +59,8 @@ async def listening(options: Options) -> AsyncIterator[Address]:
             stack.callback(asyncio.create_task(_run_every_second(task)).cancel)
         try:
             await web.TCPSite(runner, *options.listen, backlog=1024).start()
-        except OSError as error:
-            raise NeoError(f"cannot listen on {options.listen}: {error.strerror}") from error
+        except (OSError, UnicodeError) as error:
+            raise NeoError(f"cannot listen on {options.listen}: {why_cannot_listen(error)}") from error
         address = Address(options.listen.host, runner.addresses[0][1])
         log.info("routing at http://%s/wd/hub (%s)", address, configuration.summary())
         yield address

@@ -282,7 +282,7 @@ def test_beyond_loopback_it_needs_a_token(tmp_path, monkeypatch):
 def test_a_wrong_start_exits_2_with_its_cause(collector, tmp_path):
     (tmp_path / "file").write_text("text")
     causes = {
-        "Address already in use": [tmp_path],
+        "address already in use": [tmp_path],
         "is a file, not a folder": [tmp_path / "file"],
         "give a PEM certificate": [tmp_path, "--tls-cert", tmp_path / "file"],
         "--tls-key needs --tls-cert": [tmp_path, "--tls-key", tmp_path / "file"],

@@ -43,7 +43,7 @@ class Master:
         try:
             host = socket.gethostbyname(listen.host) if ":" not in listen.host else f"[{listen.host}]"
             self._runner = Environment().create_master_runner(host, listen.port)
-        except (RPCError, OSError, SystemExit):
+        except (RPCError, OSError, UnicodeError, SystemExit):
             raise NeoError(
                 f"cannot listen on {listen}: the port is taken, or the address is not this machine's"
             ) from None

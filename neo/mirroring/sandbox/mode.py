@@ -12,7 +12,7 @@ from neo.http.target import Target
 from neo.mirroring.sandbox.listener import CaptureListener
 from neo.mirroring.settings import Settings
 from neo.sandbox.envelope import EnvelopeKey
-from neo.text.addresses import Address
+from neo.text.addresses import Address, why_cannot_listen
 
 _SECONDS_FOR_LATE_CAPTURES = 30
 _SECONDS_BETWEEN_TRIES = 1
@@ -100,8 +100,8 @@ class SandboxMode:
             self._on_change()
 
 
-def listen_error(address: Address | None, error: Exception) -> str:
-    cause = str(getattr(error, "strerror", None) or error).rpartition("): ")[2].lower()
+def listen_error(address: Address | None, error: OSError | OverflowError) -> str:
+    cause = why_cannot_listen(error)
     return (
         f"cannot listen for captures on {address or 'the address towards the upstream'}: {cause}; "
         "give MIRROR_CAPTURE_ADDRESS an address of this host that N can reach"
