@@ -12,7 +12,7 @@ from neo.visits.scan import Value
 
 _MIN_CHARS = 8
 _NOT_CREDENTIAL = re.compile(r"(?i)cursor|pag(?>e|ination)|next(?!.?auth)|continuation|nonce|etag")
-_FORGERY_GUARD = re.compile(r"(?i)csrf|xsrf|authenticity|verification|antiforgery")
+FORGERY_GUARD = re.compile(r"(?i)csrf|xsrf|authenticity|verification|antiforgery")
 _SESSION_COOKIE = re.compile(r"(?i)sess|sid$|auth|login|logged|remember|identity")
 
 
@@ -26,7 +26,7 @@ class Credential(NamedTuple):
     def is_session(self) -> bool:
         """Whether its name says that the server keeps state for it. A cookie of analytics or a CSRF token has none."""
         is_named = is_token_name(self.place) or _SESSION_COOKIE.search(self.place) or not self.place.startswith(COOKIE)
-        return bool(is_named) and not _FORGERY_GUARD.search(self.place)
+        return bool(is_named) and not FORGERY_GUARD.search(self.place)
 
 
 def carried_credentials(request: Request) -> list[Credential]:

@@ -7,19 +7,24 @@ from collections.abc import Collection, Iterator
 from neo.visits.messages import HEADER
 from neo.visits.names import is_number, is_opaque, is_small, may_be_id, may_be_token
 from neo.visits.new_ids import NewIds
-from neo.visits.pairs import Pairs, key_of
+from neo.visits.pairs import MadeIds, Pairs, key_of
 from neo.visits.scan import Value
 
 ETAG = f"{HEADER}etag"
 _DIGITS = re.compile(r"[0-9]+")
 _MIN_DISTANCE = 10
 
+_Shown = tuple[dict[str, Value], dict[str, Value]]
+"""The values that the reference and the target have at one place, by their text."""
 
-def learn(pairs: Pairs, new_ids: NewIds, replies: list[list[Value]], sent: Collection[str]) -> None:
+
+def learn(pairs: Pairs, made: MadeIds, new_ids: NewIds, replies: list[list[Value]], sent: Collection[str]) -> None:
     """`replies` has the values of the reference's reply and of the target's. `sent` has those of both requests."""
     doubtful = []
     new_ids.note_reply(replies[0])
-    for one, other in list(_differing(pairs, new_ids, replies[0], replies[1])):
+    places = _by_place(replies)
+    _recall(pairs, made, places)
+    for one, other in list(_differing(pairs, new_ids, replies, places)):
         if one.kind == "ruled":
             _add(pairs, one, other, is_issued=True)
         elif "token" in (one.kind, other.kind):
@@ -31,6 +36,7 @@ def learn(pairs: Pairs, new_ids: NewIds, replies: list[list[Value]], sent: Colle
         elif one.kind == "id" and (may_be_id(one.text) or may_be_id(other.text)) and _are_alike(one.text, other.text):
             if new_ids.is_new(one, other) and not pairs.of_reference(one):
                 _add(pairs, one, other, is_issued=True)
+                _add(made, one, other, is_issued=True)
             else:
                 doubtful.append((one, other))
         elif _are_far_apart(one.text, other.text):
@@ -43,6 +49,8 @@ def learn(pairs: Pairs, new_ids: NewIds, replies: list[list[Value]], sent: Colle
             continue
         if (one.text, other.text) in issued:  # The same two ids, under another name.
             _add(pairs, one, other, is_issued=True)
+            if one.kind == "id":
+                _add(made, one, other, is_issued=True)
         elif one.kind == "id" and new_ids.may_be_new(one, other):
             _add(pairs, one, other, is_issued=False)  # A visitor to the target would have followed its link.
 
@@ -67,18 +75,34 @@ def _are_alike(one: str, other: str) -> bool:
     return len(one) == len(other) or (is_opaque(one) and is_opaque(other) and is_number(one) == is_number(other))
 
 
-def _differing(
-    pairs: Pairs, new_ids: NewIds, reference: list[Value], target: list[Value]
-) -> Iterator[tuple[Value, Value]]:
-    """A value that the other reply has too has only moved. If a list has other ids left on one side, none is paired."""
-    in_reference, in_target = {key_of(value) for value in reference}, {key_of(value) for value in target}
-    places: defaultdict[str, tuple[dict[str, Value], dict[str, Value]]] = defaultdict(lambda: ({}, {}))
-    for side, values in enumerate((reference, target)):
+def _by_place(replies: list[list[Value]]) -> list[_Shown]:
+    places: defaultdict[str, _Shown] = defaultdict(lambda: ({}, {}))
+    for side, values in enumerate(replies):
         for value in values:
             found = places[value.place][side]
             if value.text not in found or found[value.text].kind == "other":
                 found[value.text] = value
-    for ones, others in places.values():
+    return list(places.values())
+
+
+def _recall(pairs: Pairs, made: MadeIds, places: list[_Shown]) -> None:
+    """Map two ids that another visit made, once both replies show them at one place.
+
+    Without that evidence a request's id is left alone, because the target's database may have been replaced since.
+    """
+    for ones, others in places if made else ():
+        for one in ones.values() if ones.keys() != others.keys() else ():
+            known = made.of_reference(one)
+            if known and known.is_issued and known.text in others and not pairs.of_reference(one):
+                _add(pairs, one, others[known.text], is_issued=True)
+
+
+def _differing(
+    pairs: Pairs, new_ids: NewIds, replies: list[list[Value]], places: list[_Shown]
+) -> Iterator[tuple[Value, Value]]:
+    """A value that the other reply has too has only moved. If a list has other ids left on one side, none is paired."""
+    in_reference, in_target = ({key_of(value) for value in values} for values in replies)
+    for ones, others in places:
         for one in list(ones.values()):
             if (known := pairs.of_reference(one)) and known.text in others:
                 del ones[one.text], others[known.text]

@@ -8,6 +8,7 @@ from neo.visits.names import is_small
 from neo.visits.scan import Value
 
 MAX_BYTES = 256 * 1024
+_MAX_BYTES_OF_MADE_IDS = 8 * 1024 * 1024
 _BYTES_PER_PAIR = 400
 
 Key = tuple[str, str]
@@ -29,7 +30,8 @@ def hash_of(value: Value) -> str:
 
 
 class Pairs:
-    def __init__(self) -> None:
+    def __init__(self, max_bytes: int = MAX_BYTES) -> None:
+        self._max_bytes = max_bytes
         self.size = 0
         self.evicted = 0
         self._forward: OrderedDict[Key, tuple[Key, bool]] = OrderedDict()
@@ -63,7 +65,7 @@ class Pairs:
         if is_issued:
             self._backward[target_key] = key
         self.size += _size_of(key, target_key)
-        while self.size > MAX_BYTES:
+        while self.size > self._max_bytes:
             key, (target_key, _) = self._forward.popitem(last=False)
             self._forget(key, target_key)
             self.evicted += 1
@@ -72,6 +74,13 @@ class Pairs:
         self.size -= _size_of(key, target_key)
         if self._backward.get(target_key) == key:
             del self._backward[target_key]
+
+
+class MadeIds(Pairs):
+    """The ids that all visits have made on one target. Unlike a token, a record outlives its visit."""
+
+    def __init__(self) -> None:
+        super().__init__(_MAX_BYTES_OF_MADE_IDS)
 
 
 def _size_of(key: Key, target_key: Key) -> int:

@@ -17,7 +17,7 @@ from neo.visits.learn import learn
 from neo.visits.messages import body_text, scan_body, scan_header, values_in, with_body
 from neo.visits.names import MAX_VALUE_CHARS, is_small
 from neo.visits.new_ids import NewIds
-from neo.visits.pairs import Pairs, hash_of, key_of
+from neo.visits.pairs import MadeIds, Pairs, hash_of, key_of
 from neo.visits.prefixes import PathPrefixes
 from neo.visits.scan import Scanner, Value
 from neo.visits.sign_ins import SignIns
@@ -28,7 +28,8 @@ _MAX_NOTED_CHARS = 64
 
 
 class ValueMap:
-    def __init__(self, rules: VisitRules, rewrites: Iterable[Rewrite] = ()) -> None:
+    def __init__(self, rules: VisitRules, rewrites: Iterable[Rewrite] = (), made: MadeIds | None = None) -> None:
+        self._made = MadeIds() if made is None else made
         self._prefixes = PathPrefixes(rewrites)
         self._names = frozenset(name.strip().lower() for name in rules.names)
         self._patterns = rules.patterns
@@ -75,7 +76,7 @@ class ValueMap:
         self._new_ids.begin_step(reference.request, request_text, sent[0], status, signs_in=signs_in)
         for seen, values in zip(self._new_ids.seen, sent, strict=True):
             seen.add(values)
-        learn(self._pairs, self._new_ids, shown, {value.text for values in sent for value in values})
+        learn(self._pairs, self._made, self._new_ids, shown, {value.text for values in sent for value in values})
         for seen, values in zip(self._new_ids.seen, shown, strict=True):
             seen.add(values)
         self._jar.update(*replies)

@@ -1,7 +1,6 @@
 import base64
 import gzip
 import json
-import pickle
 import random
 from datetime import UTC, datetime
 from hashlib import sha256
@@ -16,7 +15,8 @@ from neo.record import Record, Request, Response
 from neo.rules.rewrite import Rewrite
 from neo.rules.visits import VisitRules
 from neo.secret import MaskKey
-from neo.visits import MAX_BYTES, ValueMap, carried_credentials, issued_credentials
+from neo.visits import MadeIds, ValueMap, carried_credentials, issued_credentials
+from neo.visits.pairs import MAX_BYTES
 
 KEY = MaskKey.from_secret(b"secret")
 FORM, JSON = "application/x-www-form-urlencoded", "application/json"
@@ -43,8 +43,8 @@ def request(line, body=b"", **headers):
 
 
 class Visit:
-    def __init__(self, *rewrites, **rules):
-        self.values = ValueMap(VisitRules(**rules), rewrites)
+    def __init__(self, *rewrites, made=None, **rules):
+        self.values = ValueMap(VisitRules(**rules), rewrites, made)
 
     def copy(self, line, body=b"", **headers):
         sent = request(line, body, **headers)
@@ -274,7 +274,6 @@ def test_the_map_is_bounded_and_keeps_what_is_in_use():
     visit.step("GET /", reply({"token": A}), reply({"token": B}))
     for number in range(700):
         visit.step("GET /", reply({"csrf": token(number)}), reply({"csrf": token(-number - 1)}), X_Token=A)
-    visit.values = pickle.loads(pickle.dumps(visit.values))
     assert visit.values.evicted > 0
     assert visit.values.size <= MAX_BYTES
     assert visit.copy(f"GET /{A}/{token(0)}").url == f"/{B}/{token(0)}"
@@ -379,3 +378,43 @@ def test_a_stored_referer_has_the_id_of_the_reference_and_the_host_of_the_copy()
         for referer in ("https://shop.example/orders/5", "http://next.test/orders/705")
     )
     assert visit.values.follow(*sides, KEY).request.header("referer") == "http://next.test/orders/5"
+
+
+def after_orders(*numbers):
+    """Return a new visit, after earlier ones have each made an order with these numbers on the two sides."""
+    made = MadeIds()
+    for pair in numbers:
+        replies = (reply({"id": number, "csrf_token": token(number)}, 201) for number in pair)
+        assert Visit(made=made).is_equal("POST /orders", *replies)
+    return Visit(made=made)
+
+
+def listed(thing, *numbers):
+    return reply({thing: [{"id": number} for number in numbers]})
+
+
+@pytest.mark.parametrize("numbers", [[(5, 701)], [(5, 6), (6, 7)], [(str(UUID(A)), str(UUID(B)))]])
+def test_an_id_that_an_earlier_visit_made_is_mapped_once_both_replies_show_it(numbers):
+    visit, (own, theirs) = after_orders(*numbers), numbers[0]
+    assert visit.copy(f"GET /orders/{own}").url == f"/orders/{own}"
+    assert visit.is_equal("GET /orders", *(listed("orders", *side) for side in zip(*numbers, strict=True)))
+    assert visit.copy(f"GET /orders/{own}").url == f"/orders/{theirs}"
+
+
+@pytest.mark.parametrize(
+    ("base", "new"),
+    [
+        (listed("orders", 5), listed("orders", 702)),
+        (listed("products", 5), listed("products", 701)),
+        (reply({"total": 5}), reply({"total": 701})),
+    ],
+)
+def test_an_earlier_visit_explains_no_other_id_and_no_other_thing(base, new):
+    assert not after_orders((5, 701), (6, 702)).is_equal("GET /account", base, new)
+
+
+def test_equal_replies_and_tokens_take_nothing_from_an_earlier_visit():
+    visit = after_orders((5, 6))
+    assert visit.is_equal("GET /orders", listed("orders", 5, 6), listed("orders", 5, 6))
+    visit.step("GET /notes", reply({"note": token(5)}), reply({"note": token(6)}))
+    assert visit.copy(f"GET /orders/5?csrf_token={token(5)}").url == f"/orders/5?csrf_token={token(5)}"

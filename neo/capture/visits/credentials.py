@@ -11,7 +11,7 @@ from neo.http.compression import CODINGS, BrokenStream, decompress
 from neo.http.heads import RawHeaders, RequestHead, ResponseHead
 from neo.record import Headers, Message, Request, Response, header_text
 from neo.rules.visits import VisitRules
-from neo.visits import Credential, carried_credentials, issued_credentials
+from neo.visits import FORGERY_GUARD, Credential, carried_credentials, issued_credentials
 from neo.visits.messages import COOKIE, HEADER
 from neo.visits.names import is_token_name
 
@@ -19,7 +19,6 @@ MAX_BODY_BYTES = 64 * 1024
 _MAX_FIELDS = 32
 _JSON_MEMBER = re.compile(rb'"([\w-]{1,64})"\s*+:\s*+"[^"\s]{8,8192}+"')
 _FORM_FIELD = re.compile(rb"(?<![^?&])([\w-]{1,64})=[^&\s]{8,8192}+")
-_FORGERY_GUARD = re.compile(r"(?i)csrf|xsrf|authenticity|verification|antiforgery")
 _SESSION_NAME = re.compile(r"(?i)auth|sess|access|refresh|jwt")
 
 
@@ -61,7 +60,7 @@ class CredentialReader:
             # Other tokens, such as an API key or a card's, do not come from a sign-in.
             is_session = credential.is_session and bool(is_cookie or _SESSION_NAME.search(name))
             cookie_name = self._table.digest(COOKIE + name) if is_cookie else None
-            is_guard = bool(_FORGERY_GUARD.search(name))
+            is_guard = bool(FORGERY_GUARD.search(name))
             digests.append(Digest(self._table.digest(credential.value), cookie_name, is_session, is_guard))
         return digests
 

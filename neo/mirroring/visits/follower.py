@@ -24,7 +24,7 @@ from neo.files import MEGABYTE
 from neo.http.heads import SAFE_METHODS
 from neo.http.target import Target
 from neo.record import Record, Side
-from neo.visits import ValueMap
+from neo.visits import MadeIds, ValueMap
 
 MAX_WAITING_BYTES = 64 * MEGABYTE
 MAX_WAIT_SECONDS = 120
@@ -64,6 +64,7 @@ class Follower:
         self._tasks: dict[asyncio.Task[None], _Turn] = {}
         self._stuck: set[_Turn] = set()
         self._waiting_bytes = 0
+        self._made_ids: dict[Side, MadeIds] = {"NEW": MadeIds(), "CONTROL": MadeIds()}
         self._thread = ThreadPoolExecutor(1)
         """It reads the bodies. On the event loop, that time would count as the latency of other copies."""
 
@@ -239,7 +240,7 @@ class Follower:
         for side, targets in pools.items():
             if targets:
                 target = sender.target_for([each for each in targets if each not in paused] or targets, step.record.id)
-                visit.builds[side] = target, ValueMap(config.visit_rules, config.rules.rewrite)
+                visit.builds[side] = target, ValueMap(config.visit_rules, config.rules.rewrite, self._made_ids[side])
 
     def _has_control(self, visit: Visit, copies: list[Copy]) -> bool:
         """Count the copy for the control. One that has missed a step of the visit gets no later one."""

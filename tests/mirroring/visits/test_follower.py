@@ -43,13 +43,14 @@ class Host:
         events = SimpleNamespace(is_behind=False, put=lambda event: self.follower.take("worker", event))
         self.capture.visits = VisitEntry(table, events, CredentialReader(table, VisitRules()))
 
-    def answer(self, path, method="GET", *, signs_in=False, cookie=SESSION, status=200):
+    def answer(self, path, method="GET", *, signs_in=False, cookie=SESSION, status=200, headers=()):
         """N has begun its reply. Call `end` for the rest."""
         head = a_head(path, method, Cookie="" if signs_in else cookie)
         tag = Tag(new_id(time.time(), SECRET), "BASE")
         exchange = self.capture.open_exchange(tag, head, "http", NEW, self.capture.visits.recognise(head))
         exchange.is_copied_later = True
-        exchange.set_reply_head(ResponseHead(status, b"OK", [(b"Set-Cookie", SESSION.encode())] * signs_in))
+        cookies = [(b"Set-Cookie", SESSION.encode())] * signs_in
+        exchange.set_reply_head(ResponseHead(status, b"OK", [*cookies, *headers]))
         return exchange
 
 
@@ -179,6 +180,19 @@ def test_no_record_of_n_is_stored_for_comparing_without_the_mapped_one_of_the_co
     at_a_crash, at_a_stop = asyncio.run(run())
     assert at_a_crash == [("NEW", 1, None), ("BASE", 1, None)]
     assert at_a_stop == [*at_a_crash, ("BASE", 2, "lost_copy")]
+
+
+def test_a_later_visit_follows_a_link_to_what_an_earlier_one_made():
+    async def run():
+        host, link = Host(client), [(b"Location", b"/orders/5")]
+        end(host.answer("/orders", "POST", cookie="", headers=link))
+        await host.follower.close(60)
+        end(host.answer("/last-order", signs_in=True, headers=link), host.answer("/orders/5"))
+        await host.follower.close(60)
+
+    client = FakeClient([(b"Location", b"/orders/701")])
+    asyncio.run(run())
+    assert paths(client) == ["/orders", "/last-order", "/orders/701"]
 
 
 def test_a_control_without_a_reply_leaves_the_visit_to_go_on():
