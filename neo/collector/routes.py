@@ -146,7 +146,8 @@ class Routes:
         for loss in losses:
             _check_names(loss.pool, loss.host, loss.cause)
             _check_count(loss)
-        await asyncio.to_thread(write_losses, self._store, losses, f"{_writer_name(request)}-0")
+        writer = _writer_name(request.match_info["name"])
+        await asyncio.to_thread(write_losses, self._store, losses, f"{writer}-0")
         return web.Response(status=204)
 
     async def _put_request_counts(self, request: web.Request) -> web.Response:
@@ -154,12 +155,13 @@ class Routes:
         for one in counts:
             _check_names(one.pool, one.method)
             _check_count(one)
-        await asyncio.to_thread(write_request_counts, self._store, map(self._masked, counts), _writer_name(request))
+        writer = _writer_name(request.match_info["name"])
+        await asyncio.to_thread(write_request_counts, self._store, map(self._masked, counts), writer)
         return web.Response(status=204)
 
     async def _put_places(self, request: web.Request) -> web.Response:
         places = await _read_json(request, list[PersonPlace])
-        writer = hashlib.sha256(writer_of(request.match_info["name"]).encode(errors="replace")).hexdigest()[:16]
+        writer = _writer_name(writer_of(request.match_info["name"]))
         await asyncio.to_thread(write_places, self._store, places, writer, datetime.now(UTC))
         return web.Response(status=204)
 
@@ -223,8 +225,8 @@ def _check_count(counted: Loss | RequestCount) -> None:
         raise _RequestError(400, "each item needs a `count` from 0 up, and a `minute` with its zone")
 
 
-def _writer_name(request: web.Request) -> str:
-    return hashlib.sha256(request.match_info["name"].encode(errors="replace")).hexdigest()[:16]
+def _writer_name(given: str) -> str:
+    return hashlib.sha256(given.encode(errors="replace")).hexdigest()[:16]
 
 
 def _overloaded_error() -> _RequestError:

@@ -7,7 +7,6 @@ from neo.storage.places import read_places, write_places, write_places_once
 from neo.storage.request_counts import read_request_counts, write_request_counts
 from neo.storage.segment_reader import DamagedSegment, find_records, read_segment
 from neo.storage.segment_writer import write_records
-from neo.storage.spool.counters import SpoolCounts
 from neo.storage.spool.writer import Spool, default_spool_folder
 from neo.storage.store import Store, StoreConfigError, StoreError
 
@@ -15,7 +14,6 @@ __all__ = [
     "DamagedSegment",
     "Segment",
     "Spool",
-    "SpoolCounts",
     "Store",
     "StoreAddress",
     "StoreConfigError",

@@ -3,15 +3,15 @@
 import secrets
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 
 import msgspec
 from msgspec.structs import replace
 
 from neo.loss import Loss
+from neo.storage.json_files import read_json_files
 from neo.storage.layout import LOSSES, list_by_minute, minute_key
-from neo.storage.store import PARALLEL_REQUESTS, Store, StoredObject
+from neo.storage.store import Store
 
 
 def merge_losses(losses: Iterable[Loss]) -> list[Loss]:
@@ -38,14 +38,9 @@ def encode_loss_files(losses: Iterable[Loss], name: str) -> dict[str, bytes]:
 
 def read_losses(store: Store, since: datetime | None = None, until: datetime | None = None) -> list[Loss]:
     """Read the losses of the minutes that overlap the window. A file that cannot be read counts as one loss."""
-
-    def read(listed: tuple[StoredObject, str, datetime]) -> list[Loss]:
-        stored, pool, minute = listed
-        try:
-            return msgspec.json.decode(store.get(stored.key) or b"", type=list[Loss])
-        except ValueError:
-            return [Loss(minute=minute, pool=pool, host="", cause="loss_file_damaged", count=1)]
-
-    with ThreadPoolExecutor(PARALLEL_REQUESTS) as threads:
-        files = threads.map(read, list_by_minute(store, LOSSES, since, until))
-        return merge_losses(loss for file in files for loss in file)
+    if_damaged = {
+        stored.key: Loss(minute=minute, pool=pool, host="", cause="loss_file_damaged", count=1)
+        for stored, pool, minute in list_by_minute(store, LOSSES, since, until)
+    }
+    files = read_json_files(store, if_damaged, list[Loss])
+    return merge_losses(loss for key, losses in files for loss in ([if_damaged[key]] if losses is None else losses))

@@ -4,14 +4,14 @@ import hashlib
 import logging
 from collections import deque
 from collections.abc import Iterable
-from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 
 import msgspec
 
 from neo.rules.mask import PersonPlace
+from neo.storage.json_files import read_json_files
 from neo.storage.layout import LOSSES, PLACES_FOLDER, PLACES_SUFFIX, minute_key, parse_minute_key
-from neo.storage.store import PARALLEL_REQUESTS, Store
+from neo.storage.store import Store
 
 log = logging.getLogger(__name__)
 
@@ -37,16 +37,12 @@ def read_places(store: Store) -> set[PersonPlace]:
             writer = writer_of(stored.key)
             newest.pop(writer, None)
             newest[writer] = stored.key
-
-    def read(key: str) -> list[PersonPlace]:
-        try:
-            return msgspec.json.decode(store.get(key) or b"[]", type=list[PersonPlace])
-        except ValueError:
+    found: set[PersonPlace] = set()
+    for key, places in read_json_files(store, deque(newest.values(), _MAX_WRITERS), list[PersonPlace]):
+        if places is None:
             log.warning("%s is damaged, so the places that it lists are not masked", key)
-            return []
-
-    with ThreadPoolExecutor(PARALLEL_REQUESTS) as threads:
-        return {place for file in threads.map(read, deque(newest.values(), _MAX_WRITERS)) for place in file}
+        found.update(places or ())
+    return found
 
 
 def writer_of(key: str) -> str:

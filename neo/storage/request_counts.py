@@ -2,15 +2,15 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 
 import msgspec
 from msgspec.structs import replace
 
 from neo.loss import RequestCount
+from neo.storage.json_files import read_json_files
 from neo.storage.layout import LOSSES, REQUEST_COUNTS_SUFFIX, list_by_minute, minute_key
-from neo.storage.store import PARALLEL_REQUESTS, Store, StoredObject
+from neo.storage.store import Store
 
 
 def merge_request_counts(counts: Iterable[RequestCount]) -> list[RequestCount]:
@@ -31,13 +31,6 @@ def write_request_counts(store: Store, counts: Iterable[RequestCount], writer: s
 
 def read_request_counts(store: Store, since: datetime | None, until: datetime | None) -> list[RequestCount]:
     """Read the counts of the minutes that overlap the window. A file that cannot be read is left out."""
-
-    def read(listed: tuple[StoredObject, str, datetime]) -> list[RequestCount]:
-        try:
-            return msgspec.json.decode(store.get(listed[0].key) or b"", type=list[RequestCount])
-        except ValueError:
-            return []
-
-    with ThreadPoolExecutor(PARALLEL_REQUESTS) as threads:
-        files = threads.map(read, list_by_minute(store, LOSSES, since, until, REQUEST_COUNTS_SUFFIX))
-        return merge_request_counts(one for file in files for one in file)
+    keys = (stored.key for stored, _, _ in list_by_minute(store, LOSSES, since, until, REQUEST_COUNTS_SUFFIX))
+    files = read_json_files(store, keys, list[RequestCount])
+    return merge_request_counts(one for _, counts in files for one in counts or ())
