@@ -1,7 +1,7 @@
 """All that format 1 has gained since the first release opens whole. The files beside this test are never written again.
 
 Real proxies in each mode wrote `store` and `spool`, and real agents the `envelopes`. `neo compare` wrote `delta.json`
-from that store, and `deltas` from records that show the rarer fields. A new field gets its file in a new folder.
+from that store, and `deltas` from records that show the rarer fields. A new field needs one more file.
 """
 
 import json
@@ -49,7 +49,8 @@ def test_every_stored_field_is_in_some_fixture():
         values += map(opened, folder.glob("envelopes/*"))
     fields = all_fields(neo.Record, Loss, RequestCount, neo.Delta, Rules, *ENVELOPES.values())
     # The first has only its default so far, and a finding never keeps the second.
-    assert fields - set(filled_fields(values)) == {"Delta.format", "Place.exact_steps"}
+    lacking = fields - set(filled_fields(values)) - {"Delta.format", "Place.exact_steps"}
+    assert not lacking, "add a store, a delta or a rules file in which Neo has written these fields"
 
 
 @pytest.mark.parametrize(("name", "count"), [("store", 127), ("replayed-store", 3)])
