@@ -1,12 +1,13 @@
 """The delta, format 1: everything that one comparison found, and everything that the report shows."""
 
+from collections.abc import Collection
 from datetime import datetime
 from pathlib import Path
 from typing import Any, Literal
 
 import msgspec
 
-from neo.difference import Part
+from neo.difference import CALL_COMPARATORS, Part
 from neo.errors import NeoError
 from neo.files import read_text, write_atomically
 from neo.place import Place
@@ -244,6 +245,11 @@ class Finding(msgspec.Struct, frozen=True, kw_only=True):
     def fingerprints(self) -> set[str]:
         """Every fingerprint by which an earlier delta may know this finding."""
         return {self.fingerprint, *self.aliases}
+
+    def shows_in_replies(self, entry_pools: Collection[str]) -> bool:
+        """Whether a client can see it, and not only a recorder or the sandbox. Not every delta has entry pools."""
+        is_call = self.comparator in (*CALL_COMPARATORS, "calls")
+        return not is_call and (not entry_pools or self.pool in entry_pools)
 
     def __post_init__(self) -> None:
         if not self.place.steps:  # Not every delta of format 1 has places.

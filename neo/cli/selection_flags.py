@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 import click
 
 from neo.cli.parameters import PATH, option_group
-from neo.errors import NeoError
 
 if TYPE_CHECKING:
     from neo.replay.selection import Choice
@@ -19,13 +18,11 @@ selection_options = option_group(
 
 
 def parse_choice(cause: str | None, delta: Path | None, ids: tuple[str, ...]) -> "Choice | None":
-    from neo.replay.selection import Choice, findings_of_cause, ids_showing, pairs_to_show
+    from neo.replay.selection import Choice, choose_cause
 
     if cause is None and delta is None:
         return Choice(ids) if ids else None
     if cause is None or delta is None:
         raise click.UsageError("--cause and --delta belong together: give both")
-    findings = findings_of_cause(delta, cause)
-    if not (showing := ids_showing(findings)):
-        raise NeoError(f"{delta} names no request of {cause}: compare a shorter window, which has more examples")
-    return Choice([*showing, *ids], pairs_to_show(findings))
+    choice = choose_cause(delta, cause)
+    return choice._replace(ids=[*choice.ids, *ids])

@@ -68,6 +68,11 @@ def why_no_pass(plan: Replay, result: ReplayResult) -> list[str]:
         reasons.append(f"The replay lacks masked values, so it cannot pass: give {names} with --fill or --fill-file.")
     if isinstance(plan.source, Selection) and (causes := list(result.skipped.counts)):
         reasons.append(f"Some of the chosen requests were not sent, so the replay cannot pass: {'; '.join(causes)}.")
+    if isinstance(plan.source, Selection) and plan.is_judged and not plan.source.choice.shows_in_replies:
+        reasons.append(
+            "The cause lies in the builds' queries or calls, and this replay compares only their replies, so it cannot "
+            "pass: confirm a fix in the sandbox, or behind the recorders, that found it."
+        )
     return reasons
 
 

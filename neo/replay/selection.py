@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from neo.causes import causes_of
-from neo.delta import Finding, read_delta
+from neo.delta import Delta, Finding, read_delta
 from neo.errors import NeoError
 from neo.mirror_id import minute_of
 from neo.record import SIDES, Record
@@ -26,17 +26,26 @@ class Choice(NamedTuple):
     ids: Sequence[str]
     needed_pairs: int = 1
     """Fewer clean pairs than this may miss the cause by chance."""
+    shows_in_replies: bool = True
+    """False for a cause that lies only in the builds' queries or downstream calls."""
 
 
-def findings_of_cause(delta_file: Path, name: str) -> list[Finding]:
+def choose_cause(delta_file: Path, name: str) -> Choice:
     """`name` is the id of a cause, or a fingerprint."""
-    delta, name = read_delta(delta_file), name.strip().lower()
+    delta = read_delta(delta_file)
+    if not (findings := _findings_of_cause(delta, name := name.strip().lower())):
+        raise NeoError(f'{delta_file} has no cause or finding "{name}": give an id that its report shows')
+    if not (ids := ids_showing(findings)):
+        raise NeoError(f"{delta_file} names no request of {name}: compare a shorter window, which has more examples")
+    in_replies = [each for each in findings if each.shows_in_replies(delta.entry_pools)]
+    return Choice(ids, _pairs_to_show(in_replies) if in_replies else 1, shows_in_replies=bool(in_replies))
+
+
+def _findings_of_cause(delta: Delta, name: str) -> list[Finding]:
     findings = [each for each in (*delta.findings, *delta.unconfirmed) if name in each.fingerprints]
     if cause := next((each for each in causes_of(delta) if each.id == name), None):
         wanted = set(cause.fingerprints)
         findings = [each for each in delta.findings if each.status == cause.status and each.fingerprint in wanted]
-    if not findings:
-        raise NeoError(f'{delta_file} has no cause or finding "{name}": give an id that its report shows')
     return [each for each in findings if each.status != "noise"] or findings
 
 
@@ -49,7 +58,7 @@ def ids_showing(findings: Iterable[Finding]) -> list[str]:
     return list(dict.fromkeys(filter(None, chain.from_iterable(zip_longest(*lists)))))[:_MAX_IDS_OF_A_CAUSE]
 
 
-def pairs_to_show(findings: Sequence[Finding]) -> int:
+def _pairs_to_show(findings: Sequence[Finding]) -> int:
     """Return in how many pairs the most frequent of the findings would show with a chance of 99%."""
     rate = max(map(_rate, findings))
     return 1 if rate >= 1 else math.ceil(math.log(_CHANCE_TO_MISS) / math.log1p(-rate))

@@ -98,6 +98,7 @@ def _context(delta: Delta, delta_name: str, pictures: dict[str, str]) -> dict[st
         "accept_command": partial(accept_command, delta_name),
         "replay_command": partial(replay_command, delta.store, delta_name),
         "show_command": partial(show_command, delta.store),
+        "shows_in_replies": lambda issue: any(each.shows_in_replies(delta.entry_pools) for each in issue.findings),
         "is_placeholder": is_placeholder,
         "places_of": places_of,
         "name_routes": name_routes,

@@ -5,8 +5,9 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
+from msgspec import structs
 
-from neo.delta import read_delta
+from neo.delta import read_delta, write_delta
 from neo.storage import open_store
 from neo.storage.export import stored_records
 from tests.replay.test_journey import har, shop  # noqa: F401
@@ -145,3 +146,18 @@ def test_blind_spots_of_several_pools_name_their_pools(run, base, new):
     for pool, spot in (("shop", "(1 route)"), ("search", "(1 route in the pool shop)")):
         run("replay", "urls.txt", "--base", base.url, "--new", new.url, "--store", "store", "--pool", pool)
         assert f"Too few pairs {spot}" in run("compare", "store", "--all").output
+
+
+@pytest.mark.parametrize("change", [{"comparator": "write"}, {"comparator": "calls"}, {"pool": "stock"}])
+def test_equal_replies_do_not_clear_a_cause_that_lies_in_calls(broken, run, base, new, change):
+    builds = broken("/items/2")
+    delta = read_delta("out/delta.json")
+    [finding] = delta.findings
+    write_delta(structs.replace(delta, findings=[structs.replace(finding, **change)]), Path("out/delta.json"))
+    new.answer = base.answer
+    result = run("replay", "out/store", *CAUSE, cause(), *builds)
+    assert result.exit_code == 3
+    assert "this replay compares only their replies" in " ".join(result.output.split())
+    assert run("report", "out/delta.json", "-o", "again").exit_code == 0
+    commands = re.findall(r"neo (?:replay|show) [^<]*", Path("again/index.html").read_text())
+    assert commands == [f"neo show out/store {finding.examples[0].id} --messages"]
