@@ -22,6 +22,7 @@ from neo.visits.writes import is_mutation, is_write
 
 _ROW_OF_FORM = re.compile(r"[-.\[]\d+[-.\]]")
 """As in `form-0-id` and `lines[0][id]`."""
+_LOCATIONS = (f"{HEADER}location", f"{HEADER}content-location")
 _REDIRECTS = (302, 303)
 _MAX_WRAPPERS = 2
 _MAX_REMEMBERED = 512
@@ -100,7 +101,9 @@ class NewIds:
         self._own_depth = min(_depth(first), _MAX_WRAPPERS) if first and is_wrapped else 0
 
     def is_field_of_new_thing(self, value: Value) -> bool:
-        return self._creates and value.place.startswith("$") and bool(value.name) and _depth(value) <= self._own_depth
+        """Whether it is a member of the reply to a write, or a parameter of the URL that the write leads to."""
+        is_member = value.place.startswith("$") and _depth(value) <= self._own_depth
+        return self._creates and bool(value.name) and (is_member or value.place.startswith(_LOCATIONS))
 
     def may_be_new(self, reference: Value, target: Value) -> bool:
         return self._has_created and self.seen[0].lacks(reference) and self.seen[1].lacks(target)
@@ -118,7 +121,7 @@ class NewIds:
         return is_written and self.seen[0].is_below(reference) and self.seen[1].is_below(target)
 
     def _is_own(self, value: Value) -> bool:
-        if value.place.startswith((f"{HEADER}location", f"{HEADER}content-location")):
+        if value.place.startswith(_LOCATIONS):
             return True
         if not (value.place.startswith("$") and is_id_name(value.name)):
             return False
