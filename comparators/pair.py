@@ -74,7 +74,7 @@ class _PairComparison:
         self._new = new if isinstance(new, ParsedRecord) else ParsedRecord(new)
         records = self._base.record, self._new.record
         self._normaliser = Normaliser(*records, rules, self._new.rewrites)
-        noise = NoiseRules(records[0].started_at.timestamp(), records[1].started_at.timestamp())
+        noise = NoiseRules(records[0].started_at.timestamp(), records[1].started_at.timestamp(), bool(records[0].visit))
         for one, other in ((records[0].host, records[1].host), request_ports(*records)):
             if one and other and one != other:
                 noise.known_pairs[one, other] = OWN_HOST

@@ -9,7 +9,7 @@ _UNIT = "seconds?|secs?|s|minutes?|mins?|m|hours?|hrs?|h|days?|d|weeks?|w"
 _SECONDS = {"s": 1, "m": 60, "h": 3_600, "d": 86_400, "w": 7 * 86_400}
 _AMOUNT = rf"(?:\d{{1,4}}\s?|(?:an?|one|a few|half a)\s)(?:{_UNIT})\b"
 _SPAN = rf"(?:(?:about|less than|over|almost)\s)?{_AMOUNT}(?:(?:,|\sand)?\s{_AMOUNT})?"
-RELATIVE_TIME = re.compile(rf"(?i)\b({_SPAN}\s(?:ago|from now)|just now|(?:a )?moments? ago)\b")
+RELATIVE_TIME = re.compile(rf"(?i)\b({_SPAN}\s(?:ago|from now)|just now|(?:a )?moments? ago|\Anow\Z)\b")
 _PART = re.compile(rf"(\d+|\b(?:an?|one|few)\s)\s?({_UNIT})\b")
 _MINUTE = 60
 _CLOCK_SKEW_SECONDS = 2
@@ -27,7 +27,7 @@ def has_only_aged(base: str, new: str, seconds_later: float) -> bool:
         return False  # Other words for the same time are a change of wording.
     # Each side rounds, and "44 minutes" may be followed by "about 1 hour".
     is_rounded_up = base_unit != new_unit and "about" in f"{base} {new}".lower()
-    slack = max(base_unit, new_unit) / 4 + unit if is_rounded_up else max(unit, _MINUTE * (not one or not other))
+    slack = max(base_unit, new_unit) / 4 + unit if is_rounded_up else max(unit, _MINUTE)
     slack += _CLOCK_SKEW_SECONDS + min(gap, _MINUTE)
     return abs(other - one - seconds_later) <= slack and one * other >= 0
 

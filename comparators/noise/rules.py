@@ -11,7 +11,7 @@ from functools import lru_cache
 from neo.comparators.noise import assets
 from neo.comparators.noise.random_words import is_id
 from neo.comparators.noise.relative_times import RELATIVE_TIME, has_only_aged
-from neo.comparators.noise.timestamps import TIMESTAMP, are_both_current_time
+from neo.comparators.noise.timestamps import TIMESTAMP, are_both_current_time, are_times_of_one_write
 from neo.difference import Piece
 from neo.mask_token import TOKEN
 
@@ -21,6 +21,7 @@ SESSION = "a fresh session id"
 REQUEST_ID = "a request or trace id"
 TIMING = "the time that the server took"
 NOW = "a timestamp near the time of the exchange"
+WRITTEN = "the time at which each build performed the same write"
 AGED = "a relative time that has moved on"
 ASSET_HASH = "the hash in an asset's URL"
 OWN_HOST = "each side's own host"
@@ -85,6 +86,7 @@ class NoiseRules:
 
     base_time: float
     new_time: float
+    in_visit: bool = False
     known_pairs: dict[tuple[str, str], str] = field(default_factory=dict)
 
     def reason(self, name: str, base: str, new: str) -> str | None:
@@ -188,10 +190,11 @@ class NoiseRules:
                 return None if base.isdigit() and len(base) > 1 and _SECONDS_AFTER.match(after) else TIMING
             names = name_words(f"{own_name} {name}")
             is_expiry = _EXPIRY.search(names) is not None
-            if not _NUMERIC_NAME.search(names) and are_both_current_time(
-                base, new, self.base_time, self.new_time, may_be_ahead=is_expiry
-            ):
-                return NOW
+            if not _NUMERIC_NAME.search(names):
+                if are_both_current_time(base, new, self.base_time, self.new_time, may_be_ahead=is_expiry):
+                    return NOW
+                if self.in_visit and are_times_of_one_write(base, new, self.base_time):
+                    return WRITTEN
         if assets.are_versions_in_query(base, new, before) or assets.are_hashes_in_file_name(base, new, before, after):
             return ASSET_HASH
         if assets.are_build_folders(base, new, before, after):

@@ -26,6 +26,9 @@ _MAX_DRIFT_SECONDS = 65
 _HALF_HOUR = 1800
 _MAX_ZONE_OFFSET = 14 * 3600 + _NEAR_SECONDS
 _DAY = 86_400
+_MAX_COPY_DELAY_SECONDS = 120
+_MAX_COPY_LEAD_SECONDS = 2
+_MAX_AGE_OF_A_WRITE = 30 * _DAY
 
 
 class Timestamp(NamedTuple):
@@ -77,6 +80,21 @@ def are_both_current_time(base: str, new: str, base_time: float, new_time: float
     # The value may be the local time in an unknown zone.
     in_some_zone = not first.has_date or abs(base_offset) <= _MAX_ZONE_OFFSET
     return not first.has_zone and in_some_zone and _distance_to_multiple(base_offset, _HALF_HOUR) <= _MAX_DRIFT_SECONDS
+
+
+def are_times_of_one_write(base: str, new: str, base_time: float) -> bool:
+    """Return whether both texts may be the past moment at which each build performed the same write of a visit.
+
+    N+1 performs it with N or up to two minutes later, and its data shows that time from then on.
+    """
+    first, second = parse_timestamp(base), parse_timestamp(new)
+    if first is None or second is None or _format_of(base) != _format_of(new):
+        return False
+    if bool(_FRACTION.search(base)) != bool(_FRACTION.search(new)):
+        return False
+    ahead = _MAX_COPY_LEAD_SECONDS if first.has_zone else _MAX_ZONE_OFFSET
+    is_past = not first.has_date or -_MAX_AGE_OF_A_WRITE <= first.seconds - base_time <= ahead
+    return is_past and -_MAX_COPY_LEAD_SECONDS <= second.seconds - first.seconds <= _MAX_COPY_DELAY_SECONDS
 
 
 def _distance_to_multiple(seconds: float, period: int) -> float:

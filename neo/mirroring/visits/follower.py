@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Hashable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from http import HTTPStatus
 from typing import TypeVar
 
@@ -270,7 +271,7 @@ class Follower:
             body=body,
             wire_body=(step.wire_body or b"") if is_framed_as_sent else body,
             scheme=step.scheme,
-            started_at=step.record.started_at,
+            started_at=datetime.now(UTC),  # A copy may have waited, and its reply shows N+1's clock.
             recorded_target=target if side == "NEW" else None,
             trailers=trailers if is_framed_as_sent else (),
             in_visit=True,

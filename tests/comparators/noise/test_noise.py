@@ -170,6 +170,12 @@ def test_a_clock_is_noise_in_any_common_format_unless_it_is_wrong(form):
         (0, "12 minutes ago", "13 minutes ago", True),
         (0, "Edited 5m ago by you", "Edited 6m ago by you", True),
         (4, "8 seconds ago", "13 seconds ago", True),
+        (0, "now", "a second ago", True),
+        (0, "Buy now", "Buy a second ago", False),
+        (0, "now", "just now", False),
+        (0, "now", "3 minutes ago", False),
+        (2, "43 seconds ago", "27 seconds ago", True),
+        (0, "5 seconds ago", "90 seconds ago", False),
         (0, "just now", "1 minute ago", True),
         (0, "less than a minute ago", "a minute ago", True),
         (0, "59 minutes ago", "1 hour ago", True),
@@ -190,6 +196,28 @@ def test_a_clock_is_noise_in_any_common_format_unless_it_is_wrong(form):
 )
 def test_a_relative_time_may_only_age(seconds, base, new, is_noise):
     assert bool(after(seconds, base, new).noise) == is_noise
+
+
+@pytest.mark.parametrize(
+    ("form", "age", "delay", "is_noise"),
+    [
+        ("%Y-%m-%dT%H:%M:%S.%fZ", 1200, 0.04, True),
+        ("%Y-%m-%d %H:%M:%S", 86_400 + 700, 20, True),
+        ("%b. %d, %Y, %I:%M %p", 700, 60, True),
+        ("%Y-%m-%dT%H:%M:%SZ", 1200, 3600, False),
+        ("%Y-%m-%dT%H:%M:%SZ", 1200, -30, False),
+        ("%Y-%m-%dT%H:%M:%SZ", -1200, 20, False),
+        ("%Y-%m-%dT%H:%M:%SZ", 400 * 86_400, 20, False),
+    ],
+)
+def test_the_time_of_an_earlier_write_is_noise_only_in_a_visit(form, age, delay, is_noise):
+    def noise(visit):
+        texts = ((START + timedelta(seconds=late - age)).strftime(form) for late in (0, delay))
+        base, new = (a_record(response=a_response({"created": text}), started_at=START, visit=visit) for text in texts)
+        [difference] = compare(base, new).differences
+        return bool(difference.noise)
+
+    assert (noise("visit"), noise(None)) == (is_noise, False)
 
 
 def test_a_fresh_value_is_noise_wherever_it_is_repeated():
