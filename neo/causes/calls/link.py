@@ -98,8 +98,22 @@ def calls_title(group: list[Symptom]) -> str | None:
     if first.kind in ("added", "removed") and all(each.place.kinds[2:] == ("field",) for each in alike):
         named = sorted(alike, key=_vagueness)
         title = title.removesuffix(first.place.label) + listed(each.place.label for each in named)
+    elif len(same := _same_in_each_statement(first, calls)) > 1:
+        named = same
+        title = f"{listed(each.place.steps[1].name.split()[0] for each in same)} {title.partition(' ')[2]}"
     others = len(calls) - len(named)
     return f"{title}, with {count(others, 'other difference')}" if others else title
+
+
+def _same_in_each_statement(first: Finding, calls: list[Finding]) -> list[Finding]:
+    """An application that saves a row twice writes the same wrong value in an INSERT and in an UPDATE."""
+    values = [each for each in calls if each.kind == "changed" and each.place.kinds[2:] == ("field",)]
+    change = describe_call(first).partition(" ")[2]
+    return [
+        each
+        for each in values
+        if each.place.steps[0].name == "postgresql" and describe_call(each).partition(" ")[2] == change
+    ]
 
 
 def _is_about_calls(group: list[Symptom]) -> bool:

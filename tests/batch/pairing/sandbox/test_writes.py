@@ -150,6 +150,11 @@ def test_two_edits_in_the_same_requests_are_two_causes_and_one_edit_is_one(tmp_p
     ]
 
 
+def test_a_row_that_is_saved_twice_with_the_same_wrong_value_is_named_once(tmp_path):
+    base, new = ([order(total), query("UPDATE orders SET total_incl_tax = $1", total)] for total in ("52.42", "47.47"))
+    assert titles(judged(tmp_path, base, new)) == ["INSERT and UPDATE orders: total_incl_tax 52.42 became 47.47"]
+
+
 def test_a_masked_value_goes_with_the_one_write_that_changed_beside_it(tmp_path):
     base = [query("INSERT INTO log (password) VALUES ('one')"), order()]
     new = [query("INSERT INTO log (password) VALUES ('two')"), order("47.47")]
