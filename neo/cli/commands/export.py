@@ -67,8 +67,10 @@ def command(
     from neo.storage.export import stored_records
 
     chosen = parse_choice(cause, delta, ids)
-    if (chosen or output) and not har:
-        raise click.UsageError("--cause, --id and --output need --har")
+    if chosen and not har:
+        raise click.UsageError("--cause and --id need --har")
+    if output and not har:
+        raise click.UsageError("--output needs --har. Records go to standard output: redirect it with >")
     if har and set(sides) - {"BASE"}:
         raise click.UsageError("--har writes what N was asked and answered: leave out --side")
     if chosen and (pool or since or until):
