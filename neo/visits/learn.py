@@ -41,6 +41,9 @@ def learn(pairs: Pairs, made: MadeIds, new_ids: NewIds, replies: list[list[Value
                 doubtful.append((one, other))
         elif _are_far_apart(one.text, other.text):
             doubtful.append((one, other))
+        elif new_ids.is_in_new_location(one) and may_be_token(one.text) and may_be_token(other.text):
+            is_fresh = one.text not in sent and other.text not in sent
+            _add(pairs, one, other, is_issued=is_fresh and _are_alike(one.text, other.text))
         elif new_ids.is_field_of_new_thing(one) and may_be_token(one.text) and may_be_token(other.text):
             _add(pairs, one, other, is_issued=False)  # It may be a new key, or a checksum that is wrong.
     issued = pairs.were_issued()

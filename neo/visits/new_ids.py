@@ -101,9 +101,11 @@ class NewIds:
         self._own_depth = min(_depth(first), _MAX_WRAPPERS) if first and is_wrapped else 0
 
     def is_field_of_new_thing(self, value: Value) -> bool:
-        """Whether it is a member of the reply to a write, or a parameter of the URL that the write leads to."""
-        is_member = value.place.startswith("$") and _depth(value) <= self._own_depth
-        return self._creates and bool(value.name) and (is_member or value.place.startswith(_LOCATIONS))
+        return self._creates and value.place.startswith("$") and bool(value.name) and _depth(value) <= self._own_depth
+
+    def is_in_new_location(self, value: Value) -> bool:
+        """Whether it is a parameter of the URL that a write leads to, as in `/view?key=...`."""
+        return self._creates and bool(value.name) and value.place.startswith(_LOCATIONS)
 
     def may_be_new(self, reference: Value, target: Value) -> bool:
         return self._has_created and self.seen[0].lacks(reference) and self.seen[1].lacks(target)

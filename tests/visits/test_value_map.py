@@ -190,8 +190,10 @@ def test_another_opaque_field_of_a_new_thing_is_followed_and_stays_a_difference(
 def test_a_generated_value_in_the_redirect_after_a_write_is_followed(line, followed):
     visit = Visit()
     redirects = (reply(status=302, Location=f"/view/?queue=billing&key={key}") for key in (A, B))
-    assert not visit.is_equal(line, *redirects)
+    assert visit.is_equal(line, *redirects) == (followed == B)
     assert visit.copy(f"GET /view/?queue=billing&key={A}").url == f"/view/?queue=billing&key={followed}"
+    pages = (reply(f'<input type="hidden" name="key" value="{key}">') for key in (A, followed))
+    assert visit.is_equal(f"GET /view/?queue=billing&key={A}", *pages)
 
 
 def test_the_page_after_a_write_may_name_the_new_id():
