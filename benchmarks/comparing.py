@@ -8,7 +8,7 @@ N answered with 200 in each recording, by default those in `../shared/cases/apps
 the store has the places that masking learned.
 
 Each set of pairs is compared once, by a fresh worker and without a control, so no cache meets a pair twice. The time
-for a pair is the CPU of all processes while they read, mask, compare and count, less that of a run on two pairs. What
+for a pair is the CPU of all processes while they read, mask, compare and count, with the worker's warming up. What
 a run does once is timed apart: it starts, surveys the routes, judges the counts, and makes the examples.
 
 The peer is what a team would first write: DeepDiff on the headers and on parsed JSON, by position; for HTML, a line
@@ -52,8 +52,10 @@ from tests.support.processes import NEO
 from tests.support.programs import CASES, CASES_ABSENT
 from tests.support.records import START, a_record, a_response, an_id
 
-PAIRS = 160
+PAIRS = 300
 """The generated pairs of each kind."""
+MIN_PAIRS = 50
+"""Fewer pairs of a kind would only time the warming up."""
 SECRET = "a secret for the benchmark"
 KINDS = {"HTML": "text/html", "JSON": "application/json"}
 WORDS = ["oak", "lamp", "steel", "desk", "mini", "blue", "cable", "chair", "eco", "mug", "green", "shelf"]
@@ -136,7 +138,7 @@ def recorded(recording: Path) -> tuple[dict[str, list[list[Record]]], list[Perso
         new = records.get((mirror_id, "NEW"))
         if side == "BASE" and new and base.response and base.response.status == 200:
             pairs.get(media_type(base.response), []).append([base, new])
-    return {kind: pairs[KINDS[kind]] for kind in KINDS if pairs[KINDS[kind]]}, places
+    return {kind: pairs[KINDS[kind]] for kind in KINDS if len(pairs[KINDS[kind]]) >= MIN_PAIRS}, places
 
 
 def peer(base: Record, new: Record) -> object:
@@ -206,15 +208,12 @@ def total(rates: Iterable[Rate]) -> Rate:
 
 
 def print_rates(recordings: list[Path]) -> None:
-    tiny = [[replace(reply(kind, catalogue(1, Random(1)), Random(side)), id=an_id(at), side=side) for side in SIDES[:2]]
-            for at, kind in enumerate(KINDS)]  # fmt: skip
-    peer_seconds(tiny)
-    first_pairs = min(run_neo(tiny, []).on_pairs for _ in range(2))
+    peer_seconds(list(generated(list(KINDS), map(an_id, range(2)))))  # The first calls import and compile.
 
     def measure(name: str, pairs: list[list[Record]], places: list[PersonPlace], issues: int | None = None) -> Rate:
         before, run, after = peer_seconds(pairs[::2]), run_neo(pairs, places), peer_seconds(pairs[1::2])
         assert issues in (None, run.issues)
-        rate = Rate(len(pairs), run.on_pairs - first_pairs, before + after)
+        rate = Rate(len(pairs), run.on_pairs, before + after)
         size = sum(len(base.response.body or "") for base, _ in pairs if base.response) / len(pairs)
         print(f"{name} of {size / 1000:.1f} KB: {rate}; {run.once:.1f} s once a run", flush=True)
         return rate

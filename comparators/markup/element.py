@@ -105,6 +105,9 @@ class Element(ABC):
             element = parent
         return tuple(reversed(steps)) or (Step("element"),)
 
+    def is_shorter_than(self, chars: int) -> bool:
+        return len(self.markup) < chars
+
     def previous_sibling(self) -> "Node | None":
         return self.parent._previous_siblings.get(id(self)) if self.parent else None
 
@@ -112,7 +115,7 @@ class Element(ABC):
         """Return the text just before the element, as in `Took: <b>3 ms</b>` or in the previous cell."""
         before = self.previous_sibling() or ""
         if not isinstance(before, str):
-            before = before.text if len(before.markup) < _MAX_PRECEDING_CHARS else ""
+            before = before.text if before.is_shorter_than(_MAX_PRECEDING_CHARS) else ""
         return before[-_MAX_PRECEDING_CHARS:].strip()
 
     @cached_property

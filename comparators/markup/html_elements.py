@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Hashable, Mapping
+from itertools import islice
 
 from propcache.api import cached_property
 from selectolax.lexbor import LexborHTMLParser, LexborNode
@@ -61,6 +62,11 @@ class HtmlElement(Element):
     @cached_property
     def text(self) -> str:
         return self._node.text()
+
+    def is_shorter_than(self, chars: int) -> bool:
+        """Counting a few tags is much faster than writing an element that holds most of the page."""
+        has_many_tags = next(islice(self._node.traverse(), chars // len("<a>"), None), None) is not None
+        return not has_many_tags and super().is_shorter_than(chars)
 
     def identity(self) -> Hashable | None:
         attributes = self.attributes

@@ -9,7 +9,7 @@ import re
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 _START, _END = 'self.__next_f.push([1,"', '"])'
-_CHUNK = re.compile(rf'{re.escape(_START)}((?>[^"\\]+|\\.)*+){re.escape(_END)}')
+_CHUNK = re.compile(rf'{re.escape(_START)}([^"\\]*+(?>\\.[^"\\]*+)*+){re.escape(_END)}')
 
 
 def join_next_scripts(page: LexborHTMLParser) -> None:

@@ -6,6 +6,7 @@ the rows depend on timing, so each row is put where it is first referred to, and
 """
 
 import re
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from neo.comparators.json.parse import read_json_start
@@ -22,6 +23,9 @@ _SERVER_ACTION_KINDS = ("F", "h")
 _ROOT_ID = "0"
 _IMPORT, _TEXT = "I", "T"
 _MAX_REPEATED_CHARS = 200
+_MAX_CACHED_CHARS = 20_000
+# The sides of a pair share most of their rows. Nothing may change a value that this returns.
+_read_short_row = lru_cache(maxsize=64)(read_json_start)
 
 
 class _Row(NamedTuple):
@@ -47,7 +51,8 @@ def _split_rows(data: bytes) -> list[_Row] | None:
             end = len(data) if (line_end := data.find(b"\n", at)) < 0 else line_end
             at = end + 1
         content = data[start.end() : end].decode(errors="surrogatepass")
-        parsed = None if start[2] else read_json_start(content)
+        read = _read_short_row if len(content) <= _MAX_CACHED_CHARS else read_json_start
+        parsed = None if start[2] else read(content)
         if parsed and parsed[1] == len(content):
             rows.append(_Row(start[1].decode(), start[3].decode(), parsed[0]))
         else:
@@ -105,12 +110,14 @@ class _Resolver:
         return {f"${row.tag}": self._value(row.value)} if row.tag else self._value(row.value)
 
     def _value(self, value: Any) -> Any:
-        if isinstance(value, dict):
+        if type(value) is str:
+            return self._special(value) if value.startswith("$") else value
+        if type(value) is dict:
             return {key: self._value(member) for key, member in value.items()}
-        if isinstance(value, list):
+        if type(value) is list:
             is_element = len(value) == 4 and value[0] == "$" and isinstance(value[3], dict)
             return self._element(*value[1:]) if is_element else [self._value(item) for item in value]
-        return self._special(value) if isinstance(value, str) and value.startswith("$") else value
+        return value
 
     def _special(self, text: str) -> Any:
         if (reference := _REFERENCE.fullmatch(text)) and reference[2] in self._rows:
@@ -135,7 +142,11 @@ class _Resolver:
 def _is_import(row: _Row) -> bool:
     """An import is a module's id, its files and the name of an export."""
     is_list = row.tag == _IMPORT and isinstance(row.value, list) and len(row.value) >= 3
-    return is_list and all(isinstance(part, int) or _is_short_text(part) for part in (row.value[0], row.value[2]))
+    return is_list and _is_name_or_number(row.value[0]) and _is_name_or_number(row.value[2])
+
+
+def _is_name_or_number(value: Any) -> bool:
+    return isinstance(value, int) or _is_short_text(value)
 
 
 def _is_symbol(row: _Row) -> bool:
