@@ -129,7 +129,7 @@ def print_growth(name: str, start: Run, small: Run, large: Run) -> None:
 def main(pairs: int) -> None:
     sample = list(generated(list(KINDS), map(an_id, range(20))))
     runs, turns = [], []
-    for size in ((MINUTES, 2), (pairs, 2), (10 * pairs, 2), (pairs, 3)):
+    for size in ((MINUTES, 2), (pairs, 2), (10 * pairs, 2), (5 * pairs, 3)):
         runs.append(run_pairs(*size))
         turns.append(peer_seconds(sample))
     start, small, large, control = runs
@@ -138,13 +138,13 @@ def main(pairs: int) -> None:
     rate, peer_rate = 10 * pairs / (large.cpu - start.cpu), len(turns) * len(sample) / sum(turns)
     print(f"{rate:.0f} pairs per CPU second, the peer {peer_rate:.1f}: {rate / peer_rate:.0f} times")
     print(f"A pair takes {small.stored_bytes / pairs / 1000:.1f} KB in the store")
-    for label, one in (("without", small), ("with", control)):
-        seconds = (one.cpu - start.cpu) / (small.cpu - start.cpu) / rate
+    for label, one in (("without", large), ("with", control)):
+        seconds, stored = (one.cpu - start.cpu) / one.totals.pairs, one.stored_bytes / one.totals.pairs
         for percent in (1, 100):
             a_day = REQUESTS_A_DAY * percent / 100
             print(
                 f"{REQUESTS_A_DAY:,} requests a day at {percent}%, {label} a control: "
-                f"{a_day * seconds / 86_400:.2f} cores all day, {a_day * one.stored_bytes / pairs / 1e9:,.0f} GB a day"
+                f"{a_day * seconds / 86_400:.2f} cores all day, {a_day * stored / 1e9:,.0f} GB a day"
             )
 
 
