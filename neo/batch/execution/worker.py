@@ -16,14 +16,11 @@ from typing import Self, TypeVar
 from neo.batch.execution import pair_limits
 from neo.batch.execution.task import Task
 from neo.errors import NeoError
-from neo.files import MEGABYTE
 
 _MAX_SKIPPED_IDS = 10
 _MAX_CRASHES_OUTSIDE_A_PAIR = 3
 _TIMER_EXIT_STATUSES = (-signal.SIGPROF, -signal.SIGALRM)
 _SERVE = "import sys; sys.path[:] = sys.argv[2:]; from neo.batch.execution.worker import serve; serve(int(sys.argv[1]))"
-# By default, glibc returns the memory of each parsed page to the kernel. Getting it back takes longer than parsing.
-_KEEP_FREED_MEMORY = {"MALLOC_TRIM_THRESHOLD_": str(32 * MEGABYTE), "MALLOC_MMAP_THRESHOLD_": str(8 * MEGABYTE)}
 # Nearly all objects of a pair are freed with it. By default, Python would search them for cycles several times first.
 _OBJECTS_BETWEEN_COLLECTIONS = 20_000
 
@@ -75,8 +72,7 @@ class Worker:
         shared_fd = self._current_id.fileno()
         os.pwrite(shared_fd, bytes(pair_limits.ID_BYTES), 0)
         command = [sys.executable, "-c", _SERVE, str(shared_fd), *sys.path]
-        pipe, env = subprocess.PIPE, {**_KEEP_FREED_MEMORY, **os.environ}
-        return subprocess.Popen(command, stdin=pipe, stdout=pipe, pass_fds=[shared_fd], env=env)
+        return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, pass_fds=[shared_fd])
 
     def _stop(self) -> int:
         process, self._process = self._process, None

@@ -30,7 +30,7 @@ _KINDS = {
 }
 _MAX_MARKUP_CHARS = 50_000
 _MAX_JSON_CHARS = 4_000
-_CLASSES = re.compile(r'class="([^"<>]{1,200})"')
+_CLASSES = re.compile(r'class="([^"<>]{1,200}+)"')
 _CLASS = re.compile(r"[A-Za-z][\w-]{0,39}")
 _FLAG = re.compile(r'"[A-Za-z_]\w{0,39}": ?(?:true|false|null|\[\]|\{\}|0(?=[,}\s])|"[A-Za-z_-]{0,20}")')
 _QUOTED = re.compile(r'"([^"]*)"')
