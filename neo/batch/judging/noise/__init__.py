@@ -1,1 +1,1 @@
-"""The parts of the noise test in `noise_significance.py`."""
+"""The noise test, which `significance.py` runs, and its parts."""
