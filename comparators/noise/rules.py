@@ -11,7 +11,12 @@ from functools import lru_cache
 from neo.comparators.noise import assets
 from neo.comparators.noise.random_words import is_id
 from neo.comparators.noise.relative_times import RELATIVE_TIME, has_only_aged
-from neo.comparators.noise.timestamps import TIMESTAMP, are_both_current_time, are_times_of_one_write
+from neo.comparators.noise.timestamps import (
+    TIMESTAMP,
+    are_both_current_time,
+    are_times_of_one_write,
+    with_noon_in_digits,
+)
 from neo.difference import Piece
 from neo.mask_token import TOKEN
 
@@ -115,8 +120,10 @@ class NoiseRules:
             base, new = self._without_secrets(base, new, reasons)
         if base != new:
             base, new = self._without_relative_times(base, new, reasons)
-        if base != new and not self._are_all_words_noise(name, base, new, reasons):
-            return None
+        if base != new:
+            base, new = with_noon_in_digits(base), with_noon_in_digits(new)
+            if base == new or not self._are_all_words_noise(name, base, new, reasons):
+                return None
         return reasons[0]
 
     def _reason_by_name(self, name: str, base: str, new: str) -> str | None:

@@ -60,6 +60,11 @@ def _parse(text: str) -> Timestamp | None:
     return Timestamp(parsed.replace(tzinfo=parsed.tzinfo or UTC).timestamp(), has_zone=parsed.tzinfo is not None)
 
 
+def with_noon_in_digits(text: str) -> str:
+    """A clock that shows "11:59 a.m." may show "noon" a minute later."""
+    return text.replace("noon", "12:00 p.m.").replace("midnight", "12:00 a.m.")
+
+
 def are_both_current_time(base: str, new: str, base_time: float, new_time: float, *, may_be_ahead: bool) -> bool:
     """Return whether both texts show the time at which their request was answered.
 

@@ -171,6 +171,7 @@ def test_a_clock_is_noise_in_any_common_format_unless_it_is_wrong(form):
         (0, "Edited 5m ago by you", "Edited 6m ago by you", True),
         (4, "8 seconds ago", "13 seconds ago", True),
         (0, "now", "a second ago", True),
+        (0, "Sent today (now)", "Sent today (a second ago)", True),
         (0, "Buy now", "Buy a second ago", False),
         (0, "now", "just now", False),
         (0, "now", "3 minutes ago", False),
@@ -218,6 +219,23 @@ def test_the_time_of_an_earlier_write_is_noise_only_in_a_visit(form, age, delay,
         return bool(difference.noise)
 
     assert (noise("visit"), noise(None)) == (is_noise, False)
+
+
+@pytest.mark.parametrize(
+    ("base", "new", "is_noise"),
+    [
+        ("Sent at noon", "Sent at 12:01 p.m.", True),
+        ("Sent at midnight", "Sent at 12:01 a.m.", True),
+        ("Sent at noon", "Sent at 12:00 p.m.", False),
+        ("Sent at noon", "Sent at midnight", False),
+    ],
+)
+def test_a_clock_may_say_noon(base, new, is_noise):
+    noon = START.replace(hour=12, minute=0, second=59)
+    [difference] = compare(
+        *(a_record(response=a_response({"text": x}), started_at=noon) for x in (base, new))
+    ).differences
+    assert bool(difference.noise) == is_noise
 
 
 def test_a_fresh_value_is_noise_wherever_it_is_repeated():
