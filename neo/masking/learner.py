@@ -11,18 +11,18 @@ from msgspec.structs import replace
 from neo.http.body import media_type, read_body
 from neo.masking.budget import spend
 from neo.masking.by_value.request_values import RequestValues
-from neo.masking.hit import Hit
-from neo.masking.learning.known_values import KnownValues, Match
+from neo.masking.learning.known_values import KnownValues, Match, Matches
 from neo.masking.learning.places import Places, merge_places, route_of, stands_out
 from neo.masking.learning.scan import Candidate, Scan, Sighting
+from neo.masking.learning.second_pass import LearnedHit
 from neo.masking.learning.shapes import COMMON_SHAPES, Candidates, Form
 from neo.masking.learning.shared_text import SharedText
 from neo.masking.masker import Masker, Recognised, without_hidden_ids
 from neo.masking.syntax.windows import Windows
 from neo.masking.tokens import MaskedValue
 from neo.masking.twins.memory import TwinMemory
-from neo.masking.twins.search import FirstReply
-from neo.masking.twins.twin import Twin, twin_of
+from neo.masking.twins.search import Searched
+from neo.masking.twins.twin import Twin
 from neo.record import Record
 from neo.rules.mask import MAX_PLACE_CHARACTERS, PersonPlace, Shape
 
@@ -73,21 +73,23 @@ class Learner:
 
     def mask(self, record: Record) -> Record:
         """Mask a record by what is known so far, in the order of arrival."""
-        first = self._twins.of_another_side(record)
-        first_reply = FirstReply(first, self._may_be_readable) if first else None
-        recognised = self.masker.recognise(record, imported=False, remember=True, first_reply=first_reply)
+        if record.mask_key:
+            return self.finish(self.study(record))
+        searched = Searched(self._twins.replies_like(record), self._may_be_readable)
+        recognised = self.masker.recognise(record, imported=False, remember=True, searched=searched)
         studied, _, reply = recognised
         if isinstance(reply, Twin):
             self._add_values(recognised)
-            return self._finish_twin(studied, reply)
+            self._twins.keep_for_other_sides(record, reply.first)
+            return self._finish_twin(studied)
         self._learn_from(recognised, record, imported=False)
-        learned_hits: list[Hit] = []
-        masked = self._finish(studied, None, learned_hits)
-        is_whole = reply and masked.response and not masked.response.withheld
-        if reply and is_whole and (kept := reply.with_learned(learned_hits, masked.mask_learned)):
-            self._twins.keep(record, kept)
-            if first and (twin := twin_of(first, kept.text, kept.syntaxes)):
-                self._twins.note_edits(twin, kept)
+        matches, places = Matches(self._values), self._places.additions
+        learned_hits: list[LearnedHit] = []
+        masked = self._finish(studied, matches, None, learned_hits)
+        body = studied.response and masked.response and masked.response.body and studied.response.body
+        if reply and body and (reply := reply.with_learned(body, learned_hits)):
+            # A place that the record has shown may also be in a part that was searched before that.
+            self._twins.keep(record, reply, matches if places == self._places.additions else None)
         return masked
 
     def mask_together(self, records: list[Record], known: RequestValues | None) -> list[Record]:
@@ -129,23 +131,26 @@ class Learner:
 
     def finish(self, studied: Record, explained: list[MaskedValue] | None = None) -> Record:
         """Mask the known values and places of a studied record. The places of those values become known."""
-        return self._finish(studied, explained, None)
+        return self._finish(studied, Matches(self._values), explained, None)
 
-    def _finish(self, studied: Record, explained: list[MaskedValue] | None, reply_hits: list[Hit] | None) -> Record:
+    def _finish(
+        self,
+        studied: Record,
+        matches: Matches,
+        explained: list[MaskedValue] | None,
+        reply_hits: list[LearnedHit] | None,
+    ) -> Record:
         # Tokens of two keys in one record can be compared only if every record gets the same ones.
         if not self._values.shapes or studied.mask_key != self.masker.key_name:
             return self.masker.second_pass.mask_places(studied, reply_hits)
-        choose = partial(self._choose, studied.request.url)
+        choose = partial(self._choose, studied.request.url, matches)
         return self.masker.second_pass.mask_chosen(studied, choose, explained, reply_hits)
 
-    def _finish_twin(self, studied: Record, twin: Twin) -> Record:
+    def _finish_twin(self, studied: Record) -> Record:
         """The reply's body has its learned hits already."""
         body = studied.response.body if studied.response else None
         masked = _with_reply_body(self.finish(_with_reply_body(studied, None)), body)
-        learned = {digest: shape for digest, shape in twin.first.learned.items() if digest in (body or "")}
-        return without_hidden_ids(
-            replace(masked, mask_learned=learned | masked.mask_learned, mapped_ids=studied.mapped_ids)
-        )
+        return without_hidden_ids(replace(masked, mapped_ids=studied.mapped_ids))
 
     def _may_be_readable(self, twin: Twin, around_changes: Windows) -> bool:
         if not self._twins.knows_edits_of(twin):
@@ -176,7 +181,7 @@ class Learner:
 
     def learn_places(self, studied: Iterable[Record]) -> None:
         def learn(url: str, scan: Scan) -> list[Sighting]:
-            self._known_values_in(url, scan)
+            self._known_values_in(url, Matches(self._values), scan)
             return []
 
         for record in studied:
@@ -208,15 +213,15 @@ class Learner:
         while self._characters_to_review > _REVIEWED_CHARACTERS:
             self._characters_to_review -= _size_of(self._to_review.pop(next(iter(self._to_review))))
 
-    def _choose(self, url: str, scan: Scan) -> list[Sighting]:
-        return [*self._known_values_in(url, scan), *self._places.find(scan, url)]
+    def _choose(self, url: str, matches: Matches, scan: Scan) -> list[Sighting]:
+        return [*self._known_values_in(url, matches, scan), *self._places.find(scan, url)]
 
-    def _known_values_in(self, url: str, scan: Scan) -> list[Sighting]:
+    def _known_values_in(self, url: str, matches: Matches, scan: Scan) -> list[Sighting]:
         sightings = []
         is_shared: dict[tuple[bytes, bool], bool] = {}
         seen: dict[tuple[Shape, str, bool], dict[Form, Match | None]] = {}
-        for candidate in scan.candidates(self._values.shapes, self._values.match):
-            match = self._values.match(candidate.form)
+        for candidate in scan.candidates(self._values.shapes, matches.__getitem__):
+            match = matches[candidate.form]
             if match == "word" and not self._is_distinctive(scan, candidate):
                 continue
             usage = scan.written(candidate), scan.follows_greeting(candidate)
@@ -231,9 +236,9 @@ class Learner:
             within = not scan.fills_its_field(candidate)
             if at is not None and (not within or stands_out(scan, candidate)):
                 seen.setdefault((candidate.form.shape, at, within), {})[candidate.form] = match
-        for (shape, at, within), matches in seen.items():
+        for (shape, at, within), in_place in seen.items():
             if not self._places.cover(shape, at, url, within=within):
-                self._note_place(scan, url, shape, at, within, matches)
+                self._note_place(scan, url, shape, at, within, in_place)
         return sightings
 
     def _is_distinctive(self, scan: Scan, candidate: Candidate) -> bool:
@@ -269,7 +274,7 @@ class Learner:
             if not within and 2 * len(matches) <= len(scan.forms_at(shape).get(at, ())):
                 return
         self._places.add(place)
-        self._twins.forget_edits()
+        self._twins.forget_what_was_readable()
 
     def _without_people(self, route: str) -> str:
         return "/".join("*" if self._names_a_person(step) else step for step in route.split("/"))

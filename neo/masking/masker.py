@@ -31,11 +31,11 @@ from neo.masking.learning.second_pass import Rewrite, SecondPass
 from neo.masking.names.matching import NameMatcher
 from neo.masking.syntax import json_text
 from neo.masking.tokens import MakeToken, MaskedValue, TokenMaker, explain_body, explain_head
-from neo.masking.twins.search import FirstReply, TwinFinder
-from neo.masking.twins.twin import MaskedReply, Twin
+from neo.masking.twins.search import Searched, TwinFinder
+from neo.masking.twins.twin import SearchedReply, Twin
 from neo.masking.value_memory import ValueMemory
 from neo.mirror_id import new_id
-from neo.record import FORMAT, Message, Record, Request, Response, Withheld
+from neo.record import FORMAT, Message, Record, Request, Withheld
 from neo.rules.mask import MaskRules, PersonPlace
 from neo.secret import MaskKey
 
@@ -61,17 +61,17 @@ class _Task(msgspec.Struct):
     known: RequestValues | None = None
     given_repeats: RepeatedValues | None = None
     """These are searched for in place of the values that the record names."""
-    first_reply: FirstReply | None = None
-    values: list[NamedValue] = []
-    """What the record names. `repeats` search for them."""
+    searched: Searched | None = None
+    named: list[NamedValue] = []
+    """What the head and the request name."""
     repeats: list[RepeatedValues] = []
-    reply: MaskedReply | Twin | None = None
+    reply: SearchedReply | Twin | None = None
 
 
 class Recognised(NamedTuple):
     masked: Record
     personal_hits: list[Hit]
-    reply: MaskedReply | Twin | None
+    reply: SearchedReply | Twin | None
     """How the reply's body was masked. It is None if that took several searches."""
 
 
@@ -113,11 +113,11 @@ class Masker:
         remember: bool,
         explained: list[MaskedValue] | None = None,
         known: RequestValues | None = None,
-        first_reply: FirstReply | None = None,
+        searched: Searched | None = None,
     ) -> Recognised:
-        """Mask all but the places. A twin of the `first_reply` gets that one's hits, the learned ones included."""
+        """Mask all but the places. A twin of a `searched` reply gets that one's hits, the learned ones included."""
         make_token = TokenMaker(self._key, record.id)
-        task = _Task(record.id, make_token, imported, remember, explained, known, None, first_reply)
+        task = _Task(record.id, make_token, imported, remember, explained, known, None, searched)
         return Recognised(self._mask(record, task), make_token.personal_hits, task.reply)
 
     def values_in(self, records: Sequence[Record], answers: Iterable[Message]) -> RequestValues:
@@ -236,18 +236,19 @@ class Masker:
         with request_budget:
             request, request_body = self._search_body(record.request, record.id, as_sent, already_masked=already_masked)
         others = [*(request_body.values_to_repeat() if request_body else ()), *head_document.values_to_repeat()]
+        task.named = head.decoded_secrets + others
 
         response, response_body = record.response, None
-        if response and (as_twin := self._mask_as_twin(response, head.decoded_secrets + others, task)):
-            response = as_twin
+        if as_twin := self._mask_as_twin(record, task):
+            record, response = as_twin, as_twin.response
         else:
             if response:
                 with response_budget:
                     response, response_body = self._search_body(
                         response, record.id, as_sent, already_masked=already_masked
                     )
-            task.values = [*head.decoded_secrets, *(response_body.values_to_repeat() if response_body else ()), *others]
-            task.repeats = [RepeatedValues.of(task.values) if given is None else given]
+            values = [*head.decoded_secrets, *(response_body.values_to_repeat() if response_body else ()), *others]
+            task.repeats = [RepeatedValues.of(values) if given is None else given]
         if request_body:
             with request_budget:
                 request = self._mask_body(request, request_body, "request", task)
@@ -257,30 +258,34 @@ class Masker:
         with head_budget:
             return self._mask_head(replace(record, request=request, response=response), head, head_document, task)
 
-    def _mask_as_twin(self, response: Response, named: list[NamedValue], task: _Task) -> Response | None:
-        """Return None if the reply needs a full search, which also finds the reason to withhold it."""
-        if task.first_reply is None or response.cut:
+    def _mask_as_twin(self, record: Record, task: _Task) -> Record | None:
+        """Mask the reply's body. This returns None if it needs a full search, which may also withhold it."""
+        response = record.response
+        if task.searched is None or response is None or response.cut:
             return None
         try:
             content, faults = read_body(response, as_sent=True)
             text = to_utf8(content) if isinstance(content, str) else b""
             syntaxes: list[Syntax] = list(possible_formats(media_type(response), text))
             with MaskingBudget(MAX_STEPS):
-                found = self._twin_finder.find(task.first_reply, text, syntaxes, named) if text else None
+                found = self._twin_finder.find(task.searched, text, syntaxes, task.named) if text else None
         except UnreadableBody:
             return None
         if found is None:
             return None
-        twin, own_repeats = found
-        task.reply, task.repeats = twin, [twin.first.repeats, own_repeats]
+        twin, task.repeats = found
+        task.reply = twin
         masked = with_tokens(text, twin.hits, task.make_token)
-        task.make_token.personal_hits.clear()  # The first reply has shown them.
-        return replace(_with_faults(response, faults), body=masked.decode(), body_base64=None)
+        task.make_token.personal_hits.clear()  # The searched reply has shown them.
+        learned = {task.make_token.digests[value].decode(): str(shape) for value, shape in twin.first.learned.items()}
+        response = replace(_with_faults(response, faults), body=masked.decode(), body_base64=None)
+        return replace(record, response=response, mask_learned=learned)
 
     def _mask_body(self, message: M, body: Document, part: str, task: _Task) -> M:
         """If two secrets touch, masking one can reveal the other. So this repeats until nothing new is found."""
         original = body.text
         try:
+            values = body.values_to_repeat() if task.searched else []
             body.add_repeats(task.known, *task.repeats)
             while True:
                 text, hits = body.replace_hits(task.make_token)
@@ -288,10 +293,9 @@ class Masker:
                     raise UnreadableBody("too large")
                 if task.explained is not None:
                     task.explained.extend(explain_body(part, body.text, hits, task.make_token))
-                if part == "response" and body.text is original:
-                    values, repeats = frozenset(task.values), task.repeats[0]
-                    task.reply = (
-                        None if message.cut else MaskedReply(original, body.syntaxes, hits, text, values, repeats)
+                if part == "response" and body.text is original and not message.cut:
+                    task.reply = SearchedReply(
+                        original, body.syntaxes, body.texts[1:], hits, values, frozenset(task.named)
                     )
                 elif part == "response" and hits:
                     task.reply = None

@@ -95,6 +95,25 @@ class KnownValues:
         self._all.update(hashes)
 
 
+class Matches(dict[Form, Match | None]):
+    """Looks up the candidates of one record, each once, and remembers the answers."""
+
+    def __init__(self, values: KnownValues) -> None:
+        self._values = values
+        self._shapes = len(values.shapes)
+        self._additions = values.additions
+
+    def __missing__(self, form: Form) -> Match | None:
+        match = self[form] = self._values.match(form)
+        return match
+
+    def still_hold(self) -> bool:
+        values = self._values
+        if self._additions != values.additions and list(map(values.match, self)) == list(self.values()):
+            self._additions = values.additions
+        return self._additions == values.additions and self._shapes == len(values.shapes)
+
+
 @lru_cache(maxsize=1024)
 def _forms_of(value: bytes, kind: str) -> list[Form]:
     if is_label(value):

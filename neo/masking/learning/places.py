@@ -49,6 +49,7 @@ class Places:
         self.learned: set[PersonPlace] = set()
         self._by_route: dict[str, dict[tuple[Shape, str], bool]] = {}
         self._is_full = False
+        self.additions = 0
 
     def __bool__(self) -> bool:
         return bool(self._given or self.learned)
@@ -65,6 +66,7 @@ class Places:
             return
         self.learned = set(merge_places([*self.learned, place]))
         self._by_route.clear()
+        self.additions += 1
 
     def find(self, scan: Scan, url: str) -> Iterator[Sighting]:
         places = self._on_route(url)

@@ -16,6 +16,7 @@ from neo.record import Record
 from neo.rules.mask import PersonPlace, Shape
 from neo.secret import MaskKey
 
+LearnedHit = tuple[Hit, Shape | None]
 Rewrite = Callable[[str, bytes, list[Syntax], Callable[[], Document]], bytes]
 """Takes a part's name, its text, its formats and a function that searches it by the rules. Returns the new text."""
 
@@ -36,7 +37,7 @@ class SecondPass:
         self._has_exemptions = has_exemptions
         self._last_without_people: object = None
 
-    def mask_places(self, masked: Record, reply_hits: list[Hit] | None = None) -> Record:
+    def mask_places(self, masked: Record, reply_hits: list[LearnedHit] | None = None) -> Record:
         """A side is not searched if the side before it had the same bodies, and nothing to mask in them."""
         if not self._places or (searched := _searched_for_places(masked)) == self._last_without_people:
             return masked
@@ -52,7 +53,7 @@ class SecondPass:
         masked: Record,
         choose: Choose,
         explained: list[MaskedValue] | None = None,
-        reply_hits: list[Hit] | None = None,
+        reply_hits: list[LearnedHit] | None = None,
     ) -> Record:
         """Mask more of a masked record, and note those tokens as learned. This never raises.
 
@@ -71,7 +72,7 @@ class SecondPass:
             shapes = {hit.start: shape for hit, shape in reversed(sightings)}
             learned.update({make_token(hit)[-16:].decode(): shapes[hit.start] for hit in hits if hit.start in shapes})
             if reply_hits is not None and part == "response":
-                reply_hits.extend(hits)
+                reply_hits.extend((hit, shapes.get(hit.start)) for hit in hits)
             if explained is not None and scan.is_head:
                 explained.extend(MaskedValue(part, hit.reason.rule, make_token(hit).decode()) for hit in hits)
             elif explained is not None:

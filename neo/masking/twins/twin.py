@@ -1,17 +1,21 @@
-"""Moves the hits of the first reply to their positions in its twin."""
+"""Moves the hits of a searched reply to their positions in its twin."""
 
 import re
 import sys
 from collections.abc import Sequence
+from functools import cached_property
 
 import msgspec
 
 from neo.masking.by_value.repeated_values import NamedValue, RepeatedValues
 from neo.masking.document import token_spans
+from neo.masking.head import to_utf8
 from neo.masking.hit import Hit, Span, Syntax
 from neo.masking.id_shape import looks_like_id
+from neo.masking.learning.second_pass import LearnedHit
 from neo.masking.twins.changes import WORD_BYTES, changes_between, word_end
 from neo.masking.value_memory import NOTED_KINDS
+from neo.rules.mask import Shape
 
 # The text around a change does not tell its field in these.
 _SPLIT_INTO_FIELDS = frozenset({"form", "multipart", "csv"})
@@ -25,38 +29,45 @@ _LONG_NUMBER = re.compile(rb"\d{%d,}" % (_MAX_DIGITS_OF_A_COUNT + 1))
 _COUNT = re.compile(rb"(?<!0)0{1,%d}(?!0)" % _MAX_DIGITS_OF_A_COUNT)
 
 
-class MaskedReply(msgspec.Struct):
-    """Says how the body of a reply was masked."""
+class SearchedReply(msgspec.Struct, dict=True):
+    """Says how a full search masked the body of a reply."""
 
     text: bytes
     syntaxes: Sequence[Syntax]
+    layers: list[bytes]
     hits: list[Hit]
-    masked: bytes
-    values: frozenset[NamedValue]
-    """What the exchange named, and `repeats` searches for."""
-    repeats: RepeatedValues
-    learned: dict[str, str] = {}
+    values: list[NamedValue]
+    """What the body names."""
+    named: frozenset[NamedValue]
+    """What the head and the request name."""
+    learned: dict[bytes, Shape] = {}
+    """The values that were masked by what had been learned."""
 
-    def with_learned(self, hits: list[Hit], learned: dict[str, str]) -> "MaskedReply | None":
+    @cached_property
+    def repeats(self) -> RepeatedValues:
+        return RepeatedValues.of(self.values)
+
+    def with_learned(self, masked: str, sightings: list[LearnedHit]) -> "SearchedReply | None":
         """Add hits that were found in the masked text. This returns None if one of them holds a token."""
-        if not hits:
+        if not sightings:
             return self
-        tokens = list(token_spans(self.masked, self.hits))
-        moved, index, shift = [], 0, 0
-        for hit in hits:
+        tokens = list(token_spans(to_utf8(masked), self.hits))
+        hits, index, shift = list(self.hits), 0, 0
+        for hit, _ in sightings:
             while index < len(tokens) and tokens[index][1] <= hit.start:
                 shift, index = self.hits[index].end - tokens[index][1], index + 1
             if index < len(tokens) and tokens[index][0] < hit.end:
                 return None
-            moved.append(_moved(hit, shift))
-        return msgspec.structs.replace(self, hits=sorted(self.hits + moved, key=lambda hit: hit.start), learned=learned)
+            hits.append(_moved(hit, shift))
+        learned = {hit.value: shape for hit, shape in sightings if shape}
+        return msgspec.structs.replace(self, hits=sorted(hits, key=lambda hit: hit.start), learned=learned)
 
 
 class Twin(msgspec.Struct):
-    """A reply's body, with the first reply's hits moved to their positions in it."""
+    """A reply's body, with the hits of the `first` reply moved to their positions in it."""
 
     text: bytes
-    first: MaskedReply
+    first: SearchedReply
     hits: list[Hit] = []
     changed_hits: list[Hit] = []
     changes: list[Span] = []
@@ -68,7 +79,7 @@ class Twin(msgspec.Struct):
         return [(hit.value, hit.reason) for hit in self.changed_hits if hit.reason.mask_repeats]
 
 
-def twin_of(first: MaskedReply, text: bytes, syntaxes: Sequence[Syntax]) -> Twin | None:
+def twin_of(first: SearchedReply, text: bytes, syntaxes: Sequence[Syntax]) -> Twin | None:
     """Return None if the texts differ too often, or in a masked value that is no generated id."""
     if syntaxes != first.syntaxes:
         return None

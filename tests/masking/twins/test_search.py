@@ -147,7 +147,7 @@ def test_an_edit_needs_one_full_search_and_a_masked_one_always(searched):
 
 
 def test_only_the_latest_replies_are_kept(searched, monkeypatch):
-    monkeypatch.setattr(memory, "_MAX_KEPT_BYTES", 25_000)
+    monkeypatch.setattr(memory, "_BYTES_FOR_OTHER_SIDES", 12_000)
     learner, pairs = Learner(masker()), [pair(f"<p>{number}</p>", f"<p>{number}</p>") for number in range(4)]
     for base, _ in pairs:
         learner.mask(base)
