@@ -76,7 +76,12 @@ class Case(NamedTuple):
     """Neo sheds no copy while this many pairs wait to be masked."""
 
 
-CASES = {"json": Case("5 KB JSON", 1000), "page": Case("50 KB page", 150), "real": Case("real pages", 200)}
+CASES = {
+    "json": Case("5 KB JSON", 1000),
+    "page": Case("50 KB page", 150),
+    "real": Case("real pages", 200),
+    "popular": Case("real pages that come again", 200),
+}
 
 
 class Turn(NamedTuple):
@@ -184,7 +189,7 @@ def open_bench(case: str) -> Iterator[Bench]:
 
 def cpu(options: argparse.Namespace) -> None:
     for name in options.case or CASES:
-        if name == "real" and not all(path.exists() for path in RECORDINGS):
+        if name in ("real", "popular") and not all(path.exists() for path in RECORDINGS):
             print(f"The real pages are skipped: {CASES_ABSENT}")
             continue
         print(f"CPU for each request, {CASES[name].title}")

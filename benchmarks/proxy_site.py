@@ -8,6 +8,8 @@ json   An order of 5 KB. Each number has its own customer and items, which are t
 page   A listing of 50 KB. Each number has its own customer, and each reply its own CSRF token.
 real   The HTML pages of 18 to 100 KB in ../shared/cases/apps, one after another, with their recorded headers. N+1 gives
        the recording's NEW side, which is another release. Tokens, timings and cookies are drawn anew for each reply.
+       Each request has a URL of its own, so masking searches each page as if it were new.
+popular  The same pages at their own URLs, which therefore come again.
 """
 
 import asyncio
@@ -115,7 +117,7 @@ class Listing:
 
 
 class RealPages:
-    def __init__(self) -> None:
+    def __init__(self, *, are_popular: bool) -> None:
         self.requests: list[str] = []
         self._pages: list[dict[Side, list[bytes]]] = []
         """Each reply is cut into parts, of which every second one is drawn anew: a word with a digit that is in no
@@ -127,7 +129,7 @@ class RealPages:
             counts = Counter(word for reply in replies.values() for word in set(_WORD.findall(reply)))
             fresh = {word for word, count in counts.items() if count == 1 and re.search(rb"\d", word)}
             for record in filter(_is_page_of_n, records):
-                self.requests.append(_as_asked(record.request))
+                self.requests.append(_as_asked(record.request, "" if are_popular else f"n={NUMBER}"))
                 self._pages.append({side: _cut_at(fresh, replies[record.id, side]) for side in ("BASE", "NEW")})
 
     def reply(self, side: Side, number: int) -> bytes:
@@ -143,9 +145,11 @@ def _is_page_of_n(record: Record) -> bool:
     return "html" in (response.header("content-type") or "") and len(response.body or "") in REAL_PAGE_BYTES
 
 
-def _as_asked(request: Request) -> str:
+def _as_asked(request: Request, parameter: str) -> str:
     headers = [(name, value[:-8] + SESSION if name == "Cookie" else value) for name, value in request.headers]
-    return _request(urlsplit(request.url)._replace(scheme="", netloc="").geturl(), headers)
+    url = urlsplit(request.url)
+    query = "&".join(filter(None, (url.query, parameter)))
+    return _request(url._replace(scheme="", netloc="", query=query).geturl(), headers)
 
 
 def _as_sent(response: Response) -> bytes:
@@ -162,8 +166,9 @@ def _cut_at(words: set[bytes], reply: bytes) -> list[bytes]:
     for word in _WORD.finditer(reply):
         is_length = reply.endswith((b"Content-Length: ", b"\r\n\r\n"), 0, word.start())
         if word[0] in words and not is_length:
-            parts += reply[start : word.start()], word[0]
-            start = word.end()
+            drawn = word[0].removesuffix(b"ms")  # A timing keeps its unit.
+            parts += reply[start : word.start()], drawn
+            start = word.start() + len(drawn)
     return [*parts, reply[start:]]
 
 
@@ -174,7 +179,12 @@ def _shuffled_alphabet() -> bytes:
     return bytes.maketrans("".join(kinds).encode(), shuffled.encode())
 
 
-SITES: dict[str, Callable[[], Orders | Listing | RealPages]] = {"json": Orders, "page": Listing, "real": RealPages}
+SITES: dict[str, Callable[[], Orders | Listing | RealPages]] = {
+    "json": Orders,
+    "page": Listing,
+    "real": partial(RealPages, are_popular=False),
+    "popular": partial(RealPages, are_popular=True),
+}
 
 
 class _Build(asyncio.Protocol):

@@ -52,8 +52,11 @@ class FieldFinder:
         self._elements = Re2Search(b"(?i)" + element_pattern(names.pattern))
         self._captions = Re2Search(b"(?i)" + caption_pattern(label))
         self._people = Re2Search(PERSON_FIELD_PATTERN)
+        others = b"|".join([QUERY_PATTERN, JSON_TITLES_PATTERN, _PERSON_TYPE_PATTERN])
         self._pairs = Re2Search(b"(?i)" + pair_pattern(label))
-        self._others = Re2Search(b"(?i)" + b"|".join([QUERY_PATTERN, JSON_TITLES_PATTERN, _PERSON_TYPE_PATTERN]))
+        self._others = Re2Search(b"(?i)" + others)
+        self._pairs_or_others = Re2Search(b"(?i)%b|%b" % (pair_pattern(label), others))
+        """Most texts have neither, and one pass tells that."""
         self._labelled_react = Re2Search(b"(?i)" + _LABELLED_REACT_PATTERN)
 
     def find(self, text: bytes, syntax: Syntax, contact_keys: list[int]) -> list[Hit]:
@@ -72,10 +75,11 @@ class FieldFinder:
             fields += captions.fields(self._captions.spans(text))
             if captions.has_column_title:
                 hits += html_column_hits(text, names)
-        if ord('"') in text and (spans := list(self._pairs.spans(text))):
+        rare = self._pairs_or_others.first(text)
+        if rare and (spans := list(self._pairs.spans(text, rare[0]))):
             pairs, labels = pair_fields(text, spans, self._label_reason)
             fields += pairs
-        if ord("{") in text and (spans := list(self._others.spans(text))):
+        if rare and ord("{") in text and (spans := list(self._others.spans(text, rare[0]))):
             hits += self._in_queries_and_rows(text, spans)
             contact_keys = contact_keys + [_key_end(text, a) for a, b in spans if _PERSON_TYPE.fullmatch(text, a, b)]
         if fields or contact_keys:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Container, Iterable, Iterator, Mapping
+from functools import lru_cache
 
 from neo.masking.budget import metered, spend
 from neo.masking.by_name.graphql import ALIAS, aliased_reason, member_hits
@@ -16,13 +17,14 @@ BASIC_USER = Reason("user", "user of a basic credential", mask_repeats=True)
 
 _MIN_NAME_LENGTH = 3
 _MIN_VALUE_LENGTH = 8
+_MAX_CACHED_LENGTH = 100
 
 _COMMON_VALUES = frozenset(b"true false null none undefined unknown localhost 127.0.0.1".split())
 _TOKEN = re.compile(rb"(?i)neo_\w+_[0-9a-f]{16}")
 _NAME_PART = re.compile(r"[^\s,.()]{3,}")
 _WORD = re.compile(rb"[A-Za-z0-9]+|[\xc2-\xf4][\x80-\xbf]*")
 _ASCII_WORDS = bytes(byte if bytes([byte]).isalnum() else ord(" ") for byte in range(256))
-_UNDERSCORE, _SPACE = b"_ "
+_UNDERSCORE = ord("_")
 _FIRST_UNSPACED_SCRIPT = "\u0e00"
 
 
@@ -51,19 +53,9 @@ class RepeatedValues:
                 aliases[value] = aliased_reason(reason)
                 continue
             length = len(value if value.isascii() else value.decode(errors="replace"))
-            if length < min_lengths.get(reason.kind, _min_length(reason)):
-                continue
-            spellings = [value]
-            if reason.kind == "name":
-                spellings = [] if is_person_id(value, reason) else _name_spellings(value)
-            if is_label(value):  # A password of "password" must not mask the field's own name.
-                continue
-            for spelling in spellings:
-                if spelling.lower() in _COMMON_VALUES or (_UNDERSCORE in spelling and _TOKEN.fullmatch(spelling)):
-                    continue
-                needles[spelling] = reason, spelling
-                if _SPACE in spelling:
-                    needles[spelling.replace(b" ", b"+")] = reason, spelling
+            if length >= min_lengths.get(reason.kind, _min_length(reason)):
+                is_short = length <= _MAX_CACHED_LENGTH
+                needles.update((_cached_needles if is_short else _needles)(value, reason))
         return cls(needles, set(filter(is_plain_word, needles)), aliases)
 
     def __bool__(self) -> bool:
@@ -99,6 +91,22 @@ class RepeatedValues:
                     value = needle
                 hits.append(Hit(start, start + len(needle), Reason(reason.kind, f"echo of {reason.rule}"), value))
         return Structure(text).spare(hits, self._words) if self._words else hits
+
+
+def _needles(value: bytes, reason: Reason) -> dict[bytes, tuple[Reason, bytes]]:
+    if is_label(value):  # A password of "password" must not mask the field's own name.
+        return {}
+    spellings = [value]
+    if reason.kind == "name":
+        spellings = [] if is_person_id(value, reason) else _name_spellings(value)
+    needles = {}
+    for spelling in spellings:
+        if spelling.lower() not in _COMMON_VALUES and not (_UNDERSCORE in spelling and _TOKEN.fullmatch(spelling)):
+            needles[spelling] = needles[spelling.replace(b" ", b"+")] = reason, spelling
+    return needles
+
+
+_cached_needles = lru_cache(maxsize=256)(_needles)
 
 
 def _min_length(reason: Reason) -> int:

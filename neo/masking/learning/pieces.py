@@ -5,15 +5,15 @@ A piece is the text from one `<` to the next: mostly a tag and the text after it
 
 import re
 from bisect import bisect_right
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from functools import cached_property
 from itertools import accumulate, compress, count, repeat
-from operator import add, attrgetter, is_
+from operator import add, attrgetter, is_, itemgetter
 
 import msgspec
 
 from neo.masking.budget import MAX_STEPS, MaskingBudget, spend
-from neo.masking.learning.shapes import KINDS, Candidates, Found
+from neo.masking.learning.shapes import KINDS, Candidates, Form, Found
 from neo.masking.syntax import markup
 from neo.rules.mask import Shape
 
@@ -35,7 +35,7 @@ class Tag(msgspec.Struct, gc=False):
 
 class _Piece(msgspec.Struct, gc=False):
     tag: Tag | None
-    candidates: tuple[Found, ...]
+    candidates: list[Found] | None = None
 
 
 class _PieceCache:
@@ -70,11 +70,15 @@ class Pieces:
         self._tag_count = text.count(b"<")
         self._whole = Candidates(text) if self._tag_count < _MIN_PIECES_OF_A_PAGE else None
 
-    def candidates(self, shapes: Collection[Shape]) -> list[Found]:
-        """Return the candidates of these shapes. Some may have other shapes."""
-        found = self._whole.of(shapes) if self._whole else self._all_candidates
-        spend(len(found) // 4)
-        return found
+    def candidates(self, shapes: Collection[Shape], is_wanted: Callable[[Form], object] = bool) -> list[Found]:
+        groups = [(0, self._whole.of(shapes))] if self._whole else self._candidates_by_piece
+        spend(sum(map(len, map(itemgetter(1), groups))) // 2)
+        return [
+            (offset + start, offset + end, form)
+            for offset, in_piece in groups
+            for start, end, form in in_piece
+            if form.shape in shapes and is_wanted(form)
+        ]
 
     def tags(self) -> list[Tag | None]:
         """Return the tag that begins each piece. It is None where there is none, or it goes on in the next piece."""
@@ -95,28 +99,20 @@ class Pieces:
         return _CACHE.read(self._texts)
 
     @cached_property
-    def _all_candidates(self) -> list[Found]:
+    def _candidates_by_piece(self) -> list[tuple[int, list[Found]]]:
         by_piece = list(map(attrgetter("candidates"), self._pieces))
-        spend(2 * sum(map(len, by_piece)))
-        return [
-            (offset + start, offset + end, form)
-            for offset, in_piece in zip(compress(self.starts, by_piece), filter(None, by_piece), strict=True)
-            for start, end, form in in_piece
-        ]
+        return list(zip(compress(self.starts, by_piece), filter(None, by_piece), strict=True))
 
 
 def _read_pieces(texts: list[bytes]) -> list[_Piece]:
     """Search them all in one pass."""
     joined, starts = b"<".join(texts), _starts_of(texts)
-    pieces = [_Piece(_leading_tag(text), ()) for text in texts]
     by_piece: dict[int, list[Found]] = {}
     with MaskingBudget(2 * MAX_STEPS):  # What a page spends must not depend on what the cache holds.
         for start, end, form in Candidates(joined).of(KINDS):
             index = bisect_right(starts, start) - 1
             by_piece.setdefault(index, []).append((start - starts[index], end - starts[index], form))
-    for index, found in by_piece.items():
-        pieces[index].candidates = tuple(found)
-    return pieces
+    return list(map(_Piece, map(_leading_tag, texts), map(by_piece.get, count())))
 
 
 def _leading_tag(text: bytes) -> Tag | None:

@@ -50,8 +50,7 @@ class Scan:
 
     def candidates(self, shapes: Collection[Shape], is_wanted: Callable[[Form], object] = bool) -> Iterator[Candidate]:
         for depth, layer in enumerate(self._layers):
-            found = layer.candidates(shapes)
-            for start, end, form in [one for one in found if one[2].shape in shapes and is_wanted(one[2])]:
+            for start, end, form in layer.candidates(shapes, is_wanted):
                 spend(4)
                 if not self.is_escaped(depth, start, end) and not _NAME_OF_SOMETHING.match(layer.text, end):
                     yield Candidate(depth, start, end, form)

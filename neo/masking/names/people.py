@@ -20,8 +20,11 @@ _LEADING_WORD = re.compile(r"(?:[^\W\d_]\.|[^\W\d_]++(?>['\u2019-][^\W\d_]++)*+)
 
 def looks_like_name(value: bytes, *, min_words: int = 2) -> bool:
     """Whether the value is a few capitalised words, none of which belongs to a page or a company."""
-    if len(value) > _MAX_BYTES:
-        return False
+    return len(value) <= _MAX_BYTES and _looks_like_name(value, min_words)
+
+
+@lru_cache(maxsize=1024)
+def _looks_like_name(value: bytes, min_words: int) -> bool:
     words = value.decode(errors="replace").replace(", ", " ", 1).split()
     own = [word for word in words if word not in PARTICLES]
     if not min_words <= len(own) <= _MAX_WORDS or words[-1] in PARTICLES:

@@ -32,7 +32,7 @@ def searched(monkeypatch):
 
 
 def pair(old, new, content_type=HTML, cookies=(None, None)):
-    base = a_record(id=an_id(number=next(NUMBERS)), path="/notes/1")
+    base = a_record(id=an_id(number := next(NUMBERS)), path=f"/notes/{number}")
     sides = []
     for side, text, cookie in zip(("BASE", "NEW"), (old, new), cookies, strict=True):
         response = a_response(text, content_type=content_type)
@@ -186,3 +186,43 @@ def test_a_twin_shows_no_value_that_both_a_full_search_and_the_first_side_hide(f
         for value in [*SECRETS, ID, OTHER_ID, "4821", "9154"]:
             shown = [shorten_tokens(body).count(value) for body in (second, alone, first)]
             assert shown[0] <= max(shown[1:])
+
+
+def again(text, path="/notes/1", cookie=None):
+    return replace(pair(text, text, cookies=(cookie, None))[0], request=a_record(path=path).request)
+
+
+def test_a_page_that_comes_again_gets_tokens_of_its_own_and_few_searches(searched):
+    learner = knowing_ottilie()
+    page = f'<div><b>Ottilie Brandvold</b>{FAR}<input name="csrf_token" value="{{}}"></div>'
+    records = [again(page.format(f"{ID}{number:02}")) for number in range(40)]
+    searched.clear()
+
+    masked = list(map(learner.mask, records))
+
+    assert len(searched) == 3  # The first showed a place, and the last two are 31 requests apart.
+    assert masked == [knowing_ottilie().mask(record) for record in records]
+
+
+def test_a_page_that_comes_again_is_masked_by_what_was_learned_since():
+    learner = knowing_ottilie()
+    page = '<p class="by">Kwabena Asante</p><p class="to">Ingeborg Falk</p>'
+
+    def shown():
+        return shorten_tokens(learner.mask(again(page)).response.body)
+
+    assert [shown(), shown()] == [page, page]
+    learner.mask(a_record(path="/api/me", response=a_response({"full_name": "Kwabena Asante"})))
+    assert [shown(), shown()] == 2 * [page.replace("Kwabena Asante", "<name>")]
+    learner.mask(again('<p class="to">Ottilie Brandvold</p>', "/notes/2"))
+    assert shown() == '<p class="by"><name></p><p class="to"><name></p>'
+
+
+@pytest.mark.parametrize("written", [f"<i>{ID}</i>", f'<a href="/a?b=%20{ID[:5]}%{ord(ID[5]):x}{ID[6:]}">'])
+def test_a_page_that_comes_again_has_the_echoes_of_its_own_exchange(written):
+    learner = knowing_ottilie()
+    page = f"<div>{written}</div>"
+
+    bodies = [learner.mask(again(page, cookie=cookie)).response.body for cookie in (OTHER_ID, ID, OTHER_ID)]
+
+    assert [body == page for body in bodies] == [True, False, True]
