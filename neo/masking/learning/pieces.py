@@ -63,12 +63,13 @@ _CACHE = _PieceCache()
 
 
 class Pieces:
-    """It reads the text only when it is asked. A text with few tags is searched whole."""
+    """It reads the text only when it is asked. A huge text, or one with few tags, is searched whole."""
 
     def __init__(self, text: bytes) -> None:
         self.text = text
         self._tag_count = text.count(b"<")
-        self._whole = Candidates(text) if self._tag_count < _MIN_PIECES_OF_A_PAGE else None
+        is_page = self._tag_count >= _MIN_PIECES_OF_A_PAGE and len(text) <= _MAX_CACHED_BYTES
+        self._whole = None if is_page else Candidates(text)
 
     def candidates(self, shapes: Collection[Shape], is_wanted: Callable[[Form], object] = bool) -> list[Found]:
         groups = [(0, self._whole.of(shapes))] if self._whole else self._candidates_by_piece
