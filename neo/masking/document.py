@@ -46,10 +46,7 @@ class TextFinder:
     def find(self, text: bytes, syntaxes: Sequence[Syntax], below: Layer) -> list[Hit]:
         by_value = find_patterns(text)
         contact_keys = _contact_key_ends(text, by_value) if by_value else []
-        for pattern, reason in self._patterns:
-            for found in metered(pattern.finditer(text), 8):
-                start, end = found.span(1 if pattern.groups and found.start(1) >= 0 else 0)
-                by_value.append(Hit(start, end, reason, text[start:end]))
+        by_value += self.find_user_patterns(text)
         if by_value and below.segments:
             # In this layer `%20ada@example.com` begins with "20". The layer below finds the true address.
             covered = below.covered
@@ -59,6 +56,14 @@ class TextFinder:
         if len(syntaxes) == 1:
             return self._fields.find(text, syntaxes[0], contact_keys) + by_value
         return combine_formats([self._fields.find(text, syntax, contact_keys) for syntax in syntaxes]) + by_value
+
+    def find_user_patterns(self, text: bytes) -> list[Hit]:
+        hits = []
+        for pattern, reason in self._patterns:
+            for found in metered(pattern.finditer(text), 8):
+                start, end = found.span(1 if pattern.groups and found.start(1) >= 0 else 0)
+                hits += [Hit(start, end, reason, text[start:end])] if end > start else []
+        return hits
 
 
 class Document:
@@ -84,7 +89,7 @@ class Document:
         self.texts = [text]
         """The text and each layer below it."""
         self._hits = [hits]
-        self._added_hits: list[Hit] = []
+        self.added_hits: list[Hit] = []
         self.layers: list[Layer] = []
         self._own_escapes: list[OwnEscapes] = []
         outer = None
@@ -110,7 +115,7 @@ class Document:
     def add(self, hits: list[Hit]) -> None:
         """Add more hits. One that was found before wins on the same span, because its kind is more specific."""
         spend(6 * len(hits))
-        self._added_hits += hits
+        self.added_hits += hits
 
     def to_text(self, hit: Hit, depth: int) -> Hit:
         """Return a hit in the layer at this depth with its position in the text itself."""
@@ -119,7 +124,7 @@ class Document:
         return hit
 
     def values_to_repeat(self) -> list[NamedValue]:
-        hits = list(chain(self._added_hits, *self._hits))
+        hits = list(chain(self.added_hits, *self._hits))
         if not hits or (self._already_masked and not self.new_hits()):
             return []
         exempted = {hit.value for hit in hits if hit.reason is EXEMPT}
@@ -177,12 +182,12 @@ class Document:
         return b"".join([text[hit.start : hit.end] for hit in hits])
 
     def _merged_hits(self) -> list[Hit]:
-        if not self._added_hits and not any(self._hits):
+        if not self.added_hits and not any(self._hits):
             return []
         hits = self._hits[-1]
         for layer, above in zip(reversed(self._own_escapes), reversed(self._hits[:-1]), strict=True):
             hits = above + [layer.to_parent(hit) for hit in hits if hit.end > hit.start]
-        hits = hits + self._added_hits
+        hits = hits + self.added_hits
         if exempt := [hit for hit in hits if hit.reason is EXEMPT]:
             exempted = Spans([(hit.start, hit.end) for hit in merge_overlaps(exempt)])
             hits = [hit for hit in hits if hit.reason is not EXEMPT and not exempted.contain(hit.start, hit.end)]

@@ -11,18 +11,19 @@ from msgspec.structs import replace
 from neo.http.body import media_type, read_body
 from neo.masking.budget import spend
 from neo.masking.by_value.request_values import RequestValues
+from neo.masking.hit import Spans
 from neo.masking.learning.known_values import KnownValues, Match, Matches
 from neo.masking.learning.places import Places, merge_places, route_of, stands_out
 from neo.masking.learning.scan import Candidate, Scan, Sighting
 from neo.masking.learning.second_pass import LearnedHit
-from neo.masking.learning.shapes import COMMON_SHAPES, Candidates, Form
+from neo.masking.learning.shapes import COMMON_SHAPES, Form
 from neo.masking.learning.shared_text import SharedText
 from neo.masking.masker import Masker, Recognised, without_hidden_ids
 from neo.masking.syntax.windows import Windows
 from neo.masking.tokens import MaskedValue
 from neo.masking.twins.memory import TwinMemory
 from neo.masking.twins.search import Searched
-from neo.masking.twins.twin import Twin
+from neo.masking.twins.twin import SearchedReply, Twin
 from neo.record import Record
 from neo.rules.mask import MAX_PLACE_CHARACTERS, PersonPlace, Shape
 
@@ -75,19 +76,24 @@ class Learner:
         """Mask a record by what is known so far, in the order of arrival."""
         if record.mask_key:
             return self.finish(self.study(record))
-        searched = Searched(self._twins.replies_like(record), self._may_be_readable)
-        recognised = self.masker.recognise(record, imported=False, remember=True, searched=searched)
-        studied, _, reply = recognised
-        if isinstance(reply, Twin):
+        recognise = partial(self.masker.recognise, record, imported=False, remember=True)
+        may_be_readable = partial(self._may_be_readable, record)
+        recognised = recognise(searched=Searched(self._twins.replies_like(record), may_be_readable))
+        if isinstance(recognised.reply, Twin):
+            additions = self._values.additions
             self._add_values(recognised)
-            self._twins.keep_for_other_sides(record, reply.first)
-            return self._finish_twin(studied)
+            if additions == self._values.additions:
+                self._twins.keep_for_other_sides(record, recognised.reply.first)
+                return self._finish_twin(recognised.masked)
+            # The request or the head names somebody new, whom the reply may show in another spelling.
+            recognised = recognise(searched=Searched((), may_be_readable))
+        studied, _, reply = recognised
         self._learn_from(recognised, record, imported=False)
         matches, places = Matches(self._values), self._places.additions
         learned_hits: list[LearnedHit] = []
         masked = self._finish(studied, matches, None, learned_hits)
         body = studied.response and masked.response and masked.response.body and studied.response.body
-        if reply and body and (reply := reply.with_learned(body, learned_hits)):
+        if isinstance(reply, SearchedReply) and body and (reply := reply.with_learned(body, learned_hits)):
             # A place that the record has shown may also be in a part that was searched before that.
             self._twins.keep(record, reply, matches if places == self._places.additions else None)
         return masked
@@ -152,12 +158,24 @@ class Learner:
         masked = _with_reply_body(self.finish(_with_reply_body(studied, None)), body)
         return without_hidden_ids(replace(masked, mapped_ids=studied.mapped_ids))
 
-    def _may_be_readable(self, twin: Twin, around_changes: Windows) -> bool:
-        if not self._twins.knows_edits_of(twin):
+    def _may_be_readable(self, record: Record, twin: Twin, around_changes: Windows) -> bool:
+        """Whether no change is a known value, or stands in a known place."""
+        if not self._twins.knows_edits_of(record, twin):
             return False
-        candidates = Candidates(around_changes.text).of(self._values.shapes)
-        changes = around_changes.spans
-        return not any(self._values.match(form) and changes.overlap(start, end) for start, end, form in candidates)
+        url, syntaxes = record.request.url, list(twin.first.syntaxes)
+        in_places = self._places.shapes_on(url)
+        if not (shapes := self._values.shapes | in_places):
+            return True
+        scan = Scan(around_changes.text, syntaxes)
+        changed = [one.form for one in scan.candidates(shapes) if around_changes.spans.overlap(*scan.span_of(one))]
+        if any(map(self._values.match, changed)):
+            return False
+        if not any(form.shape in in_places for form in changed):
+            return True
+        changes = Spans(twin.changes)
+        return not any(
+            changes.overlap(hit.start, hit.end) for hit, _ in self._places.find(Scan(twin.text, syntaxes), url)
+        )
 
     def finish_all(self, studied: Iterable[Record], read_ahead: Callable[[], object] | None = None) -> Iterator[Record]:
         """Hold records back in memory, so that the first is masked by what the last has shown.
@@ -274,7 +292,7 @@ class Learner:
             if not within and 2 * len(matches) <= len(scan.forms_at(shape).get(at, ())):
                 return
         self._places.add(place)
-        self._twins.forget_what_was_readable()
+        self._twins.forget_earlier_requests()
 
     def _without_people(self, route: str) -> str:
         return "/".join("*" if self._names_a_person(step) else step for step in route.split("/"))

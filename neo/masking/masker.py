@@ -21,7 +21,7 @@ from neo.masking.by_name.csv_columns import column_hits
 from neo.masking.by_name.forms import multipart_hits, query_hits
 from neo.masking.by_rule import RuleFinder
 from neo.masking.by_value.cut_word import last_word_hits
-from neo.masking.by_value.repeated_values import NamedValue, RepeatedValues
+from neo.masking.by_value.repeated_values import NamedElsewhere, RepeatedValues
 from neo.masking.by_value.request_values import RequestValues
 from neo.masking.cross_side import all_text, find_unmasked_values
 from neo.masking.document import Document, TextFinder, with_tokens
@@ -62,9 +62,8 @@ class _Task(msgspec.Struct):
     given_repeats: RepeatedValues | None = None
     """These are searched for in place of the values that the record names."""
     searched: Searched | None = None
-    named: list[NamedValue] = []
-    """What the head and the request name."""
-    repeats: list[RepeatedValues] = []
+    elsewhere: NamedElsewhere = msgspec.field(default_factory=lambda: NamedElsewhere([], []))
+    repeats: RepeatedValues | None = None
     reply: SearchedReply | Twin | None = None
 
 
@@ -93,7 +92,7 @@ class Masker:
         self._names = NameMatcher(rules)
         self._text_finder = TextFinder(rules, self._names)
         self._rule_finder = RuleFinder(rules, self._names)
-        self._twin_finder = TwinFinder(self._text_finder, self._rule_finder)
+        self._twin_finder = TwinFinder(self._names, self._text_finder, self._rule_finder)
         self._logged_failures: set[str] = set()
         self._memory = ValueMemory()
 
@@ -236,7 +235,7 @@ class Masker:
         with request_budget:
             request, request_body = self._search_body(record.request, record.id, as_sent, already_masked=already_masked)
         others = [*(request_body.values_to_repeat() if request_body else ()), *head_document.values_to_repeat()]
-        task.named = head.decoded_secrets + others
+        task.elsewhere = NamedElsewhere(head.decoded_secrets, others)
 
         response, response_body = record.response, None
         if as_twin := self._mask_as_twin(record, task):
@@ -247,8 +246,8 @@ class Masker:
                     response, response_body = self._search_body(
                         response, record.id, as_sent, already_masked=already_masked
                     )
-            values = [*head.decoded_secrets, *(response_body.values_to_repeat() if response_body else ()), *others]
-            task.repeats = [RepeatedValues.of(values) if given is None else given]
+            in_reply = response_body.values_to_repeat() if response_body else []
+            task.repeats = task.elsewhere.repeats_with(in_reply) if given is None else given
         if request_body:
             with request_budget:
                 request = self._mask_body(request, request_body, "request", task)
@@ -268,7 +267,7 @@ class Masker:
             text = to_utf8(content) if isinstance(content, str) else b""
             syntaxes: list[Syntax] = list(possible_formats(media_type(response), text))
             with MaskingBudget(MAX_STEPS):
-                found = self._twin_finder.find(task.searched, text, syntaxes, task.named) if text else None
+                found = self._twin_finder.find(task.searched, text, syntaxes, task.elsewhere) if text else None
         except UnreadableBody:
             return None
         if found is None:
@@ -286,7 +285,7 @@ class Masker:
         original = body.text
         try:
             values = body.values_to_repeat() if task.searched else []
-            body.add_repeats(task.known, *task.repeats)
+            body.add_repeats(task.known, task.repeats)
             while True:
                 text, hits = body.replace_hits(task.make_token)
                 if len(text) > MAX_BODY_BYTES:
@@ -294,8 +293,9 @@ class Masker:
                 if task.explained is not None:
                     task.explained.extend(explain_body(part, body.text, hits, task.make_token))
                 if part == "response" and body.text is original and not message.cut:
+                    named = frozenset(task.elsewhere.all())
                     task.reply = SearchedReply(
-                        original, body.syntaxes, body.texts[1:], hits, values, frozenset(task.named)
+                        original, body.syntaxes, body.texts[1:], hits, body.added_hits, values, named
                     )
                 elif part == "response" and hits:
                     task.reply = None
@@ -308,7 +308,7 @@ class Masker:
             return self._withhold(message, task.mirror_id, self._reason_of(error), original)
 
     def _mask_head(self, record: Record, head: Head, document: Document, task: _Task) -> Record:
-        document.add_repeats(task.known, *task.repeats)
+        document.add_repeats(task.known, task.repeats)
         while True:
             text, hits = document.replace_hits(task.make_token)
             if hits:

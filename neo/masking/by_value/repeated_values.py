@@ -3,6 +3,7 @@
 import re
 from collections.abc import Container, Iterable, Iterator, Mapping
 from functools import lru_cache
+from typing import NamedTuple
 
 from neo.masking.budget import metered, spend
 from neo.masking.by_name.graphql import ALIAS, aliased_reason, member_hits
@@ -61,6 +62,10 @@ class RepeatedValues:
     def __bool__(self) -> bool:
         return bool(self._needles or self._aliases)
 
+    def kind_of(self, spelling: bytes) -> str | None:
+        needle = self._needles.get(spelling)
+        return needle[0].kind if needle else None
+
     def find(self, text: bytes, known: list[Hit]) -> list[Hit]:
         """Find the repeats that are whole words. The `known` hits are masked already, and are not searched."""
         aliased = member_hits(text, self._aliases) if self._aliases else []
@@ -91,6 +96,21 @@ class RepeatedValues:
                     value = needle
                 hits.append(Hit(start, start + len(needle), Reason(reason.kind, f"echo of {reason.rule}"), value))
         return Structure(text).spare(hits, self._words) if self._words else hits
+
+
+class NamedElsewhere(NamedTuple):
+    """The values that an exchange names outside the body of its reply."""
+
+    decoded: list[NamedValue]
+    """These were encoded in the head, as the password of a basic credential is."""
+    written: list[NamedValue]
+
+    def all(self) -> list[NamedValue]:
+        return self.decoded + self.written
+
+    def repeats_with(self, in_reply: list[NamedValue]) -> RepeatedValues:
+        """Where a value has several reasons, the last one gives its echoes their kind."""
+        return RepeatedValues.of(self.decoded + in_reply + self.written)
 
 
 def _needles(value: bytes, reason: Reason) -> dict[bytes, tuple[Reason, bytes]]:

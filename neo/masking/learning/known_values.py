@@ -105,6 +105,9 @@ class Matches(dict[Form, Match | None]):
 
     def __missing__(self, form: Form) -> Match | None:
         match = self[form] = self._values.match(form)
+        if match == "word":  # It also matters which of the words are known.
+            words = [Form("one-word name", (word,)) for word in form.words]
+            self.update(zip(words, map(self._values.match, words), strict=True))
         return match
 
     def still_hold(self) -> bool:

@@ -58,6 +58,11 @@ class Places:
         known = self._on_route(url).get((shape, at))
         return known is not None and known >= within
 
+    def shapes_on(self, url: str) -> set[Shape]:
+        """Return the shapes that `find` searches for."""
+        shapes = {shape for shape, _ in self._on_route(url)}
+        return shapes | {"name without capitals"} if "name" in shapes else shapes
+
     def add(self, place: PersonPlace) -> None:
         if len(self.learned) >= MAX_LEARNED_PLACES:
             if not self._is_full:

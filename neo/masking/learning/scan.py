@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from neo.masking.budget import spend
 from neo.masking.document import Document
-from neo.masking.hit import SEPARATOR, Hit, Reason, Syntax
+from neo.masking.hit import SEPARATOR, Hit, Reason, Span, Syntax
 from neo.masking.learning.locate import Locator, locator_of
 from neo.masking.learning.pieces import Pieces
 from neo.masking.learning.shapes import KINDS, Form, follows_greeting
@@ -79,6 +79,11 @@ class Scan:
         depth, start, end, form = candidate
         hit = Hit(start, end, Reason(KINDS[form.shape], rule), self.written(candidate))
         return Sighting(self.document.to_text(hit, depth), form.shape)
+
+    def span_of(self, candidate: Candidate) -> Span:
+        """Return its position in the text itself."""
+        hit = self.sighting(candidate, "").hit
+        return hit.start, hit.end
 
     def fills_its_field(self, candidate: Candidate) -> bool:
         text, start, end = self.document.texts[candidate.depth], candidate.start, candidate.end

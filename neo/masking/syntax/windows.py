@@ -1,6 +1,7 @@
 """Cuts out the text around a few spans, so that a search need not read the whole text again."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterable
 
 from neo.masking.hit import SEPARATOR, Span, Spans
@@ -15,12 +16,15 @@ class Windows:
         """The spans are in order. No window begins or ends within a character or a token."""
         pieces: list[bytes] = []
         moved: list[Span] = []
+        self._starts, self._shifts = [0], [0]
         length = copied = 0
         for start, end in spans:
             first = _word_end(text, start - _MARGIN_BYTES - _LONGEST_WORD_BYTES // 2)
             if first > copied:
                 pieces.append(SEPARATOR * bool(length))
                 length, copied = length + bool(length), first
+                self._starts.append(length)
+                self._shifts.append(first - length)
             moved.append((length + start - copied, length + end - copied))
             last = max(_word_end(text, end + _MARGIN_BYTES), copied)
             pieces.append(text[copied:last])
@@ -28,6 +32,11 @@ class Windows:
         self.text = b"".join(pieces)
         self.spans = Spans(moved)
         """The given spans, at their positions in this text."""
+
+    def to_text(self, start: int, end: int) -> Span:
+        """Return where a span within one window is in the whole text."""
+        shift = self._shifts[bisect_right(self._starts, start) - 1]
+        return start + shift, end + shift
 
 
 def _word_end(text: bytes, position: int) -> int:

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterator
 import msgspec
 
 from neo.http.urls import split_url
-from neo.masking.hit import Spans
+from neo.masking.hit import Hit, Span
 from neo.masking.learning.known_values import Matches
 from neo.masking.learning.places import route_of
 from neo.masking.twins.twin import SearchedReply, Twin, twin_of
@@ -27,9 +27,11 @@ class _Entry(msgspec.Struct):
 
     @property
     def size(self) -> int:
-        texts = len(self.reply.text) + sum(map(len, self.reply.layers))
-        parts = _BYTES_OF_A_HIT * len(self.reply.hits) + _BYTES_OF_A_MATCH * len(self.matches or ())
-        return _BYTES_OF_AN_ENTRY + texts + parts
+        reply = self.reply
+        values = [value for value, _ in (*reply.values, *reply.named)]
+        texts = sum(map(len, (reply.text, *reply.layers, *values)))
+        hits = len(reply.hits) + len(reply.rule_hits) + len(reply.named)
+        return _BYTES_OF_AN_ENTRY + texts + _BYTES_OF_A_HIT * hits + _BYTES_OF_A_MATCH * len(self.matches or ())
 
 
 class _Latest:
@@ -71,7 +73,7 @@ class TwinMemory:
     def keep(self, record: Record, reply: SearchedReply, matches: Matches | None) -> None:
         """Keep a reply after its full search. Without its `matches`, it serves the other sides alone."""
         if (other := self._of_another_side(record)) and (twin := twin_of(other, reply.text, reply.syntaxes)):
-            self._note_edits(twin, reply)
+            self._note_edits(record, twin, reply)
         self.keep_for_other_sides(record, reply)
         if matches is not None:
             self._by_url.put(_url_of(record), _Entry(reply, record.side, matches))
@@ -80,26 +82,37 @@ class TwinMemory:
         if not self._by_request.get(request := _request_of(record)):
             self._by_request.put(request, _Entry(reply, record.side))
 
-    def knows_edits_of(self, twin: Twin) -> bool:
-        return self._readable_edits.issuperset(twin.edits.values())
+    def knows_edits_of(self, record: Record, twin: Twin) -> bool:
+        """Only a release makes an edit that can be known. What changes between two requests is data."""
+        if not twin.edits:
+            return True
+        return twin.first is self._of_another_side(record) and self._readable_edits >= _edits_of(record, twin)
 
-    def forget_what_was_readable(self) -> None:
+    def forget_earlier_requests(self) -> None:
         """Call this when a place is learned. The other sides are still masked as their first side was."""
-        self._readable_edits.clear()
         self._by_url = _Latest(_BYTES_FOR_LATER_REQUESTS)
 
     def _of_another_side(self, record: Record) -> SearchedReply | None:
         entry = self._by_request.get(_request_of(record))
         return entry.reply if entry and entry.side != record.side else None
 
-    def _note_edits(self, twin: Twin, searched: SearchedReply) -> None:
-        """`searched` is the same reply after a full search."""
+    def _note_edits(self, record: Record, twin: Twin, searched: SearchedReply) -> None:
+        """`searched` is the same reply after a full search. The edits are harmless if it has the twin's hits."""
         if len(self._readable_edits) > _MAX_EDITS:
             self._readable_edits.clear()
-        hits = Spans([(hit.start, hit.end) for hit in searched.hits])
-        for span, edit in twin.edits.items():
-            note = self._readable_edits.discard if hits.overlap(*span) else self._readable_edits.add
-            note(edit)
+        if _spans_of(twin.hits) == _spans_of(searched.hits):
+            self._readable_edits |= _edits_of(record, twin)
+        else:
+            self._readable_edits -= _edits_of(record, twin)
+
+
+def _spans_of(hits: list[Hit]) -> list[Span]:
+    return [(hit.start, hit.end) for hit in hits]
+
+
+def _edits_of(record: Record, twin: Twin) -> set[int]:
+    route = route_of(record.request.url)
+    return {hash((record.pool, route, edit)) for edit in twin.edits.values()}
 
 
 def _request_of(record: Record) -> Hashable:

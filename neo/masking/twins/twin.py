@@ -3,17 +3,17 @@
 import re
 import sys
 from collections.abc import Sequence
-from functools import cached_property
 
 import msgspec
 
-from neo.masking.by_value.repeated_values import NamedValue, RepeatedValues
+from neo.masking.by_value.repeated_values import NamedValue
 from neo.masking.document import token_spans
 from neo.masking.head import to_utf8
 from neo.masking.hit import Hit, Span, Syntax
 from neo.masking.id_shape import looks_like_id
 from neo.masking.learning.second_pass import LearnedHit
-from neo.masking.twins.changes import WORD_BYTES, changes_between, word_end
+from neo.masking.syntax.own_escapes import is_in_url
+from neo.masking.twins.changes import WORD_BYTES, Change, changes_between, word_end
 from neo.masking.value_memory import NOTED_KINDS
 from neo.rules.mask import Shape
 
@@ -22,6 +22,8 @@ _SPLIT_INTO_FIELDS = frozenset({"form", "multipart", "csv"})
 _MAX_CHANGES = 200
 _MIN_BYTES_FROM_EDIT_TO_HIT = 2
 _MIN_ID_BYTES = 8
+_BYTES_BEFORE_AN_EDIT = 24
+_MAX_ROW_BYTES = 20_000
 _MAX_DIGITS_OF_A_COUNT = 3
 _SAME_IN_WORDS = bytes.maketrans(WORD_BYTES, b"0" * len(WORD_BYTES))
 _SAME_DIGITS = bytes.maketrans(b"123456789", b"0" * 9)
@@ -29,23 +31,21 @@ _LONG_NUMBER = re.compile(rb"\d{%d,}" % (_MAX_DIGITS_OF_A_COUNT + 1))
 _COUNT = re.compile(rb"(?<!0)0{1,%d}(?!0)" % _MAX_DIGITS_OF_A_COUNT)
 
 
-class SearchedReply(msgspec.Struct, dict=True):
+class SearchedReply(msgspec.Struct):
     """Says how a full search masked the body of a reply."""
 
     text: bytes
     syntaxes: Sequence[Syntax]
     layers: list[bytes]
     hits: list[Hit]
+    rule_hits: list[Hit]
+    """What the user's paths and selectors, and strict mode, found or exempted."""
     values: list[NamedValue]
     """What the body names."""
     named: frozenset[NamedValue]
     """What the head and the request name."""
     learned: dict[bytes, Shape] = {}
     """The values that were masked by what had been learned."""
-
-    @cached_property
-    def repeats(self) -> RepeatedValues:
-        return RepeatedValues.of(self.values)
 
     def with_learned(self, masked: str, sightings: list[LearnedHit]) -> "SearchedReply | None":
         """Add hits that were found in the masked text. This returns None if one of them holds a token."""
@@ -72,10 +72,17 @@ class Twin(msgspec.Struct):
     changed_hits: list[Hit] = []
     changes: list[Span] = []
     """These are outside the hits, so they stay readable."""
-    edits: dict[Span, int] = {}
-    """The changes that are more than another number or id. Equal edits have the same hash."""
+    edits: dict[Change, int] = {}
+    """The changes that are more than another number or id. Equal edits in equal markup have the same hash."""
 
-    def values_to_repeat(self) -> list[NamedValue]:
+    def values(self) -> list[NamedValue]:
+        """Return what the body names."""
+        if not self.changed_hits:
+            return self.first.values
+        replaced = _named_in(self.first.hits) - _named_in(self.hits)
+        return [named for named in self.first.values if named[0] not in replaced] + self.changed_values()
+
+    def changed_values(self) -> list[NamedValue]:
         return [(hit.value, hit.reason) for hit in self.changed_hits if hit.reason.mask_repeats]
 
 
@@ -89,7 +96,8 @@ def twin_of(first: SearchedReply, text: bytes, syntaxes: Sequence[Syntax]) -> Tw
         return None
     twin, old, hits = Twin(text, first), first.text, first.hits
     shift = index = read_until = 0
-    for number, (start, end, new_start, new_end) in enumerate(changes_between(old, text)):
+    for number, change in enumerate(changes_between(old, text)):
+        start, end, new_start, new_end = change
         if number == _MAX_CHANGES:
             return None
         if end <= read_until and start < read_until and new_end - end == shift:  # Another part of the same id.
@@ -112,7 +120,8 @@ def twin_of(first: SearchedReply, text: bytes, syntaxes: Sequence[Syntax]) -> Tw
             return None
         twin.changes.append((new_start, new_end))
         if is_edit:
-            twin.edits[new_start, new_end] = _hash_of_edit(old[start:end], text[new_start:new_end])
+            edit = _edit_of(old[start:end], text[new_start:new_end])
+            twin.edits[change] = hash((edit, _markup_before(text, new_start)))
         shift = new_end - end
     twin.hits += [_moved(hit, shift) for hit in hits[index:]]
     return twin
@@ -127,16 +136,26 @@ def _are_alike(word: bytes, other: bytes) -> bool:
     return are_words and all(b"0" in one for one in zeroed) and _is_id(word) and _is_id(other)
 
 
-def _hash_of_edit(old: bytes, new: bytes) -> int:
+def _edit_of(old: bytes, new: bytes) -> tuple[bytes, bytes]:
     """Where the numbers are the old ones, as in a date of another format, it does not matter which they are."""
     keeps_numbers = (numbers := _LONG_NUMBER.findall(new)) and set(_LONG_NUMBER.findall(old)).issuperset(numbers)
-    return hash(new.translate(_SAME_DIGITS) if keeps_numbers else new)
+    return old.translate(_SAME_DIGITS), new.translate(_SAME_DIGITS) if keeps_numbers else new
+
+
+def _markup_before(text: bytes, position: int) -> tuple[bytes, int]:
+    """Return the end of the tag or the key before a position, and its column in a table."""
+    before = text[max(position - _BYTES_BEFORE_AN_EDIT, 0) : position].rpartition(b"<")[2]
+    _, row, cells = text[max(position - _MAX_ROW_BYTES, 0) : position].rpartition(b"<tr")
+    is_in_row = row and b"</tr" not in cells
+    return before.translate(_SAME_DIGITS), cells.count(b"<td") + cells.count(b"<th") if is_in_row else 0
 
 
 def _with_other_id(hit: Hit, old: bytes, new: bytes, shift: int) -> Hit | None:
     """Return the hit with the twin's value, if both are generated ids of one length, as two CSRF tokens are."""
     written, other = old[hit.start : hit.end], new[hit.start + shift : hit.end + shift]
     if hit.reason.kind not in NOTED_KINDS or written.translate(_SAME_IN_WORDS) != other.translate(_SAME_IN_WORDS):
+        return None
+    if b"+" in other and is_in_url(new, hit.start + shift):  # There it is a space.
         return None
     # Escapes may follow the id, and are decoded in the value.
     plain = len(written) if hit.value == written else word_end(written, 0)
@@ -146,6 +165,10 @@ def _with_other_id(hit: Hit, old: bytes, new: bytes, shift: int) -> Hit | None:
     if not (_is_id(hit.value) and _is_id(value)):
         return None
     return Hit(hit.start + shift, hit.end + shift, hit.reason, value, hit.type, hit.quote)
+
+
+def _named_in(hits: list[Hit]) -> set[bytes]:
+    return {hit.value for hit in hits if not hit.reason.is_echo}
 
 
 def _is_id(value: bytes) -> bool:
