@@ -10,7 +10,7 @@ NEO_TESTS = $(filter-out agent/%,$(TESTS))
 # xdist would run the files with the fewest tests last. They are the slowest, so the other workers would stand idle.
 PARALLEL = -n 3 --dist loadfile --no-loadscope-reorder
 LOWEST ?= .venv-lowest
-BENCHMARKS ?= proxy masking learning storage comparing mutations apps gate scale sandbox.overhead load grid soak
+BENCHMARKS ?= proxy masking learning storage comparing mutations apps gate scale visits.memory sandbox.overhead load grid soak
 
 .PHONY: demo venvs test test-lowest lint bench
 
