@@ -1,22 +1,18 @@
 """Masks a stream of records, and learns from each of them for the others. docs/learning.md describes the result."""
 
-import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from itertools import islice
 
 from msgspec.structs import replace
 
 from neo.http.body import media_type, read_body
-from neo.masking.budget import spend
 from neo.masking.by_value.request_values import RequestValues
-from neo.masking.hit import Spans
-from neo.masking.learning.known_values import KnownValues, Match, Matches
-from neo.masking.learning.places import Places, merge_places, route_of, stands_out
-from neo.masking.learning.scan import Candidate, Scan, Sighting
+from neo.masking.learning.known_values import KnownValues, Matches
+from neo.masking.learning.people_finder import PeopleFinder
+from neo.masking.learning.places import route_of
+from neo.masking.learning.scan import Scan, Sighting
 from neo.masking.learning.second_pass import LearnedHit
-from neo.masking.learning.shapes import COMMON_SHAPES, Form
 from neo.masking.learning.shared_text import SharedText
 from neo.masking.masker import Masker, Recognised, without_hidden_ids
 from neo.masking.syntax.windows import Windows
@@ -25,18 +21,13 @@ from neo.masking.twins.memory import TwinMemory
 from neo.masking.twins.search import Searched
 from neo.masking.twins.twin import SearchedReply, Twin
 from neo.record import Record
-from neo.rules.mask import MAX_PLACE_CHARACTERS, PersonPlace, Shape
+from neo.rules.mask import PersonPlace
 
 _HELD_CHARACTERS = 32_000_000
 _CHARACTERS_OF_A_HEAD = 2000
 _REVIEWED_CHARACTERS = 2_000_000
-_MIN_LETTERS_OF_A_LONE_WORD = 6
-_PEOPLE_FOR_A_PLACE = 3
-_STEPS_TO_SEARCH_PAGES = 100
 _REVIEWED_REPLIES_OF_A_ROUTE = 3
 _MAX_COUNTED_ROUTES = 5000
-_MAX_DOUBTFUL_PLACES = 2000
-_WORD = re.compile(r"[A-Za-z]+")
 
 
 class Learner:
@@ -48,9 +39,8 @@ class Learner:
         self._for_review = for_review
         self._values = KnownValues()
         self._shared = SharedText()
-        self._places = Places(masker.places)
+        self._people = PeopleFinder(self._values, self._shared, masker.places, for_review=for_review)
         self._twins = TwinMemory()
-        self._doubtful: dict[PersonPlace, set[int]] = {}
         self._replies: Counter[str] = Counter()
         self._to_review: dict[str, Record] = {}
         self._characters_to_review = self._reviewed_additions = 0
@@ -58,9 +48,7 @@ class Learner:
     @property
     def places(self) -> list[PersonPlace]:
         """The places that it has learned, beyond those of its masker."""
-        # A step of a route may have been recognised as a login since.
-        places = [place for place in self._places.learned if not self._names_a_person(place.at)]
-        return merge_places(replace(place, route=self._without_people(place.route)) for place in places)
+        return self._people.learned_places()
 
     @property
     def knows_anybody(self) -> bool:
@@ -68,8 +56,8 @@ class Learner:
 
     def use(self, masker: Masker) -> None:
         """Go on with other rules or another key, and forget nothing."""
-        learned, self._places = self._places.learned, Places(masker.places)
-        self.masker, self._places.learned = masker, learned
+        self.masker = masker
+        self._people.places.use(masker.places)
         self._twins = TwinMemory()
 
     def mask(self, record: Record) -> Record:
@@ -78,7 +66,8 @@ class Learner:
             return self.finish(self.study(record))
         recognise = partial(self.masker.recognise, record, imported=False, remember=True)
         may_be_readable = partial(self._may_be_readable, record)
-        recognised = recognise(searched=Searched(self._twins.replies_like(record), may_be_readable))
+        replies = self._twins.replies_like(record, self._people.places.additions)
+        recognised = recognise(searched=Searched(replies, may_be_readable))
         if isinstance(recognised.reply, Twin):
             additions = self._values.additions
             self._add_values(recognised)
@@ -87,16 +76,8 @@ class Learner:
                 return self._finish_twin(recognised.masked)
             # The request or the head names somebody new, whom the reply may show in another spelling.
             recognised = recognise(searched=Searched((), may_be_readable))
-        studied, _, reply = recognised
         self._learn_from(recognised, record, imported=False)
-        matches, places = Matches(self._values), self._places.additions
-        learned_hits: list[LearnedHit] = []
-        masked = self._finish(studied, matches, None, learned_hits)
-        body = studied.response and masked.response and masked.response.body and studied.response.body
-        if isinstance(reply, SearchedReply) and body and (reply := reply.with_learned(body, learned_hits)):
-            # A place that the record has shown may also be in a part that was searched before that.
-            self._twins.keep(record, reply, matches if places == self._places.additions else None)
-        return masked
+        return self._finish_and_keep(record, recognised)
 
     def mask_together(self, records: list[Record], known: RequestValues | None) -> list[Record]:
         """Mask the records of one id. All are studied first, so that its sides are masked by the same knowledge."""
@@ -149,32 +130,28 @@ class Learner:
         # Tokens of two keys in one record can be compared only if every record gets the same ones.
         if not self._values.shapes or studied.mask_key != self.masker.key_name:
             return self.masker.second_pass.mask_places(studied, reply_hits)
-        choose = partial(self._choose, studied.request.url, matches)
+        choose = partial(self._people.find, studied.request.url, matches)
         return self.masker.second_pass.mask_chosen(studied, choose, explained, reply_hits)
+
+    def _finish_and_keep(self, record: Record, recognised: Recognised) -> Record:
+        """Finish a record after its full search, and keep its reply for its twins."""
+        studied, _, reply = recognised
+        matches, places = Matches(self._values), self._people.places.additions
+        learned_hits: list[LearnedHit] = []
+        masked = self._finish(studied, matches, None, learned_hits)
+        body = _reply_body(studied) if _reply_body(masked) else None  # The second pass may have withheld it.
+        if isinstance(reply, SearchedReply) and body and (reply := reply.with_learned(body, learned_hits)):
+            self._twins.keep(record, reply, matches, places)
+        return masked
 
     def _finish_twin(self, studied: Record) -> Record:
         """The reply's body has its learned hits already."""
-        body = studied.response.body if studied.response else None
-        masked = _with_reply_body(self.finish(_with_reply_body(studied, None)), body)
+        masked = _with_reply_body(self.finish(_with_reply_body(studied, None)), _reply_body(studied))
         return without_hidden_ids(replace(masked, mapped_ids=studied.mapped_ids))
 
     def _may_be_readable(self, record: Record, twin: Twin, around_changes: Windows) -> bool:
-        """Whether no change is a known value, or stands in a known place."""
-        if not self._twins.knows_edits_of(record, twin):
-            return False
-        url, syntaxes = record.request.url, list(twin.first.syntaxes)
-        in_places = self._places.shapes_on(url)
-        if not (shapes := self._values.shapes | in_places):
-            return True
-        scan = Scan(around_changes.text, syntaxes)
-        changed = [one.form for one in scan.candidates(shapes) if around_changes.spans.overlap(*scan.span_of(one))]
-        if any(map(self._values.match, changed)):
-            return False
-        if not any(form.shape in in_places for form in changed):
-            return True
-        changes = Spans(twin.changes)
-        return not any(
-            changes.overlap(hit.start, hit.end) for hit, _ in self._places.find(Scan(twin.text, syntaxes), url)
+        return self._twins.knows_edits_of(record, twin) and not self._people.are_in(
+            twin.changes, twin.text, list(twin.first.syntaxes), record.request.url, around_changes
         )
 
     def finish_all(self, studied: Iterable[Record], read_ahead: Callable[[], object] | None = None) -> Iterator[Record]:
@@ -199,7 +176,7 @@ class Learner:
 
     def learn_places(self, studied: Iterable[Record]) -> None:
         def learn(url: str, scan: Scan) -> list[Sighting]:
-            self._known_values_in(url, Matches(self._values), scan)
+            self._people.find_known_values(url, Matches(self._values), scan)
             return []
 
         for record in studied:
@@ -222,7 +199,7 @@ class Learner:
         return self._replies[template]
 
     def _keep_for_review(self, studied: Record, slot: str) -> None:
-        if not (studied.response and studied.response.body) or _size_of(studied) > _REVIEWED_CHARACTERS // 4:
+        if not _reply_body(studied) or _size_of(studied) > _REVIEWED_CHARACTERS // 4:
             return
         if earlier := self._to_review.pop(slot, None):
             self._characters_to_review -= _size_of(earlier)
@@ -231,84 +208,16 @@ class Learner:
         while self._characters_to_review > _REVIEWED_CHARACTERS:
             self._characters_to_review -= _size_of(self._to_review.pop(next(iter(self._to_review))))
 
-    def _choose(self, url: str, matches: Matches, scan: Scan) -> list[Sighting]:
-        return [*self._known_values_in(url, matches, scan), *self._places.find(scan, url)]
-
-    def _known_values_in(self, url: str, matches: Matches, scan: Scan) -> list[Sighting]:
-        sightings = []
-        is_shared: dict[tuple[bytes, bool], bool] = {}
-        seen: dict[tuple[Shape, str, bool], dict[Form, Match | None]] = {}
-        for candidate in scan.candidates(self._values.shapes, matches.__getitem__):
-            match = matches[candidate.form]
-            if match == "word" and not self._is_distinctive(scan, candidate):
-                continue
-            usage = scan.written(candidate), scan.follows_greeting(candidate)
-            if usage not in is_shared:
-                is_shared[usage] = self._is_shared(scan, candidate, match)
-            if is_shared[usage]:
-                continue
-            at = scan.place_of(candidate.start, candidate.depth)
-            if at is None and not (match == "whole" and scan.may_be_masked_anywhere(candidate)):
-                continue
-            sightings.append(scan.sighting(candidate, "learned value"))
-            within = not scan.fills_its_field(candidate)
-            if at is not None and (not within or stands_out(scan, candidate)):
-                seen.setdefault((candidate.form.shape, at, within), {})[candidate.form] = match
-        for (shape, at, within), in_place in seen.items():
-            if not self._places.cover(shape, at, url, within=within):
-                self._note_place(scan, url, shape, at, within, in_place)
-        return sightings
-
-    def _is_distinctive(self, scan: Scan, candidate: Candidate) -> bool:
-        """Whether a known word may be taken for a person. A short one, such as Page or May, needs a greeting."""
-        words = filter(self._values.has_word, candidate.form.words)
-        return max(map(len, words), default=0) >= _MIN_LETTERS_OF_A_LONE_WORD or scan.follows_greeting(candidate)
-
-    def _is_shared(self, scan: Scan, candidate: Candidate, match: Match | None) -> bool:
-        written = scan.written(candidate).decode(errors="replace")
-        spend(_STEPS_TO_SEARCH_PAGES + len(scan.document.text) // 4000 if match == "word" else 0)
-        if match == "whole":
-            return self._shared.is_public(written)
-        text, shared = scan.document.text, self._shared
-        may_be_the_visitor = self._for_review or scan.follows_greeting(candidate)
-        is_the_sites = shared.names_the_site if may_be_the_visitor else shared.has_word
-        known = filter(self._values.has_word, candidate.form.words)
-        return all(is_the_sites(word.title()) or shared.has_in_prose(word, text) for word in known)
-
-    def _note_place(
-        self, scan: Scan, url: str, shape: Shape, at: str, within: bool, matches: dict[Form, Match | None]
-    ) -> None:
-        """A whole name shows at once that its place holds people. Single words must be several, and most of it."""
-        if len(at) > MAX_PLACE_CHARACTERS or self._names_a_person(at):
-            return
-        place = PersonPlace(shape, at, self._without_people(route_of(url)), within)
-        if shape in COMMON_SHAPES or "whole" not in matches.values():
-            if len(self._doubtful) >= _MAX_DOUBTFUL_PLACES:
-                self._doubtful.clear()
-            people = self._doubtful.setdefault(place, set())
-            people.update(map(hash, islice(matches, max(_PEOPLE_FOR_A_PLACE - len(people), 0))))
-            if len(people) < _PEOPLE_FOR_A_PLACE and not self._for_review:
-                return
-            if not within and 2 * len(matches) <= len(scan.forms_at(shape).get(at, ())):
-                return
-        self._places.add(place)
-        self._twins.forget_earlier_requests()
-
-    def _without_people(self, route: str) -> str:
-        return "/".join("*" if self._names_a_person(step) else step for step in route.split("/"))
-
-    def _names_a_person(self, structure: str) -> bool:
-        """A place is written down, so it must not hold a value, as `div#profile-ottilie` does."""
-        words = [word.lower() for word in (structure, *_WORD.findall(structure))]
-        long_words = [word for word in words if len(word) >= _MIN_LETTERS_OF_A_LONE_WORD]
-        return any(self._values.has_word(word) or self._values.has_login(word) for word in long_words)
-
 
 def _with_reply_as_sent(masked: Record, original: Record, imported: bool) -> Record:
-    if not (masked.response and masked.response.body and original.response):
+    if not (_reply_body(masked) and original.response):
         return masked
     content, _ = read_body(original.response, as_sent=not imported and original.mask_key is None)
     return _with_reply_body(masked, content) if isinstance(content, str) else masked
+
+
+def _reply_body(record: Record) -> str | None:
+    return record.response.body if record.response else None
 
 
 def _with_reply_body(record: Record, body: str | None) -> Record:

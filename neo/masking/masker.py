@@ -1,39 +1,34 @@
 """Masks a whole record, and withholds any body that it cannot mask."""
 
 import hashlib
-import logging
-import traceback
 from collections.abc import Container, Iterable, Sequence
 from datetime import UTC, datetime
 from functools import partial
 from itertools import chain
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import msgspec
 from msgspec.structs import replace
 
 from neo.http.body import MAX_BODY_BYTES, UnreadableBody, media_type, read_body
-from neo.http.body_format import is_image, possible_formats
+from neo.http.body_format import possible_formats
 from neo.http.urls import split_url
 from neo.mask_token import tokens_to_placeholders
 from neo.masking.budget import MAX_STEPS, MaskingBudget
-from neo.masking.by_name.csv_columns import column_hits
-from neo.masking.by_name.forms import multipart_hits, query_hits
-from neo.masking.by_rule import RuleFinder
-from neo.masking.by_value.cut_word import last_word_hits
 from neo.masking.by_value.repeated_values import NamedElsewhere, RepeatedValues
 from neo.masking.by_value.request_values import RequestValues
 from neo.masking.cross_side import all_text, find_unmasked_values
-from neo.masking.document import Document, TextFinder, with_tokens
+from neo.masking.document import Document, with_tokens
 from neo.masking.head import Head, to_utf8
-from neo.masking.hit import Hit, Reason, Syntax
+from neo.masking.hit import Hit, Syntax
 from neo.masking.learning.second_pass import Rewrite, SecondPass
 from neo.masking.names.matching import NameMatcher
-from neo.masking.syntax import json_text
-from neo.masking.tokens import MakeToken, MaskedValue, TokenMaker, explain_body, explain_head
+from neo.masking.searcher import Searcher, with_faults
+from neo.masking.tokens import MaskedValue, TokenMaker, explain_body, explain_head
 from neo.masking.twins.search import Searched, TwinFinder
 from neo.masking.twins.twin import SearchedReply, Twin
 from neo.masking.value_memory import ValueMemory
+from neo.masking.withholding import FAILED, M, Withholder
 from neo.mirror_id import new_id
 from neo.record import FORMAT, Message, Record, Request, Withheld
 from neo.rules.mask import MaskRules, PersonPlace
@@ -43,10 +38,6 @@ _MAX_PATH_CHARS = 1000
 _MAX_REQUEST_VALUES = 30_000
 # Increase this whenever the built-in rules find more, so that readers mask older records again.
 _BUILT_IN_RULES_VERSION = 6
-_FAILED = "masker failed"
-
-log = logging.getLogger(__name__)
-M = TypeVar("M", bound=Message)
 
 
 class _Task(msgspec.Struct):
@@ -90,10 +81,9 @@ class Masker:
             _short_hash(self.rules_name, sorted(map(repr, self.places))) if self.places else self.rules_name
         )
         self._names = NameMatcher(rules)
-        self._text_finder = TextFinder(rules, self._names)
-        self._rule_finder = RuleFinder(rules, self._names)
-        self._twin_finder = TwinFinder(self._names, self._text_finder, self._rule_finder)
-        self._logged_failures: set[str] = set()
+        self._withholder = Withholder(key)
+        self._searcher = Searcher(rules, self._names, self._withholder)
+        self._twin_finder = TwinFinder(self._names, self._searcher.text_finder, self._searcher.rule_finder)
         self._memory = ValueMemory()
 
     def mask(self, record: Record, *, imported: bool = False, remember: bool = True) -> Record:
@@ -128,13 +118,13 @@ class Masker:
         values = []
         for record in records:
             with MaskingBudget(MAX_STEPS):
-                head, document = self._search_head(record, already_masked=False)
+                head, document = self._searcher.search_head(record, already_masked=False)
                 values += head.decoded_secrets + document.values_to_repeat()
         requests = {record.request.body_base64: record.request for record in records}  # The sides' are mostly equal.
         for message in chain(requests.values(), answers):
             with MaskingBudget(MAX_STEPS):
-                searched, body = self._search_body(message, records[0].id, as_sent=True, already_masked=False)
-            if searched.withheld and searched.withheld.reason in ("too intricate", "too large", _FAILED):
+                searched, body = self._searcher.search_body(message, records[0].id, as_sent=True, already_masked=False)
+            if searched.withheld and searched.withheld.reason in ("too intricate", "too large", FAILED):
                 raise UnreadableBody(searched.withheld.reason)
             values += body.values_to_repeat() if body else []
             if len(values) > _MAX_REQUEST_VALUES:
@@ -179,23 +169,27 @@ class Masker:
             text = to_utf8(message.body)
             try:
                 with MaskingBudget(2 * MAX_STEPS):
-                    search = partial(self._search_text, message, text, already_masked=True)
+                    search = partial(self._searcher.search_text, message, text, already_masked=True)
                     rewritten = rewrite(part, text, list(possible_formats(media_type(message), text)), search)
                 if len(rewritten) > MAX_BODY_BYTES:
                     raise UnreadableBody("too large")
                 return message if rewritten is text else replace(message, body=rewritten.decode())
             except Exception as error:
-                return self._withhold(message, masked.id, self._reason_of(error), text)
+                return self._withholder.withhold(message, masked.id, self._withholder.reason_of(error), text)
 
         response = masked.response and rewrite_body("response", masked.response)
         record = replace(masked, request=rewrite_body("request", masked.request), response=response)
         try:
             with MaskingBudget(2 * MAX_STEPS):
                 head = Head(record, self._names, strict=self._rules.strict)
-                text = rewrite("head", head.text, ["head"], lambda: self._search_head(record, already_masked=True)[1])
+                text = rewrite(
+                    "head", head.text, ["head"], lambda: self._searcher.search_head(record, already_masked=True)[1]
+                )
             record = record if text is head.text else head.apply_to(text, record)
         except Exception as error:
-            record = self._mask_everything(record, TokenMaker(self._key, record.id), self._reason_of(error))
+            record = self._withholder.mask_everything(
+                record, TokenMaker(self._key, record.id), self._withholder.reason_of(error)
+            )
         return without_hidden_ids(record)
 
     def _mixed_key_name(self, record: Record) -> str:
@@ -214,7 +208,10 @@ class Masker:
             if task.remember and not record.mask_key:
                 masked = replace(masked, mask_notes=self._memory.make_notes(record, masked, make_token.opaque_values))
         except Exception as error:
-            masked, task.reply = self._mask_everything(record, make_token, self._reason_of(error)), None
+            masked, task.reply = (
+                self._withholder.mask_everything(record, make_token, self._withholder.reason_of(error)),
+                None,
+            )
         is_unchanged = (
             record.mask_key and not make_token.digests and _withheld_bodies(record) == _withheld_bodies(masked)
         )
@@ -231,9 +228,11 @@ class Masker:
         steps = MAX_STEPS * (2 if record.mask_key else 1)
         head_budget, request_budget, response_budget = MaskingBudget(steps), MaskingBudget(steps), MaskingBudget(steps)
         with head_budget:
-            head, head_document = self._search_head(record, already_masked=already_masked)
+            head, head_document = self._searcher.search_head(record, already_masked=already_masked)
         with request_budget:
-            request, request_body = self._search_body(record.request, record.id, as_sent, already_masked=already_masked)
+            request, request_body = self._searcher.search_body(
+                record.request, record.id, as_sent, already_masked=already_masked
+            )
         others = [*(request_body.values_to_repeat() if request_body else ()), *head_document.values_to_repeat()]
         task.elsewhere = NamedElsewhere(head.decoded_secrets, others)
 
@@ -243,7 +242,7 @@ class Masker:
         else:
             if response:
                 with response_budget:
-                    response, response_body = self._search_body(
+                    response, response_body = self._searcher.search_body(
                         response, record.id, as_sent, already_masked=already_masked
                     )
             in_reply = response_body.values_to_repeat() if response_body else []
@@ -277,7 +276,7 @@ class Masker:
         masked = with_tokens(text, twin.hits, task.make_token)
         task.make_token.personal_hits.clear()  # The searched reply has shown them.
         learned = {task.make_token.digests[value].decode(): str(shape) for value, shape in twin.first.learned.items()}
-        response = replace(_with_faults(response, faults), body=masked.decode(), body_base64=None)
+        response = replace(with_faults(response, faults), body=masked.decode(), body_base64=None)
         return replace(record, response=response, mask_learned=learned)
 
     def _mask_body(self, message: M, body: Document, part: str, task: _Task) -> M:
@@ -301,11 +300,11 @@ class Masker:
                     task.reply = None
                 if body.is_final(hits, text):
                     return replace(message, body=text.decode(), body_base64=None)
-                body = self._search_text(message, text, already_masked=True)
+                body = self._searcher.search_text(message, text, already_masked=True)
                 body.add_repeats(RepeatedValues.of(body.values_to_repeat()))
         except Exception as error:
             task.reply = None if part == "response" else task.reply
-            return self._withhold(message, task.mirror_id, self._reason_of(error), original)
+            return self._withholder.withhold(message, task.mirror_id, self._withholder.reason_of(error), original)
 
     def _mask_head(self, record: Record, head: Head, document: Document, task: _Task) -> Record:
         document.add_repeats(task.known, task.repeats)
@@ -317,97 +316,8 @@ class Masker:
                 task.explained[:0] = explain_head(head, hits, task.make_token)
             if document.is_final(hits, text):
                 return record
-            head, document = self._search_head(record, already_masked=True)
+            head, document = self._searcher.search_head(record, already_masked=True)
             document.add_repeats(RepeatedValues.of(document.values_to_repeat()))
-
-    def _search_head(self, record: Record, *, already_masked: bool) -> tuple[Head, Document]:
-        head = Head(record, self._names, strict=self._rules.strict)
-        return head, Document(head.text, ["head"], self._text_finder, head.hits, already_masked=already_masked)
-
-    def _search_body(
-        self, message: M, mirror_id: str, as_sent: bool, *, already_masked: bool
-    ) -> tuple[M, Document | None]:
-        """Return the message and its searched body. With no text to search, the message is in its final form."""
-        if message.withheld or not (message.body or message.body_base64):
-            is_normalised = message.body_base64 is None and not message.body
-            return (message if is_normalised else replace(message, body=None, body_base64=None)), None
-        data = message.body_base64
-        try:
-            content, faults = read_body(message, as_sent=as_sent)
-            message = _with_faults(message, faults)
-            if isinstance(content, bytes):
-                if self._rules.keep_images and is_image(media_type(message), content):
-                    return replace(message, body=None, body_base64=content), None
-                return self._withhold(message, mirror_id, "binary", content), None
-            data = to_utf8(content)
-            return message, self._search_text(message, data, already_masked=already_masked)
-        except Exception as error:
-            return self._withhold(message, mirror_id, self._reason_of(error), data or to_utf8(message.body or "")), None
-
-    def _search_text(self, message: Message, text: bytes, *, already_masked: bool) -> Document:
-        if len(text) > MAX_BODY_BYTES:
-            raise UnreadableBody("too large")
-        formats = possible_formats(media_type(message), text)
-        if "json" in formats and json_text.is_too_deep(text):
-            raise UnreadableBody("too deep")
-        strict = self._rules.strict
-        hits = []
-        if "form" in formats:
-            hits += query_hits(text, 0, len(text), self._names, strict=strict)
-        if "multipart" in formats:
-            hits += multipart_hits(text, message.header("content-type") or "", self._names, strict=strict)
-        if "csv" in formats:
-            hits += column_hits(text, self._names, strict=strict)
-        document = Document(text, formats, self._text_finder, hits, already_masked=already_masked)
-        if rule_hits := self._rule_finder.find(text, formats):
-            document.add(rule_hits)
-        if message.cut:
-            document.add(last_word_hits(text))
-        return document
-
-    def _withhold(self, message: M, mirror_id: str, reason: str, data: bytes) -> M:
-        digest = self._key.body_digest(mirror_id)
-        digest.update(data)
-        return replace(message, body=None, body_base64=None, withheld=Withheld(reason, len(data), digest.hexdigest()))
-
-    def _mask_everything(self, record: Record, make_token: MakeToken, cause: str) -> Record:
-        """Replace the URL, every header value and the error with tokens. This is for a head that cannot be masked."""
-
-        def token_for(text: str) -> str:
-            return make_token(Hit(0, 0, Reason("value", cause), to_utf8(text))).decode()
-
-        def mask_message(message: M) -> M:
-            headers, trailers = (
-                [(name, token_for(value)) for name, value in lines] for lines in (message.headers, message.trailers)
-            )
-            message = replace(message, headers=headers, trailers=trailers)
-            data = message.body_base64 or to_utf8(message.body or "")
-            return self._withhold(message, record.id, cause, data) if data else message
-
-        return replace(
-            record,
-            request=replace(mask_message(record.request), url=f"/{token_for(record.request.url)}"),
-            response=record.response and mask_message(record.response),
-            error=record.error and token_for(record.error),
-        )
-
-    def _reason_of(self, error: Exception) -> str:
-        if isinstance(error, UnreadableBody):
-            return error.reason
-        self._log_failure(error)
-        return _FAILED
-
-    def _log_failure(self, error: Exception) -> None:
-        """Log each failing line of code once. Leave out the error's message, which may quote the body."""
-        frame, line = list(traceback.walk_tb(error.__traceback__))[-1]
-        place = f"{type(error).__name__} in {frame.f_code.co_name}, line {line}"
-        if place not in self._logged_failures:
-            self._logged_failures.add(place)
-            log.error("masking failed (%s), so content was withheld: this is a bug in Neo; please report it", place)
-
-
-def _with_faults(message: M, faults: tuple[str, ...]) -> M:
-    return replace(message, faults=tuple(dict.fromkeys((*message.faults, *faults)))) if faults else message
 
 
 def without_hidden_ids(masked: Record, masked_values: Container[bytes] = ()) -> Record:

@@ -54,6 +54,11 @@ class Places:
     def __bool__(self) -> bool:
         return bool(self._given or self.learned)
 
+    def use(self, given: Iterable[PersonPlace]) -> None:
+        """Replace the given places, and keep the learned ones."""
+        self._given = set(given)
+        self._by_route.clear()
+
     def cover(self, shape: Shape, at: str, url: str, *, within: bool) -> bool:
         known = self._on_route(url).get((shape, at))
         return known is not None and known >= within

@@ -23,6 +23,8 @@ class _Entry(msgspec.Struct):
     reply: SearchedReply
     side: str
     matches: Matches | None = None
+    places: int = 0
+    """How many places had been learned before its search for people."""
     uses: int = 0
 
     @property
@@ -61,22 +63,23 @@ class TwinMemory:
         self._by_url = _Latest(_BYTES_FOR_LATER_REQUESTS)
         self._readable_edits: set[int] = set()
 
-    def replies_like(self, record: Record) -> Iterator[SearchedReply]:
-        """Yield another side's reply. Then yield an earlier one, unless somebody in it has been recognised since."""
+    def replies_like(self, record: Record, places: int) -> Iterator[SearchedReply]:
+        """Yield another side's reply. Then yield an earlier one, unless a place or a person in it was learned since."""
         if other := self._of_another_side(record):
             yield other
         entry = self._by_url.get(_url_of(record))
-        if entry and entry.matches is not None and entry.uses < _MAX_LATER_REQUESTS and entry.matches.still_hold():
+        if entry is None or entry.matches is None or entry.uses >= _MAX_LATER_REQUESTS:
+            return
+        if entry.places == places and entry.matches.still_hold():
             entry.uses += 1
             yield entry.reply
 
-    def keep(self, record: Record, reply: SearchedReply, matches: Matches | None) -> None:
-        """Keep a reply after its full search. Without its `matches`, it serves the other sides alone."""
+    def keep(self, record: Record, reply: SearchedReply, matches: Matches, places: int) -> None:
+        """Keep a reply after its full search."""
         if (other := self._of_another_side(record)) and (twin := twin_of(other, reply.text, reply.syntaxes)):
             self._note_edits(record, twin, reply)
         self.keep_for_other_sides(record, reply)
-        if matches is not None:
-            self._by_url.put(_url_of(record), _Entry(reply, record.side, matches))
+        self._by_url.put(_url_of(record), _Entry(reply, record.side, matches, places))
 
     def keep_for_other_sides(self, record: Record, reply: SearchedReply) -> None:
         if not self._by_request.get(request := _request_of(record)):
@@ -87,10 +90,6 @@ class TwinMemory:
         if not twin.edits:
             return True
         return twin.first is self._of_another_side(record) and self._readable_edits >= _edits_of(record, twin)
-
-    def forget_earlier_requests(self) -> None:
-        """Call this when a place is learned. The other sides are still masked as their first side was."""
-        self._by_url = _Latest(_BYTES_FOR_LATER_REQUESTS)
 
     def _of_another_side(self, record: Record) -> SearchedReply | None:
         entry = self._by_request.get(_request_of(record))

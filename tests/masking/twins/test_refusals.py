@@ -143,4 +143,4 @@ def test_the_values_of_a_request_count_towards_the_memory(monkeypatch):
 
     learner.mask(base)
 
-    assert [list(learner._twins.replies_like(side)) for side in (base, new)] == [[], []]
+    assert [list(learner._twins.replies_like(side, 0)) for side in (base, new)] == [[], []]

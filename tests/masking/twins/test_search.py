@@ -7,7 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from neo.masking import Learner, Masker
+from neo.masking import Learner
+from neo.masking.searcher import Searcher
 from neo.masking.twins import memory
 from tests.masking.support import FORM, HTML, JSON, masker, shorten_tokens
 from tests.support.records import a_record, a_response, an_id
@@ -21,13 +22,13 @@ OTTILIE = {"first_name": "Ottilie", "last_name": "Brandvold", "phone": "020 7946
 @pytest.fixture
 def searched(monkeypatch):
     """Lists the bodies that got a full search."""
-    texts, search = [], Masker._search_text
+    texts, search = [], Searcher.search_text
 
     def spy(self, message, text, **options):
         texts.append(text.decode())
         return search(self, message, text, **options)
 
-    monkeypatch.setattr(Masker, "_search_text", spy)
+    monkeypatch.setattr(Searcher, "search_text", spy)
     return texts
 
 
