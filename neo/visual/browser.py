@@ -6,7 +6,6 @@ The page's HTML is sent inside a command, so the browser needs no network access
 import contextlib
 import io
 import logging
-import os
 from dataclasses import dataclass
 from itertools import accumulate, product
 from pathlib import Path
@@ -15,7 +14,7 @@ from urllib.parse import quote
 
 from PIL import Image
 from selenium import webdriver
-from selenium.common import SessionNotCreatedException, WebDriverException
+from selenium.common import WebDriverException
 from selenium.webdriver.common.proxy import Proxy, ProxyType
 from selenium.webdriver.remote.client_config import ClientConfig
 from urllib3 import Retry
@@ -100,22 +99,15 @@ class Browser:
 
     def _start_session(self) -> webdriver.Remote:
         self._sessions_left -= 1
-        try:
-            driver = self._new_session()
-        except SessionNotCreatedException:
-            if os.geteuid() != 0:
-                raise
-            # Root usually means a container, where Chromium may be unable to build its sandbox.
-            driver = self._new_session("--no-sandbox")
-        self._driver = driver
+        driver = self._driver = self._new_session()
         with contextlib.suppress(WebDriverException):  # A smaller window also works, with more screenshots.
             driver.set_window_size(*_WINDOW_SIZE)
         driver.get(_BLANK_PAGE_URL)
         return driver
 
-    def _new_session(self, *extra_flags: str) -> webdriver.Remote:
+    def _new_session(self) -> webdriver.Remote:
         chrome, edge, firefox = webdriver.ChromeOptions(), webdriver.EdgeOptions(), webdriver.FirefoxOptions()
-        flags = [*chromium_flags(), *extra_flags, "--window-size={},{}".format(*_WINDOW_SIZE)]
+        flags = [*chromium_flags(), "--window-size={},{}".format(*_WINDOW_SIZE)]
         for options, flag in product((chrome, edge), flags):
             options.add_argument(flag)
         firefox.add_argument("-headless")
