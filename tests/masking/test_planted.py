@@ -82,7 +82,10 @@ def run(tmp_path_factory):
                             spooled[path] = stack.enter_context(path.open("rb"))
             return sum(os.fstat(file.fileno()).st_size for file in spooled.values())
 
-        answers = [send(entry.port, number, exchange) for number, exchange in enumerate(base_exchanges)]
+        answers = []
+        for number, exchange in enumerate(base_exchanges):
+            answers.append(send(entry.port, number, exchange))
+            hold_spool_files()
         wait_until(lambda: hold_spool_files() > 10_000, "records in the spool")
         for proxy in proxies:
             proxy.settled()
