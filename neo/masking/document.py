@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
 from itertools import chain, compress
 
 import re2
@@ -38,10 +39,15 @@ class TextFinder:
     """Runs the searches that apply to every format: by name, by built-in pattern and by the user's patterns."""
 
     def __init__(self, rules: MaskRules, names: NameMatcher) -> None:
-        self._fields = FieldFinder(names)
+        self._names = names
         self._patterns = [
             (re2.compile(pattern.encode()), Reason("custom", f"patterns: {pattern}")) for pattern in rules.patterns
         ]
+
+    @cached_property
+    def _fields(self) -> FieldFinder:
+        """It is slow to compile, and most readers of a store never need it."""
+        return FieldFinder(self._names)
 
     def find(self, text: bytes, syntaxes: Sequence[Syntax], below: Layer) -> list[Hit]:
         by_value = find_patterns(text)
