@@ -69,17 +69,14 @@ class PeopleFinder:
 
     def are_in(self, spans: list[Span], text: bytes, syntaxes: list[Syntax], url: str, around: Windows) -> bool:
         """Whether one of the spans touches a known value, or a candidate in a known place. This learns nothing."""
-        in_places = self.places.shapes_on(url)
-        if not (shapes := self._values.shapes | in_places):
+        if not (self._values.shapes or self.places):
             return False
-        scan = Scan(around.text, syntaxes)
-        touched = [one.form for one in scan.candidates(shapes) if around.spans.overlap(*scan.span_of(one))]
-        if any(map(self._values.match, touched)):
+        nearby = Scan(around.text, syntaxes)
+        if any(nearby.touching(around.spans, nearby.candidates(self._values.shapes, self._values.match))):
             return True
-        if not any(form.shape in in_places for form in touched):
+        if not self.places.may_find(nearby, url, around.spans):
             return False
-        wanted = Spans(spans)  # Only the whole text tells a place.
-        return any(wanted.overlap(hit.start, hit.end) for hit, _ in self.places.find(Scan(text, syntaxes), url))
+        return any(self.places.find(Scan(text, syntaxes), url, Spans(spans)))  # Only the whole text tells a place.
 
     def _is_distinctive(self, scan: Scan, candidate: Candidate) -> bool:
         """Whether a known word may be taken for a person. A short one, such as Page or May, needs a greeting."""

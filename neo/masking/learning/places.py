@@ -9,6 +9,7 @@ from functools import lru_cache
 from msgspec.structs import replace
 
 from neo.http.urls import split_url
+from neo.masking.hit import Spans
 from neo.masking.learning.scan import Candidate, Scan, Sighting
 from neo.masking.learning.shapes import COMMON_SHAPES, Form
 from neo.masking.names.people import CJK_NAME, looks_like_name
@@ -63,11 +64,6 @@ class Places:
         known = self._on_route(url).get((shape, at))
         return known is not None and known >= within
 
-    def shapes_on(self, url: str) -> set[Shape]:
-        """Return the shapes that `find` searches for."""
-        shapes = {shape for shape, _ in self._on_route(url)}
-        return shapes | {"name without capitals"} if "name" in shapes else shapes
-
     def add(self, place: PersonPlace) -> None:
         if len(self.learned) >= MAX_LEARNED_PLACES:
             if not self._is_full:
@@ -78,23 +74,34 @@ class Places:
         self._by_route.clear()
         self.additions += 1
 
-    def find(self, scan: Scan, url: str) -> Iterator[Sighting]:
+    def find(self, scan: Scan, url: str, spans: Spans | None = None) -> Iterator[Sighting]:
+        """With `spans`, only the candidates that touch them are located."""
+        places = self._on_route(url)
+        for candidate, shape, fills_field in self._candidates(scan, url, spans):
+            at = scan.place_of(candidate.start, candidate.depth)
+            if at is not None and (shape, at) in places and (fills_field or places[shape, at]):
+                yield scan.sighting(candidate, f"places: {at}")
+
+    def may_find(self, scan: Scan, url: str, spans: Spans) -> bool:
+        """This locates nothing, so a part of the text is enough."""
+        return any(self._candidates(scan, url, spans))
+
+    def _candidates(self, scan: Scan, url: str, spans: Spans | None) -> Iterator[tuple[Candidate, Shape, bool]]:
+        """Yield each candidate that fits a place of the route, that place's shape, and whether it fills its field."""
         places = self._on_route(url)
         if not places or scan.is_head:
             return
         shapes = {shape for shape, _ in places}
         in_longer_text = {shape for (shape, _), within in places.items() if within}
-        for candidate in scan.candidates(shapes):
+        for candidate in scan.touching(spans, scan.candidates(shapes)):
             shape, fills_field = candidate.form.shape, scan.fills_its_field(candidate)
             if fills_field or (shape in in_longer_text and stands_out(scan, candidate)):
-                at = scan.place_of(candidate.start, candidate.depth)
-                if at is not None and (shape, at) in places and (fills_field or places[shape, at]):
-                    yield scan.sighting(candidate, f"places: {at}")
+                yield candidate, shape, fills_field
         if "name" in shapes:
             # A stranger may write `ada berg`, or use a script that has no capitals.
-            for candidate in filter(scan.fills_its_field, scan.candidates(["name without capitals"], _is_plain_name)):
-                if ("name", at := scan.place_of(candidate.start, candidate.depth)) in places:
-                    yield scan.sighting(candidate, f"places: {at}")
+            for candidate in scan.touching(spans, scan.candidates(["name without capitals"], _is_plain_name)):
+                if scan.fills_its_field(candidate):
+                    yield candidate, "name", True
 
     def _on_route(self, url: str) -> dict[tuple[Shape, str], bool]:
         """Return, for each shape and place, whether it may stand within a longer text."""

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from neo.masking.budget import spend
 from neo.masking.document import Document
-from neo.masking.hit import SEPARATOR, Hit, Reason, Span, Syntax
+from neo.masking.hit import SEPARATOR, Hit, Reason, Spans, Syntax
 from neo.masking.learning.locate import Locator, locator_of
 from neo.masking.learning.pieces import Pieces
 from neo.masking.learning.shapes import KINDS, Form, follows_greeting
@@ -80,10 +80,12 @@ class Scan:
         hit = Hit(start, end, Reason(KINDS[form.shape], rule), self.written(candidate))
         return Sighting(self.document.to_text(hit, depth), form.shape)
 
-    def span_of(self, candidate: Candidate) -> Span:
-        """Return its position in the text itself."""
-        hit = self.sighting(candidate, "").hit
-        return hit.start, hit.end
+    def touching(self, spans: Spans | None, candidates: Iterator[Candidate]) -> Iterator[Candidate]:
+        """Keep the candidates that overlap one of the spans of the text itself. Without spans, keep all."""
+        if spans is None:
+            return candidates
+        hits = ((candidate, self.sighting(candidate, "").hit) for candidate in candidates)
+        return (candidate for candidate, hit in hits if spans.overlap(hit.start, hit.end))
 
     def fills_its_field(self, candidate: Candidate) -> bool:
         text, start, end = self.document.texts[candidate.depth], candidate.start, candidate.end
