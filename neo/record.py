@@ -27,6 +27,8 @@ UNFOLLOWED = {
     "served_elsewhere": "another host served a part of the visit",
     "ambiguous": "a credential did not belong to one visitor alone",
     "evicted": "the visit's state was dropped to stay within its limits",
+    "out_of_order": "N+1 lagged, so copies of this visit and another reached it out of order",
+    "too_late": "N+1 lagged, so a copy of the visit went out too long after N's reply",
     "left_recording": "no build answered a write as the recording has it",
 }
 """The reasons why a visit cannot be followed, each with its words."""

@@ -29,11 +29,17 @@ _LOST_ANSWER = "a recorder's stub had not kept what N got for a call, so it answ
 _AFTER_DIVERGENCE = (
     "N+1 had gone another way earlier in the visit, by a difference that is accepted, chance, or in an earlier delta"
 )
+_LAG_REMEDY = (
+    "Lower MIRROR_PERCENTAGE, speed up N+1 or exclude slow routes. "
+    "Then refresh N+1's database, since other visits may see data that differs."
+)
 _REMEDIES = {
     "began_before": "These end as older sessions do. If they stay, send each visitor to one entry.",
     "lost_copy": "Check that MIRROR_METHODS and the [mirror] rules allow every write, and that N+1 keeps up.",
     "served_elsewhere": "Send each visitor to one entry, from their first request.",
     "ambiguous": "If a cookie or header is no session, name it in [visits] ignore.",
+    "out_of_order": _LAG_REMEDY,
+    "too_late": _LAG_REMEDY,
 }
 
 

@@ -24,7 +24,15 @@ _OVERLOAD_CAUSES = ("overloaded", "in_flight_cap", "memory_cap", "masking_behind
 _MODE_CAUSES = ("unfollowed", "visit_behind", "no_capture", "lost_capture")
 _COPY_CAUSES = (*BY_CHOICE_CAUSES, *_OVERLOAD_CAUSES, "upload_cut", *_MODE_CAUSES, *_PROCESS_CAUSES)
 _CONTROL_CAUSES = ("in_flight_cap", "breaker_open", "unfollowed", "no_sandbox")
-_UNFOLLOWED_CAUSES = ("began_before", "lost_copy", "served_elsewhere", "ambiguous", "evicted")
+_UNFOLLOWED_CAUSES = (
+    "began_before",
+    "lost_copy",
+    "served_elsewhere",
+    "ambiguous",
+    "evicted",
+    "out_of_order",
+    "too_late",
+)
 _STUB_CAUSES = ("no_match", "lost", "untagged", "forged_tag", "wrong_side", "off", "addon_error")
 _RECORD_CAUSES = (
     *("not_copied", "event_stream", "too_large", "overloaded", "memory_cap", "no_sockets", "queue_full", "writer_died"),

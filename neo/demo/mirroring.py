@@ -20,7 +20,7 @@ from neo.demo.payments import Payments
 from neo.demo.proxies import Proxy, reserve_port, run_proxy
 from neo.demo.server import Request, Response, serve
 from neo.demo.shop import Shop
-from neo.demo.traffic import REQUEST_COUNT, send_traffic
+from neo.demo.traffic import send_traffic
 
 _BUILDS = 3
 _SECONDS_FOR_A_COPY = 20
@@ -79,9 +79,12 @@ def mirror_traffic(store: str, secret: str, log_file: Path) -> tuple[int, int]:
         )
         for proxy in proxies:
             proxy.wait_until_listening()
-        send_traffic(entry_url)
-        # The copies of a visit follow N's replies, and on a slow machine need longer than a proxy's stop gives them.
-        for _ in range(_BUILDS * REQUEST_COUNT):
-            if not served.acquire(timeout=_SECONDS_FOR_A_COPY):
-                break  # The report shows the copies that were lost.
+
+        def wait_for_copies(requests: int) -> None:
+            """On a slow machine a backlog would make copies too late to compare, or outlast a proxy's stop."""
+            for _ in range(_BUILDS * requests):
+                if not served.acquire(timeout=_SECONDS_FOR_A_COPY):
+                    break  # The report shows the copies that were lost.
+
+        send_traffic(entry_url, wait_for_copies)
     return len(checkout_of_n.orders), len(payments.ledger)

@@ -2,17 +2,20 @@
 
 import random
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from http.client import HTTPConnection, HTTPMessage
+from itertools import islice
 from urllib.parse import quote, urlencode
 
 from neo.demo.catalog import ITEMS
 
 CHECKOUT_COUNT = 8
 _BROWSING_COUNT = 240
-REQUEST_COUNT = 4 * CHECKOUT_COUNT + _BROWSING_COUNT
+_REQUESTS_PER_CHECKOUT = 4
+_REQUESTS_PER_ROUND = 24
+REQUEST_COUNT = _REQUESTS_PER_CHECKOUT * CHECKOUT_COUNT + _BROWSING_COUNT
 
 _LANGUAGES = ("en-GB", "en-US", "en-GB", "de-DE")
 _USER_AGENTS = (
@@ -22,11 +25,15 @@ _USER_AGENTS = (
 _SEARCHES = ("kettle", "mug", "copper", "tray", "teapot", "théière", "olive", "café")
 
 
-def send_traffic(url: str) -> None:
+def send_traffic(url: str, after_round: Callable[[int], None]) -> None:
+    """`after_round` is told how many requests have gone out since its last call."""
     for number in range(1, CHECKOUT_COUNT + 1):
         _check_out(url, number)
+        after_round(_REQUESTS_PER_CHECKOUT)
+    requests = _requests()
     with ThreadPoolExecutor(4) as executor:
-        list(executor.map(lambda request: _send(url, *request), _requests()))
+        while replies := list(executor.map(lambda one: _send(url, *one), islice(requests, _REQUESTS_PER_ROUND))):
+            after_round(len(replies))
 
 
 def _send(url: str, path: str, headers: dict[str, str], **form: object) -> tuple[HTTPMessage, str]:

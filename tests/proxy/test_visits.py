@@ -43,10 +43,12 @@ def visits_process(neo):
 
 
 def steps_by_name(store):
+    """On a busy machine any copy may lag, so those causes are left out."""
     found = defaultdict(list)
     for record in sorted(records(store), key=lambda record: record.started_at):
         if record.side == "BASE":
-            found[dict(record.request.headers)["X-Name"]].append(record.unfollowed)
+            has_lagged = record.unfollowed in ("out_of_order", "too_late")
+            found[dict(record.request.headers)["X-Name"]].append(None if has_lagged else record.unfollowed)
     return found
 
 

@@ -30,6 +30,8 @@ class Visit:
     unfollowed: str | None = None
     unfollowed_from: int = 0
     """The first step that cannot be followed. Those before it may still wait for their turn."""
+    lag: str | None = None
+    """Why its steps are no longer compared. They are still copied, because other visits may read what they write."""
     builds: dict[Side, tuple[Target, ValueMap]] = field(default_factory=dict)
     """A visit stays on the hosts that got its first copy."""
     size: int = 0
@@ -96,6 +98,12 @@ class Registry:
             self._counters.add(metrics.VISITS_UNFOLLOWED, reason)
         if visit.unfollowed is None or from_step < visit.unfollowed_from:
             visit.unfollowed, visit.unfollowed_from = reason, from_step
+
+    def note_lag(self, visit: Visit, reason: str) -> None:
+        """Compare neither the step that is about to be copied, nor any later one."""
+        if visit.lag is None:
+            visit.lag = reason
+            self._counters.add(metrics.VISITS_UNFOLLOWED, reason)
 
     def end_all(self) -> None:
         """Requests went by unseen. Only a visit that comes back is counted, as one whose state was dropped."""

@@ -29,7 +29,8 @@ from neo.visits import MadeIds, ValueMap
 
 MAX_WAITING_BYTES = 64 * MEGABYTE
 MAX_WAIT_SECONDS = 120
-_MAX_SECONDS_FOR_OTHER_VISITS = 30
+_MAX_LAG_SECONDS = 30
+"""A copy waits this long after N's reply for other visits. One that goes out later is not compared."""
 _SECONDS_UNTIL_STUCK = 5
 _MAX_ORDERED_STEPS = 2000
 _SECONDS_BETWEEN_LOOKS = 0.05
@@ -49,6 +50,8 @@ class _Turn:
     step: Step | None = None
     answered_at: float = math.inf
     """It is known once the step is, so no other visit waits for a download."""
+    is_write: bool = False
+    is_done: bool = False
     is_ready: asyncio.Event = field(default_factory=asyncio.Event)
     lets_pass: asyncio.Event = field(default_factory=asyncio.Event)
     """Other visits no longer wait for it, because it is done or its visit is stuck."""
@@ -65,6 +68,8 @@ class Follower:
         self._tasks: dict[asyncio.Task[None], _Turn] = {}
         self._stuck: set[_Turn] = set()
         self._waiting_bytes = 0
+        self._overtaken_until = -math.inf
+        """A write that N began at this time went out before copies of earlier requests."""
         self._made_ids: dict[Side, MadeIds] = {"NEW": MadeIds(), "CONTROL": MadeIds()}
         self._thread = ThreadPoolExecutor(1)
         """It reads the bodies. On the event loop, that time would count as the latency of other copies."""
@@ -102,6 +107,7 @@ class Follower:
     def _queue(self, ticket: str, turn: _Turn) -> None:
         def on_done(task: asyncio.Task[None]) -> None:
             del self._tasks[task]
+            turn.is_done = True
             turn.lets_pass.set()
             if self._last_tasks.get(turn.visit) is task:
                 del self._last_tasks[turn.visit]
@@ -127,6 +133,7 @@ class Follower:
         else:
             turn = self._open_turns.pop(step.ticket)
             turn.step, turn.answered_at = step, step.answered_at
+            turn.is_write = step.head.method not in SAFE_METHODS
             turn.is_ready.set()
             self._waiting_bytes += step.size
 
@@ -159,10 +166,11 @@ class Follower:
             await asyncio.wait([before])
         if turn.step is None:
             return
-        await self._wait_for_other_visits(turn.step)
+        earlier = await self._wait_for_other_visits(turn, turn.step)
         while self._capture.sink.is_behind and time.monotonic() < turn.deadline:
             await asyncio.sleep(_SECONDS_BETWEEN_LOOKS)
         if not visit.why_unfollowed(turn.number):
+            self._check_order(turn, turn.step, earlier)
             with self._passed_if_stuck(turn):
                 await self._copy(turn, turn.step)
         if turn.step and (reason := visit.why_unfollowed(turn.number)):
@@ -171,17 +179,33 @@ class Follower:
             visit.builds = {}
         self.registry.resize(visit)
 
-    async def _wait_for_other_visits(self, step: Step) -> None:
-        """Keep production's order between visits too, for a while. N+1 then gives out the same ids and stock."""
-        began_at, until = step.record.started_at.timestamp(), step.answered_at + _MAX_SECONDS_FOR_OTHER_VISITS
+    async def _wait_for_other_visits(self, turn: _Turn, step: Step) -> list[_Turn] | None:
+        """Keep production's order between visits too, for a while. N+1 then gives out the same ids and stock.
+
+        Return the turns that had to go first, or None if N+1 is too far behind to look for them.
+        """
+        if turn is next(iter(self._tasks.values())):
+            return []
+        began_at, until = step.record.started_at.timestamp(), step.answered_at + _MAX_LAG_SECONDS
         is_crowded = len(self._tasks) > _MAX_ORDERED_STEPS or self._waiting_bytes > MAX_WAITING_BYTES / 2
         if is_crowded or (seconds := until - time.time()) <= 0:
-            return
-        earlier = [turn for turn in self._tasks.values() if turn.answered_at < began_at]
+            return None
+        earlier = [one for one in self._tasks.values() if one.answered_at < began_at]
         with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(min(seconds, _MAX_SECONDS_FOR_OTHER_VISITS)):
-                for turn in reversed(earlier):  # The last is likely to end last, which spares most waits.
-                    await turn.lets_pass.wait()
+            async with asyncio.timeout(min(seconds, _MAX_LAG_SECONDS)):
+                for one in reversed(earlier):  # The last is likely to end last, which spares most waits.
+                    await one.lets_pass.wait()
+        return earlier
+
+    def _check_order(self, turn: _Turn, step: Step, earlier: list[_Turn] | None) -> None:
+        """Mark the visit if its copy will meet another clock or other data than N did. Two reads may change places."""
+        overtaken = [one for one in earlier or () if not (one.is_done or one.visit.why_unfollowed(one.number))]
+        if time.time() >= step.answered_at + _MAX_LAG_SECONDS:
+            self.registry.note_lag(turn.visit, "too_late")
+        elif earlier is None or any(one.is_write for one in overtaken) or step.answered_at < self._overtaken_until:
+            self.registry.note_lag(turn.visit, "out_of_order")
+        if turn.is_write and (earlier is None or overtaken):
+            self._overtaken_until = max(self._overtaken_until, step.record.started_at.timestamp())
 
     @contextlib.contextmanager
     def _passed_if_stuck(self, turn: _Turn) -> Iterator[None]:
@@ -225,9 +249,9 @@ class Follower:
             # N's record comes last. If only it survived a crash, it would be compared with a recorder's record of the
             # copy, in which no value is mapped.
             for record in replies.values():
-                self._store(record, turn)
-            self._store(base, turn, unfollowed=None if "NEW" in replies else "lost_copy")
-        if base.response is None and step.head.method not in SAFE_METHODS:  # N may not have made the write.
+                self._store(record, turn, unfollowed=visit.lag)
+            self._store(base, turn, unfollowed=visit.lag if "NEW" in replies else "lost_copy")
+        if base.response is None and turn.is_write:  # N may not have made the write.
             self.registry.end(visit, "lost_copy", turn.number + 1)
 
     def _choose_builds(self, visit: Visit, step: Step) -> None:
@@ -304,7 +328,7 @@ class Follower:
             else:
                 del visit.builds[copy.side]
 
-    def _store(self, record: Record, turn: _Turn, unfollowed: str | None = None) -> None:
+    def _store(self, record: Record, turn: _Turn, unfollowed: str | None) -> None:
         self._capture.sink.put(structs.replace(record, visit=turn.visit.id, step=turn.number, unfollowed=unfollowed))
 
     async def _in_thread(self, function: Callable[..., T], *arguments: object) -> T:

@@ -119,6 +119,16 @@ def test_a_visit_that_cannot_be_followed_is_counted_and_is_no_evidence(tmp_path)
     ]
 
 
+def test_a_visit_that_lagged_is_no_issue_and_no_evidence_and_says_why(tmp_path):
+    swapped = visit(1, *[("GET /a", FINE, FAILED)] * 3, unfollowed="out_of_order")
+    late = visit(2, *[("GET /a", FINE, FINE)] * 2, unfollowed="too_late")
+    delta = compared(upload(tmp_path, swapped, late))
+    assert (delta.verdict, delta.findings, delta.totals.uncompared) == ("inconclusive", [], 5)
+    first, second = (spot.cause for spot in blind_spots_of(delta, "uncompared"))
+    assert "reached it out of order. Lower MIRROR_PERCENTAGE" in first
+    assert "too long after N's reply. Lower MIRROR_PERCENTAGE" in second
+
+
 def test_visits_that_began_before_mirroring_may_not_be_most_of_the_window(tmp_path):
     upload(
         tmp_path, visit(1, *[("GET /a", FINE, FINE)] * 4), visit(2, *[("GET /a", FINE)] * 2, unfollowed="began_before")

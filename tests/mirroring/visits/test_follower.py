@@ -2,7 +2,9 @@
 
 import asyncio
 import time
+from collections import Counter
 from types import SimpleNamespace
+from urllib.parse import urlsplit
 
 import pytest
 
@@ -118,7 +120,7 @@ def test_visits_keep_their_order_in_a_backlog(monkeypatch):
 
 def test_a_copy_that_hangs_is_passed_with_the_rest_of_its_visit(monkeypatch):
     monkeypatch.setattr(limits, "_SECONDS_UNTIL_STUCK", 0.01)
-    monkeypatch.setattr(limits, "_MAX_SECONDS_FOR_OTHER_VISITS", 600)
+    monkeypatch.setattr(limits, "_MAX_LAG_SECONDS", 600)
     is_passed = asyncio.Event()
 
     class HangsUntilPassed(FakeClient):
@@ -136,6 +138,76 @@ def test_a_copy_that_hangs_is_passed_with_the_rest_of_its_visit(monkeypatch):
 
     follow(script, client := HangsUntilPassed())
     assert paths(client) == ["/other", "/login", "/a", "/b"]
+
+
+@pytest.mark.parametrize(
+    ("hanging", "waiting", "passing", "marked"),
+    [
+        ("GET", "GET", "GET", []),
+        ("POST", "GET", "GET", ["/passing"]),
+        ("GET", "POST", "GET", ["/passing"]),
+        ("GET", "GET", "POST", ["/waiting", "/last"]),
+        ("GET", "POST", "POST", ["/passing", "/waiting", "/last"]),
+    ],
+)
+def test_copies_that_change_places_with_a_write_are_sent_but_not_compared(
+    monkeypatch, hanging, waiting, passing, marked
+):
+    monkeypatch.setattr(limits, "_SECONDS_UNTIL_STUCK", 0.01)
+    monkeypatch.setattr(limits, "_MAX_LAG_SECONDS", 600)
+    is_passed = asyncio.Event()
+
+    class HangsUntilPassed(FakeClient):
+        async def send(self, target, head, body, **options):
+            if head.path == b"/hanging":
+                await asyncio.wait_for(is_passed.wait(), 60)
+            is_passed.set()
+            return await super().send(target, head, body, **options)
+
+    async def run():
+        host = Host(client)
+        end(host.answer("/hanging", hanging, signs_in=True), host.answer("/waiting", waiting))
+        time.sleep(0.001)
+        end(host.answer("/passing", passing, cookie=""))
+        await host.follower.close(120)
+        end(host.answer("/last"), host.answer("/fresh", cookie=""))
+        await host.follower.close(120)
+        return host.capture
+
+    client = HangsUntilPassed()
+    capture = asyncio.run(run())
+    sent = {record.id: urlsplit(record.request.url).path for record in capture.sink.records if record.side == "BASE"}
+    assert sorted(paths(client)) == ["/fresh", "/hanging", "/last", "/passing", "/waiting"]
+    assert {(sent[one.id], one.side, one.unfollowed) for one in capture.sink.records if one.unfollowed} == {
+        (path, side, "out_of_order") for path in marked for side in ("BASE", "NEW")
+    }
+    assert capture.counters.get(metrics.VISITS_UNFOLLOWED, "out_of_order") == len(set(marked) - {"/last"})
+
+
+def test_a_visit_is_not_compared_from_a_late_copy_on(monkeypatch):
+    lags = iter([0, 601, 0, 0])  # They hold before the first copy, and after each.
+    clock = SimpleNamespace(lag=next(lags), time=lambda: time.time() + clock.lag, monotonic=time.monotonic)
+    monkeypatch.setattr(limits, "time", clock)
+    monkeypatch.setattr(limits, "_MAX_LAG_SECONDS", 600)
+
+    class Slow(FakeClient):
+        async def send(self, *arguments, **options):
+            clock.lag = next(lags)
+            return await super().send(*arguments, **options)
+
+    steps, counters = follow(three_steps, client := Slow())
+    assert (steps, paths(client)) == ([None, "too_late", "too_late"], ["/login", "/a", "/b"])
+    assert counters.get(metrics.VISITS_UNFOLLOWED, "too_late") == counters.total(metrics.VISITS_UNFOLLOWED) == 1
+
+
+def test_a_copy_that_skips_a_crowded_queue_is_not_compared(monkeypatch):
+    monkeypatch.setattr(limits, "_MAX_ORDERED_STEPS", 2)
+
+    def script(host):
+        three_steps(host)
+        end(host.answer("/other", cookie=""))
+
+    assert Counter(follow(script, FakeClient())[0]) == {None: 3, "out_of_order": 1}
 
 
 def test_a_copy_without_a_reply_ends_the_visit():
