@@ -435,7 +435,7 @@ class Delta(msgspec.Struct, frozen=True, kw_only=True):
     unconfirmed: list[Finding] = []
     """Earlier issues and undecided findings, each with the routes that have neither shown it again nor cleared it."""
     fixed: list[Finding] = []
-    """Issues of earlier deltas that this window has cleared. They have no examples."""
+    """Issues of earlier deltas that this window has cleared. They keep their examples, which their titles quote."""
     earlier_runs: list[EarlierRun] = []
     """The last runs of the `--after` chain. The oldest comes first."""
     is_latency_judged: bool | None = None

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from neo.causes import causes_of, find_causes
 from neo.delta import Cause, Delta, Finding, Status
-from neo.text.formatting import count, shorten
+from neo.text.formatting import count, short_list, shorten
 
 
 class Issue(NamedTuple):
@@ -25,6 +25,11 @@ class Issue(NamedTuple):
     def name(self) -> str:
         """What to give `neo accept`."""
         return self.findings[0].fingerprint if self.is_one_finding else self.cause.id
+
+    @property
+    def earlier_name(self) -> str:
+        """A fixed cause keeps the name that it had. `neo accept` knows an unconfirmed one only by its fingerprints."""
+        return short_list(self.cause.fingerprints) if self.findings[0].rechecks else self.name
 
     @property
     def following(self) -> list[Finding]:
@@ -67,7 +72,11 @@ def fixed_causes(delta: Delta, *, partly: bool = False) -> list[Issue]:
     if not delta.fixed:
         return []
     still_open = {issue.cause.id for issue in issues_by_cause(delta) + group_as_issues(delta.unconfirmed)}
-    return [issue for issue in group_as_issues(delta.fixed) if (issue.cause.id in still_open) == partly]
+    return [
+        Issue(cause, [replace(finding, examples=[]) for finding in findings])  # They only served the title.
+        for cause, findings in group_as_issues(delta.fixed)
+        if (cause.id in still_open) == partly
+    ]
 
 
 def describe_severities(issues: list[Issue]) -> str:

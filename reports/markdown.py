@@ -80,7 +80,7 @@ def _issue(issue: causes.Issue, sentences: SentenceBuilder) -> str:
 def _earlier_issues(heading: str, issues: list[causes.Issue]) -> list[str]:
     items = [
         f"{_words(title(issue))} on {_code_span(short_list(issue.cause.routes, 2))} "
-        f"({_code_span(short_list(issue.cause.fingerprints))})"
+        f"({_code_span(issue.earlier_name)})"
         + (f": {causes.describe_progress(*issue.findings)}" if issue.findings[0].rechecks else "")
         for issue in issues[:_MAX_OTHER_ITEMS]
     ]

@@ -127,7 +127,7 @@ def _earlier_issue_rows(label: str, issues: list[Issue]) -> list[tuple[str, str]
     for issue in issues[:_MAX_EARLIER_ISSUES]:
         progress = f": {causes.describe_progress(*issue.findings)}" if issue.findings[0].rechecks else ""
         change = f"{''.join(title(issue))} on {short_list(issue.cause.routes, 2)}"
-        rows.append((label, f"{short_list(issue.cause.fingerprints)}  {change}{progress}"))
+        rows.append((label, f"{issue.earlier_name}  {change}{progress}"))
     if len(issues) > _MAX_EARLIER_ISSUES:
         rows.append(("", f"and {len(issues) - _MAX_EARLIER_ISSUES:,} more"))
     return rows

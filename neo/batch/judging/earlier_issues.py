@@ -98,7 +98,7 @@ def follow_earlier_issues(
             ]
         if not now and _is_fixed(issue, rechecks):
             if issue.status == "issue":
-                result.fixed.append(replace(issue, examples=[], rechecks=[]))
+                result.fixed.append(replace(issue, rechecks=[]))
             continue
         expired = [one for one in _uncleared(rechecks) if _deadline(one, criteria) <= until]
         if expired:

@@ -12,7 +12,8 @@ from neo.batch.judging.earlier_issues import follow_earlier_issues
 from neo.batch.judging.findings import mark_new
 from neo.batch.pairing.accept_rules import AcceptRules
 from neo.delta import Latency, Route, write_delta
-from neo.reports.causes import fixed_causes, group_as_issues
+from neo.reports.causes import fixed_causes, group_as_issues, issues_by_cause
+from neo.reports.terminal import print_summary
 from neo.rules.judging import Criteria
 from tests.batch.stores import blind_spots_of, compared, issues, sides, upload
 from tests.reports.deltas import ROUTE, a_delta, a_finding
@@ -45,6 +46,19 @@ def hours(tmp_path):
 
 def waiting(delta):
     return [route for issue in delta.unconfirmed for route in issue.routes]
+
+
+def test_a_fixed_cause_keeps_its_name_and_its_title(hours, capsys):
+    clean = {"a": "x", "b": {"a": "x"}, "c": 1}
+    broken = clean, {"b": {}, "c": 1}
+    first = hours.run(("/cart", broken, 10))
+    [before] = issues_by_cause(first)
+    delta = hours.run(("/cart", (clean, clean), 10))
+    [after] = fixed_causes(delta)
+    assert (len(after.findings), after.cause) == (2, before.cause)
+    assert [each.examples for each in delta.fixed] == [each.examples for each in first.findings]
+    print_summary(delta)
+    assert re.search(rf"Fixed +{before.cause.id}  ", capsys.readouterr().out)
 
 
 def test_an_issue_without_traffic_stays_unconfirmed_until_pairs_clear_it(hours):
