@@ -5,43 +5,48 @@ import re
 from neo_agent.postgresql.statements import Params, Statement, plain_name, tokens
 
 _OPTION = re.compile(r"(?>-c\s*|--)([\w.]+)=((?>\\.|\S)*)")
-_SET = re.compile(
-    r"SET\s+(?>(LOCAL)\s+|SESSION\s+)?(TIME\s+ZONE|[\w.\"]+)\s*(?>=|TO\b)?(.*)", re.IGNORECASE | re.DOTALL
-)
+_NAME = r'(TIME\s+ZONE|[\w."]+)'
+_SET = re.compile(rf"SET\s+(?>(LOCAL)\s+|SESSION\s+)?{_NAME}\s*(?>=|TO\b)?(.*)", re.IGNORECASE | re.DOTALL)
+_RESET = re.compile(rf"RESET\s+{_NAME}", re.IGNORECASE)
 
 
 class Variables:
     def __init__(self, start_up: dict[str, str]) -> None:
         options = {name: value.replace("\\", "") for name, value in _OPTION.findall(start_up.get("options", ""))}
         self._initial = {name.lower(): value for name, value in (start_up | options).items()}
-        self._committed = self._initial
-        self._session = self._initial
-        self._local: dict[str, str] = {}
+        # In these, None stands for the server's own default.
+        self._session: dict[str, str | None] = dict(self._initial)
+        self._committed = self._session
+        self._local: dict[str, str | None] = {}
 
     def current(self) -> dict[str, str]:
-        return self._session | self._local
+        return {name: value for name, value in (self._session | self._local).items() if value is not None}
 
     def set(self, statement: Statement, params: Params) -> str | None:
-        """Follows SET, RESET or set_config(), and returns the new value."""
-        if statement.verb == "RESET":
-            name = statement.sql.split()[-1].lower()
-            kept = {} if name == "all" else {key: value for key, value in self._session.items() if key != name}
-            self._session = self._initial | kept
-            return None
+        """Follows SET, RESET or set_config(). Returns what set_config() does."""
         if statement.verb == "SELECT":
-            arguments = _values(statement.sql.partition("(")[2], params)
-            name, value, is_local = [*arguments, "", "", ""][:3]
-            is_local = is_local.lower() if is_local.lower() in ("t", "true") else ""
-        elif found := _SET.match(statement.sql):
-            is_local, name = found[1], re.sub(r'[\s"]', "", found[2])
-            value = ", ".join(_values(found[3], params))
-        else:
-            return None
+            name, value, is_local = [*_values(statement.sql.partition("(")[2], params), "", "", ""][:3]
+            self._assign(name.lower(), value, is_local.lower() in ("t", "true"))
+            return value
+        if found := _SET.match(statement.sql):
+            name, word = _plain(found[2]), found[3].strip().upper()
+            is_default = word == "DEFAULT" or (name, word) == ("timezone", "LOCAL")
+            given = self._initial.get(name) if is_default else ", ".join(_values(found[3], params))
+            self._assign(name, given, bool(found[1]))
+        elif found := _RESET.match(statement.sql):
+            if (name := _plain(found[1])) == "all":
+                self._session, self._local = dict(self._initial), {}
+            else:
+                self._assign(name, self._initial.get(name), is_local=False)
+        return None
+
+    def _assign(self, name: str, value: str | None, is_local: bool) -> None:
+        """A later SET overrides a SET LOCAL."""
         if is_local:
-            self._local = self._local | {name.lower(): value}
+            self._local[name] = value
         else:
-            self._session = self._session | {name.lower(): value}
-        return value
+            self._session = self._session | {name: value}
+            self._local.pop(name, None)
 
     def begin_transaction(self) -> None:
         self._committed, self._local = self._session, {}
@@ -49,6 +54,10 @@ class Variables:
     def end_transaction(self, is_committed: bool) -> None:
         self._session = self._session if is_committed else self._committed
         self.begin_transaction()
+
+
+def _plain(name: str) -> str:
+    return re.sub(r'[\s"]', "", name).lower()
 
 
 def _values(sql: str, params: Params) -> list[str]:

@@ -139,8 +139,7 @@ def _check_functions(link: Link, names: set[str]) -> None:
 def _transaction(link: Link, variables: dict[str, str]) -> Iterator[None]:
     select(link, b"BEGIN READ ONLY")
     try:
-        given = ((name, value) for name, value in variables.items() if value not in ("default", "local"))
-        wanted = {name: value.strip("'") for name, value in given if _VARIABLE.fullmatch(name)}
+        wanted = {name: value.strip("'") for name, value in variables.items() if _VARIABLE.fullmatch(name)}
         # Compiling would take seconds for asyncpg's query on types, and cannot pay off within the time limit.
         wanted |= {"jit": "off", "statement_timeout": str(int(MAX_SECONDS * 1000))}
         select(link, _SET_ALL, json.dumps(wanted))
