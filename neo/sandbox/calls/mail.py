@@ -13,8 +13,12 @@ _BODIES = {"text/plain": "text", "text/html": "html"}
 
 def mail_values(ask: dict[str, Any]) -> dict[str, Any]:
     message = email.message_from_bytes(to_bytes(ask["message"]), policy=email.policy.default)
-    values: dict[str, Any] = {"sender": ask["sender"], "recipients": sorted(ask["recipients"])}
-    values |= {name.lower(): str(value) for name, value in message.items() if name.lower() not in _LEFT_OUT}
+    # A header may come twice, and `Sender` may differ from the envelope's sender. All of them count.
+    by_name: dict[str, list[object]] = {"sender": [ask["sender"]], "recipients": [sorted(ask["recipients"])]}
+    for header, value in message.items():
+        if header.lower() not in _LEFT_OUT:
+            by_name.setdefault(header.lower(), []).append(str(value))
+    values: dict[str, Any] = {name: found[0] if len(found) == 1 else found for name, found in by_name.items()}
     for part in message.walk():
         if part.is_multipart():
             continue

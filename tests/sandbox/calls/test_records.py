@@ -134,6 +134,13 @@ def test_two_sendings_of_a_mail_are_equal():
     assert values_of(mail("Total: £5"))["text"] == "Total: £5\n"
 
 
+def test_no_header_of_a_mail_hides_another_or_the_envelope():
+    call = mail("Hello")
+    headers = b"Sender: desk@example.com\nX-Tag: order\nX-Tag: paid\n"
+    values = values_of(Call(kind="mail", ask=call.ask | {"message": headers + call.ask["message"]}, is_write=True))
+    assert (values["sender"], values["x-tag"]) == (["shop@example.com", "desk@example.com"], ["order", "paid"])
+
+
 def test_sqlglot_is_loaded_only_for_a_query():
     code = "import sys, neo.sandbox.calls, neo.batch.run; sys.exit('sqlglot' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
