@@ -66,6 +66,10 @@ CLIENTS = ("asyncpg", "celery", "httpx", "psycopg", "psycopg2", "redis", "urllib
 refused: dict[str, tuple[Cause, str]] = {}
 
 
+def refusal_details() -> dict[str, str]:
+    return {library: detail for library, (_, detail) in refused.items()}
+
+
 def say(message: str) -> None:
     with suppress(OSError, ValueError):
         print(f"neo-agent: {message}", file=sys.stderr, flush=True)

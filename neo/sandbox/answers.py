@@ -207,7 +207,8 @@ def _pickled_texts(pickled: bytes) -> Iterator[str]:
         if opcode.name == "MEMOIZE" or opcode.name.endswith("PUT"):
             memo[len(memo) if argument is None else argument] = text
         elif opcode.name != "FRAME":
-            text = (
-                memo.get(argument, "") if opcode.name.endswith("GET") else argument if isinstance(argument, str) else ""
-            )
+            if opcode.name.endswith("GET"):
+                text = memo.get(argument, "")
+            else:
+                text = argument if isinstance(argument, str) else ""
             yield text

@@ -214,7 +214,10 @@ class Connection:
             self._cursors.pop(statement.cursor, None)
         elif statement.verb == "DEALLOCATE":
             name = statement.sql.split()[-1].strip('"').encode()
-            self._prepared.clear() if name == b"ALL" else self._prepared.pop(name, None)
+            if name == b"ALL":
+                self._prepared.clear()
+            else:
+                self._prepared.pop(name, None)
         if self._status == _IDLE and self._portals:
             self._portals.clear()
 

@@ -145,7 +145,9 @@ class Matcher:
             call = self._call(statement, params)
             result = self._write(session, call, statement) if call.is_write else self._read(session, call)
             if has_failed and (result is None or call.source != "same"):
-                call.source, result = call.source if call.matched is not None else "made_up", Result(error=_ABORTED)
+                result = Result(error=_ABORTED)
+                if call.matched is None:
+                    call.source = "made_up"
             call.site = caller.site
             return Answer(result or self._read_from(session, call, statement, query), call)
         if has_failed:

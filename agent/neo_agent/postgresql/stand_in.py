@@ -14,6 +14,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from neo_agent import FOLDER_VARIABLE
 from neo_agent.frames import application_site
 from neo_agent.postgresql import servers
 from neo_agent.postgresql.connection import UNANNOUNCED, Connection
@@ -41,7 +42,7 @@ os.register_at_fork(after_in_child=_forget_parent)
 
 def address(database: str) -> tuple[str, int]:
     """The folder and the port of the Unix socket that stands in for a database."""
-    folder = os.environ["NEO_AGENT_SOCKETS"]
+    folder = os.environ[FOLDER_VARIABLE]
     _connecting[database] = _session()
     with _lock, using(None):
         if database not in _ports:

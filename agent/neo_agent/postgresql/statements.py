@@ -102,9 +102,7 @@ def read(query: Query, template: bytes | None = None) -> tuple[Statement, Params
     return parse(query.sql), params_of(query) if query.values else []
 
 
-def parse(sql: bytes, template: bytes | None = None) -> Statement:
-    if template:
-        return _cached_template(template)[0] if len(template) < _MAX_CACHED else _parse_template(template)[0]
+def parse(sql: bytes) -> Statement:
     return _cached(sql) if len(sql) < _MAX_CACHED else _parse(sql)
 
 

@@ -96,7 +96,7 @@ class Recorder:
         capture.recording.is_open = False
 
     def status(self) -> Response:
-        refused = {library: detail for library, (_, detail) in registry.refused.items()}
+        refused = registry.refusal_details()
         return status_response(
             "record", version=__version__, key=self.keys.name, counters=dict(self._counts), refused=refused
         )

@@ -116,7 +116,7 @@ class Sandbox:
     def answer(self, method: str, path: str, body: bytes) -> Response | Replay:
         """The agent's own response, or the request that the application is to run."""
         if method in ("GET", "HEAD") and path == STATUS_PATH:
-            refused = {library: detail for library, (_, detail) in registry.refused.items()}
+            refused = registry.refusal_details()
             fence = os.environ[FENCE_VARIABLE]
             return status_response("sandbox", version=__version__, fence=fence, key=self.keys.name, refused=refused)
         if method != "POST" or not path.startswith(SANDBOX_PATH):

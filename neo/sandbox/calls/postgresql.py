@@ -12,11 +12,10 @@ from itertools import islice
 from typing import Any
 
 from neo.sandbox.calls.statement import Slot, Statement, parse_statement
-from neo.sandbox.calls.values import SECRET, Described, hidden, readable
+from neo.sandbox.calls.values import SECRET, TIMESTAMP, Described, hidden, readable
 from neo.sandbox.envelope import Call
 
 _MAX_ROWS = 200
-_TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d[\d.:+Z-]{0,16}")
 _UNDEFINED = {"42703": "column", "42P01": "table"}
 _NAME_IN_MESSAGE = re.compile(r'(?:column|relation) "?(?:\w+"?\."?)?(\w+)')
 
@@ -92,7 +91,7 @@ def _array_items(text: str) -> list[object]:
 def _nested(row: list[tuple[Slot, object]], yesterday: str) -> dict[str, Any]:
     cells: defaultdict[tuple[str, str, str], list[object]] = defaultdict(list)
     for (section, table, column, *_), value in row:
-        if isinstance(value, str) and _TIMESTAMP.fullmatch(value) and value >= yesterday:
+        if isinstance(value, str) and TIMESTAMP.fullmatch(value) and value >= yesterday:
             # Such a time comes from the clock. It stands outside its table, since tokens cannot be nearly equal.
             table = ""
         elif "session" in column and value is not None:

@@ -13,10 +13,9 @@ from neo.http.tag import without_tag
 from neo.record import FORMAT, CallFacts, Operation, Record, Request, Response, Sandboxed, header_text
 from neo.sandbox.calls.mail import mail_values
 from neo.sandbox.calls.redis import describe_command, is_redis_read
-from neo.sandbox.calls.values import Described, hidden, to_bytes
+from neo.sandbox.calls.values import SHARED_POOLS, Described, hidden, to_bytes
 from neo.sandbox.envelope import Call
 
-_SHARED_POOLS = ("postgresql", "redis")
 _MAX_SHARED_BYTES = 100_000
 """A record is closed at this size, so that masking never withholds a whole request's queries for their length."""
 _NAME = re.compile(r"[\w.<>-]{1,200}")
@@ -59,7 +58,7 @@ def call_records(calls: Sequence[Call], caller: Record) -> list[Record]:
             if draft is None or draft.size > _MAX_SHARED_BYTES:
                 draft = _Draft(pool, call, _http_request(call) if call.kind == "http" else None)
                 drafts.append(draft)
-                if call.kind in _SHARED_POOLS:
+                if call.kind in SHARED_POOLS:
                     shared[call.kind] = draft
             draft.add(facts, described)
     return [_record(draft, number, caller) for number, draft in enumerate(drafts)]
@@ -132,7 +131,7 @@ def _latin_1(text: object) -> bytes:
 
 
 def _record(draft: _Draft, number: int, caller: Record) -> Record:
-    body = b"[%b]" % b",".join(draft.values) if draft.first.kind in _SHARED_POOLS else draft.values[0]
+    body = b"[%b]" % b",".join(draft.values) if draft.first.kind in SHARED_POOLS else draft.values[0]
     status = (draft.first.answer or {}).get("status") if draft.request else None
     return Record(
         format=FORMAT,

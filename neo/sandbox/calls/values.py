@@ -1,6 +1,7 @@
 """Writes a call's values as JSON in which masking finds what it must hide."""
 
 import hashlib
+import re
 from typing import Any, NamedTuple
 
 import msgspec
@@ -9,6 +10,9 @@ from neo.record import Operation
 
 SECRET = "secret"
 """Masking hides whatever has this name. A value gets it when nothing says what the value is."""
+SHARED_POOLS = ("postgresql", "redis")
+"""A request's calls to each of these share one record."""
+TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d[\d.:+Z-]{0,16}")
 
 _MAX_READABLE_LENGTH = 16_000
 

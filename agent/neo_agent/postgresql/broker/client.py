@@ -6,6 +6,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from neo_agent import FOLDER_VARIABLE
 from neo_agent.envelope import pack, unpack
 from neo_agent.postgresql.servers import database_name
 from neo_agent.postgresql.wire import Column, Query, Result, error_body
@@ -46,7 +47,7 @@ def describe(sql: bytes, variables: dict[str, str]) -> tuple[list[int], list[Col
 
 
 def _path() -> Path:
-    return Path(os.environ["NEO_AGENT_SOCKETS"], SOCKET_NAME)
+    return Path(os.environ[FOLDER_VARIABLE], SOCKET_NAME)
 
 
 @cache

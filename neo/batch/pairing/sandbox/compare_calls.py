@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from neo.batch.bounded import clip
 from neo.batch.pairing.control_outcome import CheckedDifference
 from neo.batch.pairing.sandbox.content import CallDifference, ContentComparer, call_difference
-from neo.batch.pairing.sandbox.made_calls import SHARED_POOLS, MadeCall, read_calls
+from neo.batch.pairing.sandbox.made_calls import MadeCall, read_calls
 from neo.batch.pairing.sandbox.match import Row, RowPairs, match_closest, match_equal, rows_of
 from neo.batch.pairing.sandbox.wording import list_excerpt
 from neo.difference import ABSENT, Difference, Kind
@@ -18,6 +18,7 @@ from neo.masking import Masker
 from neo.place import Place, Step
 from neo.record import UNCOMPARED, Record
 from neo.rules.compare import CompareRules
+from neo.sandbox.calls.values import SHARED_POOLS
 from neo.text.formatting import count
 
 SANDBOX_CAUSE = "in the sandbox mode, "

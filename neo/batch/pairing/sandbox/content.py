@@ -21,9 +21,9 @@ from neo.masking import Masker
 from neo.place import Place, Step, format_steps
 from neo.record import Record, Request, Response
 from neo.rules.compare import CompareRules
+from neo.sandbox.calls.values import TIMESTAMP
 
 _MOMENT_SECONDS = 5
-_TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d[\d.:+Z-]{0,16}")
 _DECIMAL = re.compile(r"-?(?:0|[1-9]\d{0,30})(?:\.\d{1,30})?")
 _JSON = [("content-type", "application/json")]
 _ANSWER = Response(status=200)
@@ -101,7 +101,7 @@ class ContentComparer:
         """The comparators open JSON and markup, split long texts, and apply the rules' tolerances."""
         name = whole.place.label
         if whole.place.kinds[-1] == "condition" or all(
-            _TIMESTAMP.fullmatch(str(one)) for one in (whole.base, whole.new)
+            TIMESTAMP.fullmatch(str(one)) for one in (whole.base, whole.new)
         ):
             yield whole
             return
@@ -153,7 +153,7 @@ def _are_nearly_equal(one: object, other: object) -> bool:
         return False
     if _DECIMAL.fullmatch(one) and _DECIMAL.fullmatch(other):
         return Decimal(one) == Decimal(other)
-    if not (_TIMESTAMP.fullmatch(one) and _TIMESTAMP.fullmatch(other)):
+    if not (TIMESTAMP.fullmatch(one) and TIMESTAMP.fullmatch(other)):
         return False
     try:
         gap = datetime.fromisoformat(one) - datetime.fromisoformat(other)

@@ -10,9 +10,8 @@ from neo.http.urls import split_url
 from neo.mask_token import tokens_to_placeholders
 from neo.record import CallFacts, Operation, Record
 from neo.routes import concrete_route, route_template
-from neo.sandbox.calls.values import SECRET
+from neo.sandbox.calls.values import SECRET, SHARED_POOLS
 
-SHARED_POOLS = ("postgresql", "redis")
 _TRANSACTION_VERBS = ("BEGIN", "START", "COMMIT", "ROLLBACK", "SAVEPOINT", "RELEASE", "MULTI", "EXEC")
 
 Cells = dict[tuple[str, str], Any]
