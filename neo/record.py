@@ -171,7 +171,7 @@ class Record(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     mask_key: str | None = None
     """The name of the key that made the tokens and digests. It is absent until the record is masked."""
     mask_rules: str | None = None
-    """A hash of the rules that masked it, so that a reader with the same rules need not mask again."""
+    """`mask_version`, a dot, and a hash of the rules that masked it last. A reader with those need not mask again."""
     mask_notes: dict[str, MaskNote] = {}
     """For each random-looking value that the reply chose, by the digest that ends its token."""
     visit: str | None = None
@@ -195,6 +195,11 @@ class Record(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     mask_learned: dict[str, str] = {}
     """The shape of each value that was masked only through learning, by the digest that ends its token."""
     sandbox: Sandboxed | None = None
+
+    @property
+    def mask_version(self) -> str:
+        """The version of the built-in rules that masked it first. It is empty for the first release."""
+        return (self.mask_rules or "").rpartition(".")[0]
 
 
 def text_headers(headers: Iterable[tuple[bytes, bytes]]) -> Headers:

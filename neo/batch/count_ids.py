@@ -7,11 +7,11 @@ and each unpaired id is counted exactly once.
 from collections.abc import Callable, Sequence
 
 from neo.batch.execution.pair_limits import PairFailed
+from neo.batch.merge_segments import MAX_RECORDS_PER_ID, IdRecords
 from neo.batch.pairing.compare_id import IdComparison, Pair, find_trees
 from neo.batch.pairing.divergence import Divergence, Reach, is_left_uncompared
 from neo.batch.pairing.mapped_calls import mapped_ids_of
 from neo.batch.pairing.match_calls import match_calls
-from neo.batch.pairing.merge_segments import MAX_RECORDS_PER_ID, IdRecords
 from neo.batch.pairing.missing_records import silent_recorder_warning
 from neo.batch.pairing.sandbox.compare_calls import why_uncompared, will_recur
 from neo.batch.pairing.sandbox.made_calls import is_call_record

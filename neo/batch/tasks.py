@@ -16,9 +16,9 @@ from neo.batch.examples import make_examples
 from neo.batch.execution.pair_limits import Guard, PairFailed
 from neo.batch.job import Job
 from neo.batch.judging.choose_examples import ExampleRequest
+from neo.batch.merge_segments import MAX_RECORDS_PER_ID, IdRecords, SegmentMerge
 from neo.batch.pairing.compare_id import IdComparer, IdComparison
 from neo.batch.pairing.divergence import divergences_before
-from neo.batch.pairing.merge_segments import MAX_RECORDS_PER_ID, IdRecords, SegmentMerge
 from neo.batch.pairing.missing_records import UploadProgress, why_records_may_be_missing
 from neo.batch.pairing.sandbox.made_calls import is_call_record
 from neo.batch.plan import WorkUnit

@@ -36,6 +36,7 @@ from neo.storage.external_ids import normalize_id
 from neo.storage.layout import check_pool
 from neo.text.quantities import parse_time, unix_seconds
 
+_MASK_VERSION = re.compile(r"[0-9]{1,4}\.")
 _DIGEST = re.compile(r"[0-9a-f]{16}")
 _RawName = str | int | None
 _HEADERS_HINT = 'must be a list of pairs, such as [["Accept", "*/*"]], or an object'
@@ -74,6 +75,7 @@ class _RawRecord(msgspec.Struct):
     recorded_status: int | None = None
     lacks_values: bool = False
     mask_key: str | None = None
+    mask_rules: str | None = None
     mask_notes: dict[str, MaskNote] | None = None
     visit: _RawName = None
     step: int | None = None
@@ -155,6 +157,8 @@ def _build_record(line: _RawRecord, side: Side | None, pool: str) -> Record:
         recorded_status=line.recorded_status,
         lacks_values=line.lacks_values,
         mask_key=_parse_name(line.mask_key, "mask_key"),
+        # The rules that a record claims are not trusted, so it keeps only the version before their name.
+        mask_rules=version[0] if (version := _MASK_VERSION.match(line.mask_rules or "")) else None,
         mask_learned={
             digest: shape for digest, shape in (line.mask_learned or {}).items() if _DIGEST.fullmatch(digest)
         },

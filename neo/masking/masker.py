@@ -139,7 +139,7 @@ class Masker:
 
     def refresh(self, record: Record) -> Record:
         """Mask a stored record again if it was masked under other rules. `align` then masks its places."""
-        if record.mask_rules == self.rules_name and record.mask_key:
+        if _last_rules_of(record) == self.rules_name and record.mask_key:
             return record
         # The key name changes even if no token was added, so that sides that were comparable stay so.
         return replace(self._mask_again(record), mask_key=self._mixed_key_name(record))
@@ -196,7 +196,7 @@ class Masker:
         """Name the keys of a record to which this masker adds tokens. Only records with equal names are comparable."""
         if record.mask_key in (None, self._key.name):
             return self._key.name
-        return f"{record.mask_key}+{_short_hash(self._key.name, record.mask_rules)}"
+        return f"{record.mask_key}+{_short_hash(self._key.name, _last_rules_of(record))}"
 
     def _mask_again(self, stored: Record, repeats: RepeatedValues | None = None) -> Record:
         return self._mask(stored, _Task(stored.id, TokenMaker(self._key, stored.id), given_repeats=repeats))
@@ -217,12 +217,13 @@ class Masker:
         )
         key_name = record.mask_key if is_unchanged else self._mixed_key_name(record)
         masked = without_hidden_ids(masked, make_token.digests)
-        return replace(masked, mask_key=key_name, mask_rules=self.rules_name)
+        version = record.mask_version if record.mask_key else _BUILT_IN_RULES_VERSION
+        return replace(masked, mask_key=key_name, mask_rules=f"{version}.{self.rules_name}")
 
     def _mask_record(self, record: Record, task: _Task) -> Record:
         """Search all three parts before masking any, because each may repeat a value that another one names."""
         given = task.given_repeats
-        already_masked = given is None and record.mask_rules == self.rules_name
+        already_masked = given is None and _last_rules_of(record) == self.rules_name
         as_sent = not task.imported and record.mask_key is None
         # Tokens are longer than most values. A record that was within the budget must stay within it once masked.
         steps = MAX_STEPS * (2 if record.mask_key else 1)
@@ -327,6 +328,10 @@ def without_hidden_ids(masked: Record, masked_values: Container[bytes] = ()) -> 
     text, encoded = all_text(masked), {key: to_utf8(value) for key, value in masked.mapped_ids.items()}
     shown = [key for key, value in encoded.items() if value not in masked_values and value in text]
     return replace(masked, mapped_ids={key: masked.mapped_ids[key] for key in shown})
+
+
+def _last_rules_of(record: Record) -> str | None:
+    return (record.mask_rules or "").rpartition(".")[2] or None
 
 
 def _withheld_bodies(record: Record) -> tuple[Withheld | None, Withheld | None]:

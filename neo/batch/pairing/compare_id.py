@@ -14,6 +14,7 @@ from neo.batch.pairing.control_outcome import (
 )
 from neo.batch.pairing.mapped_calls import MappedId, map_calls
 from neo.batch.pairing.match_calls import Matching, UnmatchedCalls, find_disabled_recorders, match_calls
+from neo.batch.pairing.mixed_releases import without_maskers_differences
 from neo.batch.pairing.opaque_values import OpaqueValues
 from neo.batch.pairing.sandbox.compare_calls import CallComparison, compare_calls
 from neo.batch.pairing.sandbox.made_calls import is_call_record
@@ -206,6 +207,8 @@ class IdComparer:
         if calls and not calls.has_reply:
             return Comparison(calls.differences, calls.uncompared, [])
         comparison = compare(base, other, self.rules.compare)
+        if base.record.mask_version != other.record.mask_version:
+            comparison = without_maskers_differences(comparison)
         if calls is None:
             return comparison
         differences = [*comparison.differences, *calls.differences]

@@ -114,7 +114,7 @@ def test_a_flaky_status_is_uncompared_and_still_passes(tmp_path):
 
 
 def test_a_route_whose_pairs_all_fail_in_neo_is_inconclusive(tmp_path, monkeypatch):
-    monkeypatch.setattr("neo.batch.pairing.merge_segments.MAX_RECORDS_PER_ID", 2)
+    monkeypatch.setattr("neo.batch.merge_segments.MAX_RECORDS_PER_ID", 2)
     upload(tmp_path, *equal_pairs(200), *(sides(number, "x", "x", "x", path="/export") for number in range(200, 205)))
     assert compared(tmp_path).reasons == ["In the pool shop, no request was compared on GET /export (5 requests)."]
 
