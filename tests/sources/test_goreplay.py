@@ -35,7 +35,7 @@ def reply(key, rest, kind=2):
 def test_the_sample_is_one_request_with_its_headers(tmp_path):
     [request] = read(tmp_path, case("faults/requests.gor").read_bytes())
     assert (request.path, request.status, request.timestamp) == (b"/help", 200, 1767607200)
-    assert request.headers == [(b"Host", b"shop.example"), (b"Accept-Language", b"fi")]
+    assert list(request.headers) == [(b"Host", b"shop.example"), (b"Accept-Language", b"fi")]
 
 
 @pytest.mark.parametrize("frame", [sized, chunked])
