@@ -34,9 +34,20 @@ class OwnEscapes:
     def to_parent(self, hit: Hit) -> Hit:
         """Return the hit in the text above. Its value keeps the escapes that are not the format's own."""
         above = self._layer.to_parent(hit)
+        if hit.reason.kind == "email" and ord("+") in hit.value:
+            above = self._without_words_before(above)
         if above.end - above.start != hit.end - hit.start and not self._are_own(hit.start, above.start):
             above.value = self._text[above.start : above.end]
         return above
+
+    def _without_words_before(self, address: Hit) -> Hit:
+        """Whatever wrote `%40` writes a plus as `%2B`. So in `to+ada%40example.com`, the `+` is a space."""
+        written = self._text[address.start : address.end]
+        words, at, _ = written.partition(b"%40")
+        skipped = words.rfind(b"+") + 1
+        if not (at and 0 < skipped < len(words)) or address.reason.mask_repeats:  # A named field is masked whole.
+            return address
+        return Hit(address.start + skipped, address.end, address.reason, PERCENT.decode(written[skipped:]))
 
     def _are_own(self, position_below: int, position: int) -> bool:
         spend(2)

@@ -135,3 +135,10 @@ def test_a_street_in_a_form_has_a_plus_for_each_space():
     form = "a=1&note=Or+come+to+14+Pellew+Road.&b=Mozartstrasse+3%2C+Bonn"
 
     assert body(form, FORM) == "a=1&note=Or+come+to+<address>.&b=<address>%2C+Bonn"
+
+
+@pytest.mark.parametrize("address", ["ada%40post.example", "ada%2Bseeds%40post.example"])
+def test_an_address_in_a_form_leaves_the_words_before_it(address):
+    form = f"a=1&note=Send+the+seeds+to+{address}+today&email=ada+b%40post.example"
+
+    assert body(form, FORM) == "a=1&note=Send+the+seeds+to+<email>+today&email=<email>"
