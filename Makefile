@@ -51,7 +51,8 @@ $(VENV)/.core: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable '.[grid]'
 	touch $@
 
-# The tests need some 200 packages, which uv installs several times faster than pip.
+# The tests need some 200 packages, which uv installs several times faster than pip. A cold mirror can be slow.
+export UV_HTTP_TIMEOUT ?= 180
 $(VENV)/.dev: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet uv
 	$(BIN)/python -m uv pip install --quiet --compile-bytecode $(PIP_FLAGS) --editable '.[all,dev]'

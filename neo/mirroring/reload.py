@@ -13,11 +13,13 @@ from pathlib import Path
 
 from neo.errors import NeoError
 from neo.files import MEGABYTE, read_text
+from neo.http.target import Target
 from neo.mirroring.settings import (
     Settings,
     misspelling_warnings,
     read_settings,
     read_switch,
+    refuse_writes_to_production,
     risk_warnings,
     unsent_spool_warnings,
 )
@@ -76,7 +78,7 @@ class ConfigWatcher:
     After the start, only its thread touches the files, so that a stalled disk holds up no traffic.
     """
 
-    def __init__(self, env_file: Path | None) -> None:
+    def __init__(self, env_file: Path | None, upstream: Target | None = None) -> None:
         self.config: ProxyConfig | None = None
         """It is None while mirroring is off."""
         self.error: str | None = None
@@ -87,6 +89,7 @@ class ConfigWatcher:
         self.logs_changes = True
         self._on_change: Callable[[], object] = lambda: None
         self._env_file = env_file
+        self._upstream = upstream
         self._environ: Mapping[str, str] = os.environ
         self._rules: Rules | None = None
         self._rules_file: Path | None = None
@@ -151,6 +154,8 @@ class ConfigWatcher:
             self._refuse_pipe(self._env_file)
             self._environ = fresh = read_environment(self._env_file)
             wanted = None if read_switch(fresh) == "false" else read_settings(fresh)
+            if wanted:
+                refuse_writes_to_production(wanted, self._upstream)
             settings, environ, tls = wanted, fresh, _copies_tls(wanted) if wanted else None
         except Exception as error:
             errors.append(error)

@@ -42,6 +42,7 @@ VARIABLES = (
     "MIRROR_TARGET_PORT",
     "MIRROR_TRACKING_HEADER",
 )
+_SAFE_METHODS = frozenset({b"GET", b"HEAD", b"OPTIONS"})
 _MIN_SECRET_BYTES = 16
 
 Switch = Literal["true", "false", "auto"]
@@ -139,6 +140,22 @@ def misspelling_warnings(environ: Mapping[str, str]) -> list[str]:
     ]
 
 
+def refuse_writes_to_production(settings: Settings, upstream: Target | None) -> None:
+    """A visit's copies pass every sign-in and CSRF check, so production itself would perform each write again."""
+    if not (upstream and settings.mirrors_visits and settings.methods - _SAFE_METHODS):
+        return
+    variables = {"MIRROR_TARGET_HOSTNAME": settings.targets, "MIRROR_CONTROL_HOSTNAME": settings.controls}
+    for variable, targets in variables.items():
+        for target in targets:
+            is_same_host = target.host == upstream.host or "localhost" in (target.host, upstream.host)
+            is_same_host &= is_loopback(target.host) == is_loopback(upstream.host)
+            if is_same_host and target.port == upstream.port:
+                raise NeoError(
+                    f"{variable} names the upstream, {upstream}, which would perform each write twice: give a build "
+                    "with a database of its own"
+                )
+
+
 def risk_warnings(settings: Settings, environ: Mapping[str, str]) -> list[str]:
     """Warn of settings that work, but may be unsafe or unintended."""
     found = []
@@ -162,7 +179,7 @@ def risk_warnings(settings: Settings, environ: Mapping[str, str]) -> list[str]:
     plain = re.match(r"http://(?:[^/]*@)?(\[[^]]*\]|[^:/]*)", server)
     if plain and not is_loopback(plain[1].strip("[]")):
         found.append(f"records go to {plain[1]} as plain HTTP: use https:// unless the network is trusted")
-    unsafe = sorted(settings.methods - {b"GET", b"HEAD", b"OPTIONS"})
+    unsafe = sorted(settings.methods - _SAFE_METHODS)
     if settings.mirrors_in_sandbox and not unsafe:
         found.append("MIRROR_METHODS names no write, so the sandbox gets none: add POST, PUT, PATCH and DELETE")
     elif unsafe and settings.targets and not settings.mirrors_in_sandbox:

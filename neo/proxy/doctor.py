@@ -20,6 +20,7 @@ from neo.mirroring.settings import (
     misspelling_warnings,
     read_settings,
     read_switch,
+    refuse_writes_to_production,
     risk_warnings,
     unsent_spool_warnings,
 )
@@ -58,6 +59,7 @@ def run_checks(env_file: Path | None, upstream: Target | None = None) -> Iterato
             if not any(environ.get(name) for name in VARIABLES if name not in ("MIRROR_ENABLED", "MIRROR_CONFIG")):
                 return
         settings = read_settings(environ)
+        refuse_writes_to_production(settings, upstream)
     except NeoError as error:
         yield Check("fault", str(error))
         return

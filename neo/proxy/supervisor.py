@@ -55,7 +55,7 @@ class Supervisor:
         self._board = Board(workers, self._shared.descriptor) if sockets.stub_listener else None
         self._log_handler = log_handler
         log_handler.on_drop = partial(self._shared.supervisor_counters.add, metrics.LOG_LINES_DROPPED)
-        self._watcher = ConfigWatcher(env_file)
+        self._watcher = ConfigWatcher(env_file, sockets.upstream)
         # A worker logs the changes, because after two quick edits its last valid settings may differ from ours.
         self._watcher.logs_changes = False
         self._fallback_secret = os.urandom(32)

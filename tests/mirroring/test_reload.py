@@ -3,6 +3,7 @@ import os
 import pytest
 
 from neo.errors import NeoError
+from neo.http.target import parse_target
 from neo.mirroring.reload import ConfigWatcher, read_environment
 from tests.mirroring.test_settings import ENTRY
 
@@ -48,3 +49,25 @@ def test_a_pipe_in_place_of_the_rules_file_is_refused_and_not_waited_for(tmp_pat
     assert [watcher.refresh() for _ in range(2)] == [False, True]
     assert "neo.toml is a pipe" in watcher.error
     assert watcher.config
+
+
+@pytest.mark.parametrize(
+    ("variable", "target", "methods", "is_refused"),
+    [
+        ("MIRROR_TARGET_HOSTNAME", "127.0.0.1:8000", "GET,POST", True),
+        ("MIRROR_TARGET_HOSTNAME", "localhost:8000", "GET,POST", True),
+        ("MIRROR_CONTROL_HOSTNAME", "127.0.0.1:8000", "GET,POST", True),
+        ("MIRROR_CONTROL_HOSTNAME", "127.0.0.1:8000", "GET", False),
+        ("MIRROR_TARGET_HOSTNAME", "127.0.0.1:8001", "GET,POST", False),
+        ("MIRROR_TARGET_HOSTNAME", "127.0.0.2:8000", "GET,POST", False),
+    ],
+)
+def test_visits_that_write_never_go_to_the_upstream(monkeypatch, variable, target, methods, is_refused):
+    visits = {"MIRROR_MODE": "visits", "MIRROR_SECRET": "a" * 32, "MIRROR_TARGET_HOSTNAME": "127.0.0.1:8001"}
+    for name, value in (ENTRY | visits | {"MIRROR_METHODS": methods, variable: target}).items():
+        monkeypatch.setenv(name, value)
+
+    watcher = ConfigWatcher(None, parse_target("127.0.0.1:8000"))
+
+    assert (watcher.config is None) == is_refused
+    assert (watcher.error or "").startswith(f"{variable} names the upstream") == is_refused

@@ -9,7 +9,7 @@ from neo.text.printable import printable
 
 @click.command("doctor")
 @click.option("--env-file", type=PATH, metavar="FILE", help="The file that `neo proxy --env-file` is given.")
-@click.option("--upstream", metavar="URL", help="Build N, whose agent is checked in the sandbox mode.")
+@click.option("--upstream", metavar="URL", help="Build N, for the checks of the visits and sandbox modes.")
 @click.option("--stub", metavar="URL", help="Check only that this address, at which N+1 calls a service, is a stub.")
 def command(env_file: Path | None, upstream: str | None, stub: str | None) -> None:
     """Check this host's settings, targets, spool and store.
