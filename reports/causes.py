@@ -39,6 +39,10 @@ class Issue(NamedTuple):
         return [each for each in later if each.follows in own]
 
     @property
+    def is_in_visits(self) -> bool:
+        return any(example.step is not None for each in self.findings for example in each.examples)
+
+    @property
     def is_signed_out(self) -> bool:
         return any(each.signed_out and not each.follows for each in self.findings)
 

@@ -28,13 +28,14 @@ def renewal_command(rule: BroadRule, delta_name: str) -> str:
     return accept_command(delta_name, [rule.fingerprint], rule.reason[:400])
 
 
-def replay_command(store: str, delta_name: str, name: str, routes: Iterable[str]) -> str:
-    """`name` is a cause's id or a fingerprint. Replay sends a write only if `--methods` names it."""
+def replay_command(store: str, delta_name: str, name: str, routes: Iterable[str], *, in_visits: bool) -> str:
+    """`name` is a cause's id or a fingerprint. Replay sends writes only with `--visits` or `--methods`."""
     used = {route.partition(" ")[0] for route in routes}
     writes = [method for method in WRITE_METHODS if method in used]
     methods = f" --methods {','.join(['GET', 'HEAD', 'OPTIONS', *writes])}" if writes else ""
+    flags = " --visits" if in_visits else methods
     cause = f"--cause {shell_quote(name[:64])} --delta {shell_quote(_as_path(delta_name))}"
-    return f"neo replay {_store_argument(store)} {cause}{methods} --base N_URL --new NEXT_URL"
+    return f"neo replay {_store_argument(store)} {cause}{flags} --base N_URL --new NEXT_URL"
 
 
 def show_command(store: str, mirror_id: str) -> str:

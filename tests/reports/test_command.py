@@ -6,7 +6,7 @@ import pytest
 from neo.delta import read_delta, write_delta
 from neo.errors import NeoError
 from neo.reports import write_report
-from tests.reports.deltas import a_delta, a_finding
+from tests.reports.deltas import a_delta, a_finding, an_example
 from tests.reports.parsing import read_page, texts
 from tests.support.processes import neo
 
@@ -75,3 +75,10 @@ def test_a_delta_of_a_later_format_asks_for_an_upgrade_whatever_its_fields_are(t
     (tmp_path / "delta.json").write_text(json.dumps({"format": 2, "verdict": {}}))
     with pytest.raises(NeoError, match="upgrade Neo"):
         read_delta(tmp_path / "delta.json")
+
+
+@pytest.mark.parametrize(("step", "flags"), [(3, ["--visits"]), (None, ["--methods", "GET,HEAD,OPTIONS,POST"])])
+def test_the_replay_command_follows_the_visits_that_showed_the_cause(tmp_path, step, flags):
+    finding = a_finding(routes=["POST /cart"], examples=[an_example(step=step)])
+    index = read_page(write_report(a_delta(finding), tmp_path))
+    assert [shlex.split(text)[7:-4] for text in texts(index, "pre") if "neo replay" in text] == [flags]
