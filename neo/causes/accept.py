@@ -17,6 +17,7 @@ from neo.rules.judging import OTHER_ROUTE
 from neo.rules.write_accept import NewRule, write_rules
 
 SEVERAL_CAUSES = "This finding stands in several causes, and this rule accepts all. A cause's id accepts only one."
+_MANY_ROUTES = 3
 _MASKED_ON_BOTH_SIDES = re.compile(r"\{[a-z]+\}.* became .*\{[a-z]+\}")
 
 
@@ -43,6 +44,13 @@ def accept_findings(
         for finding in findings
         for warning in warnings_about(finding, any_value=any_value)
     ]
+    if (
+        routes := max((len(rule.routes) for rule in rules if OTHER_ROUTE not in rule.routes), default=0)
+    ) >= _MANY_ROUTES:
+        notes.append(
+            f"A change that showed on {routes:,} routes may be on more, as a footer is, and it stays an issue there. "
+            "To accept it everywhere, run this again with --all-routes."
+        )
     shared = issues_in_several_causes(causes.values())
     notes += [f"{given}: {SEVERAL_CAUSES}" for given in requested if given in shared]
     notes += [f"{alias}: These rules take the place of any rule for this fingerprint." for alias in aliases]

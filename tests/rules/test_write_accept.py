@@ -151,3 +151,12 @@ def test_a_wider_rule_takes_the_place_of_the_narrower_and_never_the_reverse(rule
     assert [(rule.routes, rule.reason) for rule in load_rules(rules).accept] == [((), "Everywhere")]
     accept_findings(DELTA, [FIRST.fingerprint], "Here again", rules, LATER)
     assert [rule.routes for rule in load_rules(rules).accept] == [(), (ROUTE,)]
+
+
+@pytest.mark.parametrize(
+    ("routes", "all_routes", "is_suggested"), [(3, False, True), (2, False, False), (3, True, False)]
+)
+def test_accepting_a_change_of_many_routes_suggests_all_routes(rules, routes, all_routes, is_suggested):
+    finding = a_finding(routes=[f"GET /{name}" for name in "abc"[:routes]])
+    _, notes = accept_findings(a_delta(finding), [finding.fingerprint], "Footer", rules, LATER, all_routes=all_routes)
+    assert any("--all-routes" in note for note in notes) == is_suggested
