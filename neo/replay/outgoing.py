@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 from neo.capture.filters import copy_skip_reason, may_post_queries
+from neo.http.agent import is_agent_path
 from neo.http.heads import RawHeaders, RequestHead
 from neo.http.target import Target
 from neo.rules.mirror import MirrorRules
@@ -32,6 +33,8 @@ class Outgoing:
 
     def skip_reason(self, saved: SavedRequest) -> str | None:
         head = RequestHead(saved.method.encode(), saved.path, saved.headers)
+        if is_agent_path(saved.path):
+            return "a request to Neo's own agent"
         only_queries = saved.method not in self.methods
         if only_queries and not ("GET" in self.methods and may_post_queries(head, self.rules)):
             return "a method that --methods does not name"

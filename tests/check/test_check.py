@@ -101,3 +101,9 @@ def test_a_build_that_never_comes_up_is_an_error(check, base, new):
 def test_a_build_that_stays_unavailable_is_an_issue(check, new):
     new.answer = lambda *_: (503, {})
     assert check(ITEMS, "--wait", "0.1s").exit_code == 1
+
+
+def test_a_request_to_the_agent_is_left_out_without_blaming_a_rule(check, new):
+    result = check(["/.neo/agent", "/about"])
+    assert ("a request to Neo's own agent" in result.output, "[mirror]" in result.output) == (True, False)
+    assert ("GET", "/.neo/agent") not in new.seen
