@@ -83,7 +83,15 @@ def missing_counts(totals: Totals) -> list[str]:
 
 
 def evidence(delta: Delta) -> str:
-    return ". ".join(_describe_traffic(*each) for each in split_traffic(delta))
+    sentences = [*(_describe_traffic(*each) for each in split_traffic(delta)), describe_overlap(delta)]
+    return ". ".join(filter(None, sentences))
+
+
+def describe_overlap(delta: Delta) -> str:
+    """Say why the blind spots list more uncompared pairs than the totals, in which a pair counts only once."""
+    listed = sum(spot.count for spot in delta.blind_spots if spot.kind == "uncompared")
+    both = min(listed - delta.totals.uncompared, delta.totals.issue)
+    return f"The blind spots also list {count(both, 'pair')} with issues as uncompared" if both > 0 else ""
 
 
 def _describe_traffic(unit: str, totals: Totals) -> str:

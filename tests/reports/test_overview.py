@@ -73,3 +73,12 @@ def test_latency_has_columns_only_if_it_was_measured(tmp_path, routes, columns):
 ])  # fmt: skip
 def test_a_blind_spot_says_when_its_places_are_cut(kind, count, places, is_cut):
     assert bool(describe_cut(BlindSpot(kind=kind, cause="", count=count, where=["x"] * places))) == is_cut
+
+
+def test_the_evidence_says_why_the_blind_spots_list_more_uncompared_pairs():
+    def with_spots(*counts):
+        spots = [BlindSpot(kind="uncompared", cause=f"Cause {pairs}.", count=pairs) for pairs in counts]
+        return evidence(a_delta(totals=Totals(pairs=12, issue=7, uncompared=5), blind_spots=spots))
+
+    assert with_spots(2, 3) == "12 pairs: 7 with issues, 5 uncompared"
+    assert with_spots(6, 3) == f"{with_spots(2, 3)}. The blind spots also list 4 pairs with issues as uncompared"
