@@ -19,6 +19,7 @@ _NOUNS = {
 }  # fmt: skip
 # `span.price` says what it holds. `div.d-none`, `p.mt-2` and `a.btn` only say how it looks.
 _TELLING_SELECTOR = re.compile(r"[\w-]+(?:[#.](?!btn\b|button\b)[A-Za-z]{3,}(?:[-_]+[A-Za-z]{3,})*|\[.*)")
+_WORD = re.compile(r"[^\W\d_]")
 _MAX_QUOTED_CHARS = 50
 
 
@@ -26,13 +27,30 @@ def place_name(symptom: Symptom, edit: Edit) -> str:
     finding = symptom.finding
     if labelled := labelled_name(finding, edit):
         return labelled
+    beside = readable_neighbour(edit)
     if not is_in_page(finding):
-        return name_of(finding) or edit.beside or finding.path
-    if edit.beside and finding.place.is_element:
-        return f'The number beside "{edit.beside}"'
+        return name_of(finding) or beside or finding.path
+    if beside and finding.place.is_element:
+        return f'The number beside "{beside}"'
     if attributes := finding.place.attributes:
         return f"Attribute {', '.join(attributes)} of {format_steps(finding.place.steps[:-1])}"
     return element_name(finding) if finding.place.is_element else finding.path
+
+
+def readable_neighbour(edit: Edit) -> str:
+    """A word or a unit names a number. The outline of other numbers, as in `#, #. (`, does not."""
+    return edit.beside if "#" not in edit.beside or _WORD.search(edit.beside) else ""
+
+
+def changed_word(finding: Finding) -> str:
+    """Quote the change of an example in which only one word differs, with the signs around it."""
+    for example in finding.examples:
+        base, new = (tokens_to_placeholders(str(text)).split() for text in (example.base, example.new))
+        if len(base) == len(new):
+            changed = [words for words in zip(base, new, strict=True) if words[0] != words[1]]
+            if len(changed) == 1 and max(map(len, changed[0])) <= _MAX_QUOTED_CHARS:
+                return " became ".join(map(quote, changed[0]))
+    return ""
 
 
 def places_of(cause: Cause, findings: Sequence[Finding]) -> list[str]:

@@ -7,7 +7,15 @@ from neo.causes.consequences import find_renames
 from neo.causes.describe import describe_change
 from neo.causes.edit_keys import common_change, date_formats_of
 from neo.causes.other_items import changed_fields, list_of
-from neo.causes.place_names import element_name, has_label, is_in_page, place_name, shown_texts
+from neo.causes.place_names import (
+    changed_word,
+    element_name,
+    has_label,
+    is_in_page,
+    place_name,
+    readable_neighbour,
+    shown_texts,
+)
 from neo.causes.same_markup import has_other_tag
 from neo.causes.symptoms import OWN, PARAMETER, Symptom, column_of, is_code, name_of, plain_name
 from neo.edit import EXACT_KINDS
@@ -226,6 +234,10 @@ def _unexplained_title(symptoms: list[Symptom]) -> str:
         return f"{_LISTS[finding.place.steps[-1].tag]} in another order"
     if finding.kind != "changed" or finding.new_type == "empty":
         return _described(first)
+    is_nameless = all(edit.beside and not (edit.label or readable_neighbour(edit)) for edit in edits)
+    if is_nameless and len(edits) == len(finding.edits) and (word := changed_word(finding)):
+        name = place_name(first, edits[0])
+        return f"{name}: {word}" if len(edits) == 1 else f"{name} changed (for example, {word})"
     is_short = edits[0].kind in EXACT_KINDS and len(edits[0].what) <= _MAX_QUOTED_EDIT_CHARS
     if len(edits) == 1 and is_short:
         return f"{place_name(first, edits[0])}: {edits[0].what}"

@@ -159,3 +159,12 @@ def test_a_title_names_each_column_that_shows_the_change(titles):
 def test_a_header_that_comes_with_a_status_follows_from_it(titles):
     challenge = a_response(status=401, headers=[("WWW-Authenticate", "Bearer")])
     assert titles((a_response(status=403), challenge)) == ["Status 403 became 401"]
+
+
+@pytest.mark.parametrize(
+    ("revisions", "title"),
+    [("1", 'Paragraph: "(#1)" became "(#)"'), ("12", 'Paragraph changed (for example, "(#1)" became "(#)")')],
+)
+def test_a_number_with_no_word_beside_it_is_quoted_with_its_signs(titles, revisions, title):
+    line = "<p>Dec. 31, 2026, 12:53 p.m. (#{}) by the editor"
+    assert titles(*((page(line.format(number)), page(line.format(""))) for number in revisions)) == [title]
