@@ -15,7 +15,10 @@ _FIRST_WINDOW = timedelta(hours=1)
 
 @dataclass(frozen=True, kw_only=True)
 class WindowChoice:
-    """Give the `last` seconds, or `since` and `until`, or a delta to continue `after`. The default is everything."""
+    """Give the `last` seconds, or `since` and `until`, or a delta to continue `after`, which `until` may end.
+
+    The default is everything.
+    """
 
     last: float | None = None
     since: datetime | None = None
@@ -28,11 +31,17 @@ class WindowChoice:
     def bounds(self, previous: Delta | None, now: datetime) -> tuple[datetime | None, datetime | None]:
         """Returns the window's start and end. None stands for the beginning or the end of the store."""
         if self.after is not None:
-            until = (now - MAX_UPLOAD_DELAY).replace(microsecond=0)
+            # A window that ended in the future would make the next run skip what is mirrored until then.
+            until = min(_clamp(self.until), now) if self.until else (now - MAX_UPLOAD_DELAY).replace(microsecond=0)
             since = utc(previous.window.until) if previous else until - _FIRST_WINDOW
             if previous and ends_in_future(previous, now):
                 # That run cannot have seen the end of its window, so the window is compared again.
                 since = min(utc(previous.window.since), until - _FIRST_WINDOW)
+            if self.until and until < since:
+                raise NeoError(
+                    f"--until ({_format_time(until)}) is before the end of the --after delta ({_format_time(since)}): "
+                    "give a later time"
+                )
             return since, max(since, until)
         if self.last is not None:
             return now - timedelta(seconds=self.last), now

@@ -42,6 +42,8 @@ def test_each_window_option_chooses_its_pairs_and_the_exit_code_is_the_verdict(t
         (["--since", ago(300).isoformat(), "--until", ago(100).isoformat()], 1, 1),
         (["--after", "absent.json"], 0, 1),
         (["--after", "delta.json"], 3, 0),
+        (["--after", "delta.json", "--until", "now"], 0, 1),
+        (["--after", "delta.json"], 3, 0),
         (["--all"], 1, 3),
     ]:
         result = run("compare", "store", *options)

@@ -6,6 +6,7 @@ import pytest
 
 from neo.batch import WindowChoice
 from neo.delta import write_delta
+from neo.errors import NeoError
 from neo.loss import Loss
 from neo.storage import open_store, write_losses
 from tests.batch.stores import blind_spots_of, compared, issues, sides, upload
@@ -111,7 +112,7 @@ def test_an_entry_pool_that_falls_silent_is_inconclusive(store, hourly):
 
 def test_an_empty_window_after_a_delta_says_what_it_leaves_out(tmp_path):
     done = neo("compare", tmp_path, "--after", "delta.json", cwd=tmp_path)
-    assert (done.returncode, "--last 10m" in done.stderr) == (3, True)
+    assert (done.returncode, "--until now" in done.stderr) == (3, True)
     assert "delta.json does not exist, so a new chain starts" in done.stderr
 
 
@@ -133,3 +134,19 @@ def test_a_chain_that_lies_wholly_in_the_future_starts_again_and_admits_the_gap(
     after = hourly(30)
     assert after.totals.pairs == 1
     assert "may never have been compared" in blind_spots_of(after, "no_history")[0].cause
+
+
+def test_a_chain_of_short_windows_counts_each_pair_once(store, hourly, tmp_path):
+    def until(end, now):
+        return hourly(now, WindowChoice(after=tmp_path / "delta.json", until=minutes(end)))
+
+    base, new = sides(1, "x", "x", at=minutes(1))
+    upload(store, sides(0, "x", "x"), [base])
+    first = until(60, now=1.5)
+    assert (first.window.until, first.totals.pairs, first.totals.pending) == (minutes(1.5), 1, 1)
+    upload(store, [new], sides(2, "x", "x", at=minutes(1.75)))
+    second = until(3, now=3)
+    assert (second.totals.pairs, second.totals.late, second.totals.unpaired) == (2, 1, 0)
+    with pytest.raises(NeoError, match="before the end of the --after delta"):
+        until(2, now=4)
+    assert hourly(60).totals.pairs == 0

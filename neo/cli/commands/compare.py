@@ -15,8 +15,8 @@ _HOUR = 3600.0
 @click.argument("store")
 @click.option("--last", type=DURATION, help="The window that ends now. Default: 1h.")
 @click.option("--since", type=TIME, help="The window's start, in UTC unless it names a zone.")
-@click.option("--until", type=TIME, help="The window's end. Default: now.")
-@click.option("--after", type=PATH, metavar="DELTA", help="The window from the end of this delta to ten minutes ago.")
+@click.option("--until", type=TIME, help="The window's end, or `now`. Default: now; with --after, ten minutes ago.")
+@click.option("--after", type=PATH, metavar="DELTA", help="The window that starts at the end of this delta.")
 @click.option("--all", "everything", is_flag=True, help="Compare everything in the store.")
 @click.option(
     "-o",
@@ -55,7 +55,12 @@ def command(
       neo compare s3://mirror/shop --last 1h -o delta.json
       neo compare s3://mirror/shop --after previous.json -o delta.json
     """
-    windows = {"--last": last is not None, "--since or --until": since or until, "--after": after, "--all": everything}
+    windows = {
+        "--last": last is not None,
+        "--since or --until": since or (until and not after),
+        "--after": after,
+        "--all": everything,
+    }
     if len(given := [flag for flag, value in windows.items() if value]) > 1:
         raise click.UsageError(f"{given[0]} and {given[1]} each choose the window: give one of them")
     if last == 0:
@@ -90,6 +95,6 @@ def command(
     delta = result.delta if tests is None else tests.with_coverage(result)
     delta = with_pictures(delta, store, rules, visual, visual_origin, visual_pages)
     write_delta(replace(delta, store=store), output)
-    if after and not delta.totals.pairs:
-        click.echo("--after leaves out the last ten minutes. To see those, use --last 10m.", err=True)
+    if after and not until and not delta.totals.pairs:
+        click.echo("--after leaves out the last ten minutes. To see those, add --until now.", err=True)
     exit_with_verdict(delta, {"Delta": output})
