@@ -8,6 +8,7 @@ from msgspec import structs
 
 from neo.batch import CompareResult, WindowChoice, compare_store
 from neo.check.repeats import repeat_rare, repeat_to_confirm
+from neo.replay.other_causes import ANOTHER_CAUSE
 from neo.replay.plan import Replay, ReplayResult, why_no_pass
 from neo.replay.run import Replayer
 from neo.replay.stored import Selection
@@ -29,6 +30,7 @@ def judge_replay(
     rules = plan.rules
     if isinstance(plan.source, Selection):  # The team's minimum is meant for an hour of traffic.
         rules = structs.replace(rules, criteria=structs.replace(rules.criteria, min_pairs=1))
+        rules = structs.replace(rules, accept=(*rules.accept, *plan.source.choice.other_causes))
 
     def compare() -> CompareResult:
         with progress("Comparing") as advance:
@@ -39,7 +41,7 @@ def judge_replay(
     result, reasons = compare(), why_no_pass(plan, counts)
     if isinstance(plan.source, Selection) and result.delta.verdict == "pass" and not reasons:
         result = repeat_to_confirm(result, replayer, plan.source.choice.needed_pairs, repeats, compare, say)
-    result = repeat_rare(result, replayer, repeats, compare, say)
+    result = _name_other_causes(repeat_rare(result, replayer, repeats, compare, say))
     if not reasons:
         return result
     delta = result.delta
@@ -47,3 +49,16 @@ def judge_replay(
         return replace(result, delta=structs.replace(delta, reasons=[*delta.reasons, *reasons]))
     reasons += delta.reasons if delta.verdict == "inconclusive" else []
     return replace(result, delta=structs.replace(delta, verdict="inconclusive", reasons=reasons))
+
+
+def _name_other_causes(result: CompareResult) -> CompareResult:
+    """Their rules are not the user's, so those that matched nothing are not listed."""
+    delta = result.delta
+    aside = {each.fingerprint for each in delta.findings if each.status == "accepted" and ANOTHER_CAUSE in each.reason}
+    notes = [
+        f"Another cause of the delta is still there, and counts as accepted here: {cause.title}"
+        for cause in delta.causes
+        if cause.status == "accepted" and not aside.isdisjoint(cause.fingerprints)
+    ]
+    idle_rules = [rule for rule in delta.idle_rules if rule.reason != ANOTHER_CAUSE]
+    return replace(result, delta=structs.replace(delta, reasons=[*delta.reasons, *notes], idle_rules=idle_rules))

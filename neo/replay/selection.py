@@ -13,6 +13,8 @@ from neo.delta import Delta, Finding, read_delta
 from neo.errors import NeoError
 from neo.mirror_id import minute_of
 from neo.record import SIDES, Record
+from neo.replay.other_causes import accept_other_causes
+from neo.rules.judging import AcceptRule
 from neo.sources.store import DAMAGED_SEGMENT, is_downstream_call
 from neo.storage import DamagedSegment, Store, find_records, list_segments, read_segment
 from neo.text.formatting import count
@@ -28,6 +30,8 @@ class Choice(NamedTuple):
     """Fewer clean pairs than this may miss the cause by chance."""
     shows_in_replies: bool = True
     """False for a cause that lies only in the builds' queries or downstream calls."""
+    other_causes: Sequence[AcceptRule] = ()
+    """These rules keep the delta's other causes out of the verdict."""
 
 
 def choose_cause(delta_file: Path, name: str) -> Choice:
@@ -38,7 +42,8 @@ def choose_cause(delta_file: Path, name: str) -> Choice:
     if not (ids := ids_showing(findings)):
         raise NeoError(f"{delta_file} names no request of {name}: compare a shorter window, which has more examples")
     in_replies = [each for each in findings if each.shows_in_replies(delta.entry_pools)]
-    return Choice(ids, _pairs_to_show(in_replies) if in_replies else 1, shows_in_replies=bool(in_replies))
+    needed_pairs = _pairs_to_show(in_replies) if in_replies else 1
+    return Choice(ids, needed_pairs, bool(in_replies), list(accept_other_causes(delta, name, findings)))
 
 
 def _findings_of_cause(delta: Delta, name: str) -> list[Finding]:

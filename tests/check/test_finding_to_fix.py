@@ -161,3 +161,43 @@ def test_equal_replies_do_not_clear_a_cause_that_lies_in_calls(broken, run, base
     assert run("report", "out/delta.json", "-o", "again").exit_code == 0
     commands = re.findall(r"neo (?:replay|show) [^<]*", Path("again/index.html").read_text())
     assert commands == [f"neo show out/store {finding.examples[0].id} --messages"]
+
+
+def test_only_the_chosen_cause_and_new_issues_decide_the_verdict(check, run, base, new):
+    base.answer = lambda *_: (200, {"stock": "plenty", "footer": "Modified"})
+    new.answer = lambda *_: (200, {"stock": 0, "footer": "Edited"})
+    assert check(["/items/1"], "--repeats", "0").exit_code == 1
+    [chosen] = [each for each in read_delta("out/delta.json").causes if "stock" in each.title]
+
+    def replay(name, **reply):
+        new.answer = lambda *_: (200, {"footer": "Edited", **reply})
+        return run("replay", "out/store", *CAUSE, name, "--base", base.url, "--new", new.url)
+
+    for name in (chosen.id, *chosen.fingerprints):
+        assert replay(name, stock=0).exit_code == 1
+        fixed = replay(name, stock="plenty")
+        assert (fixed.exit_code, "is still there, and counts as accepted here: footer" in fixed.output) == (0, True)
+    assert replay(chosen.id).exit_code == 1
+
+
+def test_another_cause_that_hides_the_chosen_one_is_no_pass(check, run, base, new):
+    new.answer = lambda path, _: (500, {}) if path == "/items/2" else (200, {"stock": 0})
+    assert check(["/items/1", "/items/2"], "--repeats", "0").exit_code == 1
+    [chosen] = [each for each in read_delta("out/delta.json").causes if "stock" in each.title]
+    new.answer = lambda *_: (500, {})
+    assert run("replay", "out/store", *CAUSE, chosen.id, "--base", base.url, "--new", new.url).exit_code == 1
+
+
+def test_two_causes_at_one_place_are_judged_apart(check, run, base, new):
+    base.answer = lambda *_: (
+        200,
+        {"text": "The Assignee of this open task is on holiday", "a": "Assignee", "b": "holiday"},
+    )
+    new.answer = lambda *_: (200, {"text": "The Owner of this open task is on leave", "a": "Owner", "b": "leave"})
+    assert check(["/items/1"], "--repeats", "0").exit_code == 1
+    [chosen] = [each for each in read_delta("out/delta.json").causes if "Owner" in each.title]
+    assert chosen.edits
+    for role, code in (("Owner", 1), ("Assignee", 0)):
+        reply = {"text": f"The {role} of this open task is on leave", "a": "Assignee", "b": "leave"}
+        new.answer = lambda *_, reply=reply: (200, reply)
+        assert run("replay", "out/store", *CAUSE, chosen.id, "--base", base.url, "--new", new.url).exit_code == code
