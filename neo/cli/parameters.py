@@ -1,6 +1,7 @@
 """The flags and value types that several commands share."""
 
 from collections.abc import Callable
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -74,7 +75,7 @@ def _duration_with_unit(text: str) -> float:
 DURATION = Parsed("duration", parse_duration)
 LONG_DURATION = Parsed("duration", _duration_with_unit)
 """A duration that needs its unit. It is for spans of hours or days, where a bare 2 hardly means seconds."""
-TIME = Parsed("time", parse_time)
+TIME = Parsed("time", lambda text: datetime.now(UTC) if text.strip().lower() == "now" else parse_time(text))
 ADDRESS = Parsed("host:port", parse_address)
 PATH = click.Path(path_type=Path)
 

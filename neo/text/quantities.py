@@ -5,7 +5,7 @@ Each parser raises a ValueError that says what to type instead.
 
 import math
 import re
-from datetime import UTC, datetime
+from datetime import datetime
 
 from neo.text.formatting import utc
 
@@ -40,9 +40,7 @@ def parse_duration(text: str) -> float:
 
 
 def parse_time(text: str) -> datetime:
-    """Parse an ISO 8601 time, or `now`. A time with no zone is in UTC."""
-    if text.strip().lower() == "now":
-        return datetime.now(UTC)
+    """Parse an ISO 8601 time. A time with no zone is in UTC."""
     try:
         moment = datetime.fromisoformat(text.strip().upper())
         return utc(moment)
