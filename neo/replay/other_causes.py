@@ -1,6 +1,6 @@
 """Sets aside the other causes of a delta, so that the replay of one cause is judged by that cause."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from neo.causes import causes_of
 from neo.delta import Delta, Finding
@@ -13,7 +13,6 @@ ANOTHER_CAUSE = "It is another cause of the delta, which this replay does not ju
 def accept_other_causes(delta: Delta, name: str, chosen: Sequence[Finding]) -> Iterator[AcceptRule]:
     """Yield rules for the known issues beside the cause or finding `name`. None of them covers it, or what hides it."""
     own = {each.fingerprint for each in chosen}
-    own_routes = {route for each in chosen for route in each.routes}
     issues = {each.fingerprint: each for each in delta.findings if each.status == "issue"}
     for cause in causes_of(delta):
         if cause.status != "issue" or cause.id == name or name in cause.fingerprints:
@@ -25,17 +24,25 @@ def accept_other_causes(delta: Delta, name: str, chosen: Sequence[Finding]) -> I
                 edits = [] if finding.kind == "changed" else [edit.text for edit in finding.edits]
             elif not edits:
                 continue
-            routes = _harmless_routes(finding, own_routes)
+            routes = _harmless_routes(finding, chosen)
             if routes and all(read_edit(text).kind != "unknown" for text in edits):
                 yield AcceptRule(
                     reason=ANOTHER_CAUSE, fingerprint=finding.fingerprint, route=routes, edits=tuple(edits) or None
                 )
 
 
-def _harmless_routes(finding: Finding, own_routes: Collection[str]) -> tuple[str, ...]:
-    """Another status or format keeps the body from being compared, so on the cause's routes it stays an issue."""
-    if finding.comparator != "status" and (finding.comparator, finding.path) != ("header", "content-type"):
-        return tuple(finding.routes)
-    if OTHER_ROUTE in own_routes:
+def _harmless_routes(finding: Finding, chosen: Sequence[Finding]) -> tuple[str, ...]:
+    """Return the finding's routes, without those on which it may hide one of the chosen findings."""
+    hidden = {route for each in chosen if _may_hide(finding, each) for route in each.routes}
+    if OTHER_ROUTE in hidden:
         return ()
-    return tuple(route for route in finding.routes if route not in own_routes and route != OTHER_ROUTE)
+    return tuple(route for route in finding.routes if not hidden or route not in (*hidden, OTHER_ROUTE))
+
+
+def _may_hide(finding: Finding, other: Finding) -> bool:
+    """Nothing is compared behind another status or format, or inside something that is gone or has another type."""
+    if finding.comparator == "status" or (finding.comparator, finding.path) == ("header", "content-type"):
+        return True
+    outer, inner = finding.place.steps, other.place.steps
+    is_around = finding.place.kinds == ("body",) or (len(outer) < len(inner) and inner[: len(outer)] == outer)
+    return is_around and finding.kind in ("removed", "type_changed")

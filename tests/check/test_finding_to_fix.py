@@ -180,11 +180,13 @@ def test_only_the_chosen_cause_and_new_issues_decide_the_verdict(check, run, bas
     assert replay(chosen.id).exit_code == 1
 
 
-def test_another_cause_that_hides_the_chosen_one_is_no_pass(check, run, base, new):
-    new.answer = lambda path, _: (500, {}) if path == "/items/2" else (200, {"stock": 0})
+@pytest.mark.parametrize("hiding", [(500, {}), (200, {}), (200, {"item": None})])
+def test_another_cause_that_hides_the_chosen_one_is_no_pass(check, run, base, new, hiding):
+    base.answer = lambda *_: (200, {"item": {"stock": "plenty"}})
+    new.answer = lambda path, _: hiding if path == "/items/2" else (200, {"item": {"stock": 0}})
     assert check(["/items/1", "/items/2"], "--repeats", "0").exit_code == 1
     [chosen] = [each for each in read_delta("out/delta.json").causes if "stock" in each.title]
-    new.answer = lambda *_: (500, {})
+    new.answer = lambda *_: hiding
     assert run("replay", "out/store", *CAUSE, chosen.id, "--base", base.url, "--new", new.url).exit_code == 1
 
 
