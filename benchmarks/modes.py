@@ -5,12 +5,13 @@
 The application is the shop of `../shared/cases/shop`, and VENV is that of `benchmarks.sandbox`. Its shoppers sign in,
 read and place an order. One worker mirrors them all, and stores both sides in a folder. Each mode runs with a few
 shoppers and with many. The figures are the difference for each mirrored request, so no start-up counts. The peer is
-build N itself: its CPU for each request in the same run, without its database.
+build N itself: its CPU for each request in the same run, without its database. Comparing is timed whole, on the larger
+store and in this process, so its figure includes what a run does only once.
 """
 
 import argparse
-import resource
 import tempfile
+import time
 from collections import Counter
 from pathlib import Path
 
@@ -19,8 +20,9 @@ import psutil
 from benchmarks.sandbox.shop import OscarShop
 from benchmarks.sandbox.trial import Production
 from benchmarks.visits.servers import open_servers
-from tests.proxy.running import Proxy, get
-from tests.support.processes import Process, free_port, neo, processes, wait_until
+from neo.batch import WindowChoice, compare_store
+from tests.proxy.running import SECRET, Proxy, get
+from tests.support.processes import Process, free_port, processes, wait_until
 
 _ALL_METHODS = "GET,HEAD,POST,PUT,PATCH,DELETE"
 _MODES = {"requests": "GET,HEAD", "visits": _ALL_METHODS, "sandbox": _ALL_METHODS}
@@ -33,8 +35,15 @@ def _cpu_seconds(process: Process) -> float:
     return sum(sum(one.cpu_times()[:2]) for one in (parent, *parent.children(recursive=True)))
 
 
-def _cpu_of_children() -> float:
-    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+def _seconds_to_compare(store: Path) -> float:
+    start = time.process_time()
+    delta = compare_store(str(store), WindowChoice(), workers=0, secret=SECRET.encode()).delta
+    seconds, totals = time.process_time() - start, delta.totals
+    print(
+        f"({delta.verdict}: {totals.pairs} pairs, {totals.identical} identical, {totals.uncompared} uncompared)",
+        flush=True,
+    )
+    return seconds
 
 
 def _run(shop: OscarShop, mode: str, rounds: tuple[int, ...]) -> Counter[str]:
@@ -65,9 +74,7 @@ def _run(shop: OscarShop, mode: str, rounds: tuple[int, ...]) -> Counter[str]:
         metrics = entry.settled()
         totals = {"proxy": _cpu_seconds(entry.process), "build": _cpu_seconds(production.process)}
         entry.stop()
-        before = _cpu_of_children()
-        neo("compare", "store", "--all", "--workers", 1, "-o", "delta.json", cwd=folder, timeout=600)
-        totals["compare"] = _cpu_of_children() - before
+        totals["compare"] = _seconds_to_compare(folder / "store")
         totals["bytes"] = sum(path.stat().st_size for path in (folder / "store").rglob("*") if path.is_file())
         return Counter(totals | {"requests": metrics["requests_seen"], "mirrored": metrics["copies_sent"]})
 
@@ -85,8 +92,9 @@ def main() -> None:
     ):
         for mode in options.modes or _MODES:
             more = _run(shop, mode, _MANY)
+            compare = more["compare"] / more["mirrored"]
             more.subtract(_run(shop, mode, _FEW))
-            proxy, compare, size = (more[name] / more["mirrored"] for name in ("proxy", "compare", "bytes"))
+            proxy, size = (more[name] / more["mirrored"] for name in ("proxy", "bytes"))
             build, cores = more["build"] / more["requests"], _MIRRORED_A_DAY / 86_400
             print(
                 f"{mode}: {more['mirrored']:.0f} of {more['requests']:.0f} requests mirrored",
