@@ -15,7 +15,7 @@ from neo.http.body_format import possible_formats
 from neo.http.urls import split_url
 from neo.mask_token import tokens_to_placeholders
 from neo.masking.budget import MAX_STEPS, MaskingBudget
-from neo.masking.by_value.repeated_values import NamedElsewhere, RepeatedValues
+from neo.masking.by_value.repeated_values import NamedElsewhere, NamedValue, RepeatedValues
 from neo.masking.by_value.request_values import RequestValues
 from neo.masking.cross_side import all_text, find_unmasked_values
 from neo.masking.document import Document, with_tokens
@@ -54,6 +54,7 @@ class _Task(msgspec.Struct):
     """These are searched for in place of the values that the record names."""
     searched: Searched | None = None
     elsewhere: NamedElsewhere = msgspec.field(default_factory=lambda: NamedElsewhere([], []))
+    in_reply: list[NamedValue] = []
     repeats: RepeatedValues | None = None
     reply: SearchedReply | Twin | None = None
 
@@ -62,7 +63,7 @@ class Recognised(NamedTuple):
     masked: Record
     personal_hits: list[Hit]
     reply: SearchedReply | Twin | None
-    """How the reply's body was masked. It is None if that took several searches."""
+    """How the reply's body was masked. It is None without `searched`, or if that took several searches."""
 
 
 class Masker:
@@ -246,8 +247,8 @@ class Masker:
                     response, response_body = self._searcher.search_body(
                         response, record.id, as_sent, already_masked=already_masked
                     )
-            in_reply = response_body.values_to_repeat() if response_body else []
-            task.repeats = task.elsewhere.repeats_with(in_reply) if given is None else given
+            task.in_reply = response_body.values_to_repeat() if response_body else []
+            task.repeats = task.elsewhere.repeats_with(task.in_reply) if given is None else given
         if request_body:
             with request_budget:
                 request = self._mask_body(request, request_body, "request", task)
@@ -262,12 +263,16 @@ class Masker:
         response = record.response
         if task.searched is None or response is None or response.cut:
             return None
+        replies = iter(task.searched.replies)
+        if (likeliest := next(replies, None)) is None:  # The full search reads the body itself.
+            return None
+        searched = task.searched._replace(replies=chain([likeliest], replies))
         try:
             content, faults = read_body(response, as_sent=True)
             text = to_utf8(content) if isinstance(content, str) else b""
             syntaxes: list[Syntax] = list(possible_formats(media_type(response), text))
             with MaskingBudget(MAX_STEPS):
-                found = self._twin_finder.find(task.searched, text, syntaxes, task.elsewhere) if text else None
+                found = self._twin_finder.find(searched, text, syntaxes, task.elsewhere) if text else None
         except UnreadableBody:
             return None
         if found is None:
@@ -284,7 +289,6 @@ class Masker:
         """If two secrets touch, masking one can reveal the other. So this repeats until nothing new is found."""
         original = body.text
         try:
-            values = body.values_to_repeat() if task.searched else []
             body.add_repeats(task.known, task.repeats)
             while True:
                 text, hits = body.replace_hits(task.make_token)
@@ -292,10 +296,10 @@ class Masker:
                     raise UnreadableBody("too large")
                 if task.explained is not None:
                     task.explained.extend(explain_body(part, body.text, hits, task.make_token))
-                if part == "response" and body.text is original and not message.cut:
+                if task.searched and part == "response" and body.text is original and not message.cut:
                     named = frozenset(task.elsewhere.all())
                     task.reply = SearchedReply(
-                        original, body.syntaxes, body.texts[1:], hits, body.added_hits, values, named
+                        original, body.syntaxes, body.texts[1:], hits, body.added_hits, task.in_reply, named
                     )
                 elif part == "response" and hits:
                     task.reply = None
