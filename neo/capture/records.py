@@ -11,7 +11,7 @@ from neo.http.heads import RawHeaders, RequestHead, ResponseHead, values
 from neo.http.reply import Reply
 from neo.http.tag import Tag, without_tag
 from neo.http.target import Target
-from neo.record import FORMAT, Headers, Record, Request, Response, header_text
+from neo.record import FORMAT, Headers, Record, Request, Response, header_text, text_headers
 
 _MAX_BUILD_BYTES = 200
 
@@ -91,7 +91,7 @@ def stored_headers(headers: RawHeaders) -> Headers:
     try:
         return [(name.decode(), value.decode()) for name, value in kept]
     except UnicodeDecodeError:
-        return [(header_text(name), header_text(value)) for name, value in kept]
+        return text_headers(kept)
 
 
 def _named_build(head: ResponseHead | None, build_header: str | None) -> str | None:
