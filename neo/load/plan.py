@@ -12,7 +12,7 @@ from typing import Literal
 
 import msgspec
 
-from neo.load.worker_config import Account, has_password
+from neo.load.worker_config import Account, LoadRequest, has_password
 
 Transport = Literal["rest", "socketio"]
 
@@ -35,17 +35,9 @@ class TrafficSource(msgspec.Struct, frozen=True):
     sites: tuple[str, ...] = ()
     postman_environment: Path | None = None
 
-
-class LoadRequest(msgspec.Struct, frozen=True, kw_only=True):
-    """A request from production's traffic, ready to send."""
-
-    name: str
-    method: str
-    path: str
-    headers: dict[str, str]
-    body: bytes | None
-    allow: int | None
-    """Production's status, if it was 4xx. The same status in the load test is not a failure."""
+    @property
+    def is_file(self) -> bool:
+        return Path(self.store).is_file()
 
 
 class Plan(msgspec.Struct, frozen=True, kw_only=True):
@@ -66,6 +58,9 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True):
     insecure: bool
     seed: int
     mirrored: list[LoadRequest] = []
+    """The requests of a store, which are masked."""
+    file_request_count: int = 0
+    """A file's requests are not masked, so each machine reads its own copy, and only their number is sent."""
     jwt_ratio_was_given: bool = False
 
     @property

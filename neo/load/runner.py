@@ -9,14 +9,14 @@ from msgspec.structs import replace
 from neo.errors import NeoError
 from neo.load.master.aggregate import build_result
 from neo.load.master.coordinator import Master
-from neo.load.master.processes import cpu_count
+from neo.load.master.processes import cpu_count, join
 from neo.load.master.run import Run
 from neo.load.output.page import write_results
 from neo.load.output.terminal import live_progress, print_line
 from neo.load.plan import Plan, TrafficSource
 from neo.load.result import Result
 from neo.load.thresholds import Threshold
-from neo.load.worker_config import WorkerConfig
+from neo.load.worker_config import LoadRequest, WorkerConfig
 from neo.text.addresses import Address
 from neo.text.formatting import count
 
@@ -35,12 +35,11 @@ def run_load_test(
 ) -> Result:
     warnings: list[str] = []
     if source:
-        from neo.load.traffic import sample_traffic  # Only --from needs the storage package.
-
-        print_line(f"Reading the traffic in {source.store}", stderr=True)
-        mirrored, warnings = sample_traffic(source, plan.seed)
-        plan = replace(plan, mirrored=mirrored)
-        _warn(warnings)
+        requests, warnings = _read_traffic(source, plan.seed)
+        if source.is_file:
+            plan, config = replace(plan, file_request_count=len(requests)), replace(config, file_requests=requests)
+        else:
+            plan = replace(plan, mirrored=requests)
     _check_writable(folder)
     local_workers = min(cpu_count() if workers is None else workers, plan.clients)
     master = Master(listen or Address("127.0.0.1", 0))
@@ -58,6 +57,23 @@ def run_load_test(
         result = build_result(run, base_run, thresholds, warnings)
         write_results(result, folder)
     return result
+
+
+def join_load_test(
+    master: Address, config: WorkerConfig, *, file: TrafficSource | None, seed: int, workers: int | None
+) -> None:
+    if file:
+        config = replace(config, file_requests=_read_traffic(file, seed)[0])
+    join(master, config, workers)
+
+
+def _read_traffic(source: TrafficSource, seed: int) -> tuple[list[LoadRequest], list[str]]:
+    from neo.load.traffic import sample_traffic  # Only --from needs the storage package.
+
+    print_line(f"Reading the traffic in {source.store}", stderr=True)
+    requests, warnings = sample_traffic(source, seed)
+    _warn(warnings)
+    return requests, warnings
 
 
 def _prepare_and_run(master: Master, plan: Plan, label: str) -> Run:

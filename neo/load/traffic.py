@@ -9,7 +9,6 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from datetime import timedelta
 from functools import lru_cache
-from pathlib import Path
 from random import Random
 from typing import NamedTuple
 
@@ -18,7 +17,8 @@ from neo.errors import NeoError
 from neo.files import MEGABYTE
 from neo.http.heads import RequestHead
 from neo.http.urls import split_url
-from neo.load.plan import SENDABLE_HEADER_VALUE, LoadRequest, TrafficSource
+from neo.load.plan import SENDABLE_HEADER_VALUE, TrafficSource
+from neo.load.worker_config import LoadRequest
 from neo.mask_token import TOKEN
 from neo.masking import Masker
 from neo.masking.preview import standalone_record
@@ -53,7 +53,7 @@ class _Sample(NamedTuple):
 
 def sample_traffic(source: TrafficSource, seed: int) -> tuple[list[LoadRequest], list[str]]:
     """Return the requests, and a warning for each reason why some were left out."""
-    draw = _sample_file if Path(source.store).is_file() else _sample_store
+    draw = _sample_file if source.is_file else _sample_store
     sample, masked, warnings = draw(source, Random(seed))
     if not sample:
         raise NeoError(" ".join([f"{source.store} has no request that can be sent.", *warnings]))

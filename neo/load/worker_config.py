@@ -7,10 +7,23 @@ import msgspec
 Account = dict[str, Any]
 
 
+class LoadRequest(msgspec.Struct, frozen=True, kw_only=True):
+    """A request from production's traffic, ready to send."""
+
+    name: str
+    method: str
+    path: str
+    headers: dict[str, str]
+    body: bytes | None
+    allow: int | None
+    """Production's status, if it was 4xx. The same status in the load test is not a failure."""
+
+
 class WorkerConfig(msgspec.Struct, frozen=True, kw_only=True):
     scenarios: str | None = None
     accounts: list[Account] = []
     headers: dict[str, str] = {}
+    file_requests: list[LoadRequest] = []
 
 
 def has_password(account: Account) -> bool:

@@ -7,7 +7,7 @@ from neo.cli import main
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
-        ("--new 127.0.0.1:1", "give a file of SCENARIOS, or --from STORE"),
+        ("--new 127.0.0.1:1", "give a file of SCENARIOS, or --from SOURCE"),
         ("s.py", "--new"),
         ("none.py --new 127.0.0.1:1", "there is no none.py"),
         ("s.py --new http://ann:hunter2@127.0.0.1:1", "'--new' / '--host': leave the credentials out"),
@@ -27,6 +27,8 @@ from neo.cli import main
         ("s.py --new 127.0.0.1:1 --workers 0", "--listen"),
         ("s.py --join 127.0.0.1:1 --clients 5", "--clients comes from the run you join"),
         ("s.py --join 127.0.0.1:1 --host 127.0.0.1:1", "--new comes from the run you join"),
+        ("s.py --join 127.0.0.1:1 --site shop.test", "--site comes from the run you join"),
+        ("--join 127.0.0.1:1 --from .", "A store's requests come from the run you join"),
         ("s.py --join 127.0.0.1:1 -o out", "--output comes from the run you join"),
     ],
 )

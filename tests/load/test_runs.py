@@ -13,6 +13,7 @@ import pytest
 from tests.load.known_server import known_server
 from tests.load.running import QUICK_FLAGS, load, write_scenarios
 from tests.support.processes import NEO, free_port, is_listening, wait_until
+from tests.support.tap import tapped
 
 PING = """
     @scenario
@@ -187,6 +188,35 @@ def test_another_machine_joins_with_its_own_files_and_takes_its_share(start, ser
     assert len({seen.target for seen in server.seen}) == 5
     assert len({seen.target for seen in server.seen if seen.headers.get("From") == "guest"}) in (2, 3)
     assert json.loads((tmp_path / "out" / "result.json").read_text())["total"]["count"] == len(server.seen)
+
+
+def join_a_run_from_a_file(start, server, folder, guest_flags):
+    """Return the ended run, and all that the guest was sent by it."""
+    (folder / "urls.txt").write_text("/items?api_key=hunter2\n")
+    port = free_port()
+    flags = f"--from urls.txt {QUICK_FLAGS} --new {server.url} --workers 0 --listen :{port} --remote-workers 1"
+    master = start([*NEO, "load", *flags.split()], cwd=folder)
+    wait_until(lambda: is_listening(port))
+    with tapped(port) as (tap_port, received):
+        guest = start([*NEO, "load", "--join", f":{tap_port}", "--workers", 1, *guest_flags], cwd=folder)
+        master.wait(90)
+        guest.wait(60)
+    return master, received
+
+
+def test_a_files_requests_reach_the_build_but_never_travel_to_a_worker(start, server, tmp_path):
+    master, received = join_a_run_from_a_file(start, server, tmp_path, ["--from", "urls.txt"])
+
+    assert master.wait(0) == 0, master.log
+    assert {seen.target for seen in server.seen} == {"/items?api_key=hunter2"}
+    assert server.url.encode() in received and b"hunter2" not in received
+
+
+def test_a_machine_that_joins_without_the_file_is_told_to_bring_it(start, server, tmp_path):
+    master, received = join_a_run_from_a_file(start, server, tmp_path, [])
+
+    assert (master.wait(0), server.seen, b"hunter2" in received) == (2, [], False)
+    assert "give each machine the same --from" in master.log
 
 
 def test_a_generator_that_cannot_keep_up_says_so(server, tmp_path):

@@ -26,6 +26,7 @@ from neo.load.worker_config import WorkerConfig
 from neo.text.addresses import Address
 
 _FLAGS_WITH_JOIN = ("scenarios", "users", "headers", "workers", "join")
+_FLAGS_OF_A_FILE = ("store", "sites", "postman_environment", "methods", "seed")
 _EXIT_CODES = {"pass": ExitCode.PASS, "issues": ExitCode.ISSUES, "inconclusive": ExitCode.INCONCLUSIVE}
 
 
@@ -74,23 +75,26 @@ def command(scenarios: Path | None, users: Path | None, join: Address | None, **
     """
     if not all(map(find_spec, ("locust", "socketio", "websocket"))):
         raise NeoError('neo load needs Locust: run pip install ".[load]" in the checkout')
-    from neo.load.master import processes
     from neo.wire.tls import tls_context_from_environment
 
     tls_context_from_environment()  # A wrong MIRROR_CA_FILE is refused here, not in each worker.
+    source = None
+    if flags["store"]:
+        source = TrafficSource(**{name: flags[name] for name in TrafficSource.__struct_fields__})
     if join:
-        _refuse_flags(set(click.get_current_context().params) - set(_FLAGS_WITH_JOIN), "comes from the run you join")
-        processes.join(join, _worker_config(scenarios, users, flags["headers"]), flags["workers"])
+        _check_join_flags(source)
+        config = _worker_config(scenarios, users, flags["headers"])
+
+        from neo.load.runner import join_load_test
+
+        join_load_test(join, config, file=source, seed=flags["seed"], workers=flags["workers"])
         return
     new_url = _parse_url(["--new", "--host"], flags["new"])
     base_url = _parse_url(["--base", "--baseline"], flags["base"])
     settings = {name: flags[name] for name in Plan.__struct_fields__ if name in flags}
     plan = Plan(**settings, host=new_url or "", jwt_ratio_was_given=is_given("jwt_ratio"))
-    _check_flags(plan, scenarios, flags)
+    _check_flags(plan, scenarios, source, flags)
     config = _worker_config(scenarios, users, flags["headers"])
-    source = None
-    if flags["store"]:
-        source = TrafficSource(**{name: flags[name] for name in TrafficSource.__struct_fields__})
 
     from neo.load.output.terminal import print_result
     from neo.load.runner import run_load_test
@@ -134,10 +138,17 @@ def _worker_config(scenarios: Path | None, users: Path | None, header_flags: tup
     return WorkerConfig(scenarios=str(scenarios) if scenarios else None, accounts=accounts, headers=headers)
 
 
-def _check_flags(plan: Plan, scenarios: Path | None, flags: dict[str, Any]) -> None:
+def _check_join_flags(source: TrafficSource | None) -> None:
+    if source and not source.is_file:
+        raise click.UsageError(f"{source.store} is not a file. A store's requests come from the run you join")
+    own = {*_FLAGS_WITH_JOIN, *(_FLAGS_OF_A_FILE if source else ())}
+    _refuse_flags(set(click.get_current_context().params) - own, "comes from the run you join")
+
+
+def _check_flags(plan: Plan, scenarios: Path | None, source: TrafficSource | None, flags: dict[str, Any]) -> None:
     has_ratio_limit = any(threshold.needs_baseline for threshold in flags["fail_if"])
     for is_wrong, message in (
-        (not (scenarios or flags["store"]), "give a file of SCENARIOS, or --from STORE"),
+        (not (scenarios or source), "give a file of SCENARIOS, or --from SOURCE"),
         (not plan.host, "give the build to stress with --new"),
         (not plan.duration, "the run has no length: give --steady, --ramp-up or --ramp-down"),
         (not plan.timeout, "give a --timeout above 0"),
@@ -147,9 +158,9 @@ def _check_flags(plan: Plan, scenarios: Path | None, flags: dict[str, Any]) -> N
     ):
         if is_wrong:
             raise click.UsageError(message)
-    if not flags["store"]:
+    if not source:
         _refuse_flags({"pool", "last", "methods", "sites", "postman_environment"}, "needs --from")
-    elif Path(flags["store"]).is_file():
+    elif source.is_file:
         _refuse_flags({"pool", "last"}, "selects records of a store, and --from names a file")
     else:
         _refuse_flags({"sites"}, "selects requests of a file, and --from names none")

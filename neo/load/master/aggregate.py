@@ -40,7 +40,7 @@ def build_result(run: Run, baseline: Run | None, thresholds: Sequence[Threshold]
     ]
     verdict: Verdict = "issues" if broken else "inconclusive" if gaps else "pass"
     settings = msgspec.structs.asdict(run.plan)
-    del settings["host"], settings["mirrored"], settings["jwt_ratio_was_given"]
+    del settings["host"], settings["mirrored"], settings["file_request_count"], settings["jwt_ratio_was_given"]
     return Result(
         **msgspec.structs.asdict(measured),
         verdict=verdict,

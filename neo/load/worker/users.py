@@ -39,9 +39,15 @@ class ClientPool:
             scenario_set = load_scenarios(
                 Path(config.scenarios), lambda error: redactor.redact(describe_error(error), {})
             )
-        if plan.mirrored and scenario_set.scenarios:
+        if len(config.file_requests) != plan.file_request_count:
+            raise NeoError(
+                f"the run has {plan.file_request_count:,} requests from a file, and this machine has "
+                f"{len(config.file_requests):,}. A file never travels: give each machine the same --from and its flags"
+            )
+        self._requests = plan.mirrored or config.file_requests
+        if self._requests and scenario_set.scenarios:
             raise NeoError(f"with --from, {config.scenarios} may hold a @login but no @scenario: run them separately")
-        if not (plan.mirrored or scenario_set.scenarios):
+        if not (self._requests or scenario_set.scenarios):
             raise NeoError(f"{config.scenarios or 'a worker'} has no scenario: put @scenario above a function(client)")
         self.scenarios = scenario_set.scenarios or [Scenario("mirrored traffic", 1, self._send_mirrored)]
         self._cumulative_weights = list(accumulate(scenario.weight for scenario in self.scenarios))
@@ -153,7 +159,7 @@ class ClientPool:
             raise StopClient
 
     def _send_mirrored(self, client: Client) -> None:
-        request = client.random.choice(self.plan.mirrored)
+        request = client.random.choice(self._requests)
         client.request(
             request.method,
             request.path,
