@@ -58,6 +58,11 @@ def lease_key(pool: str) -> str:
     return f"{FLEET}/{escape_key_part(pool)}/lease.json"
 
 
+def last_stop_key(pool: str) -> str:
+    """No pick overwrites this copy of the last stop. Its name lets whoever may write leases write it too."""
+    return f"{FLEET}/{escape_key_part(pool)}/stop/lease.json"
+
+
 def read_fleet_file(store: Store, key: str, kind: type[FleetFile]) -> FleetFile | None:
     data = store.get(key)
     try:

@@ -1,9 +1,13 @@
 import json
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
+from itertools import combinations
 from pathlib import Path
+from threading import Condition, current_thread, main_thread
 
 import msgspec
+import pytest
 
 from neo.fleet.leases import Heartbeat, heartbeat_key
 from neo.fleet.pick import stop
@@ -88,19 +92,39 @@ def test_a_stop_ends_every_pool_though_its_output_cannot_be_written(tmp_path):
     assert [pool["pool"] for pool in pools if pool["stopped_at"]] == ["cart", "shop"]
 
 
-def test_a_stop_that_comes_while_a_scheduled_pick_reads_the_heartbeats_stands(tmp_path, monkeypatch):
+@pytest.mark.parametrize("stop_turns", list(combinations(range(7), 3)), ids=str)
+def test_a_stop_stands_however_its_steps_fall_among_those_of_a_scheduled_pick(tmp_path, monkeypatch, stop_turns):
     write_heartbeats(tmp_path, "a")
-    store = open_store(str(tmp_path))
-    get = type(store).get
+    store, changed, ended = open_store(str(tmp_path)), Condition(), set()
+    turns = ["stop" if turn in stop_turns else "pick" for turn in range(7)]
 
-    def stop_meanwhile(self, key):
-        if "/hosts/" in key:
-            stop(store, "shop", datetime.now(UTC))
-        return get(self, key)
+    def in_turn(step):
+        def take_turn(self, key, *data):
+            if not key.endswith("lease.json"):
+                return step(self, key, *data)
+            me = "pick" if current_thread() is main_thread() else "stop"
+            with changed:
+                assert changed.wait_for(lambda: not turns or turns[0] == me or ended, 60)
+                del turns[:1]
+                changed.notify_all()
+                return step(self, key, *data)
 
-    monkeypatch.setattr(type(store), "get", stop_meanwhile)
-    result = run("fleet", "pick", tmp_path, "--unless-stopped")
-    assert (result.exit_code, "the pool shop was stopped" in result.stderr) == (1, True)
+        return take_turn
+
+    def end(who):
+        with changed:
+            ended.add(who)
+            changed.notify_all()
+
+    for name in ("get", "put"):
+        monkeypatch.setattr(type(store), name, in_turn(getattr(type(store), name)))
+    with ThreadPoolExecutor(1) as thread:
+        stopping = thread.submit(stop, store, "shop", datetime.now(UTC))
+        stopping.add_done_callback(end)
+        result = run("fleet", "pick", tmp_path, "--unless-stopped")
+        end("pick")
+    assert (stopping.exception(), leased(tmp_path)) == (None, set())
+    assert (result.exit_code, "the pool shop was stopped" in result.stderr) in ((0, False), (1, True))
 
 
 def test_a_stop_that_reaches_no_fleet_is_an_error(tmp_path):

@@ -109,6 +109,7 @@ def test_each_policy_allows_no_more_than_its_job_needs(minio_store, keys):
         ("get_object", heartbeat): {"fleet"},
         ("put_object", segment): {"proxy", "import"},
         ("put_object", lease): {"fleet"},
+        ("put_object", "FLEET/shop/stop/lease.json"): {"fleet"},
         ("put_object", heartbeat): {"proxy"},
         ("put_object", "elsewhere"): set(),
         ("delete_object", segment): {"prune"},

@@ -102,7 +102,7 @@ def pick_command(
 def _pick_and_lease(
     address: str, pool: str | None, request: "PickRequest", seconds: float, unless_stopped: bool, as_json: bool
 ) -> "PickResult":
-    from neo.fleet.pick import pick
+    from neo.fleet.pick import StoppedMeanwhile, pick, read_last_stop
     from neo.fleet.status import list_pools, read_status
     from neo.storage import open_store
 
@@ -112,14 +112,18 @@ def _pick_and_lease(
     pool, *others = pools = list_pools(store, pool)
     if others:
         raise NeoError(f"the fleet has several pools ({', '.join(pools)}): choose one with --pool")
-    now = datetime.now(UTC)
+    now, last_stop = datetime.now(UTC), read_last_stop(store, pool)
     status = read_status(store, pool, now)
     if status.stopped_at and unless_stopped:
         stopped_at = _format_time(status.stopped_at)
         _warn(f"the pool {pool} was stopped at {stopped_at}; a pick without --unless-stopped resumes it")
         raise click.exceptions.Exit(ExitCode.ISSUES)
     until = now + timedelta(seconds=seconds)
-    picked = pick(store, status, request, now, until)
+    try:
+        picked = pick(store, status, request, now, until, last_stop)
+    except StoppedMeanwhile:
+        _warn(f"the pool {pool} was stopped during this pick, and stays stopped")
+        raise click.exceptions.Exit(ExitCode.ISSUES) from None
     if as_json:
         click.echo(json.dumps({"pool": pool, "hosts": picked.hosts, "until": until.isoformat()}))
     elif picked.hosts:
