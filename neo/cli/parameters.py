@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 import click
 
+from neo.http.heads import DEFAULT_METHODS
 from neo.sources.headers import is_valid_header
 from neo.text.addresses import parse_address
 from neo.text.quantities import parse_duration, parse_time
@@ -103,7 +104,7 @@ header_option = click.option(
 methods_option = click.option(
     "--methods",
     type=Parsed("list", _parse_methods),
-    default="GET,HEAD,OPTIONS",
+    default=b",".join(sorted(DEFAULT_METHODS)).decode(),
     show_default=True,
     help="Send only the saved requests that have these methods.",
 )

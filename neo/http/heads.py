@@ -16,6 +16,8 @@ MAX_HEAD_BYTES = 256 * 1024
 HTTP_TOKEN = rb"[!#$%&'*+\-.^_`|~0-9A-Za-z]++"
 # RFC 9110, 9.2.1. Only these are sent again when a kept connection turns out to be closed.
 SAFE_METHODS = frozenset({b"GET", b"HEAD", b"OPTIONS", b"TRACE"})
+DEFAULT_METHODS = SAFE_METHODS - {b"TRACE"}
+"""What is mirrored and replayed unless the user chooses. The reply to a TRACE echoes the request's credentials."""
 
 _END = re.compile(rb"\n\r?\n")
 _FOLD = re.compile(rb"\r?\n[ \t]+")

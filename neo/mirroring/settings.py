@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Literal, TypeVar, get_args
 
 from neo.errors import NeoError
-from neo.http.heads import HTTP_TOKEN
+from neo.http.heads import DEFAULT_METHODS, HTTP_TOKEN, SAFE_METHODS
 from neo.http.tag import DEFAULT_TRACKING_HEADER, NO_CACHE
 from neo.http.target import Target, parse_target
 from neo.secret import read_secret
@@ -42,7 +42,6 @@ VARIABLES = (
     "MIRROR_TARGET_PORT",
     "MIRROR_TRACKING_HEADER",
 )
-_SAFE_METHODS = frozenset({b"GET", b"HEAD", b"OPTIONS"})
 _MIN_SECRET_BYTES = 16
 
 Switch = Literal["true", "false", "auto"]
@@ -119,7 +118,7 @@ def read_settings(environ: Mapping[str, str]) -> Settings:
         ca_file=_optional(environ, "MIRROR_CA_FILE", _ca_file),
         capture_address=_optional(environ, "MIRROR_CAPTURE_ADDRESS", _capture_address),
         percentage=percentage or 0,
-        methods=_optional(environ, "MIRROR_METHODS", _methods) or frozenset({b"GET", b"HEAD", b"OPTIONS"}),
+        methods=_optional(environ, "MIRROR_METHODS", _methods) or DEFAULT_METHODS,
         tracking_header=_optional(environ, "MIRROR_TRACKING_HEADER", _tracking_header)
         or DEFAULT_TRACKING_HEADER.encode(),
         store=store,
@@ -142,7 +141,7 @@ def misspelling_warnings(environ: Mapping[str, str]) -> list[str]:
 
 def refuse_writes_to_production(settings: Settings, upstream: Target | None) -> None:
     """A visit's copies pass every sign-in and CSRF check, so production itself would perform each write again."""
-    if not (upstream and settings.mirrors_visits and settings.methods - _SAFE_METHODS):
+    if not (upstream and settings.mirrors_visits and settings.methods - SAFE_METHODS):
         return
     variables = {"MIRROR_TARGET_HOSTNAME": settings.targets, "MIRROR_CONTROL_HOSTNAME": settings.controls}
     for variable, targets in variables.items():
@@ -179,7 +178,7 @@ def risk_warnings(settings: Settings, environ: Mapping[str, str]) -> list[str]:
     plain = re.match(r"http://(?:[^/]*@)?(\[[^]]*\]|[^:/]*)", server)
     if plain and not is_loopback(plain[1].strip("[]")):
         found.append(f"records go to {plain[1]} as plain HTTP: use https:// unless the network is trusted")
-    unsafe = sorted(settings.methods - _SAFE_METHODS)
+    unsafe = sorted(settings.methods - SAFE_METHODS)
     if settings.mirrors_in_sandbox and not unsafe:
         found.append("MIRROR_METHODS names no write, so the sandbox gets none: add POST, PUT, PATCH and DELETE")
     elif unsafe and settings.targets and not settings.mirrors_in_sandbox:

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 from neo.capture.filters import copy_skip_reason, may_post_queries
 from neo.http.agent import is_agent_path
-from neo.http.heads import RawHeaders, RequestHead
+from neo.http.heads import SAFE_METHODS, RawHeaders, RequestHead
 from neo.http.target import Target
 from neo.rules.mirror import MirrorRules
 from neo.sources.headers import CONNECTION_HEADERS, DROPPED_BY_REPLAY, is_valid_header
 from neo.sources.saved_request import SavedRequest
 
-_SAFE_METHODS = frozenset({"GET", "HEAD", "OPTIONS"})
+_SAFE_METHODS = frozenset(method.decode() for method in SAFE_METHODS)
 _OVERRIDE = re.compile(rb"(?i)^x-(?>http-)?method(?>-override)?$|[?&](?>_method=|query=(?>%20|%0a|\+)*mutation)")
 """With these, a GET may stand for a write."""
 _CAUSES = {

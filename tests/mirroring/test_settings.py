@@ -67,6 +67,12 @@ def test_each_risk_is_one_warning(environ, expected):
     assert expected in warning
 
 
+def test_trace_is_mirrored_only_if_it_is_named_and_is_no_write():
+    assert read_settings(ENTRY).methods == {b"GET", b"HEAD", b"OPTIONS"}
+    environ = entry(methods="GET,TRACE")
+    assert risk_warnings(read_settings(environ), environ) == []
+
+
 def test_a_misspelt_variable_gets_a_suggestion():
     assert misspelling_warnings(entry(percent="1")) == [
         "MIRROR_PERCENT is not a setting: did you mean MIRROR_PERCENTAGE?"
