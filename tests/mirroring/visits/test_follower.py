@@ -38,6 +38,21 @@ class SlowAtFirst(FakeClient):
         return reply
 
 
+class HangsUntilPassed(FakeClient):
+    """The copy with this path is answered only after another."""
+
+    def __init__(self, path):
+        super().__init__()
+        self.path, self.is_passed = path, asyncio.Event()
+
+    async def send(self, target, head, body, **options):
+        if head.path == self.path:
+            await asyncio.wait_for(self.is_passed.wait(), 60)
+        reply = await super().send(target, head, body, **options)
+        self.is_passed.set()
+        return reply
+
+
 class Host:
     def __init__(self, client, **config):
         self.capture, table = a_context(an_entry(), client, **config), a_table()
@@ -121,22 +136,13 @@ def test_visits_keep_their_order_in_a_backlog(monkeypatch):
 def test_a_copy_that_hangs_is_passed_with_the_rest_of_its_visit(monkeypatch):
     monkeypatch.setattr(limits, "_SECONDS_UNTIL_STUCK", 0.01)
     monkeypatch.setattr(limits, "_MAX_LAG_SECONDS", 600)
-    is_passed = asyncio.Event()
-
-    class HangsUntilPassed(FakeClient):
-        async def send(self, target, head, body, **options):
-            if head.path == b"/login":
-                await asyncio.wait_for(is_passed.wait(), 20)
-            reply = await super().send(target, head, body, **options)
-            is_passed.set()
-            return reply
 
     def script(host):
         three_steps(host)
         time.sleep(0.001)
         end(host.answer("/other", cookie=""))
 
-    follow(script, client := HangsUntilPassed())
+    follow(script, client := HangsUntilPassed(b"/login"))
     assert paths(client) == ["/other", "/login", "/a", "/b"]
 
 
@@ -155,14 +161,6 @@ def test_copies_that_change_places_with_a_write_are_sent_but_not_compared(
 ):
     monkeypatch.setattr(limits, "_SECONDS_UNTIL_STUCK", 0.01)
     monkeypatch.setattr(limits, "_MAX_LAG_SECONDS", 600)
-    is_passed = asyncio.Event()
-
-    class HangsUntilPassed(FakeClient):
-        async def send(self, target, head, body, **options):
-            if head.path == b"/hanging":
-                await asyncio.wait_for(is_passed.wait(), 60)
-            is_passed.set()
-            return await super().send(target, head, body, **options)
 
     async def run():
         host = Host(client)
@@ -174,7 +172,7 @@ def test_copies_that_change_places_with_a_write_are_sent_but_not_compared(
         await host.follower.close(120)
         return host.capture
 
-    client = HangsUntilPassed()
+    client = HangsUntilPassed(b"/hanging")
     capture = asyncio.run(run())
     sent = {record.id: urlsplit(record.request.url).path for record in capture.sink.records if record.side == "BASE"}
     assert sorted(paths(client)) == ["/fresh", "/hanging", "/last", "/passing", "/waiting"]
