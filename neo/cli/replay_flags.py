@@ -145,8 +145,10 @@ class ReplayFlags:
             pool = pool or next((record.pool for record in source.records), None)
         elif from_store:
             source = StoredTraffic(self.source, pool, since, now)
+        elif since:
+            raise NeoError(f"--last selects records of a store, and {self.source} is none: leave it out")
         else:
-            source = Source(self.source, self.sites, pool, since, now, self.postman_environment)
+            source = Source(self.source, self.sites, self.postman_environment)
         methods = self.methods | _WRITES if self.visits and not is_given("methods") else self.methods
         if visits:
             name = "--visits" if self.visits else "the replay of a visit"

@@ -83,7 +83,7 @@ def _to_request(saved: SavedRequest) -> Request:
 def _read_file(source: TrafficSource, skipped: Skipped) -> Iterator[SavedRequest]:
     """Leave out what mirroring would not have put into a store."""
     rules = MirrorRules()
-    file = Source(source.store, source.sites, postman_environment=source.postman_environment)
+    file = Source(source.store, source.sites, source.postman_environment)
     for saved in file.requests(skipped):
         if copy_skip_reason(RequestHead(saved.method.encode(), saved.path, ()), rules) == "one_time_credential":
             skipped.add(saved.place, "a logout, callback or one-time credential")

@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+from neo.errors import NeoError
 from neo.sources.exchange import Exchange, to_exchange
 from neo.sources.goreplay import is_goreplay, read_goreplay
 from neo.sources.har import is_har, read_har, read_har_requests
@@ -61,3 +62,13 @@ KNOWN_KINDS = ", ".join(kind.name for kind in KINDS)
 
 def kind_of(path: Path, kinds: Iterable[FileKind] = KINDS) -> FileKind | None:
     return next((kind for kind in kinds if kind.matches(path)), None)
+
+
+def postman_kind(path: Path, kind: FileKind | None, environment: Path) -> FileKind:
+    """Return the kind that reads this collection with the variables of an environment."""
+    if kind is None or kind.requests is not read_collection:
+        raise NeoError(f"{path} is not a Postman collection: leave out --postman-environment")
+    return kind._replace(
+        requests=partial(read_collection, environment=environment),
+        exchanges=partial(_exchanges, partial(read_examples, environment=environment)),
+    )

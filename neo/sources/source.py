@@ -1,18 +1,14 @@
-"""Yields the requests of a source, which is a store or a file."""
+"""Yields the requests of a file of any kind, and tells a file from a store."""
 
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import datetime
-from functools import partial
 from pathlib import Path
 
 from neo.errors import NeoError
-from neo.sources.file_kinds import KNOWN_KINDS, FileKind, kind_of
-from neo.sources.postman import read_collection
+from neo.sources.file_kinds import KNOWN_KINDS, FileKind, kind_of, postman_kind
 from neo.sources.saved_request import SavedRequest
 from neo.sources.skipped import Skipped
-from neo.sources.store import read_store
 
 
 def is_store(source: str) -> bool:
@@ -24,25 +20,16 @@ class Source:
     address: str
     sites: tuple[str, ...] = ()
     """The hosts whose requests are taken from a file. A page also calls the hosts of third parties."""
-    pool: str | None = None
-    since: datetime | None = None
-    until: datetime | None = None
     postman_environment: Path | None = None
 
     def requests(self, skipped: Skipped) -> Iterator[SavedRequest]:
         path = Path(self.address)
-        if is_store(self.address):
-            return read_store(self.address, skipped, pool=self.pool, since=self.since, until=self.until)
         if not path.is_file():
             raise NeoError(f"{path} is not a file or a store. Neo reads {KNOWN_KINDS}")
-        if self.since:
-            raise NeoError(f"--last selects records of a store, and {path} is a file: leave it out")
         if (kind := kind_of(path)) is None:
             raise NeoError(f"{path} holds no request to send, because its kind is unknown. Neo reads {KNOWN_KINDS}")
         if self.postman_environment:
-            if kind.requests is not read_collection:
-                raise NeoError(f"{path} is not a Postman collection: leave out --postman-environment")
-            kind = kind._replace(requests=partial(read_collection, environment=self.postman_environment))
+            kind = postman_kind(path, kind, self.postman_environment)
         return self._from_file(path, kind, skipped)
 
     def _from_file(self, path: Path, kind: FileKind, skipped: Skipped) -> Iterator[SavedRequest]:

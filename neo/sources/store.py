@@ -19,16 +19,10 @@ DAMAGED_SEGMENT = "a damaged segment"
 
 
 def read_store(
-    address: str,
-    skipped: Skipped,
-    *,
-    pool: str | None,
-    since: datetime | None = None,
-    until: datetime | None = None,
-    sample: Callable[[list[Segment]], list[Segment]] | None = None,
+    address: str, skipped: Skipped, *, pool: str | None, sample: Callable[[list[Segment]], list[Segment]] | None = None
 ) -> Iterator[SavedRequest]:
     """Yield the requests of `read_records`, without the headers that hold a masked value."""
-    for record in read_records(address, skipped, pool=pool, since=since, until=until, sample=sample):
+    for record in read_records(address, skipped, pool=pool, sample=sample):
         if has_whole_body(record):
             yield to_saved_request(record, list(filter(None, map(_encode_unless_dropped, record.request.headers))))
         else:

@@ -6,8 +6,8 @@ import msgspec
 import pytest
 
 from neo.importing.parse_record import parse_record
+from neo.replay.stored import StoredTraffic
 from neo.sources.skipped import Skipped
-from neo.sources.source import Source
 from tests.batch.stores import blind_spots_of, compared
 from tests.proxy.fake_agents import Recording, Sandbox
 from tests.proxy.origin import reply
@@ -73,7 +73,7 @@ def test_copies_are_rewritten_and_only_queries_are_posted(proxy, origin, mode):
     assert "mutation" not in repr(records(entry.store))
     imported = [parse_record(msgspec.json.encode(record), None, "default") for record in records(entry.store)]
     assert (sum(record.rewritten for record in imported), sum(record.left_out for record in imported)) == (1, 2)
-    assert len(list(Source(entry.store, (), None, None, None).requests(Skipped()))) == 2
+    assert len(list(StoredTraffic(entry.store, None, None, None).requests(Skipped()))) == 2
 
 
 def test_replay_follows_the_same_rules(origin, tmp_path):

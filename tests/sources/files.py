@@ -15,11 +15,11 @@ def read(tmp_path, content, skipped=None, sites=()):
     return list(Source(str(save(tmp_path, content)), sites).requests(skipped or Skipped()))
 
 
-def run_import(file, side="BASE"):
-    return neo_here("import", file, file.parent / "store", "--side", side, env={"MIRROR_SECRET": "s" * 32})
+def run_import(file, side="BASE", *flags):
+    return neo_here("import", file, file.parent / "store", "--side", side, *flags, env={"MIRROR_SECRET": "s" * 32})
 
 
-def imported(file, side="BASE"):
-    result = run_import(file, side)
+def imported(file, side="BASE", *flags):
+    result = run_import(file, side, *flags)
     assert result.exit_code == 0, result.output
     return list(stored_records(open_store(str(file.parent / "store")), [], sides=[side]))

@@ -6,7 +6,7 @@ from neo.errors import NeoError
 from neo.record import Request, Withheld
 from neo.sources.saved_request import INCOMPLETE_BODY
 from neo.sources.skipped import Skipped
-from neo.sources.store import DAMAGED_SEGMENT, read_store
+from neo.sources.store import DAMAGED_SEGMENT, read_records, read_store
 from neo.storage import list_segments, open_store, write_records
 from tests.support.records import START, a_record, an_id
 
@@ -19,9 +19,9 @@ TOKEN = "neo_secret_string_0123456789abcdef"
 
 @pytest.fixture(params=[None, list], ids=["whole", "sampled"])
 def read(request, tmp_path):
-    def read(records, skipped=None, pool=None, **period):
+    def read(records, skipped=None, pool=None):
         write_records(open_store(tmp_path), records)
-        return list(read_store(str(tmp_path), skipped or Skipped(), pool=pool, sample=request.param, **period))
+        return list(read_store(str(tmp_path), skipped or Skipped(), pool=pool, sample=request.param))
 
     return read
 
@@ -46,12 +46,17 @@ def test_the_pool_is_the_named_one_or_else_the_entrys(read, records, pool, paths
         ([CALL, CALL_IN_ENTRY_POOL], {}, "--pool: pricing, shop"),
         ([PAGE], {"pool": "shoq"}, "--pool: shop"),
         ([a_record("NEW")], {}, "mirror or import some first"),
-        ([PAGE], {"since": START + timedelta(hours=1)}, "give a longer --last"),
     ],
 )
 def test_an_unclear_pool_or_a_store_without_traffic_is_refused(read, records, options, message):
     with pytest.raises(NeoError, match=message):
         read(records, **options)
+
+
+def test_a_period_without_traffic_is_refused(tmp_path):
+    write_records(open_store(tmp_path), [PAGE])
+    with pytest.raises(NeoError, match="give a longer --last"):
+        list(read_records(str(tmp_path), Skipped(), pool=None, since=START + timedelta(hours=1)))
 
 
 def test_masked_headers_and_the_content_encoding_are_dropped_but_a_masked_url_stays(read):

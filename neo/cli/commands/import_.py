@@ -3,7 +3,7 @@ from pathlib import Path
 
 import click
 
-from neo.cli.parameters import PATH, config_option
+from neo.cli.parameters import PATH, config_option, postman_environment_option
 from neo.errors import NeoError
 from neo.record import SIDES, Side
 from neo.text.formatting import count
@@ -20,8 +20,11 @@ from neo.text.printable import printable
     help="Store every record as this side. Default: as each line says; BASE for a recording.",
 )
 @click.option("--pool", envvar="MIRROR_POOL", default="default", help="The pool of records that name none.")
+@postman_environment_option
 @config_option
-def command(file: Path, store: str, side: Side | None, pool: str, config: Path | None) -> None:
+def command(
+    file: Path, store: str, side: Side | None, pool: str, postman_environment: Path | None, config: Path | None
+) -> None:
     """Mask the records of a file and put them in a store.
 
     FILE is JSON Lines (plain, gzip or zstd; - for standard input) or a recording: HAR, GoReplay, mitmproxy's
@@ -41,7 +44,7 @@ def command(file: Path, store: str, side: Side | None, pool: str, config: Path |
     from neo.masking import Learner, Masker
     from neo.rules import load_rules
     from neo.secret import MaskKey, read_secret
-    from neo.sources.file_kinds import KINDS_WITH_REPLIES, kind_of
+    from neo.sources.file_kinds import KINDS_WITH_REPLIES, kind_of, postman_kind
     from neo.sources.skipped import Skipped
     from neo.storage import check_pool, open_store, parse_store_address
 
@@ -56,7 +59,10 @@ def command(file: Path, store: str, side: Side | None, pool: str, config: Path |
 
     opened.check(write=True)
     # Only a regular file is tested for its kind: reading the start of a pipe would consume it.
-    if file.is_file() and (kind := kind_of(file, KINDS_WITH_REPLIES)) and kind.exchanges:
+    kind = kind_of(file, KINDS_WITH_REPLIES) if file.is_file() else None
+    if postman_environment:
+        kind = postman_kind(file, kind, postman_environment)
+    if kind and kind.exchanges:
         skipped = Skipped()
         side = side or default_side or "BASE"
         records = records_from_recording(file, kind.exchanges, opened, side, pool, learner, skipped)

@@ -40,18 +40,16 @@ def is_collection(path: Path) -> bool:
 
 
 def read_collection(path: Path, skipped: Skipped, environment: Path | None = None) -> Iterator[SavedRequest]:
-    """As in Postman, the variables of an environment outrank those of the collection."""
-    given = _read_environment(environment) if environment else {}
-
-    def convert(place: str, item: _Item) -> list[SavedRequest]:
-        return [item._replace(variables=item.variables | given).build(place, item.fields["request"])]
-
-    return _read(path, skipped, convert)
+    return _read(path, skipped, environment, _request)
 
 
-def read_examples(path: Path, skipped: Skipped) -> Iterator[SavedRequest]:
+def read_examples(path: Path, skipped: Skipped, environment: Path | None = None) -> Iterator[SavedRequest]:
     """Yield the saved examples, each with its own request and its reply."""
-    return _read(path, skipped, _examples)
+    return _read(path, skipped, environment, _examples)
+
+
+def _request(place: str, item: _Item) -> list[SavedRequest]:
+    return [item.build(place, item.fields["request"])]
 
 
 def _examples(place: str, item: _Item) -> list[SavedRequest]:
@@ -65,14 +63,18 @@ def _examples(place: str, item: _Item) -> list[SavedRequest]:
         text = as_text(example.get("body")).encode(errors="replace").decode()
         saved = item.build(place, example.get("originalRequest") or item.fields["request"])
         found.append(saved._replace(status=response.status, response=replace(response, body=text or None)))
-    return found or [item.build(place, item.fields["request"])]
+    return found or _request(place, item)
 
 
-def _read(path: Path, skipped: Skipped, convert: Callable[[str, _Item], list[SavedRequest]]) -> Iterator[SavedRequest]:
+def _read(
+    path: Path, skipped: Skipped, environment: Path | None, convert: Callable[[str, _Item], list[SavedRequest]]
+) -> Iterator[SavedRequest]:
+    """As in Postman, the variables of an environment outrank those of the collection."""
+    given = _read_environment(environment) if environment else {}
     for number, item in enumerate(_read_items(path), 1):
         place = f"{path.name} request {number}"
         try:
-            yield from convert(place, item)
+            yield from convert(place, item._replace(variables=item.variables | given))
         except _MALFORMED:
             skipped.add(place, "not laid out as Postman's format requires")
         except ValueError as error:

@@ -5,7 +5,7 @@ import pytest
 from neo.errors import NeoError
 from neo.sources.skipped import Skipped
 from neo.sources.source import Source
-from tests.sources.files import imported, read, save
+from tests.sources.files import imported, read, run_import, save
 
 INFO = {"name": "Shop", "schema": "https://schema.getpostman.com/json/collection/v2.1.0/collection.json"}
 
@@ -128,3 +128,17 @@ def test_the_examples_are_imported(tmp_path):
     records = imported(save(tmp_path, collection(item() | {"response": examples}, item())))
     assert [(record.request.url, record.response.status) for record in records] == [("/a", 200), ("/b", 404)]
     assert "hunter2" not in repr(records)
+
+
+def test_an_import_fills_in_the_environment_and_masks_its_values(tmp_path):
+    environment = save(tmp_path, json.dumps({"values": listed(id=8, key="hunter2")}), "environment")
+    request = item("{{baseUrl}}/{{id}}", header=listed(**{"X-Api-Key": "{{key}}"}))
+    file = save(tmp_path, collection(request | {"response": [{"code": 200}]}))
+    [record] = imported(file, "BASE", "--postman-environment", environment)
+    assert (record.request.url, "X-Api-Key" in dict(record.request.headers)) == ("/8", True)
+    assert "hunter2" not in repr(record)
+
+
+def test_an_import_refuses_an_environment_for_any_other_file(tmp_path):
+    result = run_import(save(tmp_path, "{}"), "BASE", "--postman-environment", save(tmp_path, "{}", "environment"))
+    assert (result.exit_code, "saved is not a Postman collection" in result.stderr) == (2, True)
