@@ -107,3 +107,28 @@ def test_a_request_to_the_agent_is_left_out_without_blaming_a_rule(check, new):
     result = check(["/.neo/agent", "/about"])
     assert ("a request to Neo's own agent" in result.output, "[mirror]" in result.output) == (True, False)
     assert ("GET", "/.neo/agent") not in new.seen
+
+
+def counting_views(build):
+    """The list shows how often the items were seen."""
+    return lambda path, _: (
+        200,
+        {"views": f"{sum(build.seen['GET', item] for item in ITEMS)} views"} if path == "/" else {},
+    )
+
+
+def test_a_count_that_its_own_control_has_doubled_is_explained(check, base, new, a_build):
+    def outcome(control):
+        for build in (base, new, own):
+            build.seen.clear()
+        code = check([*ITEMS, *["/"] * 8], "--control", control.url, "--concurrency", "1").exit_code
+        return code, "N got each request twice" in Path("out/summary.md").read_text()
+
+    own = a_build()
+    for build in (base, new, own):
+        build.answer = counting_views(build)
+    assert outcome(base) == (1, True)
+    assert outcome(own) == (0, False)
+
+    new.answer = lambda path, _: (200, {"views": "none"} if path == "/" else {})
+    assert outcome(base) == (1, False)
