@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NoReturn
 import click
 
 from neo.cli.exit_code import ExitCode
+from neo.cli.output import say
 from neo.cli.parameters import is_given, option_group
 from neo.visual import DEFAULT_MAX_PAGES, add_pictures, check_options
 
@@ -65,11 +66,10 @@ def exit_with_verdict(delta: "Delta", files: dict[str, Path]) -> NoReturn:
     """Print the summary, and below it each file with its label."""
     from neo.reports.shell import DEFAULT_DELTA_NAME
     from neo.reports.terminal import print_summary
-    from neo.text.printable import printable
 
     # A pipe that was closed early, as by `head`, must not change the exit code. Rich would exit with 1.
     with contextlib.suppress(BrokenPipeError, SystemExit):
         print_summary(delta, str(files.get("Delta", DEFAULT_DELTA_NAME)))
         for label, path in files.items():
-            click.echo(f"{label:<12}{printable(str(path))}")
+            say(f"{label:<12}{path}")
     raise click.exceptions.Exit(ExitCode[delta.verdict.upper()])

@@ -1,16 +1,21 @@
 """The flags and value types that several commands share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
 from neo.http.heads import DEFAULT_METHODS
+from neo.record import SIDES
 from neo.sources.headers import is_valid_header
 from neo.text.addresses import parse_address
 from neo.text.quantities import parse_duration, parse_time
+
+if TYPE_CHECKING:
+    from neo.masking import Masker
+    from neo.rules.mask import PersonPlace
 
 T = TypeVar("T")
 
@@ -38,7 +43,7 @@ def parse_flag(flag: str | list[str], parse: Callable[[str], T], text: str) -> T
 
 
 def parse_header(text: str) -> tuple[str, str]:
-    """Split `Name: value`. Call it through `parsed`, because the value is often a credential."""
+    """Split `Name: value`. Call it through `parse_flag`, because the value is often a credential."""
     name, colon, value = (part.strip() for part in text.partition(":"))
     if not (colon and is_valid_header(name.encode(errors="replace"), value.encode(errors="replace"))):
         raise ValueError('give "Name: value", on one line')
@@ -60,6 +65,15 @@ def is_given(parameter: str) -> bool:
     return click.get_current_context().get_parameter_source(parameter) is not click.core.ParameterSource.DEFAULT
 
 
+def load_masker(config: Path | None, places: Sequence["PersonPlace"] = ()) -> "Masker":
+    """Return the masker of `--config` and MIRROR_SECRET."""
+    from neo.masking import Masker
+    from neo.rules import load_rules
+    from neo.secret import MaskKey, read_secret
+
+    return Masker(load_rules(config).mask, MaskKey.from_secret(read_secret()), places)
+
+
 def _parse_methods(text: str) -> frozenset[str]:
     methods = frozenset(text.upper().replace(",", " ").split())
     if not methods:
@@ -73,15 +87,26 @@ def _duration_with_unit(text: str) -> float:
     return parse_duration(text)
 
 
+def _parse_time_limit(text: str) -> float:
+    if (seconds := parse_duration(text)) < 1:
+        raise ValueError("give at least 1s; a long limit, such as 7d, is as good as none")
+    return seconds
+
+
 DURATION = Parsed("duration", parse_duration)
 LONG_DURATION = Parsed("duration", _duration_with_unit)
 """A duration that needs its unit. It is for spans of hours or days, where a bare 2 hardly means seconds."""
+TIME_LIMIT = Parsed("duration", _parse_time_limit)
 TIME = Parsed("time", lambda text: datetime.now(UTC) if text.strip().lower() == "now" else parse_time(text))
 ADDRESS = Parsed("host:port", parse_address)
 PATH = click.Path(path_type=Path)
+SIDE = click.Choice(SIDES, case_sensitive=False)
 
 config_option = click.option(
     "--config", type=PATH, metavar="FILE", help="The rules file. Default: MIRROR_CONFIG, or neo.toml if present."
+)
+report_folder_option = click.option(
+    "-o", "--output", type=PATH, metavar="DIR", default="report", show_default=True, help="The folder to write."
 )
 site_option = click.option(
     "--site",

@@ -3,18 +3,19 @@
 import os
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
+from neo.cli.output import warn
 from neo.cli.parameters import (
     DURATION,
     PATH,
     config_option,
     header_option,
     is_given,
+    load_masker,
     methods_option,
     option_group,
     parse_flag,
@@ -103,7 +104,6 @@ class ReplayFlags:
         """With `is_judged`, the command gives the verdict itself, from a store of its own."""
         from neo.http.tag import DEFAULT_TRACKING_HEADER
         from neo.http.target import parse_target
-        from neo.masking import Masker
         from neo.record import SIDES
         from neo.replay.fill import Fill, parse_value, read_values
         from neo.replay.outgoing import Outgoing
@@ -111,7 +111,7 @@ class ReplayFlags:
         from neo.replay.plan import Replay
         from neo.replay.stored import Selection, StoredTraffic
         from neo.rules import load_rules
-        from neo.secret import MaskKey, read_secret
+        from neo.secret import read_secret
         from neo.sources.source import Source, is_store
         from neo.storage import check_pool, open_store, read_places
 
@@ -138,7 +138,7 @@ class ReplayFlags:
                 )
             if self.last or self.limit:
                 raise click.UsageError("--cause and --id choose the requests: leave out --last and --limit")
-            masker = Masker(rules.mask, MaskKey.from_secret(read_secret()), places)
+            masker = load_masker(self.config, places)
             source = Selection(self.source, choice, masker.for_reading)
             visits = visits or any(record.visit for record in source.records)
             # A fingerprint depends on the pool, so the rules that accept changes hold only in the same one.
@@ -178,32 +178,30 @@ class ReplayFlags:
 def print_gaps(plan: "Replay", counts: "ReplayResult") -> None:
     """Say on standard error what was left out, and what failed."""
     from neo.text.formatting import count, short_list
-    from neo.text.printable import printable
 
-    for line in counts.skipped.format_lines():
-        click.echo(printable(line), err=True)
+    warn(*counts.skipped.format_lines())
     if counts.masked_headers:
         names = short_list([f"{name} ({count(number, 'request')})" for name, number in counts.masked_headers.items()])
         remedy = "give credentials with --fill or --header"
         if not plan.outgoing.visits:
             remedy += ", or replay a HAR file that holds the sign-in with --visits"
-        click.echo(printable(f"Headers with masked values were dropped: {names}. To be signed in, {remedy}"), err=True)
+        warn(f"Headers with masked values were dropped: {names}. To be signed in, {remedy}")
     if counts.masked_values:
         held = count(counts.masked_values, "request holds", "requests hold")
-        click.echo(f"{held} a masked value in the URL or body, which was sent as its token", err=True)
+        warn(f"{held} a masked value in the URL or body, which was sent as its token")
     if counts.lacking:
         names = short_list(
             [f"{name} ({count(number, 'request')})" for name, number in counts.lacking.most_common()], 20
         )
-        click.echo(printable(f"Masked values are lacking: {names}. Give each with --fill NAME=VALUE"), err=True)
+        warn(f"Masked values are lacking: {names}. Give each with --fill NAME=VALUE")
     if counts.left_at:
         advice = (
             "check that the builds have the data that the recording began with, and that it has the replies' content"
         )
         message = f"No build answered {short_list(counts.left_at)} as recorded, so the visit is uncompared from there"
-        click.echo(printable(f"{message}: {advice}"), err=True)
+        warn(f"{message}: {advice}")
     for (side, error), failed in sorted(counts.failures.items()):
-        click.echo(f"{failed:,} failed at {plan.targets[side]} (--{side.lower()}): {error}", err=True)
+        warn(f"{failed:,} failed at {plan.targets[side]} (--{side.lower()}): {error}")
 
 
 def replay_and_judge(plan: "Replay", replayer: "Replayer", repeats: int, workers: int | None) -> "CompareResult":
@@ -215,8 +213,7 @@ def replay_and_judge(plan: "Replay", replayer: "Replayer", repeats: int, workers
     print_gaps(plan, counts)
     if counts.sent < counts.planned:
         raise click.Abort
-    say = partial(click.echo, err=True)
-    return judge_replay(plan, replayer, counts, repeats=repeats, workers=workers, progress=progress, say=say)
+    return judge_replay(plan, replayer, counts, repeats=repeats, workers=workers, progress=progress, say=warn)
 
 
 def _parse_raw_header(text: str) -> tuple[bytes, bytes]:

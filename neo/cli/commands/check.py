@@ -1,21 +1,17 @@
-"""`neo check`."""
-
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import click
 
 from neo.cli.compare_flags import check_visual_flags, compare_options, exit_with_verdict, with_pictures
-from neo.cli.parameters import DURATION, PATH
+from neo.cli.output import warn
+from neo.cli.parameters import DURATION, report_folder_option
 from neo.cli.replay_flags import DEFAULT_REPEATS, ReplayFlags, replay_and_judge, replay_options
 
 
 @click.command("check")
 @replay_options
-@click.option(
-    "-o", "--output", type=PATH, metavar="DIR", default="report", show_default=True, help="The folder to write."
-)
+@report_folder_option
 @click.option(
     "--wait", type=DURATION, default="60s", show_default=True, help="How long the builds may take to come up."
 )
@@ -62,14 +58,14 @@ def command(
     if ready_path is not None and not ready_path.startswith("/"):
         raise click.UsageError("--ready-path does not start with /: give a path such as /healthz")
     check_visual_flags(visual, visual_origin)
-    store, say = str(output.absolute() / STORE), partial(click.echo, err=True)
+    store = str(output.absolute() / STORE)
 
     with emptied_folder(output, flags["source"]):
         plan = ReplayFlags(**flags).make_plan(store, is_judged=True)
         tests = None if covered_by is None else CoverageSource(covered_by, plan.rules)
         replayer = Replayer(plan)
         if wait:
-            wait_for_builds(plan, wait, ready_path, say)
+            wait_for_builds(plan, wait, ready_path, warn)
         result = replay_and_judge(plan, replayer, repeats, workers)
         delta = result.delta if tests is None else tests.with_coverage(result)
         delta = with_pictures(delta, store, plan.rules, visual, visual_origin, visual_pages)

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import click
 
-from neo.cli.parameters import ADDRESS, PATH, config_option
+from neo.cli.parameters import ADDRESS, PATH, config_option, load_masker
 from neo.text.addresses import Address
 
 
@@ -22,11 +22,8 @@ def command(store: str, listen: Address, tls_cert: Path | None, tls_key: Path | 
       curl --data-binary @base.jsonl http://127.0.0.1:8300/BASE
     """
     from neo.collector import run_collector
-    from neo.masking import Masker
-    from neo.rules import load_rules
-    from neo.secret import MaskKey, read_secret
     from neo.storage import open_store
 
-    masker = Masker(load_rules(config).mask, MaskKey.from_secret(read_secret()))
+    masker = load_masker(config)
     token = os.environ.get("MIRROR_COLLECTOR_TOKEN", "").strip()
     run_collector(open_store(store), listen, masker, token, tls_cert, tls_key)

@@ -1,11 +1,10 @@
-"""`neo compare`."""
-
 from datetime import datetime
 from pathlib import Path
 
 import click
 
 from neo.cli.compare_flags import check_visual_flags, compare_options, exit_with_verdict, with_pictures
+from neo.cli.output import warn
 from neo.cli.parameters import DURATION, PATH, TIME, config_option
 
 _HOUR = 3600.0
@@ -77,16 +76,14 @@ def command(
     from neo.delta import write_delta
     from neo.rules import load_rules
     from neo.secret import read_secret
-    from neo.text.printable import printable
 
     rules, secret = load_rules(config), read_secret()
     tests = None if covered_by is None else CoverageSource(covered_by, rules)
     choice = WindowChoice(last=last if given else _HOUR, since=since, until=until, after=after)
     if after and not after.exists():
-        click.echo(
-            f"--after: {printable(str(after))} does not exist, so a new chain starts and no earlier issue is followed. "
-            "Unless this is the first run, check the path.",
-            err=True,
+        warn(
+            f"--after: {after} does not exist, so a new chain starts and no earlier issue is followed. "
+            "Unless this is the first run, check the path."
         )
     with progress("Comparing") as on_progress:
         result = compare_store(

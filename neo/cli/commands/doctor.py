@@ -3,8 +3,8 @@ from pathlib import Path
 import click
 
 from neo.cli.exit_code import ExitCode
+from neo.cli.output import say
 from neo.cli.parameters import PATH, parse_flag
-from neo.text.printable import printable
 
 
 @click.command("doctor")
@@ -28,6 +28,6 @@ def command(env_file: Path | None, upstream: str | None, stub: str | None) -> No
     outcomes = set()
     for outcome, message in [check_stub(stub_address, env_file)] if stub_address else run_checks(env_file, build_n):
         outcomes.add(outcome)
-        click.echo(f"{outcome:8}{printable(message)}")
+        say(f"{outcome:8}{message}")
     if "fault" in outcomes:
         raise click.exceptions.Exit(ExitCode.ERROR)

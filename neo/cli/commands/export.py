@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 
 import click
 
-from neo.cli.parameters import PATH, TIME, config_option
+from neo.cli.parameters import PATH, SIDE, TIME, config_option, load_masker
 from neo.cli.selection_flags import parse_choice, selection_options
 from neo.errors import NeoError
-from neo.record import SIDES, Side
+from neo.record import Side
 from neo.sources.skipped import Skipped
 
 if TYPE_CHECKING:
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 @click.option(
     "--side",
     "sides",
-    type=click.Choice(SIDES, case_sensitive=False),
+    type=SIDE,
     metavar="BASE|NEW|CONTROL",
     multiple=True,
     help="Only this side; can be repeated. Default: all.",
@@ -52,16 +52,13 @@ def command(
     """Print a store's records as JSON Lines, in order of time, or its requests as a HAR file.
 
     \b
-    Example:
+    Examples:
       neo export s3://bucket/neo --side BASE --since 2026-12-25T10:00Z | gzip > base.jsonl.gz
       neo export store --har --cause 9d2c41e07b55 --delta delta.json -o prices.har
     """
     import msgspec
 
-    from neo.masking import Masker
     from neo.replay.stored import Selection, saved_requests
-    from neo.rules import load_rules
-    from neo.secret import MaskKey, read_secret
     from neo.sources.store import read_records
     from neo.storage import DamagedSegment, open_store, parse_store_address, read_places
     from neo.storage.export import stored_records
@@ -78,7 +75,7 @@ def command(
     opened = open_store(store)
     if not sides and (named := parse_store_address(store).side):
         sides = (named,)
-    masker = Masker(load_rules(config).mask, MaskKey.from_secret(read_secret()), read_places(opened))
+    masker = load_masker(config, read_places(opened))
     if har:
         skipped = Skipped()
         if chosen:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from neo.cli.exit_code import ExitCode
+from neo.cli.output import say, warn
 from neo.cli.parameters import LONG_DURATION, PATH, Parsed
 from neo.errors import NeoError
 from neo.text.formatting import count
@@ -92,10 +93,10 @@ def pick_command(
     )
     if len(picked.hosts) < host_count:
         for host, reason in list(picked.skipped.items())[:_MAX_REASONS_SHOWN]:
-            _warn(f"{host} was skipped: {reason}")
+            warn(f"{host} was skipped: {reason}")
         if not picked.hosts:
             raise NeoError("no host can be picked")
-        _warn(f"only {len(picked.hosts)} of the {host_count} hosts could be picked")
+        warn(f"only {len(picked.hosts)} of the {host_count} hosts could be picked")
         raise click.exceptions.Exit(ExitCode.ISSUES)
 
 
@@ -116,24 +117,24 @@ def _pick_and_lease(
     status = read_status(store, pool, now)
     if status.stopped_at and unless_stopped:
         stopped_at = _format_time(status.stopped_at)
-        _warn(f"the pool {pool} was stopped at {stopped_at}; a pick without --unless-stopped resumes it")
+        warn(f"the pool {pool} was stopped at {stopped_at}; a pick without --unless-stopped resumes it")
         raise click.exceptions.Exit(ExitCode.ISSUES)
     until = now + timedelta(seconds=seconds)
     try:
         picked = pick(store, status, request, now, until, last_stop)
     except StoppedMeanwhile:
-        _warn(f"the pool {pool} was stopped during this pick, and stays stopped")
+        warn(f"the pool {pool} was stopped during this pick, and stays stopped")
         raise click.exceptions.Exit(ExitCode.ISSUES) from None
     if as_json:
         click.echo(json.dumps({"pool": pool, "hosts": picked.hosts, "until": until.isoformat()}))
     elif picked.hosts:
         before = status.lease.hosts if status.lease else ()
         total = count(len(status.hosts), "host")
-        _print(f"Picked {len(picked.hosts)} of {total} in the pool {pool}, until {_format_time(until)}")
+        say(f"Picked {len(picked.hosts)} of {total} in the pool {pool}, until {_format_time(until)}")
         for host in picked.hosts:
-            _print(f"  {host}  {'kept' if host in before else 'new'}")
+            say(f"  {host}  {'kept' if host in before else 'new'}")
         for host in sorted(set(before) - set(picked.hosts)):
-            _warn(f"{host} is released{f': {picked.skipped[host]}' if host in picked.skipped else ''}")
+            warn(f"{host} is released{f': {picked.skipped[host]}' if host in picked.skipped else ''}")
     return picked
 
 
@@ -150,9 +151,9 @@ def _pick_listed(address: str, pool: str | None, request: "PickRequest", file: P
         lines = "\n".join(f"{name}={shlex.quote(value)}" for name, value in settings.items())
         click.echo("\n\n".join(f"# {printable(host)}\n{lines}" for host in picked.hosts))
     if picked.hosts:
-        _warn("These settings do not expire: give all other hosts MIRROR_ENABLED=false.")
+        warn("These settings do not expire: give all other hosts MIRROR_ENABLED=false.")
         if not request.targets or request.percentage is None:
-            _warn("Without --target and --percentage, each host needs its own settings for them.")
+            warn("Without --target and --percentage, each host needs its own settings for them.")
     return picked
 
 
@@ -185,11 +186,11 @@ def _print_status(status: "PoolStatus", now: datetime) -> None:
     if lease := status.lease:
         share = "" if lease.percentage is None else f", at {lease.percentage:g}%"
         targets = f", to {', '.join(lease.targets)}" if lease.targets else ""
-        _print(f"Pool {status.pool}: {len(lease.hosts)} picked until {_format_time(lease.until)}{share}{targets}")
+        say(f"Pool {status.pool}: {len(lease.hosts)} picked until {_format_time(lease.until)}{share}{targets}")
     elif status.stopped_at:
-        _print(f"Pool {status.pool}: stopped at {_format_time(status.stopped_at)}")
+        say(f"Pool {status.pool}: stopped at {_format_time(status.stopped_at)}")
     else:
-        _print(f"Pool {status.pool}: no lease")
+        say(f"Pool {status.pool}: no lease")
     rows = [("HOST", "HEALTH", "STATE", "SEEN", "")]
     for host in status.hosts:
         state = _STATES[host.picked, host.mirroring]
@@ -197,9 +198,8 @@ def _print_status(status: "PoolStatus", now: datetime) -> None:
         rows.append((host.host, host.health, state, seen, host.heartbeat.sickness or ""))
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
-        _print("  " + "  ".join(map(str.ljust, row, widths)).rstrip())
-    for error in status.damaged:
-        _warn(error)
+        say("  " + "  ".join(map(str.ljust, row, widths)).rstrip())
+    warn(*status.damaged)
 
 
 @command.command("stop")
@@ -230,18 +230,10 @@ def stop_command(store: str, pool: str | None) -> None:
         else:
             stopped.append(name)
     for name in stopped:  # Printing comes last, because a full disk or pipe must not keep any pool from stopping.
-        _print(f"Stopped the pool {name}: its hosts stop mirroring within seconds")
+        say(f"Stopped the pool {name}: its hosts stop mirroring within seconds")
     if failures:
         raise NeoError("\n".join(failures))
 
 
 def _format_time(moment: datetime) -> str:
     return f"{moment.astimezone(UTC):%Y-%m-%d %H:%M:%S} UTC"
-
-
-def _print(line: str) -> None:
-    click.echo(printable(line))
-
-
-def _warn(line: str) -> None:
-    click.echo(printable(line), err=True)

@@ -2,16 +2,10 @@ from pathlib import Path
 
 import click
 
-from neo.cli.parameters import ADDRESS, DURATION, PATH
+from neo.cli.parameters import ADDRESS, DURATION, PATH, TIME_LIMIT
 from neo.errors import NeoError
 from neo.text.addresses import Address
 from neo.text.printable import printable
-
-
-def _at_least_a_second(_: click.Context, __: click.Parameter, seconds: float) -> float:
-    if seconds < 1:
-        raise click.BadParameter("give a duration of at least 1s")
-    return seconds
 
 
 @click.command("grid")
@@ -26,10 +20,9 @@ def _at_least_a_second(_: click.Context, __: click.Parameter, seconds: float) ->
 )
 @click.option(
     "--hub-timeout",
-    type=DURATION,
+    type=TIME_LIMIT,
     default="60s",
     show_default=True,
-    callback=_at_least_a_second,
     help="How long one hub may take to start a session.",
 )
 @click.option(
@@ -41,10 +34,9 @@ def _at_least_a_second(_: click.Context, __: click.Parameter, seconds: float) ->
 )
 @click.option(
     "--session-timeout",
-    type=DURATION,
+    type=TIME_LIMIT,
     default="10m",
     show_default=True,
-    callback=_at_least_a_second,
     help="After this long without a command, a session is abandoned.",
 )
 @click.option("--weights-only", is_flag=True, help="Read a host's count as a weight alone, whatever the hub runs.")

@@ -3,11 +3,11 @@ from pathlib import Path
 
 import click
 
-from neo.cli.parameters import PATH, config_option, postman_environment_option
+from neo.cli.output import warn
+from neo.cli.parameters import PATH, SIDE, config_option, load_masker, parse_flag, postman_environment_option
 from neo.errors import NeoError
 from neo.record import SIDES, Side
 from neo.text.formatting import count
-from neo.text.printable import printable
 
 
 @click.command("import")
@@ -15,11 +15,16 @@ from neo.text.printable import printable
 @click.argument("store")
 @click.option(
     "--side",
-    type=click.Choice(SIDES, case_sensitive=False),
+    type=SIDE,
     metavar="BASE|NEW|CONTROL",
     help="Store every record as this side. Default: as each line says; BASE for a recording.",
 )
-@click.option("--pool", envvar="MIRROR_POOL", default="default", help="The pool of records that name none.")
+@click.option(
+    "--pool",
+    envvar="MIRROR_POOL",
+    default="default",
+    help="The pool of records that name none. Default: MIRROR_POOL, or default.",
+)
 @postman_environment_option
 @config_option
 def command(
@@ -41,21 +46,16 @@ def command(
     from neo.importing.jsonl_file import records_from_lines
     from neo.importing.recording import records_from_recording
     from neo.importing.staging import import_records
-    from neo.masking import Learner, Masker
-    from neo.rules import load_rules
-    from neo.secret import MaskKey, read_secret
+    from neo.masking import Learner
+    from neo.secret import read_secret
     from neo.sources.file_kinds import KINDS_WITH_REPLIES, kind_of, postman_kind
     from neo.sources.skipped import Skipped
     from neo.storage import check_pool, open_store, parse_store_address
 
     opened = open_store(store)
     default_side = parse_store_address(store).side
-    secret = read_secret()
-    learner = Learner(Masker(load_rules(config).mask, MaskKey.from_secret(secret)))
-    try:
-        pool = check_pool(pool.strip())
-    except ValueError as error:
-        raise NeoError(f'the pool is "{pool}": {error}') from None
+    learner = Learner(load_masker(config))
+    pool = parse_flag("--pool", check_pool, pool.strip())
 
     opened.check(write=True)
     # Only a regular file is tested for its kind: reading the start of a pipe would consume it.
@@ -67,8 +67,7 @@ def command(
         side = side or default_side or "BASE"
         records = records_from_recording(file, kind.exchanges, opened, side, pool, learner, skipped)
         sides = import_records(records, opened, learner)
-        for line in [*skipped.format_lines(), "These records keep their own times: compare them with --all."]:
-            click.echo(printable(line), err=True)
+        warn(*skipped.format_lines(), "These records keep their own times: compare them with --all.")
     else:
         with progress("Kilobytes read") as advance:
             read = partial(records_from_lines, file, opened, pool, side=side, default_side=default_side)
@@ -79,7 +78,7 @@ def command(
 
     by_side = ", ".join(f"{sides[side]:,} {side}" for side in SIDES if side in sides)
     click.echo(f"Imported {count(sides.total(), 'record')} ({by_side}) into {opened.address}")
-    if secret is None:
+    if read_secret() is None:
         click.echo(
             "MIRROR_SECRET is not set, so this import has a mask key of its own: its masked values cannot be "
             "compared with those of another import. To compare two files, set the same secret for both.",

@@ -27,7 +27,6 @@ from neo.text.addresses import Address
 
 _FLAGS_WITH_JOIN = ("scenarios", "users", "headers", "workers", "join")
 _FLAGS_OF_A_FILE = ("store", "sites", "postman_environment", "methods", "seed")
-_EXIT_CODES = {"pass": ExitCode.PASS, "issues": ExitCode.ISSUES, "inconclusive": ExitCode.INCONCLUSIVE}
 
 
 @click.command("load", context_settings={"show_default": True})
@@ -113,7 +112,7 @@ def command(scenarios: Path | None, users: Path | None, join: Address | None, **
     print_result(result)
     click.echo(f"Results: {flags['output'] / 'index.html'}")
     is_mistake = result.has_mistakes and result.verdict != "issues"
-    raise click.exceptions.Exit(ExitCode.ERROR if is_mistake else _EXIT_CODES[result.verdict])
+    raise click.exceptions.Exit(ExitCode.ERROR if is_mistake else ExitCode[result.verdict.upper()])
 
 
 def _parse_url(spellings: list[str], text: str | None) -> str | None:

@@ -4,7 +4,8 @@ from pathlib import Path
 
 import click
 
-from neo.cli.parameters import PATH, config_option
+from neo.cli.output import warn
+from neo.cli.parameters import PATH, config_option, load_masker
 from neo.errors import NeoError
 from neo.files import MEGABYTE, write_atomically
 from neo.record import Record
@@ -58,8 +59,7 @@ def _learn(sources: tuple[str, ...], config: Path | None) -> None:
     path = rules_file(config) or DEFAULT_FILE
     skipped = Skipped()
     places = learn_places(sources, (load_rules(path) if path.exists() else Rules()).mask, skipped)
-    for line in skipped.format_lines():
-        click.echo(printable(line), err=True)
+    warn(*skipped.format_lines())
     if not places:
         click.echo(f"No new place holds a person that Neo has recognised. {path} is unchanged.")
         return
@@ -71,14 +71,11 @@ def _learn(sources: tuple[str, ...], config: Path | None) -> None:
 def _preview(file: Path, output: Path | None, config: Path | None) -> None:
     import msgspec
 
-    from neo.masking import Masker
     from neo.masking.preview import format_table, preview_body, preview_records
-    from neo.rules import load_rules
-    from neo.secret import MaskKey, read_secret
 
     if output and output.exists() and file.exists() and output.samefile(file):
         raise NeoError(f"{output} is the input file: give --output another name")
-    masker = Masker(load_rules(config).mask, MaskKey.from_secret(read_secret()))
+    masker = load_masker(config)
     data = _read_file(file)
     if records := list(_read_records(file, data)):
         masked, values = preview_records(records, masker)
@@ -118,8 +115,7 @@ def _read_records(file: Path, data: bytes) -> Iterator[Record]:
     if file.is_file() and is_har(file):
         skipped = Skipped()
         yield from (standalone_record(entry.request, entry.response) for entry in read_har(file, skipped))
-        for line in skipped.format_lines():
-            click.echo(printable(line), err=True)
+        warn(*skipped.format_lines())
         return
     first_line = next(filter(bytes.strip, text_lines([data])), b"")
     if not all(field.search(first_line) for field in _RECORD_FIELDS):

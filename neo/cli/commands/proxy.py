@@ -2,18 +2,8 @@ from pathlib import Path
 
 import click
 
-from neo.cli.parameters import ADDRESS, PATH, Parsed, parse_flag
+from neo.cli.parameters import ADDRESS, PATH, TIME_LIMIT, parse_flag
 from neo.text.addresses import Address
-from neo.text.quantities import parse_duration
-
-
-def _parse_limit(text: str) -> float:
-    if (seconds := parse_duration(text)) < 1:
-        raise ValueError("give at least 1s; a long limit, such as 7d, is as good as none")
-    return seconds
-
-
-_LIMIT = Parsed("duration", _parse_limit)
 
 
 @click.command("proxy")
@@ -22,8 +12,10 @@ _LIMIT = Parsed("duration", _parse_limit)
 @click.option("--stub-listen", type=ADDRESS, help="Where N+1 and the control call. They get what N got.")
 @click.option("--rewrite-host", is_flag=True, help="Send the upstream its own name as Host, as a third party needs.")
 @click.option("--edge", is_flag=True, help="Be the first hop: append to X-Forwarded-For, and set X-Forwarded-Proto.")
-@click.option("--head-timeout", type=_LIMIT, default="1m", show_default=True, help="For a request's head to arrive.")
-@click.option("--send-timeout", type=_LIMIT, default="1m", show_default=True, help="For a client to read on.")
+@click.option(
+    "--head-timeout", type=TIME_LIMIT, default="1m", show_default=True, help="For a request's head to arrive."
+)
+@click.option("--send-timeout", type=TIME_LIMIT, default="1m", show_default=True, help="For a client to read on.")
 @click.option("--workers", type=click.IntRange(1, 256), default=1, metavar="N", help="Processes that share the port.")
 @click.option("--metrics", metavar="HOST:PORT", help="Where to serve /metrics and /healthz.")
 @click.option("--env-file", type=PATH, metavar="FILE", help="MIRROR_* and AWS_* settings; changes apply at once.")

@@ -2,10 +2,10 @@ from datetime import UTC, datetime, timedelta
 
 import click
 
+from neo.cli.output import say
 from neo.cli.parameters import LONG_DURATION
 from neo.errors import NeoError
 from neo.text.formatting import count
-from neo.text.printable import printable
 
 
 @click.command("prune")
@@ -31,7 +31,7 @@ def command(store: str, older_than: float, dry_run: bool) -> None:
     pruned = prune(opened, before, dry_run=dry_run)
     for folder, part in pruned.items():
         span = f"{part.first:%Y-%m-%d %H:%M} to {part.last:%Y-%m-%d %H:%M}"
-        click.echo(f"{printable(folder)}: {count(part.files, 'file')}, {decimal(part.size)}, {span}")
+        say(f"{folder}: {count(part.files, 'file')}, {decimal(part.size)}, {span}")
     files, size = sum(part.files for part in pruned.values()), sum(part.size for part in pruned.values())
     click.echo(
         f"{'Would delete' if dry_run else 'Deleted'} {count(files, 'file')} ({decimal(size)}) "

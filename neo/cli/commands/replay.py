@@ -5,6 +5,7 @@ import click
 
 from neo.cli.compare_flags import exit_with_verdict
 from neo.cli.exit_code import ExitCode
+from neo.cli.output import warn
 from neo.cli.replay_flags import DEFAULT_REPEATS, ReplayFlags, print_gaps, replay_and_judge, replay_options
 
 
@@ -22,7 +23,7 @@ def command(store: str | None, **flags: Any) -> None:
     With --cause or --id and no --store, it also compares the pairs, and exits as `neo compare` does.
 
     \b
-    Example:
+    Examples:
       neo replay access.log --base http://127.0.0.1:8001 --new http://127.0.0.1:8002 --store store
       neo replay checkout.har --visits --base http://127.0.0.1:8001 --new http://127.0.0.1:8002 --store store
       neo replay store --cause 9d2c41e07b55 --delta delta.json --base localhost:8001 --new localhost:8002
@@ -31,7 +32,6 @@ def command(store: str | None, **flags: Any) -> None:
     from neo.replay.plan import why_no_pass
     from neo.replay.run import Replayer
     from neo.text.formatting import count
-    from neo.text.printable import printable
 
     given = ReplayFlags(**flags)
     if store is None:
@@ -50,5 +50,5 @@ def command(store: str | None, **flags: Any) -> None:
     if counts.sent < counts.planned:
         raise click.exceptions.Exit(ExitCode.ERROR)
     if reasons := why_no_pass(plan, counts):
-        click.echo(printable(" ".join(reasons)), err=True)
+        warn(" ".join(reasons))
         raise click.exceptions.Exit(ExitCode.INCONCLUSIVE)

@@ -3,14 +3,12 @@ from pathlib import Path
 import click
 
 from neo.cli.exit_code import ExitCode
-from neo.cli.parameters import PATH
+from neo.cli.parameters import PATH, report_folder_option
 
 
 @click.command("report")
 @click.argument("delta_file", metavar="DELTA", type=PATH)
-@click.option(
-    "-o", "--output", type=PATH, metavar="DIR", default="report", show_default=True, help="The folder to write."
-)
+@report_folder_option
 @click.option("--exit-code", is_flag=True, help="Exit as `neo compare` did: 1 for issues, 3 for inconclusive.")
 def command(delta_file: Path, output: Path, exit_code: bool) -> None:
     """Render a delta as index.html, junit.xml and summary.md.

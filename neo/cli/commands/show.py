@@ -1,5 +1,3 @@
-"""`neo show`."""
-
 from pathlib import Path
 
 import click
