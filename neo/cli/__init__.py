@@ -22,6 +22,9 @@ from neo.cli.signals import unwind_on_signals
 from neo.errors import NeoError
 from neo.text.printable import printable
 
+_BAD_PATH = (errno.EACCES, errno.ELOOP, errno.ENAMETOOLONG)
+"""Even asking whether a user's path exists can fail with these."""
+
 
 class _LazyGroup(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
@@ -68,6 +71,14 @@ def _describe(error: BaseException) -> str:
         return "neo: out of memory\n"
     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
         return f"neo: cannot write {printable(str(error.filename or 'the output'))}: {error.strerror}\n"
+    if (
+        isinstance(error, RuntimeError)
+        and isinstance(cause := error.__context__, OSError)
+        and cause.errno == errno.ELOOP
+    ):
+        error = cause  # Before Python 3.13, this is how a loop of links is reported.
+    if isinstance(error, OSError) and error.filename and error.errno in _BAD_PATH:
+        return f"neo: cannot use {printable(str(error.filename))}: {error.strerror}\n"
     return f"{traceback.format_exc()}neo: this is a bug in Neo; please report it\n"
 
 

@@ -1,6 +1,6 @@
 """The flags and value types that several commands share."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -65,7 +65,7 @@ def is_given(parameter: str) -> bool:
     return click.get_current_context().get_parameter_source(parameter) is not click.core.ParameterSource.DEFAULT
 
 
-def load_masker(config: Path | None, places: Sequence["PersonPlace"] = ()) -> "Masker":
+def load_masker(config: Path | None, places: Collection["PersonPlace"] = ()) -> "Masker":
     """Return the masker of `--config` and MIRROR_SECRET."""
     from neo.masking import Masker
     from neo.rules import load_rules

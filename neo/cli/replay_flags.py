@@ -1,5 +1,6 @@
 """The flags that `neo replay` and `neo check` share."""
 
+import contextlib
 import os
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -12,6 +13,7 @@ from neo.cli.output import warn
 from neo.cli.parameters import (
     DURATION,
     PATH,
+    Parsed,
     config_option,
     header_option,
     is_given,
@@ -32,8 +34,17 @@ if TYPE_CHECKING:
     from neo.replay.run import Replayer
 
 DEFAULT_REPEATS = 100
-_POSITIVE = click.FloatRange(0, min_open=True)
 _WRITES = frozenset({"POST", "PUT", "PATCH", "DELETE"})
+
+
+def _parse_positive(text: str) -> float:
+    with contextlib.suppress(ValueError):
+        if (number := float(text)) > 0:
+            return number
+    raise ValueError("give a number above 0")
+
+
+_POSITIVE = Parsed("number", _parse_positive)
 
 replay_options = option_group(
     click.argument("source"),
@@ -53,7 +64,7 @@ replay_options = option_group(
     click.option(
         "--concurrency", type=click.IntRange(1, 250), default=4, metavar="N", help="Requests in flight. Default: 4."
     ),
-    click.option("--limit", type=click.IntRange(1), metavar="N", help="Stop after this many requests."),
+    click.option("--limit", type=click.IntRange(1, 10**12), metavar="N", help="Stop after this many requests."),
     methods_option,
     header_option,
     site_option,
@@ -115,6 +126,8 @@ class ReplayFlags:
         from neo.sources.source import Source, is_store
         from neo.storage import check_pool, open_store, read_places
 
+        if self.last == 0:
+            raise click.UsageError("--last is 0: give a duration such as 1h")
         rules = load_rules(self.config)
         pool = self.pool and parse_flag("--pool", check_pool, self.pool.strip())
         now = datetime.now(UTC)

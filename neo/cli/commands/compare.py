@@ -91,7 +91,7 @@ def command(
         )
     delta = result.delta if tests is None else tests.with_coverage(result)
     delta = with_pictures(delta, store, rules, visual, visual_origin, visual_pages)
-    write_delta(replace(delta, store=store), output)
+    write_delta(replace(delta, store=click.format_filename(store)), output)
     if after and not until and not delta.totals.pairs:
         click.echo("--after leaves out the last ten minutes. To see those, add --until now.", err=True)
     exit_with_verdict(delta, {"Delta": output})

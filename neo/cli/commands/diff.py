@@ -20,7 +20,8 @@ def command(base_file: Path, new_file: Path, media_type: str | None, config: Pat
     """Compare two files by content, ignoring formatting.
 
     The files may be JSON, JSON Lines, HTML, XML, text or binary, and may be compressed as .gz, .br or .zst. The
-    [compare] rules apply, and nothing is masked. Exits 0 if they are equal or differ only by noise, and 1 if not.
+    [compare] rules apply, and nothing is masked. Exits 0 if they are equal or differ only by noise, 1 if not, and 3 if
+    they cannot be compared.
 
     \b
     Example:

@@ -23,8 +23,8 @@ def command(env_file: Path | None, upstream: str | None, stub: str | None) -> No
     from neo.http.target import parse_target, parse_upstream
     from neo.proxy.doctor import check_stub, run_checks
 
-    build_n = parse_flag("--upstream", parse_upstream, upstream) if upstream else None
-    stub_address = parse_flag("--stub", parse_target, stub) if stub else None
+    build_n = parse_flag("--upstream", parse_upstream, upstream) if upstream is not None else None
+    stub_address = parse_flag("--stub", parse_target, stub) if stub is not None else None
     outcomes = set()
     for outcome, message in [check_stub(stub_address, env_file)] if stub_address else run_checks(env_file, build_n):
         outcomes.add(outcome)

@@ -23,6 +23,6 @@ def command(delta_file: Path, output: Path, exit_code: bool) -> None:
     from neo.reports import write_report
 
     delta = read_delta(delta_file)
-    click.echo(write_report(delta, output, str(delta_file)))
+    click.echo(write_report(delta, output, click.format_filename(delta_file)))
     if exit_code:
         raise click.exceptions.Exit(ExitCode[delta.verdict.upper()])
