@@ -2,7 +2,7 @@
 
 import re
 from functools import lru_cache
-from itertools import chain, islice
+from itertools import accumulate, chain
 
 from msgspec.structs import replace
 
@@ -23,6 +23,7 @@ _COOKIES = {kind: Reason(kind, "every cookie", mask_repeats=True) for kind in ("
 _ONE_TIME_LINK = Reason("token", "path of a one-time link", mask_repeats=True)
 _BASIC_PASSWORD = Reason("password", "password of a basic credential", mask_repeats=True)
 
+_SECTIONS = ("request header", "request trailer", "response header", "response trailer")
 _PLAIN = re.compile(r"[\w.:\[\], -]{0,100}", re.ASCII)
 _PLAIN_TYPE = re.compile(r"[\w.+-]{1,40}/[\w.+-]{1,80}(?:; ?(?:charset|boundary)=\"?[\w.=-]{1,80}\"?){0,2}", re.ASCII)
 # Readers of a record need these headers. No rule masks them as long as they have their usual form.
@@ -60,36 +61,34 @@ class Head:
         is_plain = _PLAIN_ORIGIN.fullmatch(origin) and not record.request.url.startswith("#", len(origin))
         self._origin = origin if is_plain else ""
         response = record.response or Message()
-        self._sections = {
-            "request header": record.request.headers,
-            "request trailer": record.request.trailers,
-            "response header": response.headers,
-            "response trailer": response.trailers,
-        }
-        self._headers = list(chain(*self._sections.values()))
-        self._searched: list[int] = []
+        self._sections = (record.request.headers, record.request.trailers, response.headers, response.trailers)
+        self._headers = list(chain(*self._sections))
+        self._searched = [
+            index
+            for index, (name, text) in enumerate(self._headers)
+            if not ((usual_form := _FRAMING.get(name.lower())) and usual_form.fullmatch(text))
+        ]
+        values = [self._headers[index][1] for index in self._searched]
+        texts = [record.request.url[len(self._origin) :], *values, record.error or ""]
+        self._pieces = [text.encode("utf-8", "replace") for text in texts]
+        self.text = SEPARATOR.join(self._pieces)
         self.decoded_secrets: list[tuple[bytes, Reason]] = []
-        """Secrets that the head holds encoded, such as a Basic password. A body may repeat them decoded."""
+        """Secrets that `field_hits` found encoded, such as a Basic password. A body may repeat them decoded."""
 
-        target = to_utf8(record.request.url[len(self._origin) :])
-        self.hits = self._target_hits(target)
-        pieces = [target]
+    def field_hits(self) -> list[Hit]:
+        """Return what is masked for its parameter, its place in the path, or its header."""
+        target, *values, _ = self._pieces
+        hits = self._target_hits(target)
         start = len(target) + 1
-        for index, (name, text) in enumerate(self._headers):
-            usual_form, is_ordinary = _header_traits(names, name)
-            if usual_form and usual_form.fullmatch(text):
-                continue
-            value = text.encode("utf-8", "replace")
-            if strict or not is_ordinary:
+        for index, value in zip(self._searched, values, strict=True):
+            name = self._headers[index][0]
+            if self._strict or not _is_ordinary(self._names, name):
                 for hit in self._header_hits(name, name.lower(), value):
                     hit.start += start
                     hit.end += start
-                    self.hits.append(hit)
-            self._searched.append(index)
-            pieces.append(value)
+                    hits.append(hit)
             start += len(value) + 1
-        pieces.append(to_utf8(record.error or ""))
-        self.text = SEPARATOR.join(pieces)
+        return hits
 
     def describe_position(self, position: int) -> str:
         """Name the part of the head that holds this position, for the preview."""
@@ -97,24 +96,22 @@ class Head:
         if not 0 <= index < len(self._searched):
             return "URL" if index < 0 else "error"
         header = self._searched[index]
-        return [f"{section} {name}" for section, lines in self._sections.items() for name, _ in lines][header]
+        sections = zip(_SECTIONS, self._sections, strict=True)
+        return [f"{section} {name}" for section, lines in sections for name, _ in lines][header]
 
     def apply_to(self, masked: bytes, record: Record) -> Record:
         """Return the record with the masked text as its URL, headers, trailers and error."""
         target, *values, error = [piece.decode("utf-8", "replace") for piece in masked.split(SEPARATOR)]
-        headers = list(self._headers)
+        lines = list(self._headers)
         for index, value in zip(self._searched, values, strict=True):
-            headers[index] = (headers[index][0], value)
-        remaining = iter(headers)
-        request_headers, request_trailers, headers, trailers = (
-            list(islice(remaining, len(lines))) for lines in self._sections.values()
-        )
+            lines[index] = (lines[index][0], value)
+        first, second, third, _ = accumulate(map(len, self._sections))
         return replace(
             record,
             request=replace(
-                record.request, url=self._origin + target, headers=request_headers, trailers=request_trailers
+                record.request, url=self._origin + target, headers=lines[:first], trailers=lines[first:second]
             ),
-            response=record.response and replace(record.response, headers=headers, trailers=trailers),
+            response=record.response and replace(record.response, headers=lines[second:third], trailers=lines[third:]),
             error=record.error and error,
         )
 
@@ -179,11 +176,10 @@ class Head:
 
 
 @lru_cache(maxsize=1024)
-def _header_traits(names: NameMatcher, name: str) -> tuple[re.Pattern[str] | None, bool]:
-    """Return the usual form of a framing header, and whether the name alone is no reason to mask the value."""
-    lower_name = name.lower()
-    is_ordinary = lower_name not in _URL_HEADERS and lower_name != BAGGAGE and names.reason(to_utf8(name)) is None
-    return _FRAMING.get(lower_name), is_ordinary
+def _is_ordinary(names: NameMatcher, header: str) -> bool:
+    """Whether its name is no reason to mask a header's value."""
+    lower_name = header.lower()
+    return lower_name not in _URL_HEADERS and lower_name != BAGGAGE and names.reason(to_utf8(header)) is None
 
 
 @lru_cache(maxsize=1024)

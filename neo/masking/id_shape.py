@@ -5,6 +5,7 @@ a value that looks generated may get such a kind.
 """
 
 import re
+from functools import lru_cache
 
 _RUN = re.compile(rb"[A-Za-z0-9]+")
 _HEX = re.compile(rb"[0-9a-f]{8,}")
@@ -24,6 +25,7 @@ def looks_like_id(value: bytes) -> bool:
     return random_bytes >= (_MIN_RANDOM_BYTES // 2 if is_long else _MIN_RANDOM_BYTES)
 
 
+@lru_cache(maxsize=1024)
 def _is_random(run: bytes) -> bool:
     if not run.strip(run[:1]):  # Such as `00000000`.
         return False

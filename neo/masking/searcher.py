@@ -27,7 +27,7 @@ class Searcher:
 
     def search_head(self, record: Record, *, already_masked: bool) -> tuple[Head, Document]:
         head = Head(record, self._names, strict=self._rules.strict)
-        return head, Document(head.text, ["head"], self.text_finder, head.hits, already_masked=already_masked)
+        return head, Document(head.text, ["head"], self.text_finder, head.field_hits(), already_masked=already_masked)
 
     def search_body(
         self, message: M, mirror_id: str, as_sent: bool, *, already_masked: bool

@@ -1,13 +1,13 @@
 """Finds the places where an exchange repeats a value that was masked by name. The docs call these echoes."""
 
 import re
-from collections.abc import Container, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
 from neo.masking.budget import metered, spend
 from neo.masking.by_name.graphql import ALIAS, aliased_reason, member_hits
-from neo.masking.by_value.structure import Structure, is_plain_word
+from neo.masking.by_value.structure import Structure
 from neo.masking.hit import Hit, Reason
 from neo.masking.names.matching import is_label, is_person_id
 from neo.masking.syntax.own_escapes import is_in_url
@@ -33,15 +33,16 @@ class RepeatedValues:
     def __init__(
         self,
         needles: dict[bytes, tuple[Reason, bytes]],
-        words: Container[bytes] = (),
         aliases: dict[bytes, Reason] | None = None,
+        *,
+        spares_structure: bool = False,
     ) -> None:
         """`needles` maps each spelling to search for to its reason, and to the value that its token is made from.
 
-        Those among the `words` are left where they are structure. `aliases` are keys that GraphQL made sensitive.
+        `aliases` are keys that GraphQL made sensitive. With `spares_structure`, a plain word is left where it is that.
         """
         self._needles = needles
-        self._words = words
+        self._spares_structure = spares_structure
         self._aliases = aliases
 
     @classmethod
@@ -57,7 +58,7 @@ class RepeatedValues:
             if length >= min_lengths.get(reason.kind, _min_length(reason)):
                 is_short = length <= _MAX_CACHED_LENGTH
                 needles.update((_cached_needles if is_short else _needles)(value, reason))
-        return cls(needles, set(filter(is_plain_word, needles)), aliases)
+        return cls(needles, aliases, spares_structure=True)
 
     def __bool__(self) -> bool:
         return bool(self._needles or self._aliases)
@@ -95,7 +96,7 @@ class RepeatedValues:
                 if value != needle and not is_in_url(text, start):  # Only there is `+` a space.
                     value = needle
                 hits.append(Hit(start, start + len(needle), Reason(reason.kind, f"echo of {reason.rule}"), value))
-        return Structure(text).spare(hits, self._words) if self._words else hits
+        return Structure(text).spare(hits) if self._spares_structure else hits
 
 
 class NamedElsewhere(NamedTuple):

@@ -5,7 +5,6 @@ or a generated value is not there by chance, so it is masked wherever it stands.
 """
 
 import re
-from collections.abc import Container
 from functools import cached_property
 
 from neo.masking.budget import spend
@@ -30,7 +29,7 @@ _ONLY_LETTERS = bytes(byte if bytes([byte]).isalpha() else ord(" ") for byte in 
 _BETWEEN_PARTS = (b" ", b", ", b"_", b"+", b"&nbsp;")
 
 
-def is_plain_word(value: bytes) -> bool:
+def _is_plain_word(value: bytes) -> bool:
     return bool(_WORD.fullmatch(value)) and not looks_like_id(value)
 
 
@@ -38,8 +37,8 @@ class Structure:
     def __init__(self, text: bytes) -> None:
         self._text = text
 
-    def spare(self, echoes: list[Hit], words: Container[bytes]) -> list[Hit]:
-        """Drop the echoes of these words that are structure or fixed text, unless two parts of a name meet there."""
+    def spare(self, echoes: list[Hit]) -> list[Hit]:
+        """Drop the echoes of plain words that are structure or fixed text, unless two parts of a name meet there."""
         names = [hit for hit in echoes if hit.reason.kind == "name"]
         starts = {hit.start for hit in names}
         joined = set()
@@ -47,7 +46,7 @@ class Structure:
             for gap in _BETWEEN_PARTS:
                 if hit.end + len(gap) in starts and self._text.startswith(gap, hit.end):
                     joined |= {hit.start, hit.end + len(gap)}
-        return [hit for hit in echoes if hit.value not in words or hit.start in joined or not self._is_fixed(hit)]
+        return [hit for hit in echoes if hit.start in joined or not (_is_plain_word(hit.value) and self._is_fixed(hit))]
 
     def _is_fixed(self, hit: Hit) -> bool:
         spend(4)
