@@ -113,7 +113,7 @@ class Spool:
             self._drop([item], "record_too_large", f"a record is larger than {_MAX_RECORD_BYTES // MEGABYTE} MB")
             return
         with self._lock:
-            if record.role == "recorder":
+            if record.role == "recorder" and record.sandbox is None:  # An entry stores the calls of a sandbox.
                 self._recorders.add((record.pool, record.side, record.host))
             if has_room := self._buffer_bytes < _MAX_BUFFERED_BYTES:
                 self._buffer.append(item)

@@ -9,6 +9,7 @@ import pytest
 
 from neo.http.compression import ZSTD_MAGIC
 from neo.loss import Loss
+from neo.record import Sandboxed
 from neo.storage import Spool, StoreError
 from neo.storage.backends.folder import FolderStore
 from neo.storage.spool import writer
@@ -274,3 +275,10 @@ def test_a_recorder_that_runs_or_has_ended_cleanly_is_not_taken_for_killed(open_
     assert [name.endswith(".watch") for name in files_in(tmp_path / "spool")].count(True) == 1
     assert open_spool().close(30) and first.close(30) and open_spool().close(30)
     assert (losses_in(tmp_path / "store"), files_in(tmp_path / "spool")) == ({}, [])
+
+
+def test_an_entry_that_stores_a_sandboxs_calls_is_not_watched_as_a_recorder(open_spool, tmp_path):
+    spool = open_spool()
+    spool.add(a_record(role="recorder", sandbox=Sandboxed()))
+    wait_until(lambda: spool.counts().stored)
+    assert [name for name in files_in(tmp_path / "spool") if name.endswith(".watch")] == []
