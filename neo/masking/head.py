@@ -15,12 +15,10 @@ from neo.masking.by_value.patterns import basic_credentials
 from neo.masking.by_value.repeated_values import BASIC_USER
 from neo.masking.hit import EXEMPT, SEPARATOR, Hit, Reason
 from neo.masking.names.matching import NameMatcher
-from neo.masking.names.vocabulary import LINK_WORDS
 from neo.masking.syntax.escapes import unescape_url
 from neo.record import Message, Record
 
 _COOKIES = {kind: Reason(kind, "every cookie", mask_repeats=True) for kind in ("cookie", "session", "csrf")}
-_ONE_TIME_LINK = Reason("token", "path of a one-time link", mask_repeats=True)
 _BASIC_PASSWORD = Reason("password", "password of a basic credential", mask_repeats=True)
 
 _SECTIONS = ("request header", "request trailer", "response header", "response trailer")
@@ -48,7 +46,6 @@ _ROUTE_WORD = re.compile(rb"[a-z_.-]{1,30}|v\d{1,2}")
 _RANDOM_SEGMENT = re.compile(rb"(?=.*\d)[\w.~=%-]{16,}")
 _LONG_SEGMENT = re.compile(rb"/[\w.~=%-]{16}")
 _NO_CACHE = NO_CACHE.encode()
-_LINK_WORDS = frozenset(LINK_WORDS.encode().split())
 _URL_HEADERS = frozenset({"referer", "location", "content-location", "x-original-uri", "x-forwarded-uri"})
 _CREDENTIAL_KINDS = ("token", "session", "key", "secret", "password", "custom")
 
@@ -124,19 +121,15 @@ class Head:
         if not strict and not _LONG_SEGMENT.search(path):
             return []
         hits = []
-        previous = second_previous = b""
+        previous = b""
         for segment in _SEGMENT.finditer(path):
-            reason = None
-            if _RANDOM_SEGMENT.fullmatch(segment[0]):
-                # Django puts a user id between `reset` and the token.
-                is_link = previous.lower() in _LINK_WORDS or second_previous.lower() == b"reset"
-                reason = _ONE_TIME_LINK if is_link else self._names.reason(previous)
+            reason = self._names.reason(previous) if _RANDOM_SEGMENT.fullmatch(segment[0]) else None
             if reason is None or reason.kind not in _CREDENTIAL_KINDS:
                 is_route = not strict or _ROUTE_WORD.fullmatch(segment[0]) or self._names.is_allowed(segment[0])
                 reason = None if is_route else STRICT
             if reason:
                 hits.append(Hit(*segment.span(), reason, unescape_url(segment[0])))
-            second_previous, previous = previous, segment[0]
+            previous = segment[0]
         return hits
 
     def _header_hits(self, name: str, lower_name: str, value: bytes) -> list[Hit]:

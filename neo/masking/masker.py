@@ -37,7 +37,7 @@ from neo.secret import MaskKey
 _MAX_PATH_CHARS = 1000
 _MAX_REQUEST_VALUES = 30_000
 # Increase this whenever the built-in rules find more, so that readers mask older records again.
-_BUILT_IN_RULES_VERSION = 6
+_BUILT_IN_RULES_VERSION = 7
 
 
 class _Task(msgspec.Struct):

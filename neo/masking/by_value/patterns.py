@@ -13,6 +13,7 @@ from neo.masking.budget import metered, spend
 from neo.masking.by_value import checksums
 from neo.masking.by_value.display_names import display_name_hits
 from neo.masking.by_value.local_phones import LOCAL_PHONE_PATTERN, local_phone
+from neo.masking.by_value.one_time_links import ONE_TIME_LINK, ONE_TIME_LINK_PATTERN, link_secrets
 from neo.masking.by_value.streets import STREET, STREET_PATTERN, addressee_hits, street
 from neo.masking.hit import Hit, Reason, Span
 from neo.masking.re2_search import Re2Search
@@ -103,7 +104,7 @@ def _hit(text: bytes, start: int, end: int, reason: Reason) -> Hit:
         return Hit(start, end, reason, value, b"number", b'"')
     if reason is STREET and is_in_url(text, start):  # Only there is `+` a space.
         value = value.replace(b"+", b" ")
-    return Hit(start, end, reason, unescape_url(value) if reason is URL_PASSWORD else value)
+    return Hit(start, end, reason, unescape_url(value) if reason in (URL_PASSWORD, ONE_TIME_LINK) else value)
 
 
 def _is_json_number(text: bytes, start: int, end: int) -> bool:
@@ -270,6 +271,7 @@ _PATTERNS = (
     ValuePattern(Reason("key", "shape API key"), rb"\b(?:%b)" % b"|".join(_API_KEYS), _whole_match),
     ValuePattern(URL_PASSWORD, rb"""://[^\s/"'<>?#\\\xff:]*:[^\s/"<>?#\\\xff]+@""", _url_password),
     ValuePattern(Reason("phone", "shape local phone number"), LOCAL_PHONE_PATTERN, _local_phone),
+    ValuePattern(ONE_TIME_LINK, ONE_TIME_LINK_PATTERN, link_secrets),
     ValuePattern(STREET, STREET_PATTERN, street),
 )
 _CANDIDATES = Re2Search(b"|".join(value_pattern.pattern for value_pattern in _PATTERNS))

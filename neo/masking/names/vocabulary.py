@@ -188,5 +188,3 @@ FLAGS = "pin pan pass zip auth secret mobile mail"
 COUNTS = "tokens sessions emails addresses cookies"
 # Below a sensitive key these are masked like the rest. Their values are common, so repeats are not masked.
 DESCRIPTIVE = "type kind status label country currency locale at created updated modified"
-# In a path, a random segment after one of these is a credential.
-LINK_WORDS = "reset verify activate activation invite invites invitation invitations unsubscribe magic-link"
