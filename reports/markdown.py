@@ -119,7 +119,14 @@ def _list(items: list[str], total: int) -> str:
 
 def _escape_sentence(text: str) -> str:
     """Put all but ordinary words and numbers in code spans, because the sentence may quote captured text."""
-    return " ".join(word if _SAFE_WORD.fullmatch(word) else _code_span(word) for word in printable(text).split())
+    return " ".join(map(_escape_word, printable(text).split()))
+
+
+def _escape_word(word: str) -> str:
+    """The sentence's comma or full stop stays outside the span, so that a setting can be copied from it."""
+    if _SAFE_WORD.fullmatch(word):
+        return word
+    return _code_span(word[:-1]) + word[-1] if word[1:].endswith((",", ".")) else _code_span(word)
 
 
 def _code_span(text: str) -> str:

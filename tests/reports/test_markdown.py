@@ -1,7 +1,9 @@
 from markdown_it import MarkdownIt
+from msgspec.structs import replace
 from selectolax.lexbor import LexborHTMLParser
 
 from neo.reports import write_report
+from neo.reports.markdown import markdown
 from tests.reports.deltas import UNSAFE_TEXT, a_full_delta
 
 
@@ -18,3 +20,8 @@ def test_captured_text_is_inert_in_the_markdown(tmp_path):
     assert "@everyone" in tree.text()
     tree.strip_tags(["code"])
     assert not [word for word in ("@everyone", "evil.test", "<", "#") if word in tree.text()]
+
+
+def test_a_setting_is_quoted_without_the_comma_after_it():
+    delta = replace(a_full_delta(), reasons=["Set MIRROR_MODE=visits, or MIRROR_MODE=sandbox."])
+    assert "Set `MIRROR_MODE=visits`, or `MIRROR_MODE=sandbox`." in markdown(delta)
