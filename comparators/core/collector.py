@@ -19,11 +19,12 @@ from neo.comparators.core.named_place import NamedPlace, safe_text
 from neo.comparators.core.pieces import split_into_pieces
 from neo.comparators.noise.rules import NoiseRules
 from neo.comparators.noise.tolerance import is_within
-from neo.difference import ABSENT, Difference, Kind, Part
+from neo.difference import ABSENT, Difference, Kind, Part, Piece
 from neo.excerpt import Excerpt, Row
 from neo.mask_token import TOKEN
 from neo.place import Place
 from neo.rules.compare import CompareRules, rule_applies
+from neo.text.memo import memoised
 
 EMPTY = "empty"
 MakeExcerpts = Callable[[], list[Row] | tuple[str, str]]
@@ -245,12 +246,7 @@ class DifferenceCollector:
                 self.blind_spots.append(PairBlindSpot("limit", cause))
             return found
         pieces = []
-        changed = (
-            one
-            for one in split_into_pieces(found.base, found.new)
-            if _without_kinds(one.base) != _without_kinds(one.new)
-        )
-        for piece in islice(changed, limit + 1):
+        for piece in _changed_pieces(found.base, found.new)[: limit + 1]:
             noise = (
                 self._noise.reason_for_piece(place.name, found.base, piece)
                 or self._tolerance_reason(place, piece.base, piece.new)
@@ -266,6 +262,12 @@ class DifferenceCollector:
             if rule_applies(rule.path, place) and is_within(rule, base, new):
                 return f"within the tolerance for {rule.path}"
         return None
+
+
+@memoised
+def _changed_pieces(base: str, new: str) -> tuple[Piece, ...]:
+    changed = (one for one in split_into_pieces(base, new) if _without_kinds(one.base) != _without_kinds(one.new))
+    return tuple(islice(changed, MAX_CHANGES + 1))
 
 
 def _without_kinds(text: str) -> str:

@@ -70,8 +70,9 @@ def find_suspects(changes: list[OneSide], written: list[Any], masked_text: str) 
     """`written` holds this side's texts with their escapes, as excerpts show them."""
     if not (losses := _lost_tokens(changes)):
         return
-    in_clear = [masked_text, *(one.other for one in changes)]
-    known = set(_runs(in_clear, _RUN)) | words_in(in_clear)
+    others = [one.other for one in changes]
+    runs = set(_runs([masked_text, others], _RUN))
+    known = runs | words_in([" ".join(runs), others])  # The runs hold each word of the page, and are much shorter.
     styles = {_style(key) for where in losses.values() for one in where for key in _keys_around_token(one)}
     added = [one for one in changes if one.other is None]
     keys = {key for one in changes for key in _keys_in(one.own)}
@@ -79,7 +80,7 @@ def find_suspects(changes: list[OneSide], written: list[Any], masked_text: str) 
     data_keys = [key for key in keys if not _FIELD_NAME.fullmatch(key) and _style(key) not in styles]
     map_keys = [key for one in added for key in _map_keys(one.difference.place)]
     in_differences = words_in([[one.own, one.difference.path, one.difference.place.location] for one in changes])
-    spellings = [run for run in _runs(written, _RUN) if run not in known and not words_in(run) <= in_differences]
+    spellings = [run for run in set(_runs(written, _RUN)) - known if not words_in(run) <= in_differences]
     new_values = [one.own for one in added]
     for lost in sorted(losses, reverse=True):
         changed = [one.own for one in changes if one.other is not None and not _is_ordinary_edit(one, lost)]

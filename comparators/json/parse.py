@@ -48,13 +48,15 @@ class _LongDecimal(Decimal):
 
 def _keep_repeated_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     """Parsers disagree on a repeated key, so keep the earlier values too, under the key `name (repeated)`."""
-    members: dict[str, Any] = {}
+    if len(members := dict(pairs)) == len(pairs):
+        return members
+    members = {}
     hidden: dict[str, list[Any]] = {}
     for key, value in pairs:
         if key in members:
             hidden.setdefault(f"{key} (repeated)", []).append(members[key])
         members[key] = value
-    return members | hidden if hidden else members
+    return members | hidden
 
 
 _FAST_DECODER = msgspec.json.Decoder(float_hook=_parse_number)

@@ -6,14 +6,14 @@
 import re
 from collections import Counter
 from collections.abc import Hashable, Sequence, Set
-from functools import lru_cache
 
 from neo.comparators.core.alignment import ALWAYS, NEVER, MatchRules, similarity
 from neo.comparators.markup.element import Element, Node, tag_class_id_key
+from neo.text.memo import memoised
 
 _WORD = re.compile(r"\w+(?:\.\d+)?")
-_TAG = re.compile(r'<[^>"]*(?:"[^"]*"[^>"]*)*>?|$')
-_VALUE = re.compile(r' (?!class=)[^ ="<>]+="([^"]*)"')
+_TAG = re.compile(r'<[^>"]*+(?:"[^"]*+"[^>"]*+)*>?')
+_VALUE = re.compile(r' (?!class=)[^ ="<>]++="([^"]*+)"')
 _MAX_FEATURE_CHARS = 3_000
 _MAX_LAYERS = 4
 _MAX_CANDIDATES = 6
@@ -29,7 +29,7 @@ def _features(node: Node) -> Set[Hashable]:
     return _words_in_markup(markup)
 
 
-@lru_cache(maxsize=128)  # One node is asked for several times, and the pages of a site share many nodes.
+@memoised
 def _words_in_markup(markup: str) -> Set[Hashable]:
     return frozenset(_WORD.findall(" ".join([_TAG.sub(" ", markup), *_VALUE.findall(markup)])))
 
@@ -61,6 +61,8 @@ def find_wrappers(own: Sequence[Node], other: Sequence[Node]) -> dict[Element, l
 
     Each wrapper is mapped to its content.
     """
+    if not own or not other:
+        return {}
     missing = Counter(map(tag_class_id_key, other)) - Counter(map(tag_class_id_key, own))
     own_texts = {node for node in own if isinstance(node, str)}
     other_texts = [node for node in other if isinstance(node, str) and node not in own_texts][:_MAX_CANDIDATES]

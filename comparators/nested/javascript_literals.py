@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from neo.comparators.core.limits import CannotCompare
 from neo.comparators.embedded import LITERAL_MARK
 from neo.comparators.json.parse import read_json
+from neo.text.memo import memoised
 
 _MARK_AS_JSON = '"…"'
 _CONSTANTS = {"!0": "true", "!1": "false", "undefined": '"‹undefined›"', LITERAL_MARK: _MARK_AS_JSON}
@@ -41,6 +42,7 @@ class Literal(NamedTuple):
     value: Any
 
 
+@memoised
 def find_literals(code: str) -> list[Literal]:
     literals = []
     for start, end in _data_spans(code):

@@ -6,10 +6,10 @@ the rows depend on timing, so each row is put where it is first referred to, and
 """
 
 import re
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 from neo.comparators.json.parse import read_json_start
+from neo.text.memo import memoised
 
 ELEMENT_KEY = re.compile(r"<([A-Za-z][\w-]{0,40})>")
 
@@ -23,9 +23,7 @@ _SERVER_ACTION_KINDS = ("F", "h")
 _ROOT_ID = "0"
 _IMPORT, _TEXT = "I", "T"
 _MAX_REPEATED_CHARS = 200
-_MAX_CACHED_CHARS = 20_000
-# The sides of a pair share most of their rows. Nothing may change a value that this returns.
-_read_short_row = lru_cache(maxsize=64)(read_json_start)
+_read_row = memoised(read_json_start)  # The sides of a pair share most of their rows.
 
 
 class _Row(NamedTuple):
@@ -51,8 +49,7 @@ def _split_rows(data: bytes) -> list[_Row] | None:
             end = len(data) if (line_end := data.find(b"\n", at)) < 0 else line_end
             at = end + 1
         content = data[start.end() : end].decode(errors="surrogatepass")
-        read = _read_short_row if len(content) <= _MAX_CACHED_CHARS else read_json_start
-        parsed = None if start[2] else read(content)
+        parsed = None if start[2] else _read_row(content)
         if parsed and parsed[1] == len(content):
             rows.append(_Row(start[1].decode(), start[3].decode(), parsed[0]))
         else:
@@ -113,7 +110,7 @@ class _Resolver:
         if type(value) is str:
             return self._special(value) if value.startswith("$") else value
         if type(value) is dict:
-            return {key: self._value(member) for key, member in value.items()}
+            return self._with_members({}, value)
         if type(value) is list:
             is_element = len(value) == 4 and value[0] == "$" and isinstance(value[3], dict)
             return self._element(*value[1:]) if is_element else [self._value(item) for item in value]
@@ -131,12 +128,17 @@ class _Resolver:
 
     def _element(self, element_type: Any, key: Any, props: dict[str, Any]) -> dict[str, Any]:
         element_type = self._value(element_type)
-        name = _element_name(element_type)
+        name = _element_name(element_type if isinstance(element_type, str) else "")
         members = {"$type": element_type} if name != element_type else {}
         if key is not None:
             is_request_key = name in ("fragment", "MetadataBoundary") and _REQUEST_KEY.fullmatch(str(key))
             members["$requestId" if is_request_key else "$key"] = key
-        return {f"<{name}>": members | self._value(props)}
+        return {f"<{name}>": self._with_members(members, props)}
+
+    def _with_members(self, members: dict[str, Any], written: dict[str, Any]) -> dict[str, Any]:
+        for key, value in written.items():
+            members[key] = value if type(value) is str and "$" not in value else self._value(value)
+        return members
 
 
 def _is_import(row: _Row) -> bool:
@@ -157,7 +159,8 @@ def _is_short_text(value: Any) -> bool:
     return isinstance(value, str) and len(value) <= _MAX_REPEATED_CHARS
 
 
-def _element_name(element_type: Any) -> str:
+@memoised
+def _element_name(element_type: str) -> str:
     """Return a tag, or the name of a client component or of one of React's own, such as `suspense`."""
-    name = element_type.removeprefix("$Sreact.").rpartition(" ")[2] if isinstance(element_type, str) else ""
+    name = element_type.removeprefix("$Sreact.").rpartition(" ")[2]
     return name if name != "default" and ELEMENT_KEY.fullmatch(f"<{name}>") else "Component"

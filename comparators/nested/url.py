@@ -13,6 +13,7 @@ from neo.comparators.noise.assets import ASSET_TYPES, ASSET_VERSION_NAMES
 from neo.comparators.noise.swaps import find_swaps
 from neo.mask_token import TOKEN
 from neo.place import Step
+from neo.text.memo import memoised
 
 SIGNATURE = "the signature of a link that expires"
 
@@ -45,7 +46,7 @@ def has_query(text: str, place: NamedPlace) -> bool:
 
 
 def compare_queries(texts: TextPair, collector: DifferenceCollector) -> bool:
-    if _URL_END.sub(_sort_fields, texts.base) == _URL_END.sub(_sort_fields, texts.new):
+    if _with_sorted_fields(texts.base) == _with_sorted_fields(texts.new):
         return True
     base, new = _split(texts.base), _split(texts.new)
     if len(base.queries) != len(new.queries) or base.queries == new.queries:
@@ -61,12 +62,18 @@ def compare_queries(texts: TextPair, collector: DifferenceCollector) -> bool:
     return True
 
 
+@memoised
+def _with_sorted_fields(text: str) -> str:
+    return _URL_END.sub(_sort_fields, text)
+
+
 def _sort_fields(url: re.Match[str]) -> str:
     """The values of one name keep their order, and so do the fields that have no name."""
     fields = sorted(url["query"].split("&"), key=lambda field: named[0] if (named := _NAMED_FIELD.match(field)) else "")
     return f"{url['file']}?{'&'.join(fields)}"
 
 
+@memoised
 def _split(text: str) -> _Split:
     """Take the named fields out of each query. An asset's version stays, because its noise rule needs the file."""
     queries: list[str] = []

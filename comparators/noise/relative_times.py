@@ -5,6 +5,8 @@
 
 import re
 
+from neo.text.memo import memoised
+
 _UNIT = "seconds?|secs?|s|minutes?|mins?|m|hours?|hrs?|h|days?|d|weeks?|w"
 _SECONDS = {"s": 1, "m": 60, "h": 3_600, "d": 86_400, "w": 7 * 86_400}
 _AMOUNT = rf"(?:\d{{1,4}}\s?|(?:an?|one|a few|half a)\s)(?:{_UNIT})\b"
@@ -32,6 +34,7 @@ def has_only_aged(base: str, new: str, seconds_later: float) -> bool:
     return abs(other - one - seconds_later) <= slack and one * other >= 0
 
 
+@memoised
 def has_only_ticked(base: str, new: str) -> bool:
     """Return whether two texts differ only in relative times that are one step apart, in whatever unit."""
     base_parts, new_parts = RELATIVE_TIME.split(base), RELATIVE_TIME.split(new)

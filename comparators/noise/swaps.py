@@ -6,6 +6,7 @@ from typing import NamedTuple
 from neo.comparators.noise.random_words import is_class_hash, is_clearly_random
 from neo.mask_token import TOKEN
 from neo.masking.id_shape import looks_like_id
+from neo.text.memo import memoised
 
 _WORD = re.compile(r"((?a:[\w-]+))")
 _WORD_OR_BASE64 = re.compile(r"((?<![\w+/])[A-Za-z\d+/]{16,}={0,2}(?![\w+/-])|(?a:[\w-]+))")
@@ -38,6 +39,7 @@ def find_swaps(base: str, new: str, *, are_classes: bool = False) -> list[Swap]:
     return _swaps_of_words(_WORD, base, new, are_classes) or _swaps_of_words(_WORD_OR_BASE64, base, new, are_classes)
 
 
+@memoised
 def _swaps_of_words(word: re.Pattern[str], base: str, new: str, are_classes: bool) -> list[Swap]:
     base_parts, new_parts = word.split(base), word.split(new)
     if base_parts[::2] != new_parts[::2]:

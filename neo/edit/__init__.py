@@ -42,9 +42,11 @@ _SLOTS = {
     "{}": "(?:added|removed|wrapped around it|unwrapped|to the nearest|down to|up to|upper|lower|another|into|out of)",
 }
 _SLOT = re.compile(r"\{\w*\}")
+_FORMS = {kind: _SLOT.sub("{}", form) for kind, form in _SENTENCES.items()}
 _PATTERNS = {kind: re.compile(_SLOT.sub(lambda slot: _SLOTS[slot[0]], form)) for kind, form in _SENTENCES.items()}
 _WHERE = re.compile(rf"(?:at (?P<label>{_QUOTED}|any label),? ?)?(?:beside (?P<beside>{_QUOTED}))? ?: *")
 _MAX_SENTENCE_CHARS = 4_000
+_ENCODER = json.JSONEncoder(ensure_ascii=False, sort_keys=True)
 
 
 class Edit(NamedTuple):
@@ -90,7 +92,7 @@ class Edit(NamedTuple):
 
 
 def make_edit(kind: str, *values: object) -> Edit:
-    return Edit(kind, _SLOT.sub("{}", _SENTENCES[kind]).format(*values))
+    return Edit(kind, _FORMS[kind].format(*values))
 
 
 def parse_edit(text: str) -> Edit:
@@ -122,4 +124,4 @@ def read_edit(text: str) -> Edit:
 
 def quote(value: object) -> str:
     """Write a JSON value on one line."""
-    return json.dumps(value, ensure_ascii=False, sort_keys=True).encode(errors="backslashreplace").decode()
+    return _ENCODER.encode(value).encode(errors="backslashreplace").decode()

@@ -4,15 +4,15 @@ import hashlib
 import re
 from collections.abc import Set
 from decimal import Decimal
-from functools import lru_cache
 from typing import Any, NamedTuple
 
-from neo.difference import Difference, Piece
+from neo.difference import Difference, Kind, Piece
 from neo.edit import ANY_LABEL, Edit, make_edit, quote
 from neo.edit.dates import explain_date_format, explain_shift
 from neo.edit.numbers import explain_arithmetic, explain_same_numbers, is_multiplied
 from neo.mask_token import tokens_to_placeholders
-from neo.place import ROW_TAGS
+from neo.place import ROW_TAGS, Step
+from neo.text.memo import memoised
 
 Level = tuple[Edit, ...]
 """Edits that explain a change equally well, such as the roundings that turn 9.7 into 10."""
@@ -105,8 +105,16 @@ def _explain_whole(difference: Difference, base: str, new: str) -> list[Level]:
 
 
 def _explain_presence(difference: Difference, text: str, shown: str) -> list[Level]:
+    last = difference.place.steps[-1] if difference.place.steps else None
+    is_element = "element" in (difference.base_type, difference.new_type)
+    return _explain_presence_at(last, difference.kind, text, shown, is_element, bool(difference.digest))
+
+
+@memoised
+def _explain_presence_at(
+    last: Step | None, kind: Kind, text: str, shown: str, is_element: bool, is_truncated: bool
+) -> list[Level]:
     """A lost or new item of a list is data, so no pattern explains it."""
-    kind, last = difference.kind, difference.place.steps[-1] if difference.place.steps else None
     text, shown = (_CODE_HASH.sub("{hash}", each) for each in (text, shown))
     exact, any_value = (make_edit("came_or_went", shown, kind),), (make_edit("any_value", kind),)
     if last is None or last.kind in _LIST_STEPS or last.tag in ROW_TAGS:
@@ -115,12 +123,12 @@ def _explain_presence(difference: Difference, text: str, shown: str) -> list[Lev
         return [exact]
     if last.kind in ("member", "variable") or (last.kind in _NAMED_STEPS and kind == "removed"):
         return [any_value]
-    if difference.digest or "element" not in (difference.base_type, difference.new_type):
+    if is_truncated or not is_element:
         broadest = any_value
     else:
         outline = _TEXT_BETWEEN_TAGS.sub("…", _DATA_ATTRIBUTE_VALUE.sub(r"\1…", text))
         broadest = (make_edit("any_text", _show(_WORD_WITH_DIGIT.sub("#", outline)), kind),)
-    return [broadest, () if difference.digest else _with_any_numbers(text, kind), exact]
+    return [broadest, () if is_truncated else _with_any_numbers(text, kind), exact]
 
 
 def _explain_wrapper(difference: Difference, markup: str) -> list[Level]:
@@ -166,7 +174,7 @@ def _explain_texts(base: str, new: str) -> Level:
     return _explain_short_texts(base, new)
 
 
-@lru_cache(maxsize=1024)  # One edit of a template shows in many pairs.
+@memoised
 def _explain_short_texts(base: str, new: str) -> Level:
     if base.lower() == new.lower():
         return (make_edit("letter_case", "upper" if new.isupper() else "lower" if new.islower() else "another"),)
@@ -183,7 +191,7 @@ def _explain_formats(difference: Difference) -> Level:
     return _explain_formats_of_texts(base, new, len(difference.pieces) > 1)
 
 
-@lru_cache(maxsize=256)  # Each piece of a difference asks again.
+@memoised
 def _explain_formats_of_texts(base: str, new: str, has_several_pieces: bool) -> Level:
     if dates := explain_date_format(base, new):
         return dates

@@ -1,1 +1,1 @@
-"""Formats the text that Neo prints, and parses the quantities that users type."""
+"""Formats the text that Neo prints, parses the quantities that users type, and remembers work on texts."""
