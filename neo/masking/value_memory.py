@@ -11,6 +11,7 @@ from itertools import islice
 import msgspec
 
 from neo.http.same_request import request_identity
+from neo.masking.by_value.signed_values import is_signed_during
 from neo.masking.id_shape import looks_like_id
 from neo.record import MaskNote, Record
 
@@ -37,9 +38,13 @@ class ValueMemory:
         was_asked = self._was_seen(original, request_identity(original.request))
         unseen: MaskNote = "redrawn" if was_asked else "new"
         return {
-            digest.decode(): "repeated" if self._was_seen(original, value) else unseen
+            digest.decode(): "repeated" if self._is_repeated(original, value) else unseen
             for digest, value in chosen[:_MAX_NOTES]
         }
+
+    def _is_repeated(self, record: Record, value: bytes) -> bool:
+        """One message that is signed twice within a second gives the same value, although each is made anew."""
+        return self._was_seen(record, value) and not is_signed_during(record, value)
 
     def _was_seen(self, record: Record, thing: bytes | int) -> bool:
         """Whether this side had it under another mirror id. A record that arrives twice repeats nothing."""

@@ -98,6 +98,36 @@ def test_a_known_name_is_masked_in_the_url_and_the_headers():
     assert shorten_tokens(f"{masked.url} {masked.headers[0][1]}") == "/wiki/<name>?x=<name> <name>"
 
 
+@pytest.mark.parametrize(
+    ("name", "slug", "masked"),
+    [
+        ("Ada Berg", "thanks-ada-berg-8", "<name>-8"),
+        ("Ada Berg", "8-berg-ada", "8-<name>"),
+        ("Ottilie O'Brandvöld", "ottilie-obrandvold", "<name>"),
+        ("Jürgen Müller", "j%C3%BCrgen-m%C3%BCller", "<name>"),
+        ("Jean-Luc Picard", "by-jean-luc-picard", "<name>"),
+    ],
+)
+def test_a_slug_is_masked_only_if_it_holds_a_known_whole_name(name, slug, masked):
+    learner, link = knowing({"full_name": name}), '<p><a href="/topic/{}/">Go</a></p>'
+
+    assert shown(learner, link.format(slug)) == link.format(masked)
+    assert shorten_tokens(learner.mask(reply("", path=f"/topic/{slug}")).request.url).endswith(f"/topic/{masked}")
+    assert learner.places == []
+    for other in ("blue-lamp", "ada-lamp-berg", "the-picard"):
+        assert shown(learner, link.format(other)) == link.format(other)
+
+
+def test_a_slug_that_only_one_host_knew_is_masked_on_both_sides():
+    page = reply('<a href="/topic/thanks-ada-berg">Go</a>')
+    sides = [knowing({"full_name": "Ada Berg"}).mask(page), knowing().mask(replace(page, side="NEW"))]
+
+    base, new = masker().align(sides)
+
+    assert "berg" in sides[1].response.body
+    assert new.response.body == base.response.body == sides[0].response.body
+
+
 def test_a_place_masks_only_what_has_its_shape():
     learner = knowing({"full_name": "Ada Berg"})
     page = "<ul><li>{}</li><li>Nobody</li><li>3 more</li><li>see Blue Lamp here</li></ul><h1>Blue Lamp</h1>"

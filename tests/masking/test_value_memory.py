@@ -1,4 +1,8 @@
+from datetime import UTC, datetime, timedelta
+
 import msgspec
+import pytest
+from msgspec.structs import replace
 
 from neo.importing.parse_record import parse_record
 from neo.masking import Masker
@@ -27,6 +31,15 @@ def notes(*records):
 
 def test_a_value_is_new_once_and_then_repeated():
     assert notes(sets_cookie(1, ONE), sets_cookie(2, ONE, "/other")) == [["new"], ["repeated"]]
+
+
+@pytest.mark.parametrize("signed", [f"W1siX19qc29u:1vb66i:{ONE}", f"eyJtIjoxfQ.aVW5AA.{ONE}", f"2|1767225600|{ONE}"])
+def test_a_value_that_is_signed_with_the_second_of_its_reply_is_no_repeat(signed):
+    def later(seconds):
+        at = datetime.fromtimestamp(1767225600, UTC) + timedelta(seconds=seconds)
+        return notes(*(replace(sets_cookie(number, signed, f"/{number}"), started_at=at) for number in (1, 2)))[1]
+
+    assert (later(0.5), later(60)) == (["new"], ["repeated"])
 
 
 def test_another_value_is_redrawn_only_for_the_same_request_of_the_same_person():

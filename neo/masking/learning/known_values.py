@@ -1,6 +1,7 @@
 """Remembers the names, addresses and phone numbers that the rules have recognised. They stay in memory."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from itertools import pairwise
@@ -14,6 +15,7 @@ MAX_VALUES = 100_000
 _MAX_VALUES_OF_A_RECORD = 2000
 _MAX_VALUE_BYTES = 300
 _LOGIN = re.compile(rb"[\w.-]+")
+_NOT_IN_A_SLUG = re.compile(r"[^\w-]")
 _PLACEHOLDERS = frozenset({"undefined", "unknown", "anonymous", "default", "system", "deleted", "administrator"})
 _NAME_SHAPES: tuple[Shape, ...] = ("name", "one-word name")
 _SHAPES_OF_KIND: dict[str, tuple[Shape, ...]] = {
@@ -56,10 +58,12 @@ class KnownValues:
 
     def match(self, form: Form) -> Match | None:
         words = form.words
+        if form.is_slug:
+            return "whole" if self._has_whole_name(words) else None
         if form.shape in _NAME_SHAPES:
             if self._all.isdisjoint(map(hash, words)):
                 return None
-            is_whole = sum(map(self.has_word, words)) > 1 and any(map(self._has, map(frozenset, pairwise(words))))
+            is_whole = sum(map(self.has_word, words)) > 1 and self._has_whole_name(words)
             return "whole" if is_whole else "word"
         if form.shape == "address":  # A town may follow the street, or other words may go before it.
             ends = [part for size in range(2, len(words) + 1) for part in (words[:size], words[-size:])]
@@ -74,6 +78,9 @@ class KnownValues:
         """Logins are parts of routes and links, so they are not searched for. They are only kept out of places."""
         return self._has(("login", word))
 
+    def _has_whole_name(self, words: tuple[str, ...]) -> bool:
+        return any(map(self._has, map(frozenset, pairwise(words))))
+
     def _has(self, key: object) -> bool:
         return hash(key) in self._all
 
@@ -82,7 +89,7 @@ class KnownValues:
         keys: list[object] = [words]
         if form.shape in _NAME_SHAPES:
             pairs = [*pairwise(words), (words[0], words[-1])] if len(words) > 1 else []
-            keys = [*words, *map(frozenset, pairs)]
+            keys = [*words, *map(frozenset, {*pairs, *pairwise(_as_in_a_slug(words))})]
         self.shapes.update(_NAME_SHAPES if form.shape in _NAME_SHAPES else [form.shape])
         self.additions += not all(map(self._has, keys))
         self._remember(keys)
@@ -117,12 +124,17 @@ class Matches(dict[Form, Match | None]):
         return self._additions == values.additions and self._shapes == len(values.shapes)
 
 
+def _as_in_a_slug(words: tuple[str, ...]) -> list[str]:
+    """A slug drops accents and apostrophes, and splits a double name."""
+    return _NOT_IN_A_SLUG.sub("", unicodedata.normalize("NFKD", "-".join(words))).split("-")
+
+
 @lru_cache(maxsize=1024)
 def _forms_of(value: bytes, kind: str) -> list[Form]:
     if is_label(value):
         return []
 
     def is_plausible(form: Form) -> bool:
-        return form.shape in _SHAPES_OF_KIND[kind] and _PLACEHOLDERS.isdisjoint(form.words)
+        return form.shape in _SHAPES_OF_KIND[kind] and not form.is_slug and _PLACEHOLDERS.isdisjoint(form.words)
 
     return [form for _, _, form in Candidates(b'"%b"' % value).of(_SHAPES_OF_KIND[kind]) if is_plausible(form)]

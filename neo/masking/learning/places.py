@@ -125,7 +125,8 @@ def _is_plain_name(form: Form) -> bool:
 
 def stands_out(scan: Scan, candidate: Candidate) -> bool:
     """Whether its shape tells it from the text around it. Any sentence begins with a capital, so one word does not."""
-    return candidate.form.shape != "one-word name" or scan.follows_greeting(candidate)
+    form = candidate.form
+    return not form.is_slug and (form.shape != "one-word name" or scan.follows_greeting(candidate))
 
 
 def merge_places(places: Iterable[PersonPlace]) -> list[PersonPlace]:

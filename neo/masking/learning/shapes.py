@@ -51,6 +51,7 @@ def _capitals_after_first_byte() -> bytes:
 _CAPITAL_BYTE, _CAPITAL_REST = rb"[A-Z\xc3-\xd3]", _capitals_after_first_byte()
 _LETTERS = rb"(?>[A-Za-z]++|[\xc3-\xd3][\x80-\xbf]|\xe1[\xb8-\xbb][\x80-\xbf])*+"
 _LOWER_WORD = rb"(?>[a-z]|\xc3[\x9f-\xbf]){1,12}+"
+_SLUG_WORD = rb"[a-z\x80-\xd3]++(?!\w)"
 _NEXT_WORD = rb"%b%b%b(?!\d)" % (_CAPITAL_BYTE, _CAPITAL_REST, _LETTERS)
 _PARTICLES = (
     rb"(?>(?>van|von|der|den|del|della|de|da|di|du|dos|do|la|le|ten|ter|bin|binti|ibn|al|el|af|zu|y) ){0,2}"
@@ -70,6 +71,8 @@ _FIELD_WITHOUT_CAPITALS = re.compile(
     rb"""[">,;\t\n]\s{0,80}+(?![a-z.-]++["<,;\t\r\n])([a-z\xc3-\xed](?>[a-z.\x80-\xed-]++| (?=[a-z\xc3-\xed])){1,7}+)"""
     rb"""(?=\s{0,80}+(?:["<,;\xff]|\Z)|[\t\r\n])"""
 )
+# An id in a slug stays readable, because each build may have its own.
+_SLUG = re.compile(rb"[/-](?<!\D-)(%b(?>-%b)++)" % (_SLUG_WORD, _SLUG_WORD))
 _NUMBER_AND_STREET_SIGN = rb"\d[A-Za-z]?,? (?:[a-z\x80-\xc3]+[ ']){0,3}[A-Z\xc3-\xd3]"
 _STREET_AND_NUMBER_SIGN = rb"[A-Z\xc3-\xd3][A-Za-z\x80-\xe1]*[.,]? \d"
 _PHONE_SIGN = rb"\d(?:[ ().-]{0,2}\d){6}"
@@ -90,6 +93,8 @@ class Form(NamedTuple):
     """They are in lower case. A phone number is one word: its last digits."""
     skipped: int = 0
     """The bytes at the start that are no part of the name, as in `Hello Ada`."""
+    is_slug: bool = False
+    """It is a segment of a path, such as `thanks-ada-berg`. Only a known whole name tells that it shows a person."""
 
 
 @lru_cache(maxsize=8192)
@@ -101,6 +106,11 @@ def _name_form(written: bytes) -> Form | None:
     if len(words) == 1 and (len(words[0]) < 2 or words[0].encode() in _NOT_NAME_STARTS):
         return None
     return Form("name" if len(words) > 1 else "one-word name", words, skipped)
+
+
+@lru_cache(maxsize=1024)
+def _slug_form(written: bytes) -> Form:
+    return Form("name", tuple(written.decode(errors="replace").split("-")), is_slug=True)
 
 
 @lru_cache(maxsize=1024)
@@ -164,6 +174,7 @@ _SEARCHES = (
     _Search(frozenset(["address"]), _NUMBER_AND_STREET, _address_form, Re2Search(_NUMBER_AND_STREET_SIGN)),
     _Search(frozenset(["address"]), _STREET_AND_NUMBER, _address_form, Re2Search(_STREET_AND_NUMBER_SIGN)),
     _Search(frozenset(["name", "one-word name"]), _NAME, _name_form),
+    _Search(frozenset(["name"]), _SLUG, _slug_form),
     _Search(frozenset(["phone"]), _PHONE, _phone_form, Re2Search(_PHONE_SIGN)),
     _Search(frozenset(["name without capitals"]), _FIELD_WITHOUT_CAPITALS, _uncapitalised_form),
 )
