@@ -16,7 +16,7 @@ LONG = "x" * 300
         (f"compare {LONG}", "File name too long"),
         (f"import {LONG} store", "File name too long"),
         (f"mask --learn {LONG}", "File name too long"),
-        (f"replay {LONG} {BUILDS} --store store", "File name too long"),
+        (f"replay {LONG} {BUILDS} --store store", LONG),  # Python 3.14 takes it for a missing file.
         (f"check loop {BUILDS}", "loop"),
         (f"check urls.txt {BUILDS} --rate nan", "give a number above 0"),
         (f"check urls.txt {BUILDS} --speed 0", "give a number above 0"),
