@@ -45,6 +45,7 @@ def test_the_path_to_production(tmp_path, start, minio_store):
         stand_ins = {
             "127.0.0.1:8000": build_n.removeprefix("http://"),
             "127.0.0.1:8001": build_next.removeprefix("http://"),
+            "127.0.0.1:8002": build_n.removeprefix("http://"),
             "127.0.0.1:8080": f"127.0.0.1:{entry}",
             "127.0.0.1:9464": f"127.0.0.1:{metrics}",
             "s3://mirror/shop": minio_store,
