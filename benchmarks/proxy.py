@@ -8,9 +8,9 @@ learning, stores both sides itself, and has a folder as its store. Needs nginx a
 
 CPU. wrk drives each contender at full speed over 16 connections, in turns of one second. The figure is the CPU time of
 all of a contender's processes, from the first turn until its last record is in the store, divided by its requests. So
-Neo also pays for what it does between its turns. With everything mirrored, a turn ends early, after as many requests as
-the queue for masking holds: Neo would shed further copies, and look cheaper. Its CPU time is divided by the whole pairs
-that are read back from the store. The run fails if a request fails, or if a sampled request has no such pair.
+Neo also pays for what it does between its turns. A turn ends early once its mirrored share would fill the queue for
+masking: Neo would shed further copies, and look cheaper. With everything mirrored, its CPU time is divided by the whole
+pairs that are read back from the store. The run fails if a request fails, or if a sampled request has no such pair.
 The front is `deploy/nginx-front.conf` as it is shipped, with larger buffers than its peer, which has nginx's defaults.
 
 Latency. wrk pauses at random between requests so as to reach half of the contender's top rate, and the achieved rate
@@ -96,7 +96,11 @@ class Contender:
     port: int
     peer: Process | None = None
     neo: Proxy | None = None
-    mirrors_all: bool = False
+    share: int | None = None
+    """The percentage that is mirrored. The front's peer is given the front's, so that their turns are alike."""
+
+    def most_in_a_turn(self, case: Case) -> int | None:
+        return self.share and case.pairs_in_queue * 100 // self.share
 
     def cpu_seconds(self) -> dict[str, float]:
         running = {"nginx" if self.neo else "peer": psutil.Process(self.peer.pid)} if self.peer else {}
@@ -137,11 +141,11 @@ class Bench:
         self.app, self.new = free_port(), free_port()
         start([sys.executable, "-m", "benchmarks.proxy_site", case, self.app, self.new], port=self.app, cwd=ROOT)
 
-    def neo(self, percentage: float, checkout: Path = ROOT) -> Contender:
+    def neo(self, percentage: int, checkout: Path = ROOT) -> Contender:
         folder = Path(tempfile.mkdtemp(dir=self._folder))
         settings = {"target_hostname": f"127.0.0.1:{self.new}", "percentage": percentage, "on_overload": "keep"}
         proxy = Proxy(self._start, folder, f"127.0.0.1:{self.app}", env={"PYTHONPATH": checkout}, **settings).ready()
-        return Contender(proxy.port, neo=proxy, mirrors_all=percentage == 100)
+        return Contender(proxy.port, neo=proxy, share=percentage)
 
     def mitmdump(self) -> Contender:
         port = free_port()
@@ -159,12 +163,12 @@ class Bench:
                 location / {{ mirror /copy; proxy_pass http://app; }}
                 location = /copy {{ internal; proxy_pass http://new$request_uri; }}
             }}"""
-        return Contender(port, start_nginx(self._start, self._folder, port, config))
+        return Contender(port, start_nginx(self._start, self._folder, port, config), share=FRONT_SHARE)
 
     def front(self, checkout: Path) -> Contender:
         port, behind = free_port(), self.neo(100, checkout)
         config = front_config(port, self.app, behind.port, "1%", checkout / "deploy" / "nginx-front.conf")
-        return Contender(port, start_nginx(self._start, self._folder, port, config), behind.neo)
+        return Contender(port, start_nginx(self._start, self._folder, port, config), behind.neo, FRONT_SHARE)
 
     def turn(self, port: int, pause_ms: float = 0, most: int | None = None) -> Turn:
         """Send requests for one second, or until there have been `most`."""
@@ -228,9 +232,7 @@ def cpu_for_each_request(
         requests: Counter[str] = Counter()
         for _ in range(count):
             for title, each in contenders.items():
-                requests[title] += bench.turn(
-                    each.port, most=case.pairs_in_queue if each.mirrors_all else None
-                ).requests
+                requests[title] += bench.turn(each.port, most=each.most_in_a_turn(case)).requests
                 each.wait_until_idle()
         metrics = {title: each.wait_until_stored() for title, each in contenders.items()}
         return requests, metrics, {title: each.cpu_seconds() for title, each in contenders.items()}
@@ -242,10 +244,10 @@ def cpu_for_each_request(
         if each.neo:
             sampled = int(metrics[title]["requests_sampled"] - metrics_before[title]["requests_sampled"])
             # At the end of a turn, wrk leaves the requests that are under way.
-            due = requests[title] if each.mirrors_all else max(1, sampled - turns * CONNECTIONS)
+            due = requests[title] if each.share == 100 else max(1, sampled - turns * CONNECTIONS)
             if (pairs := each.pairs_stored(began)) < due:
                 sys.exit(f"{title}: the store has {pairs} whole pairs, and should have at least {due}")
-            if each.mirrors_all:
+            if each.share == 100:
                 requests[title] = pairs
     return {
         title: {part: (seconds - before[title][part]) / requests[title] * 1e6 for part, seconds in parts.items()}
