@@ -167,7 +167,8 @@ class Bench:
 
     def front(self, checkout: Path) -> Contender:
         port, behind = free_port(), self.neo(100, checkout)
-        config = front_config(port, self.app, behind.port, "1%", checkout / "deploy" / "nginx-front.conf")
+        shipped = checkout / "deploy" / "nginx-front.conf"
+        config = front_config(port, self.app, behind.port, f"{FRONT_SHARE}%", shipped)
         return Contender(port, start_nginx(self._start, self._folder, port, config), behind.neo, FRONT_SHARE)
 
     def turn(self, port: int, pause_ms: float = 0, most: int | None = None) -> Turn:
@@ -214,7 +215,7 @@ def cpu(options: argparse.Namespace) -> None:
 def cpu_contenders(bench: Bench, shares: set[int], checkouts: dict[str, Path]) -> dict[str, Contender]:
     """The peer comes first."""
     if shares == {FRONT_SHARE}:
-        fronts = {f"nginx front, 1% to Neo{mark}": bench.front(path) for mark, path in checkouts.items()}
+        fronts = {f"nginx front, {FRONT_SHARE}% to Neo{mark}": bench.front(path) for mark, path in checkouts.items()}
         return {"nginx, mirroring all": bench.nginx_mirror()} | fronts
     return {MITMDUMP: bench.mitmdump()} | {
         f"Neo, {share}% mirrored{mark}": bench.neo(share, path)
